@@ -1,0 +1,118 @@
+"""Store a table as bins: dense columns, bundles of sparse ones, and the sparse rest."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from gbt.data.bundles import find_bundles
+from gbt.data.dataset import Dataset
+from gbt.data.edges import Edges
+from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
+from gbt.data.table import ColumnReader, is_sparse
+from gbt.kernels.binning import bin_dense, bin_entries, transpose
+from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins
+from gbt.kernels.table import TILE
+from gbt.kernels.threads import team
+
+BUNDLE_BELOW = 0.6  # a feature stored in a smaller share of rows may join a bundle
+DENSE_ABOVE = 0.1  # a feature or bundle stored in a larger share gets a column of its own
+
+
+class Binned(NamedTuple):
+    layout: Layout
+    bins: Bins
+    groups: np.ndarray  # BLOCK, one for each stored column, in the order of their cells
+
+
+class Binner:
+    """Decides once which features share a column, then bins the table for any edges."""
+
+    def __init__(self, data: Dataset, reader: ColumnReader, bundling: bool, conflict_rate: float):
+        self.data = data
+        total = sum(data.comm.gather(data.n_rows))
+        share = data.n_stored / total
+        bundling = bundling and data.comm.size == 1  # machines would colour differently
+        thin = (share < (BUNDLE_BELOW if bundling else DENSE_ABOVE)) & (share < 1)
+        self.by_entry = thin | is_sparse(data.table)
+        self.entries = reader.entries(np.flatnonzero(self.by_entry))
+        found = []
+        if bundling and thin.sum() > 1:
+            starts, rows, _ = self.entries
+            found = find_bundles(starts, rows, np.flatnonzero(thin), total, conflict_rate)
+        self.bundles = [own for own in found if len(own) > 1 and share[own].sum() >= DENSE_ABOVE]
+        self.lossy = bool(self.bundles) and int(conflict_rate * total) > 0
+
+        self.group_of, self.priority = np.arange(data.n_features), np.zeros(data.n_features, int)
+        bundled = np.zeros(data.n_features, bool)
+        for own in self.bundles:
+            self.group_of[own], self.priority[own], bundled[own] = own[0], np.arange(len(own)), True
+        self.stays_sparse = (share < DENSE_ABOVE) & ~bundled
+        self.implied = bundled | (self.by_entry & (share < 1))
+
+    def _arrange(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Choose each feature's storage, column and first cell. Returns (order, groups)."""
+        counts = cell_counts(features)
+        fits = np.bincount(self.group_of, counts)[self.group_of] <= NARROW_CELLS
+        storage = np.where(self.stays_sparse, SPARSE, np.where(fits, NARROW, WIDE))
+        order = np.lexsort((self.priority, self.group_of, storage))
+        places = np.flatnonzero(self.priority[order] == 0)
+        groups = np.zeros(len(places), BLOCK)
+        groups["place"], groups["place_end"] = places, np.append(places[1:], len(order))
+        kinds = groups["storage"] = storage[order[places]]
+        groups["column"] = np.arange(len(groups)) - np.searchsorted(kinds, kinds)
+        groups["column_end"] = groups["column"] + 1
+        used = np.add.reduceat(counts[order], places)
+        room = np.where(kinds == NARROW, NARROW_CELLS, used)
+        groups["cell"] = room.cumsum() - room
+        groups["cell_end"] = groups["cell"] + used
+
+        members, before = groups["place_end"] - places, counts[order].cumsum() - counts[order]
+        features["storage"] = storage
+        features["first"][order] = np.repeat(groups["cell"] - before[places], members) + before
+        features["column"][order] = np.repeat(groups["column"], members)
+        features["column"][self.stays_sparse] = np.flatnonzero(self.stays_sparse)
+        return order, groups
+
+    def bin(self, edges: Edges) -> Binned:
+        data, n_rows = self.data, self.data.n_rows
+        features = describe_features(data, np.diff(edges.starts))
+        order, groups = self._arrange(features)
+        layout = binned_layout(data, features, edges, int(groups["cell_end"][-1]), self.implied)
+        narrow = np.empty(((groups["storage"] == NARROW).sum(), n_rows), np.uint8)
+        wide = np.empty(((groups["storage"] == WIDE).sum(), n_rows), np.uint32)
+        if not self.by_entry.all():
+            bin_dense(
+                data.table, features, np.flatnonzero(~self.by_entry), layout.values,
+                np.empty((team.size, TILE)), np.empty((team.size, TILE), np.uint32), narrow, wide,
+            )  # fmt: skip
+        starts, rows, values = self.entries
+        cells = np.empty(len(values), np.uint32)
+        if self.by_entry.any():
+            members = order[self.by_entry[order]]
+            leaders = np.append(np.flatnonzero(self.priority[members] == 0), len(members))
+            bin_entries(
+                features, layout.values, starts, rows, values, members, leaders, cells, narrow, wide
+            )
+        bins = Bins(
+            _by_row(narrow), narrow, _by_row(wide), wide,
+            *self._sparse_rows(cells), starts, rows, cells, order, groups,
+        )  # fmt: skip
+        return Binned(layout, bins, groups)
+
+    def _sparse_rows(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not self.stays_sparse.any():
+            return np.empty(0, np.int64), np.empty(0, np.uint32)
+        starts, rows, _ = self.entries
+        matrix = sparse.csc_array((cells, rows, starts), (self.data.n_rows, self.data.n_features))
+        if not self.stays_sparse.all():
+            matrix = matrix[:, self.stays_sparse]
+        by_row = matrix.tocsr()
+        return by_row.indptr.astype(np.int64), by_row.data
+
+
+def _by_row(columns: np.ndarray) -> np.ndarray:
+    rows = np.empty(columns.shape[::-1], columns.dtype)
+    if len(columns):
+        transpose(columns, rows)
+    return rows

@@ -1,0 +1,140 @@
+"""A checked table with its targets and weights: the rows that one machine holds."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from gbt.comm import LOCAL, Comm
+from gbt.data.schema import Schema
+from gbt.data.table import dense_table, take_rows
+from gbt.data.targets import drop_light_rows
+from gbt.kernels.records import Table
+from gbt.kernels.table import survey
+from gbt.kernels.threads import team
+from gbt.limits import LIGHTEST_SHARE
+from gbt.sums import NO_WEIGHTS, weighted_mean, whole_weights
+
+
+@dataclass(eq=False)
+class Dataset:
+    schema: Schema
+    table: Table
+    y: np.ndarray  # [1, row] numbers or class codes, or [class, row] probabilities
+    weights: np.ndarray = field(default_factory=lambda: NO_WEIGHTS)  # empty means all 1
+    qid: np.ndarray | None = None  # query codes, for ranking
+    comm: Comm = LOCAL  # the machines that hold the other rows
+    first_row: int = 0  # this machine's first row among them all
+
+    def __post_init__(self) -> None:
+        if any(self.comm.gather(len(self.weights))):
+            total = weighted_mean(self.weights, NO_WEIGHTS, self.comm) * sum(
+                self.comm.gather(self.n_rows)
+            )
+            if total <= 0:
+                raise ValueError("sample_weight is zero in every row: at least one must be non-zero")
+            self.weights = drop_light_rows(self.weights, total * LIGHTEST_SHARE)
+
+    @property
+    def n_rows(self) -> int:
+        return self.table.n_rows
+
+    @property
+    def n_features(self) -> int:
+        return len(self.table.absent)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """The rows of positive weight. The others have no say in anything."""
+        if len(self.weights):
+            return np.flatnonzero(self.weights).astype(np.uint32)
+        return np.arange(self.n_rows, dtype=np.uint32)
+
+    @cached_property
+    def weightless(self) -> np.ndarray:
+        return np.flatnonzero(self.weights == 0).astype(np.uint32)
+
+    @cached_property
+    def n_active(self) -> int:
+        """How many rows have weight, on all machines."""
+        return sum(self.comm.gather(len(self.rows)))
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(sum(self.comm.gather(self.weights.sum() if len(self.weights) else self.n_rows)))
+
+    def active(self, values: np.ndarray) -> np.ndarray:
+        """`values[..., rows]`, without a copy when every row has weight."""
+        return values if len(self.rows) == self.n_rows else values[..., self.rows]
+
+    @property
+    def active_weights(self) -> np.ndarray:
+        return self.active(self.weights) if len(self.weights) else self.weights
+
+    def mean(self, values: np.ndarray) -> float:
+        return weighted_mean(self.active(values), self.active_weights, self.comm)
+
+    @cached_property
+    def whole_weights(self) -> np.ndarray:
+        """The weights as integers, or empty if there are none."""
+        if not any(self.comm.gather(len(self.weights))):
+            return np.empty(0, np.int64)
+        whole = np.zeros(self.n_rows, np.int64)
+        whole[self.rows] = whole_weights(self.active_weights, len(self.rows), self.comm)
+        return whole
+
+    @cached_property
+    def _survey(self) -> tuple[np.ndarray, int]:
+        counts = np.zeros((team.size, 3, self.n_features + 8), np.int64)  # padded between tasks
+        hashes = np.zeros(team.size, np.int64)
+        survey(self.table, self.first_row, counts, hashes)
+        stored, missing = counts.sum(axis=0)[:2, : self.n_features]
+        missing = np.where(np.isnan(self.table.absent), self.n_rows - stored, missing)
+        return self.comm.sum(np.array([stored, missing])), sum(hashes.tolist()) % 2**64
+
+    @property
+    def n_stored(self) -> np.ndarray:
+        """For each feature, on all machines: how many values are not the absent one."""
+        return self._survey[0][0]
+
+    @property
+    def has_missing(self) -> np.ndarray:
+        return self._survey[0][1] > 0
+
+    @property
+    def categorical(self) -> np.ndarray:
+        flags = np.zeros(self.n_features, bool)
+        flags[list(self.schema.categories)] = True
+        return flags
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells these values, targets and weights from any others, however they are stored."""
+        weights = self.weights if len(self.weights) and (self.weights != 1).any() else None
+        extras = [*self.y, weights, self.qid]
+        sums = [self._survey[1], self.n_rows, *map(self._hash_vector, extras)]
+        totals = [sum(own) % 2**64 for own in zip(*self.comm.gather(sums))]
+        return hashlib.blake2b(repr(totals).encode(), digest_size=12).hexdigest()
+
+    def _hash_vector(self, values: np.ndarray | None) -> int:
+        if values is None:
+            return 0
+        table = dense_table(values[:, None], np.zeros(1))
+        hashes = np.zeros(team.size, np.int64)
+        survey(table, self.first_row, np.zeros((team.size, 2, 16), np.int64), hashes)
+        return sum(hashes.tolist())
+
+    def reweighted(self, weights: np.ndarray) -> "Dataset":
+        return Dataset(self.schema, self.table, self.y, weights, self.qid, self.comm, self.first_row)
+
+    def hold_out(self, held: np.ndarray) -> tuple["Dataset", "Dataset"]:
+        """Training data in which the `held` rows weigh nothing, and those rows on their own."""
+        weights = self.weights if len(self.weights) else np.ones(self.n_rows)
+        rows = np.flatnonzero(held)
+        own = Dataset(
+            self.schema, take_rows(self.table, rows), np.ascontiguousarray(self.y[:, rows]),
+            self.weights[rows] if len(self.weights) else NO_WEIGHTS,
+            None if self.qid is None else self.qid[rows], self.comm,
+        )  # fmt: skip
+        return self.reweighted(np.where(held, 0.0, weights)), own

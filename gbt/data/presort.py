@@ -1,0 +1,66 @@
+"""Sort every column once (XGBoost paper, section 4.1). Absent values get no entry."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gbt.data.dataset import Dataset
+from gbt.data.edges import Edges
+from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
+from gbt.data.table import Column, ColumnReader
+from gbt.kernels.proposals import coarsen, rank_column
+from gbt.kernels.threads import thread_map
+
+
+class Presorted(NamedTuple):
+    layout: Layout
+    entries: np.ndarray  # cell << 32 | row, ascending by cell
+    starts: np.ndarray  # [feature + 1] where each feature's entries start
+
+
+def presort(data: Dataset, reader: ColumnReader) -> Presorted:
+    """A cell for each distinct value among the rows of positive weight."""
+    n_features, categories = data.n_features, data.schema.categories
+    sizes, implied = np.zeros(n_features, np.int64), np.zeros(n_features, np.int64)
+    starts = np.zeros(n_features + 1, np.int64)
+    has_missing, absent = data.has_missing, data.table.absent
+    room = min(int(data.n_stored.sum()), len(data.rows) * n_features)
+    entries, values, first = np.empty(room, np.int64), [], 0
+
+    def sort_column(column: Column) -> np.ndarray:
+        f, rows, own = column
+        order, distinct = np.argsort(own), np.empty(len(own) + 2)
+        sizes[f], implied[f] = rank_column.serial(
+            own[order], rows[order].astype(np.int64), absent[f], len(rows) < len(data.rows),
+            len(categories[f]) if f in categories else -1, distinct,
+            entries[starts[f] : starts[f + 1]],
+        )  # fmt: skip
+        return distinct[: sizes[f] + has_missing[f]] if f not in categories else np.zeros(
+            sizes[f] + has_missing[f]
+        )
+
+    for chunk in reader.chunks(np.arange(n_features), data.rows):
+        for f, rows, _ in chunk:
+            starts[f + 1] = starts[f] + len(rows)
+        for (f, _, _), own in zip(chunk, thread_map(sort_column, chunk, len(chunk[0][1]) > 8000)):
+            entries[starts[f] : starts[f + 1]] += first << 32
+            values.append(own.copy())
+            first += len(own)
+    if first >= 2**31:
+        raise ValueError(f"X has {first:,} distinct values, and sorting handles 2**31: use 'hist'")
+    features = describe_features(data, sizes)
+    features["implied"] = implied
+    return Presorted(Layout(features, np.concatenate(values), True), entries[: starts[-1]], starts)
+
+
+def coarsened(data: Dataset, fine: Presorted, edges: Edges) -> Presorted:
+    """The same entries with a cell for each bin."""
+    features = describe_features(data, np.diff(edges.starts))
+    implied = fine.layout.features["implied"] >= 0
+    layout = binned_layout(data, features, edges, int(cell_counts(features).sum()), implied)
+    entries = np.empty_like(fine.entries)
+    coarsen(
+        fine.entries, fine.starts, fine.layout.features, fine.layout.values,
+        features, layout.values, entries,
+    )  # fmt: skip
+    return Presorted(layout, entries, fine.starts)

@@ -1,0 +1,215 @@
+"""What the training columns were, so that later input is read the same way."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from gbt.data import columns
+from gbt.data.table import dense_table, is_stored, sparse_table
+from gbt.kernels.records import Table
+from gbt.limits import MAX_ROWS
+
+
+def as_input(X: Any) -> Any:
+    """X as a DataFrame, a sparse matrix or a numeric 2-D array."""
+    if type(X).__module__.startswith(("polars", "pyarrow")) and len(X.shape) == 2:
+        X = _to_pandas(X)
+    if not isinstance(X, pd.DataFrame) and not sparse.issparse(X):
+        if np.ma.isMaskedArray(X):
+            X = X.astype(float).filled(np.nan)
+        array = np.asarray(X)
+        # NumPy turns a list that mixes text and numbers into text.
+        X = np.array(X, object) if array.dtype.kind == "U" else array
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be a 2D table of rows and columns, but has shape {X.shape}. Reshape your "
+            "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+        )
+    if isinstance(X, pd.DataFrame):
+        return X
+    if X.dtype.kind == "c":
+        raise ValueError("Complex data not supported in X")
+    return X if X.dtype.kind in "biuf" else pd.DataFrame(X)
+
+
+def _to_pandas(frame: Any) -> pd.DataFrame:
+    """Polars' own `to_pandas` needs pyarrow, which Polars users may not have."""
+    if not hasattr(frame, "get_columns"):
+        return frame.to_pandas()
+    plain = {own.name: own.to_numpy() for own in frame.get_columns()}
+    return pd.DataFrame(plain, index=range(frame.height))
+
+
+def _names_of(X: Any) -> list[Any] | None:
+    """Column labels, unless they are only positions."""
+    if not isinstance(X, pd.DataFrame):
+        return None
+    if X.columns.has_duplicates:
+        repeated = X.columns[X.columns.duplicated()].unique().tolist()
+        raise ValueError(f"X has more than one column named {repeated}")
+    names = X.columns.tolist()
+    return None if names == list(range(len(names))) else names
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    for count, what in (n_rows, "sample(s)"), (n_columns, "feature(s)"):
+        if count == 0:
+            shape = (n_rows, n_columns)
+            raise ValueError(
+                f"X is empty: it has 0 {what} (shape={shape}) while a minimum of 1 is required."
+            )
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"X has {n_rows:,} rows, and the limit is {MAX_ROWS:,}")
+
+
+@dataclass(eq=False)
+class Schema:
+    """Each column's name and kind, and the categories of those that have them."""
+
+    names: list[Any] | None
+    kinds: list[str]
+    categories: dict[int, pd.Index] = field(default_factory=dict)
+    missing: float = np.nan
+    single: bool = False  # round input to float32 first, as XGBoost does
+
+    @classmethod
+    def infer(cls, X: Any, missing: float) -> "Schema":
+        """`X` has been through `as_input`."""
+        schema = cls(_names_of(X), [columns.NUMBER] * X.shape[1], missing=float(missing))
+        if isinstance(X, pd.DataFrame):
+            for f, dtype in enumerate(X.dtypes):
+                if dtype.kind not in "biuf":
+                    column, name = X.iloc[:, f], X.columns[f]
+                    schema.kinds[f] = columns.kind_of(column, name)
+                    if schema.kinds[f] == columns.CATEGORY:
+                        schema.categories[f] = columns.find_categories(column, name)
+        return schema
+
+    @property
+    def labels(self) -> list[Any]:
+        """How columns are referred to: by name, or else by position."""
+        return list(range(len(self.kinds))) if self.names is None else self.names
+
+    def title(self, f: int) -> str:
+        return f"x{f}" if self.names is None else str(self.names[f])
+
+    def position(self, feature: Any, role: str = "feature") -> int:
+        """A column's place, from its name or its place."""
+        if self.names is not None and feature in self.names:
+            return self.names.index(feature)
+        if isinstance(feature, int | np.integer) and 0 <= feature < len(self.kinds):
+            return int(feature)
+        raise ValueError(f"{role} names {feature!r}, which is not a column of X")
+
+    @cached_property
+    def _absent(self) -> np.ndarray:
+        return np.full(len(self.kinds), np.nan if self.missing == 0 else 0.0)
+
+    @cached_property
+    def _all_numbers(self) -> bool:
+        return set(self.kinds) == {columns.NUMBER}
+
+    def read(self, X: Any, owner: str, training: bool = False) -> Table:
+        """Match X's columns to the training columns, and turn it into numbers."""
+        X = self._align(as_input(X), owner)
+        if X.shape[0] > MAX_ROWS:
+            check_size(*X.shape)
+        if isinstance(X, np.ndarray) and self._all_numbers:
+            if training and X.dtype.kind in "iu" and X.dtype.itemsize == 8:
+                for f in np.flatnonzero((X.max(axis=0) >= 2**53) | (X.min(axis=0) <= -(2**53))):
+                    columns.check_distinct(X[:, f], X[:, f].astype(float), int(f))
+            return self._dense(X)
+        if sparse.issparse(X):
+            if self.categories:
+                name = self.labels[min(self.categories)]
+                raise ValueError(f"column {name!r} held categories in training: pass a DataFrame")
+            return self._sparse(X, np.zeros(X.shape[1]))
+        return self._frame(pd.DataFrame(X), training)
+
+    def _align(self, X: Any, owner: str) -> Any:
+        if isinstance(X, pd.DataFrame):
+            _names_of(X)
+            given, wanted = X.columns.tolist(), self.labels
+            if given != wanted and set(given) == set(wanted):
+                places = {name: place for place, name in enumerate(given)}
+                return X.iloc[:, [places[name] for name in wanted]]
+            if given != wanted and self.names is not None and _names_of(X) is not None:
+                held, known = set(given), set(wanted)
+                raise ValueError(
+                    f"X has other columns than the {len(wanted)} features of training. Missing: "
+                    f"{[name for name in wanted if name not in held][:10]}; not seen in "
+                    f"training: {[name for name in given if name not in known][:10]}"
+                )
+        if X.shape[1] != len(self.kinds):
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {owner} is expecting {len(self.kinds)} "
+                "features as input"
+            )
+        return X
+
+    def _mark_missing(self, values: np.ndarray) -> np.ndarray:
+        if self.missing == self.missing:
+            values = np.where(values == self.missing, np.nan, values)
+        if self.single and values.dtype != np.float32:
+            with np.errstate(over="ignore"):
+                values = values.astype(np.float32)
+        return values
+
+    def _dense(self, values: np.ndarray) -> Table:
+        values = self._mark_missing(values)
+        if values.dtype.itemsize <= 2:
+            values = values.astype(np.float32, order="C")
+        return dense_table(values, self._absent)
+
+    def _sparse(self, X: Any, fills: np.ndarray, marked: bool = False) -> Table:
+        rows = sparse.csr_array(X, dtype=np.float64)
+        rows.check_format(full_check=True)
+        if not rows.has_canonical_format:
+            rows = rows.copy()
+            rows.sum_duplicates()
+        values = rows.data if marked else self._mark_missing(rows.data)
+        absent = self._mark_missing(fills).astype(float)
+        uniform = len(np.unique(absent)) == 1
+        keep = is_stored(values, absent[0] if uniform else absent[rows.indices])
+        indices, starts = rows.indices, rows.indptr
+        if not keep.all():
+            values, indices, starts = values[keep], indices[keep], np.append(0, keep.cumsum())[starts]
+        return sparse_table(sparse.csr_array((values, indices, starts), rows.shape), absent)
+
+    def _column(self, column: pd.Series, f: int, training: bool) -> np.ndarray:
+        name, kind = self.labels[f], self.kinds[f]
+        if kind == columns.CATEGORY:
+            return columns.read_codes(column, self.categories[f], name)
+        if kind == columns.EMPTY:
+            return np.full(len(column), np.nan)
+        values = columns.read_numbers(column, kind, name)
+        if training and column.dtype.kind in "iuO":
+            columns.check_distinct(column, values, name)
+        narrow = column.dtype == np.float32  # so that `missing=0.1` finds a float32 0.1
+        return self._mark_missing(values.astype(np.float32) if narrow else values)
+
+    def _frame(self, X: pd.DataFrame, training: bool) -> Table:
+        dtypes = set(X.dtypes)
+        if self._all_numbers and dtypes in ({np.dtype("f4")}, {np.dtype("f8")}):
+            return self._dense(X.to_numpy())
+        if not any(isinstance(dtype, pd.SparseDtype) for dtype in dtypes):
+            values = np.empty(X.shape[::-1])
+            for f, (_, column) in enumerate(X.items()):
+                values[f] = self._column(column, f, training)
+            return dense_table(values.T, self._absent)
+        fills, rows, entries = np.zeros(X.shape[1]), [], []
+        for f, (_, column) in enumerate(X.items()):
+            if isinstance(column.dtype, pd.SparseDtype) and self.kinds[f] == columns.NUMBER:
+                fills[f] = np.nan if pd.isna(column.dtype.fill_value) else column.dtype.fill_value
+                rows.append(column.array.sp_index.to_int_index().indices)
+                entries.append(self._mark_missing(column.array.sp_values.astype(float)))
+            else:
+                rows.append(np.arange(len(X)))
+                entries.append(self._column(column, f, training))
+        starts = np.cumsum([0, *map(len, rows)])
+        matrix = sparse.csc_array((np.concatenate(entries), np.concatenate(rows), starts), X.shape)
+        return self._sparse(matrix, fills, marked=True)

@@ -1,0 +1,120 @@
+"""Read targets, labels, weights and query ids."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import column_or_1d
+
+from gbt.limits import MAX_CLASSES, MAX_TARGET, MAX_WEIGHT
+
+
+def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
+    """One value for each row, none of them missing."""
+    if values is None:
+        raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and isinstance(values, list) and pd.isna(np.array(values, object)).any():
+        array = np.array(values, object)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported in {name}")
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = column_or_1d(array, warn=name == "y")
+    if array.ndim != 1:
+        raise ValueError(f"{name} should be a 1d array, but has shape {array.shape}")
+    if len(array) != n_rows:
+        raise ValueError(
+            f"X has {n_rows} rows but {name} has {len(array)}: their lengths are inconsistent"
+        )
+    gaps = pd.isna(array)
+    if gaps.any():
+        raise ValueError(f"{name} contains NaN or a missing value, first in row {gaps.argmax()}")
+    return array
+
+
+def read_numbers(values: Any, name: str, n_rows: int, limit: float = MAX_TARGET) -> np.ndarray:
+    array = read_vector(values, name, n_rows)
+    try:
+        if array.dtype.kind in "Mm":
+            raise TypeError("it holds dates or durations")
+        array = array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be numeric: {error}") from None
+    if len(array) and not -limit <= array.min() <= array.max() <= limit:
+        raise ValueError(f"{name} contains infinity or a value too large: the limit is ±{limit:g}")
+    return array
+
+
+def read_weights(weights: Any, n_rows: int) -> np.ndarray | None:
+    if weights is None:
+        return None
+    if np.isscalar(weights):
+        weights = np.full(n_rows, weights)
+    weights = read_numbers(weights, "sample_weight", n_rows, MAX_WEIGHT)
+    if (weights < 0).any():
+        raise ValueError(f"sample_weight is negative in row {(weights < 0).argmax()}")
+    return weights
+
+
+def find_classes(labels: np.ndarray) -> np.ndarray:
+    """The sorted classes. A continuous target is refused."""
+    distinct = np.asarray(pd.unique(labels))
+    if distinct.dtype.kind == "O":
+        kind = pd.api.types.infer_dtype(distinct)
+        if kind in ("integer", "floating", "mixed-integer-float", "boolean"):
+            distinct = np.array(distinct.tolist())
+        elif kind != "string":
+            raise ValueError(f"Unknown label type: y holds {kind} values; use all text or all numbers")
+    if distinct.dtype.kind == "f" and not np.isfinite(distinct).all():
+        raise ValueError("y contains infinity")
+    if distinct.dtype.kind == "f" and (distinct != np.floor(distinct)).any():
+        raise ValueError("Unknown label type: y is continuous. Use a regressor, or give classes")
+    if len(distinct) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(distinct):,} classes, and the limit is {MAX_CLASSES:,}: "
+            "if it is continuous, use a regressor"
+        )
+    if len(labels) > 200 and len(distinct) > len(labels) / 2:
+        raise ValueError(
+            f"y has {len(distinct)} classes in {len(labels)} rows, so it looks continuous: "
+            "use a regressor"
+        )
+    return np.sort(distinct).astype(labels.dtype if labels.dtype.kind == "U" else distinct.dtype)
+
+
+def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Each label's place among the classes, as a float."""
+    if labels.dtype.kind in "biuf" and classes.dtype.kind in "biuf":
+        codes = np.searchsorted(classes, labels) if len(classes) > 2 else labels == classes[-1]
+        codes = np.minimum(codes, len(classes) - 1, dtype=np.int64)
+        unseen = classes[codes] != labels
+    else:
+        codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
+        unseen = codes < 0
+    if unseen.any():
+        found = pd.unique(labels[unseen]).tolist()[:5]
+        raise ValueError(f"y has classes that the training data does not: {found}")
+    return codes.astype(np.float64)
+
+
+def read_probabilities(y: Any, n_rows: int) -> np.ndarray:
+    """Rows of class probabilities, as [class, row]."""
+    rows = np.asarray(y, np.float64)
+    if len(rows) != n_rows:
+        raise ValueError(f"X has {n_rows} rows but y has {len(rows)}: their lengths are inconsistent")
+    bad = ~((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-4))
+    if bad.any():
+        raise ValueError(f"a 2D y holds class probabilities, but row {bad.argmax()} does not sum to 1")
+    return np.ascontiguousarray(rows.T / rows.sum(axis=1))
+
+
+def drop_light_rows(weights: np.ndarray, floor: float) -> np.ndarray:
+    light = (weights > 0) & (weights < floor)
+    if light.any():
+        warnings.warn(
+            f"{light.sum()} rows are too light to count: a sample_weight below about 1e-18 of "
+            "the total is read as zero",
+            stacklevel=2,
+        )
+    return np.where(light, 0.0, weights)

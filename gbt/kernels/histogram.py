@@ -1,0 +1,86 @@
+"""Build histograms (LightGBM paper, Algorithm 1). A histogram is int64 [cell, lane]."""
+
+from gbt.kernels.intrinsics import add_pair, prefetch
+from gbt.kernels.jit import Array, inline, loop, u
+from gbt.kernels.records import NARROW_CELLS, Bins, G, H
+
+AHEAD = 16  # how many rows ahead to prefetch
+
+
+@inline
+def _add_row(hist: Array, cell: int, g: int, h: int, stats: Array, row: int, lanes: int) -> None:
+    add_pair(hist, cell * lanes, g, h)
+    for lane in range(2, lanes, 2):
+        add_pair(hist, cell * lanes + lane, stats[row, u(lane)], stats[row, u(lane + 1)])
+
+
+@inline
+def _add_narrow(
+    codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array, lanes: int
+) -> None:
+    width, last = codes.shape[1], len(rows) - 1
+    for k in range(len(rows)):
+        ahead = rows[u(min(k + AHEAD, last))]
+        prefetch(codes, ahead * width + start)
+        prefetch(codes, ahead * width + stop - 1)
+        prefetch(stats, ahead * lanes)
+        row = rows[k]
+        g, h = stats[row, G], stats[row, H]
+        for column in range(start, stop):
+            _add_row(hist, column * NARROW_CELLS + codes[row, u(column)], g, h, stats, row, lanes)
+
+
+@loop
+def add_narrow(codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array) -> None:
+    """The hottest loop in gbt: add `rows` to the histograms of columns `start` to `stop`."""
+    lanes = stats.shape[1]
+    if lanes == 2:  # a constant lets the compiler drop the loop over lanes
+        _add_narrow(codes, start, stop, stats, rows, hist, 2)
+    else:
+        _add_narrow(codes, start, stop, stats, rows, hist, lanes)
+
+
+@loop
+def add_wide(cells: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array) -> None:
+    for k in range(len(rows)):
+        row = rows[k]
+        g, h = stats[row, G], stats[row, H]
+        for column in range(start, stop):
+            _add_row(hist, cells[row, u(column)], g, h, stats, row, stats.shape[1])
+
+
+@loop
+def add_sparse(bins: Bins, stats: Array, rows: Array, hist: Array) -> None:
+    starts, cells = bins.row_starts, bins.row_cells
+    for k in range(len(rows)):
+        prefetch(cells, starts[rows[u(min(k + AHEAD // 2, len(rows) - 1))]])
+        row = rows[k]
+        g, h = stats[row, G], stats[row, H]
+        for at in range(starts[row], starts[row + 1]):
+            _add_row(hist, cells[u(at)], g, h, stats, row, stats.shape[1])
+
+
+@inline
+def clear(hist: Array, start: int, stop: int) -> None:
+    flat = hist[start:stop].ravel()
+    for k in range(len(flat)):
+        flat[k] = 0
+
+
+@inline
+def add_scaled(source: Array, sign: int, target: Array, start: int, stop: int) -> None:
+    """target += sign * source, on a range of cells. With -1 this is histogram subtraction."""
+
+    given, held = source[start:stop].ravel(), target[start:stop].ravel()
+    for k in range(len(held)):
+        held[k] += sign * given[k]
+
+
+@inline
+def fill_implied(buckets: Array, implied: int, total: Array) -> None:
+    """The bin that is never stored holds whatever the others do not."""
+    for lane in range(len(total)):
+        rest = total[lane]
+        for b in range(len(buckets)):
+            rest -= buckets[b, lane]
+        buckets[implied, lane] += rest

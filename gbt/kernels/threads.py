@@ -1,0 +1,69 @@
+"""Which Python thread may run kernels in parallel, and on how many cores.
+
+Numba's fallback threading layer kills the process when two Python threads enter parallel
+kernels, and GNU OpenMP kills a forked child that enters one. So one Python thread at a time
+holds the cores; the others, and forked children, run each kernel's serial twin.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import numba
+
+
+class _Team(threading.local):
+    size = 1
+
+
+team = _Team()
+_cores = threading.RLock()
+_forked = False
+
+
+def _after_fork() -> None:
+    global _forked
+    _forked, team.size = True, 1
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does, except that None means Numba's current setting."""
+    if _forked or n_jobs == 1:
+        return 1
+    if n_jobs is None:
+        return numba.get_num_threads()
+    most = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return int(min(n_jobs, most) if n_jobs > 0 else max(1, most + 1 + n_jobs))
+
+
+@contextmanager
+def use_threads(count: int) -> Iterator[None]:
+    """Run this Python thread's kernels on `count` threads, then restore the caller's setting."""
+    before = team.size
+    parallel = count > 1 and not _forked and _cores.acquire(blocking=False)
+    callers = numba.get_num_threads() if parallel else 1
+    try:
+        if parallel:
+            numba.set_num_threads(count)
+        team.size = count if parallel else 1
+        yield
+    finally:
+        team.size = before
+        if parallel:
+            _cores.release()
+            numba.set_num_threads(callers)
+
+
+def thread_map(function: Callable[..., Any], items: Iterable[Any], worthwhile: bool) -> list[Any]:
+    """Map over Python threads, for work that releases the GIL: NumPy's sorts, serial kernels."""
+    if team.size == 1 or not worthwhile:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(team.size) as pool:
+        return list(pool.map(function, items))
