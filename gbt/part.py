@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -21,6 +22,16 @@ class Part(BaseEstimator):
         return hash(type(self))
 
 
+@dataclass(frozen=True, repr=False)
+class Unsaved:
+    """Stands in a loaded model for a parameter that was a user's code."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: code is not saved, so pass it again with set_params>"
+
+
 def check_number(
     name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False,
     above: bool = False, below: bool = False,
@@ -35,7 +46,9 @@ def check_number(
         and (number > low if above else number >= low)
         and (number < high if below else number <= high)
     ):
-        interval = f"{'(' if above else '['}{low}, {high}{')' if below or high == math.inf else ']'}"
+        interval = (
+            f"{'(' if above else '['}{low}, {high}{')' if below or high == math.inf else ']'}"
+        )
         what = "an integer" if whole else "a number"
         raise ValueError(f"{name} must be {what} in {interval}; got {value!r}")
 

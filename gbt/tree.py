@@ -1,5 +1,6 @@
 """The one tree format."""
 
+import html
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,6 +79,21 @@ class Tree:
         member = np.isin(np.arange(len(known)), self.set_codes(node))
         return known[member != bool(record["missing_left"])].tolist()
 
+    def describe(self, node: int, most: int = 4) -> str:
+        """A split's test in words, naming at `most` so many categories. True goes left."""
+        record, left = self.nodes[node], self.categories_left(node)
+        f, threshold = int(record["feature"]), float(record["threshold"])
+        name, kind = self.schema.title(f), self.schema.kinds[f]
+        if left is not None:
+            more = [f"+{len(left) - most}"] * (len(left) > most)
+            return f"{name} ∈ {{{', '.join([*map(str, left[:most]), *more])}}}"
+        if not threshold < np.inf:
+            return f"{name} is {'present' if threshold > 0 else 'missing'}"
+        if kind in ("datetime", "duration") and abs(threshold) < 9e9:
+            convert = pd.Timestamp if kind == "datetime" else pd.Timedelta
+            return f"{name} ≤ {convert(int(threshold), unit='s')}"
+        return f"{name} ≤ {threshold:.{4 if abs(threshold) < 1e3 else 6 if abs(threshold) < 1e5 else 10}g}"
+
     def to_frame(self) -> pd.DataFrame:
         """A row per node.
 
@@ -115,7 +131,15 @@ class Tree:
         return heading + as_html(self.to_frame())
 
 
+def as_text(text: str) -> str:
+    """Users' text for HTML: escaped, and hidden from MathJax."""
+    safe = html.escape(text).replace("$", "<span>$</span>")
+    return f'<span class="tex2jax_ignore mathjax_ignore">{safe}</span>'
+
+
 def as_html(frame: pd.DataFrame, **options: Any) -> str:
     """A table in which users' text stays text: escaped, and hidden from MathJax."""
     table = frame.to_html(max_rows=40, na_rep="", float_format="{:.5g}".format, **options)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{table.replace("$", "<span>$</span>")}</div>'
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">{table.replace("$", "<span>$</span>")}</div>'
+    )

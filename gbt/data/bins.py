@@ -23,6 +23,7 @@ class Binned(NamedTuple):
     layout: Layout
     bins: Bins
     groups: np.ndarray  # BLOCK, one for each stored column, in the order of their cells
+    lossy: bool  # whether a bundle may have hidden some values
 
 
 class Binner:
@@ -98,7 +99,7 @@ class Binner:
             _by_row(narrow), narrow, _by_row(wide), wide,
             *self._sparse_rows(cells), starts, rows, cells, order, groups,
         )  # fmt: skip
-        return Binned(layout, bins, groups)
+        return Binned(layout, bins, groups, self.lossy)
 
     def _sparse_rows(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not self.stays_sparse.any():

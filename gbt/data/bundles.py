@@ -17,7 +17,7 @@ def find_bundles(
     order = candidates[np.argsort(-sizes, kind="stable")]
     words = 1 + 2 * int(sizes.sum()) // (64 * max(n_rows, 1))  # open bundles: twice a row's entries
     bundle_of = np.empty(len(order), np.int64)
-    colour.serial(
+    colour(
         starts, rows, order, int(conflict_rate * n_rows), np.zeros((n_rows, words), np.int64),
         np.empty(words, np.int64), np.empty((64 * words, 3), np.int64),
         np.empty(len(starts), np.int64), bundle_of,
@@ -28,6 +28,8 @@ def find_bundles(
 
 def conflict_graph(starts: np.ndarray, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
     """For each pair of features, the number of rows in which both are stored."""
-    stored = sparse.csc_array((np.ones(len(rows), np.int64), rows, starts), (n_rows, len(starts) - 1))
+    stored = sparse.csc_array(
+        (np.ones(len(rows), np.int64), rows, starts), (n_rows, len(starts) - 1)
+    )
     graph = (stored.T @ stored).tocsr()
     return graph - sparse.diags_array(graph.diagonal(), dtype=np.int64)

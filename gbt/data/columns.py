@@ -45,7 +45,9 @@ def kind_of(column: pd.Series, name: Any) -> str:
             f"column {name!r} mixes text and numbers ({held}): convert it with pd.to_numeric, "
             "or with .astype('category') to treat every value as a category"
         )
-    raise TypeError(f"column {name!r} holds {held}: each argument must be a string or a real number")
+    raise TypeError(
+        f"column {name!r} holds {held}: each argument must be a string or a real number"
+    )
 
 
 def _plain(values: Any) -> list[Any]:
@@ -72,8 +74,12 @@ def read_codes(column: pd.Series, categories: pd.Index, name: Any) -> np.ndarray
     """Each value's place among the training categories; NaN if it is missing or unseen."""
     codes, distinct = pd.factorize(column)
     own = _plain(distinct)
-    if own and len(categories) and {isinstance(v, str) for v in own}.isdisjoint(
-        isinstance(v, str) for v in (categories[0], categories[-1])
+    if (
+        own
+        and len(categories)
+        and {isinstance(v, str) for v in own}.isdisjoint(
+            isinstance(v, str) for v in (categories[0], categories[-1])
+        )
     ):
         raise ValueError(
             f"column {name!r} held categories such as {categories[0]!r} in training, "
@@ -100,7 +106,9 @@ def read_numbers(column: pd.Series, kind: str, name: Any) -> np.ndarray:
         return _seconds(pd.DatetimeIndex(moments).tz_localize(None).to_numpy())
     if kind == DURATION:
         spans = column if column.dtype.kind == "m" else column.map(str, na_action="ignore")
-        return _seconds(pd.to_timedelta(spans.astype(object) if _is_arrow(spans) else spans).to_numpy())
+        return _seconds(
+            pd.to_timedelta(spans.astype(object) if _is_arrow(spans) else spans).to_numpy()
+        )
     return column.to_numpy(np.float64, na_value=np.nan)
 
 

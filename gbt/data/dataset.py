@@ -1,14 +1,14 @@
 """A checked table with its targets and weights: the rows that one machine holds."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from gbt.comm import LOCAL, Comm
 from gbt.data.schema import Schema
-from gbt.data.table import dense_table, take_rows
+from gbt.data.table import count_values, dense_table, take_rows
 from gbt.data.targets import drop_light_rows
 from gbt.kernels.records import Table
 from gbt.kernels.table import survey
@@ -24,6 +24,7 @@ class Dataset:
     y: np.ndarray  # [1, row] numbers or class codes, or [class, row] probabilities
     weights: np.ndarray = field(default_factory=lambda: NO_WEIGHTS)  # empty means all 1
     qid: np.ndarray | None = None  # query codes, for ranking
+    classes: np.ndarray | None = None
     comm: Comm = LOCAL  # the machines that hold the other rows
     first_row: int = 0  # this machine's first row among them all
 
@@ -33,7 +34,9 @@ class Dataset:
                 self.comm.gather(self.n_rows)
             )
             if total <= 0:
-                raise ValueError("sample_weight is zero in every row: at least one must be non-zero")
+                raise ValueError(
+                    "sample_weight is zero in every row: at least one must be non-zero"
+                )
             self.weights = drop_light_rows(self.weights, total * LIGHTEST_SHARE)
 
     @property
@@ -43,6 +46,10 @@ class Dataset:
     @property
     def n_features(self) -> int:
         return len(self.table.absent)
+
+    @property
+    def n_values(self) -> int:
+        return count_values(self.table)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -62,7 +69,9 @@ class Dataset:
 
     @cached_property
     def total_weight(self) -> float:
-        return float(sum(self.comm.gather(self.weights.sum() if len(self.weights) else self.n_rows)))
+        return float(
+            sum(self.comm.gather(self.weights.sum() if len(self.weights) else self.n_rows))
+        )
 
     def active(self, values: np.ndarray) -> np.ndarray:
         """`values[..., rows]`, without a copy when every row has weight."""
@@ -111,7 +120,7 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """Tells these values, targets and weights from any others, however they are stored."""
-        weights = self.weights if len(self.weights) and (self.weights != 1).any() else None
+        weights = self.weights if any(self.comm.gather((self.weights != 1).any())) else None
         extras = [*self.y, weights, self.qid]
         sums = [self._survey[1], self.n_rows, *map(self._hash_vector, extras)]
         totals = [sum(own) % 2**64 for own in zip(*self.comm.gather(sums))]
@@ -125,16 +134,16 @@ class Dataset:
         survey(table, self.first_row, np.zeros((team.size, 2, 16), np.int64), hashes)
         return sum(hashes.tolist())
 
-    def reweighted(self, weights: np.ndarray) -> "Dataset":
-        return Dataset(self.schema, self.table, self.y, weights, self.qid, self.comm, self.first_row)
+    def subset(self, rows: np.ndarray) -> "Dataset":
+        return replace(
+            self,
+            table=take_rows(self.table, rows),
+            y=np.ascontiguousarray(self.y[:, rows]),
+            weights=self.weights[rows] if len(self.weights) else NO_WEIGHTS,
+            qid=None if self.qid is None else self.qid[rows],
+        )
 
     def hold_out(self, held: np.ndarray) -> tuple["Dataset", "Dataset"]:
         """Training data in which the `held` rows weigh nothing, and those rows on their own."""
-        weights = self.weights if len(self.weights) else np.ones(self.n_rows)
-        rows = np.flatnonzero(held)
-        own = Dataset(
-            self.schema, take_rows(self.table, rows), np.ascontiguousarray(self.y[:, rows]),
-            self.weights[rows] if len(self.weights) else NO_WEIGHTS,
-            None if self.qid is None else self.qid[rows], self.comm,
-        )  # fmt: skip
-        return self.reweighted(np.where(held, 0.0, weights)), own
+        weights = np.where(held, 0.0, self.weights if len(self.weights) else 1.0)
+        return replace(self, weights=weights), self.subset(np.flatnonzero(held))

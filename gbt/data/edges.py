@@ -48,14 +48,14 @@ def tally(values: np.ndarray, weights: np.ndarray | None, absent: float, rest: i
     else:
         order = np.argsort(values)
         ordered[:-1], whole[:-1] = values[order], weights[order]
-    size = collapse.serial(ordered, whole, absent, rest)
+    size = collapse(ordered, whole, absent, rest)
     return ordered[:size].copy(), whole[:size].copy()
 
 
 def quantile_thresholds(values: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
     n_bins = max(1, min(n_bins, len(values)))
     edges = np.empty(n_bins)
-    return edges[: quantile_edges.serial(values, weights, np.empty(n_bins, np.int64), edges)]
+    return edges[: quantile_edges(values, weights, np.empty(n_bins, np.int64), edges)]
 
 
 def _tallies(

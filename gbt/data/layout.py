@@ -41,5 +41,7 @@ def binned_layout(
     values[ragged_range(features["first"], features["size"])] = edges.values
     below = edges.values < np.repeat(absent, features["size"])
     bins = np.add.reduceat(below, edges.starts[:-1], dtype=np.int64)
-    features["implied"] = np.where(implied, np.where(np.isnan(absent), features["missing"], bins), -1)
+    features["implied"] = np.where(
+        implied, np.where(np.isnan(absent), features["missing"], bins), -1
+    )
     return Layout(features, values, False)

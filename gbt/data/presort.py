@@ -16,6 +16,7 @@ class Presorted(NamedTuple):
     layout: Layout
     entries: np.ndarray  # cell << 32 | row, ascending by cell
     starts: np.ndarray  # [feature + 1] where each feature's entries start
+    local_bins: int = 0  # if not 0, each node proposes this many bins of its own
 
 
 def presort(data: Dataset, reader: ColumnReader) -> Presorted:
@@ -30,13 +31,15 @@ def presort(data: Dataset, reader: ColumnReader) -> Presorted:
     def sort_column(column: Column) -> np.ndarray:
         f, rows, own = column
         order, distinct = np.argsort(own), np.empty(len(own) + 2)
-        sizes[f], implied[f] = rank_column.serial(
+        sizes[f], implied[f] = rank_column(
             own[order], rows[order].astype(np.int64), absent[f], len(rows) < len(data.rows),
             len(categories[f]) if f in categories else -1, distinct,
             entries[starts[f] : starts[f + 1]],
         )  # fmt: skip
-        return distinct[: sizes[f] + has_missing[f]] if f not in categories else np.zeros(
-            sizes[f] + has_missing[f]
+        return (
+            distinct[: sizes[f] + has_missing[f]]
+            if f not in categories
+            else np.zeros(sizes[f] + has_missing[f])
         )
 
     for chunk in reader.chunks(np.arange(n_features), data.rows):

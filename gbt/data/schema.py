@@ -74,7 +74,7 @@ class Schema:
     kinds: list[str]
     categories: dict[int, pd.Index] = field(default_factory=dict)
     missing: float = np.nan
-    single: bool = False  # round input to float32 first, as XGBoost does
+    origin: str = "gbt"  # or "xgboost" or "lightgbm": an imported model reads input as they do
 
     @classmethod
     def infer(cls, X: Any, missing: float) -> "Schema":
@@ -134,6 +134,9 @@ class Schema:
         if isinstance(X, pd.DataFrame):
             _names_of(X)
             given, wanted = X.columns.tolist(), self.labels
+            if self.origin != "gbt" and self.names is not None and _names_of(X) is not None:
+                space = "_" if self.origin == "lightgbm" else " "
+                given = [str(name).replace(" ", space) for name in given]
             if given != wanted and set(given) == set(wanted):
                 places = {name: place for place, name in enumerate(given)}
                 return X.iloc[:, [places[name] for name in wanted]]
@@ -154,7 +157,7 @@ class Schema:
     def _mark_missing(self, values: np.ndarray) -> np.ndarray:
         if self.missing == self.missing:
             values = np.where(values == self.missing, np.nan, values)
-        if self.single and values.dtype != np.float32:
+        if self.origin == "xgboost" and values.dtype != np.float32:
             with np.errstate(over="ignore"):
                 values = values.astype(np.float32)
         return values
@@ -177,13 +180,20 @@ class Schema:
         keep = is_stored(values, absent[0] if uniform else absent[rows.indices])
         indices, starts = rows.indices, rows.indptr
         if not keep.all():
-            values, indices, starts = values[keep], indices[keep], np.append(0, keep.cumsum())[starts]
+            values, indices, starts = (
+                values[keep],
+                indices[keep],
+                np.append(0, keep.cumsum())[starts],
+            )
         return sparse_table(sparse.csr_array((values, indices, starts), rows.shape), absent)
 
     def _column(self, column: pd.Series, f: int, training: bool) -> np.ndarray:
         name, kind = self.labels[f], self.kinds[f]
         if kind == columns.CATEGORY:
-            return columns.read_codes(column, self.categories[f], name)
+            codes = columns.read_codes(column, self.categories[f], name)
+            if self.origin == "xgboost":  # it tells an unseen category from a missing one
+                codes[np.isnan(codes) & column.notna().to_numpy()] = len(self.categories[f])
+            return codes
         if kind == columns.EMPTY:
             return np.full(len(column), np.nan)
         values = columns.read_numbers(column, kind, name)

@@ -40,12 +40,18 @@ def is_sparse(table: Table) -> bool:
     return len(table.starts) > 0
 
 
+def count_values(table: Table) -> int:
+    return table.single.size + table.double.size + len(table.entries) + table.n_rows
+
+
 def as_matrix(table: Table) -> Any:
     """The table's own values as a NumPy or CSR array, without copying them."""
     if not is_sparse(table):
         return table.single if len(table.single) else table.double
     starts = table.starts.astype(np.int32) if table.starts[-1] < 2**31 else table.starts
-    return sparse.csr_array((table.entries, table.indices, starts), (table.n_rows, len(table.absent)))
+    return sparse.csr_array(
+        (table.entries, table.indices, starts), (table.n_rows, len(table.absent))
+    )
 
 
 def take_rows(table: Table, rows: np.ndarray) -> Table:
@@ -67,7 +73,9 @@ class ColumnReader:
         self.table = table
         self.by_column = as_matrix(table).tocsc() if is_sparse(table) else None
 
-    def chunks(self, features: np.ndarray, rows: np.ndarray, step: int = 0) -> Iterator[list[Column]]:
+    def chunks(
+        self, features: np.ndarray, rows: np.ndarray, step: int = 0
+    ) -> Iterator[list[Column]]:
         """The stored entries of `features` in `rows`, `step` features at a time."""
         table, matrix = self.table, self.by_column
         step = step or (2048 if matrix is not None else max(4, CHUNK_VALUES // max(len(rows), 1)))
@@ -93,13 +101,19 @@ class ColumnReader:
         matrix: Any = self.by_column
         span = slice(matrix.indptr[f], matrix.indptr[f + 1])
         rows, values = matrix.indices[span], matrix.data[span]
-        return (f, rows, values) if wanted is None else (f, rows[wanted[rows]], values[wanted[rows]])
+        return (
+            (f, rows, values) if wanted is None else (f, rows[wanted[rows]], values[wanted[rows]])
+        )
 
     def entries(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Compressed columns (starts, rows, values) that hold the ascending `features` alone."""
         n_features, matrix = len(self.table.absent), self.by_column
         if matrix is not None and len(features) == n_features:
-            return matrix.indptr.astype(np.int64), matrix.indices.astype("i4", copy=False), matrix.data
+            return (
+                matrix.indptr.astype(np.int64),
+                matrix.indices.astype("i4", copy=False),
+                matrix.data,
+            )
         sizes = np.zeros(n_features + 1, np.int64)
         rows, values = [np.empty(0, np.int32)], [np.empty(0)]
         for chunk in self.chunks(features, np.arange(self.table.n_rows, dtype=np.uint32)):

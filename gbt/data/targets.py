@@ -15,7 +15,11 @@ def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
     if values is None:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
     array = np.asarray(values)
-    if array.dtype.kind == "U" and isinstance(values, list) and pd.isna(np.array(values, object)).any():
+    if (
+        array.dtype.kind == "U"
+        and isinstance(values, list)
+        and pd.isna(np.array(values, object)).any()
+    ):
         array = np.array(values, object)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}")
@@ -65,7 +69,9 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
         if kind in ("integer", "floating", "mixed-integer-float", "boolean"):
             distinct = np.array(distinct.tolist())
         elif kind != "string":
-            raise ValueError(f"Unknown label type: y holds {kind} values; use all text or all numbers")
+            raise ValueError(
+                f"Unknown label type: y holds {kind} values; use all text or all numbers"
+            )
     if distinct.dtype.kind == "f" and not np.isfinite(distinct).all():
         raise ValueError("y contains infinity")
     if distinct.dtype.kind == "f" and (distinct != np.floor(distinct)).any():
@@ -102,10 +108,14 @@ def read_probabilities(y: Any, n_rows: int) -> np.ndarray:
     """Rows of class probabilities, as [class, row]."""
     rows = np.asarray(y, np.float64)
     if len(rows) != n_rows:
-        raise ValueError(f"X has {n_rows} rows but y has {len(rows)}: their lengths are inconsistent")
+        raise ValueError(
+            f"X has {n_rows} rows but y has {len(rows)}: their lengths are inconsistent"
+        )
     bad = ~((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-4))
     if bad.any():
-        raise ValueError(f"a 2D y holds class probabilities, but row {bad.argmax()} does not sum to 1")
+        raise ValueError(
+            f"a 2D y holds class probabilities, but row {bad.argmax()} does not sum to 1"
+        )
     return np.ascontiguousarray(rows.T / rows.sum(axis=1))
 
 

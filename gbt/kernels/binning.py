@@ -58,7 +58,9 @@ def bin_dense(
     """Fill the columns of the `chosen` features, which are in no bundle, from a dense table."""
     for task in prange(len(values)):
         start, stop = share(table.n_rows, np.int64(task), len(values))
-        _bin_rows(table, features, chosen, edges, start, stop, values[task], cells[task], narrow, wide)
+        _bin_rows(
+            table, features, chosen, edges, start, stop, values[task], cells[task], narrow, wide
+        )
 
 
 @kernel

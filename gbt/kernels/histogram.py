@@ -62,18 +62,17 @@ def add_sparse(bins: Bins, stats: Array, rows: Array, hist: Array) -> None:
 
 @inline
 def clear(hist: Array, start: int, stop: int) -> None:
-    flat = hist[start:stop].ravel()
-    for k in range(len(flat)):
-        flat[k] = 0
+    own = hist[start:stop]
+    for k in range(own.size):
+        own.flat[k] = 0
 
 
 @inline
 def add_scaled(source: Array, sign: int, target: Array, start: int, stop: int) -> None:
     """target += sign * source, on a range of cells. With -1 this is histogram subtraction."""
-
-    given, held = source[start:stop].ravel(), target[start:stop].ravel()
-    for k in range(len(held)):
-        held[k] += sign * given[k]
+    given, held = source[start:stop], target[start:stop]
+    for k in range(held.size):
+        held.flat[k] += sign * given.flat[k]
 
 
 @inline

@@ -90,7 +90,9 @@ def build_rows(
             hist, work.partial_of[task] = work.partial[task], node
         clear(hist, 0, len(hist))
         for column in range(0, width, BLOCK_COLUMNS):
-            add_narrow(bins.narrow_rows, column, min(column + BLOCK_COLUMNS, width), stats, own, hist)
+            add_narrow(
+                bins.narrow_rows, column, min(column + BLOCK_COLUMNS, width), stats, own, hist
+            )
         if bins.wide_rows.shape[1]:
             add_wide(bins.wide_rows, 0, bins.wide_rows.shape[1], stats, own, hist)
         if len(bins.row_cells):

@@ -51,7 +51,10 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
 
 
 class kernel:
-    """A function compiled with `parallel=True`, and its serial twin; each on first use."""
+    """A function compiled with `parallel=True`, and its serial twin; each on first use.
+
+    One with no `prange` has only the serial form.
+    """
 
     def __init__(self, function: Any) -> None:
         self.function = function
@@ -67,21 +70,21 @@ class kernel:
 
     @cached_property
     def parallel(self) -> Any:
-        return self._compile(True)
+        return self._compile(True) if "prange" in self.function.__code__.co_names else self.serial
 
     @cached_property
     def serial(self) -> Any:
         return self._compile(False)
 
     def __call__(self, *args: Any) -> Any:
-        return (self.parallel if team.size > 1 else self.serial)(*args)
+        return (self.parallel if team.has_cores else self.serial)(*args)
 
     def unchecked(self, *args: Any) -> Any:
         """Call with the argument types of the first call, which saves 10 µs of looking at them.
 
         Only for kernels whose arguments gbt allocates itself, always with the same types.
         """
-        parallel = team.size > 1
+        parallel = team.has_cores
         entry = self._entries.get(parallel)
         if entry is None or _config.BOUNDSCHECK:
             dispatcher = self.parallel if parallel else self.serial

@@ -33,7 +33,8 @@ def open_children(
         direction = monotone[growth.splits[parent].feature]
         if direction:  # no later leaf on one side may cross the midpoint of the two weights
             middle = 0.5 * (
-                node_weight(growth, rules, left, above) + node_weight(growth, rules, left + 1, above)
+                node_weight(growth, rules, left, above)
+                + node_weight(growth, rules, left + 1, above)
             )
             growth.nodes[left + (direction < 0)].upper = middle
             growth.nodes[left + (direction > 0)].lower = middle

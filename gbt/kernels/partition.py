@@ -80,7 +80,9 @@ def deal_rows(
         lefts[task, j] = 0
         if start < stop:
             feature, members = features[split.feature], growth.members[node]
-            lefts[task, j] = _deal_rows(bins, rows, feature, split, members, sides[task], start, stop)
+            lefts[task, j] = _deal_rows(
+                bins, rows, feature, split, members, sides[task], start, stop
+            )
         passed += rows.spans[node, 1] - rows.spans[node, 0]
 
 

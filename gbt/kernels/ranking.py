@@ -17,7 +17,9 @@ def _query(
         for j in range(i + 1, len(rows)):
             if gains[rows[i]] == gains[rows[j]]:
                 continue
-            better, worse = (rows[i], rows[j]) if gains[rows[i]] > gains[rows[j]] else (rows[j], rows[i])
+            better, worse = (
+                (rows[i], rows[j]) if gains[rows[i]] > gains[rows[j]] else (rows[j], rows[i])
+            )
             margin = score[better] - score[worse]
             # What swapping the two would change in NDCG, damped for pairs already far apart.
             stake = (gains[better] - gains[worse]) * (discounts[i] - discounts[j]) / ideal

@@ -80,7 +80,9 @@ def split_rows(growth: Growth, features: Array, rows: Rows, work: Workspace, nod
     low = lower_bound(work.entries, span[0], span[1], feature.first)
     for k in range(low, lower_bound(work.entries, low, span[1], end_cell(feature))):
         entry = work.entries[u(k)]
-        work.side[u(entry & ROW)] = goes_left(split, members, feature, (entry >> 32) - feature.first)
+        work.side[u(entry & ROW)] = goes_left(
+            split, members, feature, (entry >> 32) - feature.first
+        )
     middle = start + divide(own, own, rows.spare[start:stop], work.side)
     left = growth.nodes[node].left
     rows.spans[left, 0], rows.spans[left, 1] = start, middle
@@ -174,7 +176,12 @@ def search_node(
     task: int, node: int, place: int,
 ) -> None:  # fmt: skip
     """Scan each feature of this task's shard that has an entry in the node."""
-    rules, total, buckets, bins = search.rules[0], growth.sums[node], work.buckets[task], work.bins[task]
+    rules, total, buckets, bins = (
+        search.rules[0],
+        growth.sums[node],
+        work.buckets[task],
+        work.bins[task],
+    )
     weight = start_search(growth, search, task, node, place)
     n_rows = rows.spans[node, 1] - rows.spans[node, 0]
     if is_settled(total, rules.n_classes, n_rows) and not search.trace.shape[1]:
@@ -188,7 +195,9 @@ def search_node(
             end = lower_bound(work.entries, start, min(end, stop), end_cell(feature))
         if drawn[f]:
             rest = search.running[task, : len(total)]
-            size = gather_buckets(work.entries[start:end], feature, stats, total, rest, buckets, bins)
+            size = gather_buckets(
+                work.entries[start:end], feature, stats, total, rest, buckets, bins
+            )
             present = size - (bins[size - 1] == feature.missing)
             if 0 < rules.local_bins < present and not feature.categorical:
                 propose_locally(buckets[:present], rules.local_bins, work.cuts[task])

@@ -14,9 +14,12 @@ from typing import Any
 
 import numba
 
+WORK_PER_THREAD = 4096
+
 
 class _Team(threading.local):
     size = 1
+    has_cores = False
 
 
 team = _Team()
@@ -26,36 +29,43 @@ _forked = False
 
 def _after_fork() -> None:
     global _forked
-    _forked, team.size = True, 1
+    _forked, team.size, team.has_cores = True, 1, False
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def count_threads(n_jobs: int | None) -> int:
-    """Read `n_jobs` as scikit-learn does, except that None means Numba's current setting."""
-    if _forked or n_jobs == 1:
+def count_threads(n_jobs: int | None, work: int = 2**62) -> int:
+    """Read `n_jobs` as scikit-learn does, except that None means Numba's current setting.
+
+    A job of little `work` (values to read) gets fewer, since waking a thread would cost more.
+    """
+    useful = work // WORK_PER_THREAD
+    if _forked or n_jobs == 1 or useful < 2:
         return 1
     if n_jobs is None:
-        return numba.get_num_threads()
-    most = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        return min(numba.get_num_threads(), useful)
+    most = min(numba.config.NUMBA_NUM_THREADS, useful)  # type: ignore[attr-defined]
     return int(min(n_jobs, most) if n_jobs > 0 else max(1, most + 1 + n_jobs))
 
 
 @contextmanager
 def use_threads(count: int) -> Iterator[None]:
-    """Run this Python thread's kernels on `count` threads, then restore the caller's setting."""
-    before = team.size
-    parallel = count > 1 and not _forked and _cores.acquire(blocking=False)
+    """Run this Python thread's kernels on `count` threads, then restore the caller's setting.
+
+    Even one thread runs the parallel code, so that a new `n_jobs` compiles nothing.
+    """
+    before = team.size, team.has_cores
+    parallel = not _forked and _cores.acquire(blocking=False)
     callers = numba.get_num_threads() if parallel else 1
     try:
         if parallel:
             numba.set_num_threads(count)
-        team.size = count if parallel else 1
+        team.size, team.has_cores = count if parallel else 1, parallel
         yield
     finally:
-        team.size = before
+        team.size, team.has_cores = before
         if parallel:
             _cores.release()
             numba.set_num_threads(callers)

@@ -1,0 +1,51 @@
+"""Each library, set to grow the same trees: λ = 1, learning rate 0.1, 255 bins, no other limit."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gbt
+
+
+def boosters(
+    threads: int, rounds: int = 100, depth: int | None = 6, leaves: int | None = None,
+    ours: Any = None, xgboost: Any = None, lightgbm: Any = None,
+) -> dict[str, Callable[[], Any]]:  # fmt: skip
+    """With `leaves`, trees grow leaf-wise. The last three hold extra parameters."""
+    common = {"n_estimators": rounds, "learning_rate": 0.1, "reg_lambda": 1.0, "n_jobs": threads}
+    common |= {"min_child_weight": 1e-3, "random_state": 0}
+
+    def make_gbt() -> Any:
+        growth = "leafwise" if leaves else "depthwise"
+        return gbt.BoostingClassifier(
+            growth=growth, max_depth=depth, max_leaves=leaves, verbose=False, **common, **ours or {}
+        )
+
+    def make_xgboost() -> Any:
+        from xgboost import XGBClassifier
+
+        shape = {"grow_policy": "lossguide", "max_leaves": leaves} if leaves else {}
+        extra = {"tree_method": "hist", "enable_categorical": True} | (xgboost or {})
+        return XGBClassifier(max_depth=depth or 0, **shape, **common, **extra)
+
+    def make_lightgbm() -> Any:
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(
+            max_depth=depth or -1, num_leaves=leaves or 2 ** (depth or 1), min_child_samples=1,
+            verbose=-1, **common, **lightgbm or {},
+        )  # fmt: skip
+
+    def make_sklearn() -> Any:
+        from sklearn.ensemble import HistGradientBoostingClassifier
+
+        return HistGradientBoostingClassifier(
+            max_iter=rounds, max_depth=depth, max_leaf_nodes=leaves, min_samples_leaf=1,
+            l2_regularization=1.0, early_stopping=False, random_state=0,
+        )  # fmt: skip
+
+    return {
+        "gbt": make_gbt,
+        "XGBoost": make_xgboost,
+        "LightGBM": make_lightgbm,
+        "scikit-learn": make_sklearn,
+    }

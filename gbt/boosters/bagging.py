@@ -1,0 +1,97 @@
+"""Forests: independent trees on bootstrap samples. A single tree is a forest of one."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gbt.boosters.recipe import Recipe
+from gbt.ensemble import MEAN, Ensemble, Round
+from gbt.grower import Grower
+from gbt.kernels.threads import team, thread_map
+from gbt.metrics import read_metrics
+from gbt.predictor import Predictor
+from gbt.sampling import as_sample, resample
+from gbt.settings import Problem, Sample
+from gbt.sums import group_quantiles
+
+
+class PlainTrees(Recipe):
+    """Trees that are fitted to the targets themselves."""
+
+    @cached_property
+    def centre(self) -> float:
+        """Numbers are centred on their median, so that an offset costs the sums no precision."""
+        data, groups = self.data, np.zeros(len(self.data.rows), np.int64)
+        y = data.active(data.y[0])
+        return float(group_quantiles(y, data.active_weights, groups, 1, 0.5, data.comm)[0])
+
+    @cached_property
+    def slopes(self) -> tuple[np.ndarray, np.ndarray]:
+        """g and h of squared loss at the centre. Class trees read only h, and the labels."""
+        n_rows = self.data.n_rows
+        return np.zeros(n_rows) if self.n_classes else self.centre - self.data.y[0], np.ones(n_rows)
+
+    def grow(self, grower: Grower, problem: Problem) -> Round:
+        tree = grower.grow(problem)
+        if not self.n_classes:
+            tree.nodes["value"] += self.centre
+        return Round([tree], scored=grower.scored)
+
+
+class Bagging(PlainTrees):
+    combine = MEAN
+
+    def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
+        super().restore(ensemble, rounds)
+        self.growers: list[Grower] = []
+        self.out_of_bag: Any = None
+
+    def sample(self, index: int) -> Sample:
+        share = getattr(self.model, "max_samples", None)
+        if not getattr(self.model, "bootstrap", False):
+            return as_sample(self.data, None)
+        data = self.data
+        size = share if isinstance(share, int | np.integer) else round((share or 1) * data.n_active)
+        chances = (data.weights > 0) * 1.0 if len(data.weights) else np.ones(data.n_rows)
+        return as_sample(data, resample(chances, max(1, int(size)), self.key("rows", index)))
+
+    def problem(self, index: int) -> Problem:
+        return Problem(*self.slopes, self.sample(index), self.key("tree", index))
+
+    def problems(self, rate: float) -> list[Problem]:
+        return [self.problem(len(self.stage.rounds))]
+
+    def advance(self, most: int, rate: float) -> list[Round]:
+        """A tree for each thread, each on the serial kernels; a lone tree has all the threads."""
+        first, count = len(self.stage.rounds), min(most, team.size)
+        while len(self.growers) < count:
+            self.growers.append(Grower(self.source, self.settings))
+        problems = [self.problem(first + k) for k in range(count)]
+        return thread_map(
+            lambda k: self.grow(self.growers[k], problems[k]), range(count), count > 1
+        )
+
+    def extras(self) -> dict[str, Any]:
+        """Score each row by the trees that did not draw it."""
+        if not getattr(self.model, "oob_score", False) or not self.stage.rounds:
+            return {}
+        data, rounds = self.data, self.stage.rounds
+        done, total, votes = self.out_of_bag or (0, 0 * self.stage.total, np.zeros(data.n_rows))
+        for index in range(done, len(rounds)):
+            setup: Any = rounds[index].setup
+            if setup.fingerprint != data.fingerprint:
+                raise ValueError("oob_score needs every tree to be trained on the same data")
+            drew = Bagging(type(self.model)(**setup.params), data, setup.seed)
+            idle = drew.sample(index).idle
+            predictor = Predictor(rounds[index].trees, [1.0], data.n_features)
+            total[:, idle] += predictor.add(data.table, np.zeros_like(total))[:, idle]
+            votes[idle] += 1
+        self.out_of_bag = len(rounds), total, votes
+        judged = (votes > 0) & (data.weights > 0 if len(data.weights) else True)
+        prediction = total / np.where(votes > 0, votes, np.nan)
+        score = np.nan
+        if judged.any():
+            metric = read_metrics("accuracy" if self.n_classes else "r2", data)[0]
+            score = metric.measure(data.subset(np.flatnonzero(judged)), prediction[:, judged])
+        return {"oob_score": float(score), "oob_prediction": prediction}

@@ -1,0 +1,42 @@
+"""Change a grown tree's values: refit its leaves, and keep them monotone."""
+
+import numpy as np
+
+from gbt.tree import Tree
+
+
+def set_leaves(tree: Tree, leaves: np.ndarray, values: np.ndarray) -> None:
+    """Give the leaves new values, and each inner node the H-weighted mean of its children's."""
+    tree.nodes["value"][leaves] = values
+    value, left, cover = (tree.nodes[name].tolist() for name in ("value", "left", "H"))
+    for node in reversed(range(len(left))):
+        if (a := left[node]) >= 0:
+            value[node] = (value[a] * cover[a] + value[a + 1] * cover[a + 1]) / cover[node]
+    tree.nodes["value"] = value
+
+
+def keep_monotone(tree: Tree, directions: np.ndarray) -> None:
+    """Below a constrained split, clip each side at the midpoint of the two children's values."""
+    value, bounds = tree.nodes["value"], {0: (-np.inf, np.inf)}
+    for node, (feature, left) in enumerate(tree.nodes[["feature", "left"]].tolist()):
+        if left < 0:
+            continue
+        low, high = bounds[left] = bounds[left + 1] = bounds[node]
+        if directions[feature]:
+            middle = value[left : left + 2].clip(low, high).mean()
+            below, above = (left, left + 1) if directions[feature] > 0 else (left + 1, left)
+            bounds[below], bounds[above] = (low, middle), (middle, high)
+        for child in left, left + 1:
+            value[child] = np.clip(value[child], *bounds[child])
+
+
+def shrink_to_parents(tree: Tree, rows: float) -> None:
+    """Hierarchical shrinkage (Agarwal and others, 2022): damp each step down from a small node."""
+    value, left, n = (tree.nodes[name].tolist() for name in ("value", "left", "n"))
+    shrunk = list(value)
+    for node, first in enumerate(left):
+        for child in range(first, first + 2) if first >= 0 else ():
+            shrunk[child] = shrunk[node] + (value[child] - value[node]) * n[child] / (
+                n[child] + rows
+            )
+    tree.nodes["value"] = shrunk

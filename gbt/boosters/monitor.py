@@ -1,0 +1,58 @@
+"""Measure a model on its training rows and its evaluation sets after every round."""
+
+import math
+
+from gbt.boosters.recipe import Recipe
+from gbt.data.dataset import Dataset
+from gbt.ensemble import MEDIAN, Ensemble, Round, Stage
+from gbt.links import LINKS
+from gbt.metrics import higher_is_better, read_metrics
+
+
+class Monitor:
+    def __init__(self, recipe: Recipe, evals: dict[str, Dataset]) -> None:
+        self.recipe, self.evals = recipe, evals
+        self.metrics = read_metrics(recipe.model.eval_metric, recipe.data)
+        self.losses = {name: recipe.evaluation(data) for name, data in evals.items()}
+        self.loss_name = recipe.loss_name
+        if not self.metrics and self.loss_name is None:
+            self.metrics = read_metrics("error" if recipe.n_classes else "rmse", recipe.data)
+        self.watched = self.metrics[0].name if self.metrics else str(self.loss_name)
+        self.sign = -1 if higher_is_better(self.watched) else 1
+
+    def restore(self, ensemble: Ensemble) -> None:
+        self.link = LINKS[ensemble.link]
+        self.stages = {
+            name: Stage(ensemble, data.table).extend(ensemble.rounds)
+            for name, data in self.evals.items()
+        }
+
+    def _measure(self, name: str, data: Dataset, stage: Stage) -> dict[str, float]:
+        prediction = self.link(stage.score)
+        return {f"{name}_{own.name}": float(own.measure(data, prediction)) for own in self.metrics}
+
+    def record(self, own: Round, training_loss: float | None) -> None:
+        """Fill `own.metrics`. The recipe has accepted the round already."""
+        if not self.metrics:
+            own.metrics[f"train_{self.loss_name}"] = float(training_loss or 0.0)
+        elif own.error is not None and self.recipe.combine == MEDIAN:
+            # A median of all the trees in every round would cost the square of their number.
+            own.metrics["train_tree_error"] = own.error
+        else:
+            own.metrics |= self._measure("train", self.recipe.data, self.recipe.stage)
+        for name, stage in self.stages.items():
+            stage.add(own)
+            loss = self.losses[name]
+            if self.metrics or loss is None:
+                own.metrics |= self._measure(name, self.evals[name], stage)
+            else:
+                own.metrics[f"{name}_{self.loss_name}"] = loss.at(stage.total, slopes=False) or 0.0
+
+    @property
+    def column(self) -> str:
+        """The one that early stopping watches: the first metric on the last evaluation set."""
+        return f"{[*self.evals][-1]}_{self.watched}"
+
+    def badness(self, own: Round) -> float:
+        value = self.sign * own.metrics.get(self.column, math.nan)
+        return math.inf if math.isnan(value) else value

@@ -1,0 +1,181 @@
+"""The one round loop. `fit` is a `Run` that steps to the end."""
+
+import copy
+import time
+from typing import Any
+
+from tqdm import tqdm
+
+from gbt.boosters.monitor import Monitor
+from gbt.boosters.recipe import Recipe
+from gbt.data.dataset import Dataset
+from gbt.ensemble import Ensemble, Round, Setup
+from gbt.grower import MakeSplitter, local_splitter
+from gbt.kernels.threads import count_threads, use_threads
+from gbt.part import Unsaved, check_number
+
+QUIET_SECONDS = 3  # a shorter fit shows no progress bar
+FIXED = "objective base_learner base_score missing class_weight validation_fraction".split()
+
+
+def check_continuation(before: dict[str, Any], after: dict[str, Any]) -> None:
+    for name in FIXED:
+        old = before.get(name)
+        if not isinstance(old, Unsaved) and repr(old) != repr(after.get(name)):
+            raise ValueError(f"{name} cannot change once a model has rounds; fit a new model")
+
+
+class Run:
+    """Training in progress, from `model.start(X, y)`. Callbacks are handed one too.
+
+    Stepping gives the same bits as one `fit`.
+
+    Examples
+    --------
+    >>> run = model.start(X, y)                     # doctest: +SKIP
+    >>> run.step(10).undo(2)                        # doctest: +SKIP
+    >>> other = run.fork(learning_rate=0.03)        # doctest: +SKIP
+    """
+
+    def __init__(
+        self, model: Any, data: Dataset, evals: dict[str, Dataset], seed: int,
+        ensemble: Ensemble | None = None, make_splitter: MakeSplitter = local_splitter,
+    ) -> None:  # fmt: skip
+        started = time.perf_counter()
+        self._model, self._data, self._evals = model, data, evals
+        self._threads = count_threads(model.n_jobs, data.n_values)
+        self._patience = getattr(model, "early_stopping_rounds", None)
+        if self._patience is not None and not evals:
+            raise ValueError("early_stopping_rounds needs an eval_set or a validation_fraction")
+        with use_threads(self._threads):
+            self._recipe: Recipe = model._recipe(data, seed)
+            self._recipe.make_splitter = make_splitter
+            self._ensemble = self._recipe.begin() if ensemble is None else ensemble.snapshot()
+            self._monitor = Monitor(self._recipe, evals)
+            params = model.get_params(deep=False)
+            params.pop("callbacks", None)
+            self._setup = Setup(params, seed, data.fingerprint)
+        self._rewind()
+        if self._rounds and self._rounds[-1].setup is not None:
+            before = self._rounds[-1].setup.params
+            check_continuation(before, params)
+            if before.get("learning_rate") != params.get("learning_rate"):
+                self._rate = None
+        self._unclaimed = time.perf_counter() - started
+
+    @property
+    def _rounds(self) -> list[Round]:
+        return self._ensemble.rounds
+
+    def _rewind(self) -> None:
+        """Forget all that was worked out from the rounds, since they have changed."""
+        self._stale, self._ensemble.best = True, None
+        self._rate = self._rounds[-1].next_rate if self._rounds else None
+        if self._patience is not None and self._rounds:
+            badness = [self._monitor.badness(own) for own in self._rounds]
+            self._ensemble.best = (
+                len(badness) - 1 if min(badness) == float("inf") else badness.index(min(badness))
+            )
+
+    @property
+    def n_rounds(self) -> int:
+        """How many rounds are done."""
+        return len(self._rounds)
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The last row of the history."""
+        return dict(self._rounds[-1].metrics) if self._rounds else {}
+
+    @property
+    def learning_rate(self) -> float:
+        """The next round's learning rate. Assign to it to change it from there on."""
+        return getattr(self._model, "learning_rate", 1.0) if self._rate is None else self._rate
+
+    @learning_rate.setter
+    def learning_rate(self, rate: float) -> None:
+        check_number("learning_rate", rate, 0, above=True)
+        if not hasattr(self._model, "learning_rate"):
+            raise ValueError(f"{type(self._model).__name__} has no learning_rate")
+        self._rate = float(rate)
+
+    @property
+    def finished(self) -> bool:
+        """Whether early stopping, or AdaBoost's own rule, has ended training."""
+        best = self._ensemble.best
+        out_of_patience = best is not None and self.n_rounds - 1 - best >= self._patience  # type: ignore
+        return out_of_patience or (not self._stale and self._recipe.finished)
+
+    @property
+    def model(self) -> Any:
+        """A fitted model of the rounds so far. Later steps do not change it."""
+        model = copy.copy(self._model)
+        model._ensemble = self._ensemble.snapshot()
+        if "n_estimators" in self._setup.params:
+            model.n_estimators = max(self.n_rounds, 1)
+        return model
+
+    def step(self, n: int = 1) -> "Run":
+        """Train `n` more rounds, or until it is finished or a callback returns True."""
+        check_number("n", n, 0, whole=True)
+        target, verbose = self.n_rounds + n, self._model.verbose
+        bar = tqdm(
+            total=n, desc="gbt", unit="round", leave=False, delay=0 if verbose else QUIET_SECONDS,
+            disable=n < 2 or (verbose is not None and not verbose),
+        )  # fmt: skip
+        with use_threads(self._threads), bar:
+            self._clock = time.perf_counter() - self._unclaimed
+            if self._stale:
+                self._recipe.restore(self._ensemble, self._rounds)
+                self._monitor.restore(self._ensemble)
+                self._stale = False
+            stop = False
+            while self.n_rounds < target and not (stop or self.finished):
+                self._stale = True  # stays so if the round is interrupted half-way
+                for own in self._recipe.advance(target - self.n_rounds, self.learning_rate):
+                    if not stop:
+                        stop = self._keep(own)
+                        bar.update()
+                self._stale = False
+            self._ensemble.extras = self._recipe.extras()
+        return self
+
+    def _keep(self, own: Round) -> bool:
+        """Measure a round, add it to the model and show it to the callbacks. True means stop."""
+        own.setup, own.rate, own.next_rate = self._setup, self.learning_rate, self._rate
+        self._monitor.record(own, self._recipe.accept(own))
+        own.seconds, self._unclaimed = time.perf_counter() - self._clock, 0.0
+        ensemble, badness = self._ensemble, self._monitor.badness
+        if own.trees and not ensemble.rounds:
+            ensemble.bundles = [bundle.tolist() for bundle in self._recipe.source.bundles]
+        ensemble.rounds.append(own)
+        if self._patience is not None and (
+            ensemble.best is None or badness(own) < badness(ensemble.rounds[ensemble.best])
+        ):
+            ensemble.best = self.n_rounds - 1
+        stop = [callback(self) for callback in getattr(self._model, "callbacks", None) or ()]
+        own.next_rate, self._clock = self._rate, time.perf_counter()
+        return any(stop)
+
+    def undo(self, n: int = 1) -> "Run":
+        """Take back the last `n` rounds."""
+        check_number("n", n, 0, self.n_rounds, whole=True)
+        if n:
+            self._ensemble.rounds = self._rounds[:-n]
+            self._rewind()
+            self.step(0)
+        return self
+
+    def fork(self, **changed: Any) -> "Run":
+        """A second run that goes on from these rounds with some parameters changed."""
+        model = self._model._unfitted().set_params(**changed)
+        model._check()
+        check_continuation(self._setup.params, model.get_params(deep=False))
+        seed = model._draw_seed() if "random_state" in changed else self._setup.seed
+        other = Run(model, self._data, self._evals, seed, self._ensemble)
+        other._rate = None if "learning_rate" in changed else self._rate
+        return other
+
+    def __repr__(self) -> str:
+        shown = "".join(f", {name} {value:.5g}" for name, value in self.metrics.items())
+        return f"<Run of {type(self._model).__name__}: {self.n_rounds} rounds{shown}>"

@@ -1,0 +1,1 @@
+"""The scikit-learn estimators: parameters, input, and the doors to everything below."""

@@ -1,0 +1,199 @@
+"""Gradient boosting for numbers, classes and rankings."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from gbt import links
+from gbt.boosters.gradient import GradientBoosting, LinearBoosting
+from gbt.boosters.recipe import Recipe
+from gbt.boosters.run import Run
+from gbt.boosters.tuning import AUTO, tune
+from gbt.data.dataset import Dataset
+from gbt.estimators.base import Model
+from gbt.estimators.docs import documented
+from gbt.estimators.fitted import PredictsNumbers, Regressor, ScoringClassifier
+from gbt.metrics import Queries
+from gbt.objectives import losses
+from gbt.objectives.base import Objective
+from gbt.part import check_choice
+from gbt.sampling import read_sampler
+
+FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
+    min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
+    colsample_bynode dropout monotone_constraints interaction_constraints gain_noise
+    leaf_smoothing""".split()
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Boosting(Model):
+    objective: Any = "squared"
+    n_estimators: int | str = 100
+    learning_rate: float | str = 0.1
+    step: str = "newton"
+    base_learner: str = "tree"
+    split_method: Any = "hist"
+    max_depth: Any = 6
+    criterion: Any = "newton"
+    min_child_weight: float = 1e-3
+    reg_lambda: float = 1.0
+    reg_alpha: float = 0.0
+    category_smoothing: float = 10.0
+    subsample: float = 1.0
+    sampler: Any = None
+    colsample_bytree: float = 1.0
+    colsample_bylevel: float = 1.0
+    colsample_bynode: float = 1.0
+    dropout: Any = None
+    gain_noise: float = 0.0
+    leaf_smoothing: float = 0.0
+    monotone_constraints: Any = None
+    interaction_constraints: Any = None
+    softmax_hessian: str = "diagonal"
+    base_score: Any = None
+    early_stopping_rounds: int | None = None
+    validation_fraction: float | None = None
+    callbacks: Any = None
+    warm_start: bool = False
+
+    _objectives = losses.FOR_NUMBERS
+
+    def _is_auto(self, name: str) -> bool:
+        value = getattr(self, name)
+        return name in AUTO and isinstance(value, str) and value == "auto"
+
+    def _check(self) -> None:
+        super()._check()
+        read_sampler(self.sampler, self.subsample)
+        if self.base_learner == "linear" and (changed := self._changed(FOR_TREES)):
+            raise ValueError(f"base_learner='linear' has no use for {', '.join(changed)}")
+
+    def _named_objective(self, name: Any) -> Objective:
+        if not isinstance(name, Objective):
+            name = losses.ALIASES.get(name, name) if isinstance(name, str) else name
+            check_choice("objective", name, self._objectives)
+            name = self._objectives[name]()
+        name.check()
+        return name
+
+    def _objective(self, data: Dataset) -> tuple[Objective, str]:
+        """The objective, and the name of its link."""
+        objective = self._named_objective(self.objective)
+        link = objective.link or "identity"
+        if link not in links.FOR_NUMBERS or (
+            isinstance(objective, losses.LambdaMART) > self._ranks
+        ):
+            raise ValueError(f"objective {objective!r} does not suit {type(self).__name__}")
+        return objective, link
+
+    def _recipe(self, data: Dataset, seed: int) -> Recipe:
+        return (GradientBoosting if self.base_learner == "tree" else LinearBoosting)(
+            self, data, seed
+        )
+
+    def _tuned(self, data: Dataset, seed: int) -> Self:
+        return tune(self._unfitted(), data, seed)
+
+    @property
+    def best_iteration_(self) -> int:
+        """The round (from 0) that early stopping chose, or else the last."""
+        return self._fitted.n_kept - 1
+
+    @property
+    def base_score_(self) -> Any:
+        """The first raw score: one number, or one for each class."""
+        base = self._fitted.base
+        return float(base[0]) if len(base) == 1 else base.copy()
+
+    @property
+    def _linear(self) -> np.ndarray:
+        linear = self._fitted.linear
+        if linear is None:
+            raise AttributeError("coef_ and intercept_ need base_learner='linear'")
+        linear[:, -1] += self._ensemble.base
+        return linear if self._ensemble.classes is not None else linear[0]
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """A linear model's coefficients, shaped as scikit-learn's are."""
+        return self._linear[..., :-1]
+
+    @property
+    def intercept_(self) -> Any:
+        """A linear model's intercept, or one for each class."""
+        return self._linear.T[-1]
+
+    @property
+    def communication_(self) -> pd.DataFrame:
+        """After `gbt.dask.fit`: the bytes and exchanges of each round."""
+        sent = self._extra("communication", "a model from gbt.dask.fit")
+        return pd.DataFrame(sent, columns=["bytes", "exchanges"]).rename_axis("round")
+
+
+@documented
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoostingRegressor(Regressor, Boosting):
+    """Gradient-boosted trees for numbers."""
+
+
+@documented
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoostingClassifier(ScoringClassifier, Boosting):
+    """Gradient-boosted trees for classes; with three or more, a tree for each in every round."""
+
+    objective: Any = "log_loss"
+    class_weight: Any = None
+
+    _objectives = {"log_loss": losses.Logistic, **losses.FOR_CLASSES}
+
+    def _objective(self, data: Dataset) -> tuple[Objective, str]:
+        count = len(data.classes)  # type: ignore[arg-type]
+        objective = self._named_objective(self.objective)
+        if isinstance(self.objective, str) and self.objective == "log_loss" and count > 2:
+            objective = losses.Softmax()
+        if type(objective) is losses.Softmax and count == 1:
+            objective = losses.Logistic()
+        link = objective.link or ("softmax" if count > 2 else "logit")
+        if link != "softmax" and (count > 2 or link not in links.FOR_TWO_CLASSES):
+            raise ValueError(
+                f"objective {objective!r} does not suit a classifier of {count} classes"
+            )
+        return objective, link
+
+
+@documented
+@dataclass(kw_only=True, eq=False, repr=False)
+class BoostingRanker(PredictsNumbers, Boosting):
+    """LambdaMART: scores that order the rows of each query by their relevance, y."""
+
+    objective: Any = "lambdamart"
+
+    _objectives = losses.FOR_RANKS
+    _ranks = True
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None, qid: Any = None
+    ) -> Self:
+        """Train as `BoostingRegressor.fit` does.
+
+        `qid` names each row's query, in any order. An evaluation set is (X, y, qid).
+        """
+        return self._finish(self._start(X, y, sample_weight, eval_set, qid))
+
+    def start(
+        self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None, qid: Any = None
+    ) -> Run:
+        """Begin training without running a round. It takes what `fit` takes."""
+        return self._start(X, y, sample_weight, eval_set, qid)
+
+    def score(self, X: Any, y: Any, qid: Any = None, k: int = 10) -> float:
+        """The mean NDCG@k over the queries."""
+        data = self._read(X, y, None, qid, self._fitted)
+        return Queries(data).ndcg(self.predict(X), k)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

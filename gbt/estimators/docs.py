@@ -1,0 +1,83 @@
+"""Each parameter is described once; an estimator's docstring lists those that it has."""
+
+import textwrap
+from dataclasses import fields
+from typing import Any, TypeVar
+
+Class = TypeVar("Class")
+
+PARAMETERS = {
+    "objective": "The loss: a name or an `Objective`. For numbers: 'squared', 'absolute', 'huber', "
+    "'quantile', 'poisson', 'gamma', 'tweedie'. For classes: 'log_loss' ('logistic' for two, "
+    "'softmax' for more), 'exponential'. For rankings: 'lambdamart'.",
+    "n_estimators": "The number of rounds. In gradient boosting, 'auto' chooses it by "
+    "cross-validation.",
+    "learning_rate": "Multiplies each round's step. In gradient boosting, 'auto' chooses it from "
+    "the number of rows.",
+    "step": "'newton' splits on g and h. 'gradient' splits on g alone, then refits each leaf.",
+    "base_learner": "'tree', or 'linear' for coordinate descent on a linear model.",
+    "split_method": "'hist', 'exact', 'approx', 'local', or a `Hist`, `Approx` or `Proposer`.",
+    "growth": "'depthwise', 'leafwise' (the largest gain first) or 'oblivious' (one split for "
+    "each level).",
+    "max_depth": "The most splits between the root and a leaf; None is no limit.",
+    "max_leaves": "None is no limit. 'auto' is 31 for leaf-wise growth, and otherwise None.",
+    "criterion": "How a split is scored. On gradients: 'newton', or its special case 'variance', "
+    "or a function of (g_left, h_left, g_right, h_right). On classes: 'gini', 'entropy', "
+    "'gain_ratio', or a function of the (left, right) arrays of class weights.",
+    "min_split_gain": "γ, the price of a leaf: a split must gain more.",
+    "min_samples_leaf": "The fewest drawn rows in a leaf, whatever their weights.",
+    "min_child_weight": "The least H in a leaf.",
+    "reg_lambda": "λ, the L2 penalty on leaf weights or coefficients.",
+    "reg_alpha": "α, the L1 penalty on leaf weights or coefficients.",
+    "category_smoothing": "When categories are ordered, each is pulled towards the node's G/H as "
+    "if by this much more H.",
+    "subsample": "The share of rows that each round draws, uniformly and without replacement.",
+    "sampler": "'goss', 'mvs', or a `GOSS`, `MVS` or `Sampler`; in place of `subsample`.",
+    "colsample_bytree": "The share of columns that a tree draws.",
+    "colsample_bylevel": "The share of the tree's columns that a level draws.",
+    "colsample_bynode": "The share of the level's columns that a node draws.",
+    "max_features": "The columns that a node draws: a count, a share, 'sqrt', 'log2' or None (all).",
+    "dropout": "'dart' or a `DART`, to fit each round with some earlier ones left out.",
+    "gain_noise": "When candidates compete, each gain is cut by a random share of up to this much.",
+    "leaf_smoothing": "A node of n rows takes only n / (n + this) of the step from its parent's "
+    "value to its own.",
+    "monotone_constraints": "{feature: 1 or -1}, by name or position, or a list for all columns: "
+    "every raw score rises, or falls, with that feature.",
+    "interaction_constraints": "Lists of features. Those on one path must all lie in one list; a "
+    "feature in no list is split only with itself.",
+    "softmax_hessian": "With K > 2 classes, h is p(1 - p) times 1 ('diagonal'), K / (K - 1) "
+    "('friedman', as in LightGBM) or 2 ('doubled', as in XGBoost).",
+    "base_score": "The first raw score. None is the constant of the lowest loss.",
+    "loss": "How a row's error becomes its loss: 'linear', 'square' or 'exponential'.",
+    "bootstrap": "Whether each tree draws its rows, with replacement.",
+    "max_samples": "How many draws: a count, a share of the rows, or None for as many as there are.",
+    "oob_score": "Whether to score each row by the trees that did not draw it.",
+    "class_weight": "{label: weight} or 'balanced'; it multiplies the training rows' weights.",
+    "bundling": "Whether sparse columns may share a column of bins (EFB).",
+    "max_conflict_rate": "The share of rows in which a bundle's columns may collide.",
+    "missing": "A value to read as missing, beside NaN. With 0, absent sparse entries are missing.",
+    "eval_metric": "What `history_` records in place of the loss: 'rmse', 'mse', 'mae', 'r2'; "
+    "'log_loss', 'error', 'accuracy', 'brier', 'auc'; 'ndcg@k'; a function of (y, prediction), "
+    "maximised if its name ends in `_score`; or a list of them.",
+    "early_stopping_rounds": "Stop after so many rounds in which the first metric on the last "
+    "evaluation set did not improve, and predict with the best round.",
+    "validation_fraction": "The share of rows to hold out as the last evaluation set.",
+    "callbacks": "Functions that are called with the `Run` after each round. One can set its "
+    "`learning_rate`, or return True to stop.",
+    "warm_start": "Whether `fit` goes on from the rounds that are done, up to `n_estimators`.",
+    "n_jobs": "Threads; None is all that Numba has. The model does not depend on it.",
+    "random_state": "The seed. With None one is drawn, and kept in `seed_`.",
+    "verbose": "The progress bar: True always, False never, None once a fit has run for 3 seconds.",
+}
+
+
+def documented(kind: Class) -> Class:
+    """Add a NumPy-style Parameters section to an estimator's docstring."""
+    own: Any = kind
+    defaults = {field.name: field.default for field in fields(own)}
+    lines = [own.__doc__ or "", "", "Parameters", "----------"]
+    for name in sorted(defaults, key=list(PARAMETERS).index):
+        text = textwrap.fill(PARAMETERS[name], 92, initial_indent="    ", subsequent_indent="    ")
+        lines += [f"{name} : default {defaults[name]!r}", text]
+    own.__doc__ = "\n".join(lines)
+    return kind

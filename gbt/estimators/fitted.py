@@ -1,0 +1,278 @@
+"""What every fitted estimator offers: predictions, its trees, and ways to look inside."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from gbt.data.table import count_values
+from gbt.ensemble import Ensemble
+from gbt.explain import contributions, replay, rounds, splits
+from gbt.io import model_file, xgboost_export
+from gbt.kernels.records import Table
+from gbt.kernels.threads import count_threads, use_threads
+from gbt.links import LINKS
+from gbt.tree import Tree, as_html, as_text
+
+
+class FittedModel:
+    """All fitted state is one `Ensemble`; the attributes that end in "_" are views of it."""
+
+    _ensemble: Ensemble
+    n_jobs: int | None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_ensemble")
+
+    @property
+    def _fitted(self) -> Ensemble:
+        if not hasattr(self, "_ensemble"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
+        return self._ensemble
+
+    def _table(self, X: Any) -> Table:
+        return self._fitted.schema.read(X, type(self).__name__)
+
+    def _threads(self, table: Table) -> Any:
+        work = count_values(table) + table.n_rows * len(self._ensemble.rounds)
+        return use_threads(count_threads(self.n_jobs, work))
+
+    def _raw(self, X: Any) -> np.ndarray:
+        table = self._table(X)
+        with self._threads(table):
+            return self._ensemble.raw(table)
+
+    def _staged(self, X: Any) -> Iterator[np.ndarray]:
+        table = self._table(X)
+        stages = self._ensemble.staged(table)
+        for _ in range(self._ensemble.n_kept):
+            with self._threads(table):
+                score = next(stages)
+            yield score
+
+    def _extra(self, name: str, needs: str) -> Any:
+        if name not in self._fitted.extras:
+            raise AttributeError(f"{name}_ needs {needs}")
+        return self._ensemble.extras[name]
+
+    @property
+    def trees_(self) -> list[Tree]:
+        """The trees, flat: round × classes + class."""
+        return self._fitted.trees
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """A row for each round, and a column for each data set and metric."""
+        return pd.DataFrame([own.metrics for own in self._fitted.rounds]).rename_axis("round")
+
+    @property
+    def rounds_(self) -> pd.DataFrame:
+        """Each round's learning rate, seconds, candidates scored and leaves."""
+        rows = [
+            (own.rate, own.seconds, own.scored, sum(tree.n_leaves for tree in own.trees))
+            for own in self._fitted.rounds
+        ]
+        names = ["learning_rate", "seconds", "candidates", "leaves"]
+        return pd.DataFrame(rows, columns=names).rename_axis("round")
+
+    @property
+    def n_estimators_(self) -> int:
+        """The rounds that predictions use."""
+        return self._fitted.n_kept
+
+    @property
+    def seed_(self) -> int:
+        """The seed that training used; as `random_state`, it gives this model again."""
+        return self._fitted.seed
+
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns training had."""
+        return len(self._fitted.schema.kinds)
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        """The training columns' names, if they were all text."""
+        names = self._fitted.schema.names
+        if names is None or not all(isinstance(name, str) for name in names):
+            raise AttributeError("feature_names_in_ needs training columns with text names")
+        return np.array(names, object)
+
+    @property
+    def bundles_(self) -> list[list[Any]]:
+        """The groups of sparse columns that shared one column of bins."""
+        labels = self._fitted.schema.labels
+        return [[labels[f] for f in bundle] for bundle in self._ensemble.bundles]
+
+    @property
+    def importances_(self) -> pd.DataFrame:
+        """For each feature, the total `gain`, `cover` (H) and `count` of its splits."""
+        if self._fitted.linear is not None:
+            raise AttributeError("a linear model has no splits: look at coef_")
+        labels, nodes = self._ensemble.schema.labels, self._ensemble.predictor.nodes
+        inner = nodes[nodes["left"] >= 0]
+        sums = {"gain": inner["gain"].clip(0), "cover": inner["H"], "count": None}
+        return pd.DataFrame(
+            {name: np.bincount(inner["feature"], own, len(labels)) for name, own in sums.items()},
+            pd.Index(labels, name="feature", tupleize_cols=False),
+        )
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's share of the total gain."""
+        gain = self.importances_["gain"].to_numpy(float)
+        return gain / (gain.sum() or 1.0)
+
+    def raw_score(self, X: Any) -> np.ndarray:
+        """The scores before the link: of shape (rows,), or (rows, classes)."""
+        score = self._raw(X)
+        return score[0] if len(score) == 1 else score.T
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The leaf that each row reaches in each tree, of shape (rows, trees)."""
+        table = self._table(X)
+        with self._threads(table):
+            return self._ensemble.predictor.leaves(table)
+
+    def path(self, X: Any, row: int = 0, tree: int = 0) -> pd.DataFrame:
+        """One row's way through one tree.
+
+        Returns
+        -------
+        DataFrame
+            The nodes of `to_frame()` from the root down, with the row's value `x` and the side
+            that it `goes`.
+        """
+        return rounds.path(self._fitted, self._table(X), row, tree)
+
+    def contributions(self, X: Any) -> np.ndarray:
+        """Exact TreeSHAP values, weighted by cover (H).
+
+        Returns
+        -------
+        ndarray of shape (rows, features + 1), or (rows, classes, features + 1)
+            The last column is the expected score, so each row sums to its raw score.
+        """
+        table = self._table(X)
+        with use_threads(count_threads(self.n_jobs, 128 * table.n_rows)):
+            found = contributions.tree_shap_values(self._ensemble, table)
+        return found[:, 0] if found.shape[1] == 1 else found
+
+    def explain_split(
+        self, X: Any, y: Any, tree: int = 0, node: int = 0, sample_weight: Any = None,
+        qid: Any = None,
+    ) -> "splits.SplitExplanation":  # fmt: skip
+        """Ask a node why it split where it did, or a leaf why it did not, by replaying training.
+
+        Parameters
+        ----------
+        X, y, sample_weight, qid
+            What `fit` was given. Other data is refused.
+        tree, node : int
+            Places in `trees_` and in its `to_frame()`.
+
+        Returns
+        -------
+        SplitExplanation
+        """
+        return splits.SplitExplanation(
+            replay.Replay(self, X, y, sample_weight, qid).tree(tree), node
+        )
+
+    def explain_round(
+        self, X: Any, y: Any, round: int = 0, sample_weight: Any = None, qid: Any = None
+    ) -> "rounds.RoundExplanation":
+        """What one round was fitted to: g and h, the rows and columns drawn, and the thresholds.
+
+        Parameters
+        ----------
+        X, y, sample_weight, qid
+            What `fit` was given. Other data is refused.
+        round : int
+
+        Returns
+        -------
+        RoundExplanation
+        """
+        return rounds.RoundExplanation(replay.Replay(self, X, y, sample_weight, qid), round)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON, for `gbt.load`. A save that fails leaves an older file whole."""
+        kind = next(own for own in type(self).__mro__ if own.__module__.startswith("gbt."))
+        params = {name: getattr(self, name) for name in kind._get_param_names()}  # type: ignore
+        model_file.write(path, kind.__name__, params, self._fitted)
+
+    def to_xgboost(self) -> Any:
+        """An `xgboost.Booster` that predicts the same on float32 input, for serving."""
+        return xgboost_export.to_booster(self._fitted)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        shown = {"text/plain": repr(self)}
+        if self.__sklearn_is_fitted__():
+            trees = self.trees_
+            text = f"{self!r}: {self.n_estimators_} rounds, {len(trees)} trees"
+            text += f", {sum(tree.n_leaves for tree in trees):,} leaves"
+            tables = as_html(self.history_.iloc[: self.n_estimators_].tail(1))
+            if trees:
+                tables += as_html(self.importances_.nlargest(5, "gain"))
+            shown["text/html"] = f"<p><code>{as_text(text)}</code></p>{tables}"
+        return shown
+
+
+class PredictsNumbers(FittedModel):
+    def predict(self, X: Any) -> np.ndarray:
+        """The prediction for each row."""
+        return LINKS[self._fitted.link](self._raw(X))[0]
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """The predictions after each round."""
+        return (LINKS[self._ensemble.link](score)[0] for score in self._staged(X))
+
+
+class Regressor(RegressorMixin, PredictsNumbers):
+    pass
+
+
+class Classifier(ClassifierMixin, FittedModel):
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return self._fitted.classes  # type: ignore[return-value]
+
+    def _probabilities(self, score: np.ndarray) -> np.ndarray:
+        if len(self.classes_) == 1:
+            return np.ones((score.shape[1], 1))
+        return np.ascontiguousarray(LINKS[self._ensemble.link](score).T)
+
+    def _labels(self, score: np.ndarray) -> np.ndarray:
+        codes = (
+            score.argmax(axis=0) if len(score) > 1 else (score[0] > 0) * (len(self.classes_) - 1)
+        )
+        return self.classes_[codes]
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest label for each row."""
+        return self._labels(self._raw(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability, of shape (rows, classes)."""
+        return self._probabilities(self._raw(X))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """The labels after each round."""
+        return map(self._labels, self._staged(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """The probabilities after each round."""
+        return map(self._probabilities, self._staged(X))
+
+
+class ScoringClassifier(Classifier):
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The raw scores; with two classes, one score that is positive for the second."""
+        score = self.raw_score(X)
+        return score[:, 1] - score[:, 0] if score.shape[1:] == (2,) else score

@@ -1,0 +1,50 @@
+"""What gbt calls the parameters of XGBoost, LightGBM and scikit-learn."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+_NAMES = {
+    "max_leaves": "num_leaves max_leaf_nodes num_leaf",
+    "learning_rate": "eta shrinkage_rate",
+    "min_split_gain": "gamma min_split_loss min_gain_to_split min_impurity_decrease",
+    "split_method": "tree_method updater splitter",
+    "split_method=Hist(max_bins=...)": "max_bin max_bins",
+    "split_method=Approx(eps=...)": "sketch_eps",
+    "growth": "grow_policy",
+    "n_estimators": "num_boost_round num_round num_iterations num_trees max_iter iterations",
+    "reg_lambda": "lambda lambda_l2 l2_regularization l2_leaf_reg",
+    "reg_alpha": "alpha lambda_l1",
+    "min_samples_leaf": "min_child_samples min_data_in_leaf min_data",
+    "min_child_weight": "min_sum_hessian_in_leaf min_weight_fraction_leaf",
+    "subsample": "bagging_fraction bagging_freq subsample_freq",
+    "colsample_bytree": "feature_fraction",
+    "colsample_bynode": "feature_fraction_bynode max_features",
+    "sampler": "data_sample_strategy sampling_method",
+    "sampler=GOSS(...)": "top_rate other_rate",
+    "base_learner, or dropout=DART()": "booster boosting boosting_type",
+    "dropout=DART(...)": "rate_drop drop_rate skip_drop max_drop",
+    "bundling": "enable_bundle",
+    "objective": "loss loss_function",
+    "eval_metric": "metric scoring",
+    "early_stopping_rounds": "early_stopping_round early_stopping n_iter_no_change",
+    "class_weight": "scale_pos_weight is_unbalance",
+    "monotone_constraints": "monotonic_cst",
+    "interaction_constraints": "interaction_cst",
+    "category_smoothing": "cat_smooth",
+    "a DataFrame column of dtype 'category'": "enable_categorical categorical_feature "
+    "categorical_features cat_features",
+    "missing=0": "zero_as_missing",
+    "max_depth": "depth",
+    "n_jobs": "nthread num_threads thread_count",
+    "random_state": "seed random_seed",
+    "verbose": "verbosity silent",
+}
+OURS = {theirs: ours for ours, names in _NAMES.items() for theirs in names.split()}
+
+
+def refuse_unknown(owner: str, given: Iterable[str], known: Collection[str], error: type) -> None:
+    for name in given:
+        if name not in known:
+            hints = [OURS[name]] if name in OURS else get_close_matches(name, known, 1)
+            advice = "".join(f": in gbt, use {hint}" for hint in hints if hint != name)
+            raise error(f"Invalid parameter {name!r} for {owner}{advice}")

@@ -1,0 +1,1 @@
+"""Look inside a model by replaying the kernels that trained it."""

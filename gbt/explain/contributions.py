@@ -1,0 +1,74 @@
+"""Each feature's share of a raw score."""
+
+import numpy as np
+
+from gbt.data.table import as_matrix, is_sparse
+from gbt.ensemble import MEAN, MEDIAN, Ensemble, check_linear_input
+from gbt.kernels.predict import TILE
+from gbt.kernels.records import Table
+from gbt.kernels.shap import tree_shap
+from gbt.kernels.threads import team
+from gbt.predictor import Predictor
+
+
+def _quadrature(most: int) -> np.ndarray:
+    """[n, point] the Gauss-Legendre rule of n points on [0, 1]: each point and its weight."""
+    rules = np.zeros((most + 1, max(most, 1), 2))
+    for n in range(1, most + 1):
+        points, weights = np.polynomial.legendre.leggauss(n)
+        rules[n, :n] = np.column_stack([points + 1, weights]) / 2
+    return rules
+
+
+def _shares(predictor: Predictor, cover: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each node's parent, its share of the parent's cover, and its share of the root's."""
+    inner = np.flatnonzero(predictor.nodes["left"] >= 0)
+    left = predictor.forest.lefts[inner].astype(np.int64)
+    parents, shares = np.arange(len(cover)), np.ones(len(cover))
+    parents[left] = parents[left + 1] = inner
+    both = cover[left] + cover[left + 1]
+    for child in left, left + 1:
+        shares[child] = np.divide(cover[child], both, out=np.full(len(both), 0.5), where=both > 0)
+    reach, above = shares, parents
+    for _ in range(int(predictor.forest.depths.max()).bit_length()):  # doubling up the paths
+        reach, above = reach * reach[above], above[above]
+    return parents, shares, reach
+
+
+def tree_shap_values(ensemble: Ensemble, table: Table) -> np.ndarray:
+    """[row, output, feature + 1]; the last column is the expected score."""
+    if ensemble.combine == MEDIAN:
+        raise ValueError(
+            "AdaBoost.R2 predicts a median, not a sum of trees, so TreeSHAP does not apply"
+        )
+    n_outputs, n_features, linear = len(ensemble.base), len(table.absent), ensemble.linear
+    out = np.zeros((table.n_rows, n_outputs, n_features + 1))
+    out[:, :, -1] = ensemble.base
+    if linear is not None:  # measured from a row of zeros
+        check_linear_input(table, ensemble.schema)
+        matrix = as_matrix(table).toarray() if is_sparse(table) else as_matrix(table)
+        return out + np.column_stack([matrix, np.ones(len(out))])[:, None] * linear
+    if not ensemble.rounds:
+        return out
+    predictor, tasks = ensemble.predictor, team.size
+    forest, nodes = predictor.forest, predictor.nodes
+    sizes, weights = np.diff(forest.roots), predictor.weights
+    weights = weights / weights.sum() if ensemble.combine == MEAN else weights
+    values = forest.values * np.repeat(weights, sizes)[:, None]
+    cover = nodes["n" if ensemble.schema.origin == "lightgbm" else "H"].astype(float)
+    parents, shares, reach = _shares(predictor, cover)
+    means = np.add.reduceat(values * (reach * (nodes["left"] < 0))[:, None], forest.roots[:-1])
+    for j, own in enumerate(means.T):
+        out[:, :, -1] += np.bincount(forest.outputs + j, own, n_outputs)
+    longest = min(int(forest.depths.max()), n_features)
+    tree_shap(
+        table, forest, values, parents, shares, _quadrature((longest + 1) // 2), predictor.tiles(),
+        np.empty((tasks, sizes.max(), TILE), np.uint8),
+        np.empty((tasks, longest + 16), np.int64),
+        np.empty((tasks, longest + 16)),
+        np.empty((tasks, longest + 2, TILE), np.uint8),
+        np.empty((tasks, 2 * TILE)),
+        np.zeros((tasks, n_outputs, n_features, TILE)),
+        out,
+    )  # fmt: skip
+    return out

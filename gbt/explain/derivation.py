@@ -1,0 +1,75 @@
+"""A node's gain and leaf weights, worked out in HTML with its own numbers."""
+
+import numpy as np
+import pandas as pd
+
+from gbt.explain.replay import GrownTree
+from gbt.kernels.records import CLASSES
+from gbt.tree import as_html, as_text
+
+Step = tuple[str, str]
+
+
+def _newton_steps(
+    sums: dict[str, tuple[float, float]], grown: GrownTree, gain: float
+) -> list[Step]:
+    own = grown.settings
+    lam, alpha = own.reg_lambda, own.reg_alpha
+    g_name = "T(G)" if alpha else "G"
+    shrunk = {name: (g - np.clip(g, -alpha, alpha), h) for name, (g, h) in sums.items()}
+    scores = {name: g * g / (h + lam) for name, (g, h) in shrunk.items()}
+    steps = [(f"sums, {name}", f"G = {g:.5g}, H = {h:.5g}") for name, (g, h) in sums.items()]
+    if alpha:
+        steps.append(("L1 penalty", f"T(G) is G moved towards 0 by α = {alpha:g}"))
+    if own.criterion and len(sums) > 1:
+        steps.append(("gain", f"criterion(G and H of each side) − γ = <b>{gain:.5g}</b>"))
+    elif len(sums) > 1:
+        for name, (g, h) in shrunk.items():
+            text = f"{g_name}² / (H + λ) = ({g:.5g})² / ({h:.5g} + {lam:g}) = {scores[name]:.5g}"
+            steps.append((f"score, {name}", text))
+        bracket = f"{scores['left']:.5g} + {scores['right']:.5g} − {scores['node']:.5g}"
+        free = (scores["left"] + scores["right"] - scores["node"]) / 2 - own.min_split_gain
+        text = f"½ [left + right − node] − γ = ½ [{bracket}] − {own.min_split_gain:g} = "
+        if np.isclose(free, gain, rtol=1e-6, atol=1e-9 * scores["node"]):
+            steps.append(("gain", f"{text}<b>{gain:.5g}</b>"))
+        else:
+            steps.append(("gain", f"{text}{free:.5g}; with the weights bounded, <b>{gain:.5g}</b>"))
+    for name, (g, h) in shrunk.items():
+        text = f"−{g_name} / (H + λ) = {-g:.5g} / ({h:.5g} + {lam:g}) = {-g / (h + lam):.5g}"
+        steps.append((f"weight, {name}", text))
+    return steps
+
+
+def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[Step]:
+    steps = []
+    for name, node in nodes.items():
+        weights = grown.growth.sums[node, CLASSES:][: grown.settings.n_classes] * grown.units[1]
+        shares = weights[weights > 0] / weights.sum()
+        steps.append((
+            f"class weights, {name}",
+            f"{', '.join(f'{own:.5g}' for own in weights)}; Gini {1 - shares @ shares:.4g}, "
+            f"entropy {shares @ np.log2(1 / shares):.4g} bits",
+        ))  # fmt: skip
+    if len(nodes) > 1:
+        criterion = grown.recipe.model.criterion
+        what = (
+            "criterion(left, right)" if callable(criterion) else f"weight × the gain by {criterion}"
+        )
+        steps.append(("gain", f"{what} − γ = <b>{gain:.5g}</b>"))
+    return steps
+
+
+def derivation(headline: str, grown: GrownTree, node: int, candidates: pd.DataFrame) -> str:
+    records, left = grown.tree.nodes, int(grown.tree.nodes["left"][node])
+    nodes = {"node": node} | ({"left": left, "right": left + 1} if left >= 0 else {})
+    if grown.settings.n_classes:
+        steps = _class_steps(grown, nodes, records["gain"][node])
+    else:
+        sums = {name: (records["G"][own], records["H"][own]) for name, own in nodes.items()}
+        steps = _newton_steps(sums, grown, records["gain"][node])
+        values = ", ".join(f"{name} {records['value'][own]:.5g}" for name, own in nodes.items())
+        steps.append(("values", f"{values} (after any learning rate, refit or centring)"))
+    cell = 'style="text-align:left"'
+    rows = "".join(f"<tr><th {cell}>{name}</th><td {cell}>{text}</td></tr>" for name, text in steps)
+    best = as_html(candidates.nlargest(5, "gain"), index=False) if len(candidates) else ""
+    return f"<p><b>{as_text(headline)}</b></p><table>{rows}</table>{best}"

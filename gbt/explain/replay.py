@@ -1,0 +1,168 @@
+"""Grow a fitted tree again, and search any of its nodes with the trace switched on."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gbt.boosters.recipe import Recipe
+from gbt.data.dataset import Dataset
+from gbt.data.table import as_matrix, is_sparse
+from gbt.ensemble import Ensemble
+from gbt.grower import Grower
+from gbt.kernels.nodes import trace_thresholds
+from gbt.kernels.threads import count_threads, use_threads
+from gbt.part import Unsaved, check_number
+from gbt.settings import Problem
+from gbt.splitters.base import NO_NODES, Splitter
+from gbt.splitters.methods import Exact
+from gbt.splitters.sources import Source
+
+OTHER_DATA = (
+    "this is not the data that the model was trained on: pass the same X, y, sample_weight and qid"
+)
+
+
+def place(name: str, index: Any, count: int) -> int:
+    """An index into `count` things; a negative one counts from the end."""
+    check_number(name, index, -count, count - 1, whole=True)
+    return int(index) % count
+
+
+class Replay:
+    """A model beside the data that it was trained on."""
+
+    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, qid: Any) -> None:
+        self.model, self.given = model, (X, y, sample_weight, qid)
+        self.ensemble: Ensemble = model._fitted.snapshot()
+        if self.ensemble.schema.origin != "gbt":
+            raise ValueError(
+                f"this model was imported from {self.ensemble.schema.origin}, and gbt can only "
+                "replay its own training"
+            )
+        self.data: Dataset | None = None
+
+    def threads(self) -> Any:
+        return use_threads(count_threads(self.model.n_jobs))
+
+    def recipe(self, index: int) -> Recipe:
+        """The training state just before round `index`."""
+        setup: Any = self.ensemble.rounds[index].setup
+        trained = type(self.model)(**{
+            name: getattr(self.model, name) if isinstance(own, Unsaved) else own
+            for name, own in setup.params.items()
+        })  # fmt: skip
+        trained._check()
+        if self.data is None:
+            try:
+                data = trained._read(*self.given, self.ensemble)
+            except ValueError as error:
+                raise ValueError(f"{OTHER_DATA} ({error})") from None
+            self.data = trained._hold_out(data, self.ensemble.seed)[0]
+        if self.data.fingerprint != setup.fingerprint:
+            raise ValueError(OTHER_DATA)
+        recipe: Recipe = trained._recipe(self.data, setup.seed)
+        recipe.settings = replace(recipe.settings, counted=True)
+        recipe.restore(self.ensemble, self.ensemble.rounds[:index])
+        return recipe
+
+    @cached_property
+    def exact_source(self) -> Source:
+        assert self.data is not None
+        return Source(self.data, Exact(), False, 0.0)
+
+    def tree(self, index: int) -> "GrownTree":
+        if self.ensemble.linear is not None:
+            raise ValueError("a model with base_learner='linear' has no trees to explain")
+        index = place("tree", index, len(self.ensemble.trees))
+        return GrownTree(self, index)
+
+
+class GrownTree:
+    """One tree, grown again, with the state that the splitter was left in."""
+
+    def __init__(self, replay: Replay, index: int) -> None:
+        self.replay, self.index, self.tree = replay, index, replay.ensemble.trees[index]
+        round_index, output = divmod(index, len(replay.ensemble.rounds[0].trees))
+        with replay.threads():
+            self.recipe = replay.recipe(round_index)
+            self.problem: Problem = self.recipe.problems(replay.ensemble.rounds[round_index].rate)[
+                output
+            ]
+            self.grower, self.settings = self.recipe.grower, self.recipe.settings
+            again = self.grower.grow(self.problem).nodes
+        if not all(
+            np.array_equal(again[name], self.tree.nodes[name], equal_nan=True)
+            for name in ("feature", "threshold", "gain")
+        ):
+            raise ValueError(
+                f"tree {index} did not grow the same way again. A plug-in must depend on its "
+                "arguments alone, and voting or merged summaries cannot be replayed on one machine"
+            )
+        splitter = self.grower.splitter
+        self.growth = type(splitter.growth)(*(own.copy() for own in splitter.growth))
+        self.order, self.spans = splitter.rows.order.copy(), splitter.rows.spans.copy()
+        self.units = float(splitter.rules["g_unit"]), float(splitter.rules["h_unit"])
+
+    def rows(self, node: int) -> np.ndarray:
+        return np.sort(self.order[slice(*self.spans[node])])
+
+    def columns(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """Which columns the node could split on, and which the interaction constraints allow."""
+        grower, record = self.grower, self.growth.nodes[node]
+        for held, saved in zip(grower.splitter.growth, self.growth):
+            held[0] = saved[0]  # `search` borrows the root
+        parents = np.array([record["parent"]]) if node else NO_NODES
+        first = int(self.growth.nodes["left"][parents[0]]) if node else 0
+        drawn = grower.columns_for(parents, first, int(record["depth"]))
+        free = self.settings.interactions is None or not node
+        allowed = grower.splitter.all_columns[0] if free else grower.allowed_below(parents[0])
+        return drawn[(node - first) % len(drawn)], allowed
+
+    @cached_property
+    def exact(self) -> Splitter:
+        """A splitter that tries every threshold, on the same integer g and h."""
+        settings = replace(self.settings, growth="depthwise", gain_noise=0.0)
+        grower = Grower(self.replay.exact_source, settings)
+        return grower.start(self.problem, 0)
+
+    def search(self, splitter: Splitter, node: int, drawn: np.ndarray, tracing: bool) -> None:
+        """Search the node's rows as if they were a root."""
+        record, splitter.tracing = self.growth.nodes[node], tracing
+        splitter.plant(self.rows(node), self.growth.sums[node], record["lower"], record["upper"])
+        splitter.step(NO_NODES, 0, drawn[None].copy())
+
+    def trace(
+        self, node: int, drawn: np.ndarray, exact: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The node's candidates on the `drawn` columns, in the order of ties; their thresholds."""
+        with self.replay.threads():
+            splitter = self.exact if exact else self.grower.splitter
+            self.search(splitter, node, drawn, True)
+        trace, layout = splitter.take_trace(), splitter.layout
+        within = np.where(layout.features["categorical"][trace["feature"]], 0, trace["cut"])
+        trace = trace[np.lexsort((within, trace["feature"]))]
+        thresholds = np.empty(len(trace))
+        trace_thresholds(trace, layout.features, layout.values, layout.exact, thresholds)
+        return trace, thresholds
+
+    def regret(self, node: int) -> float:
+        """The gain lost against exact search of the same rows and columns."""
+        drawn = self.columns(node)[0]
+        with self.replay.threads():
+            self.search(self.exact, node, drawn, False)
+            best, own = float(self.exact.gains[0]), self.tree.nodes["gain"][node]
+            if self.tree.nodes["left"][node] < 0:
+                self.search(self.grower.splitter, node, drawn, False)
+                own = max(self.grower.splitter.gains[0], 0.0)
+        return max(best - float(own), 0.0)
+
+    def values(self, f: int, rows: np.ndarray) -> np.ndarray:
+        """One column's values in some rows."""
+        table = self.recipe.data.table
+        if not is_sparse(table):
+            return as_matrix(table)[rows, f].astype(float)
+        column, values = as_matrix(table)[:, [f]].tocoo(), np.full(table.n_rows, table.absent[f])
+        values[column.row] = column.data
+        return values[rows]

@@ -1,0 +1,108 @@
+"""What a round was fitted to, and the way of one row through a tree."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbt.boosters.adaboost import SAMME
+from gbt.data.table import as_matrix, is_sparse, take_rows
+from gbt.ensemble import Ensemble
+from gbt.explain.replay import GrownTree, Replay, place
+from gbt.kernels.records import H, Table
+from gbt.plot import inside
+from gbt.predictor import Predictor
+
+
+class RoundExplanation:
+    """The inputs of one round, from `model.explain_round`.
+
+    Attributes
+    ----------
+    g, h : ndarray
+        What the trees were grown on, before any weight: of shape (rows,) or (rows, classes).
+    rows : ndarray
+        The rows that were drawn.
+    weights : ndarray
+        Each row's sample weight times the sampler's; 0 if it was not drawn.
+    dropped : list of int
+        The earlier rounds that DART left out.
+    """
+
+    def __init__(self, replay: Replay, index: int) -> None:
+        self.round = place("round", index, replay.ensemble.n_kept)
+        self._replay, self._own = replay, replay.ensemble.rounds[self.round]
+        self._trees: dict[int, GrownTree] = {}
+        with replay.threads():
+            recipe = replay.recipe(self.round)
+            problems = recipe.problems(self._own.rate)
+        g, h = (np.column_stack([own[k] for own in problems]) for k in range(2))
+        self.g, self.h = (g[:, 0], h[:, 0]) if len(problems) == 1 else (g, h)
+        weights, rows, _ = problems[0].sample
+        self.rows, self.dropped = rows.astype(np.int64), list(self._own.dropped)
+        self.weights = weights.copy() if len(weights) else np.ones(len(g))
+        if isinstance(recipe, SAMME):
+            self.weights = recipe.row_weights
+
+    def _tree(self, output: int) -> GrownTree:
+        count = max(len(self._own.trees), 1)
+        output = place("output", output, count)
+        if output not in self._trees:
+            self._trees[output] = self._replay.tree(self.round * count + output)
+        return self._trees[output]
+
+    def columns(self, output: int = 0) -> list[Any]:
+        """The columns that the tree of one class drew. Its nodes may draw fewer."""
+        labels = self._replay.ensemble.schema.labels
+        return [labels[f] for f in np.flatnonzero(self._tree(output).grower.tree_columns[0])]
+
+    def thresholds(self, feature: Any, output: int = 0) -> np.ndarray:
+        """A numeric column's bin edges or proposed candidates; the root's, where nodes differ."""
+        grown, schema = self._tree(output), self._replay.ensemble.schema
+        f, layout = schema.position(feature), grown.grower.splitter.layout
+        if f in schema.categories:
+            raise ValueError(f"column {feature!r} holds categories, so it has no thresholds")
+        first, size = layout.features[["first", "size"]][f]
+        edges = layout.values[first : first + size]
+        if layout.exact:
+            edges = np.unique(grown.trace(0, np.arange(len(schema.kinds)) == f)[1])
+        return edges[edges < np.inf]
+
+    def plot_thresholds(self, feature: Any, output: int = 0, ax: Any = None) -> Any:
+        """Draw a column's candidates over its cumulative hessian. Returns the Axes."""
+        grown, schema = self._tree(output), self._replay.ensemble.schema
+        f, thresholds = schema.position(feature), self.thresholds(feature, output)
+        values, h = grown.values(f, self.rows), grown.grower.stats[self.rows, H]
+        return inside.quantiles(values, h, thresholds, schema.title(f), ax)
+
+    def plot_sample(self, ax: Any = None) -> Any:
+        """Draw the rows by |g|: those kept, those drawn and those left out. Returns the Axes."""
+        data: Any = self._replay.data
+        size = np.abs(self.g).reshape(len(self.g), -1).sum(axis=1)
+        own = data.active(self.weights) / (data.active_weights if len(data.weights) else 1)
+        return inside.sample(data.active(size), own, ax)
+
+    def __repr__(self) -> str:
+        return f"<Round {self.round}: {len(self.rows):,} of {len(self.g):,} rows drawn>"
+
+
+def path(ensemble: Ensemble, table: Table, row: int, index: int) -> pd.DataFrame:
+    if not ensemble.trees:
+        raise ValueError("this model has no trees")
+    tree, schema = ensemble.trees[place("tree", index, len(ensemble.trees))], ensemble.schema
+    own = take_rows(table, np.array([place("row", row, table.n_rows)]))
+    nodes = tree.path_to(Predictor([tree], [1.0], len(schema.kinds)).leaves(own)[0, 0])
+    values = own.absent.copy() if is_sparse(own) else as_matrix(own)[0].copy()
+    values[own.indices] = own.entries
+
+    def shown(f: int) -> Any:
+        known = schema.categories.get(f)
+        if known is None:
+            return float(values[f])
+        return known[int(values[f])] if values[f] < len(known) else None
+
+    frame = tree.to_frame().loc[nodes]
+    frame.insert(1, "x", [*map(shown, tree.nodes["feature"][nodes[:-1]]), None])
+    sides = ["left" if a == b else "right" for a, b in zip(frame["left"], nodes[1:])]
+    frame.insert(3, "goes", [*sides, None])
+    return frame

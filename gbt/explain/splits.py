@@ -1,0 +1,211 @@
+"""Why a node split where it did: every candidate, and the reason that it lost."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbt.explain.derivation import derivation
+from gbt.explain.replay import GrownTree, place
+from gbt.kernels.records import COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, G, H
+from gbt.plot import inside
+
+STOPS = {
+    "max_depth": "it is at max_depth",
+    "max_leaves": "the tree reached max_leaves first",
+    "level's split": "it could not take its level's split",
+    "below γ": "no candidate's gain is above γ (min_split_gain)",
+    "too few rows": "every candidate leaves too few rows on one side (min_samples_leaf)",
+    "too little hessian": "the candidates leave too little hessian on one side (min_child_weight)",
+    "monotone constraint": "the candidates break a monotone constraint",
+    "column not drawn": "the columns that it drew have no candidate",
+    "interaction constraint": "the columns that it may use have no candidate",
+}
+
+
+class SplitExplanation:
+    """One node's search, replayed by `model.explain_split`.
+
+    Attributes
+    ----------
+    candidates : DataFrame
+        A row for each candidate: `feature`, `threshold`, `missing_goes`, `G_left`, `H_left`,
+        `G_right`, `H_right`, `n_left`, `gain` (net of γ), `chosen`, and the `reason` that it
+        lost. For categories, `category` is the one that the candidate adds to the left side.
+    stopped : str or None
+        For a leaf, why growth stopped.
+    rows : ndarray
+        The drawn rows that reach the node.
+    columns : list
+        The columns that it could split on.
+    """
+
+    def __init__(self, grown: GrownTree, node: int) -> None:
+        self._grown, self._schema = grown, grown.recipe.data.schema
+        self.tree, self.node = grown.index, place("node", node, len(grown.tree.nodes))
+        self._record = grown.tree.nodes[self.node]
+        self._drawn, self._allowed = grown.columns(self.node)
+        self.rows = grown.rows(self.node).astype(np.int64)
+        self.columns = [self._schema.labels[f] for f in np.flatnonzero(self._drawn)]
+        self._trace, thresholds = grown.trace(self.node, np.ones_like(self._drawn))
+        self.candidates = self._frame(self._trace, thresholds)
+        self.candidates["chosen"] = chosen = self._chosen()
+        self.candidates["reason"] = self._reasons(chosen)
+        self.candidates.loc[chosen, "threshold"] = self._record["threshold"]
+        self.candidates.loc[chosen, "missing_goes"] = ["right", "left"][
+            self._record["missing_left"]
+        ]
+        self.stopped = self._stopped()
+
+    def _frame(self, trace: np.ndarray, thresholds: np.ndarray) -> pd.DataFrame:
+        (g_unit, h_unit), total = self._grown.units, self._grown.growth.sums[self.node]
+        labels = pd.Index(self._schema.labels, tupleize_cols=False)
+        heavier = trace["h"] >= total[H] - trace["h"]
+        left = np.where(trace["missing_left"] < 0, heavier, trace["missing_left"])
+        frame = pd.DataFrame({
+            "feature": labels[trace["feature"]],
+            "threshold": thresholds,
+            "missing_goes": np.array(["right", "left"], object)[left],
+            "G_left": trace["g"] * g_unit,
+            "H_left": trace["h"] * h_unit,
+            "G_right": (total[G] - trace["g"]) * g_unit,
+            "H_right": (total[H] - trace["h"]) * h_unit,
+            "n_left": trace["count"],
+            "gain": trace["gain"],
+        })  # fmt: skip
+        if self._schema.categories:
+            added = np.full(len(trace), None)
+            for f, known in self._schema.categories.items():
+                added[trace["feature"] == f] = known[trace["cut"][trace["feature"] == f]]
+            frame.insert(2, "category", added)
+        return frame
+
+    def _chosen(self) -> np.ndarray:
+        """The candidate with the left child's sums; an oblivious level may mirror it."""
+        trace, record = self._trace, self._record
+        chosen = np.zeros(len(trace), bool)
+        for child in range(record["left"], record["left"] + 2) if record["left"] >= 0 else ():
+            sums = self._grown.growth.sums[child]
+            same = (trace["feature"] == record["feature"]) & (trace["gain"] == record["gain"])
+            same &= (
+                (trace["g"] == sums[G]) & (trace["h"] == sums[H]) & (trace["count"] == sums[COUNT])
+            )
+            if child == record["left"]:
+                same &= trace["missing_left"] != 1 - record["missing_left"]
+            if same.any():
+                chosen[same.argmax()] = True
+                break
+        return chosen
+
+    @property
+    def _limit(self) -> str | None:
+        """What kept a node from its own best candidate, if anything could have."""
+        settings, tree = self._grown.settings, self._grown.tree
+        if self._record["left"] < 0:
+            if self._grown.growth.nodes["depth"][self.node] >= settings.max_depth:
+                return "max_depth"
+            if tree.n_leaves >= settings.max_leaves:
+                return "max_leaves"
+        if settings.growth == "oblivious":
+            return "level's split"
+        return "noise" if settings.gain_noise and self._record["left"] >= 0 else None
+
+    def _reasons(self, chosen: np.ndarray) -> np.ndarray:
+        trace, won = self._trace, self._record["gain"]  # NaN in a leaf
+        tests = {
+            "": chosen,
+            "interaction constraint": ~self._allowed[trace["feature"]],
+            "column not drawn": ~self._drawn[trace["feature"]],
+            "too few rows": trace["verdict"] == FEW_ROWS,
+            "too little hessian": trace["verdict"] == LIGHT,
+            "monotone constraint": trace["verdict"] == NOT_MONOTONE,
+            "below γ": trace["gain"] <= 0,
+            "lower gain": trace["gain"] < won,
+            "tie": trace["gain"] == won,
+        }
+        # With no limit in the way, a gain that is left is one that rounding can explain.
+        names = np.array([*tests, self._limit or "below γ"], object)
+        return names[np.select(list(tests.values()), list(range(len(tests))), len(tests))]
+
+    def _stopped(self) -> str | None:
+        if self._record["left"] >= 0:
+            return None
+        reasons = set(self.candidates["reason"])
+        if self._limit == "max_depth":
+            reasons.add("max_depth")
+        found = (text for reason, text in STOPS.items() if reason in reasons)
+        return next(found, "its rows cannot be told apart: there is no candidate")
+
+    @cached_property
+    def regret(self) -> float:
+        """The gain lost against the exact split of the same rows and columns."""
+        return self._grown.regret(self.node)
+
+    def _feature(self, feature: Any) -> int:
+        if feature is not None:
+            return self._schema.position(feature)
+        if self._record["left"] >= 0:
+            return int(self._record["feature"])
+        return int(self._trace["feature"][self._trace["gain"].argmax()]) if len(self._trace) else 0
+
+    def histogram(self, feature: Any = None) -> pd.DataFrame:
+        """The node's `G`, `H` and `n` in each bin of one column; by default the one it split on.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by each bin's upper edge, its one value or its category. NaN is the bin of
+            the missing values.
+        """
+        return self._histogram(self._feature(feature), self.node)
+
+    def _histogram(self, f: int, node: int) -> pd.DataFrame:
+        grown, rows = self._grown, self._grown.rows(node)
+        layout, values = grown.grower.splitter.layout, grown.values(f, rows)
+        first, size, missing = layout.features[["first", "size", "missing"]][f]
+        known = self._schema.categories.get(f)
+        edges = layout.values[first : first + size] if known is None else np.arange(size)
+        sums = np.zeros((size + 1, 3), np.int64)
+        np.add.at(sums, np.searchsorted(edges, values), grown.grower.stats[rows, :3])
+        index = pd.Index([*(edges if known is None else known[:size]), np.nan], name="bin")
+        columns = {"G": sums[:, G] * grown.units[0], "H": sums[:, H] * grown.units[1]}
+        frame = pd.DataFrame(columns | {"n": sums[:, COUNT]}, index)
+        return frame if missing >= 0 else frame.iloc[:-1]
+
+    def plot(self, feature: Any = None, ax: Any = None) -> Any:
+        """Draw gain against threshold: the exact curve, and this method's candidates on it.
+
+        By default for the column that the node split on. Returns the Axes.
+        """
+        f = self._feature(feature)
+        exact = self._frame(*self._grown.trace(self.node, np.arange(len(self._drawn)) == f, True))
+        own, title = self.candidates[self._trace["feature"] == f], self._schema.title(f)
+        return inside.gains(own, exact, title, f in self._schema.categories, ax)
+
+    def plot_histogram(self, feature: Any = None, ax: Any = None) -> Any:
+        """Draw the node's G by bin, and for a split the smaller child and the subtraction.
+
+        Returns the Axes.
+        """
+        f, left = self._feature(feature), self._record["left"]
+        children = [self._histogram(f, left + k) for k in range(2)] if left >= 0 else []
+        smaller = min(children, key=lambda own: own["n"].sum(), default=None)
+        lane = "H" if self._grown.settings.n_classes else "G"
+        return inside.histogram(
+            self._histogram(f, self.node), smaller, lane, self._schema.title(f), ax
+        )
+
+    @property
+    def _headline(self) -> str:
+        where = f"Tree {self.tree}, node {self.node}"
+        if self.stopped:
+            return f"{where} is a leaf: {self.stopped}."
+        test = self._grown.tree.describe(self.node)
+        return f"{where} splits on {test}: gain {self._record['gain']:.5g}, among {len(self._trace):,} candidates."
+
+    def __repr__(self) -> str:
+        return f"<{self._headline}>"
+
+    def _repr_html_(self) -> str:
+        return derivation(self._headline, self._grown, self.node, self.candidates)

@@ -1,0 +1,129 @@
+"""The one growth loop: search the new nodes, ask a queue which to split next, and repeat."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gbt import keys
+from gbt.data.dataset import Dataset
+from gbt.data.presort import Presorted
+from gbt.kernels.random import draw_columns
+from gbt.kernels.records import CLASSES, COUNT, H
+from gbt.queues import QUEUES
+from gbt.settings import Problem, Settings
+from gbt.splitters.base import NO_NODES, Splitter
+from gbt.splitters.histogram import HistogramSplitter, aligned
+from gbt.splitters.sorted import SortedSplitter
+from gbt.splitters.sources import Columns, Source
+from gbt.sums import Quantiser
+from gbt.tree import Tree
+
+MakeSplitter = Callable[[Columns, Dataset, Settings, np.ndarray], Splitter]
+
+
+def local_splitter(
+    columns: Columns, data: Dataset, settings: Settings, stats: np.ndarray
+) -> Splitter:
+    kind = SortedSplitter if isinstance(columns, Presorted) else HistogramSplitter
+    return kind(data, settings, stats)
+
+
+class Grower:
+    """Grows one tree after another on one table."""
+
+    def __init__(
+        self, source: Source, settings: Settings, make_splitter: MakeSplitter = local_splitter
+    ) -> None:
+        self.source, self.settings, self.make_splitter = source, settings, make_splitter
+        self.data = source.data
+        self.quantisers: dict[int, Quantiser] = {}
+        self.stats = aligned((self.data.n_rows, settings.lanes))
+        if settings.lanes > COUNT:
+            self.stats[:], self.stats[:, COUNT] = 0, 1
+        self.splitters: dict[type, Splitter] = {}
+        self.scored = 0  # the candidates of the last tree
+
+    def grow(self, problem: Problem, rate: float = 1.0, output: int = 0) -> Tree:
+        """Fit one tree, whose leaf values are `rate` times their weights."""
+        settings, splitter = self.settings, self.start(problem, output)
+        queue = QUEUES[settings.growth](splitter)
+        parents, first, leaves, depth = NO_NODES, 0, 1, 0
+        while True:
+            count = 2 * len(parents) or 1
+            if leaves < settings.max_leaves and depth < settings.max_depth:
+                splitter.step(parents, first, self.columns_for(parents, first, depth))
+                queue.push(first, count)
+            else:
+                splitter.step(parents, first, None)
+            parents, first = queue.pop(settings.max_leaves - leaves), first + count
+            if not len(parents):
+                break
+            leaves, depth = leaves + len(parents), splitter.depths[parents[0]] + 1
+        self.scored, faults = splitter.tally()
+        if faults:
+            raise ValueError(
+                f"the criterion raised an error, or gave NaN or infinity, for {faults} candidates"
+            )
+        tree = splitter.finish(first, rate)
+        tree.output = output
+        return tree
+
+    def start(self, problem: Problem, output: int) -> Splitter:
+        """Turn g and h into integer lanes, and hand the splitter this tree's columns and rows."""
+        weights, rows, _ = problem.sample
+        if output not in self.quantisers:
+            self.quantisers[output] = Quantiser(self.data.comm)
+        totals, units = self.quantisers[output](problem.g, problem.h, weights, rows, self.stats)
+        if self.settings.lanes > COUNT:
+            totals += self._other_lanes(rows)
+        columns = self.source.fixed or self.source.columns(self.drawn_h(rows))
+        if type(columns) not in self.splitters:
+            made = self.make_splitter(columns, self.data, self.settings, self.stats)
+            self.splitters[type(columns)] = made
+        self.splitter = splitter = self.splitters[type(columns)]
+        if splitter.columns is not columns:
+            splitter.load(columns)
+        splitter.start(problem, totals, units)
+        self.key = problem.key
+        self.tree_columns = self._draw(splitter.all_columns, "tree", [0])
+        self.used = {-1: np.zeros(self.data.n_features, bool)}
+        return splitter
+
+    def drawn_h(self, rows: np.ndarray) -> np.ndarray:
+        if len(rows) == self.data.n_rows:
+            return self.stats[:, H].copy()
+        h = np.zeros(self.data.n_rows, np.int64)
+        h[rows] = self.stats[rows, H]
+        return h
+
+    def _other_lanes(self, rows: np.ndarray) -> list[int]:
+        totals = np.zeros(self.settings.lanes, np.int64)
+        totals[COUNT] = len(rows)
+        if self.settings.n_classes:
+            lanes, h = CLASSES + self.data.y[0, rows].astype(np.int64), self.stats[rows, H]
+            self.stats[rows, lanes] = h
+            np.add.at(totals, lanes, h)
+        return self.data.comm.sum(totals)[COUNT:].tolist()
+
+    def _draw(self, allowed: np.ndarray, scope: str, items: list[int] | range) -> np.ndarray:
+        rate = getattr(self.settings, "colsample_by" + scope)
+        if rate == 1:
+            return allowed
+        drawn = np.repeat(allowed, len(items) // len(allowed), axis=0)
+        draw_columns(keys.key(self.key, scope), np.array(items), rate, drawn)
+        return drawn
+
+    def columns_for(self, parents: np.ndarray, first: int, depth: int) -> np.ndarray:
+        """Which columns each new node may split on; one row if that is the same for all."""
+        drawn = self._draw(self.tree_columns, "level", [depth])
+        if self.settings.interactions is not None and first:
+            drawn = drawn & np.repeat([self.allowed_below(node) for node in parents], 2, axis=0)
+        return self._draw(drawn, "node", range(first, first + (2 * len(parents) or 1)))
+
+    def allowed_below(self, node: int) -> np.ndarray:
+        """Interaction constraints: the features on a path must all lie in one group."""
+        growth, groups = self.splitter.growth, self.settings.interactions
+        assert groups is not None
+        used = self.used[node] = self.used[growth.nodes["parent"][node]].copy()
+        used[growth.splits["feature"][node]] = True
+        return used | groups[groups[:, used].all(axis=1)].any(axis=0)

@@ -1,0 +1,1 @@
+"""Model files, and the peers' models in and out."""

@@ -1,0 +1,211 @@
+"""gbt's own model file: versioned JSON with no code in it (see docs/model-file.md)."""
+
+import json
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbt.data.schema import Schema
+from gbt.ensemble import Ensemble, Round, Setup
+from gbt.io.validation import check_ensemble, pack_sets, reading, require
+from gbt.io.values import decode, encode, encode_floats, floats, integers
+from gbt.kernels.records import TREE_NODE
+from gbt.tree import Tree
+
+VERSION = 1
+INTEGERS = ("feature", "left", "missing_left", "categories", "n")
+FLOATS = ("threshold", "gain", "G", "H", "value")
+Document = dict[str, Any]
+
+
+def _tree_document(tree: Tree) -> Document:
+    return {
+        "output": tree.output,
+        **{name: tree.nodes[name].tolist() for name in INTEGERS},
+        **{name: encode_floats(tree.nodes[name]) for name in FLOATS},
+        "sets": [tree.set_codes(n).tolist() for n in np.flatnonzero(tree.nodes["categories"] >= 0)],
+        "votes": None if tree.votes is None else tree.votes.tolist(),
+    }
+
+
+def _read_tree(document: Document, schema: Schema) -> Tree:
+    nodes = np.empty(len(document["left"]), TREE_NODE)
+    for name in INTEGERS + FLOATS:
+        values = (integers if name in INTEGERS else floats)(document[name])
+        require(values.shape == nodes.shape, f"a tree's {name} has the wrong length")
+        nodes[name] = values
+    sets = pack_sets([integers(own) for own in document["sets"]], schema)
+    votes = None if document["votes"] is None else floats(document["votes"])
+    return Tree(nodes, sets, votes, _index(document["output"]), schema)
+
+
+def _round_document(own: Round, setups: dict[Any, int]) -> Document:
+    plain = ("weight", "shrink", "error", "rate", "next_rate", "seconds", "scored", "dropped")
+    return {
+        **{name: encode(getattr(own, name)) for name in plain},
+        "setup": setups.get(own.setup),
+        "metrics": {name: encode(value) for name, value in own.metrics.items()},
+        "linear": None if own.linear is None else own.linear.tolist(),
+        "trees": [_tree_document(tree) for tree in own.trees],
+    }
+
+
+def _index(value: Any) -> int:
+    require(isinstance(value, int) and value >= 0, f"{value!r} is not an index or a count")
+    return int(value)
+
+
+def _optional(read: Any, value: Any) -> Any:
+    return None if value is None else read(value)
+
+
+def _read_round(document: Document, setups: list[Setup], schema: Schema) -> Round:
+    return Round(
+        trees=[_read_tree(own, schema) for own in document["trees"]],
+        linear=_optional(floats, document["linear"]),
+        dropped=integers(document["dropped"]).tolist(),
+        setup=_optional(lambda at: setups[_index(at)], document["setup"]),
+        metrics={name: float(decode(value)) for name, value in document["metrics"].items()},
+        scored=_index(document["scored"]),
+        **{name: float(document[name]) for name in ("weight", "shrink", "rate", "seconds")},  # type: ignore
+        **{name: _optional(float, document[name]) for name in ("error", "next_rate")},
+    )
+
+
+def _classes_document(classes: np.ndarray) -> Document:
+    values = classes.astype(np.int64) if classes.dtype.kind in "Mm" else classes
+    return {
+        "dtype": "U" if classes.dtype.kind == "U" else classes.dtype.str,
+        "values": encode(values),
+    }
+
+
+def _read_classes(document: Document) -> np.ndarray:
+    dtype = np.dtype(str(document["dtype"]))
+    require(dtype.kind in "biufUOMm" and dtype.itemsize <= 16, "its classes have an unknown dtype")
+    return np.array(decode(document["values"]), dtype)
+
+
+def _params_document(params: dict[str, Any]) -> Document:
+    drawn = isinstance(params.get("random_state"), np.random.RandomState | np.random.Generator)
+    lost = {"callbacks", *["random_state"] * drawn}  # neither is needed to replay a round
+    return {name: None if name in lost else encode(own) for name, own in params.items()}
+
+
+def _read_params(document: Document) -> dict[str, Any]:
+    return {name: decode(own) for name, own in document.items()}
+
+
+def to_document(estimator: str, params: dict[str, Any], ensemble: Ensemble) -> Document:
+    schema = ensemble.schema
+    for name in schema.names or ():
+        if decode(encode(name)) != name:
+            raise ValueError(f"the column name {name!r} cannot be saved: make it text")
+    used: Any = dict.fromkeys(own.setup for own in ensemble.rounds if own.setup is not None)
+    setups = {setup: place for place, setup in enumerate(used)}
+    return {
+        "format": "gbt",
+        "version": VERSION,
+        "estimator": estimator,
+        "params": _params_document(params),
+        "columns": {
+            "names": encode(schema.names),
+            "kinds": schema.kinds,
+            "categories": {str(f): encode(known) for f, known in schema.categories.items()},
+            "missing": encode(schema.missing),
+            "origin": schema.origin,
+        },
+        "classes": _optional(_classes_document, ensemble.classes),
+        "base": ensemble.base.tolist(),
+        **{
+            name: getattr(ensemble, name) for name in ("combine", "link", "seed", "best", "bundles")
+        },
+        "extras": {
+            name: encode_floats(np.array(own, float)) for name, own in ensemble.extras.items()
+        },
+        "setups": [
+            {
+                "params": _params_document(own.params),
+                "seed": own.seed,
+                "fingerprint": own.fingerprint,
+            }
+            for own in setups
+        ],
+        "rounds": [_round_document(own, setups) for own in ensemble.rounds],
+    }
+
+
+def _read_ensemble(document: Document) -> Ensemble:
+    own = document["columns"]
+    categories = {
+        int(f): pd.Index(list(decode(known)), dtype=object)
+        for f, known in own["categories"].items()
+    }
+    names, missing = _optional(list, decode(own["names"])), float(decode(own["missing"]))
+    schema = Schema(names, list(own["kinds"]), categories, missing, own["origin"])
+    setups = [
+        Setup(_read_params(own["params"]), _index(own["seed"]), str(own["fingerprint"]))
+        for own in document["setups"]
+    ]
+    ensemble = Ensemble(
+        schema, floats(document["base"]), document["combine"], document["link"],
+        classes=_optional(_read_classes, document["classes"]),
+        seed=_index(document["seed"]),
+        rounds=[_read_round(own, setups, schema) for own in document["rounds"]],
+        best=_optional(_index, document["best"]),
+        bundles=[integers(own).tolist() for own in document["bundles"]],
+        extras={name: floats(own) for name, own in document["extras"].items()},
+    )  # fmt: skip
+    return check_ensemble(ensemble)
+
+
+def write(path: Any, estimator: str, params: dict[str, Any], ensemble: Ensemble) -> None:
+    text = json.dumps(
+        to_document(estimator, params, ensemble), allow_nan=False, separators=(",", ":")
+    )
+    target = Path(path).resolve()
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("x", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.is_file():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        raise OSError(
+            error.errno, f"cannot save the model: {error.strerror or error}", str(path)
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def read(path: Any) -> tuple[str, dict[str, Any], Ensemble]:
+    """The estimator's class name, its parameters and its content."""
+    content = Path(path).read_bytes()
+    with reading(f"{str(path)!r} as a gbt model"):
+        try:
+            document = json.loads(content)
+        except ValueError as error:
+            raise ValueError(f"it is truncated, or is not JSON ({error})") from None
+        require(
+            isinstance(document, dict) and document.get("format") == "gbt",
+            "it is another kind of file; a peer's model needs from_xgboost or from_lightgbm",
+        )
+        version = _index(document["version"])
+        require(
+            version <= VERSION,
+            f"its format version {version} is newer than this gbt's: upgrade gbt",
+        )
+        require(version > 0, "there is no format version 0")
+        return (
+            str(document["estimator"]),
+            _read_params(document["params"]),
+            _read_ensemble(document),
+        )

@@ -1,0 +1,68 @@
+"""What the two importers share: renumbering a peer's tree, and the result."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gbt.data import columns
+from gbt.data.schema import Schema
+from gbt.ensemble import Ensemble
+from gbt.io.validation import MAX_IMPORTED_FEATURES, pack_sets, require
+from gbt.kernels.records import TREE_NODE
+from gbt.tree import Tree
+
+
+class Imported(NamedTuple):
+    ensemble: Ensemble
+    objective: Any  # gbt's, where it has one of the same link
+    ranks: bool
+
+
+def peer_schema(
+    origin: str, count: int, names: list[str] | None, categories: dict[int, Any], missing: float
+) -> Schema:
+    require(0 < count <= MAX_IMPORTED_FEATURES, f"it has {count} features")
+    kinds = [columns.NUMBER] * count
+    for f in categories:
+        kinds[f] = columns.CATEGORY
+    known = {f: pd.Index(list(own), dtype=object) for f, own in categories.items()}
+    return Schema(names, kinds, known, missing, origin)
+
+
+def renumbered(
+    lefts: np.ndarray, rights: np.ndarray, fields: dict[str, np.ndarray],
+    sets: dict[int, np.ndarray], output: int, schema: Schema,
+) -> Tree:  # fmt: skip
+    """A tree whose children are neighbours. In the peer's, node 0 is the root and -1 no child."""
+    size, order, new_lefts = len(lefts), [0], []
+    require(
+        all(own.shape == (size,) for own in (rights, *fields.values())),
+        "a tree's lists differ in length",
+    )
+    for node in order:
+        require(0 <= node < size, "a child index is out of range")
+        new_lefts.append(-1 if lefts[node] == -1 else len(order))
+        order += [] if lefts[node] == -1 else [int(lefts[node]), int(rights[node])]
+        require(len(order) <= size, "a tree has a cycle")
+    require(len(set(order)) == len(order), "a node has two parents")
+    nodes = np.zeros(len(order), TREE_NODE)
+    nodes["left"], nodes["categories"], nodes["G"] = new_lefts, -1, np.nan
+    for name, values in fields.items():
+        nodes[name] = values[order]
+    leaves = nodes["left"] < 0
+    with_sets = [new for new, old in enumerate(order) if old in sets and not leaves[new]]
+    nodes["categories"][with_sets], nodes["threshold"][with_sets] = (
+        np.arange(len(with_sets)),
+        np.nan,
+    )
+    for name, blank in (
+        ("feature", -1),
+        ("missing_left", 0),
+        ("threshold", np.nan),
+        ("gain", np.nan),
+    ):
+        nodes[name][leaves] = blank
+    return Tree(
+        nodes, pack_sets([sets[order[new]] for new in with_sets], schema), None, output, schema
+    )

@@ -1,0 +1,158 @@
+"""Kernels have no bounds checks, so all that comes from a file is checked here first."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from gbt import links
+from gbt.data import columns
+from gbt.data.schema import Schema
+from gbt.ensemble import MEAN, MEDIAN, SUM, Ensemble, Round
+from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
+from gbt.tree import Tree
+
+KINDS = {columns.NUMBER, columns.CATEGORY, columns.DATETIME, columns.DURATION, columns.EMPTY}
+LARGEST = 1e200  # of a leaf's value, so that no sum of them overflows
+MAX_IMPORTED_FEATURES = 2**24
+
+
+def require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Whatever is wrong with a document, say so as one kind of error."""
+    try:
+        yield
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        fault = f"it lacks or misuses {error}" if isinstance(error, KeyError) else error
+        raise ValueError(f"cannot read {what}: {fault}") from error
+
+
+def _check_schema(schema: Schema) -> None:
+    count = len(schema.kinds)
+    require(count and set(schema.kinds) <= KINDS, "a column is of an unknown kind")
+    require(schema.origin in ("gbt", "xgboost", "lightgbm"), "its origin is unknown")
+    if schema.names is not None:
+        require(
+            len(schema.names) == len(set(schema.names)) == count,
+            "it needs one name for each column",
+        )
+    categorical = {f for f, kind in enumerate(schema.kinds) if kind == columns.CATEGORY}
+    require(set(schema.categories) == categorical, "the categories do not match the columns")
+    for known in schema.categories.values():
+        plain = all(isinstance(own, str | int | float) for own in known)
+        require(
+            plain and known.is_unique and len(known) <= MAX_CATEGORIES,
+            "a column's categories are faulty",
+        )
+
+
+def _check_tree(tree: Tree, categorical: np.ndarray, n_outputs: int, votes: bool) -> None:
+    nodes, size = tree.nodes, len(tree.nodes)
+    inner = np.flatnonzero(nodes["left"] >= 0)
+    left, features, sets = (nodes[name][inner] for name in ("left", "feature", "categories"))
+    require(size and (left < size - 1).all(), "a child index is out of range")
+    require((left > inner).all(), "a tree has a cycle")
+    require(
+        np.array_equal(np.sort(left), np.arange(1, size, 2)) and size % 2,
+        "a node does not have one parent",
+    )
+    require(((features >= 0) & (features < len(categorical))).all(), "a feature is out of range")
+    leaves = nodes[nodes["left"] < 0]
+    require(
+        all((leaves[name] == -1).all() for name in ("left", "feature", "categories")),
+        "a leaf has a split",
+    )
+    require(np.isin(nodes["missing_left"], [0, 1]).all(), "a default direction is not 0 or 1")
+    require(np.array_equal(sets >= 0, categorical[features]), "a split does not suit its column")
+    require(
+        np.array_equal(sets[sets >= 0], np.arange(len(tree.sets))), "a category set is out of range"
+    )
+    require((np.abs(tree.values) <= LARGEST).all(), "a leaf's value is not finite, or too large")
+    require(
+        ((nodes["H"] >= 0) & (nodes["H"] <= LARGEST) & (nodes["n"] >= 0)).all(), "a cover is faulty"
+    )
+    require(
+        tree.values.shape == (size, n_outputs if votes else 1),
+        "a tree has the wrong number of values",
+    )
+    require(0 <= tree.output <= n_outputs - tree.values.shape[1], "a tree's class is out of range")
+
+
+def _check_round(own: Round, index: int, ensemble: Ensemble) -> None:
+    first, shape = ensemble.rounds[0], (len(ensemble.base), len(ensemble.schema.kinds) + 1)
+    require(len(own.trees) == len(first.trees), "rounds have different numbers of trees")
+    require((own.linear is None) == bool(own.trees), "a round needs either trees or coefficients")
+    if own.linear is not None:
+        require(
+            own.linear.shape == shape and (np.abs(own.linear) <= LARGEST).all(),
+            "coefficients are faulty",
+        )
+    require(ensemble.combine == SUM or len(own.trees) == 1, "a round of a forest needs one tree")
+    require(
+        0 < own.weight < 1e50 and 0 <= own.shrink <= 1 and 0 < own.rate < 1e50,
+        "a round's weight is faulty",
+    )
+    require(all(0 <= other < index for other in own.dropped), "a dropped round is out of range")
+    require(
+        (own.setup is None) == (ensemble.schema.origin != "gbt"), "a round lacks its parameters"
+    )
+
+
+def check_ensemble(ensemble: Ensemble) -> Ensemble:
+    schema, base, classes, link = ensemble.schema, ensemble.base, ensemble.classes, ensemble.link
+    _check_schema(schema)
+    require(
+        ensemble.combine in (SUM, MEAN, MEDIAN) and link in links.LINKS,
+        "its link or combine is unknown",
+    )
+    require(base.ndim == 1 and (np.abs(base) <= LARGEST).all(), "its first score is faulty")
+    if classes is None:
+        require(link in links.FOR_NUMBERS and len(base) == 1, "a model of numbers needs one score")
+    else:
+        require(
+            classes.ndim == 1 and 0 < len(set(classes)) == len(classes) <= MAX_CLASSES,
+            "its classes are faulty",
+        )
+        two = link in links.FOR_TWO_CLASSES and len(base) == 1 and len(classes) <= 2
+        require(
+            two or (link in links.FOR_CLASSES and len(base) == len(classes)),
+            "its scores and classes differ",
+        )
+        require(ensemble.combine != MEDIAN, "classes have no median")
+    require(
+        ensemble.best is None or 0 <= ensemble.best < len(ensemble.rounds),
+        "its best round is out of range",
+    )
+    require(
+        all(0 <= f < len(schema.kinds) for own in ensemble.bundles for f in own),
+        "a bundle is out of range",
+    )
+    categorical = np.array(schema.kinds) == columns.CATEGORY
+    for index, own in enumerate(ensemble.rounds):
+        _check_round(own, index, ensemble)
+        for tree in own.trees:
+            _check_tree(tree, categorical, len(base), link in ("shares", "samme"))
+    return ensemble
+
+
+def pack_sets(sets: list[Any], schema: Schema) -> np.ndarray:
+    """Lists of category codes as rows of bits."""
+    room = max(map(len, schema.categories.values()), default=0) + 1
+    flags = np.zeros((len(sets), -(-room // 64) * 64), bool)
+    for row, codes in zip(flags, sets):
+        require(((codes >= 0) & (codes < room)).all(), "a category code is out of range")
+        row[codes] = True
+    return np.packbits(flags, axis=1, bitorder="little").view("<i8")

@@ -1,0 +1,144 @@
+"""Read XGBoost's JSON model. It rounds input to float32, and sends x < threshold left."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from gbt.data.schema import Schema
+from gbt.ensemble import SUM, Ensemble, Round
+from gbt.io.peer_trees import Imported, peer_schema, renumbered
+from gbt.io.validation import check_ensemble, reading, require
+from gbt.io.values import floats, integers
+from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
+from gbt.tree import Tree
+
+OBJECTIVES = {  # its name: gbt's link, and gbt's nearest objective
+    "reg:squarederror": ("identity", "squared"),
+    "reg:squaredlogerror": ("identity", "squared"),
+    "reg:absoluteerror": ("identity", "absolute"),
+    "reg:pseudohubererror": ("identity", "huber"),
+    "reg:quantileerror": ("identity", "quantile"),
+    "reg:logistic": ("sigmoid", "squared"),
+    "count:poisson": ("log", "poisson"),
+    "reg:gamma": ("log", "gamma"),
+    "reg:tweedie": ("log", "tweedie"),
+    "binary:logistic": ("logit", "logistic"),
+    "multi:softmax": ("softmax", "softmax"),
+    "multi:softprob": ("softmax", "softmax"),
+    **dict.fromkeys(["rank:ndcg", "rank:map", "rank:pairwise"], ("identity", "lambdamart")),
+}
+TO_SCORE: dict[str, Any] = {"log": np.log, "logit": logit, "sigmoid": logit}
+
+
+def _category_names(encoding: dict[str, Any]) -> list[Any]:
+    if "offsets" not in encoding:
+        return list(encoding["values"])
+    text, offsets = bytes(own % 256 for own in encoding["values"]), encoding["offsets"]
+    return [text[a:b].decode() for a, b in zip(offsets, offsets[1:])]
+
+
+def _schema(learner: dict[str, Any], model: dict[str, Any], missing: float) -> Schema:
+    """A model that was trained on codes has the codes themselves as its categories."""
+    encodings = model.get("cats", {}).get("enc")
+    highest = max((max(tree["categories"], default=0) for tree in model["trees"]), default=0)
+    require(highest < MAX_CATEGORIES, "a category code is out of range")
+    categories = {
+        f: _category_names(encodings[f]) if encodings else range(highest + 1)
+        for f, kind in enumerate(learner.get("feature_types", ()))
+        if kind == "c"
+    }
+    count = int(learner["learner_model_param"]["num_feature"])
+    names = learner.get("feature_names") or None
+    positions = names is not None and names == [str(f) for f in range(len(names))]
+    return peer_schema("xgboost", count, None if positions else names, categories, missing)
+
+
+def _tree(tree: dict[str, Any], output: int, weight: float, schema: Schema) -> Tree:
+    require(int(tree["tree_param"]["size_leaf_vector"]) <= 1, "multi_output_tree is not supported")
+    lefts, features = integers(tree["left_children"]), integers(tree["split_indices"])
+    conditions, missing_left = (
+        floats(tree["split_conditions"]).astype("f4"),
+        integers(tree["default_left"]),
+    )
+    below = np.nextafter(conditions, np.float32(-np.inf))
+    sets = {}
+    for node, start, size in zip(
+        tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"]
+    ):
+        right = integers(tree["categories"][start : start + size])
+        every = np.arange(len(schema.categories[features[node]]) + 1)
+        sets[node] = every[np.isin(every, right) == bool(missing_left[node])]
+    fields = {
+        "feature": features,
+        "missing_left": missing_left,
+        "threshold": np.where(conditions == -np.inf, np.nan, below),
+        "gain": floats(tree["loss_changes"]) / 2,
+        "H": floats(tree["sum_hessian"]),
+        "value": weight
+        * np.where(lefts < 0, conditions.astype(float), floats(tree["base_weights"])),
+    }
+    return renumbered(lefts, integers(tree["right_children"]), fields, sets, output, schema)
+
+
+def _convert(learner: dict[str, Any], missing: float) -> Imported:
+    booster, shape, name = (
+        learner["gradient_booster"],
+        learner["learner_model_param"],
+        learner["objective"]["name"],
+    )
+    require(name in OBJECTIVES, f"the objective {name!r} is not supported")
+    require(
+        booster["name"] in ("gbtree", "dart"), f"the booster {booster['name']!r} is not supported"
+    )
+    require(
+        int(shape.get("num_target", 1)) == 1, "several targets (num_target > 1) are not supported"
+    )
+    (link, objective), model = OBJECTIVES[name], booster.get("gbtree", booster)["model"]
+    count = int(shape["num_class"]) if link == "softmax" else 1
+    require(0 < count <= MAX_CLASSES, f"it has {count} classes")
+    given = floats(json.loads(shape["base_score"])).astype("f4").astype(float)
+    base = np.full(count, TO_SCORE.get(link, np.asarray)(given), float)
+    schema, outputs = _schema(learner, model, missing), integers(model["tree_info"]).tolist()
+    weights = floats(booster.get("weight_drop", [1.0] * len(outputs)))
+    trees = [_tree(*own, schema) for own in zip(model["trees"], outputs, weights, strict=True)]
+    size = count * int(model["gbtree_model_param"]["num_parallel_tree"])
+    require(size > 0, "num_parallel_tree is not positive")
+    rounds = [Round(trees[start : start + size]) for start in range(0, len(trees), size)]
+    classes = np.arange(max(count, 2)) if link in ("logit", "softmax") else None
+    return Imported(
+        Ensemble(schema, base, SUM, link, classes, rounds=rounds),
+        objective,
+        name.startswith("rank"),
+    )
+
+
+def _file_content(path: Any) -> bytes:
+    content = Path(path).read_bytes()
+    if content[:2] != b"{L":
+        return content
+    import xgboost  # its binary JSON needs its own reader
+
+    return bytes(xgboost.Booster(model_file=bytearray(content)).save_raw("json"))
+
+
+def read(source: Any) -> Imported:
+    is_estimator = hasattr(source, "get_booster")
+    booster = source.get_booster() if is_estimator else source
+    if not isinstance(source, str | os.PathLike) and not hasattr(booster, "save_raw"):
+        raise TypeError(
+            f"from_xgboost takes a booster, an estimator or a path; got {type(source).__name__}"
+        )
+    with reading("the XGBoost model"), np.errstate(all="ignore"):
+        content = (
+            booster.save_raw("json") if hasattr(booster, "save_raw") else _file_content(source)
+        )
+        learner = json.loads(content)["learner"]
+        found = _convert(learner, float(source.missing) if is_estimator else np.nan)
+        if is_estimator and "best_iteration" in learner["attributes"]:  # a booster uses every round
+            found.ensemble.best = int(learner["attributes"]["best_iteration"])
+        check_ensemble(found.ensemble)
+    return found

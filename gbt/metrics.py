@@ -1,0 +1,147 @@
+"""The metrics that `eval_metric` can name."""
+
+import math
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import metrics
+
+from gbt.data.dataset import Dataset
+
+MAX_RELEVANCE = 31
+
+
+class Queries:
+    """The rows of positive weight, grouped by query. A row's gain is 2^relevance - 1."""
+
+    def __init__(self, data: Dataset) -> None:
+        relevance, self.rows = data.y[0], data.rows.astype(np.int64)
+        if not 0 <= relevance.min() <= relevance.max() <= MAX_RELEVANCE:
+            raise ValueError(f"y holds relevance grades, which must lie in [0, {MAX_RELEVANCE}]")
+        assert data.qid is not None
+        self.qid, self.gains = data.qid[self.rows], 2**relevance - 1
+        sizes = np.unique(self.qid, return_counts=True)[1]
+        self.starts = np.append(0, sizes.cumsum())
+        self.places = np.arange(len(self.rows)) - np.repeat(self.starts[:-1], sizes)
+        self.discounts = 1 / np.log2(np.arange(sizes.max()) + 2)
+        self.best = self.gains[self.rank(self.gains)]
+        weights = data.weights if len(data.weights) else np.ones(data.n_rows)
+        self.weights = np.add.reduceat(weights[self.rank(weights)], self.starts[:-1]) / sizes
+
+    def rank(self, score: np.ndarray) -> np.ndarray:
+        """The rows query by query, the best score first."""
+        return self.rows[np.lexsort((-score[self.rows], self.qid))]
+
+    def _dcg(self, gains: np.ndarray, k: int) -> np.ndarray:
+        discounts = self.discounts[self.places] * (self.places < k)
+        return np.add.reduceat(gains * discounts, self.starts[:-1])
+
+    def ideal(self, k: int) -> np.ndarray:
+        return self._dcg(self.best, k)
+
+    def ndcg(self, score: np.ndarray, k: int, ranked: np.ndarray | None = None) -> float:
+        """Tied rows share their gains. A query with nothing relevant scores 1, as in the peers."""
+        ranked = self.rank(score) if ranked is None else ranked
+        ties = np.cumsum((self.places == 0) | (np.diff(score[ranked], prepend=0) != 0)) - 1
+        gains = (np.bincount(ties, self.gains[ranked]) / np.bincount(ties))[ties]
+        ideal = self.ideal(k)
+        each = np.divide(self._dcg(gains, k), ideal, out=np.ones(len(ideal)), where=ideal > 0)
+        return float(np.average(each, weights=self.weights))
+
+
+class Metric(NamedTuple):
+    name: str
+    measure: Callable[[Dataset, np.ndarray], float]  # of predictions as [output or class, row]
+    higher_is_better: bool = False
+    is_mean: bool = True  # so machines can each measure their own rows
+
+
+def _mean(data: Dataset, values: np.ndarray) -> float:
+    total = (values * data.weights).sum() if len(data.weights) else values.sum()
+    return sum(data.comm.gather(float(total))) / data.total_weight
+
+
+def _truth(data: Dataset, probabilities: np.ndarray) -> np.ndarray:
+    """Each row's true probability of each class."""
+    if len(data.y) > 1:
+        return data.y
+    if len(probabilities) == 2:
+        return np.concatenate([1 - data.y, data.y])
+    return data.y == np.arange(len(probabilities))[:, None]
+
+
+def _labels(data: Dataset) -> np.ndarray:
+    return data.y.argmax(axis=0) if len(data.y) > 1 else data.y[0].round().astype(int)
+
+
+def _weights(data: Dataset) -> np.ndarray | None:
+    return data.weights if len(data.weights) else None
+
+
+def _log_loss(data: Dataset, p: np.ndarray) -> float:
+    return _mean(data, -(_truth(data, p) * np.log(p.clip(1e-15))).sum(axis=0))
+
+
+def _auc(data: Dataset, p: np.ndarray) -> float:
+    if len(p) == 2:
+        return metrics.roc_auc_score(_labels(data), p[1], sample_weight=_weights(data))
+    return metrics.roc_auc_score(
+        _labels(data), p.T, sample_weight=_weights(data), multi_class="ovr", labels=range(len(p))
+    )
+
+
+def _r2(data: Dataset, p: np.ndarray) -> float:
+    return metrics.r2_score(data.y[0], p[0], sample_weight=_weights(data))
+
+
+FOR_NUMBERS = [
+    Metric("rmse", lambda data, p: math.sqrt(_mean(data, (p[0] - data.y[0]) ** 2))),
+    Metric("mse", lambda data, p: _mean(data, (p[0] - data.y[0]) ** 2)),
+    Metric("mae", lambda data, p: _mean(data, np.abs(p[0] - data.y[0]))),
+    Metric("r2", _r2, True, False),
+]
+FOR_CLASSES = [
+    Metric("error", lambda data, p: _mean(data, p.argmax(axis=0) != _labels(data))),
+    Metric("accuracy", lambda data, p: _mean(data, p.argmax(axis=0) == _labels(data)), True),
+    Metric("log_loss", _log_loss),
+    Metric("brier", lambda data, p: _mean(data, ((p - _truth(data, p)) ** 2).sum(axis=0) / 2)),
+    Metric("auc", _auc, True, False),
+]
+
+
+def higher_is_better(name: str) -> bool:
+    known = {own.name for own in FOR_NUMBERS + FOR_CLASSES if own.higher_is_better}
+    return name in known or name.startswith("ndcg@") or name.endswith("_score")
+
+
+def _from_function(function: Callable[..., float]) -> Metric:
+    """As in scikit-learn, a function whose name ends in `_score` is one to maximise."""
+
+    def measure(data: Dataset, p: np.ndarray) -> float:
+        y = data.y[0] if data.classes is None else data.classes[_labels(data)]
+        options = {"sample_weight": data.weights} if len(data.weights) else {}
+        return float(function(y, p[-1] if len(p) <= 2 else p.T, **options))
+
+    name = getattr(getattr(function, "func", function), "__name__", "metric").strip("<>")
+    return Metric(name, measure, higher_is_better(name), False)
+
+
+def read_metrics(wanted: Any, data: Dataset) -> list[Metric]:
+    """`wanted` is a name, a function of (y, prediction), a list of those, or None."""
+    if wanted is None:
+        return []
+    if isinstance(wanted, list | tuple):
+        return [metric for own in wanted for metric in read_metrics(own, data)]
+    if callable(wanted):
+        return [_from_function(wanted)]
+    known = {own.name: own for own in (FOR_NUMBERS if data.classes is None else FOR_CLASSES)}
+    name = "log_loss" if wanted == "logloss" else str(wanted)
+    if data.qid is not None and (found := re.fullmatch(r"ndcg(?:@([1-9]\d*))?", name)):
+        k = int(found[1] or 10)
+        return [Metric(f"ndcg@{k}", lambda own, p: Queries(own).ndcg(p[0], k), True, False)]
+    if name not in known:
+        choices = [*known, *["ndcg@k"] * (data.qid is not None)]
+        raise ValueError(f"eval_metric must be a function or one of {choices}; got {wanted!r}")
+    return [known[name]]

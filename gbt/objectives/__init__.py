@@ -1,0 +1,1 @@
+"""Losses: their derivatives, their best constant and their best leaf values."""

@@ -1,0 +1,128 @@
+"""What a loss must say about itself, and a numerical check that it tells the truth."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbt.part import Part
+
+
+class Objective(Part):
+    """Subclass this to train on a loss of your own. Only `gradients` is required.
+
+    `y` and `score` have one value for each row. With three or more classes both have shape
+    (rows, classes), and `y` holds each row's class probabilities.
+
+    Attributes
+    ----------
+    link : {None, "identity", "log", "logit", "half_logit", "softmax"}
+        How a raw score becomes a prediction. None is "identity" in a regressor, and "logit"
+        or "softmax" in a classifier.
+    by_row : bool
+        Set it if a row's loss depends on that row's `y` and `score` alone. Your methods are
+        then called on slices of the rows, from several threads.
+    """
+
+    link: str | None = None
+    by_row = False
+
+    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+        """Return `g, h`: the loss's first and second derivatives by the score.
+
+        Return `g` alone where h is useless. Trees then split on -g, and each leaf is refitted.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define gradients()")
+
+    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray | None:
+        """Return each row's loss, for `history_` and early stopping. Optional."""
+        return None
+
+    def check_targets(self, y: np.ndarray) -> None:
+        """Raise ValueError if the loss is not defined for these targets. Optional."""
+
+    _metric = "loss"  # its column in `history_`
+
+    def _report(self, mean_loss: float) -> float:
+        return mean_loss
+
+    @property
+    def _max_step(self) -> float:
+        """Under a log link a Newton step can overshoot without limit, so it is capped."""
+        return 4.0 if self.link == "log" else math.inf
+
+
+def derivatives(objective: Objective, y: np.ndarray, score: np.ndarray) -> tuple[Any, Any]:
+    """The objective's g and h (or None), checked for shape."""
+    found = objective.gradients(y, score)
+    g, h = found if isinstance(found, tuple | list) and len(found) == 2 else (found, None)
+    if np.shape(g) != score.shape or np.shape(h) not in (score.shape, ()):
+        raise ValueError(
+            f"{type(objective).__name__}.gradients must return g, or g and h, of shape "
+            f"{score.shape}; got {np.shape(g)}" + ("" if h is None else f" and {np.shape(h)}")
+        )
+    return np.asarray(g, float), None if h is None else np.broadcast_to(h, score.shape)
+
+
+def _examples(link: str | None) -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(0)
+    if link == "softmax":
+        return np.eye(3)[random.integers(3, size=200)], random.normal(size=(200, 3))
+    binary = link in ("logit", "half_logit")
+    y = random.integers(2, size=200) if binary else random.gamma(2.0, size=200)
+    return y.astype(float), random.normal(size=200)
+
+
+def check_objective(
+    objective: Objective, y: Any = None, score: Any = None, tolerance: float = 1e-4
+) -> pd.Series:
+    """Test an objective's derivatives against finite differences.
+
+    Parameters
+    ----------
+    objective : Objective
+    y, score : array-like, optional
+        Where to test. By default, 200 random points that suit the objective's link.
+    tolerance : float, default 1e-4
+        The largest error allowed, relative to the derivative's size.
+
+    Returns
+    -------
+    Series
+        The largest error of g (against `loss`) and of h (against g), for those that it defines.
+
+    Raises
+    ------
+    ValueError
+        If a derivative is wrong, with the point at which it is worst.
+    """
+    usual_y, usual_score = _examples(objective.link)
+    y = usual_y if y is None else np.asarray(y, float)
+    score = np.resize(usual_score, y.shape) if score is None else np.asarray(score, float)
+    g, h = derivatives(objective, y, score)
+    checks: dict[str, Any] = {}
+    if objective.loss(y, score) is not None:
+        checks["g"] = g, lambda at, _: objective.loss(y, at)
+    if h is not None:
+        checks["h"] = h, lambda at, k: derivatives(objective, y, at)[0].reshape(len(y), -1)[:, k]
+    if not checks:
+        raise ValueError("there is nothing to check g against: define loss(), or return h too")
+    errors = {}
+    for name, (claimed, function) in checks.items():
+        claimed = claimed.reshape(len(y), -1)
+        slopes = np.empty((2, *claimed.shape))
+        for k, step in enumerate(1e-6 * np.eye(claimed.shape[1])):
+            below, here, above = (function(score + side * step, k) for side in (-1, 0, 1))
+            slopes[:, :, k] = (here - below) / 1e-6, (above - here) / 1e-6
+        # At a kink, any value between the two slopes is right.
+        missed = np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)).clip(0)
+        missed /= np.abs(slopes).mean(axis=0) + np.abs(slopes).mean() + 1e-300
+        errors[name] = missed.max()
+        if not errors[name] <= tolerance:
+            row, k = np.unravel_index(missed.argmax(), missed.shape)
+            raise ValueError(
+                f"{type(objective).__name__}: {name} is {claimed[row, k]:.6g} at y={y[row]}, "
+                f"score={score[row]}, but finite differences give {slopes[:, row, k].mean():.6g}"
+            )
+    return pd.Series(errors, name="largest error")

@@ -1,0 +1,129 @@
+"""The constant that minimises a loss: over all rows for the first score, or over a leaf's.
+
+All of it is worked out from the gradients, so a user's loss is treated as a built-in one is.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gbt.objectives.base import Objective, derivatives
+from gbt.objectives.evaluation import Evaluation
+from gbt.objectives.losses import LambdaMART, Squared
+from gbt.sums import Quantiser, group_quantiles, group_sums
+
+RAREST = 1e-15  # the first probability of a class that has no weight
+
+
+def _residual_slopes(objective: Objective) -> np.ndarray | None:
+    """g at six residuals from -1e100 to 1e100, if it depends on the residual alone."""
+    if objective.link not in (None, "identity"):
+        return None
+    residuals = np.array([-1e100, -1.0, -1e-100, 1e-100, 1.0, 1e100])
+    try:
+        with np.errstate(all="ignore"):
+            g = derivatives(objective, np.zeros(6), residuals)[0]
+            shifted = derivatives(objective, np.full(6, 4.0), residuals + 4)[0]
+    except (ValueError, IndexError):  # it holds arrays of its own, as long as the data
+        return None
+    return g if np.allclose(g[[1, 4]], shifted[[1, 4]], rtol=1e-12, atol=0) else None
+
+
+def quantile_of(objective: Objective) -> float | None:
+    """If g is a step at the target, the minimiser is a quantile of the residuals: which one."""
+    g = _residual_slopes(objective)
+    if g is None or np.ptp(g[:3]) or np.ptp(g[3:]) or not g[0] < 0 < g[-1]:
+        return None
+    return float(g[0] / (g[0] - g[-1]))
+
+
+def is_like_huber(objective: Objective) -> bool:
+    """Whether g is the residual itself near zero, and no steeper further out."""
+    g = _residual_slopes(objective)
+    return g is not None and abs(g[3] / 1e-100 - 1) < 1e-9 and 0 < g[4] == -g[1] <= 1
+
+
+def find_roots(
+    slope: Callable[[np.ndarray], np.ndarray], start: np.ndarray, scale: float, doublings: int
+) -> np.ndarray:
+    """Where each of several rising functions is zero; as far as the search went, if nowhere."""
+    from scipy.optimize.elementwise import find_root  # slow to import, and most fits need none
+
+    low, high = start - scale, start + scale
+    for doubling in range(doublings + 1):
+        too_high, too_low = slope(low) > 0, slope(high) < 0
+        if doubling == doublings or not (too_high | too_low).any():
+            break
+        low, high = low - too_high * (start - low), high + too_low * (high - start)
+
+    def some(at: np.ndarray, which: np.ndarray) -> np.ndarray:
+        everywhere = start.copy()
+        everywhere[which.astype(int)] = at
+        return slope(everywhere)[which.astype(int)]
+
+    tolerances = {"xatol": 1e-15 * scale}
+    found = find_root(some, (low, high), args=(np.arange(len(start)),), tolerances=tolerances).x
+    return np.where(too_high, low, np.where(too_low, high, np.where(found == found, found, start)))
+
+
+def best_steps(
+    loss: Evaluation, score: np.ndarray, output: int, rows: np.ndarray, weights: np.ndarray,
+    groups: np.ndarray, n_groups: int, one_step: bool,
+) -> np.ndarray:  # fmt: skip
+    """What to add to the scores of each group of `rows` (Friedman 2001, section 4).
+
+    With `one_step`, Huber's loss takes a single step from the median, as Friedman's does.
+    """
+    objective, comm, quantiser = loss.objective, loss.data.comm, Quantiser(loss.data.comm)
+    weights, ones = weights[rows] if len(weights) else weights, np.ones(len(rows))
+    moved, start, scale, doublings = score.copy(), np.zeros(n_groups), 1.0, 5
+
+    def slope(steps: np.ndarray) -> np.ndarray:
+        moved[output, rows] = score[output, rows] + steps[groups]
+        loss.at(moved, loss=False)
+        total, weight = group_sums(loss.g[output, rows], ones, weights, groups, n_groups, quantiser)
+        return total / weight
+
+    if loss.data.classes is None and objective.link != "log":
+        residuals, q = loss.y[output, rows] - score[output, rows], quantile_of(objective)
+        start = group_quantiles(residuals, weights, groups, n_groups, q or 0.5, comm)
+        if q is not None:
+            return start
+        if one_step and is_like_huber(objective):
+            return start - slope(start)
+        spread = np.abs(residuals - start[groups])
+        total, weight = group_sums(spread, ones, weights, None, 1, quantiser)
+        scale, doublings = total[0] / weight[0] or 1.0, 64
+    elif objective.link == "log":
+        doublings = 8
+    return find_roots(slope, start, scale, doublings)
+
+
+def first_score(loss: Evaluation) -> np.ndarray:
+    """The best constant for each output."""
+    data, objective = loss.data, loss.objective
+    if isinstance(objective, LambdaMART):
+        return np.zeros(1)
+    if type(objective) is Squared:
+        rough = data.mean(data.y[0])  # a second pass removes the rounding of a large offset
+        return np.array([rough + data.mean(data.y[0] - rough)])
+    base = np.zeros(loss.n_outputs)
+    if data.classes is not None and loss.n_outputs > 1:
+        base = np.log(np.maximum([data.mean(own) for own in loss.y], RAREST))
+        base -= base.mean()
+    elif data.classes is not None:
+        share = np.clip(data.mean(data.y[0]), RAREST, 1 - RAREST)
+        base[0] = np.log(share / (1 - share))
+    if type(loss) is not Evaluation:  # for log loss, the classes' shares are the answer
+        return base
+    groups = np.zeros(len(data.rows), np.int64)
+    for _ in range(1 if loss.n_outputs == 1 else 30):
+        before = base.copy()
+        for output in range(loss.n_outputs):
+            score = np.repeat(base[:, None], data.n_rows, axis=1)
+            base[output] += best_steps(
+                loss, score, output, data.rows, data.weights, groups, 1, False
+            )[0]
+        if np.abs(base - before).max() < 1e-9:
+            break
+    return base

@@ -1,0 +1,1 @@
+"""Pictures, in matplotlib alone. It is imported only when one is drawn."""

@@ -1,0 +1,56 @@
+"""The splitter for presorted columns: exact search and local proposals."""
+
+from typing import Any
+
+import numpy as np
+
+from gbt.data.layout import cell_counts
+from gbt.data.presort import Presorted
+from gbt.kernels.sorted_step import Workspace, sorted_step
+from gbt.splitters.base import PAD, Splitter, resized
+
+
+class SortedSplitter(Splitter):
+    """Each task owns a shard: neighbouring features with an equal share of the entries."""
+
+    def load(self, columns: Presorted) -> None:
+        super().load(columns)
+        self.rules["local_bins"] = columns.local_bins
+        starts, tasks, n_rows = columns.starts, self.tasks, self.data.n_rows
+        middles = (starts[:-1] + starts[1:]) // 2
+        shard_of = np.minimum(middles * tasks // max(starts[-1], 1), tasks - 1)
+        shards = starts[np.searchsorted(shard_of, np.arange(tasks + 1))]
+        buckets = int(cell_counts(self.layout.features).max()) + PAD
+        self.work = Workspace(
+            presorted=columns.entries,
+            shards=shards,
+            shard_of=shard_of,
+            entries=np.empty_like(columns.entries),
+            spans=np.zeros((len(self.growth.nodes), tasks, 2), np.int64),
+            side=np.zeros(n_rows, np.uint8),
+            spare=np.empty((tasks, np.diff(shards).max() + PAD), np.int64),
+            buckets=np.empty((tasks, buckets, self.settings.lanes), np.int64),
+            bins=np.empty((tasks, buckets), np.int64),
+            cuts=np.empty((tasks, min(columns.local_bins, buckets) + PAD), np.int64),
+        )
+
+    def reserve(self, capacity: int) -> None:
+        super().reserve(capacity)
+        self.work = self.work._replace(spans=resized(self.work.spans, capacity))
+
+    def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
+        super().plant(rows, totals, lower, upper)
+        everyone = len(rows) == self.data.n_rows
+        self.work.side[:] = everyone
+        if not everyone:
+            self.work.side[rows] = 1
+
+    def most_buckets(self, count: int) -> int:
+        by_entries = len(self.work.entries) + count * self.data.n_features
+        return min(by_entries, count * len(self.layout.values))
+
+    def advance(self, phases: int, parents: np.ndarray, first: int, count: int) -> None:
+        sorted_step.unchecked(
+            phases, parents, first, count,
+            self.growth, self.search, self.stats, self.rows, self.work,
+        )  # fmt: skip
