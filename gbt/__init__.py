@@ -1,6 +1,59 @@
+"""Gradient-boosted trees that you can see inside."""
+
+import importlib
+from typing import Any
+
+from gbt import datasets, presets
+from gbt.boosters.run import Run
+from gbt.comparison import Comparison, compare
+from gbt.cross_validation import CrossValidation, cv
+from gbt.data.summary import QuantileSummary
+from gbt.estimators.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
+from gbt.estimators.family import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from gbt.estimators.loading import from_lightgbm, from_xgboost, load
+from gbt.explain.rounds import RoundExplanation
+from gbt.explain.splits import SplitExplanation
+from gbt.objectives.base import Objective, check_objective
+from gbt.objectives.losses import Huber, LambdaMART, Quantile, Tweedie
+from gbt.plot.curves import plot_communication, plot_loss
+from gbt.plot.features import plot_bundles, plot_contributions, plot_importance
+from gbt.plot.fits import plot_fit
+from gbt.plot.trees import plot_growth, plot_tree
+from gbt.sampling import DART, GOSS, MVS, Sampler
+from gbt.splitters.methods import Approx, Exact, Hist, Proposer
+from gbt.tree import Tree
+
 __version__ = "0.1.0"
-from gbt.estimators.boosting import *
-from gbt.estimators.family import *
-from gbt.estimators.loading import *
-from gbt.splitters.methods import *
-from gbt.sampling import *
+
+# `gbt.dask` is public too. It is left out here so that `import *` does not need Dask.
+__all__ = [
+    # estimators
+    "BoostingRegressor", "BoostingClassifier", "BoostingRanker",
+    "AdaBoostClassifier", "AdaBoostRegressor", "RandomForestClassifier", "RandomForestRegressor",
+    "DecisionTreeClassifier", "DecisionTreeRegressor",
+    # parts, and the bases for your own
+    "Exact", "Hist", "Approx", "GOSS", "MVS", "DART", "Huber", "Quantile", "Tweedie", "LambdaMART",
+    "Objective", "Sampler", "Proposer", "check_objective",
+    # experiments
+    "compare", "cv", "presets", "datasets", "QuantileSummary",
+    # what methods return
+    "Tree", "Run", "Comparison", "CrossValidation", "SplitExplanation", "RoundExplanation",
+    # files
+    "load", "from_xgboost", "from_lightgbm",
+    # pictures
+    "plot_tree", "plot_growth", "plot_loss", "plot_fit", "plot_importance", "plot_contributions",
+    "plot_bundles", "plot_communication",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    if name == "dask":
+        return importlib.import_module("gbt.dask")
+    raise AttributeError(f"module 'gbt' has no attribute {name!r}")

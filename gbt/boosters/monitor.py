@@ -5,6 +5,7 @@ import math
 from gbt.boosters.recipe import Recipe
 from gbt.data.dataset import Dataset
 from gbt.ensemble import MEDIAN, Ensemble, Round, Stage
+from gbt.kernels.threads import count_threads, use_threads
 from gbt.links import LINKS
 from gbt.metrics import higher_is_better, read_metrics
 
@@ -47,6 +48,16 @@ class Monitor:
                 own.metrics |= self._measure(name, self.evals[name], stage)
             else:
                 own.metrics[f"{name}_{self.loss_name}"] = loss.at(stage.total, slopes=False) or 0.0
+
+    def replay(self, ensemble: Ensemble, data: Dataset) -> tuple[str, list[float]]:
+        """The watched metric, and its value on other data after each of a model's rounds."""
+        loss, link = self.recipe.evaluation(data), LINKS[ensemble.link]
+        with use_threads(count_threads(self.recipe.model.n_jobs, data.n_values)):
+            if self.metrics or loss is None:
+                values = [self.metrics[0].measure(data, link(own)) for own in ensemble.staged(data.table)]
+            else:
+                values = [loss.at(own, slopes=False) or 0.0 for own in ensemble.staged(data.table)]
+        return self.watched, values
 
     @property
     def column(self) -> str:

@@ -1,0 +1,88 @@
+"""Compare exact, approximate and histogram splits on real data, and draw the result."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from numba.core import event
+from scipy import sparse
+from sklearn.datasets import load_breast_cancer
+
+import gbt
+from gbt.kernels.jit import CACHE_FOLDER
+
+
+class CompileNotice(event.Listener):
+    """Says so the first time that Numba compiles; it is silent when all comes from the cache."""
+
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said:
+            self.said = True
+            print(f"Compiling kernels. This happens once: they are kept in {CACHE_FOLDER}", flush=True)
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+def demonstrate(image: Path) -> None:
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    print(f"Wisconsin breast cancer data: {len(X)} rows, {X.shape[1]} columns, 3 folds", flush=True)
+    methods = ["exact", gbt.Approx(0.1, "global"), gbt.Approx(0.1, "local"), "hist"]
+    model = gbt.BoostingClassifier(n_estimators=60, max_depth=3, verbose=False)
+    result = gbt.compare(model, X, y, split_method=methods)
+    print(f"\n{result}\n")
+    figure = Figure(figsize=(10, 8), layout="constrained")
+    panels = figure.subplot_mosaic([["rounds", "seconds"], ["tree", "tree"]], height_ratios=[3, 4])
+    result.plot([panels["rounds"], panels["seconds"]])
+    gbt.plot_tree(result.models[0], ax=panels["tree"])
+    figure.savefig(image, dpi=110)
+    print(f"The loss curves and the first exact tree are in {image.resolve()}")
+
+
+def compile_all() -> None:
+    """Use every feature once on made-up data, so that its kernels are in the cache."""
+    started, random = time.perf_counter(), np.random.default_rng(0)
+    X, y = random.normal(size=(20_000, 4)), random.integers(3, size=20_000)
+    thin = sparse.random_array((len(y), 8), density=0.05, rng=random)
+    few: Any = {"n_estimators": 2, "verbose": False}
+    models = [
+        *(gbt.BoostingClassifier(split_method=own, **few) for own in ("hist", "exact", "approx")),
+        gbt.BoostingRegressor(objective="absolute", sampler="goss", colsample_bynode=0.5, **few),
+        gbt.BoostingRegressor(sampler="mvs", **few),
+        gbt.BoostingRegressor(base_learner="linear", **few),
+        gbt.BoostingRegressor(subsample=0.5, **few),
+        gbt.RandomForestClassifier(max_depth=2, **few),
+        gbt.RandomForestClassifier(max_depth=2, criterion="entropy", split_method="hist", **few),
+        gbt.AdaBoostClassifier(criterion="gain_ratio", **few),
+    ]
+    for model in models:
+        print(f"  {model!r}".replace("\n", "").replace("    ", ""), flush=True)
+        for table in thin, X:
+            model.fit(table, y).predict(table)
+    models[0].contributions(X[:10])
+    models[0].explain_split(X, y)
+    models[2].explain_round(X, y).plot_thresholds(0, ax=Figure().subplots())
+    gbt.BoostingRanker(**few).fit(X, y, qid=np.arange(len(y)) // 10)
+    print(f"All kernels are ready ({time.perf_counter() - started:.0f} s).")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m gbt", description=__doc__)
+    parser.add_argument("--compile", action="store_true", help="only compile and cache every kernel")
+    parser.add_argument("--output", type=Path, default="gbt-demo.png", help="the image to write")
+    chosen = parser.parse_args()
+    with event.install_listener("numba:run_pass", CompileNotice()):
+        try:
+            compile_all() if chosen.compile else demonstrate(chosen.output)
+        except (OSError, ValueError) as error:
+            sys.exit(f"gbt: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,203 @@
+"""The client's side of a fit: place the data, hold each finished round, and survive lost workers."""
+
+import time
+import uuid
+from contextlib import ExitStack
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from distributed import Client, LocalCluster, Lock, Queue, get_client
+
+from gbt.boosters.run import progress_bar
+from gbt.dask import transport, worker
+from gbt.dask.partitions import as_pieces, count_rows, deal
+from gbt.dask.refusals import refuse_what_cannot_work
+from gbt.ensemble import Ensemble
+from gbt.estimators.reading import name_eval_sets
+
+POLL_SECONDS = 0.05
+WAIT_SECONDS = 30  # for a cluster with no workers to get one
+MOST_FAILURES = 4  # attempts in a row that finish no round
+
+
+class Progress:
+    """The rounds that the client holds."""
+
+    def __init__(self, model: Any) -> None:
+        self.model, self.stopped = model, False
+        warm = model.warm_start and model.__sklearn_is_fitted__()
+        self.ensemble: Ensemble | None = model._ensemble.snapshot() if warm else None
+        self.sent = [[0, 0]] * self.n_rounds
+
+    @property
+    def n_rounds(self) -> int:
+        return 0 if self.ensemble is None else len(self.ensemble.rounds)
+
+    def read(self, queue: Queue) -> None:
+        for kind, content in map(cloudpickle.loads, queue.get(batch=True)):
+            if kind == "begin":
+                self.ensemble, self.setup = self.ensemble or content[0], content[1]
+                continue
+            assert self.ensemble is not None
+            _, own, self.ensemble.best, sent, self.stopped = content
+            own.setup = self.setup
+            for tree in own.trees:
+                tree.schema = self.ensemble.schema
+            self.ensemble.rounds.append(own)
+            self.sent.append(sent)
+
+    def result(self) -> Any:
+        if self.ensemble is None:
+            return None
+        fitted = self.model._unfitted()
+        fitted._ensemble = self.ensemble
+        self.ensemble.extras = {"communication": np.array(self.sent, np.int64).reshape(-1, 2)}
+        return fitted
+
+
+def _live_workers(client: Client) -> list[str]:
+    client.wait_for_workers(1, timeout=WAIT_SECONDS)
+    return sorted(client.nthreads())
+
+
+def _sizes(client: Client, pieces: list[Any]) -> list[int]:
+    """Waits for the partitions, and raises the cause if one cannot be computed."""
+    counts = client.map(count_rows, pieces, pure=False)
+    while not all(own.done() for own in counts):
+        _live_workers(client)
+        if any(own.status in ("error", "cancelled") for own in counts):
+            break
+        time.sleep(POLL_SECONDS / 5)
+    for own in counts:
+        if own.status == "cancelled":
+            raise RuntimeError("a partition of the data was lost, and Dask cannot rebuild it")
+        if own.status == "error":
+            own.result()
+    return client.gather(counts)
+
+
+def _place(client: Client, sets: dict[str, list[Any]], strategy: str) -> dict[str, dict[str, list[Any]]]:
+    """For each worker that takes part, its partitions of each data set."""
+    sizes = {name: _sizes(client, pieces) for name, pieces in sets.items()}
+    for name in filter(lambda name: not sum(sizes[name]), sizes):
+        raise ValueError(f"the {name} data is empty: it has 0 rows")
+    filled = {name: [own for own, size in zip(sets[name], sizes[name]) if size] for name in sets}
+    addresses = _live_workers(client)
+    if strategy == "feature":
+        return dict.fromkeys(addresses, filled)
+    sizes = {name: [size for size in own if size] for name, own in sizes.items()}
+    owners = np.unique(deal(sizes["train"], len(addresses)), return_inverse=True)[1]
+    holders = client.who_has(filled["train"])
+    placed: dict[str, dict[str, list[Any]]] = {}
+    for rank in range(owners.max() + 1):
+        own = {
+            name: [piece for piece, at in zip(filled[name], owners if name == "train" else deal(sizes[name], owners.max() + 1)) if at == rank]
+            for name in sets
+        }
+        held = [address for piece in own["train"] for address in holders[piece.key]]
+        placed[max((a for a in addresses if a not in placed), key=held.count)] = own  # move the least
+    return placed
+
+
+def _watch(client: Client, tasks: dict[str, Any], queue: Queue, progress: Progress, bar: Any) -> bool:
+    """True when all the tasks are done, and False if a worker was lost. Raises a task's error."""
+    lost_since = None
+    while True:
+        states = {address: task.status for address, task in tasks.items()}
+        progress.read(queue)
+        bar.update(progress.n_rounds - bar.n)
+        if set(states.values()) == {"finished"}:
+            return True
+        if not set(tasks) <= set(client.nthreads()) or "cancelled" in states.values():
+            return False
+        for task in (tasks[address] for address in tasks if states[address] == "error"):
+            if not isinstance(task.exception(), transport.PeerLost):
+                task.result()
+            lost_since = lost_since or time.monotonic()  # the cause may be reported a little later
+        if lost_since and time.monotonic() - lost_since > 2:
+            return False
+        time.sleep(POLL_SECONDS)
+
+
+def _attempt(client: Client, placed: dict[str, Any], told: dict[str, Any], progress: Progress, bar: Any) -> bool:
+    job, addresses, tasks = f"gbt-{uuid.uuid4().hex}", list(placed), {}
+    queue = Queue(job, client)
+    try:
+        if client.run(transport.open_mailbox, job, workers=addresses, on_error="ignore").keys() != placed.keys():
+            return False
+        packed = cloudpickle.dumps(worker.Attempt(job, addresses, done=progress.ensemble, queue=queue, **told))
+        shared = client.scatter([packed], hash=False, broadcast=True, workers=addresses)[0]
+        for rank, (address, sets) in enumerate(placed.items()):
+            tasks[address] = client.submit(worker.train, shared, sets, key=f"{job}-{rank}", workers=[address])
+        return _watch(client, tasks, queue, progress, bar)
+    finally:
+        if live := [own for own in client.nthreads() if own in placed]:
+            client.run(transport.close_mailbox, job, workers=live, on_error="ignore")
+        client.cancel(list(tasks.values()))
+        progress.read(queue)
+        queue.close()
+
+
+def _train(client: Client, sets: dict[str, list[Any]], told: dict[str, Any], progress: Progress) -> None:
+    sets, failures = {name: client.compute(pieces) for name, pieces in sets.items()}, 0
+    model = told["model"]
+    total = None if model._is_auto("n_estimators") else model.n_estimators
+    # Two fits that each held some of the workers would wait for each other.
+    with Lock("gbt-fit"), progress_bar(total, model.verbose) as bar:
+        while failures < MOST_FAILURES:
+            before, placed = progress.n_rounds, _place(client, sets, told["strategy"])
+            if _attempt(client, placed, told, progress, bar) or progress.stopped:
+                return
+            failures = 1 if progress.n_rounds > before else failures + 1
+    raise RuntimeError(f"workers were lost in {MOST_FAILURES} attempts in a row; are they out of memory?")
+
+
+def _client(stack: ExitStack) -> Client:
+    try:
+        return get_client()
+    except ValueError:
+        cluster = LocalCluster(host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"})
+        return stack.enter_context(Client(stack.enter_context(cluster)))
+
+
+def fit(
+    model: Any, X: Any, y: Any, strategy: str = "data", top_k: int = 20, client: Any = None, *,
+    sample_weight: Any = None, eval_set: Any = None, qid: Any = None,
+) -> Any:  # fmt: skip
+    """Train a boosting model on a Dask cluster. It survives the loss of workers.
+
+    Parameters
+    ----------
+    model : BoostingRegressor, BoostingClassifier or BoostingRanker
+        It is not changed.
+    X, y, sample_weight, eval_set, qid
+        As for `fit`, in Dask arrays or DataFrames.
+    strategy : {"data", "feature", "voting"}, default "data"
+        Whether workers share out the rows, the columns, or the rows with a vote on columns.
+    top_k : int, default 20
+        How many columns each worker votes for.
+    client : distributed.Client, optional
+        By default the current one, or else a local cluster for this call.
+
+    Returns
+    -------
+    estimator
+        A fitted copy of `model`, with `communication_`. If training fails, the error's `model`
+        holds the rounds that were finished.
+    """
+    refuse_what_cannot_work(model, strategy, top_k)
+    progress = Progress(model)
+    seed = model._draw_seed() if progress.ensemble is None else progress.ensemble.seed
+    told = {"model": model._unfitted(), "seed": seed, "strategy": strategy, "top_k": top_k}
+    given = {"train": {"X": X, "y": y, "sample_weight": sample_weight, "qid": qid}}
+    given |= name_eval_sets(eval_set, model._ranks)
+    try:
+        with ExitStack() as stack:
+            client = client or _client(stack)
+            stack.enter_context(client.as_current())
+            _train(client, {name: as_pieces(**own) for name, own in given.items()}, told, progress)
+    except BaseException as error:
+        error.model = progress.result()  # type: ignore[attr-defined]
+        raise
+    return progress.result()

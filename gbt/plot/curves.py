@@ -1,0 +1,92 @@
+"""Curves over the rounds of training."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbt.metrics import higher_is_better
+from gbt.plot.style import GREY, axes, finish, line_style
+
+
+def _mark_best(ax: Any, best: int) -> None:
+    ax.axvline(best, color=GREY, linewidth=1, linestyle=":", label=f"best round, {best}")
+
+
+def plot_loss(model: Any, metric: str | None = None, *, ax: Any = None) -> Any:
+    """Draw `history_`, a line for each data set, and mark the last one's best round.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    metric : str, optional
+        By default the first that was recorded.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    history = model.history_
+    if history.empty:
+        raise ValueError("this model has no history_: it was imported, or has no rounds")
+    sets, metrics = zip(*(name.split("_", 1) for name in history))
+    metric = metric or metrics[sets.index(sets[-1])]
+    if metric not in metrics:
+        raise ValueError(f"metric must be one of {sorted(set(metrics))}; got {metric!r}")
+    ax = axes(ax)
+    shown = [name for name, own in zip(sets, metrics) if own == metric]
+    for k, name in enumerate(shown):
+        curve = history[f"{name}_{metric}"]
+        ax.plot(curve, label=name, marker="o" if len(curve) == 1 else "", **line_style(k))
+    if shown[-1] != "train" and curve.notna().any():
+        _mark_best(ax, curve.idxmax() if higher_is_better(metric) else curve.idxmin())
+    return finish(ax, "round", metric, legend=True)
+
+
+def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int | None, ax: Any) -> Any:
+    """Each frame's mean over its columns, in a band of one standard deviation."""
+    ax = axes(ax)
+    for k, (name, frame) in enumerate(curves.items()):
+        mean, width, style = frame.mean(axis=1), frame.std(axis=1).fillna(0), line_style(k)
+        ax.plot(mean, label=name, **style)
+        ax.fill_between(frame.index, mean - width, mean + width, color=style["color"], alpha=0.15, lw=0)
+    if best is not None:
+        _mark_best(ax, best)
+    return finish(ax, "round", metric, legend=True)
+
+
+def race(curves: Mapping[str, pd.DataFrame], metric: str, pair: Any) -> Any:
+    """Each frame's `loss` against its rounds, and against its `seconds`."""
+    pair = axes(pair, (10, 3.8), columns=2)
+    for k, (name, frame) in enumerate(curves.items()):
+        style = line_style(k) | {"marker": "o" if len(frame) == 1 else ""}
+        pair[0].plot(frame["loss"], label=name, **style)
+        pair[1].plot(frame["seconds"], frame["loss"], **style)
+    finish(pair[0], "round", f"held-out {metric}", legend=True)
+    finish(pair[1], "seconds", f"held-out {metric}")
+    return pair
+
+
+def plot_communication(models: Mapping[str, Any], *, ax: Any = None) -> Any:
+    """Draw the bytes that models from `gbt.dask.fit` sent in each round.
+
+    Parameters
+    ----------
+    models : dict
+        A name for each model, such as its strategy.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax = axes(ax)
+    for k, (name, model) in enumerate(models.items()):
+        sent = model.communication_
+        label = f"{name}: {np.median(sent['exchanges']):.0f} exchanges a round"
+        ax.plot(sent["bytes"].clip(lower=1), label=label, **line_style(k))
+    ax.set_yscale("log")
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    return finish(ax, "round", "bytes that a worker sends", legend=True)

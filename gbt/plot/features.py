@@ -1,0 +1,109 @@
+"""Pictures about columns: their importance, their contributions and their bundles."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gbt.data.bundles import conflict_graph
+from gbt.data.table import ColumnReader, as_matrix, is_sparse
+from gbt.part import check_choice, check_number
+from gbt.plot.inside import bars
+from gbt.plot.style import GREY, RED, axes, finish, name_ticks
+
+
+def _titles(model: Any) -> np.ndarray:
+    return np.array([model._fitted.schema.title(f) for f in range(model.n_features_in_)], object)
+
+
+def plot_importance(model: Any, by: str = "gain", *, top: int = 15, ax: Any = None) -> Any:
+    """Draw the `top` features of `importances_`.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    by : {"gain", "cover", "count"}, default "gain"
+    top : int, default 15
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    check_choice("by", by, ["gain", "cover", "count"])
+    return bars(model.importances_[by].set_axis(_titles(model)).nlargest(top), f"total {by}", ax)
+
+
+def plot_contributions(
+    model: Any, X: Any, row: int | None = None, *, output: int = 0, top: int = 12, ax: Any = None
+) -> Any:
+    """Draw SHAP values: one row's as bars, or every row's as dots coloured by the feature's value.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X : table
+    row : int, optional
+    output : int, default 0
+        The class, where each has its own score.
+    top : int, default 12
+        How many features to show.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    shap, titles, table = model.contributions(X), _titles(model), model._table(X)
+    shap = shap.reshape(len(shap), -1, len(titles) + 1)
+    check_number("output", output, 0, shap.shape[1] - 1, whole=True)
+    shap = shap[:, output] if row is None else shap[[row], output]
+    shown = np.argsort(-np.abs(shap[:, :-1]).mean(axis=0), kind="stable")[:top]
+    if row is not None:
+        xlabel = f"contribution: from the expected {shap[0, -1]:.3g} to this row's {shap.sum():.3g}"
+        return bars(pd.Series(shap[0, shown], titles[shown]), xlabel, ax)
+    ax, values = axes(ax, (6.8, 1.2 + 0.36 * len(shown))), as_matrix(table)[:, shown]
+    ranks = pd.DataFrame(values.toarray() if is_sparse(table) else values).rank(pct=True)
+    heights = np.arange(len(shown)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
+    dots = ax.scatter(shap[:, shown], heights, 6, ranks, cmap="cividis", vmin=0, vmax=1, plotnonfinite=True)
+    dots.set_cmap(dots.get_cmap().with_extremes(bad=RED))
+    ax.figure.colorbar(dots, ax=ax, label="the value's rank (red: missing)", aspect=40)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    name_ticks(ax.yaxis, titles[shown])
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    return finish(ax, "contribution to the raw score")
+
+
+def plot_bundles(model: Any, X: Any, *, top: int = 60, ax: Any = None) -> Any:
+    """Draw the conflict graph of the bundled columns as a matrix, with each bundle boxed.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X : table
+    top : int, default 60
+        The most columns to show, shared among the bundles.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    bundles = model._fitted.bundles[: max(1, top // 2)]
+    if not bundles:
+        raise ValueError("this model has no bundles: that takes sparse columns that seldom collide")
+    if sum(map(len, bundles)) > top:
+        bundles = [own[: max(2, top // len(bundles))] for own in bundles]
+    shown, table = np.concatenate(bundles), model._table(X)
+    starts, rows, _ = ColumnReader(table).entries(np.sort(shown))
+    conflicts = conflict_graph(starts, rows, table.n_rows)[shown][:, shown].toarray()
+    ax = axes(ax, (6.4, 5.2))
+    image = ax.imshow(np.ma.masked_equal(conflicts, 0), cmap="cividis", vmin=0, vmax=conflicts.max() or 1)
+    ax.figure.colorbar(image, ax=ax, label="rows in which both columns are stored")
+    edges = np.cumsum([0, *map(len, bundles)]) - 0.5
+    for low, high in zip(edges, edges[1:]):
+        ax.fill([low, high, high, low], [low, low, high, high], fill=False, edgecolor=RED, linewidth=1.5)
+    size = min(9, 260 / len(shown))
+    name_ticks(ax.yaxis, _titles(model)[shown], fontsize=size)
+    name_ticks(ax.xaxis, _titles(model)[shown], fontsize=size, rotation=90)
+    return finish(ax)

@@ -1,0 +1,49 @@
+"""Sets of parameters. Each suits both estimators: `BoostingClassifier(**presets.xgboost())`."""
+
+from typing import Any
+
+from gbt.splitters.methods import Hist
+
+__all__ = ["accurate", "friedman", "lightgbm", "xgboost"]
+
+
+def xgboost() -> dict[str, Any]:
+    """XGBoost's defaults."""
+    return {
+        "learning_rate": 0.3,
+        "max_depth": 6,
+        "reg_lambda": 1.0,
+        "min_child_weight": 1.0,
+        "split_method": Hist(256),
+        "softmax_hessian": "doubled",
+        "category_smoothing": 0.0,
+    }
+
+
+def lightgbm() -> dict[str, Any]:
+    """LightGBM's defaults."""
+    return {
+        "growth": "leafwise",
+        "max_leaves": 31,
+        "max_depth": None,
+        "reg_lambda": 0.0,
+        "min_samples_leaf": 20,
+        "softmax_hessian": "friedman",
+    }
+
+
+def friedman() -> dict[str, Any]:
+    """Friedman's gradient boosting machine (2001), with scikit-learn's defaults for it."""
+    return {
+        "step": "gradient",
+        "split_method": "exact",
+        "max_depth": 3,
+        "reg_lambda": 0.0,
+        "min_child_weight": 0.0,
+        "softmax_hessian": "friedman",
+    }
+
+
+def accurate() -> dict[str, Any]:
+    """The lowest held-out loss without tuning, at the price of a cross-validation in `fit`."""
+    return {}
