@@ -18,6 +18,14 @@ QUIET_SECONDS = 3  # a shorter fit shows no progress bar
 FIXED = "objective base_learner base_score missing class_weight validation_fraction".split()
 
 
+def progress_bar(total: int | None, verbose: bool | None) -> tqdm:
+    """A text bar: it needs no widget, so it works in every terminal and notebook."""
+    return tqdm(
+        total=total, desc="gbt", unit="round", leave=False, delay=0 if verbose else QUIET_SECONDS,
+        disable=total in (0, 1) or (verbose is not None and not verbose),
+    )  # fmt: skip
+
+
 def check_continuation(before: dict[str, Any], after: dict[str, Any]) -> None:
     for name in FIXED:
         old = before.get(name)
@@ -118,12 +126,8 @@ class Run:
     def step(self, n: int = 1) -> "Run":
         """Train `n` more rounds, or until it is finished or a callback returns True."""
         check_number("n", n, 0, whole=True)
-        target, verbose = self.n_rounds + n, self._model.verbose
-        bar = tqdm(
-            total=n, desc="gbt", unit="round", leave=False, delay=0 if verbose else QUIET_SECONDS,
-            disable=n < 2 or (verbose is not None and not verbose),
-        )  # fmt: skip
-        with use_threads(self._threads), bar:
+        target = self.n_rounds + n
+        with use_threads(self._threads), progress_bar(n, self._model.verbose) as bar:
             self._clock = time.perf_counter() - self._unclaimed
             if self._stale:
                 self._recipe.restore(self._ensemble, self._rounds)

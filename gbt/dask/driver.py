@@ -3,6 +3,7 @@
 import time
 import uuid
 from contextlib import ExitStack
+from itertools import compress
 from typing import Any
 
 import cloudpickle
@@ -16,6 +17,7 @@ from gbt.dask.refusals import refuse_what_cannot_work
 from gbt.ensemble import Ensemble
 from gbt.estimators.reading import name_eval_sets
 
+Sets = dict[str, list[Any]]  # the partitions of the training data and of each evaluation set
 POLL_SECONDS = 0.05
 WAIT_SECONDS = 30  # for a cluster with no workers to get one
 MOST_FAILURES = 4  # attempts in a row that finish no round
@@ -77,26 +79,26 @@ def _sizes(client: Client, pieces: list[Any]) -> list[int]:
     return client.gather(counts)
 
 
-def _place(client: Client, sets: dict[str, list[Any]], strategy: str) -> dict[str, dict[str, list[Any]]]:
+def _place(client: Client, sets: Sets, strategy: str) -> dict[str, Sets]:
     """For each worker that takes part, its partitions of each data set."""
-    sizes = {name: _sizes(client, pieces) for name, pieces in sets.items()}
-    for name in filter(lambda name: not sum(sizes[name]), sizes):
-        raise ValueError(f"the {name} data is empty: it has 0 rows")
-    filled = {name: [own for own, size in zip(sets[name], sizes[name]) if size] for name in sets}
+    filled, sizes = {}, {}
+    for name, pieces in sets.items():
+        counts = _sizes(client, pieces)
+        filled[name], sizes[name] = list(compress(pieces, counts)), list(filter(None, counts))
+        if not filled[name]:
+            raise ValueError(f"the {name} data is empty: it has 0 rows")
     addresses = _live_workers(client)
     if strategy == "feature":
         return dict.fromkeys(addresses, filled)
-    sizes = {name: [size for size in own if size] for name, own in sizes.items()}
-    owners = np.unique(deal(sizes["train"], len(addresses)), return_inverse=True)[1]
-    holders = client.who_has(filled["train"])
-    placed: dict[str, dict[str, list[Any]]] = {}
-    for rank in range(owners.max() + 1):
-        own = {
-            name: [piece for piece, at in zip(filled[name], owners if name == "train" else deal(sizes[name], owners.max() + 1)) if at == rank]
-            for name in sets
-        }
-        held = [address for piece in own["train"] for address in holders[piece.key]]
-        placed[max((a for a in addresses if a not in placed), key=held.count)] = own  # move the least
+    used, ranks = np.unique(deal(sizes["train"], len(addresses)), return_inverse=True)
+    owners = {name: deal(own, len(used)) for name, own in sizes.items()} | {"train": ranks}
+    holders, placed = client.who_has(filled["train"]), {}
+    for rank in range(len(used)):
+        share = {name: list(compress(filled[name], owners[name] == rank)) for name in sets}
+        held = [address for piece in share["train"] for address in holders[piece.key]]
+        address = max(addresses, key=held.count)  # so that the least data moves
+        addresses.remove(address)
+        placed[address] = share
     return placed
 
 
@@ -139,7 +141,7 @@ def _attempt(client: Client, placed: dict[str, Any], told: dict[str, Any], progr
         queue.close()
 
 
-def _train(client: Client, sets: dict[str, list[Any]], told: dict[str, Any], progress: Progress) -> None:
+def _train(client: Client, sets: Sets, told: dict[str, Any], progress: Progress) -> None:
     sets, failures = {name: client.compute(pieces) for name, pieces in sets.items()}, 0
     model = told["model"]
     total = None if model._is_auto("n_estimators") else model.n_estimators

@@ -117,6 +117,9 @@ def scan_block(
                 growth, search, task, node, place, weight,
                 f, cells[: feature.size], work.identity, cells[feature.size :],
             )  # fmt: skip
+            if len(search.feature_gains):
+                search.feature_gains[place, f] = search.best[task, place].gain
+                start_search(growth, search, task, node, place)
 
 
 @loop

@@ -128,6 +128,7 @@ class Search(NamedTuple):
     ordered_bins: Array  # [task, place] and which they are
     trace: Array  # CANDIDATE [task, :], empty unless someone is looking
     counters: Array  # [task, SCORED or TRACED or FAULTS]
+    feature_gains: Array  # [node of the batch, feature] each one's best; empty unless voting
 
 
 SCORED, TRACED, FAULTS = range(3)

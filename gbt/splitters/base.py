@@ -82,6 +82,7 @@ class Splitter:
             ordered_bins=np.zeros((tasks, self.most_categories + PAD), np.int64),
             trace=np.empty((tasks, 0), records.CANDIDATE),
             counters=np.zeros((tasks, PAD), np.int64),
+            feature_gains=np.empty((0, 0)),
         )
 
     def reserve(self, capacity: int) -> None:

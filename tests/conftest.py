@@ -1,0 +1,14 @@
+import os
+
+os.environ.setdefault("NUMBA_NUM_THREADS", "4")  # so that thread counts can be compared anywhere
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # that may be more threads than cores
+os.environ["MPLBACKEND"] = "Agg"
+
+import pytest  # noqa: E402
+from matplotlib import pyplot  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")

@@ -1,0 +1,161 @@
+"""On real worker processes, which listen on loopback only."""
+
+import os
+import signal
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.metrics import root_mean_squared_error
+
+import gbt
+from tests.tables import assert_same_model, classes, frame, numbers
+
+X, Y = frame(1200)
+LABELS = np.array(["a", "b", "c"])[classes(Y, 3)]
+pytestmark = pytest.mark.xdist_group("dask")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with LocalCluster(n_workers=1, **options) as own, Client(own) as client:
+        yield client
+
+
+def sized(client, count):
+    client.cluster.scale(count)
+    client.wait_for_workers(count)
+    assert len(client.nthreads()) == count
+    return client
+
+
+def cut(values, bounds):
+    parts = [values[a:b] for a, b in zip([0, *bounds], [*bounds, len(values)])]
+    if isinstance(values, np.ndarray):
+        return da.concatenate([da.from_array(own, -1) for own in parts])
+    return dd.from_map(parts.__getitem__, range(len(parts)), meta=values[:0], enforce_metadata=False)
+
+
+MODELS = [
+    (gbt.BoostingClassifier(subsample=0.7, colsample_bynode=0.6, min_samples_leaf=3), LABELS),
+    (gbt.BoostingClassifier(sampler="goss", growth="leafwise", max_leaves=6, class_weight="balanced"), LABELS),
+    (gbt.BoostingRegressor(objective="absolute", sampler="mvs", validation_fraction=0.2), Y),
+]
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3, 4])
+def test_every_strategy_gives_the_single_machine_model(cluster, workers):
+    """The rows are sorted by label, some partitions are empty, and one row has its own category."""
+    client, order = sized(cluster, workers), np.argsort(LABELS, kind="stable")
+    table, weights = X.iloc[order].reset_index(drop=True), np.linspace(0, 2, 1200)
+    table.loc[1199, "town"] = "rare"
+    for k, (model, y) in enumerate(MODELS):
+        model, y = model._unfitted().set_params(n_estimators=2, max_depth=3, random_state=0), y[order]
+        bounds = [[0, 400, 400, 800], [7], [100, 333, 600, 601, 1000]][(k + workers) % 3]
+        local = model._unfitted().fit(table, y, weights, [(table[:50], y[:50])])
+        for strategy in "data", "feature", "voting":
+            found = gbt.dask.fit(
+                model, cut(table, bounds), cut(y, bounds), strategy, 5, client,
+                sample_weight=weights, eval_set=[(cut(table[:50], []), y[:50])],
+            )  # fmt: skip
+            assert_same_model(found, local)
+            pd.testing.assert_frame_equal(found.history_, local.history_)
+            assert (found.communication_["bytes"] > 0).all() == (workers > 1)
+
+
+def test_sampled_edges_and_other_parts(cluster):
+    X, y = numbers(150_000, 3, gaps=0.1)
+    for extra in {}, {"growth": "oblivious"}, {"dropout": gbt.DART(0.9), "monotone_constraints": [1, 0, 0]}:
+        model = gbt.BoostingRegressor(n_estimators=2, max_depth=3, random_state=0, **extra)
+        found = gbt.dask.fit(model, da.from_array(X, (17_001, 2)), da.from_array(y, 40_000))
+        assert_same_model(found, model.fit(X, y))
+
+
+@pytest.mark.parametrize("method", ["exact", "local", "approx"])
+def test_feature_parallel_works_with_every_method(cluster, method):
+    model = gbt.BoostingRegressor(split_method=method, n_estimators=3)
+    assert_same_model(gbt.dask.fit(model, cut(X, [500]), Y, "feature"), model.fit(X, Y))
+
+
+def test_merged_summaries_propose_as_well_as_one_machine(cluster):
+    model = gbt.BoostingRegressor(split_method="approx", n_estimators=10, max_depth=3)
+    found = gbt.dask.fit(model, cut(X, [300, 600, 900]), Y)
+    assert found.history_.iloc[-1, 0] == pytest.approx(model.fit(X, Y).history_.iloc[-1, 0], rel=0.02)
+
+
+def test_voting_on_20_of_500_columns(cluster):
+    X, y = numbers(16_000, 500)
+    X, y = X.astype("f4"), y + X[:, 100:130].sum(axis=1) / 4
+    model = gbt.BoostingRegressor(n_estimators=10, max_depth=4, learning_rate=0.3, split_method=gbt.Hist(63))
+    voting, data = (
+        gbt.dask.fit(model, da.from_array(X[:12_000], (3000, -1)), y[:12_000], own) for own in ("voting", "data")
+    )
+    losses = [root_mean_squared_error(y[12_000:], own.predict(X[12_000:])) for own in (voting, data)]
+    assert losses[0] == pytest.approx(losses[1], rel=0.005)
+    assert voting.communication_["bytes"].sum() < data.communication_["bytes"].sum() / 4
+    assert len(gbt.plot_communication({"voting": voting, "data": data}).lines) == 2
+
+
+def test_predict_returns_a_collection(cluster):
+    model = gbt.BoostingClassifier(n_estimators=2).fit(X, LABELS)
+    assert gbt.dask.predict(model, cut(X, [0, 500])).compute().tolist() == model.predict(X).tolist()
+    array = numbers(1200)[0]
+    found = gbt.dask.predict(model.fit(array, LABELS), da.from_array(array, (500, 2)), "predict_proba")
+    np.testing.assert_array_equal(found.compute(), model.predict_proba(array))
+
+
+@pytest.mark.parametrize("strategy", ["data", "feature"])
+def test_a_killed_worker_is_survived(cluster, strategy, tmp_path):
+    client, mark = sized(cluster, 4), tmp_path / "killed"
+
+    def die_once(run):
+        if run.n_rounds == 4 and not mark.exists():
+            mark.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    model = gbt.BoostingRegressor(n_estimators=8, subsample=0.7, random_state=0, callbacks=[die_once])
+    found = gbt.dask.fit(model, cut(X, [300, 600, 900]), Y, strategy, client=client)
+    assert mark.exists()
+    assert_same_model(found, model.fit(X, Y))
+
+
+def test_an_error_on_one_worker_ends_all_with_its_cause(cluster):
+    def fail(run):
+        if run.n_rounds == 3:
+            raise ZeroDivisionError("the real cause")
+
+    model, parts = gbt.BoostingRegressor(n_estimators=5), cut(X, [300, 600, 900])
+    with pytest.raises(ZeroDivisionError, match="real cause") as caught:
+        gbt.dask.fit(model._unfitted().set_params(callbacks=[fail]), parts, Y)
+    assert_same_model(caught.value.model, gbt.BoostingRegressor(n_estimators=2).fit(X, Y))
+    with pytest.raises(ValueError, match="y contains NaN"):
+        gbt.dask.fit(model, parts, np.append(Y[1:], np.nan))
+    assert_same_model(gbt.dask.fit(model, parts, Y), model.fit(X, Y))
+
+
+def test_data_that_cannot_be_rebuilt_ends_the_fit(cluster):
+    client, (X, y) = sized(cluster, 4), numbers(400)
+    parts = [client.scatter(own, workers=[at]) for own, at in zip(np.split(X, 4), client.nthreads())]
+    table = da.concatenate([da.from_delayed(own, (100, 5), float) for own in parts])
+
+    def die(run):
+        if run.n_rounds == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with pytest.raises(RuntimeError, match="cannot rebuild") as caught:
+        gbt.dask.fit(gbt.BoostingRegressor(callbacks=[die]), table, y)
+    assert caught.value.model.n_estimators_ == 2
+    assert client.submit(abs, -1).result() == 1
+
+
+@pytest.mark.parametrize(
+    "params, name",
+    [({"split_method": "exact"}, "exact"), ({"eval_metric": "r2"}, "r2"), ({"base_learner": "linear"}, "linear")],
+)
+def test_what_a_strategy_cannot_do_is_refused(params, name):
+    with pytest.raises(ValueError, match=name):
+        gbt.dask.fit(gbt.BoostingRegressor(**params), cut(X, []), Y)

@@ -1,0 +1,149 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+
+import gbt
+from gbt.estimators.loading import ESTIMATORS
+from tests.tables import assert_same_model, classes, frame
+
+SAVED = Path(__file__).parent / "saved"  # never rewritten: every release must open these
+X, Y = frame(200)
+
+
+def fitted(name):
+    model, table, y, given = ESTIMATORS.get(name, gbt.BoostingRegressor)(random_state=0), X, Y, {}
+    if name == "linear":
+        table, model = X.iloc[:, :3].fillna(0), model.set_params(base_learner="linear")
+    else:
+        model.set_params(max_depth=3)
+    if name == "dart":
+        model.set_params(dropout=gbt.DART(0.9), sampler=gbt.GOSS(0.3), monotone_constraints={"age": 1})
+    if name.endswith("Classifier"):
+        y = np.array(["low", "mid", "高"])[classes(Y, 3)]
+    if name.endswith("Ranker"):
+        y, given = classes(Y, 3), {"qid": np.arange(200) % 10}
+    if "Tree" not in name:
+        model.set_params(n_estimators=3, **{"oob_score": True} if "Forest" in name else {})
+    return model.fit(table, y, eval_set=[(table, y, *given.values())], **given), table
+
+
+KINDS = [*ESTIMATORS, "linear", "dart"]
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_everything_comes_back_exactly(name, tmp_path):
+    model, table = fitted(name)
+    model.save(tmp_path / "model.json")
+    loaded = gbt.load(str(tmp_path / "model.json"))
+    assert repr(loaded) == repr(model) and loaded.history_.equals(model.history_)
+    np.testing.assert_array_equal(loaded.predict(table), model.predict(table), strict=True)
+    np.testing.assert_array_equal(loaded.raw_score(table), model.raw_score(table))
+    assert loaded.feature_names_in_.tolist() == table.columns.tolist()
+    if name != "linear":
+        assert_same_model(loaded, model)
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_models_of_format_1_still_open(name):
+    expected = json.loads((SAVED / "v1" / "expected.json").read_text())
+    model = gbt.load(SAVED / "v1" / f"{name}.json")
+    rows = pd.DataFrame(expected["rows"])[model.feature_names_in_]
+    found = model.raw_score(rows.fillna(0) if name == "linear" else rows)
+    np.testing.assert_allclose(found, expected[name], rtol=1e-14)
+
+
+@pytest.mark.parametrize("labels", [[False, True], [-1, 1], [2.0, 7.0], np.array([3, 9], "u1"), np.array(["a", "b"], object)])
+def test_odd_names_and_labels_come_back(labels, tmp_path):
+    table, y = X.set_axis([("a", 1), 7, 'q"\n', "年龄", 2.5], axis=1), np.array(labels)[classes(Y)]
+    model = gbt.BoostingClassifier(n_estimators=2).fit(table, y)
+    model.save(tmp_path / "model.json")
+    np.testing.assert_array_equal(gbt.load(tmp_path / "model.json").predict(table.iloc[:, ::-1]), model.predict(table), strict=True)
+
+
+def test_a_users_code_is_left_out(tmp_path):
+    class Own(gbt.Objective):
+        link = "log"
+
+        def gradients(self, y, score):
+            return np.exp(score) - y, np.exp(score)
+
+    model = gbt.BoostingRegressor(objective=Own(), n_estimators=2).fit(X, np.abs(Y))
+    model.save(tmp_path / "model.json")
+    loaded = gbt.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    with pytest.raises(ValueError, match="code is not saved"):
+        loaded.explain_split(X, np.abs(Y))
+    assert loaded.set_params(objective=Own()).explain_split(X, np.abs(Y), 1).candidates["chosen"].any()
+
+
+def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "model.json").write_text("earlier")
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        fitted("dart")[0].save(tmp_path / "model.json")
+    assert [own.read_text() for own in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize(
+    "pattern, replacement, message",
+    [
+        (r".{40}$", "", "truncated"),
+        (r'"format":"gbt"', '"format":"other"', "another kind"),
+        (r'"version":1', '"version":2', "newer"),
+        (r'"left":\[1,', '"left":[99,', "child index"),
+        (r'"left":\[1,3', '"left":[1,1', "cycle"),
+        (r'"feature":\[\d', '"feature":[5', "feature is out of range"),
+    ],
+)
+def test_a_faulty_file_is_named(pattern, replacement, message, tmp_path):
+    text = (SAVED / "v1" / "BoostingRegressor.json").read_text()
+    (tmp_path / "model.json").write_text(re.sub(pattern, replacement, text, count=1))
+    with pytest.raises(ValueError, match=message):
+        gbt.load(tmp_path / "model.json")
+
+
+def mutations(text, count):
+    random, tokens = np.random.default_rng(0), list(re.finditer(r'-?\d[\d.e+-]*|"[^"]*"|null|\[[^][]*\]', text))
+    odd = ["-1", "0", "1", "2", "7", "-9", "4294967297", "1e999", "0.5", "null", '"nan"', "[]", "{}", "", "[[0]]"]
+    for _ in range(count):
+        token = tokens[random.integers(len(tokens))]
+        other = random.choice(odd) if random.random() < 0.8 else tokens[random.integers(len(tokens))][0]
+        yield text[: token.start()] + other + text[token.end() :]
+    yield from (text[:at] for at in random.integers(len(text), size=10))
+
+
+@pytest.mark.parametrize("source", ["dart", "AdaBoostClassifier", "AdaBoostRegressor", "linear", "xgboost", "lightgbm"])
+def test_a_mutated_file_is_refused_or_safe(source, tmp_path):
+    path, table, read = tmp_path / "model.json", X.astype({"town": "category"}), gbt.load
+    small = {"n_estimators": 2, "max_depth": 3, "n_jobs": 1}
+    if source == "xgboost":
+        read = gbt.from_xgboost
+        xgboost.XGBClassifier(enable_categorical=True, **small).fit(table, classes(Y, 3)).save_model(path)
+    elif source == "lightgbm":
+        read, model = gbt.from_lightgbm, lightgbm.LGBMClassifier(verbose=-1, min_data_per_group=5, **small)
+        model.fit(table, classes(Y, 3)).booster_.save_model(path)
+    else:
+        model, table = fitted(source)
+        model.save(path)
+    outcomes = set()
+    for text in mutations(path.read_text(), 400):
+        path.write_text(text)
+        try:
+            model = read(path)
+            outcomes.add("read")
+            assert np.isfinite(model.raw_score(table[:70])).all()
+            model.predict(table[:70]), model.contributions(table[:3])
+            [own.to_frame() for own in model.trees_[:1]]
+        except ValueError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}

@@ -1,0 +1,79 @@
+import io
+import itertools
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+
+import gbt
+from tests.tables import classes, frame, numbers
+
+pytestmark = pytest.mark.filterwarnings("ignore:Glyph")  # where no CJK font is installed
+ODD = ["a$b_{", "<b>", "年龄", r"$\no$", "&"]
+
+
+def svg_text(ax):
+    out = io.StringIO()
+    with pyplot.rc_context({"svg.fonttype": "none"}):
+        np.ravel(ax)[0].figure.savefig(out, format="svg")
+    return "".join(ElementTree.fromstring(out.getvalue()).itertext())
+
+
+@pytest.mark.parametrize("size", [None, (7, 4)])
+def test_a_tree_of_depth_four_has_no_overlaps(size):
+    X, y = frame(3000)
+    X = X.rename(columns={"height": "a rather long name for the height of a person"})
+    model = gbt.BoostingRegressor(max_depth=4, n_estimators=1).fit(X, y)
+    given = size and pyplot.subplots(figsize=size)[1]
+    ax = gbt.plot_tree(model, ax=given)
+    ax.figure.draw_without_rendering()
+    boxes = [own.get_bbox_patch().get_window_extent() for own in ax.texts]
+    assert len(boxes) == 31 and not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+    assert given in (None, ax) and all(own in svg_text(ax) for own in ("gain", "missing", "n 3,000"))
+
+
+def test_users_text_stays_text():
+    X, y = frame()
+    X.columns, y = ODD, np.array(ODD[3:])[classes(y)]
+    X["&"] = X["&"].cat.rename_categories(ODD[1:4])
+    model = gbt.BoostingClassifier(n_estimators=5, sampler="goss", random_state=0).fit(X, y, eval_set={"$v$": (X, y)})
+    why, seen = model.explain_split(X, y), model.explain_round(X, y)
+    tree = gbt.DecisionTreeClassifier(max_depth=3).fit(X, y)
+    result = gbt.compare(model, X, y, monotone_constraints=[None, {ODD[0]: 1}])
+    one_hot = pd.DataFrame(np.eye(5)[np.arange(600) % 5], columns=ODD)
+    for ax in (
+        gbt.plot_importance(model), gbt.plot_contributions(model, X), gbt.plot_contributions(model, X, 3),
+        gbt.plot_bundles(model._unfitted().fit(one_hot, y), one_hot),
+    ):  # fmt: skip
+        assert all(name in svg_text(ax) for name in ODD)
+    pair = X[[ODD[3], ODD[0]]]
+    for ax, name in [
+        (gbt.plot_tree(tree, X=X, row=2), ODD[3]),
+        (gbt.plot_loss(model), "$v$"),
+        (result.plot(), ODD[0]),
+        (seen.plot_thresholds(ODD[0]), ODD[0]),
+        (seen.plot_sample(), "kept: 120"),
+        (gbt.plot_fit(model._unfitted().fit(pair, y), pair, y), ODD[3]),
+        *((draw(name), name) for name in ODD for draw in (why.plot, why.plot_histogram)),
+    ]:
+        assert name in svg_text(ax)
+    named = gbt.BoostingRegressor(n_estimators=1).fit(X[["<b>"]], np.arange(600))
+    for shown in named._repr_mimebundle_()["text/html"], named.trees_[0]._repr_html_():
+        assert "&lt;b&gt;" in shown
+    assert "on &lt;b&gt;" in named.explain_split(X[["<b>"]], np.arange(600))._repr_html_()
+    assert "a$b" not in result._repr_html_()
+
+
+def test_pictures_show_the_models_numbers():
+    X, y = numbers()
+    model = gbt.BoostingRegressor(growth="leafwise", max_leaves=9).fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])])
+    train, valid, best = gbt.plot_loss(model).lines
+    np.testing.assert_array_equal(np.column_stack([train.get_ydata(), valid.get_ydata()]), model.history_)
+    assert best.get_xdata()[0] == model.history_["valid_rmse"].idxmin()
+    assert sorted(int(own.get_text()) for own in gbt.plot_growth(model).texts) == list(range(1, 9))
+    assert len(gbt.plot_tree(model, max_depth=1).texts) == 3
+    line = gbt.BoostingRegressor(n_estimators=9).fit(X[:, :1], y)
+    grid, fit = gbt.plot_fit(line, X[:, :1], y).lines[-1].get_data()
+    np.testing.assert_array_equal(fit, line.predict(grid[:, None]))

@@ -1,0 +1,82 @@
+"""Threads, forks, threading layers, the cache and the command line, each in a fresh process."""
+
+import os
+import subprocess
+import sys
+
+import numba
+import pytest
+
+import gbt
+from tests.tables import numbers
+
+TOGETHER = """
+import multiprocessing, sys
+from concurrent.futures import ThreadPoolExecutor
+import joblib, lightgbm, numpy as np, xgboost
+import gbt
+
+X = np.random.default_rng(0).normal(size=(20_000, 5))
+def job(method):
+    model = gbt.BoostingRegressor(n_estimators=4, split_method=method)
+    return model.fit(X, X[:, 0] * X[:, 1]).predict(X).tobytes()
+
+methods = ["hist", "exact"] * 3
+expected = list(map(job, methods))
+with ThreadPoolExecutor(4) as pool:
+    assert list(pool.map(job, methods)) == expected
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert pool.map_async(job, methods).get(400) == expected
+assert joblib.Parallel(2)(map(joblib.delayed(job), methods)) == expected
+for peer in xgboost.XGBRegressor(n_estimators=2), lightgbm.LGBMRegressor(n_estimators=2, verbose=-1):
+    peer.fit(X, X[:, 0])
+assert job("hist") == expected[0]
+print("all agree")
+"""
+
+
+def python(*args, cwd=None, **env):
+    done = subprocess.run(
+        [sys.executable, *args], env=os.environ | env, cwd=cwd, capture_output=True, text=True, timeout=900
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks, and asks for GNU OpenMP")
+@pytest.mark.parametrize("layer", ["workqueue", "omp"])
+def test_threads_forks_joblib_and_peers(layer):
+    assert "all agree" in python("-c", TOGETHER, NUMBA_THREADING_LAYER=layer)
+
+
+def test_n_jobs_leaves_the_callers_threads_alone():
+    X, y = numbers(9000)
+    before = numba.get_num_threads()
+    gbt.BoostingRegressor(n_jobs=before - 1 or 1, n_estimators=2).fit(X, y).predict(X)
+    assert numba.get_num_threads() == before
+
+
+def test_import_is_light():
+    code = "import gbt, sys; print([m for m in ('dask', 'matplotlib', 'xgboost') if m in sys.modules])"
+    assert python("-c", code).strip() == "[]"
+
+
+def test_other_dtypes_and_parameters_compile_nothing_more():
+    code = """
+import gbt, numpy as np
+from numba.core import event
+X = np.random.default_rng(0).normal(size=(9000, 4)) * 9
+gbt.BoostingRegressor(n_estimators=2).fit(X, X[:, 0]).predict(X)
+with event.install_recorder("numba:compiler_lock") as compiling:
+    for table in X.astype("f4"), X.astype("i2") + 99, np.asfortranarray(X), X[:50]:
+        model = gbt.BoostingClassifier(n_estimators=2, min_samples_leaf=5, reg_lambda=3, growth="leafwise", n_jobs=1)
+        model.fit(table, table[:, 0] > table[0, 0]).predict(table)
+print(len(compiling.buffer))
+"""
+    assert python("-c", code).strip() == "0"
+
+
+def test_the_main_job(tmp_path):
+    said = python("-m", "gbt", cwd=tmp_path)
+    assert all(own in said for own in ("exact", "hist", "local", "log_loss", str(tmp_path.resolve())))
+    assert (tmp_path / "gbt-demo.png").read_bytes().startswith(b"\x89PNG")

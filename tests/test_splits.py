@@ -1,0 +1,139 @@
+"""Every split method and growth order against the naive oracle, a peer and hand-worked figures."""
+
+import numpy as np
+import pytest
+import xgboost
+from scipy.special import expit
+
+import gbt
+from gbt.splitters import histogram
+from tests.oracle import Oracle, weighted_cuts
+from tests.tables import METHODS, assert_same_model, awkward, classes, frame, numbers
+
+RULES = [
+    {"reg_lambda": 1.0},
+    {"reg_lambda": 0.0, "min_samples_leaf": 4},
+    {"reg_lambda": 2.0, "reg_alpha": 0.3, "min_split_gain": 0.1},
+    {"reg_lambda": 0.5, "min_child_weight": 1.5, "max_leaves": 6},
+]
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("growth", ["depthwise", "leafwise"])
+@pytest.mark.parametrize("method", ["exact", "global", "local", "hist"])
+def test_each_tree_equals_the_oracles(method, growth, seed):
+    X, y, w = awkward(seed)
+    y, rules = classes(y), {"growth": growth, "max_depth": 4, "max_leaves": 12} | RULES[seed % 4]
+    part = {"exact": "exact", "hist": gbt.Hist(6)}.get(method) or gbt.Approx(1 / 6, method)
+    model = gbt.BoostingClassifier(split_method=part, n_estimators=3, learning_rate=0.5, **rules)
+    model.fit(X, y, w)
+    score = np.full(len(y), np.log((w * y).sum() / (w * (1 - y)).sum()))
+    for tree, leaves in zip(model.trees_, model.apply(X).T):
+        g, h = w * (expit(score) - y), w * expit(score) * expit(-score)
+
+        def propose(f, rows, h=h):
+            rows = rows if method == "local" else w > 0
+            return weighted_cuts(X[rows, f], (w if method == "hist" else h)[rows], 6)
+
+        Oracle(X, g, h, None if method == "exact" else propose, **rules).check(tree, 0.5)
+        score += tree.nodes["value"][leaves]
+    np.testing.assert_allclose(model.raw_score(X), score)
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("method", ["exact", "hist"])
+def test_oblivious_trees_equal_the_oracles(method, seed):
+    X, y, w = awkward(seed)
+    rules = {"reg_lambda": 0.0, "min_samples_leaf": 1 + seed % 3, "max_depth": 3}
+    model = gbt.BoostingRegressor(growth="oblivious", split_method=method, n_estimators=1, **rules)
+    leaves = model.fit(X, y, w).apply(X)[:, 0]
+    expected = Oracle(X, w * (model.base_score_ - y), w, **rules).oblivious_leaves()
+    found = [(leaves == leaf) & (w > 0) for leaf in np.unique(leaves)]
+    assert {own.tobytes() for own in found} == {own.tobytes() for own in expected}
+    splits = model.trees_[0].to_frame().dropna(subset="feature")
+    assert (splits.groupby("depth")[["feature", "threshold"]].nunique() == 1).all(axis=None)
+
+
+def test_five_people_by_hand():
+    X, y = gbt.datasets.five_people()
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, learning_rate=1).fit(X, y)
+    nodes = model.trees_[0].to_frame()
+    assert nodes["threshold"][0] == 24
+    assert nodes["gain"][0] == pytest.approx((81 / 3 + 81 / 4) / 2)
+    assert nodes["value"].tolist() == pytest.approx([0, 3, -2.25])
+
+
+def test_exact_equals_xgboosts_exact():
+    X, y = numbers(500)
+    X, shared = X.astype("f4"), {"n_estimators": 20, "max_depth": 4, "learning_rate": 0.3}
+    shared |= {"reg_lambda": 1.5, "reg_alpha": 0.2, "min_child_weight": 3, "base_score": 0.25}
+    ours = gbt.BoostingRegressor(split_method="exact", min_split_gain=0, **shared).fit(X, y)
+    theirs = xgboost.XGBRegressor(tree_method="exact", **shared).fit(X, y)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("growth", ["depthwise", "leafwise"])
+def test_histogram_equals_exact_when_the_bins_suffice(growth):
+    X, y = numbers(3000, gaps=0.1)
+    X, y = X.round(1), classes(y, 3)
+    exact, hist = (
+        gbt.BoostingClassifier(split_method=own, growth=growth, n_estimators=8).fit(X, y)
+        for own in ("exact", "hist")
+    )
+    np.testing.assert_array_equal(exact.raw_score(X), hist.raw_score(X))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "extra",
+    [{}, {"growth": "leafwise", "sampler": "goss"}, {"subsample": 0.7, "colsample_bynode": 0.6}],
+)
+def test_threads_do_not_change_a_bit(method, extra):
+    X, y = frame(20_000)
+    model = gbt.BoostingClassifier(split_method=method, n_estimators=3, random_state=1, **extra)
+    fits = [model._unfitted().set_params(n_jobs=n).fit(X, classes(y, 3)) for n in (1, 2, 4)]
+    for other in fits[1:]:
+        assert_same_model(fits[0], other)
+        assert other.history_.equals(fits[0].history_)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_missing_against_present(method):
+    X, _ = numbers(gaps=0.3)
+    model = gbt.BoostingRegressor(split_method=method, n_estimators=1).fit(X, np.isnan(X[:, 3]))
+    assert model.trees_[0].describe(0) == "x3 is present"
+    assert model.trees_[0].n_leaves == 2
+
+
+def test_global_candidates_are_quantiles_of_h():
+    X, y = numbers(4000)
+    y = classes(y)
+    model = gbt.BoostingClassifier(split_method=gbt.Approx(0.1), n_estimators=30).fit(X, y)
+    seen = model.explain_round(X, y, 29)
+    shares = [seen.h[X[:, 1] <= t].sum() / seen.h.sum() for t in seen.thresholds(1)]
+    np.testing.assert_allclose(shares, np.arange(1, 10) / 10, atol=0.002)
+    assert not np.allclose(seen.thresholds(1), model.explain_round(X, y, 0).thresholds(1))
+
+
+def test_a_rare_flag_gets_its_bin_though_edges_come_from_a_sample():
+    X, y = np.ones((600_000, 1), "f4"), np.zeros(600_000)
+    X[[5, 70_000, 400_001]], y[[5, 70_000, 400_001]] = 2, 100
+    assert gbt.BoostingRegressor(n_estimators=1).fit(X, y).trees_[0].nodes["threshold"][0] == 1.5
+
+
+@pytest.mark.parametrize("growth", ["depthwise", "leafwise"])
+def test_a_small_histogram_pool_changes_nothing(monkeypatch, growth):
+    X, y = numbers(3000)
+    model = gbt.BoostingRegressor(growth=growth, max_depth=12, max_leaves=600, n_estimators=2)
+    roomy = model._unfitted().fit(X, y)
+    monkeypatch.setattr(histogram, "POOL_BYTES", 1)
+    assert_same_model(roomy, model.fit(X, y))
+
+
+def test_more_bins_than_a_byte_holds():
+    X, y = numbers(900, gaps=0.05)
+    fine, exact = (
+        gbt.BoostingRegressor(split_method=own, n_estimators=5).fit(X, y)
+        for own in (gbt.Hist(1000), "exact")
+    )
+    np.testing.assert_array_equal(fine.predict(X), exact.predict(X))
