@@ -24,7 +24,9 @@ class CompileNotice(event.Listener):
     def on_start(self, happening: Any) -> None:
         if not self.said:
             self.said = True
-            print(f"Compiling kernels. This happens once: they are kept in {CACHE_FOLDER}", flush=True)
+            print(
+                f"Compiling kernels. This happens once: they are kept in {CACHE_FOLDER}", flush=True
+            )
 
     def on_end(self, happening: Any) -> None:
         pass
@@ -74,7 +76,9 @@ def compile_all() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m gbt", description=__doc__)
-    parser.add_argument("--compile", action="store_true", help="only compile and cache every kernel")
+    parser.add_argument(
+        "--compile", action="store_true", help="only compile and cache every kernel"
+    )
     parser.add_argument("--output", type=Path, default="gbt-demo.png", help="the image to write")
     chosen = parser.parse_args()
     with event.install_listener("numba:run_pass", CompileNotice()):

@@ -10,6 +10,7 @@ import pandas as pd
 from gbt.boosters.run import Run
 from gbt.cross_validation import read_folds
 from gbt.data.dataset import Dataset
+from gbt.estimators.reading import weigh_classes
 from gbt.explain.replay import Replay
 from gbt.part import check_number
 from gbt.plot import curves
@@ -34,10 +35,15 @@ class Comparison:
 
     def __init__(self, choices: list[dict[str, Any]], trials: list[list[dict[str, Any]]]) -> None:
         self.models, self._metric = [own[0]["model"] for own in trials], trials[0][0]["metric"]
-        self._names = [", ".join(map(": ".join, own.items())) or "model" for own in map(_texts, choices)]
+        self._names = [
+            ", ".join(map(": ".join, own.items())) or "model" for own in map(_texts, choices)
+        ]
         self._curves = [pd.concat([own["curve"] for own in row]).dropna() for row in trials]
         self.scores = pd.DataFrame([[own["score"] for own in row] for row in trials])
-        shown = [{k: v if np.isscalar(v) or v is None else _text(v) for k, v in own.items()} for own in choices]
+        shown = [
+            {k: v if np.isscalar(v) or v is None else _text(v) for k, v in own.items()}
+            for own in choices
+        ]
         self.table = pd.DataFrame(shown, range(len(shown)), dtype=object)
         self.table[self._metric] = self.scores.mean(axis=1)
         self.table[f"{self._metric}_std"] = self.scores.std(axis=1)
@@ -78,17 +84,19 @@ def _mean_regret(model: Any, data: Dataset) -> float:
     return float(np.mean(regrets or [0.0]))
 
 
-def _trial(model: Any, data: Dataset, fold: Any, seed: int, regret: bool) -> dict[str, Any]:
+def _trial(
+    model: Any, data: Dataset, fold: Any, seed: int, metric: Any, regret: bool
+) -> dict[str, Any]:
     """Fit on one split. The held rows are scored afterwards, so they neither stop nor slow it."""
     train, held = map(data.subset, fold)
     if getattr(model, "early_stopping_rounds", None) and model.validation_fraction is None:
         raise ValueError("in compare, early_stopping_rounds needs a validation_fraction")
     started = time.perf_counter()
-    train, evals = model._hold_out(train, seed)
+    train, evals = model._hold_out(weigh_classes(model, train), seed)
     run = Run(model._tuned(train, seed), train, evals, seed)
     fitted = model._unfitted()._finish(run)
     seconds, rounds = time.perf_counter() - started, fitted.rounds_
-    metric, losses = run._monitor.replay(run._ensemble, held)
+    metric, losses = run._monitor.replay(run._ensemble, held, metric)
     trial = {
         "model": fitted,
         "metric": metric,
@@ -103,7 +111,7 @@ def _trial(model: Any, data: Dataset, fold: Any, seed: int, regret: bool) -> dic
 
 def _warm_up(model: Any, data: Dataset, fold: Any) -> str:
     """Two rounds, which compile whatever the timed fits need. Returns the metric's name."""
-    train, evals = model._hold_out(data.subset(fold[0]), 0)
+    train, evals = model._hold_out(weigh_classes(model, data.subset(fold[0])), 0)
     model = model._unfitted()
     for name, value in ("n_estimators", 2), ("learning_rate", 1.0), ("max_depth", 6):
         if model._is_auto(name):
@@ -136,7 +144,9 @@ def compare(
     Comparison
     """
     is_list = list | tuple | range | np.ndarray
-    lists = {name: list(own) if isinstance(own, is_list) else [own] for name, own in choices.items()}
+    lists = {
+        name: list(own) if isinstance(own, is_list) else [own] for name, own in choices.items()
+    }
     for name in filter(lambda name: not lists[name], lists):
         raise ValueError(f"compare needs at least one value of {name}")
     if not np.iterable(seeds):
@@ -146,18 +156,27 @@ def compare(
     models = [model._unfitted().set_params(**own) for own in combinations]
     for own in models:
         own._check()
-    data = model._read(X, y, sample_weight, qid)
-    splits = [(fold, int(seed)) for seed in seeds for fold in read_folds(folds, model, data, int(seed))]
+    data = _unweighted(model)._read(X, y, sample_weight, qid)
+    splits = [
+        (fold, int(seed)) for seed in seeds for fold in read_folds(folds, model, data, int(seed))
+    ]
+    metric = None
     if len({_warm_up(own, data, splits[0][0]) for own in models}) > 1 or "objective" in lists:
-        for own in models:  # losses differ between the rows, so they need a common measure
-            own.eval_metric = model.eval_metric or _common_metric(data)
+        metric = model.eval_metric or _common_metric(data)  # the rows' own losses differ
     trials = []
     for own, choice in zip(models, combinations):
-        rereads = "missing" in choice or "class_weight" in choice
-        read = own._read(X, y, sample_weight, qid) if rereads else data
-        seeded = [(fold, own._draw_seed() if "random_state" in choice else seed) for fold, seed in splits]
-        trials.append([_trial(own, read, fold, seed, regret) for fold, seed in seeded])
+        read = _unweighted(own)._read(X, y, sample_weight, qid) if "missing" in choice else data
+        seeded = [
+            (fold, own._draw_seed() if "random_state" in choice else seed) for fold, seed in splits
+        ]
+        trials.append([_trial(own, read, fold, seed, metric, regret) for fold, seed in seeded])
     return Comparison(combinations, trials)
+
+
+def _unweighted(model: Any) -> Any:
+    """`class_weight` is for training rows only, so each split applies it for itself."""
+    model = model._unfitted()
+    return model.set_params(class_weight=None) if hasattr(model, "class_weight") else model
 
 
 def _common_metric(data: Dataset) -> str:

@@ -45,7 +45,11 @@ class CrossValidation:
     """
 
     def __init__(self, runs: list[Run], best: int) -> None:
-        self.models, self.best_round, self.n_estimators = [run.model for run in runs], best, best + 1
+        self.models, self.best_round, self.n_estimators = (
+            [run.model for run in runs],
+            best,
+            best + 1,
+        )
         for model in self.models:
             model._ensemble.best = best
         self._folds = pd.concat([model.history_ for model in self.models], axis=1, join="inner")

@@ -43,7 +43,9 @@ class Oracle:
 
     def weight(self, rows):
         G = self.g[rows].sum()
-        return -np.sign(G) * max(abs(G) - self.reg_alpha, 0) / (self.h[rows].sum() + self.reg_lambda)
+        return (
+            -np.sign(G) * max(abs(G) - self.reg_alpha, 0) / (self.h[rows].sum() + self.reg_lambda)
+        )
 
     def gain(self, left, right):
         if self.score is not None:

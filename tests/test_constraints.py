@@ -45,7 +45,15 @@ def test_features_of_different_groups_never_interact(method, growth):
     assert interaction([[0, 1], [2, 3]]) < 1e-12 < 0.1 < interaction([[0, 1], [1, 2]])
 
 
-@pytest.mark.parametrize("wanted, message", [({"aeg": 1}, "aeg"), ({"town": 1}, "no order"), ({"age": 2}, "-1, 0 or 1"), ([1], "list of 5")])
+@pytest.mark.parametrize(
+    "wanted, message",
+    [
+        ({"aeg": 1}, "aeg"),
+        ({"town": 1}, "no order"),
+        ({"age": 2}, "-1, 0 or 1"),
+        ([1], "list of 5"),
+    ],
+)
 def test_bad_constraints_are_named(wanted, message):
     with pytest.raises(ValueError, match=message):
         gbt.BoostingRegressor(monotone_constraints=wanted).fit(*frame())

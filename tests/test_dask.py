@@ -37,12 +37,19 @@ def cut(values, bounds):
     parts = [values[a:b] for a, b in zip([0, *bounds], [*bounds, len(values)])]
     if isinstance(values, np.ndarray):
         return da.concatenate([da.from_array(own, -1) for own in parts])
-    return dd.from_map(parts.__getitem__, range(len(parts)), meta=values[:0], enforce_metadata=False)
+    return dd.from_map(
+        lambda k: parts[k], range(len(parts)), meta=values[:0], enforce_metadata=False
+    )
 
 
 MODELS = [
     (gbt.BoostingClassifier(subsample=0.7, colsample_bynode=0.6, min_samples_leaf=3), LABELS),
-    (gbt.BoostingClassifier(sampler="goss", growth="leafwise", max_leaves=6, class_weight="balanced"), LABELS),
+    (
+        gbt.BoostingClassifier(
+            sampler="goss", growth="leafwise", max_leaves=6, class_weight="balanced"
+        ),
+        LABELS,
+    ),
     (gbt.BoostingRegressor(objective="absolute", sampler="mvs", validation_fraction=0.2), Y),
 ]
 
@@ -54,7 +61,10 @@ def test_every_strategy_gives_the_single_machine_model(cluster, workers):
     table, weights = X.iloc[order].reset_index(drop=True), np.linspace(0, 2, 1200)
     table.loc[1199, "town"] = "rare"
     for k, (model, y) in enumerate(MODELS):
-        model, y = model._unfitted().set_params(n_estimators=2, max_depth=3, random_state=0), y[order]
+        model, y = (
+            model._unfitted().set_params(n_estimators=2, max_depth=3, random_state=0),
+            y[order],
+        )
         bounds = [[0, 400, 400, 800], [7], [100, 333, 600, 601, 1000]][(k + workers) % 3]
         local = model._unfitted().fit(table, y, weights, [(table[:50], y[:50])])
         for strategy in "data", "feature", "voting":
@@ -69,7 +79,11 @@ def test_every_strategy_gives_the_single_machine_model(cluster, workers):
 
 def test_sampled_edges_and_other_parts(cluster):
     X, y = numbers(150_000, 3, gaps=0.1)
-    for extra in {}, {"growth": "oblivious"}, {"dropout": gbt.DART(0.9), "monotone_constraints": [1, 0, 0]}:
+    for extra in (
+        {},
+        {"growth": "oblivious"},
+        {"dropout": gbt.DART(0.9), "monotone_constraints": [1, 0, 0]},
+    ):
         model = gbt.BoostingRegressor(n_estimators=2, max_depth=3, random_state=0, **extra)
         found = gbt.dask.fit(model, da.from_array(X, (17_001, 2)), da.from_array(y, 40_000))
         assert_same_model(found, model.fit(X, y))
@@ -84,17 +98,24 @@ def test_feature_parallel_works_with_every_method(cluster, method):
 def test_merged_summaries_propose_as_well_as_one_machine(cluster):
     model = gbt.BoostingRegressor(split_method="approx", n_estimators=10, max_depth=3)
     found = gbt.dask.fit(model, cut(X, [300, 600, 900]), Y)
-    assert found.history_.iloc[-1, 0] == pytest.approx(model.fit(X, Y).history_.iloc[-1, 0], rel=0.02)
+    assert found.history_.iloc[-1, 0] == pytest.approx(
+        model.fit(X, Y).history_.iloc[-1, 0], rel=0.02
+    )
 
 
 def test_voting_on_20_of_500_columns(cluster):
     X, y = numbers(16_000, 500)
     X, y = X.astype("f4"), y + X[:, 100:130].sum(axis=1) / 4
-    model = gbt.BoostingRegressor(n_estimators=10, max_depth=4, learning_rate=0.3, split_method=gbt.Hist(63))
-    voting, data = (
-        gbt.dask.fit(model, da.from_array(X[:12_000], (3000, -1)), y[:12_000], own) for own in ("voting", "data")
+    model = gbt.BoostingRegressor(
+        n_estimators=10, max_depth=4, learning_rate=0.3, split_method=gbt.Hist(63)
     )
-    losses = [root_mean_squared_error(y[12_000:], own.predict(X[12_000:])) for own in (voting, data)]
+    voting, data = (
+        gbt.dask.fit(model, da.from_array(X[:12_000], (3000, -1)), y[:12_000], own)
+        for own in ("voting", "data")
+    )
+    losses = [
+        root_mean_squared_error(y[12_000:], own.predict(X[12_000:])) for own in (voting, data)
+    ]
     assert losses[0] == pytest.approx(losses[1], rel=0.005)
     assert voting.communication_["bytes"].sum() < data.communication_["bytes"].sum() / 4
     assert len(gbt.plot_communication({"voting": voting, "data": data}).lines) == 2
@@ -104,7 +125,9 @@ def test_predict_returns_a_collection(cluster):
     model = gbt.BoostingClassifier(n_estimators=2).fit(X, LABELS)
     assert gbt.dask.predict(model, cut(X, [0, 500])).compute().tolist() == model.predict(X).tolist()
     array = numbers(1200)[0]
-    found = gbt.dask.predict(model.fit(array, LABELS), da.from_array(array, (500, 2)), "predict_proba")
+    found = gbt.dask.predict(
+        model.fit(array, LABELS), da.from_array(array, (500, 2)), "predict_proba"
+    )
     np.testing.assert_array_equal(found.compute(), model.predict_proba(array))
 
 
@@ -117,7 +140,9 @@ def test_a_killed_worker_is_survived(cluster, strategy, tmp_path):
             mark.touch()
             os.kill(os.getpid(), signal.SIGKILL)
 
-    model = gbt.BoostingRegressor(n_estimators=8, subsample=0.7, random_state=0, callbacks=[die_once])
+    model = gbt.BoostingRegressor(
+        n_estimators=8, subsample=0.7, random_state=0, callbacks=[die_once]
+    )
     found = gbt.dask.fit(model, cut(X, [300, 600, 900]), Y, strategy, client=client)
     assert mark.exists()
     assert_same_model(found, model.fit(X, Y))
@@ -139,7 +164,9 @@ def test_an_error_on_one_worker_ends_all_with_its_cause(cluster):
 
 def test_data_that_cannot_be_rebuilt_ends_the_fit(cluster):
     client, (X, y) = sized(cluster, 4), numbers(400)
-    parts = [client.scatter(own, workers=[at]) for own, at in zip(np.split(X, 4), client.nthreads())]
+    parts = [
+        client.scatter(own, workers=[at]) for own, at in zip(np.split(X, 4), client.nthreads())
+    ]
     table = da.concatenate([da.from_delayed(own, (100, 5), float) for own in parts])
 
     def die(run):
@@ -154,7 +181,11 @@ def test_data_that_cannot_be_rebuilt_ends_the_fit(cluster):
 
 @pytest.mark.parametrize(
     "params, name",
-    [({"split_method": "exact"}, "exact"), ({"eval_metric": "r2"}, "r2"), ({"base_learner": "linear"}, "linear")],
+    [
+        ({"split_method": "exact"}, "exact"),
+        ({"eval_metric": "r2"}, "r2"),
+        ({"base_learner": "linear"}, "linear"),
+    ],
 )
 def test_what_a_strategy_cannot_do_is_refused(params, name):
     with pytest.raises(ValueError, match=name):

@@ -34,7 +34,9 @@ def check_every_node(model, X, y, index, **given):
 @pytest.mark.parametrize("extra", SETTINGS, ids=lambda own: "-".join(own))
 def test_the_chosen_candidate_is_the_trees_bit_for_bit(method, extra):
     X, y = frame(300)
-    model = gbt.BoostingClassifier(split_method=method, n_estimators=3, max_depth=3, random_state=0, **extra)
+    model = gbt.BoostingClassifier(
+        split_method=method, n_estimators=3, max_depth=3, random_state=0, **extra
+    )
     if extra.get("growth") == "oblivious" and method is METHODS[2]:
         with pytest.raises(ValueError, match="local proposals"):
             model.fit(X, classes(y, 3))
@@ -64,17 +66,30 @@ def test_every_estimator_can_be_asked_after_saving(model, tmp_path):
 
 def test_candidates_and_regret_equal_the_oracles():
     X, y, _ = awkward(1)
-    model = gbt.BoostingRegressor(split_method=gbt.Hist(4), n_estimators=1, max_depth=2).fit(X, y)
-    oracle, why = Oracle(X, y.mean() - y, np.ones(70), reg_lambda=1), model.explain_split(X, y, 0, 1)
+    model = gbt.BoostingRegressor(split_method=gbt.Hist(5), n_estimators=1, max_depth=2).fit(X, y)
+    oracle, why = (
+        Oracle(X, y.mean() - y, np.ones(70), reg_lambda=1),
+        model.explain_split(X, y, 0, 1),
+    )
     rows = model.apply(X)[:, 0] < 5
     np.testing.assert_array_equal(why.rows, np.flatnonzero(rows))
     for own in why.candidates.itertuples():
         left, right = oracle.sides(rows, own.feature, own.threshold, own.missing_goes == "left")
-        expected = oracle.g[left].sum(), oracle.g[right].sum(), left.sum(), right.sum(), oracle.gain(left, right)
-        assert (own.G_left, own.G_right, own.n_left, own.H_right, own.gain) == pytest.approx(expected)
+        expected = (
+            oracle.g[left].sum(),
+            oracle.g[right].sum(),
+            left.sum(),
+            right.sum(),
+            oracle.gain(left, right),
+        )
+        assert (own.G_left, own.G_right, own.n_left, own.H_right, own.gain) == pytest.approx(
+            expected
+        )
     assert why.regret == pytest.approx(oracle.best(rows)[0] - why.candidates["gain"].max())
     assert why.regret > 0
-    assert why.histogram(0).sum().tolist() == pytest.approx([oracle.g[rows].sum(), rows.sum(), rows.sum()])
+    assert why.histogram(0).sum().tolist() == pytest.approx(
+        [oracle.g[rows].sum(), rows.sum(), rows.sum()]
+    )
 
 
 @pytest.mark.parametrize(
@@ -95,7 +110,9 @@ def test_why_a_leaf_stopped(params, reason, stopped):
 def test_the_limits_of_shape_and_of_columns_are_named():
     X, y = numbers()
     for name in "max_depth", "max_leaves":
-        model = gbt.BoostingRegressor(n_estimators=1, colsample_bytree=0.6, random_state=0, **{name: 2})
+        model = gbt.BoostingRegressor(
+            n_estimators=1, colsample_bytree=0.6, random_state=0, **{name: 2}
+        )
         assert name in model.fit(X, y).explain_split(X, y, 0, -1).stopped
     why = model.explain_split(X, y)
     undrawn = why.candidates.query("reason == 'column not drawn'")["feature"]
@@ -112,7 +129,13 @@ def test_other_data_is_refused():
     X, y = frame()
     model = gbt.BoostingRegressor(n_estimators=2).fit(X, y)
     nudged = X.assign(income=X["income"].where(X.index != 7, 0.5))
-    for other in (X[:-1], y[:-1]), (X[::-1], y[::-1]), (nudged, y), (X, -y), (X, y, 0, 0, np.abs(y)):
+    for other in (
+        (X[:-1], y[:-1]),
+        (X[::-1], y[::-1]),
+        (nudged, y),
+        (X, -y),
+        (X, y, 0, 0, np.abs(y)),
+    ):
         with pytest.raises(ValueError, match="not the data"):
             model.explain_split(*other)
     assert model.explain_split(X[X.columns[::-1]], list(y)).candidates["chosen"].any()
@@ -130,5 +153,9 @@ def test_a_rows_path():
             if node.x is None or node.x != node.x:
                 assert node.goes == node.missing_goes
             else:
-                left = node.x in node.categories if isinstance(node.x, str) else node.x <= node.threshold
+                left = (
+                    node.x in node.categories
+                    if isinstance(node.x, str)
+                    else node.x <= node.threshold
+                )
                 assert node.x == X[node.feature][row] and (node.goes == "left") == left

@@ -20,7 +20,9 @@ def test_training_predictions_equal_scikit_learns():
         (gbt.BoostingRegressor(**gbt.presets.friedman()), ensemble.GradientBoostingRegressor()),
     ]
     for ours, theirs in pairs:
-        np.testing.assert_allclose(ours.fit(X, Y).predict(X), theirs.fit(X, Y).predict(X), atol=1e-9)
+        np.testing.assert_allclose(
+            ours.fit(X, Y).predict(X), theirs.fit(X, Y).predict(X), atol=1e-9
+        )
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=2e-3)
 
 
@@ -53,11 +55,18 @@ def test_class_trees_equal_the_oracles(criterion, seed):
     model = gbt.DecisionTreeClassifier(criterion=criterion, max_depth=3).fit(X, y, w)
     nodes = Oracle(X, w, w, score=score).check(model.trees_[0], values=False)
     for rows in (own["rows"] for own in nodes if own["left"] < 0):
-        assert np.allclose(model.predict_proba(X[rows]), np.bincount(y[rows], w[rows], 3) / w[rows].sum())
+        assert np.allclose(
+            model.predict_proba(X[rows]), np.bincount(y[rows], w[rows], 3) / w[rows].sum()
+        )
 
 
 @pytest.mark.parametrize(
-    "name, y", [("AdaBoostRegressor", Y), ("RandomForestRegressor", Y), ("RandomForestClassifier", classes(Y, 3))]
+    "name, y",
+    [
+        ("AdaBoostRegressor", Y),
+        ("RandomForestRegressor", Y),
+        ("RandomForestClassifier", classes(Y, 3)),
+    ],
 )
 def test_accuracy_matches_scikit_learns_over_seeds(name, y):
     def mean_score(library):
@@ -82,7 +91,9 @@ def test_out_of_bag_predictions_use_the_trees_that_left_a_row_out():
 def test_the_family_works_with_every_method_on_any_threads(kind, method):
     X, y = frame(4000)
     one, four = (
-        kind(split_method=method, n_estimators=6, max_depth=5, random_state=0, n_jobs=n).fit(X, classes(y, 3))
+        kind(split_method=method, n_estimators=6, max_depth=5, random_state=0, n_jobs=n).fit(
+            X, classes(y, 3)
+        )
         for n in (1, 4)
     )
     assert_same_model(one, four)

@@ -24,7 +24,9 @@ def fitted(name):
     else:
         model.set_params(max_depth=3)
     if name == "dart":
-        model.set_params(dropout=gbt.DART(0.9), sampler=gbt.GOSS(0.3), monotone_constraints={"age": 1})
+        model.set_params(
+            dropout=gbt.DART(0.9), sampler=gbt.GOSS(0.3), monotone_constraints={"age": 1}
+        )
     if name.endswith("Classifier"):
         y = np.array(["low", "mid", "高"])[classes(Y, 3)]
     if name.endswith("Ranker"):
@@ -59,12 +61,19 @@ def test_models_of_format_1_still_open(name):
     np.testing.assert_allclose(found, expected[name], rtol=1e-14)
 
 
-@pytest.mark.parametrize("labels", [[False, True], [-1, 1], [2.0, 7.0], np.array([3, 9], "u1"), np.array(["a", "b"], object)])
+@pytest.mark.parametrize(
+    "labels",
+    [[False, True], [-1, 1], [2.0, 7.0], np.array([3, 9], "u1"), np.array(["a", "b"], object)],
+)
 def test_odd_names_and_labels_come_back(labels, tmp_path):
     table, y = X.set_axis([("a", 1), 7, 'q"\n', "年龄", 2.5], axis=1), np.array(labels)[classes(Y)]
     model = gbt.BoostingClassifier(n_estimators=2).fit(table, y)
     model.save(tmp_path / "model.json")
-    np.testing.assert_array_equal(gbt.load(tmp_path / "model.json").predict(table.iloc[:, ::-1]), model.predict(table), strict=True)
+    np.testing.assert_array_equal(
+        gbt.load(tmp_path / "model.json").predict(table.iloc[:, ::-1]),
+        model.predict(table),
+        strict=True,
+    )
 
 
 def test_a_users_code_is_left_out(tmp_path):
@@ -80,7 +89,9 @@ def test_a_users_code_is_left_out(tmp_path):
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
     with pytest.raises(ValueError, match="code is not saved"):
         loaded.explain_split(X, np.abs(Y))
-    assert loaded.set_params(objective=Own()).explain_split(X, np.abs(Y), 1).candidates["chosen"].any()
+    assert (
+        loaded.set_params(objective=Own()).explain_split(X, np.abs(Y), 1).candidates["chosen"].any()
+    )
 
 
 def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
@@ -113,24 +124,52 @@ def test_a_faulty_file_is_named(pattern, replacement, message, tmp_path):
 
 
 def mutations(text, count):
-    random, tokens = np.random.default_rng(0), list(re.finditer(r'-?\d[\d.e+-]*|"[^"]*"|null|\[[^][]*\]', text))
-    odd = ["-1", "0", "1", "2", "7", "-9", "4294967297", "1e999", "0.5", "null", '"nan"', "[]", "{}", "", "[[0]]"]
+    random, tokens = (
+        np.random.default_rng(0),
+        list(re.finditer(r'-?\d[\d.e+-]*|"[^"]*"|null|\[[^][]*\]', text)),
+    )
+    odd = [
+        "-1",
+        "0",
+        "1",
+        "2",
+        "7",
+        "-9",
+        "4294967297",
+        "1e999",
+        "0.5",
+        "null",
+        '"nan"',
+        "[]",
+        "{}",
+        "",
+        "[[0]]",
+    ]
     for _ in range(count):
         token = tokens[random.integers(len(tokens))]
-        other = random.choice(odd) if random.random() < 0.8 else tokens[random.integers(len(tokens))][0]
+        other = (
+            random.choice(odd) if random.random() < 0.8 else tokens[random.integers(len(tokens))][0]
+        )
         yield text[: token.start()] + other + text[token.end() :]
     yield from (text[:at] for at in random.integers(len(text), size=10))
 
 
-@pytest.mark.parametrize("source", ["dart", "AdaBoostClassifier", "AdaBoostRegressor", "linear", "xgboost", "lightgbm"])
+@pytest.mark.parametrize(
+    "source", ["dart", "AdaBoostClassifier", "AdaBoostRegressor", "linear", "xgboost", "lightgbm"]
+)
 def test_a_mutated_file_is_refused_or_safe(source, tmp_path):
     path, table, read = tmp_path / "model.json", X.astype({"town": "category"}), gbt.load
     small = {"n_estimators": 2, "max_depth": 3, "n_jobs": 1}
     if source == "xgboost":
         read = gbt.from_xgboost
-        xgboost.XGBClassifier(enable_categorical=True, **small).fit(table, classes(Y, 3)).save_model(path)
+        xgboost.XGBClassifier(enable_categorical=True, **small).fit(
+            table, classes(Y, 3)
+        ).save_model(path)
     elif source == "lightgbm":
-        read, model = gbt.from_lightgbm, lightgbm.LGBMClassifier(verbose=-1, min_data_per_group=5, **small)
+        read, model = (
+            gbt.from_lightgbm,
+            lightgbm.LGBMClassifier(verbose=-1, min_data_per_group=5, **small),
+        )
         model.fit(table, classes(Y, 3)).booster_.save_model(path)
     else:
         model, table = fitted(source)

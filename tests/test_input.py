@@ -24,7 +24,10 @@ def frozen(array):
 
 
 FORMS = {
-    **{own: (WHOLE, lambda X, own=own: X.astype(own)) for own in ("f2", "f4", "g", "i1", "u8", ">f8", ">f4", ">i4")},
+    **{
+        own: (WHOLE, lambda X, own=own: X.astype(own))
+        for own in ("f2", "f4", "g", "i1", "u8", ">f8", ">f4", ">i4")
+    },
     **{
         own: (GAPS, lambda X, own=own: pd.DataFrame(X).astype("Float64").astype(own))
         for own in ("Int64", "UInt8", "Float32", "int64[pyarrow]", "double[pyarrow]", object)
@@ -41,8 +44,16 @@ FORMS = {
     "boolean": (np.sign(GAPS - 40).clip(0), lambda X: pd.DataFrame(X).astype("boolean")),
     "bool objects": (np.sign(GAPS - 40).clip(0), lambda X: np.where(np.isnan(X), None, X > 0)),
     "datetime": (GAPS, lambda X: pd.DataFrame(X).apply(pd.to_datetime, unit="s")),
-    "zoned": (GAPS, lambda X: pd.DataFrame(X).apply(lambda c: pd.to_datetime(c, unit="s", utc=True).dt.tz_convert("Etc/GMT-9"))),
-    "arrow time": (GAPS, lambda X: pd.DataFrame(X).apply(pd.to_datetime, unit="s").astype("timestamp[ms][pyarrow]")),
+    "zoned": (
+        GAPS,
+        lambda X: pd.DataFrame(X).apply(
+            lambda c: pd.to_datetime(c, unit="s", utc=True).dt.tz_convert("Etc/GMT-9")
+        ),
+    ),
+    "arrow time": (
+        GAPS,
+        lambda X: pd.DataFrame(X).apply(pd.to_datetime, unit="s").astype("timestamp[ms][pyarrow]"),
+    ),
     "timedelta": (GAPS, lambda X: pd.DataFrame(X).apply(pd.to_timedelta, unit="s")),
     "numpy time": (WHOLE, lambda X: X.astype(int).astype("M8[s]")),
 }
@@ -68,7 +79,10 @@ def test_every_form_of_text_gives_one_model():
         np.testing.assert_array_equal(expected.predict(form), expected.predict(X))
 
 
-@pytest.mark.parametrize("names", [list("abcde"), [4, 3, 0, 1, 2], [(1, own) for own in "abcde"], ["[", "<", " ", "", "\n"]])
+@pytest.mark.parametrize(
+    "names",
+    [list("abcde"), [4, 3, 0, 1, 2], [(1, own) for own in "abcde"], ["[", "<", " ", "", "\n"]],
+)
 def test_columns_are_matched_by_name(names):
     table = pd.DataFrame(X, columns=names)
     model = fit(table)
@@ -83,10 +97,22 @@ def test_columns_are_matched_by_name(names):
 
 
 @pytest.mark.parametrize(
-    "labels", [["no", "yes"], [False, True], [-1, 1], [3, 70], [0.0, 1.0], pd.array([1, 2]), pd.Categorical(["a", "b"], ["z", "b", "a"])]
+    "labels",
+    [
+        ["no", "yes"],
+        [False, True],
+        [-1, 1],
+        [3, 70],
+        [0.0, 1.0],
+        pd.array([1, 2]),
+        pd.Categorical(["a", "b"], ["z", "b", "a"]),
+    ],
 )
 def test_labels(labels):
-    y, expected = pd.Series(labels).take(classes(Y)), gbt.BoostingClassifier(n_estimators=3).fit(X, classes(Y))
+    y, expected = (
+        pd.Series(labels).take(classes(Y)),
+        gbt.BoostingClassifier(n_estimators=3).fit(X, classes(Y)),
+    )
     for form in y, y.tolist(), pl.Series(y.tolist()):
         model = gbt.BoostingClassifier(n_estimators=3).fit(X, form)
         assert_same_model(model, expected)
@@ -117,7 +143,9 @@ def test_the_smallest_and_emptiest_tables(model):
     assert model.fit([[1.0]], [5]).predict([[2.0]]).tolist() == [5]
     y = np.append(X[:-1, 0] > 0, 2)
     assert model.fit(X[:, :1], y).score(X[:, :1], y) > 0.95 and len(model.classes_) == 3
-    useless = pd.DataFrame({"same": [3.0] * 200, "gone": np.nan, "none": None, "zero": 0, "word": "w"})
+    useless = pd.DataFrame(
+        {"same": [3.0] * 200, "gone": np.nan, "none": None, "zero": 0, "word": "w"}
+    )
     assert model.fit(useless, Y > -1).predict(useless).all()
     assert model.predict(useless[:0]).shape == (0,)
 
@@ -161,7 +189,9 @@ def test_one_outlier_does_not_round_the_other_rows_away():
 def test_weights(method):
     counts = np.random.default_rng(0).integers(3, size=200)
     repeated = fit(np.repeat(X, counts, axis=0), np.repeat(Y, counts), split_method=method)
-    np.testing.assert_allclose(fit(X, Y, counts, split_method=method).predict(X), repeated.predict(X))
+    np.testing.assert_allclose(
+        fit(X, Y, counts, split_method=method).predict(X), repeated.predict(X)
+    )
     tree = gbt.DecisionTreeRegressor(split_method="exact" if method is METHODS[1] else method)
     np.testing.assert_allclose(tree.fit(X, Y, np.logspace(-6, 6, 200)).predict(X), Y, atol=1e-3)
     with pytest.warns(UserWarning, match="too light"):
@@ -171,14 +201,18 @@ def test_weights(method):
 @pytest.mark.parametrize("params", [{}, {"objective": "exponential"}, {"objective": "softmax"}])
 def test_separable_classes_for_two_thousand_rounds(params):
     y = X[:, 0] > 0
-    model = gbt.BoostingClassifier(n_estimators=2000, learning_rate=1, reg_lambda=0, min_child_weight=0, **params)
+    model = gbt.BoostingClassifier(
+        n_estimators=2000, learning_rate=1, reg_lambda=0, min_child_weight=0, **params
+    )
     assert np.isfinite(model.fit(X, y).raw_score(X)).all() and model.score(X, y) == 1
     assert np.isfinite(model.history_).all(axis=None)
 
 
 @pytest.mark.parametrize("method", ["exact", "hist"])
 def test_a_depth_of_100_costs_only_the_tree_that_grows(method):
-    assert_same_model(fit(X, max_depth=100, split_method=method), fit(X, max_depth=None, split_method=method))
+    assert_same_model(
+        fit(X, max_depth=100, split_method=method), fit(X, max_depth=None, split_method=method)
+    )
 
 
 TABLE = pd.DataFrame(X, columns=list("abcde"))
@@ -207,10 +241,18 @@ TABLE = pd.DataFrame(X, columns=list("abcde"))
         (lambda: fit(TABLE.assign(c=[1, "x"] * 100)), "'c' mixes"),
         (lambda: fit(TABLE.assign(c=2**60 + np.arange(200))), "'c' holds integers"),
         (lambda: fit(TABLE).predict(TABLE.assign(c="x")), "'c' held number"),
-        (lambda: fit(pd.DataFrame({"id": np.arange(2**17 + 1).astype(str)}), np.zeros(2**17 + 1)), "'id'.*limit"),
+        (
+            lambda: fit(
+                pd.DataFrame({"id": np.arange(2**17 + 1).astype(str)}), np.zeros(2**17 + 1)
+            ),
+            "'id'.*limit",
+        ),
         (lambda: fit(np.broadcast_to(0.0, (2**31, 1))), "rows, and the limit"),
         (lambda: gbt.BoostingClassifier().fit(X, Y), "continuous"),
-        (lambda: gbt.BoostingClassifier().fit(np.zeros((30_003, 1)), np.arange(30_003) // 3), "limit"),
+        (
+            lambda: gbt.BoostingClassifier().fit(np.zeros((30_003, 1)), np.arange(30_003) // 3),
+            "limit",
+        ),
     ],
 )
 def test_bad_input_names_its_cause(call, message):

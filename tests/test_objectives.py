@@ -95,7 +95,9 @@ def test_multiclass_is_scikit_learns():
 @pytest.mark.parametrize("step", ["newton", "gradient"])
 def test_rows_of_probabilities(step):
     model, hard = gbt.BoostingClassifier(step=step, n_estimators=30), classes(Y, 3)
-    np.testing.assert_allclose(model.fit(X, np.eye(3)[hard]).raw_score(X), model.fit(X, hard).raw_score(X))
+    np.testing.assert_allclose(
+        model.fit(X, np.eye(3)[hard]).raw_score(X), model.fit(X, hard).raw_score(X)
+    )
     soft = softmax(X[:, :3], axis=1)
     divergence = xlogy(soft, soft / model.fit(X, soft).predict_proba(X)).sum(axis=1).mean()
     assert model.history_.iloc[-1, 0] == pytest.approx(divergence) and divergence < 0.03
@@ -110,11 +112,17 @@ def test_history_equals_scikit_learns_metrics():
         "poisson": metrics.mean_poisson_deviance,
         "gamma": metrics.mean_gamma_deviance,
     }.items():
-        model = gbt.BoostingRegressor(objective=name, n_estimators=3).fit(X, y, w, [(X[:50], y[:50])])
-        expected = [[metric(y, p, sample_weight=w), metric(y[:50], p[:50])] for p in model.staged_predict(X)]
+        model = gbt.BoostingRegressor(objective=name, n_estimators=3).fit(
+            X, y, w, [(X[:50], y[:50])]
+        )
+        expected = [
+            [metric(y, p, sample_weight=w), metric(y[:50], p[:50])] for p in model.staged_predict(X)
+        ]
         np.testing.assert_allclose(model.history_, expected)
     y = classes(Y)
-    model = gbt.BoostingClassifier(n_estimators=3, max_depth=2, eval_metric=["auc", "log_loss", "error", "brier"])
+    model = gbt.BoostingClassifier(
+        n_estimators=3, max_depth=2, eval_metric=["auc", "log_loss", "error", "brier"]
+    )
     p = model.fit(X, y).predict_proba(X)[:, 1]
     expected = [metrics.roc_auc_score(y, p), metrics.log_loss(y, p), 1 - model.score(X, y)]
     np.testing.assert_allclose(model.history_.iloc[-1], [*expected, metrics.brier_score_loss(y, p)])
@@ -140,7 +148,9 @@ def test_the_linear_learner_converges_to_scikit_learns_solutions(form):
         ),
         *(
             (
-                gbt.BoostingClassifier(reg_lambda=2, n_estimators=1500, **linear | {"learning_rate": 0.6}),
+                gbt.BoostingClassifier(
+                    reg_lambda=2, n_estimators=1500, **linear | {"learning_rate": 0.6}
+                ),
                 linear_model.LogisticRegression(C=0.5, solver="newton-cholesky", tol=1e-10),
                 classes(y, count),
             )
@@ -150,5 +160,7 @@ def test_the_linear_learner_converges_to_scikit_learns_solutions(form):
     for ours, theirs, target in pairs:
         ours.fit(form(X), target), theirs.fit(X, target)
         np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
-        intercept = ours.intercept_ - (np.mean(ours.intercept_) if np.size(ours.intercept_) > 1 else 0)
+        intercept = ours.intercept_ - (
+            np.mean(ours.intercept_) if np.size(ours.intercept_) > 1 else 0
+        )
         np.testing.assert_allclose(intercept, theirs.intercept_, atol=1e-3)

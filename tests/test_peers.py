@@ -17,7 +17,9 @@ X, Y = frame(800)
 X["town"] = X["town"].astype("category")
 SMALL = {"n_estimators": 8, "max_depth": 4, "n_jobs": 1}
 PEERS = {
-    "xgboost": lambda kind, **own: getattr(xgboost, f"XGB{kind}")(enable_categorical=True, **SMALL | own),
+    "xgboost": lambda kind, **own: getattr(xgboost, f"XGB{kind}")(
+        enable_categorical=True, **SMALL | own
+    ),
     "lightgbm": lambda kind, **own: getattr(lightgbm, f"LGBM{kind}")(verbose=-1, **SMALL | own),
 }
 POSITIVE = np.exp(Y / 3)
@@ -33,9 +35,17 @@ def on_thresholds(model, X):
     rows = [X]
     for name, own in splits[splits["threshold"].abs() < 1e30].groupby("feature")["threshold"]:
         exact = own.unique()
-        near = [np.nextafter(exact.astype(w), np.array(to, w)) for w in ("f4", "f8") for to in (-9e9, 9e9)]
+        near = [
+            np.nextafter(exact.astype(w), np.array(to, w))
+            for w in ("f4", "f8")
+            for to in (-9e9, 9e9)
+        ]
         values = np.concatenate([exact, *near, [0.0]])
-        rows.append(X.sample(8 * len(values), replace=True, random_state=0).assign(**{name: np.tile(values, 8)}))
+        rows.append(
+            X.sample(8 * len(values), replace=True, random_state=0).assign(
+                **{name: np.tile(values, 8)}
+            )
+        )
     return pd.concat(rows)
 
 
@@ -45,7 +55,14 @@ def on_thresholds(model, X):
         *((peer, "Classifier", classes(Y, count), {}) for peer in PEERS for count in (2, 4)),
         *(
             ("xgboost", "Regressor", POSITIVE, {"objective": own})
-            for own in ("reg:squarederror", "reg:absoluteerror", "reg:pseudohubererror", "count:poisson", "reg:gamma", "reg:tweedie")
+            for own in (
+                "reg:squarederror",
+                "reg:absoluteerror",
+                "reg:pseudohubererror",
+                "count:poisson",
+                "reg:gamma",
+                "reg:tweedie",
+            )
         ),
         *(
             ("lightgbm", "Regressor", POSITIVE, {"objective": own})
@@ -53,8 +70,18 @@ def on_thresholds(model, X):
         ),
         ("xgboost", "Regressor", Y, {"objective": "reg:quantileerror", "quantile_alpha": 0.8}),
         ("xgboost", "Regressor", Y, {"booster": "dart", "rate_drop": 0.3}),
-        ("xgboost", "Regressor", Y, {"num_parallel_tree": 2, "subsample": 0.7, "max_cat_to_onehot": 20}),
-        ("lightgbm", "Regressor", Y, {"boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1}),
+        (
+            "xgboost",
+            "Regressor",
+            Y,
+            {"num_parallel_tree": 2, "subsample": 0.7, "max_cat_to_onehot": 20},
+        ),
+        (
+            "lightgbm",
+            "Regressor",
+            Y,
+            {"boosting_type": "rf", "subsample": 0.7, "subsample_freq": 1},
+        ),
         ("lightgbm", "Regressor", Y, {"zero_as_missing": True}),
         ("lightgbm", "Regressor", Y, {"use_missing": False, "min_data_per_group": 5}),
         ("lightgbm", "Regressor", Y, {"min_child_samples": 9999}),
@@ -81,7 +108,10 @@ def test_an_imported_model_predicts_what_the_peer_does(peer, kind, y, params, tm
 @pytest.mark.parametrize("peer", PEERS)
 def test_rankers_gaps_unseen_in_training_and_sparse_input(peer):
     X, y = numbers()
-    gaps, groups = numbers(gaps=0.3)[0], {"qid": np.arange(300) // 10} if peer == "xgboost" else {"group": [10] * 30}
+    gaps, groups = (
+        numbers(gaps=0.3)[0],
+        {"qid": np.arange(300) // 10} if peer == "xgboost" else {"group": [10] * 30},
+    )
     theirs = PEERS[peer]("Ranker").fit(X, classes(y, 3), **groups)
     ours = getattr(gbt, f"from_{peer}")(theirs)
     for rows in gaps, sparse.csr_matrix(X * (X > 0)):
@@ -119,7 +149,9 @@ def test_to_xgboost_agrees_on_float32(model, y):
     model.set_params(n_estimators=6, max_depth=4, random_state=0).fit(X.astype(narrow), y)
     rows = on_thresholds(model, X).astype(narrow)
     found, expected = model.to_xgboost().inplace_predict(rows), output(model, rows)
-    np.testing.assert_allclose(found, expected[:, 1] if found.ndim < expected.ndim else expected, atol=1e-5)
+    np.testing.assert_allclose(
+        found, expected[:, 1] if found.ndim < expected.ndim else expected, atol=1e-5
+    )
 
 
 def test_to_xgboost_warns_where_thresholds_merge():
@@ -132,7 +164,9 @@ def test_to_xgboost_warns_where_thresholds_merge():
 def test_contributions_equal_the_peers(count):
     y = classes(Y, count)
     theirs = PEERS["xgboost"]("Classifier", max_depth=7).fit(X, y)
-    expected = theirs.get_booster().predict(xgboost.DMatrix(X, enable_categorical=True), pred_contribs=True)
+    expected = theirs.get_booster().predict(
+        xgboost.DMatrix(X, enable_categorical=True), pred_contribs=True
+    )
     np.testing.assert_allclose(gbt.from_xgboost(theirs).contributions(X), expected, atol=1e-5)
     theirs = PEERS["lightgbm"]("Classifier").fit(X, y)
     found = gbt.from_lightgbm(theirs).contributions(X).reshape(len(X), -1)
@@ -164,6 +198,12 @@ def test_contributions_equal_shapleys_definition():
 
 
 def test_contributions_sum_to_the_raw_score():
-    for model in gbt.BoostingClassifier(dropout="dart"), gbt.RandomForestClassifier(), gbt.AdaBoostClassifier():
+    for model in (
+        gbt.BoostingClassifier(dropout="dart"),
+        gbt.RandomForestClassifier(),
+        gbt.AdaBoostClassifier(),
+    ):
         model.set_params(n_estimators=9).fit(X, classes(Y, 3))
-        np.testing.assert_allclose(model.contributions(X).sum(axis=-1), model.raw_score(X), atol=1e-10)
+        np.testing.assert_allclose(
+            model.contributions(X).sum(axis=-1), model.raw_score(X), atol=1e-10
+        )

@@ -31,14 +31,18 @@ def test_a_tree_of_depth_four_has_no_overlaps(size):
     ax.figure.draw_without_rendering()
     boxes = [own.get_bbox_patch().get_window_extent() for own in ax.texts]
     assert len(boxes) == 31 and not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
-    assert given in (None, ax) and all(own in svg_text(ax) for own in ("gain", "missing", "n 3,000"))
+    assert given in (None, ax) and all(
+        own in svg_text(ax) for own in ("gain", "missing", "n 3,000")
+    )
 
 
 def test_users_text_stays_text():
     X, y = frame()
     X.columns, y = ODD, np.array(ODD[3:])[classes(y)]
     X["&"] = X["&"].cat.rename_categories(ODD[1:4])
-    model = gbt.BoostingClassifier(n_estimators=5, sampler="goss", random_state=0).fit(X, y, eval_set={"$v$": (X, y)})
+    model = gbt.BoostingClassifier(n_estimators=5, sampler="goss", random_state=0).fit(
+        X, y, eval_set={"$v$": (X, y)}
+    )
     why, seen = model.explain_split(X, y), model.explain_round(X, y)
     tree = gbt.DecisionTreeClassifier(max_depth=3).fit(X, y)
     result = gbt.compare(model, X, y, monotone_constraints=[None, {ODD[0]: 1}])
@@ -68,9 +72,13 @@ def test_users_text_stays_text():
 
 def test_pictures_show_the_models_numbers():
     X, y = numbers()
-    model = gbt.BoostingRegressor(growth="leafwise", max_leaves=9).fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])])
+    model = gbt.BoostingRegressor(growth="leafwise", max_leaves=9).fit(
+        X[:200], y[:200], eval_set=[(X[200:], y[200:])]
+    )
     train, valid, best = gbt.plot_loss(model).lines
-    np.testing.assert_array_equal(np.column_stack([train.get_ydata(), valid.get_ydata()]), model.history_)
+    np.testing.assert_array_equal(
+        np.column_stack([train.get_ydata(), valid.get_ydata()]), model.history_
+    )
     assert best.get_xdata()[0] == model.history_["valid_rmse"].idxmin()
     assert sorted(int(own.get_text()) for own in gbt.plot_growth(model).texts) == list(range(1, 9))
     assert len(gbt.plot_tree(model, max_depth=1).texts) == 3

@@ -15,7 +15,9 @@ def contrast(g_left, h_left, g_right, h_right):
 
 @pytest.mark.parametrize("method", ["exact", "hist"])
 def test_a_criterion_is_compiled_into_the_scan(method):
-    model = gbt.BoostingRegressor(split_method=method, n_estimators=1, max_depth=3, min_samples_leaf=4)
+    model = gbt.BoostingRegressor(
+        split_method=method, n_estimators=1, max_depth=3, min_samples_leaf=4
+    )
     model.fit(X, Y)
     compiled, g = len(histogram_step.parallel.signatures), Y.mean() - Y
     oracle = Oracle(
@@ -30,9 +32,16 @@ def test_a_criterion_is_compiled_into_the_scan(method):
 def test_a_criterion_of_class_weights():
     def gini(left, right):
         both = left + right
-        return (left**2).sum() / left.sum() + (right**2).sum() / right.sum() - (both**2).sum() / both.sum()
+        return (
+            (left**2).sum() / left.sum()
+            + (right**2).sum() / right.sum()
+            - (both**2).sum() / both.sum()
+        )
 
-    own, built_in = (gbt.DecisionTreeClassifier(criterion=c, max_depth=2).fit(X, classes(Y, 3)) for c in (gini, "gini"))
+    own, built_in = (
+        gbt.DecisionTreeClassifier(criterion=c, max_depth=2).fit(X, classes(Y, 3))
+        for c in (gini, "gini")
+    )
     np.testing.assert_array_equal(own.predict_proba(X), built_in.predict_proba(X))
 
 
@@ -66,7 +75,9 @@ class Worst(gbt.Sampler):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_sampler(method):
-    model = gbt.BoostingRegressor(sampler=Worst(), split_method=method, n_estimators=3, random_state=0)
+    model = gbt.BoostingRegressor(
+        sampler=Worst(), split_method=method, n_estimators=3, random_state=0
+    )
     seen = model.set_params(sampler__count=30).fit(X, Y).explain_round(X, Y, 2)
     assert model.trees_[2].nodes["G"][0] == pytest.approx(seen.g[seen.rows].sum())
     assert len(seen.rows) == 30
@@ -86,7 +97,10 @@ def test_a_proposer(again):
     seen, present = model.explain_round(X, y, 3), ~np.isnan(X[:, 1])
     mean = np.average(X[present, 1], weights=seen.h[present] if again else None)
     np.testing.assert_allclose(seen.thresholds(1), [-1, mean])
-    assert set(model.trees_[3].to_frame().query("feature == 1")["threshold"]) <= {*seen.thresholds(1), np.inf}
+    assert set(model.trees_[3].to_frame().query("feature == 1")["threshold"]) <= {
+        *seen.thresholds(1),
+        np.inf,
+    }
 
 
 def test_faulty_losses_and_samplers_are_named():

@@ -37,7 +37,12 @@ print("all agree")
 
 def python(*args, cwd=None, **env):
     done = subprocess.run(
-        [sys.executable, *args], env=os.environ | env, cwd=cwd, capture_output=True, text=True, timeout=900
+        [sys.executable, *args],
+        env=os.environ | env,
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=900,
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -57,7 +62,9 @@ def test_n_jobs_leaves_the_callers_threads_alone():
 
 
 def test_import_is_light():
-    code = "import gbt, sys; print([m for m in ('dask', 'matplotlib', 'xgboost') if m in sys.modules])"
+    code = (
+        "import gbt, sys; print([m for m in ('dask', 'matplotlib', 'xgboost') if m in sys.modules])"
+    )
     assert python("-c", code).strip() == "[]"
 
 
@@ -78,5 +85,7 @@ print(len(compiling.buffer))
 
 def test_the_main_job(tmp_path):
     said = python("-m", "gbt", cwd=tmp_path)
-    assert all(own in said for own in ("exact", "hist", "local", "log_loss", str(tmp_path.resolve())))
+    assert all(
+        own in said for own in ("exact", "hist", "local", "log_loss", str(tmp_path.resolve()))
+    )
     assert (tmp_path / "gbt-demo.png").read_bytes().startswith(b"\x89PNG")

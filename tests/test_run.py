@@ -39,7 +39,10 @@ def test_a_fork_changes_only_what_follows_and_can_be_replayed():
     assert run.n_rounds == 3 and other.rounds_["learning_rate"].tolist() == [0.1] * 3 + [0.03] * 2
     assert [own.n_leaves > 2 for own in other.trees_] == [True] * 3 + [False] * 2
     for tree in 1, 4:
-        assert other.explain_split(X, Y, tree).candidates["gain"].max() == other.trees_[tree].nodes["gain"][0]
+        assert (
+            other.explain_split(X, Y, tree).candidates["gain"].max()
+            == other.trees_[tree].nodes["gain"][0]
+        )
     with pytest.raises(ValueError, match="objective cannot change"):
         run.fork(objective="absolute")
 
@@ -65,7 +68,9 @@ def test_early_stopping_predicts_with_the_best_round(metric):
 
 
 def test_validation_fraction_holds_out_a_share_of_each_class():
-    model = gbt.BoostingClassifier(n_estimators=500, early_stopping_rounds=5, validation_fraction=0.25, random_state=0)
+    model = gbt.BoostingClassifier(
+        n_estimators=500, early_stopping_rounds=5, validation_fraction=0.25, random_state=0
+    )
     rows = model.fit(X, Y).explain_round(X, Y).rows
     assert np.bincount(Y[rows]).tolist() == [150] * 3 and model.n_estimators_ < 200
     held = np.setdiff1d(np.arange(600), rows)

@@ -47,7 +47,9 @@ def test_sampled_sums_are_unbiased(sampler):
 
 def test_mvs_has_less_variance_than_goss_at_the_same_rate():
     def spread(sampler):
-        model = gbt.BoostingRegressor(sampler=sampler, learning_rate=1e-12, n_estimators=400, random_state=0)
+        model = gbt.BoostingRegressor(
+            sampler=sampler, learning_rate=1e-12, n_estimators=400, random_state=0
+        )
         return np.std([own.nodes["G"][0] for own in model.fit(X, Y).trees_])
 
     assert spread(gbt.MVS(0.3, regularization=0)) < spread(gbt.GOSS(0.2, 0.1))
@@ -57,7 +59,9 @@ def test_mvs_has_less_variance_than_goss_at_the_same_rate():
 @pytest.mark.parametrize("how", [{"subsample": 0.5}, {"sampler": "goss"}, {"sampler": "mvs"}])
 def test_a_sampled_tree_is_the_oracles_on_the_drawn_rows(how, method):
     X, y = numbers(120)
-    model = gbt.BoostingRegressor(split_method=method, n_estimators=2, max_depth=2, random_state=0, **how)
+    model = gbt.BoostingRegressor(
+        split_method=method, n_estimators=2, max_depth=2, random_state=0, **how
+    )
     seen = model.fit(X, y).explain_round(X, y, 1)
     np.testing.assert_allclose(seen.g, next(model.staged_predict(X)) - y)
     propose = None if method == "exact" else lambda f, _: seen.thresholds(f)
@@ -96,11 +100,15 @@ def test_selection_equals_sorting():
     values, groups = random.normal(size=500), random.integers(7, size=500)
     weights = random.integers(1, 4, 500)
     expected = [np.median(np.repeat(values, weights * (groups == k))) for k in range(7)]
-    np.testing.assert_allclose(group_quantiles(values, weights * 1.0, groups, 7, 0.5, LOCAL), expected)
+    np.testing.assert_allclose(
+        group_quantiles(values, weights * 1.0, groups, 7, 0.5, LOCAL), expected
+    )
 
 
 def test_dart_follows_the_papers_rule():
-    model = gbt.BoostingRegressor(dropout=gbt.DART(0.4), learning_rate=1, n_estimators=8, random_state=0)
+    model = gbt.BoostingRegressor(
+        dropout=gbt.DART(0.4), learning_rate=1, n_estimators=8, random_state=0
+    )
     leaves, parts = model.fit(X, Y).apply(X).T, []
     for index, tree in enumerate(model.trees_):
         seen = model.explain_round(X, Y, index)

@@ -20,8 +20,8 @@ class OneQuery(gbt.BoostingRanker):
     """scikit-learn's checks cannot pass `qid`."""
 
     def fit(self, X, y, sample_weight=None):
-        if y is not None and np.asarray(y).dtype.kind in "fi" and np.isfinite(y).all():
-            y = np.clip(y, 0, 31)
+        if y is not None and np.asarray(y).dtype.kind in "fi" and np.isfinite(np.asarray(y)).all():
+            y = np.asarray(y).clip(0, 31)
         rows = X.shape[:1] if hasattr(X, "shape") else np.asarray(X).shape[:1]
         return super().fit(X, y, sample_weight, qid=np.zeros(rows))
 
@@ -30,7 +30,9 @@ class OneQuery(gbt.BoostingRanker):
 
 
 def expected_failures(model):
-    drawn = isinstance(model, gbt.RandomForestRegressor | gbt.RandomForestClassifier | gbt.AdaBoostRegressor)
+    drawn = isinstance(
+        model, gbt.RandomForestRegressor | gbt.RandomForestClassifier | gbt.AdaBoostRegressor
+    )
     reason = "rows are drawn at random, so a weight does not equal repeating its row"
     names = [f"check_sample_weight_equivalence_on_{own}_data" for own in ("dense", "sparse")]
     return dict.fromkeys(names, reason) if drawn else {}
@@ -57,18 +59,24 @@ def test_check_estimator(estimator, check):
 
 
 def test_grid_search_over_a_pipelines_nested_parameters():
-    pipeline = make_pipeline(StandardScaler(), gbt.BoostingRegressor(sampler="goss", n_estimators=9, random_state=0))
+    pipeline = make_pipeline(
+        StandardScaler(), gbt.BoostingRegressor(sampler="goss", n_estimators=9, random_state=0)
+    )
     grid = {"boostingregressor__sampler__top_rate": [0.01, 0.8]}
     two, one = (GridSearchCV(pipeline, grid, cv=2, n_jobs=n).fit(X, Y) for n in (2, 1))
     assert two.best_estimator_[-1].sampler == gbt.GOSS(0.8)
-    np.testing.assert_array_equal(two.cv_results_["mean_test_score"], one.cv_results_["mean_test_score"])
+    np.testing.assert_array_equal(
+        two.cv_results_["mean_test_score"], one.cv_results_["mean_test_score"]
+    )
 
 
 def test_clone_pickle_and_partial_dependence():
     model = gbt.BoostingRegressor(split_method=gbt.Approx(0.2), n_estimators=9).fit(X, Y)
     assert_same_model(clone(model).fit(X, Y), pickle.loads(pickle.dumps(model)))
     found = partial_dependence(model, X, [1], grid_resolution=3)
-    expected = [model.predict(np.where(np.arange(5) == 1, own, X)).mean() for own in found["grid_values"][0]]
+    expected = [
+        model.predict(np.where(np.arange(5) == 1, own, X)).mean() for own in found["grid_values"][0]
+    ]
     np.testing.assert_allclose(found["average"][0], expected)
 
 
@@ -82,7 +90,12 @@ def test_class_weight_multiplies_rows(weights):
 
 @pytest.mark.parametrize(
     "theirs, ours",
-    {"num_leaves": "max_leaves", "eta": "learning_rate", "gamma": "min_split_gain", "tree_method": "split_method"}.items(),
+    {
+        "num_leaves": "max_leaves",
+        "eta": "learning_rate",
+        "gamma": "min_split_gain",
+        "tree_method": "split_method",
+    }.items(),
 )
 def test_a_peers_parameter_name_gets_ours(theirs, ours):
     with pytest.raises(TypeError, match=ours):

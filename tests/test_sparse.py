@@ -66,7 +66,10 @@ def test_untidy_matrices():
 @pytest.mark.parametrize("method", METHODS)
 def test_a_huge_empty_table_is_never_made_dense(method):
     X = sparse.random_array((200_000, 5_000), density=3e-5, rng=np.random.default_rng(0))
-    y, model = X.sum(axis=1), gbt.BoostingRegressor(split_method=method, n_estimators=1, max_depth=3)
+    y, model = (
+        X.sum(axis=1),
+        gbt.BoostingRegressor(split_method=method, n_estimators=1, max_depth=3),
+    )
     model.fit(X, y).predict(X)
     tracemalloc.start()
     model.fit(X, y).predict(X)
@@ -101,8 +104,13 @@ def test_conflicts_stay_within_their_rate():
 def test_the_best_set_of_categories_is_found(method):
     random = np.random.default_rng(0)
     codes = random.integers(7, size=200)
-    X, y = pd.DataFrame({"c": list("abcdefg")}).iloc[codes], np.sin(5.0 * codes) + random.normal(size=200)
-    model = gbt.BoostingRegressor(split_method=method, n_estimators=1, reg_lambda=0, category_smoothing=0)
+    X, y = (
+        pd.DataFrame({"c": list("abcdefg")}).iloc[codes],
+        np.sin(5.0 * codes) + random.normal(size=200),
+    )
+    model = gbt.BoostingRegressor(
+        split_method=method, n_estimators=1, reg_lambda=0, category_smoothing=0
+    )
     sets = (np.isin(codes, own) for k in range(1, 7) for own in itertools.combinations(range(7), k))
     best = max(y.var() * 200 - y[m].var() * m.sum() - y[~m].var() * (~m).sum() for m in sets) / 2
     assert model.fit(X, y).trees_[0].nodes["gain"][0] == pytest.approx(best)
@@ -111,9 +119,13 @@ def test_the_best_set_of_categories_is_found(method):
 def test_categories_are_matched_by_value():
     X, y = frame()
     model = gbt.BoostingRegressor(n_estimators=20).fit(X, y)
-    recoded = X.assign(kind=X["kind"].cat.set_categories(["z", "c", "a", "b"]), town=X["town"].astype("category"))
+    recoded = X.assign(
+        kind=X["kind"].cat.set_categories(["z", "c", "a", "b"]), town=X["town"].astype("category")
+    )
     np.testing.assert_array_equal(model.predict(recoded), model.predict(X))
-    np.testing.assert_array_equal(model.predict(X.assign(town="new")), model.predict(X.assign(town=None)))
+    np.testing.assert_array_equal(
+        model.predict(X.assign(town="new")), model.predict(X.assign(town=None))
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,6 +1,7 @@
 """Measure a model on its training rows and its evaluation sets after every round."""
 
 import math
+from typing import Any
 
 from gbt.boosters.recipe import Recipe
 from gbt.data.dataset import Dataset
@@ -49,15 +50,14 @@ class Monitor:
             else:
                 own.metrics[f"{name}_{self.loss_name}"] = loss.at(stage.total, slopes=False) or 0.0
 
-    def replay(self, ensemble: Ensemble, data: Dataset) -> tuple[str, list[float]]:
-        """The watched metric, and its value on other data after each of a model's rounds."""
+    def replay(self, ensemble: Ensemble, data: Dataset, wanted: Any) -> tuple[str, list[float]]:
+        """The `wanted` metric (by default the watched one) on other data, after each round."""
         loss, link = self.recipe.evaluation(data), LINKS[ensemble.link]
+        metrics, stages = read_metrics(wanted, data) or self.metrics, ensemble.staged(data.table)
         with use_threads(count_threads(self.recipe.model.n_jobs, data.n_values)):
-            if self.metrics or loss is None:
-                values = [self.metrics[0].measure(data, link(own)) for own in ensemble.staged(data.table)]
-            else:
-                values = [loss.at(own, slopes=False) or 0.0 for own in ensemble.staged(data.table)]
-        return self.watched, values
+            if metrics or loss is None:
+                return metrics[0].name, [metrics[0].measure(data, link(own)) for own in stages]
+            return self.watched, [loss.at(own, slopes=False) or 0.0 for own in stages]
 
     @property
     def column(self) -> str:

@@ -102,7 +102,9 @@ def _place(client: Client, sets: Sets, strategy: str) -> dict[str, Sets]:
     return placed
 
 
-def _watch(client: Client, tasks: dict[str, Any], queue: Queue, progress: Progress, bar: Any) -> bool:
+def _watch(
+    client: Client, tasks: dict[str, Any], queue: Queue, progress: Progress, bar: Any
+) -> bool:
     """True when all the tasks are done, and False if a worker was lost. Raises a task's error."""
     lost_since = None
     while True:
@@ -122,16 +124,25 @@ def _watch(client: Client, tasks: dict[str, Any], queue: Queue, progress: Progre
         time.sleep(POLL_SECONDS)
 
 
-def _attempt(client: Client, placed: dict[str, Any], told: dict[str, Any], progress: Progress, bar: Any) -> bool:
+def _attempt(
+    client: Client, placed: dict[str, Any], told: dict[str, Any], progress: Progress, bar: Any
+) -> bool:
     job, addresses, tasks = f"gbt-{uuid.uuid4().hex}", list(placed), {}
     queue = Queue(job, client)
     try:
-        if client.run(transport.open_mailbox, job, workers=addresses, on_error="ignore").keys() != placed.keys():
+        if (
+            client.run(transport.open_mailbox, job, workers=addresses, on_error="ignore").keys()
+            != placed.keys()
+        ):
             return False
-        packed = cloudpickle.dumps(worker.Attempt(job, addresses, done=progress.ensemble, queue=queue, **told))
+        packed = cloudpickle.dumps(
+            worker.Attempt(job, addresses, done=progress.ensemble, queue=queue, **told)
+        )
         shared = client.scatter([packed], hash=False, broadcast=True, workers=addresses)[0]
         for rank, (address, sets) in enumerate(placed.items()):
-            tasks[address] = client.submit(worker.train, shared, sets, key=f"{job}-{rank}", workers=[address])
+            tasks[address] = client.submit(
+                worker.train, shared, sets, key=f"{job}-{rank}", workers=[address]
+            )
         return _watch(client, tasks, queue, progress, bar)
     finally:
         if live := [own for own in client.nthreads() if own in placed]:
@@ -152,14 +163,20 @@ def _train(client: Client, sets: Sets, told: dict[str, Any], progress: Progress)
             if _attempt(client, placed, told, progress, bar) or progress.stopped:
                 return
             failures = 1 if progress.n_rounds > before else failures + 1
-    raise RuntimeError(f"workers were lost in {MOST_FAILURES} attempts in a row; are they out of memory?")
+    raise RuntimeError(
+        f"workers were lost in {MOST_FAILURES} attempts in a row; are they out of memory?"
+    )
 
 
 def _client(stack: ExitStack) -> Client:
     try:
         return get_client()
     except ValueError:
-        cluster = LocalCluster(host="127.0.0.1", dashboard_address=None, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"})
+        cluster = LocalCluster(
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        )
         return stack.enter_context(Client(stack.enter_context(cluster)))
 
 

@@ -32,7 +32,11 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     -------
     Dask array for an array; Series or DataFrame, with X's index, for a DataFrame
     """
-    check_choice("method", method, [own for own in ("predict", "predict_proba", "raw_score") if hasattr(model, own)])
+    check_choice(
+        "method",
+        method,
+        [own for own in ("predict", "predict_proba", "raw_score") if hasattr(model, own)],
+    )
     if not dask.is_dask_collection(X):
         raise TypeError(f"X must be a Dask array or DataFrame; got {type(X).__name__}")
     shared = dask.delayed(model, pure=False, traverse=False)

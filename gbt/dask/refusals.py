@@ -10,14 +10,20 @@ from gbt.splitters.methods import Exact, is_local, read_method
 
 
 def _needs_all_rows(model: Any) -> dict[str, Any]:
-    method, sampler = read_method(model.split_method), sampling.read_sampler(model.sampler, model.subsample)
+    method, sampler = (
+        read_method(model.split_method),
+        sampling.read_sampler(model.sampler, model.subsample),
+    )
     means = [own.name for own in metrics.FOR_NUMBERS + metrics.FOR_CLASSES if own.is_mean]
-    wanted = model.eval_metric if isinstance(model.eval_metric, list | tuple) else [model.eval_metric]
+    wanted = (
+        model.eval_metric if isinstance(model.eval_metric, list | tuple) else [model.eval_metric]
+    )
     return {
         "split_method='exact'": isinstance(method, Exact),
         "local proposals": is_local(method),
         "a Proposer with every_tree": getattr(method, "every_tree", False),
-        "a user's own sampler": sampler is not None and type(sampler)._weights is sampling.Sampler._weights,
+        "a user's own sampler": sampler is not None
+        and type(sampler)._weights is sampling.Sampler._weights,
         "max_conflict_rate": model.max_conflict_rate,
         "BoostingRanker": model._ranks,
         **{f"{name}='auto'": model._is_auto(name) for name in AUTO},

@@ -41,7 +41,9 @@ class Mailbox:
     def take(self, exchange: int, count: int) -> dict[int, Any]:
         with self.changed:
             letters = self.letters.setdefault(exchange, {})
-            arrived = self.changed.wait_for(lambda: self.closed or len(letters) == count, PATIENCE_SECONDS)
+            arrived = self.changed.wait_for(
+                lambda: self.closed or len(letters) == count, PATIENCE_SECONDS
+            )
             if self.closed or not arrived:
                 raise PeerLost("another worker stopped")
             return self.letters.pop(exchange)
@@ -76,7 +78,9 @@ class WorkerComm(Comm):
     async def _send(self, exchange: int, rank: int, content: bytes) -> None:
         try:
             peer = self.worker.rpc(self.addresses[rank])
-            await peer.gbt_deliver(job=self.job, exchange=exchange, sender=self.rank, content=content)
+            await peer.gbt_deliver(
+                job=self.job, exchange=exchange, sender=self.rank, content=content
+            )
         except Exception:  # whatever broke the connection, the client decides what follows
             self.box.close()
 
@@ -88,7 +92,9 @@ class WorkerComm(Comm):
             asyncio.run_coroutine_threadsafe(sending, self.worker.loop.asyncio_loop)
         letters = self.box.take(self.exchanges, len(self.others))
         self.exchanges += 1
-        return [pickle.loads(letters[rank]) if rank in letters else own for rank in range(self.size)]
+        return [
+            pickle.loads(letters[rank]) if rank in letters else own for rank in range(self.size)
+        ]
 
     def gather(self, value: Any) -> list[Any]:
         return self._exchange(value, [pickle.dumps(value, 5)] * len(self.others))

@@ -44,7 +44,9 @@ def _agreed_schema(pieces: list[Piece], missing: float, comm: Comm) -> Schema:
     for f, name in enumerate(agreed.labels):
         kinds = {schema.kinds[f] for schema in every} - {columns.EMPTY} or {columns.EMPTY}
         if len(kinds) > 1:
-            raise ValueError(f"column {name!r} holds {' and '.join(sorted(kinds))} in different partitions")
+            raise ValueError(
+                f"column {name!r} holds {' and '.join(sorted(kinds))} in different partitions"
+            )
         agreed.kinds[f] = kinds.pop()
         if agreed.kinds[f] == columns.CATEGORY:
             known = [value for schema in every for value in schema.categories.get(f, ())]
@@ -64,7 +66,9 @@ def _splitter_maker(attempt: Attempt, comm: Comm) -> MakeSplitter:
         kind: Any = splitters.Voting if attempt.strategy == "voting" else splitters.DataParallel
         if attempt.strategy == "feature":
             is_sorted = isinstance(own_columns, Presorted)
-            kind = splitters.FeatureParallelSorted if is_sorted else splitters.FeatureParallelHistogram
+            kind = (
+                splitters.FeatureParallelSorted if is_sorted else splitters.FeatureParallelHistogram
+            )
         splitter = kind(*args)
         splitter.comm, splitter.top_k = comm, attempt.top_k
         return splitter
@@ -125,12 +129,16 @@ def train(packed: bytes, sets: dict[str, list[Piece]]) -> None:
     worker, model = get_worker(), attempt.model
     comm = WorkerComm(worker, attempt.job, attempt.addresses)
     reporter = Reporter(attempt, comm)
-    model.set_params(n_jobs=model.n_jobs or worker.state.nthreads, callbacks=[reporter], verbose=False)
+    model.set_params(
+        n_jobs=model.n_jobs or worker.state.nthreads, callbacks=[reporter], verbose=False
+    )
     with use_threads(count_threads(model.n_jobs)):
         evals = _datasets(attempt, sets, LOCAL if attempt.strategy == "feature" else comm)
         data, held = model._hold_out(evals.pop("train"), attempt.seed)
         maker = _splitter_maker(attempt, comm)
-        run = Run(model._tuned(data, attempt.seed), data, evals | held, attempt.seed, attempt.done, maker)
+        run = Run(
+            model._tuned(data, attempt.seed), data, evals | held, attempt.seed, attempt.done, maker
+        )
         reporter.begin(run)
         model._finish(run)
     comm.gather(None)  # nobody leaves while another may still be waiting for a message

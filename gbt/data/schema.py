@@ -13,6 +13,8 @@ from gbt.data.table import dense_table, is_stored, sparse_table
 from gbt.kernels.records import Table
 from gbt.limits import MAX_ROWS
 
+NEAR_ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0
+
 
 def as_input(X: Any) -> Any:
     """X as a DataFrame, a sparse matrix or a numeric 2-D array."""
@@ -127,7 +129,8 @@ class Schema:
             if self.categories:
                 name = self.labels[min(self.categories)]
                 raise ValueError(f"column {name!r} held categories in training: pass a DataFrame")
-            return self._sparse(X, np.zeros(X.shape[1]))
+            absent = np.nan if self.origin == "xgboost" else 0.0
+            return self._sparse(X, np.full(X.shape[1], absent))
         return self._frame(pd.DataFrame(X), training)
 
     def _align(self, X: Any, owner: str) -> Any:
@@ -155,7 +158,9 @@ class Schema:
         return X
 
     def _mark_missing(self, values: np.ndarray) -> np.ndarray:
-        if self.missing == self.missing:
+        if self.origin == "lightgbm" and self.missing == 0:
+            values = np.where(np.abs(values) <= NEAR_ZERO, np.nan, values)
+        elif self.missing == self.missing:
             values = np.where(values == self.missing, np.nan, values)
         if self.origin == "xgboost" and values.dtype != np.float32:
             with np.errstate(over="ignore"):

@@ -72,6 +72,7 @@ CHECKS: dict[str, Check] = {
     "validation_fraction": _either([None], partial(_share, below=True)),
     "max_conflict_rate": partial(check_number, low=0, high=1, below=True),
     "gain_noise": partial(check_number, low=0, high=1, below=True),
+    "min_weight_fraction_leaf": partial(check_number, low=0, high=0.5),
     "max_features": _either([None, "sqrt", "log2"], _count_or_share),
     "max_samples": _either([None], _count_or_share),
     "dropout": _either([None, "dart"], _dropout),
@@ -156,6 +157,8 @@ def tree_settings(params: dict[str, Any], data: Dataset, n_classes: int) -> Sett
     own |= {name: int(own[name] or MAX_DEPTH) for name in ("max_depth", "max_leaves")}
     if "max_features" in params:
         own["colsample_bynode"] = _feature_share(params["max_features"], data.n_features)
+        least = params["min_weight_fraction_leaf"] * data.total_weight
+        own["min_child_weight"] = max(own["min_child_weight"], least)
     own["criterion"] = compile_criterion(params["criterion"], n_classes)
     return Settings(
         **own,

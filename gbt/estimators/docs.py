@@ -27,6 +27,7 @@ PARAMETERS = {
     "min_split_gain": "γ, the price of a leaf: a split must gain more.",
     "min_samples_leaf": "The fewest drawn rows in a leaf, whatever their weights.",
     "min_child_weight": "The least H in a leaf.",
+    "min_weight_fraction_leaf": "The least H in a leaf, as a share of the total sample weight.",
     "reg_lambda": "λ, the L2 penalty on leaf weights or coefficients.",
     "reg_alpha": "α, the L1 penalty on leaf weights or coefficients.",
     "category_smoothing": "When categories are ordered, each is pulled towards the node's G/H as "

@@ -18,6 +18,7 @@ from gbt.explain.replay import Replay
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTree(Model):
     max_features: Any = None
+    min_weight_fraction_leaf: float = 0.0
 
     def _recipe(self, data: Dataset, seed: int) -> Recipe:
         return Bagging(self, data, seed)
@@ -127,7 +128,6 @@ class AdaBoostClassifier(ScoringClassifier, AdaBoost):
 
     max_depth: int | None = 1
     criterion: Any = "gini"
-    class_weight: Any = None
 
     def _recipe(self, data: Dataset, seed: int) -> Recipe:
         return SAMME(self, data, seed)

@@ -1,6 +1,7 @@
 """From what `fit` is given to a `Dataset`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,14 @@ def _class_weights(
     return each[codes]
 
 
+def weigh_classes(model: Any, data: Dataset) -> Dataset:
+    """Multiply the rows' weights by the model's `class_weight`, if it has one."""
+    if getattr(model, "class_weight", None) is None or data.classes is None:
+        return data
+    factors = _class_weights(model.class_weight, data.y, data.classes, data.weights, data.comm)
+    return replace(data, weights=factors * data.weights if len(data.weights) else factors)
+
+
 def read_dataset(
     model: Any, schema: Schema, classes: np.ndarray | None, X: Any, y: Any,
     sample_weight: Any = None, qid: Any = None, training: bool = True,
@@ -72,9 +81,6 @@ def read_dataset(
         target = _class_codes(model, y, classes, n_rows)
     weights = targets.read_weights(sample_weight, n_rows)
     weights = NO_WEIGHTS if weights is None else weights
-    if training and classes is not None and model.class_weight is not None:
-        factors = _class_weights(model.class_weight, target, classes, weights, comm)
-        weights = factors * weights if len(weights) else factors
     if model._ranks != (qid is not None):
         raise ValueError(
             "a ranker needs qid, each row's query; an eval_set holds (X, y, qid)"
@@ -83,9 +89,9 @@ def read_dataset(
         )
     if qid is not None:
         qid = pd.factorize(targets.read_vector(qid, "qid", n_rows), sort=True)[0]
-    return Dataset(
-        schema, table, np.ascontiguousarray(target), weights, qid, classes, comm, first_row
-    )
+    target = np.ascontiguousarray(target)
+    data = Dataset(schema, table, target, weights, qid, classes, comm, first_row)
+    return weigh_classes(model, data) if training else data
 
 
 def name_eval_sets(eval_set: Any, ranks: bool) -> dict[str, dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.schema import Schema
+from gbt.data.schema import NEAR_ZERO, Schema
 from gbt.ensemble import SUM, Ensemble, Round
 from gbt.io.peer_trees import Imported, peer_schema, renumbered
 from gbt.io.validation import check_ensemble, reading, require
@@ -28,7 +28,6 @@ OBJECTIVES = {  # its name: gbt's link, and gbt's nearest objective
 }
 IS_SET, DEFAULT_LEFT = 1, 2  # bits of `decision_type`; the next two say what is missing:
 NOTHING, ZERO, NAN = range(3)
-NEAR_ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0
 Section = dict[str, str]
 
 

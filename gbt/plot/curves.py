@@ -51,7 +51,9 @@ def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int | None, ax
     for k, (name, frame) in enumerate(curves.items()):
         mean, width, style = frame.mean(axis=1), frame.std(axis=1).fillna(0), line_style(k)
         ax.plot(mean, label=name, **style)
-        ax.fill_between(frame.index, mean - width, mean + width, color=style["color"], alpha=0.15, lw=0)
+        ax.fill_between(
+            frame.index, mean - width, mean + width, color=style["color"], alpha=0.15, lw=0
+        )
     if best is not None:
         _mark_best(ax, best)
     return finish(ax, "round", metric, legend=True)

@@ -65,7 +65,9 @@ def plot_contributions(
     ax, values = axes(ax, (6.8, 1.2 + 0.36 * len(shown))), as_matrix(table)[:, shown]
     ranks = pd.DataFrame(values.toarray() if is_sparse(table) else values).rank(pct=True)
     heights = np.arange(len(shown)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
-    dots = ax.scatter(shap[:, shown], heights, 6, ranks, cmap="cividis", vmin=0, vmax=1, plotnonfinite=True)
+    dots = ax.scatter(
+        shap[:, shown], heights, 6, ranks, cmap="cividis", vmin=0, vmax=1, plotnonfinite=True
+    )
     dots.set_cmap(dots.get_cmap().with_extremes(bad=RED))
     ax.figure.colorbar(dots, ax=ax, label="the value's rank (red: missing)", aspect=40)
     ax.axvline(0, color=GREY, linewidth=0.8)
@@ -98,11 +100,15 @@ def plot_bundles(model: Any, X: Any, *, top: int = 60, ax: Any = None) -> Any:
     starts, rows, _ = ColumnReader(table).entries(np.sort(shown))
     conflicts = conflict_graph(starts, rows, table.n_rows)[shown][:, shown].toarray()
     ax = axes(ax, (6.4, 5.2))
-    image = ax.imshow(np.ma.masked_equal(conflicts, 0), cmap="cividis", vmin=0, vmax=conflicts.max() or 1)
+    image = ax.imshow(
+        np.ma.masked_equal(conflicts, 0), cmap="cividis", vmin=0, vmax=conflicts.max() or 1
+    )
     ax.figure.colorbar(image, ax=ax, label="rows in which both columns are stored")
     edges = np.cumsum([0, *map(len, bundles)]) - 0.5
     for low, high in zip(edges, edges[1:]):
-        ax.fill([low, high, high, low], [low, low, high, high], fill=False, edgecolor=RED, linewidth=1.5)
+        ax.fill(
+            [low, high, high, low], [low, low, high, high], fill=False, edgecolor=RED, linewidth=1.5
+        )
     size = min(9, 260 / len(shown))
     name_ticks(ax.yaxis, _titles(model)[shown], fontsize=size)
     name_ticks(ax.xaxis, _titles(model)[shown], fontsize=size, rotation=90)

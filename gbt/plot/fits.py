@@ -35,7 +35,9 @@ def _rounds(count: int) -> str:
     return f"{count} round{'s' * (count > 1)}"
 
 
-def plot_fit(model: Any, X: Any, y: Any, rounds: Sequence[int] | None = None, *, ax: Any = None) -> Any:
+def plot_fit(
+    model: Any, X: Any, y: Any, rounds: Sequence[int] | None = None, *, ax: Any = None
+) -> Any:
     """Draw the data, and the model's fit after several numbers of rounds.
 
     Parameters
@@ -54,7 +56,9 @@ def plot_fit(model: Any, X: Any, y: Any, rounds: Sequence[int] | None = None, *,
     """
     ensemble, table = model._fitted, model._table(X)
     if model.n_features_in_ > 2:
-        raise ValueError(f"plot_fit needs a model of one or two columns, not {model.n_features_in_}")
+        raise ValueError(
+            f"plot_fit needs a model of one or two columns, not {model.n_features_in_}"
+        )
     if rounds is None:
         panels = 4 if ax is None or model.n_features_in_ == 1 else np.size(ax)
         rounds = np.unique(np.geomspace(ensemble.n_kept, 1, panels).round().astype(int)).tolist()
@@ -80,7 +84,14 @@ def plot_fit(model: Any, X: Any, y: Any, rounds: Sequence[int] | None = None, *,
     scale = {"cmap": colours, "vmin": y.min(), "vmax": y.max()}
     stages = _stages(model, np.column_stack([across.ravel(), up.ravel()]), rounds)
     for own, (count, fit) in zip(panels, stages.items()):
-        own.pcolormesh(across, up, fit.reshape(up.shape), alpha=0.55 if many else 0.85, rasterized=True, **scale)
+        own.pcolormesh(
+            across,
+            up,
+            fit.reshape(up.shape),
+            alpha=0.55 if many else 0.85,
+            rasterized=True,
+            **scale,
+        )
         own.scatter(*points.T, 9, y, edgecolors="white", linewidths=0.3, **scale)
         own.set_title(_rounds(count))
         finish(own, names[0], names[1] if own is panels[0] else "")

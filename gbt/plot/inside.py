@@ -37,21 +37,30 @@ def gains(own: pd.DataFrame, exact: pd.DataFrame, title: str, categorical: bool,
     return finish(ax, f"{short(title)}: {xlabel}", "gain", legend=True)
 
 
-def histogram(node: pd.DataFrame, smaller: pd.DataFrame | None, lane: str, title: str, ax: Any) -> Any:
+def histogram(
+    node: pd.DataFrame, smaller: pd.DataFrame | None, lane: str, title: str, ax: Any
+) -> Any:
     ax, edges = axes(ax), np.arange(len(node) + 1) - 0.5
     if smaller is not None:
         built = smaller[lane].to_numpy()
         ax.stairs(built, edges, fill=True, color=ORANGE, alpha=0.8, label="smaller child, built")
         rest = node[lane].to_numpy() - built
-        ax.stairs(rest, edges, fill=True, color=BLUE, alpha=0.55, label="sibling = node − smaller child")
+        ax.stairs(
+            rest, edges, fill=True, color=BLUE, alpha=0.55, label="sibling = node − smaller child"
+        )
     ax.stairs(node[lane], edges, color=ax.xaxis.label.get_color(), linewidth=0.9, label="node")
-    names = ["missing" if own != own else f"{own:.3g}" if isinstance(own, float) else own for own in node.index]
+    names = [
+        "missing" if own != own else f"{own:.3g}" if isinstance(own, float) else own
+        for own in node.index
+    ]
     shown = np.unique(np.linspace(0, len(node) - 1, 9).round().astype(int))
     ax.set_xticks(shown, [short(names[k], 10) for k in shown], parse_math=False)
     return finish(ax, f"{short(title)}: bin", lane, legend=True)
 
 
-def quantiles(values: np.ndarray, h: np.ndarray, thresholds: np.ndarray, title: str, ax: Any) -> Any:
+def quantiles(
+    values: np.ndarray, h: np.ndarray, thresholds: np.ndarray, title: str, ax: Any
+) -> Any:
     ax, order = axes(ax), np.argsort(values)[: np.count_nonzero(values == values)]
     values, reached = values[order], np.append(0, h[order].cumsum()) / max(h[order].sum(), 1)
     shown = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))[: len(values)]
@@ -75,7 +84,9 @@ def sample(size: np.ndarray, weights: np.ndarray, ax: Any) -> Any:
     for name, (chosen, colour, marker, area) in kinds.items():
         ranks = np.flatnonzero(chosen)[:: 1 + len(size) // MOST_POINTS]
         if len(ranks):
-            ax.scatter(ranks, size[ranks], area, colour, marker=marker, label=f"{name}: {chosen.sum():,}")
+            ax.scatter(
+                ranks, size[ranks], area, colour, marker=marker, label=f"{name}: {chosen.sum():,}"
+            )
     return finish(ax, "rows, largest gradient first", "|g|", legend=True)
 
 

@@ -4,7 +4,14 @@ from functools import cache
 from typing import Any
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
 GREY = "#8C8C8C"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]
 DASHES = ["-", "--", "-.", ":"]

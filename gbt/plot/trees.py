@@ -59,7 +59,11 @@ def _draw_edges(ax: Any, tree: Tree, places: Places, path: set[int]) -> None:
     for node, (x, level) in places.items():
         left = int(tree.nodes["left"][node])
         for child in (left, left + 1) if left in places else ():
-            style = {"color": RED, "linewidth": 2.5} if child in path else {"color": GREY, "linewidth": 1}
+            style = (
+                {"color": RED, "linewidth": 2.5}
+                if child in path
+                else {"color": GREY, "linewidth": 1}
+            )
             ax.plot([x, places[child][0]], [-level, -level - 1], zorder=1, **style)
 
 
@@ -76,7 +80,9 @@ def _shrink_to_fit(ax: Any, texts: list[tuple[Any, float]]) -> None:
     pad, scale = FONT * ax.figure.dpi / 72, 1.0
     for text, room in texts:
         box = text.get_window_extent()
-        scale = min(scale, room * (x1 - x0) / (box.width + pad), 0.9 * (y1 - y0) / (box.height + pad))
+        scale = min(
+            scale, room * (x1 - x0) / (box.width + pad), 0.9 * (y1 - y0) / (box.height + pad)
+        )
     for text, _ in texts:
         text.set_fontsize(FONT * scale)
 
@@ -147,7 +153,9 @@ def plot_growth(model: Any, tree: int = 0, *, ax: Any = None) -> Any:
     x, level = np.array([places[node] for node in range(len(own.nodes))]).T
     inner, order = own.nodes["left"] >= 0, (own.nodes["left"] + 1) // 2
     ax.scatter(x[~inner], -level[~inner], 14, GREY, marker="s")
-    ax.scatter(x[inner], -level[inner], 230 if width <= 64 else 20, order[inner], cmap="cividis", zorder=2)
+    ax.scatter(
+        x[inner], -level[inner], 230 if width <= 64 else 20, order[inner], cmap="cividis", zorder=2
+    )
     for node in np.flatnonzero(inner) if width <= 64 else ():
         ink = "white" if order[node] <= max(1, width / 2) else INK
         ax.text(x[node], -level[node], order[node], ha="center", va="center", size=8, color=ink)

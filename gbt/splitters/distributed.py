@@ -109,7 +109,9 @@ class Voting(DataParallel):
         held: list[Any] = [growth.sums[batch], growth.nodes[batch], self.work.state, search.rules]
         saved = [own.copy() for own in held]
         for node in range(first, first + count):
-            growth.sums[node] = self.stats[self.rows.order[slice(*self.rows.spans[node])]].sum(axis=0)
+            growth.sums[node] = self.stats[self.rows.order[slice(*self.rows.spans[node])]].sum(
+                axis=0
+            )
         self.rules["min_samples"] //= self.data.comm.size
         self.rules["min_weight"] /= self.data.comm.size
         self.rules["gamma"] = 0
