@@ -38,13 +38,13 @@ CASES = {
     "tiny": Case("tiny, 500 × 30, depth 3", 1, lambda: data.dense(500, 30), {"depth": 3}),
     "wide": Case("wide, 50k × 2,000, 30 rounds", 1.3, lambda: data.dense(50_000, 2000), {"rounds": 30}),
     "classes": Case(
-        "10 classes, 200k × 50, 30 rounds", 1.5, lambda: data.dense(200_000, 50, 10), {"rounds": 30}
+        "10 classes, 200k × 50, 30 rounds", 1.5, lambda: data.dense(200_000, 50, 10), {"rounds": 30, "classes": 10}
     ),
     "flights": Case("nycflights13, 297k × 17", 1.3, data.flights),
     "sparse": Case("one-hot, 200k × 4,000", 1.2, lambda: data.one_hot(200_000), peers=ALL[:2]),
     "goss": Case("GOSS, 1M × 28", 1.5, lambda: data.dense(10**6), GOSS, ("LightGBM",)),
     "exact": Case("exact, 200k × 28, 30 rounds", 4, lambda: data.dense(200_000), EXACT | {"rounds": 30}, ALL[:1]),
-    "approx": Case("approximate, 1M × 28, 20 rounds", 3, lambda: data.dense(10**6), APPROX | {"rounds": 20}, ALL[:1]),
+    "approx": Case("approximate, 1M × 28, 50 rounds", 3, lambda: data.dense(10**6), APPROX | {"rounds": 50}, ALL[:1]),
     "predict": Case("predict 500k rows", 2, lambda: data.dense(500_000), peers=ALL[:2], predict=500_000),
     "one-row": Case("predict one row", 1, lambda: data.dense(100_000), peers=ALL[:2], predict=1),
 }  # fmt: skip

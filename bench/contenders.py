@@ -8,11 +8,16 @@ import gbt
 
 def boosters(
     threads: int, rounds: int = 100, depth: int | None = 6, leaves: int | None = None,
-    ours: Any = None, xgboost: Any = None, lightgbm: Any = None,
+    classes: int = 2, ours: Any = None, xgboost: Any = None, lightgbm: Any = None,
 ) -> dict[str, Callable[[], Any]]:  # fmt: skip
     """With `leaves`, trees grow leaf-wise. The last three hold extra parameters."""
     common = {"n_estimators": rounds, "learning_rate": 0.1, "reg_lambda": 1.0, "n_jobs": threads}
     common |= {"min_child_weight": 1e-3, "random_state": 0}
+
+    def scaled(factor: float) -> dict[str, Any]:
+        """With several classes the peers multiply h by a factor; this takes it out again."""
+        names = ["learning_rate", "reg_lambda", "min_child_weight"] * (classes > 2)
+        return common | {name: common[name] * factor for name in names}
 
     def make_gbt() -> Any:
         growth = "leafwise" if leaves else "depthwise"
@@ -25,14 +30,14 @@ def boosters(
 
         shape = {"grow_policy": "lossguide", "max_leaves": leaves} if leaves else {}
         extra = {"tree_method": "hist", "enable_categorical": True} | (xgboost or {})
-        return XGBClassifier(max_depth=depth or 0, **shape, **common, **extra)
+        return XGBClassifier(max_depth=depth or 0, **shape, **scaled(2), **extra)
 
     def make_lightgbm() -> Any:
         from lightgbm import LGBMClassifier
 
         return LGBMClassifier(
             max_depth=depth or -1, num_leaves=leaves or 2 ** (depth or 1), min_child_samples=1,
-            verbose=-1, **common, **lightgbm or {},
+            verbose=-1, **scaled(classes / (classes - 1)), **lightgbm or {},
         )  # fmt: skip
 
     def make_sklearn() -> Any:

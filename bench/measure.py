@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor
-from sklearn.base import is_classifier
 from sklearn.metrics import log_loss, root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
@@ -82,12 +81,12 @@ def watched(job: Callable[[], Any]) -> tuple[float, float]:
 
 
 def held_out_loss(model: Any, data: Split) -> float:
-    if is_classifier(model):
+    if hasattr(model, "predict_proba"):
         return log_loss(data.y_test, model.predict_proba(data.X_test).astype(float))
     return root_mean_squared_error(data.y_test, model.predict(data.X_test))
 
 
-def _measure(make: Callable[[], Any], data: Split, threads: int, repeats: int) -> Result:
+def measure(make: Callable[[], Any], data: Split, threads: int, repeats: int) -> Result:
     model = make()
     with threadpool_limits(threads, "openmp"):
         make().fit(data.X[:300], data.y[:300])  # loads libraries and kernels
@@ -107,7 +106,7 @@ def isolated(job: Callable[..., Any], *args: Any) -> Any:
 def race(title: str, data: Split, makers: dict[str, Callable[[], Any]], run: Any) -> pd.DataFrame:
     """Print each contender's figures, and their ratios to those of the first."""
     results = {
-        name: isolated(_measure, make, data, run.threads, run.repeats)
+        name: isolated(measure, make, data, run.threads, run.repeats)
         for name, make in makers.items()
     }
     table = pd.DataFrame(results.values(), list(results))

@@ -44,6 +44,8 @@ class Predictor:
         self.forest = Forest(
             roots=np.cumsum([0, *(len(tree.nodes) for tree in trees)]),
             depths=np.zeros(len(trees), np.int64),
+            swept=np.zeros(len(trees), np.int64),
+            steps=np.zeros(len(trees), np.int64),
             has_sets=np.zeros(len(trees), bool),
             outputs=np.array([tree.output for tree in trees], np.int64),
             slots=np.empty(len(nodes), np.uint32),
@@ -59,10 +61,10 @@ class Predictor:
         )
         self.forest = self.forest._replace(values=np.ascontiguousarray(self.forest.values))
         set_starts = np.cumsum([0, *(len(tree.sets) for tree in trees)])
-        pack_trees(nodes, set_starts, np.zeros(len(nodes), np.int64), self.forest)
+        pack_trees(nodes, set_starts, np.zeros((len(nodes), 2), np.int64), self.forest)
 
     def tiles(self) -> np.ndarray:
-        return np.empty((team.size, len(self.forest.slot_kinds) * TILE), np.int64)
+        return np.empty((team.size, (len(self.forest.slot_kinds) + 1) * TILE), np.int64)
 
     def _run(self, table: Table, score: np.ndarray, leaves: np.ndarray) -> None:
         nodes = np.empty((team.size, 2 * TILE), np.uint32)

@@ -46,4 +46,10 @@ def friedman() -> dict[str, Any]:
 
 def accurate() -> dict[str, Any]:
     """The lowest held-out loss without tuning, at the price of a cross-validation in `fit`."""
-    return {}
+    return {
+        "n_estimators": "auto",
+        "learning_rate": "auto",
+        "max_depth": "auto",
+        "subsample": 0.7,
+        "colsample_bynode": 0.4,
+    }

@@ -6,7 +6,7 @@ import numpy as np
 
 from gbt.comm import Comm
 from gbt.kernels import selection
-from gbt.kernels.fixed_point import MASS, PEAK, TOTAL, quantise
+from gbt.kernels.fixed_point import LEAST, MASS, PEAK, TOTAL, quantise
 from gbt.kernels.threads import team
 
 NO_WEIGHTS = np.empty(0)
@@ -33,8 +33,11 @@ class Quantiser:
     def __call__(
         self, g: np.ndarray, h: np.ndarray, weights: np.ndarray, rows: np.ndarray, stats: np.ndarray
     ) -> tuple[list[int], list[float]]:
-        """Fill lanes G and H of `stats[rows]`. Returns their totals and what a unit is worth."""
-        reports = np.empty((team.size, 3, 2), np.int64)
+        """Fill lanes G and H of `stats[rows]`. 
+
+        Returns their totals, and what a unit of G, a unit of H and the lightest row are worth.
+        """
+        reports = np.empty((team.size, 4, 2), np.int64)
         while True:
             quantise.unchecked(g, h, weights, rows, self.scales, stats, reports)
             tasks = [task for own in self.comm.gather(reports.tolist()) for task in own]
@@ -50,7 +53,8 @@ class Quantiser:
                 wanted[1].append(_scale(62, mass) if rough == used[0][lane] else rough)
             if wanted == used:
                 totals = [sum([task[TOTAL][lane] for task in tasks]) for lane in range(2)]
-                return totals, [1 / scale for scale in used[1]]
+                g_unit, h_unit = (1 / scale for scale in used[1])
+                return totals, [g_unit, h_unit, min([task[LEAST][1] for task in tasks]) * h_unit]
             self.scales[:] = wanted
 
 

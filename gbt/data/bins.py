@@ -83,9 +83,10 @@ class Binner:
         narrow = np.empty(((groups["storage"] == NARROW).sum(), n_rows), np.uint8)
         wide = np.empty(((groups["storage"] == WIDE).sum(), n_rows), np.uint32)
         if not self.by_entry.all():
-            bin_dense(
+            scratch = team.size, 8 * TILE  # padded, so that tasks share no cache line
+            bin_dense.unchecked(
                 data.table, features, np.flatnonzero(~self.by_entry), layout.values,
-                np.empty((team.size, TILE)), np.empty((team.size, TILE), np.uint32), narrow, wide,
+                np.empty(scratch), np.empty(scratch, np.uint32), narrow, wide,
             )  # fmt: skip
         starts, rows, values = self.entries
         cells = np.empty(len(values), np.uint32)

@@ -1,7 +1,7 @@
 """Choose each feature's bin edges from its distinct values and their weights."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,7 @@ def tally(values: np.ndarray, weights: np.ndarray | None, absent: float, rest: i
         order = np.argsort(values)
         ordered[:-1], whole[:-1] = values[order], weights[order]
     size = collapse(ordered, whole, absent, rest)
-    return ordered[:size].copy(), whole[:size].copy()
+    return ordered[:size], whole[:size]
 
 
 def quantile_thresholds(values: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
@@ -58,11 +58,12 @@ def quantile_thresholds(values: np.ndarray, weights: np.ndarray, n_bins: int) ->
     return edges[: quantile_edges(values, weights, np.empty(n_bins, np.int64), edges)]
 
 
-def _tallies(
-    data: Dataset, reader: ColumnReader, features: np.ndarray, rows: np.ndarray
-) -> Iterator[tuple[int, Tally]]:
-    """The tally of each feature over `rows`, merged exactly across machines."""
-    whole, comm = data.whole_weights, data.comm
+def _judge_columns(
+    data: Dataset, reader: ColumnReader, features: np.ndarray, rows: np.ndarray,
+    judge: Callable[[int, Tally], Any],
+) -> dict[int, Any]:  # fmt: skip
+    """Hand `judge` the tally of each feature over `rows`, merged exactly across machines."""
+    whole, comm, found = data.whole_weights, data.comm, []
     total = int(whole[rows].sum()) if len(whole) else len(rows)
 
     def tally_column(column: Column) -> Tally:
@@ -72,12 +73,14 @@ def _tallies(
         return tally(values, weights, data.table.absent[f], rest)
 
     for chunk in reader.chunks(features, rows, 16 if comm.size > 1 else 0):
-        tallies = thread_map(tally_column, chunk, len(chunk[0][1]) > 8000)
-        for (f, _, _), *parts in zip(chunk, *comm.gather(tallies)):
-            if len(parts) > 1:
-                values, weights = map(np.concatenate, zip(*parts))
-                parts = [tally(values, weights, np.nan, 0)]
-            yield f, parts[0]
+        if comm.size == 1:
+            work = sum(len(values) for _, _, values in chunk) > 8000 * len(chunk)
+            found += thread_map(lambda own: judge(own[0], tally_column(own)), chunk, work)
+            continue
+        for (f, _, _), *parts in zip(chunk, *comm.gather(list(map(tally_column, chunk)))):
+            values, weights = map(np.concatenate, zip(*parts))
+            found.append(judge(f, tally(values, weights, np.nan, 0)))
+    return dict(zip(features.tolist(), found))
 
 
 def choose_edges(
@@ -90,14 +93,15 @@ def choose_edges(
     distinct values, the whole column is read, so that even the rarest value gets its own bin.
     """
     found = {f: category_thresholds(data, f) for f in data.schema.categories}
-    whole = ~data.categorical
-    long = np.flatnonzero(whole & (data.n_stored > SAMPLE_ROWS))
+    long = np.flatnonzero(~data.categorical & (data.n_stored > SAMPLE_ROWS))
     if len(long) and data.n_active > SAMPLE_ROWS:
-        draws = keys.uniform(keys.key("bin edges"), data.n_rows, data.first_row)
         rate = max(SAMPLE_ROWS, 50 * few) / data.n_active
-        for f, own in _tallies(data, reader, long, data.rows[data.active(draws) < rate]):
-            if len(own[0]) > few:
-                found[f], whole[f] = propose(*own, f), False
-    for f, own in _tallies(data, reader, np.flatnonzero(whole), data.rows):
-        found[f] = propose(*own, f)
+        drawn = keys.uniform(keys.key("bin edges"), data.n_rows, data.first_row) < rate
+        sampled = _judge_columns(
+            data, reader, long, data.rows[data.active(drawn)],
+            lambda f, own: propose(*own, f) if len(own[0]) > few else None,
+        )  # fmt: skip
+        found |= {f: own for f, own in sampled.items() if own is not None}
+    rest = np.setdiff1d(np.arange(data.n_features), list(found))
+    found |= _judge_columns(data, reader, rest, data.rows, lambda f, own: propose(*own, f))
     return Edges.join([found[f] for f in range(data.n_features)])

@@ -8,8 +8,9 @@ from scipy import sparse
 
 from gbt.kernels.records import Table
 from gbt.kernels.table import gather_columns
+from gbt.kernels.threads import team
 
-CHUNK_VALUES = 2**21  # dense columns are copied out this many values at a time
+CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
 
 
 def _frozen(array: np.ndarray, dtype: Any) -> np.ndarray:
@@ -78,7 +79,7 @@ class ColumnReader:
     ) -> Iterator[list[Column]]:
         """The stored entries of `features` in `rows`, `step` features at a time."""
         table, matrix = self.table, self.by_column
-        step = step or (2048 if matrix is not None else max(4, CHUNK_VALUES // max(len(rows), 1)))
+        step = step or (2048 if matrix is not None else max(team.size, CHUNK_VALUES // max(len(rows), 1)))
         wanted = None
         if matrix is not None and len(rows) < table.n_rows:
             wanted = np.zeros(table.n_rows, bool)
@@ -116,7 +117,8 @@ class ColumnReader:
             )
         sizes = np.zeros(n_features + 1, np.int64)
         rows, values = [np.empty(0, np.int32)], [np.empty(0)]
-        for chunk in self.chunks(features, np.arange(self.table.n_rows, dtype=np.uint32)):
+        every_row = np.arange(self.table.n_rows if len(features) else 0, dtype=np.uint32)
+        for chunk in self.chunks(features, every_row):
             for f, own_rows, own_values in chunk:
                 sizes[f + 1] = len(own_rows)
                 rows.append(own_rows.astype(np.int32))

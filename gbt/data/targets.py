@@ -63,7 +63,9 @@ def read_weights(weights: Any, n_rows: int) -> np.ndarray | None:
 
 def find_classes(labels: np.ndarray) -> np.ndarray:
     """The sorted classes. A continuous target is refused."""
-    distinct = np.asarray(pd.unique(labels))
+    # pandas would size its hash table for every row at once.
+    slices = [pd.unique(labels[start : start + 2**16]) for start in range(0, len(labels), 2**16)]
+    distinct = np.asarray(pd.unique(np.concatenate(slices)))
     if distinct.dtype.kind == "O":
         kind = pd.api.types.infer_dtype(distinct)
         if kind in ("integer", "floating", "mixed-integer-float", "boolean"):
@@ -93,8 +95,7 @@ def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each label's place among the classes, as a float."""
     if labels.dtype.kind in "biuf" and classes.dtype.kind in "biuf":
         codes = np.searchsorted(classes, labels) if len(classes) > 2 else labels == classes[-1]
-        codes = np.minimum(codes, len(classes) - 1, dtype=np.int64)
-        unseen = classes[codes] != labels
+        unseen = classes.take(codes, mode="clip") != labels
     else:
         codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
         unseen = codes < 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gbt.kernels.jit import Array, Record, inline, kernel, loop, prange, share, u
+from gbt.kernels.jit import Array, Record, fill, inline, kernel, large_task, loop, prange, share, u
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Table
 from gbt.kernels.table import TILE, dense_value
 
@@ -14,8 +14,7 @@ def find_cells(values: Array, feature: Record, edges: Array, cells: Array) -> No
     All the binary searches advance together, so none waits for its own last comparison.
     """
     size, first, missing = feature.size, feature.first, feature.first + feature.missing
-    for k in range(len(values)):
-        cells[k] = first
+    fill(cells[: len(values)], first)
     while size > 1:
         half = size >> 1
         probe = edges[half - 1 :]
@@ -34,20 +33,22 @@ def _store(feature: Record, row: int, cell: int, narrow: Array, wide: Array) -> 
         wide[u(feature.column), u(row)] = cell
 
 
-@loop
-def _bin_rows(
-    table: Table, features: Array, chosen: Array, edges: Array, start: int, stop: int,
-    values: Array, cells: Array, narrow: Array, wide: Array,
+@large_task
+def bin_rows(
+    table: Table, features: Array, chosen: Array, edges: Array,
+    values: Array, cells: Array, narrow: Array, wide: Array, task: int,
 ) -> None:  # fmt: skip
+    start, stop = share(table.n_rows, task, len(values))
+    own_values, own_cells = values[task], cells[task]
     for low in range(start, stop, TILE):
         size = min(TILE, stop - low)
         for j in range(len(chosen)):
             f = chosen[j]
             for k in range(size):
-                values[k] = dense_value(table, low + k, f)
-            find_cells(values[:size], features[f], edges, cells)
+                own_values[k] = dense_value(table, low + k, f)
+            find_cells(own_values[:size], features[f], edges, own_cells)
             for k in range(size):
-                _store(features[f], low + k, cells[k], narrow, wide)
+                _store(features[f], low + k, own_cells[k], narrow, wide)
 
 
 @kernel
@@ -57,10 +58,7 @@ def bin_dense(
 ) -> None:  # fmt: skip
     """Fill the columns of the `chosen` features, which are in no bundle, from a dense table."""
     for task in prange(len(values)):
-        start, stop = share(table.n_rows, np.int64(task), len(values))
-        _bin_rows(
-            table, features, chosen, edges, start, stop, values[task], cells[task], narrow, wide
-        )
+        bin_rows(table, features, chosen, edges, values, cells, narrow, wide, np.int64(task))
 
 
 @kernel

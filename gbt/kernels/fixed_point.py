@@ -6,7 +6,7 @@ from gbt.kernels.intrinsics import float_bits
 from gbt.kernels.jit import Array, inline, kernel, loop, prange, share, u
 from gbt.kernels.records import G, H
 
-PEAK, MASS, TOTAL = range(3)
+PEAK, MASS, TOTAL, LEAST = range(4)
 
 
 @inline
@@ -22,6 +22,7 @@ def _quantise(
     g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
 ) -> None:
     g_peak = h_peak = g_mass = h_mass = g_total = h_total = 0
+    h_least = 2**62
     g_rough, h_rough, g_scale, h_scale = scales[0, G], scales[0, H], scales[1, G], scales[1, H]
     for k in range(len(rows)):
         row = u(rows[k])
@@ -34,12 +35,13 @@ def _quantise(
             whole_g, whole_h = int(own_g * g_scale), int(own_h * h_scale)
         whole_h = max(whole_h, 1)
         stats[row, G], stats[row, H] = whole_g, whole_h
-        g_total, h_total = g_total + whole_g, h_total + whole_h
+        g_total, h_total, h_least = g_total + whole_g, h_total + whole_h, min(h_least, whole_h)
         # Compared as bits, a NaN is larger than any number, so it cannot go unnoticed.
         g_peak, h_peak = max(g_peak, float_bits(abs(own_g))), max(h_peak, float_bits(abs(own_h)))
         g_mass, h_mass = g_mass + int(abs(own_g) * g_rough), h_mass + int(abs(own_h) * h_rough)
     out[PEAK, G], out[MASS, G], out[TOTAL, G] = g_peak, g_mass + len(rows), g_total
     out[PEAK, H], out[MASS, H], out[TOTAL, H] = h_peak, h_mass + len(rows), h_total
+    out[LEAST, H] = h_least
 
 
 @kernel
@@ -49,7 +51,7 @@ def quantise(
     """Write the rows' lanes at `scales[1]`, and measure in the same pass whether it was right.
 
     Each task reports its largest |g| and h, an upper bound on Σ|g| and Σh at the rough
-    `scales[0]`, and the sums of what it wrote.
+    `scales[0]`, and the sums and the least h of what it wrote.
     """
     for task in prange(len(out)):
         start, stop = share(len(rows), np.int64(task), len(out))

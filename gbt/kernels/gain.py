@@ -43,6 +43,8 @@ def rounding_gain(h: float, w: float, rules: Record) -> float:
     if rules.criterion:
         return 1e-14 * h * w * w
     # A row's g and h are each off by up to one unit, and the weights by a few parts in 1e16.
-    # The first error matters in the lightest child allowed; the second in the whole node.
+    # The first error moves the weight that a row wants by at most error / lightest, and matters
+    # most in the lightest child allowed. The second error matters in the whole node.
     error = rules.g_unit + abs(w) * rules.h_unit
-    return 4 * error * (error / max(rules.min_weight, rules.h_unit)) + 1e-28 * h * w * w
+    in_one_child = 4 * error * (error / max(rules.min_weight, rules.h_unit))
+    return min(in_one_child, h * (error / rules.lightest) ** 2) + 1e-28 * h * w * w

@@ -1,6 +1,6 @@
 """Build histograms (LightGBM paper, Algorithm 1). A histogram is int64 [cell, lane]."""
 
-from gbt.kernels.intrinsics import add_pair, prefetch
+from gbt.kernels.intrinsics import add_pair, four_bytes, prefetch
 from gbt.kernels.jit import Array, inline, loop, u
 from gbt.kernels.records import NARROW_CELLS, Bins, G, H
 
@@ -18,7 +18,7 @@ def _add_row(hist: Array, cell: int, g: int, h: int, stats: Array, row: int, lan
 def _add_narrow(
     codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array, lanes: int
 ) -> None:
-    width, last = codes.shape[1], len(rows) - 1
+    width, last, rest = codes.shape[1], len(rows) - 1, stop - (stop - start) % 4
     for k in range(len(rows)):
         ahead = rows[u(min(k + AHEAD, last))]
         prefetch(codes, ahead * width + start)
@@ -26,7 +26,12 @@ def _add_narrow(
         prefetch(stats, ahead * lanes)
         row = rows[k]
         g, h = stats[row, G], stats[row, H]
-        for column in range(start, stop):
+        for column in range(start, rest, 4):
+            four = four_bytes(codes, row * width + column)
+            for j in range(4):
+                cell = (column + j) * NARROW_CELLS + ((four >> 8 * j) & 255)
+                _add_row(hist, cell, g, h, stats, row, lanes)
+        for column in range(rest, stop):
             _add_row(hist, column * NARROW_CELLS + codes[row, u(column)], g, h, stats, row, lanes)
 
 
@@ -40,13 +45,25 @@ def add_narrow(codes: Array, start: int, stop: int, stats: Array, rows: Array, h
         _add_narrow(codes, start, stop, stats, rows, hist, lanes)
 
 
+@inline
+def _add_cells(cells: Array, stats: Array, row: int, hist: Array) -> None:
+    g, h, lanes = stats[row, G], stats[row, H], stats.shape[1]
+    if lanes == 2:
+        for k in range(len(cells)):
+            add_pair(hist, 2 * cells[k], g, h)
+    else:
+        for k in range(len(cells)):
+            _add_row(hist, cells[k], g, h, stats, row, lanes)
+
+
 @loop
 def add_wide(cells: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array) -> None:
     for k in range(len(rows)):
-        row = rows[k]
-        g, h = stats[row, G], stats[row, H]
-        for column in range(start, stop):
-            _add_row(hist, cells[row, u(column)], g, h, stats, row, stats.shape[1])
+        ahead = rows[u(min(k + AHEAD, len(rows) - 1))]
+        prefetch(cells, ahead * cells.shape[1] + start)
+        prefetch(cells, ahead * cells.shape[1] + stop - 1)
+        prefetch(stats, ahead * stats.shape[1])
+        _add_cells(cells[rows[k], start:stop], stats, rows[k], hist)
 
 
 @loop
@@ -54,10 +71,7 @@ def add_sparse(bins: Bins, stats: Array, rows: Array, hist: Array) -> None:
     starts, cells = bins.row_starts, bins.row_cells
     for k in range(len(rows)):
         prefetch(cells, starts[rows[u(min(k + AHEAD // 2, len(rows) - 1))]])
-        row = rows[k]
-        g, h = stats[row, G], stats[row, H]
-        for at in range(starts[row], starts[row + 1]):
-            _add_row(hist, cells[u(at)], g, h, stats, row, stats.shape[1])
+        _add_cells(cells[starts[rows[k]] : starts[rows[k] + 1]], stats, rows[k], hist)
 
 
 @inline

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gbt.kernels.histogram import add_narrow, add_scaled, add_sparse, add_wide, clear, fill_implied
-from gbt.kernels.jit import Array, Record, inline, kernel, loop, prange, share
+from gbt.kernels.jit import Array, Record, inline, kernel, large_task, loop, prange, share
 from gbt.kernels.nodes import collect_best, open_children
 from gbt.kernels.partition import batch_rows, collect_rows, deal_rows, piece
 from gbt.kernels.records import (
     BUILD,
+    CLOSE,
     NARROW,
     OPEN,
     PARTITION,
@@ -26,17 +27,19 @@ from gbt.kernels.records import (
     Rows,
     Search,
 )
-from gbt.kernels.scan import scan_feature, start_search
+from gbt.kernels.scan import flag_loses, scan_feature, start_search
 
 BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
 SHARED_PARTITION = 8192  # fewer rows than this are not worth waking the other threads for
-FREE, PLANNED, BY_HESSIAN, ROWS_TO_SHARE = range(4)
+# `Workspace.state`: the height of `free`, the length of `built`, which pass of the partition is
+# due, whether this step's tasks share out its rows, and two settings.
+FREE, PLANNED, SECOND_PASS, BY_ROWS, BY_HESSIAN, ROWS_TO_SHARE = range(6)
 
 
 class Workspace(NamedTuple):
     pool: Array  # [slot, cell, lane] the histograms
     free: Array  # a stack of unused slots
-    state: Array  # [FREE] its height, [PLANNED] the length of `built`, then two settings
+    state: Array
     built: Array  # the nodes to build from their rows,
     derived: Array  # and the sibling of each that is found by subtraction, or -1
     partial: Array  # [task, cell, lane] a task's part of a node that an earlier task began,
@@ -44,6 +47,19 @@ class Workspace(NamedTuple):
     sides: Array  # [task, bin] for the partition
     lefts: Array  # [task, node of the batch] for the partition
     identity: Array  # 0, 1, 2, ...: in a histogram, bucket b is bin b
+
+
+@large_task
+def partition_rows(
+    phases: int, parents: Array, first: int, count: int,
+    bins: Bins, growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,
+    task: int,
+) -> None:  # fmt: skip
+    tasks = len(search.best) if batch_rows(rows.spans, parents) >= SHARED_PARTITION else 1
+    if work.state[SECOND_PASS]:
+        collect_rows(growth.nodes, rows, parents, work.lefts, task, tasks)
+    else:
+        deal_rows(bins, growth, search.features, rows, parents, work.sides, work.lefts, task, tasks)
 
 
 @loop
@@ -67,15 +83,18 @@ def plan_builds(
         work.built[planned], work.derived[planned] = built, derived
         planned, node = planned + 1, node + 1 + (derived >= 0)
     work.state[PLANNED] = planned
+    work.state[BY_ROWS] = batch_rows(spans, work.built[:planned]) >= work.state[ROWS_TO_SHARE]
 
 
-@loop
+@large_task
 def build_rows(
-    bins: Bins, nodes: Array, stats: Array, rows: Rows, work: Workspace, task: int, tasks: int
-) -> None:
+    phases: int, parents: Array, first: int, count: int,
+    bins: Bins, growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,
+    task: int,
+) -> None:  # fmt: skip
     """Build by sharing out the rows: each task adds its pieces to every column."""
     built = work.built[: work.state[PLANNED]]
-    low, high = share(batch_rows(rows.spans, built), task, tasks)
+    low, high = share(batch_rows(rows.spans, built), task, len(work.partial))
     passed, width = 0, bins.narrow_rows.shape[1]
     work.partial_of[task] = -1
     for j in range(len(built)):
@@ -85,7 +104,7 @@ def build_rows(
         passed += size
         if start == stop and (size or task):  # the first task clears a node with no rows here
             continue
-        hist, own = work.pool[nodes[node].slot], rows.order[start:stop]
+        hist, own = work.pool[growth.nodes[node].slot], rows.order[start:stop]
         if start > rows.spans[node, 0]:
             hist, work.partial_of[task] = work.partial[task], node
         clear(hist, 0, len(hist))
@@ -94,7 +113,7 @@ def build_rows(
                 bins.narrow_rows, column, min(column + BLOCK_COLUMNS, width), stats, own, hist
             )
         if bins.wide_rows.shape[1]:
-            add_wide(bins.wide_rows, 0, bins.wide_rows.shape[1], stats, own, hist)
+            add_wide(bins.wide_rows, np.int64(0), bins.wide_rows.shape[1], stats, own, hist)
         if len(bins.row_cells):
             add_sparse(bins, stats, own, hist)
 
@@ -112,6 +131,10 @@ def scan_block(
             feature = search.features[f]
             cells = hist[feature.first : feature.first + feature.size + (feature.missing >= 0)]
             if feature.implied >= 0:
+                if len(cells) == 2 and flag_loses(
+                    growth, search, task, node, place, weight, cells[1 - feature.implied]
+                ):
+                    continue
                 fill_implied(cells, feature.implied, growth.sums[node])
             scan_feature(
                 growth, search, task, node, place, weight,
@@ -122,10 +145,11 @@ def scan_block(
                 start_search(growth, search, task, node, place)
 
 
-@loop
+@large_task
 def search_blocks(
-    phases: int, bins: Bins, growth: Growth, search: Search, stats: Array, rows: Rows,
-    work: Workspace, first: int, row_tasks: int, task: int,
+    phases: int, parents: Array, first: int, count: int,
+    bins: Bins, growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,
+    task: int,
 ) -> None:  # fmt: skip
     """Take this task's blocks of columns through build, subtract and scan while they are hot."""
     for j in range(work.state[PLANNED]):
@@ -138,8 +162,8 @@ def search_blocks(
         )
         for b in range(task, len(bins.blocks), len(search.best)):
             block = bins.blocks[b]
-            if phases & BUILD and row_tasks:
-                for other in range(1, row_tasks):
+            if phases & BUILD and work.state[BY_ROWS]:
+                for other in range(1, len(work.partial)):
                     if work.partial_of[other] == built:
                         add_scaled(work.partial[other], 1, hist, block.cell, block.cell_end)
             elif phases & BUILD:
@@ -177,7 +201,7 @@ def finish_step(
         for node in range(first, first + count):
             if growth.splits[node].feature < 0:
                 release(work, growth.nodes[node])
-    if phases & OPEN:
+    if phases & CLOSE:
         for j in range(len(parents)):
             release(work, growth.nodes[parents[j]])
 
@@ -191,29 +215,33 @@ def histogram_step(
 
     One machine runs all the phases in one call. Several stop between phases to exchange sums.
     """
-    tasks, nodes, features = len(search.best), growth.nodes, search.features
-    sides, lefts = work.sides, work.lefts
+    tasks = len(search.best)
     if phases & OPEN:
         open_children(growth, search.rules[0], search.monotone, parents, first)
-    if phases & PARTITION and batch_rows(rows.spans, parents) < SHARED_PARTITION:
-        deal_rows(bins, growth, features, rows, parents, sides, lefts, np.int64(0), np.int64(1))
-        collect_rows(nodes, rows, parents, lefts, np.int64(0), np.int64(1))
-    elif phases & PARTITION:
-        for task in prange(tasks):
-            deal_rows(bins, growth, features, rows, parents, sides, lefts, np.int64(task), tasks)
-        for task in prange(tasks):
-            collect_rows(nodes, rows, parents, lefts, np.int64(task), tasks)
-
-    row_tasks = 0  # few rows are built column by column instead, in `search_blocks`
+    for second in range(2 if phases & PARTITION else 0):
+        work.state[SECOND_PASS] = second
+        if batch_rows(rows.spans, parents) < SHARED_PARTITION:
+            partition_rows(
+                phases, parents, first, count, bins, growth, search, stats, rows, work, np.int64(0)
+            )
+        else:
+            for task in prange(tasks):
+                partition_rows(
+                    phases, parents, first, count, bins, growth, search, stats, rows, work,
+                    np.int64(task),
+                )  # fmt: skip
     if phases & BUILD:
         plan_builds(growth, rows.spans, work, parents, first, count)
-        if batch_rows(rows.spans, work.built[: work.state[PLANNED]]) >= work.state[ROWS_TO_SHARE]:
-            row_tasks = len(work.partial)
-            for task in prange(row_tasks):
-                build_rows(bins, nodes, stats, rows, work, np.int64(task), row_tasks)
+    if phases & BUILD and work.state[BY_ROWS]:  # otherwise `search_blocks` builds by columns
+        for task in prange(len(work.partial)):
+            build_rows(
+                phases, parents, first, count, bins, growth, search, stats, rows, work,
+                np.int64(task),
+            )  # fmt: skip
     if phases & (BUILD | SUBTRACT | SCAN):
         for task in prange(tasks):
             search_blocks(
-                phases, bins, growth, search, stats, rows, work, first, row_tasks, np.int64(task)
-            )
+                phases, parents, first, count, bins, growth, search, stats, rows, work,
+                np.int64(task),
+            )  # fmt: skip
     finish_step(phases, growth, search, work, parents, first, count)

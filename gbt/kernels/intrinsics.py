@@ -44,6 +44,36 @@ def prefetch(typing: Any, source: Any, at: Any) -> Any:
     return types.void(source, types.int64), generate
 
 
+@intrinsic
+def four_bytes(typing: Any, source: Any, at: Any) -> Any:
+    """`source.flat[at : at + 4]` in one load, with the first byte lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            last = builder.add(args[1], args[1].type(3))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        word = builder.bitcast(builder.gep(array.data, [args[1]]), ir.IntType(32).as_pointer())
+        return builder.zext(builder.load(word, align=1), ir.IntType(64))
+
+    return types.int64(source, types.int64), generate
+
+
+def call_by_name(symbol: str) -> Any:
+    """A call to the compiled function `symbol`, whose code stays out of the caller's."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        values = cgutils.unpack_tuple(builder, args[0])
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), values)
+
+    @intrinsic
+    def call(typing: Any, *args: Any) -> Any:
+        return types.void(types.StarArgTuple.from_types(args)), generate
+
+    return call
+
+
 def _bitcast(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(args[0], context.get_value_type(signature.return_type))
 

@@ -1,7 +1,9 @@
-"""The three decorators that compile gbt, and the disk cache behind them.
+"""The four decorators that compile gbt, and the disk cache behind them.
 
 `kernel` is called from Python, `loop` from kernels, and `inline` is pasted into its caller.
-All three switch off Numba's reference counting (`_nrt=False`): an array passed to a function
+A `large_task` is a `loop` that is compiled apart from its kernel, which shortens the first fit.
+
+All of them switch off Numba's reference counting (`_nrt=False`): an array passed to a function
 then costs no atomic operation, and in return compiled code may not allocate.
 """
 
@@ -9,12 +11,14 @@ import hashlib
 import os
 import types
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite.binding import add_symbol
 
+from gbt.kernels.intrinsics import call_by_name
 from gbt.kernels.threads import team
 
 Array = Any  # a NumPy array, as Numba sees it
@@ -26,6 +30,7 @@ prange: Any = numba.prange
 
 _config: Any = numba.config
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_large_tasks: dict[str, Callable[..., None]] = {}
 
 
 def _cache_folder() -> str:
@@ -88,7 +93,10 @@ class kernel:
         entry = self._entries.get(parallel)
         if entry is None or _config.BOUNDSCHECK:
             dispatcher = self.parallel if parallel else self.serial
-            found = dispatcher.compile(tuple(numba.typeof(arg) for arg in args))
+            kinds = tuple(numba.typeof(arg) for arg in args)
+            for name in _large_tasks.keys() & self.function.__code__.co_names:
+                _link(name, (*kinds, numba.int64))
+            found = dispatcher.compile(kinds)
             if self._entries.setdefault(parallel, found) is not found:
                 raise TypeError(f"{self.function.__name__} was called with new argument types")
             entry = found
@@ -97,6 +105,26 @@ class kernel:
 
 def loop(function: Callable[..., Any]) -> Any:
     return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def large_task(function: Callable[..., None]) -> Any:
+    """The body of a `prange`. It takes exactly its kernel's arguments, and then the task.
+
+    Numba compiles whatever a `prange` calls four more times, so this one is called by name. Its
+    kernel must be run with `unchecked`, which links the two.
+    """
+    if _config.BOUNDSCHECK:  # a C function could not raise
+        return loop(function)
+    _large_tasks[function.__name__] = function
+    return call_by_name(f"gbt_{function.__name__}")
+
+
+@cache
+def _link(name: str, kinds: tuple[Any, ...]) -> Any:
+    compiler = numba.cfunc(numba.void(*kinds), cache=True, _nrt=False, error_model="numpy")
+    compiled = cached(compiler, _large_tasks[name])
+    add_symbol(f"gbt_{name}", compiled.address)
+    return compiled
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from gbt.kernels.intrinsics import bits_float, float_bits
-from gbt.kernels.jit import Array, inline, kernel, loop, prange, share
+from gbt.kernels.jit import Array, inline, kernel, large_task, loop, prange, share
 
 CHUNK = 1024
 SQUARED, LOGISTIC, SOFTMAX = range(3)
@@ -111,6 +111,24 @@ def _softmax(
         losses[i] += log(total[i])
 
 
+@large_task
+def evaluate_chunks(
+    kind: int, y: Array, score: Array, weights: Array, g: Array, h: Array,
+    scratch: Array, sums: Array, task: int,
+) -> None:  # fmt: skip
+    first, last = share(len(sums), task, len(scratch))
+    for chunk in range(first, last):
+        a, b = chunk * CHUNK, min(chunk * CHUNK + CHUNK, score.shape[1])
+        losses = scratch[task, 0, : b - a]
+        if kind == SQUARED:
+            _squared(y[0, a:b], score[0, a:b], g[0, a:b], h[0, a:b], losses)
+        elif kind == LOGISTIC:
+            _logistic(y[0, a:b], score[0, a:b], g[0, a:b], h[0, a:b], losses)
+        else:
+            _softmax(y, score, g, h, a, b, scratch[task])
+        sums[chunk] = _weighted_sum(losses, weights[a:b])
+
+
 @kernel
 def evaluate(
     kind: int, y: Array, score: Array, weights: Array, g: Array, h: Array,
@@ -118,14 +136,4 @@ def evaluate(
 ) -> None:  # fmt: skip
     """Fill g and h, all [output, row] like `score`, and each chunk's weighted loss in `sums`."""
     for task in prange(len(scratch)):
-        first, last = share(len(sums), np.int64(task), len(scratch))
-        for chunk in range(first, last):
-            a, b = chunk * CHUNK, min(chunk * CHUNK + CHUNK, score.shape[1])
-            losses = scratch[task, 0, : b - a]
-            if kind == SQUARED:
-                _squared(y[0, a:b], score[0, a:b], g[0, a:b], h[0, a:b], losses)
-            elif kind == LOGISTIC:
-                _logistic(y[0, a:b], score[0, a:b], g[0, a:b], h[0, a:b], losses)
-            else:
-                _softmax(y, score, g, h, a, b, scratch[task])
-            sums[chunk] = _weighted_sum(losses, weights[a:b])
+        evaluate_chunks(kind, y, score, weights, g, h, scratch, sums, np.int64(task))

@@ -15,6 +15,8 @@ from gbt.kernels.selection import LAST, sort_key
 from gbt.kernels.table import dense_value
 
 TILE = 64
+SWEPT = 7  # so many of a tree's first nodes hold enough rows for `_sweep` to pay
+SHALLOW = 4  # for so many steps, asking whether all the rows have arrived does not pay
 MISSING_LOW, MISSING_HIGH, CATEGORY = range(3)  # the ways to read a feature
 
 
@@ -23,6 +25,8 @@ class Forest(NamedTuple):
 
     roots: Array  # [tree + 1]
     depths: Array  # [tree]
+    swept: Array  # [tree] how many of its first nodes are swept,
+    steps: Array  # [tree] and the most steps that a row has left after them
     has_sets: Array  # [tree] whether it splits on categories
     outputs: Array  # [tree] the first score that it adds to
     slots: Array  # [node] the slot that it reads, times TILE
@@ -89,15 +93,34 @@ def goes_right(forest: Forest, node: int, tile: Array, i: int, has_sets: bool) -
 
 
 @inline
+def _sweep(forest: Forest, node: int, tile: Array, at: Array) -> None:
+    """Move the rows that are at one node. It reads every row, but as whole vectors."""
+    own, key, left = tile[forest.slots[node] :], forest.keys[node], forest.lefts[node]
+    for i in range(len(at)):
+        is_here = np.uint32(0 - (at[i] == np.uint32(node)))  # all ones, or none
+        at[i] += np.uint32(left - node + (own[i] > key)) & is_here
+
+
+@inline
 def _descend(forest: Forest, tree: int, tile: Array, at: Array, has_sets: bool) -> None:
-    for _ in range(forest.depths[tree]):
-        moved = 0
-        for i in range(len(at)):
-            node = at[i]
-            at[i] = child = forest.lefts[node] + goes_right(forest, node, tile, i, has_sets)
-            moved |= child - node
-        if not moved:
+    root = forest.roots[tree]
+    fill(at, root)
+    for node in range(root, root + forest.swept[tree]):
+        _sweep(forest, node, tile, at)
+    for step in range(forest.steps[tree]):
+        if step >= SHALLOW and _all_in_leaves(forest, at):
             break
+        for i in range(len(at)):
+            node = u(at[i])
+            at[i] = forest.lefts[node] + goes_right(forest, node, tile, i, has_sets)
+
+
+@inline
+def _all_in_leaves(forest: Forest, at: Array) -> bool:
+    i = 0
+    while i < len(at) and forest.lefts[u(at[i])] == at[i]:
+        i += 1
+    return i == len(at)
 
 
 @loop
@@ -109,7 +132,6 @@ def _predict(
         at = nodes[: min(TILE, high - start)]
         load_tile(table, forest, start, len(at), start - TILE if start > low else -1, tile)
         for tree in range(len(forest.depths)):
-            fill(at, forest.roots[tree])
             if forest.has_sets[tree]:
                 _descend(forest, tree, tile, at, True)
             else:
@@ -121,7 +143,7 @@ def _predict(
             for j in range(forest.values.shape[1]):
                 out, weight = score[forest.outputs[tree] + j, start:], weights[tree]
                 for i in range(len(at)):
-                    out[i] += weight * forest.values[at[i], j]
+                    out[i] += weight * forest.values[u(at[i]), j]
 
 
 @kernel
@@ -137,17 +159,21 @@ def predict(
 
 @kernel
 def pack_trees(nodes: Array, set_starts: Array, depth: Array, forest: Forest) -> None:
-    """Fill a forest's depths, slots, keys and lefts from TREE_NODE records laid end to end."""
+    """Fill what a forest says of each tree and node, from TREE_NODE records laid end to end."""
     for tree in range(len(forest.depths)):
         root = forest.roots[tree]
         for i in range(root, forest.roots[tree + 1]):
             node = nodes[i]
-            forest.depths[tree] = max(forest.depths[tree], depth[i])
+            forest.depths[tree] = max(forest.depths[tree], depth[i, 0])
+            forest.steps[tree] = max(forest.steps[tree], depth[i, 1])
+            is_swept = i - root == forest.swept[tree] < SWEPT and node.categories < 0
+            forest.swept[tree] += is_swept
             if node.left < 0:
                 forest.slots[i], forest.keys[i], forest.lefts[i] = 0, LAST, i
                 continue
             forest.lefts[i] = root + node.left
-            depth[root + node.left] = depth[root + node.left + 1] = depth[i] + 1
+            for child in range(root + node.left, root + node.left + 2):
+                depth[child, 0], depth[child, 1] = depth[i, 0] + 1, depth[i, 1] + (not is_swept)
             if node.categories >= 0:
                 kind, forest.has_sets[tree] = CATEGORY, True
                 forest.keys[i] = (set_starts[tree] + node.categories) * (forest.set_size + 64)

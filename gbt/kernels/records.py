@@ -28,7 +28,8 @@ G, H, COUNT, CLASSES = range(4)  # lanes
 NARROW, WIDE, SPARSE = range(3)  # how a feature's bins are stored: see `Bins`
 NARROW_CELLS = 256
 VALID, FEW_ROWS, LIGHT, NOT_MONOTONE = range(4)  # verdicts on a candidate
-OPEN, PARTITION, BUILD, SUBTRACT, SCAN = 1, 2, 4, 8, 16  # the phases of a growth step
+# The phases of a growth step. New nodes that will stay leaves get CLOSE in place of a search.
+OPEN, PARTITION, BUILD, SUBTRACT, SCAN, CLOSE = 1, 2, 4, 8, 16, 32
 SEARCH = BUILD | SUBTRACT | SCAN
 
 
@@ -51,11 +52,11 @@ SPLIT = _record("feature cut above missing_left", "gain merit")
 # One row of a trace. `missing_left` is -1 when the node has no missing value in the feature.
 CANDIDATE = _record("node feature cut above missing_left verdict g h count", "gain")
 
-# One unit of an integer sum is worth `g_unit` or `h_unit`. `criterion` is the address of a
-# compiled function, or 0 for the Newton gain.
+# One unit of an integer sum is worth `g_unit` or `h_unit`; `lightest` is the least h of a row.
+# `criterion` is the address of a compiled function, or 0 for the Newton gain.
 RULES = _record(
     "min_samples criterion n_classes noise_key fixed_order local_bins",
-    "g_unit h_unit reg_lambda reg_alpha gamma min_weight smoothing noise",
+    "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise",
 )
 
 # A finished tree. `categories` is the node's row in the tree's category sets, or -1.

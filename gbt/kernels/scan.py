@@ -57,12 +57,42 @@ def may_reach(
 
 
 @inline
+def score_to_beat(merit: float, total: Array, weight: float, search: Search) -> float:
+    """What the children's scores must add up to, less some slack for rounding."""
+    rules = search.rules[0]
+    if search.trace.shape[1] or rules.criterion:
+        return 0.0  # every candidate is judged
+    parent = loss_drop(total[G] * rules.g_unit, total[H] * rules.h_unit, 0.0, weight, rules)
+    return 2 * (1 - 1e-12) * (parent + merit)
+
+
+@inline
+def flag_loses(
+    growth: Growth, search: Search, task: int, node: int, place: int, weight: float, bucket: Array
+) -> bool:
+    """A one-hot column has one candidate, and there are thousands: most need no scan."""
+    total, g, h = growth.sums[node], bucket[G], bucket[H]
+    bar = score_to_beat(search.best[task, place].merit, total, weight, search)
+    loses = h == 0 or not may_reach(bar, g, h, h, total[G], total[H], search.rules[0])
+    search.counters[task, SCORED] += loses and 0 < h < total[H]
+    return loses
+
+
+@inline
 def add_buckets(buckets: Array, start: int, stop: int, sums: Array) -> None:
     for lane in range(len(sums)):
         total = sums[lane]
         for b in range(start, stop):
             total += buckets[u(b), lane]
         sums[lane] = total
+
+
+@loop
+def next_bucket(buckets: Array, b: int, rules: Record) -> int:
+    """The first bucket after b that has rows. One that a local proposal emptied still has."""
+    while not rules.local_bins and buckets[b + 1, H] == 0:
+        b += 1
+    return b + 1
 
 
 @loop
@@ -116,11 +146,8 @@ def scan_buckets(
     missing_h = missing[0, H] if len(missing) else 0
     all_lanes = len(total) > COUNT or rules.criterion != 0
 
-    # To win, the children's scores must add up to `bar`; the slack covers rounding.
-    parent = loss_drop(total_g * rules.g_unit, total_h * rules.h_unit, 0.0, weight, rules)
-    slack = 0.0 if tracing or rules.criterion else 2 * (1 - 1e-12)
-    merit, bar = best.merit, slack * (parent + best.merit)
-    won, won_gain, won_left, scored = size if f < best.feature else -1, np.nan, 0, 0
+    merit, bar = best.merit, score_to_beat(best.merit, total, weight, search)
+    won, won_gain, won_left, scored = size if f < best.feature else -1, np.nan, np.int64(0), 0
 
     for missing_left in range(1 if missing_h else 0, -1, -1):
         g, h = (missing[0, G], missing_h) if missing_left else (0, 0)
@@ -156,7 +183,7 @@ def scan_buckets(
                         row = trace[task, counters[TRACED]]
                         row.node, row.feature, row.cut = node, f, bins[b]
                         last = not missing_left and h + missing_h == total_h
-                        row.above = -1 if last else bins[b + 1]
+                        row.above = -1 if last else bins[next_bucket(buckets, b, rules)]
                         row.missing_left = missing_left if missing_h else -1
                         row.gain, row.verdict, row.g, row.h = gain - rules.gamma, verdict, g, h
                         row.count = left[COUNT] if len(total) > COUNT else -1
@@ -171,7 +198,7 @@ def scan_buckets(
                         key = mix(mix(rules.noise_key, node), f)
                         own *= 1 - rules.noise * uniform(key, bins[b])
                     if own > merit or (own == merit and b < won):
-                        merit, bar = own, slack * (parent + own)
+                        merit, bar = own, score_to_beat(own, total, weight, search)
                         won, won_gain, won_left = b, gain, missing_left
             g, h = g_end, h_end
         scored -= h == total_h  # nothing lies to the right of the last bucket

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbt.kernels.intrinsics import prefetch
-from gbt.kernels.jit import Array, Record, copy, fill, inline, kernel, loop, prange, u
+from gbt.kernels.jit import Array, Record, copy, fill, inline, kernel, large_task, loop, prange, u
 from gbt.kernels.nodes import collect_best, goes_left, open_children
 from gbt.kernels.quantiles import choose_cuts
 from gbt.kernels.records import CLASSES, OPEN, SCAN, G, Growth, H, Rows, Search
@@ -208,10 +208,10 @@ def search_node(
         start = end
 
 
-@loop
+@large_task
 def search_shard(
-    parents: Array, first: int, count: int, growth: Growth, search: Search, stats: Array,
-    rows: Rows, work: Workspace, task: int,
+    phases: int, parents: Array, first: int, count: int,
+    growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace, task: int,
 ) -> None:  # fmt: skip
     spans, spare = work.spans, work.spare[task]
     for place in range(count):
@@ -242,5 +242,7 @@ def sorted_step(
             split_rows(growth, features, rows, work, parents[j])
     if phases & SCAN:
         for task in prange(tasks):
-            search_shard(parents, first, count, growth, search, stats, rows, work, np.int64(task))
+            search_shard(
+                phases, parents, first, count, growth, search, stats, rows, work, np.int64(task)
+            )
         collect_best(growth, search.best, search.best_sums, search.best_members, first, count)

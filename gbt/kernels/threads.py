@@ -58,9 +58,9 @@ def use_threads(count: int) -> Iterator[None]:
     """
     before = team.size, team.has_cores
     parallel = not _forked and _cores.acquire(blocking=False)
-    callers = numba.get_num_threads() if parallel else 1
+    callers = numba.get_num_threads() if parallel else count
     try:
-        if parallel:
+        if callers != count:
             numba.set_num_threads(count)
         team.size, team.has_cores = count if parallel else 1, parallel
         yield
@@ -68,6 +68,7 @@ def use_threads(count: int) -> Iterator[None]:
         team.size, team.has_cores = before
         if parallel:
             _cores.release()
+        if callers != count:
             numba.set_num_threads(callers)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gbt.data.dataset import Dataset
 from gbt.objectives.base import Objective, derivatives
 from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.losses import LambdaMART, Squared
@@ -99,6 +100,14 @@ def best_steps(
     return find_roots(slope, start, scale, doublings)
 
 
+def _share(data: Dataset, chances: np.ndarray) -> float:
+    """A class's share of the weight. Plain labels need only be counted."""
+    count = np.count_nonzero(chances == 1)
+    if any(data.comm.gather(len(data.weights) or count != np.count_nonzero(chances))):
+        return data.mean(chances)
+    return sum(data.comm.gather(count)) / data.n_active
+
+
 def first_score(loss: Evaluation) -> np.ndarray:
     """The best constant for each output."""
     data, objective = loss.data, loss.objective
@@ -109,10 +118,10 @@ def first_score(loss: Evaluation) -> np.ndarray:
         return np.array([rough + data.mean(data.y[0] - rough)])
     base = np.zeros(loss.n_outputs)
     if data.classes is not None and loss.n_outputs > 1:
-        base = np.log(np.maximum([data.mean(own) for own in loss.y], RAREST))
+        base = np.log(np.maximum([_share(data, own) for own in loss.y], RAREST))
         base -= base.mean()
     elif data.classes is not None:
-        share = np.clip(data.mean(data.y[0]), RAREST, 1 - RAREST)
+        share = np.clip(_share(data, data.y[0]), RAREST, 1 - RAREST)
         base[0] = np.log(share / (1 - share))
     if type(loss) is not Evaluation:  # for log loss, the classes' shares are the answer
         return base

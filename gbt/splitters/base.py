@@ -9,7 +9,7 @@ from gbt.data.layout import Layout
 from gbt.kernels import records
 from gbt.kernels.fixed_point import copy_rows
 from gbt.kernels.nodes import add_leaves, write_tree
-from gbt.kernels.records import OPEN, PARTITION, SEARCH, Growth, Rows, Search
+from gbt.kernels.records import CLOSE, OPEN, PARTITION, SEARCH, Growth, Rows, Search
 from gbt.kernels.threads import team
 from gbt.settings import Problem, Sample, Settings
 from gbt.tree import Tree
@@ -95,7 +95,7 @@ class Splitter:
         """Put the drawn rows in the root. `totals` are the sums of their lanes."""
         if not len(self.growth.nodes):
             self.reserve(128)
-        self.rules["g_unit"], self.rules["h_unit"] = units
+        self.rules["g_unit"], self.rules["h_unit"], self.rules["lightest"] = units
         self.rules["noise_key"], self.rules["fixed_order"] = problem.key, 0
         self.search.counters[:] = 0
         self.batches: list[np.ndarray] = []
@@ -126,7 +126,7 @@ class Splitter:
         if first:
             self.batches.append(parents)
         if drawn is None:
-            self.advance(phases, parents, first, count)
+            self.advance(phases | CLOSE, parents, first, count)
             return
         if drawn is not self.search.drawn:
             self.search = self.search._replace(drawn=drawn)

@@ -48,7 +48,9 @@ class HistogramSplitter(Splitter):
     def load(self, columns: Binned) -> None:
         own, tasks, lanes = self.settings, self.tasks, self.settings.lanes
         cells = len(columns.layout.values)
-        useful = min(2 ** min(own.max_depth, 30), 2 * own.max_leaves, 2 * self.data.n_active)
+        # Leaf-wise growth never splits more than half of the leaves that it holds at one time.
+        leaves = own.max_leaves // 2 + 8 if own.growth == "leafwise" else 2 * own.max_leaves
+        useful = min(2 ** min(own.max_depth, 30), leaves, 2 * self.data.n_active)
         slots = max(4, min(useful, POOL_BYTES // (8 * cells * lanes)))
         self.batch = min(Splitter.batch, slots // 4 * 2)
         super().load(columns)
@@ -59,7 +61,7 @@ class HistogramSplitter(Splitter):
         self.work = Workspace(
             pool=self.work.pool if reuse else aligned((slots, cells, lanes)),
             free=np.empty(slots, np.int64),
-            state=np.zeros(4, np.int64),
+            state=np.zeros(6, np.int64),
             built=np.empty(self.batch, np.int64),
             derived=np.empty(self.batch, np.int64),
             partial=self.work.partial if reuse else aligned((row_tasks, cells, lanes)),
@@ -92,9 +94,12 @@ class HistogramSplitter(Splitter):
     def make_room(self, parents: np.ndarray, first: int, count: int) -> None:
         """Drop the histograms that are least likely to be wanted: deep, and of little gain."""
         slots, height = self.growth.nodes["slot"], self.work.state[FREE]
-        holders = np.setdiff1d(np.flatnonzero(slots[:first] >= 0), parents)
-        order = np.lexsort((self.gains[holders], -self.depths[holders]))
-        dropped = holders[order[: count - height]]
+        holds = slots[:first] >= 0
+        holds[parents] = False
+        holders = np.flatnonzero(holds)
+        depths = self.depths[holders] * (self.settings.growth != "leafwise")
+        order = np.lexsort((self.gains[holders], -depths))
+        dropped = holders[order[: max(count - height, len(holders) // 4)]]
         self.work.free[height : height + len(dropped)] = slots[dropped]
         self.work.state[FREE] += len(dropped)
         slots[dropped] = -1

@@ -1,0 +1,40 @@
+"""The share of a fit that each kernel, and each phase of a growth step, takes."""
+
+import time
+from collections import Counter
+from typing import Any
+from unittest import mock
+
+import pandas as pd
+
+from gbt.kernels.jit import kernel
+from gbt.kernels.records import BUILD, CLOSE, OPEN, PARTITION, SCAN, SUBTRACT
+
+PHASES = {"partition": OPEN | PARTITION | CLOSE, "build": BUILD, "subtract and scan": SUBTRACT | SCAN}
+
+
+def profile(model: Any, X: Any, y: Any) -> pd.Series:
+    """Seconds by phase. A step's phases run one at a time here, so the fit is a little slower."""
+    seconds: Counter[str] = Counter()
+
+    def timed(call: Any) -> Any:
+        def run(own: kernel, *args: Any) -> Any:
+            name, found = own.function.__name__, None
+            calls = {name: args}
+            if name == "histogram_step":
+                calls = {n: (args[0] & p, *args[1:]) for n, p in PHASES.items() if args[0] & p}
+            for name, given in calls.items():
+                started = time.perf_counter()
+                found = call(own, *given)
+                seconds[name] += time.perf_counter() - started
+            return found
+
+        return run
+
+    with mock.patch.multiple(
+        kernel, __call__=timed(kernel.__call__), unchecked=timed(kernel.unchecked)
+    ):
+        started = time.perf_counter()
+        model.fit(X, y)
+        seconds["Python and NumPy"] = time.perf_counter() - started - seconds.total()
+    return pd.Series(seconds).sort_values(ascending=False)
