@@ -1,6 +1,7 @@
 """Race gbt against XGBoost, LightGBM and scikit-learn."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -31,23 +32,39 @@ EXACT = {
     "xgboost": {"tree_method": "exact", "enable_categorical": False},
 }
 APPROX = {"ours": {"split_method": gbt.Approx(1 / 256)}, "xgboost": {"tree_method": "approx"}}
+MILLION = partial(data.dense, 10**6)
 CASES = {
-    "hist": Case("histogram, 1M × 28, depth 6", 2, lambda: data.dense(10**6)),
-    "leafwise": Case("leaf-wise, 1M × 28, 255 leaves", 2, lambda: data.dense(10**6), {"depth": None, "leaves": 255}),
-    "small": Case("small, 10k × 28, 31 leaves", 1.3, lambda: data.dense(10**4), {"depth": None, "leaves": 31}),
-    "tiny": Case("tiny, 500 × 30, depth 3", 1, lambda: data.dense(500, 30), {"depth": 3}),
-    "wide": Case("wide, 50k × 2,000, 30 rounds", 1.3, lambda: data.dense(50_000, 2000), {"rounds": 30}),
+    "hist": Case("histogram, 1M × 28, depth 6", 2, MILLION),
+    "leafwise": Case("leaf-wise, 1M × 28, 255 leaves", 2, MILLION, {"depth": None, "leaves": 255}),
+    "small": Case(
+        "small, 10k × 28, 31 leaves", 1.3, partial(data.dense, 10**4), {"depth": None, "leaves": 31}
+    ),
+    "tiny": Case("tiny, 500 × 30, depth 3", 1, partial(data.dense, 500, 30), {"depth": 3}),
+    "wide": Case(
+        "wide, 50k × 2,000, 30 rounds", 1.3, partial(data.dense, 50_000, 2000), {"rounds": 30}
+    ),
     "classes": Case(
-        "10 classes, 200k × 50, 30 rounds", 1.5, lambda: data.dense(200_000, 50, 10), {"rounds": 30, "classes": 10}
+        "10 classes, 200k × 50, 30 rounds",
+        1.5,
+        partial(data.dense, 200_000, 50, 10),
+        {"rounds": 30, "classes": 10},
     ),
     "flights": Case("nycflights13, 297k × 17", 1.3, data.flights),
-    "sparse": Case("one-hot, 200k × 4,000", 1.2, lambda: data.one_hot(200_000), peers=ALL[:2]),
-    "goss": Case("GOSS, 1M × 28", 1.5, lambda: data.dense(10**6), GOSS, ("LightGBM",)),
-    "exact": Case("exact, 200k × 28, 30 rounds", 4, lambda: data.dense(200_000), EXACT | {"rounds": 30}, ALL[:1]),
-    "approx": Case("approximate, 1M × 28, 50 rounds", 3, lambda: data.dense(10**6), APPROX | {"rounds": 50}, ALL[:1]),
-    "predict": Case("predict 500k rows", 2, lambda: data.dense(500_000), peers=ALL[:2], predict=500_000),
-    "one-row": Case("predict one row", 1, lambda: data.dense(100_000), peers=ALL[:2], predict=1),
-}  # fmt: skip
+    "sparse": Case("one-hot, 200k × 4,000", 1.2, partial(data.one_hot, 200_000), peers=ALL[:2]),
+    "goss": Case("GOSS, 1M × 28", 1.5, MILLION, GOSS, ("LightGBM",)),
+    "exact": Case(
+        "exact, 200k × 28, 50 rounds",
+        4,
+        partial(data.dense, 200_000),
+        EXACT | {"rounds": 50},
+        ALL[:1],
+    ),
+    "approx": Case("approximate, 1M × 28, 30 rounds", 3, MILLION, APPROX | {"rounds": 30}, ALL[:1]),
+    "predict": Case(
+        "predict 500k rows", 2, partial(data.dense, 500_000), peers=ALL[:2], predict=500_000
+    ),
+    "one-row": Case("predict one row", 1, partial(data.dense, 100_000), peers=ALL[:2], predict=1),
+}
 
 
 def _predicting(make: Callable[[], Any], split: data.Split, rows: int, repeats: int) -> Result:

@@ -10,7 +10,11 @@ import pandas as pd
 from gbt.kernels.jit import kernel
 from gbt.kernels.records import BUILD, CLOSE, OPEN, PARTITION, SCAN, SUBTRACT
 
-PHASES = {"partition": OPEN | PARTITION | CLOSE, "build": BUILD, "subtract and scan": SUBTRACT | SCAN}
+PHASES = {
+    "partition": OPEN | PARTITION | CLOSE,
+    "build": BUILD,
+    "subtract and scan": SUBTRACT | SCAN,
+}
 
 
 def profile(model: Any, X: Any, y: Any) -> pd.Series:

@@ -63,7 +63,9 @@ def load(source: Source) -> tuple[pd.DataFrame, np.ndarray]:
     table = table.drop(columns=source.drop.split()).dropna(subset=source.target)
     table = table.sample(min(len(table), MOST_ROWS), random_state=0)
     y = table.pop(source.target)
-    X = table.astype({own: float if table[own].dtype.kind in "biuf" else "category" for own in table})
+    X = table.astype(
+        {own: float if table[own].dtype.kind in "biuf" else "category" for own in table}
+    )
     X = X.set_axis([f"x{f}" for f in range(X.shape[1])], axis=1)
     if source.classify:
         return X, pd.factorize(y, sort=True)[0]

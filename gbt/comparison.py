@@ -76,7 +76,8 @@ def _texts(choice: dict[str, Any]) -> dict[str, str]:
 
 def _mean_regret(model: Any, data: Dataset) -> float:
     """Over the first splits of a few trees, spread evenly through the model."""
-    replay, regrets = Replay(model, None, None, None, None), []
+    regrets: list[float] = []
+    replay = Replay(model, None, None, None, None)
     replay.data = data
     for index in np.unique(np.linspace(0, len(model.trees_) - 1, REGRET_TREES).astype(int)):
         grown = replay.tree(index)

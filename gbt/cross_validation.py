@@ -68,7 +68,8 @@ class CrossValidation:
         return curves.spread(shown, self._metric, self.best_round, ax)
 
     def __repr__(self) -> str:
-        return f"<{len(self.models)} folds: {self._metric} {self.best_score:.5g} at round {self.best_round}>"
+        best = f"{self._metric} {self.best_score:.5g} at round {self.best_round}"
+        return f"<{len(self.models)} folds: {best}>"
 
     def _repr_html_(self) -> str:
         return f"<p>{as_text(repr(self)[1:-1])}</p>{as_html(self.history.loc[[self.best_round]])}"

@@ -52,6 +52,8 @@ class Grower:
             count = 2 * len(parents) or 1
             if leaves < settings.max_leaves and depth < settings.max_depth:
                 splitter.step(parents, first, self.columns_for(parents, first, depth))
+                if settings.redraw:
+                    self._redraw(first, count)
                 queue.push(first, count)
             else:
                 splitter.step(parents, first, None)
@@ -86,6 +88,7 @@ class Grower:
         splitter.start(problem, totals, units)
         self.key = problem.key
         self.tree_columns = self._draw(splitter.all_columns, "tree", [0])
+        self.redrawn: dict[int, np.ndarray] = {}
         self.used = {-1: np.zeros(self.data.n_features, bool)}
         return splitter
 
@@ -119,6 +122,19 @@ class Grower:
         if self.settings.interactions is not None and first:
             drawn = drawn & np.repeat([self.allowed_below(node) for node in parents], 2, axis=0)
         return self._draw(drawn, "node", range(first, first + (2 * len(parents) or 1)))
+
+    def _redraw(self, first: int, count: int) -> None:
+        """A forest's node draws twice as many columns until one splits it, or all have failed.
+
+        Otherwise the many constant columns of discrete data would end its trees early.
+        """
+        for node in self.splitter.worth_searching_again(first, count).tolist():
+            rate = self.settings.colsample_bynode
+            while rate < 1 and self.splitter.gains[node] == -np.inf:
+                rate, drawn = min(2 * rate, 1.0), self.tree_columns.copy()
+                draw_columns(keys.key(self.key, str(rate)), np.array([node]), rate, drawn)
+                self.splitter.search_again(node, drawn)
+                self.redrawn[node] = drawn
 
     def allowed_below(self, node: int) -> np.ndarray:
         """Interaction constraints: the features on a path must all lie in one group."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gbt.kernels.predict import CATEGORY, TILE, Forest, pack_trees, predict
 from gbt.kernels.records import TREE_NODE, Table
@@ -28,7 +29,7 @@ def _right_sets(trees: Sequence[Tree], words: int) -> np.ndarray:
 class Predictor:
     """Some trees, each with a weight, ready to score any table."""
 
-    def __init__(self, trees: Sequence[Tree], weights: Sequence[float], n_features: int) -> None:
+    def __init__(self, trees: Sequence[Tree], weights: ArrayLike, n_features: int) -> None:
         self.weights = np.array(weights, float)
         raw = [tree.nodes.view(np.uint8) for tree in trees] or [np.empty(0, np.uint8)]
         self.nodes = nodes = np.concatenate(raw).view(TREE_NODE)

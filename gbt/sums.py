@@ -33,7 +33,7 @@ class Quantiser:
     def __call__(
         self, g: np.ndarray, h: np.ndarray, weights: np.ndarray, rows: np.ndarray, stats: np.ndarray
     ) -> tuple[list[int], list[float]]:
-        """Fill lanes G and H of `stats[rows]`. 
+        """Fill lanes G and H of `stats[rows]`.
 
         Returns their totals, and what a unit of G, a unit of H and the lightest row are worth.
         """

@@ -65,7 +65,7 @@ class Tree:
             path.append(int(parents[path[-1]]))
         return path[::-1]
 
-    def set_codes(self, node: int) -> np.ndarray:
+    def set_codes(self, node: int | np.integer) -> np.ndarray:
         """The codes of the categories that go against the default at a categorical split."""
         words = self.sets[self.nodes["categories"][node]].astype("<i8")
         return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
@@ -92,7 +92,8 @@ class Tree:
         if kind in ("datetime", "duration") and abs(threshold) < 9e9:
             convert = pd.Timestamp if kind == "datetime" else pd.Timedelta
             return f"{name} ≤ {convert(int(threshold), unit='s')}"
-        return f"{name} ≤ {threshold:.{4 if abs(threshold) < 1e3 else 6 if abs(threshold) < 1e5 else 10}g}"
+        digits = 4 if abs(threshold) < 1e3 else 6 if abs(threshold) < 1e5 else 10
+        return f"{name} ≤ {threshold:.{digits}g}"
 
     def to_frame(self) -> pd.DataFrame:
         """A row per node.

@@ -76,6 +76,18 @@ def test_accuracy_matches_scikit_learns_over_seeds(name, y):
     assert mean_score(gbt) == pytest.approx(mean_score(ensemble), abs=0.02)
 
 
+@pytest.mark.parametrize("method", ["exact", "hist"])
+def test_constant_columns_do_not_end_a_tree_early(method):
+    X, y = np.eye(60)[np.arange(120) % 60], np.arange(120) % 60 % 7
+    model = gbt.DecisionTreeClassifier(max_features=2, split_method=method, random_state=0).fit(
+        X, y
+    )
+    assert model.score(X, y) == 1
+    last = model.trees_[0].parents[-1]
+    why = model.explain_split(X, y, 0, last)
+    assert why.candidates.query("chosen")["feature"].item() in why.columns
+
+
 def test_out_of_bag_predictions_use_the_trees_that_left_a_row_out():
     model = gbt.RandomForestRegressor(n_estimators=25, oob_score=True, random_state=0).fit(X, Y)
     out = np.array([model.explain_round(X, Y, k).weights == 0 for k in range(25)])

@@ -73,7 +73,8 @@ def test_every_form_of_text_gives_one_model():
     polars = pl.from_pandas(X)
     for form in (
         text, text.convert_dtypes(), text.convert_dtypes(dtype_backend="pyarrow"), text.to_numpy(),
-        text.to_numpy().tolist(), polars, polars.to_arrow(), polars.cast({"kind": pl.Enum(["c", "b", "a"])}),
+        text.to_numpy().tolist(), polars, polars.to_arrow(),
+        polars.cast({"kind": pl.Enum(["c", "b", "a"])}),
     ):  # fmt: skip
         assert_same_model(fit(form, y), expected)
         np.testing.assert_array_equal(expected.predict(form), expected.predict(X))

@@ -48,7 +48,8 @@ def test_users_text_stays_text():
     result = gbt.compare(model, X, y, monotone_constraints=[None, {ODD[0]: 1}])
     one_hot = pd.DataFrame(np.eye(5)[np.arange(600) % 5], columns=ODD)
     for ax in (
-        gbt.plot_importance(model), gbt.plot_contributions(model, X), gbt.plot_contributions(model, X, 3),
+        gbt.plot_importance(model), gbt.plot_contributions(model, X),
+        gbt.plot_contributions(model, X, 3),
         gbt.plot_bundles(model._unfitted().fit(one_hot, y), one_hot),
     ):  # fmt: skip
         assert all(name in svg_text(ax) for name in ODD)

@@ -28,7 +28,7 @@ with ThreadPoolExecutor(4) as pool:
 with multiprocessing.get_context("fork").Pool(2) as pool:
     assert pool.map_async(job, methods).get(400) == expected
 assert joblib.Parallel(2)(map(joblib.delayed(job), methods)) == expected
-for peer in xgboost.XGBRegressor(n_estimators=2), lightgbm.LGBMRegressor(n_estimators=2, verbose=-1):
+for peer in xgboost.XGBRegressor(n_estimators=2), lightgbm.LGBMRegressor(verbose=-1):
     peer.fit(X, X[:, 0])
 assert job("hist") == expected[0]
 print("all agree")
@@ -76,7 +76,7 @@ X = np.random.default_rng(0).normal(size=(9000, 4)) * 9
 gbt.BoostingRegressor(n_estimators=2).fit(X, X[:, 0]).predict(X)
 with event.install_recorder("numba:compiler_lock") as compiling:
     for table in X.astype("f4"), X.astype("i2") + 99, np.asfortranarray(X), X[:50]:
-        model = gbt.BoostingClassifier(n_estimators=2, min_samples_leaf=5, reg_lambda=3, growth="leafwise", n_jobs=1)
+        model = gbt.BoostingClassifier(min_samples_leaf=5, growth="leafwise", n_jobs=1)
         model.fit(table, table[:, 0] > table[0, 0]).predict(table)
 print(len(compiling.buffer))
 """

@@ -59,7 +59,7 @@ def cross_validate(
     model: Any, data: Dataset, folds: list[tuple[np.ndarray, np.ndarray]], seed: int,
     rounds: int, patience: int | None,
 ) -> tuple[list[Run], int]:  # fmt: skip
-    """Step a run for each fold until their mean stops improving. Returns them, and its best round."""
+    """Step a run for each fold until the mean stops improving. Returns them and its best round."""
     runs = [
         Run(model, data.subset(train), {"valid": data.subset(held)}, seed) for train, held in folds
     ]

@@ -54,7 +54,8 @@ class GradientBoosting(Recipe):
         self.loss.at(self.stage.total, loss=False)
 
     def problems(self, rate: float) -> list[Problem]:
-        index, self.score, self.dropped = len(self.stage.rounds), self.stage.total, []
+        index, self.score = len(self.stage.rounds), self.stage.total
+        self.dropped: list[int] = []
         if self.dropout is not None:
             self.dropped = self.dropout._dropped(self.key("dropout"), index)
         if self.dropped:
@@ -145,7 +146,7 @@ class LinearBoosting(GradientBoosting):
         super().restore(ensemble, rounds)
         self.linear = np.zeros((self.n_outputs, self.data.n_features + 1))
         for own in rounds:
-            self.linear += own.linear
+            self.linear += np.asarray(own.linear)
 
     def advance(self, most: int, rate: float) -> list[Round]:
         steps, settings = np.zeros_like(self.linear), self.settings
@@ -162,5 +163,5 @@ class LinearBoosting(GradientBoosting):
 
     def accept(self, own: Round) -> float | None:
         self.stage.add(own)
-        self.linear += own.linear
+        self.linear += np.asarray(own.linear)
         return self.loss.at(self.stage.total)

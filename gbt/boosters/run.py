@@ -45,6 +45,8 @@ class Run:
     >>> other = run.fork(learning_rate=0.03)        # doctest: +SKIP
     """
 
+    _rate: float | None  # a learning rate that was assigned, in place of the model's
+
     def __init__(
         self, model: Any, data: Dataset, evals: dict[str, Dataset], seed: int,
         ensemble: Ensemble | None = None, make_splitter: MakeSplitter = local_splitter,

@@ -14,17 +14,18 @@ from gbt.boosters.folds import cross_validate, deal_folds
 from gbt.data.dataset import Dataset
 
 AUTO = ("n_estimators", "learning_rate", "max_depth")
-DEPTHS = (1, 2, 3, 4, 6, 8, 10)
+DEPTHS = (1, 2, 4, 6, 8, 10)
 FIRST_DEPTH = 4
 SLOWDOWN = 4  # of the final fit against the search
-MORE_DATA = 1.2  # all the rows bear a longer path than a fold's
-PATIENCE, MOST_ROUNDS = 20, 1000
+MORE_DATA = 1.3  # all the rows bear a longer path than a fold's
+PATIENCE, MOST_ROUNDS, FINAL_ROUNDS = 12, 300, 1000
+FOLDS = 4
 FEWEST_ROWS = 10  # with fewer there is nothing to cross-validate, and the plain defaults stand
-RATE = 0.1
+RATE = 0.15
 
 
 def _search_rate(n_rows: int) -> float:
-    return float(np.clip(RATE * (n_rows / 3000) ** 0.25, RATE, 3 * RATE))
+    return float(np.clip(RATE * (n_rows / 3000) ** 0.25, RATE, 0.35))
 
 
 def _climb(badness: Callable[[int], float]) -> int:
@@ -42,7 +43,7 @@ def tune(model: Any, data: Dataset, seed: int) -> Any:
     groups = n_rows if data.qid is None else len(np.unique(data.active(data.qid)))
     if not auto or groups < FEWEST_ROWS:
         return model.set_params(**{name: getattr(type(model), name) for name in auto})
-    folds = deal_folds(data, 5, seed)[: 5 if n_rows < 3000 else 3 if n_rows < 15_000 else 1]
+    folds = deal_folds(data, FOLDS, seed)[: FOLDS if n_rows < 3000 else 2 if n_rows < 15_000 else 1]
     rate = _search_rate(n_rows) if "learning_rate" in auto else model.learning_rate
     rounds = model.n_estimators if auto == {"max_depth"} else MOST_ROUNDS
     quiet = {"early_stopping_rounds": None, "callbacks": None, "verbose": False}
@@ -58,7 +59,11 @@ def tune(model: Any, data: Dataset, seed: int) -> Any:
     length = MORE_DATA * search(model.max_depth)[1]
     if "learning_rate" in auto:
         fixed = "n_estimators" not in auto
-        model.learning_rate = min(length / model.n_estimators, 1.0) if fixed else rate / SLOWDOWN
+        model.learning_rate = (
+            min(length / model.n_estimators, 1.0)
+            if fixed
+            else max(rate / SLOWDOWN, length / FINAL_ROUNDS)
+        )
     if "n_estimators" in auto:
         model.n_estimators = max(1, round(length / model.learning_rate))
     return model

@@ -1,4 +1,4 @@
-"""The client's side of a fit: place the data, hold each finished round, and survive lost workers."""
+"""The client's side of a fit: place the data, hold finished rounds, and survive lost workers."""
 
 import time
 import uuid

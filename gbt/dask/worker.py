@@ -96,8 +96,8 @@ class Reporter:
     def __call__(self, run: Run) -> bool:
         comm, stop, own = self.comm, False, run._rounds[-1]
         if self.callbacks:
-            stop = comm.rank == 0 and any([callback(run) for callback in self.callbacks])
-            stop, run._rate = comm.gather((stop, run._rate))[0]
+            stops = [callback(run) for callback in self.callbacks if comm.rank == 0]
+            stop, run._rate = comm.gather((any(stops), run._rate))[0]
         sent = [comm.bytes - self.counted[0], comm.exchanges - self.counted[1]]
         self.counted = comm.bytes, comm.exchanges
         bare = [replace(tree, schema=None) for tree in own.trees]

@@ -22,7 +22,7 @@ def as_input(X: Any) -> Any:
         X = _to_pandas(X)
     if not isinstance(X, pd.DataFrame) and not sparse.issparse(X):
         if np.ma.isMaskedArray(X):
-            X = X.astype(float).filled(np.nan)
+            X = np.ma.filled(X.astype(float), np.nan)
         array = np.asarray(X)
         # NumPy turns a list that mixes text and numbers into text.
         X = np.array(X, object) if array.dtype.kind == "U" else array

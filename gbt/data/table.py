@@ -15,7 +15,7 @@ CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
 
 def _frozen(array: np.ndarray, dtype: Any) -> np.ndarray:
     """Read-only and C-ordered, so that all input has one Numba type."""
-    view = np.require(array, dtype, "CA").view()
+    view = np.require(array, dtype, ["C", "A"]).view()
     view.flags.writeable = False
     return view
 
@@ -79,7 +79,9 @@ class ColumnReader:
     ) -> Iterator[list[Column]]:
         """The stored entries of `features` in `rows`, `step` features at a time."""
         table, matrix = self.table, self.by_column
-        step = step or (2048 if matrix is not None else max(team.size, CHUNK_VALUES // max(len(rows), 1)))
+        step = step or (
+            2048 if matrix is not None else max(team.size, CHUNK_VALUES // max(len(rows), 1))
+        )
         wanted = None
         if matrix is not None and len(rows) < table.n_rows:
             wanted = np.zeros(table.n_rows, bool)
@@ -90,7 +92,7 @@ class ColumnReader:
                 values = np.empty((len(chosen), len(rows)))
                 gather_columns(table, rows, chosen, values)
                 keep = is_stored(values, table.absent[chosen, None])
-                full = keep.all(axis=1).tolist()
+                full: Any = keep.all(axis=1)
                 yield [
                     (f, rows, values[j]) if full[j] else (f, rows[keep[j]], values[j][keep[j]])
                     for j, f in enumerate(chosen.tolist())

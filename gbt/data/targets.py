@@ -94,7 +94,7 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
 def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Each label's place among the classes, as a float."""
     if labels.dtype.kind in "biuf" and classes.dtype.kind in "biuf":
-        codes = np.searchsorted(classes, labels) if len(classes) > 2 else labels == classes[-1]
+        codes = np.searchsorted(classes, labels) if len(classes) != 2 else labels == classes[1]
         unseen = classes.take(codes, mode="clip") != labels
     else:
         codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))

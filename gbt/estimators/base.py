@@ -80,10 +80,9 @@ class Model(FittedModel, BaseEstimator):
     def _unfitted(self) -> Self:
         """A copy that later changes to this model, or to its parts, cannot reach."""
         params = self.get_params(deep=False)
-        return type(self)(**{
-            name: copy.copy(own) if isinstance(own, Part | list | dict) else own
-            for name, own in params.items()
-        })  # fmt: skip
+        for name, own in params.items():
+            params[name] = copy.copy(own) if isinstance(own, Part | list | dict) else own
+        return type(self)(**params)
 
     def _check(self) -> None:
         for name, value in self.get_params(deep=False).items():

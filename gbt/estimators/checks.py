@@ -78,17 +78,25 @@ CHECKS: dict[str, Check] = {
     "dropout": _either([None, "dart"], _dropout),
     "base_score": _either([None], _holds(_is_finite, "None or a finite raw score")),
     "missing": _holds(lambda value: isinstance(value, numbers.Real), "a number or NaN"),
-    "n_jobs": _either([None], _holds(lambda n: isinstance(n, numbers.Integral) and n, "an integer other than 0")),
-    "verbose": _either([None], _holds(lambda v: isinstance(v, numbers.Integral) and v >= 0, "None, True or False")),
+    "n_jobs": _either(
+        [None], _holds(lambda n: isinstance(n, numbers.Integral) and n, "an integer other than 0")
+    ),
+    "verbose": _either(
+        [None], _holds(lambda v: isinstance(v, int | np.integer) and v >= 0, "None, True or False")
+    ),
     "callbacks": _either(
         [None],
-        _holds(lambda v: isinstance(v, list | tuple) and all(map(callable, v)), "a list of functions"),
+        _holds(
+            lambda v: isinstance(v, list | tuple) and all(map(callable, v)), "a list of functions"
+        ),
     ),
-    **dict.fromkeys(["subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"], _share),
+    **dict.fromkeys(
+        ["subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"], _share
+    ),
     **dict.fromkeys(["reg_lambda", "reg_alpha", "min_split_gain", "min_child_weight"], _amount),
     **dict.fromkeys(["category_smoothing", "leaf_smoothing"], _amount),
     **dict.fromkeys(["bundling", "warm_start", "bootstrap", "oob_score"], _flag),
-}  # fmt: skip
+}
 
 
 def draw_seed(random_state: Any) -> int:
@@ -107,7 +115,8 @@ def _monotone(wanted: Any, schema: Schema) -> np.ndarray | None:
     if not isinstance(wanted, Mapping):
         if np.shape(wanted) != directions.shape:
             raise ValueError(
-                f"monotone_constraints must be a dict, or a list of {len(directions)}; got {wanted!r}"
+                f"monotone_constraints must be a dict, or a list of {len(directions)}; "
+                f"got {wanted!r}"
             )
         wanted = dict(zip(schema.labels, wanted))
     for feature, direction in wanted.items():
@@ -133,6 +142,7 @@ def _interactions(groups: Any, schema: Schema) -> np.ndarray | None:
         raise ValueError(
             f"interaction_constraints must be a list of lists of features; got {groups!r}"
         )
+    groups = list(groups)
     flags = np.zeros((len(groups), len(schema.kinds)), bool)
     for row, group in zip(flags, groups):
         row[[schema.position(own, "interaction_constraints") for own in group]] = True
@@ -157,6 +167,7 @@ def tree_settings(params: dict[str, Any], data: Dataset, n_classes: int) -> Sett
     own |= {name: int(own[name] or MAX_DEPTH) for name in ("max_depth", "max_leaves")}
     if "max_features" in params:
         own["colsample_bynode"] = _feature_share(params["max_features"], data.n_features)
+        own["redraw"] = own["colsample_bynode"] < 1
         least = params["min_weight_fraction_leaf"] * data.total_weight
         own["min_child_weight"] = max(own["min_child_weight"], least)
     own["criterion"] = compile_criterion(params["criterion"], n_classes)

@@ -13,13 +13,14 @@ PARAMETERS = {
     "n_estimators": "The number of rounds. In gradient boosting, 'auto' chooses it by "
     "cross-validation.",
     "learning_rate": "Multiplies each round's step. In gradient boosting, 'auto' chooses it from "
-    "the number of rows.",
+    "the data.",
     "step": "'newton' splits on g and h. 'gradient' splits on g alone, then refits each leaf.",
     "base_learner": "'tree', or 'linear' for coordinate descent on a linear model.",
     "split_method": "'hist', 'exact', 'approx', 'local', or a `Hist`, `Approx` or `Proposer`.",
     "growth": "'depthwise', 'leafwise' (the largest gain first) or 'oblivious' (one split for "
     "each level).",
-    "max_depth": "The most splits between the root and a leaf; None is no limit.",
+    "max_depth": "The most splits between the root and a leaf; None is no limit. In gradient "
+    "boosting, 'auto' chooses it by cross-validation.",
     "max_leaves": "None is no limit. 'auto' is 31 for leaf-wise growth, and otherwise None.",
     "criterion": "How a split is scored. On gradients: 'newton', or its special case 'variance', "
     "or a function of (g_left, h_left, g_right, h_right). On classes: 'gini', 'entropy', "
@@ -37,7 +38,8 @@ PARAMETERS = {
     "colsample_bytree": "The share of columns that a tree draws.",
     "colsample_bylevel": "The share of the tree's columns that a level draws.",
     "colsample_bynode": "The share of the level's columns that a node draws.",
-    "max_features": "The columns that a node draws: a count, a share, 'sqrt', 'log2' or None (all).",
+    "max_features": "The columns that a node draws: a count, a share, 'sqrt', 'log2' or None. "
+    "One that finds no split draws again, twice as many.",
     "dropout": "'dart' or a `DART`, to fit each round with some earlier ones left out.",
     "gain_noise": "When candidates compete, each gain is cut by a random share of up to this much.",
     "leaf_smoothing": "A node of n rows takes only n / (n + this) of the step from its parent's "
@@ -51,7 +53,7 @@ PARAMETERS = {
     "base_score": "The first raw score. None is the constant of the lowest loss.",
     "loss": "How a row's error becomes its loss: 'linear', 'square' or 'exponential'.",
     "bootstrap": "Whether each tree draws its rows, with replacement.",
-    "max_samples": "How many draws: a count, a share of the rows, or None for as many as there are.",
+    "max_samples": "How many draws: a count, a share of the rows, or None for one for each row.",
     "oob_score": "Whether to score each row by the trees that did not draw it.",
     "class_weight": "{label: weight} or 'balanced'; it multiplies the training rows' weights.",
     "bundling": "Whether sparse columns may share a column of bins (EFB).",

@@ -116,6 +116,7 @@ class GrownTree:
         parents = np.array([record["parent"]]) if node else NO_NODES
         first = int(self.growth.nodes["left"][parents[0]]) if node else 0
         drawn = grower.columns_for(parents, first, int(record["depth"]))
+        drawn = grower.redrawn.get(node, drawn)
         free = self.settings.interactions is None or not node
         allowed = grower.splitter.all_columns[0] if free else grower.allowed_below(parents[0])
         return drawn[(node - first) % len(drawn)], allowed

@@ -202,7 +202,8 @@ class SplitExplanation:
         if self.stopped:
             return f"{where} is a leaf: {self.stopped}."
         test = self._grown.tree.describe(self.node)
-        return f"{where} splits on {test}: gain {self._record['gain']:.5g}, among {len(self._trace):,} candidates."
+        gain, count = self._record["gain"], len(self._trace)
+        return f"{where} splits on {test}: gain {gain:.5g}, among {count:,} candidates."
 
     def __repr__(self) -> str:
         return f"<{self._headline}>"

@@ -41,7 +41,7 @@ def _numbers(section: Section, key: str, dtype: type = float) -> np.ndarray:
 
 def _sets(tree: Section, kinds: np.ndarray) -> dict[int, np.ndarray]:
     """For each categorical split, the codes that go left. All else goes right."""
-    found = {}
+    found: dict[int, np.ndarray] = {}
     for node in np.flatnonzero(kinds & IS_SET).tolist():
         if not found:
             places, bounds = _numbers(tree, "threshold"), _numbers(tree, "cat_boundaries", int)

@@ -108,7 +108,8 @@ def _trees(ensemble: Ensemble) -> tuple[list[dict[str, Any]], list[int]]:
     weights, count = ensemble.predictor.weights, len(ensemble.base)
     weights = weights / weights.sum() if ensemble.combine == MEAN else weights
     scale = {"half_logit": 2, "samme": 1 / max(count - 1, 1)}.get(ensemble.link, 1)
-    pending, trees, outputs = dict(enumerate(ensemble.base)), [], []
+    pending, outputs = dict(enumerate(ensemble.base)), []
+    trees: list[dict[str, Any]] = []
     for tree, weight in zip(ensemble.trees, weights):
         for output, values in enumerate(tree.values.T, tree.output):
             own = scale * (weight * values + pending.pop(output, 0.0))

@@ -1,8 +1,18 @@
 """Turn values into cells, and lay the cells out by row and by column."""
 
-import numpy as np
-
-from gbt.kernels.jit import Array, Record, fill, inline, kernel, large_task, loop, prange, share, u
+from gbt.kernels.jit import (
+    Array,
+    Record,
+    fill,
+    inline,
+    kernel,
+    large_task,
+    loop,
+    prange,
+    share,
+    signed,
+    u,
+)
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Table
 from gbt.kernels.table import TILE, dense_value
 
@@ -58,7 +68,7 @@ def bin_dense(
 ) -> None:  # fmt: skip
     """Fill the columns of the `chosen` features, which are in no bundle, from a dense table."""
     for task in prange(len(values)):
-        bin_rows(table, features, chosen, edges, values, cells, narrow, wide, np.int64(task))
+        bin_rows(table, features, chosen, edges, values, cells, narrow, wide, signed(task))
 
 
 @kernel
@@ -88,7 +98,7 @@ def bin_entries(
 @kernel
 def transpose(columns: Array, rows: Array) -> None:
     for tile in prange((len(rows) + TILE - 1) // TILE):
-        start = np.int64(tile) * TILE
+        start = signed(tile) * TILE
         for column in range(len(columns)):
             for row in range(start, min(start + TILE, len(rows))):
                 rows[u(row), column] = columns[column, u(row)]

@@ -1,9 +1,7 @@
 """Turn gradients into integers, whose sums do not depend on the order of adding."""
 
-import numpy as np
-
 from gbt.kernels.intrinsics import float_bits
-from gbt.kernels.jit import Array, inline, kernel, loop, prange, share, u
+from gbt.kernels.jit import Array, inline, kernel, loop, prange, share, signed, u
 from gbt.kernels.records import G, H
 
 PEAK, MASS, TOTAL, LEAST = range(4)
@@ -54,7 +52,7 @@ def quantise(
     `scales[0]`, and the sums and the least h of what it wrote.
     """
     for task in prange(len(out)):
-        start, stop = share(len(rows), np.int64(task), len(out))
+        start, stop = share(len(rows), signed(task), len(out))
         _quantise(g, h, weights, rows[start:stop], scales, stats, out[task])
 
 

@@ -6,10 +6,8 @@ histogram and subtracts its sibling's.
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gbt.kernels.histogram import add_narrow, add_scaled, add_sparse, add_wide, clear, fill_implied
-from gbt.kernels.jit import Array, Record, inline, kernel, large_task, loop, prange, share
+from gbt.kernels.jit import Array, Record, inline, kernel, large_task, loop, prange, share, signed
 from gbt.kernels.nodes import collect_best, open_children
 from gbt.kernels.partition import batch_rows, collect_rows, deal_rows, piece
 from gbt.kernels.records import (
@@ -113,7 +111,7 @@ def build_rows(
                 bins.narrow_rows, column, min(column + BLOCK_COLUMNS, width), stats, own, hist
             )
         if bins.wide_rows.shape[1]:
-            add_wide(bins.wide_rows, np.int64(0), bins.wide_rows.shape[1], stats, own, hist)
+            add_wide(bins.wide_rows, signed(0), bins.wide_rows.shape[1], stats, own, hist)
         if len(bins.row_cells):
             add_sparse(bins, stats, own, hist)
 
@@ -222,13 +220,13 @@ def histogram_step(
         work.state[SECOND_PASS] = second
         if batch_rows(rows.spans, parents) < SHARED_PARTITION:
             partition_rows(
-                phases, parents, first, count, bins, growth, search, stats, rows, work, np.int64(0)
+                phases, parents, first, count, bins, growth, search, stats, rows, work, signed(0)
             )
         else:
             for task in prange(tasks):
                 partition_rows(
                     phases, parents, first, count, bins, growth, search, stats, rows, work,
-                    np.int64(task),
+                    signed(task),
                 )  # fmt: skip
     if phases & BUILD:
         plan_builds(growth, rows.spans, work, parents, first, count)
@@ -236,12 +234,12 @@ def histogram_step(
         for task in prange(len(work.partial)):
             build_rows(
                 phases, parents, first, count, bins, growth, search, stats, rows, work,
-                np.int64(task),
+                signed(task),
             )  # fmt: skip
     if phases & (BUILD | SUBTRACT | SCAN):
         for task in prange(tasks):
             search_blocks(
                 phases, parents, first, count, bins, growth, search, stats, rows, work,
-                np.int64(task),
+                signed(task),
             )  # fmt: skip
     finish_step(phases, growth, search, work, parents, first, count)

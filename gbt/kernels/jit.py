@@ -27,8 +27,11 @@ Record = Any  # one element of a structured array; kernels read and write its fi
 # An unsigned index spares the test for a negative one, which matters in the innermost loops.
 u: Any = numba.uint64
 prange: Any = numba.prange
+# A `prange` counter is unsigned, and a literal is a type of its own; this makes either an int.
+signed: Any = numba.int64
 
-_config: Any = numba.config
+_numba: Any = numba  # its type stubs lack the options that gbt needs
+_config = _numba.config
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _large_tasks: dict[str, Callable[..., None]] = {}
 
@@ -104,7 +107,7 @@ class kernel:
 
 
 def loop(function: Callable[..., Any]) -> Any:
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def large_task(function: Callable[..., None]) -> Any:
@@ -121,14 +124,14 @@ def large_task(function: Callable[..., None]) -> Any:
 
 @cache
 def _link(name: str, kinds: tuple[Any, ...]) -> Any:
-    compiler = numba.cfunc(numba.void(*kinds), cache=True, _nrt=False, error_model="numpy")
+    compiler = _numba.cfunc(numba.void(*kinds), cache=True, _nrt=False, error_model="numpy")
     compiled = cached(compiler, _large_tasks[name])
     add_symbol(f"gbt_{name}", compiled.address)
     return compiled
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
 @inline

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from gbt.kernels.intrinsics import bits_float, float_bits
-from gbt.kernels.jit import Array, inline, kernel, large_task, loop, prange, share
+from gbt.kernels.jit import Array, inline, kernel, large_task, loop, prange, share, signed
 
 CHUNK = 1024
 SQUARED, LOGISTIC, SOFTMAX = range(3)
@@ -136,4 +136,4 @@ def evaluate(
 ) -> None:  # fmt: skip
     """Fill g and h, all [output, row] like `score`, and each chunk's weighted loss in `sums`."""
     for task in prange(len(scratch)):
-        evaluate_chunks(kind, y, score, weights, g, h, scratch, sums, np.int64(task))
+        evaluate_chunks(kind, y, score, weights, g, h, scratch, sums, signed(task))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gbt.kernels.gain import leaf_weight
-from gbt.kernels.jit import Array, Record, copy, inline, kernel, loop, prange, share, u
+from gbt.kernels.jit import Array, Record, copy, inline, kernel, loop, prange, share, signed, u
 from gbt.kernels.records import G, Growth, H, Rows, Search
 
 
@@ -143,5 +143,5 @@ def add_leaves(tree: Array, rows: Rows, score: Array, tasks: int) -> None:
     A task owns a range of scores rather than some leaves, so that no two share a cache line.
     """
     for task in prange(tasks):
-        low, high = share(len(score), np.int64(task), tasks)
+        low, high = share(len(score), signed(task), tasks)
         _add_rows(tree, rows, low, high, score)

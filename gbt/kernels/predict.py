@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.kernels.jit import Array, fill, inline, kernel, loop, prange, share, u
+from gbt.kernels.jit import Array, fill, inline, kernel, loop, prange, share, signed, u
 from gbt.kernels.records import Table
 from gbt.kernels.selection import LAST, sort_key
 from gbt.kernels.table import dense_value
@@ -153,7 +153,7 @@ def predict(
 ) -> None:  # fmt: skip
     """Add each tree's weighted values to `score[output, row]`, or fill `leaves[row, tree]`."""
     for task in prange(len(tiles)):
-        low, high = share(table.n_rows, np.int64(task), len(tiles))
+        low, high = share(table.n_rows, signed(task), len(tiles))
         _predict(table, forest, weights, low, high, tiles[task], nodes[task], score, leaves)
 
 

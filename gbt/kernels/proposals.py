@@ -3,7 +3,7 @@
 import numpy as np
 
 from gbt.kernels.intrinsics import prefetch
-from gbt.kernels.jit import Array, Record, kernel, loop, prange, u
+from gbt.kernels.jit import Array, Record, kernel, loop, prange, signed, u
 from gbt.kernels.nodes import midpoint
 from gbt.kernels.quantiles import choose_cuts
 from gbt.kernels.sorted_step import AHEAD, ROW
@@ -52,7 +52,7 @@ def propose_globally(
     """Write each numeric feature's upper edges; those that it does not need are +inf."""
     tasks = len(scratch)
     for task in prange(tasks):
-        for f in range(np.int64(task), len(features), tasks):
+        for f in range(signed(task), len(features), tasks):
             if not features[f].categorical:
                 first, weights = features[f].first, scratch[task, 0]
                 weigh_bins(entries[starts[f] : starts[f + 1]], features[f], h, total, weights)

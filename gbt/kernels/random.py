@@ -1,8 +1,6 @@
 """Keyed randomness: a draw is a hash of what it is for, never the next of a stream."""
 
-import numpy as np
-
-from gbt.kernels.jit import Array, inline, kernel, prange, u
+from gbt.kernels.jit import Array, inline, kernel, prange, signed, u
 
 
 @inline
@@ -11,7 +9,7 @@ def mix(key: int, item: int) -> int:
     x = u(key) + (u(item) + u(1)) * u(0x9E3779B97F4A7C15)
     x = (x ^ (x >> u(30))) * u(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> u(27))) * u(0x94D049BB133111EB)
-    return np.int64(x ^ (x >> u(31)))  # type: ignore[return-value]
+    return signed(x ^ (x >> u(31)))
 
 
 @inline
@@ -23,7 +21,7 @@ def uniform(key: int, item: int) -> float:
 @kernel
 def fill_uniform(key: int, first: int, out: Array) -> None:
     for i in prange(len(out)):
-        out[i] = uniform(key, first + np.int64(i))
+        out[i] = uniform(key, first + signed(i))
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from gbt.kernels.gain import leaf_weight, loss_drop, rounding_gain, split_gain
 from gbt.kernels.intrinsics import call_criterion
-from gbt.kernels.jit import Array, Record, copy, fill, inline, loop, u
+from gbt.kernels.jit import Array, Record, copy, fill, inline, loop, signed, u
 from gbt.kernels.random import mix, uniform
 from gbt.kernels.records import (
     CLASSES,
@@ -147,7 +147,7 @@ def scan_buckets(
     all_lanes = len(total) > COUNT or rules.criterion != 0
 
     merit, bar = best.merit, score_to_beat(best.merit, total, weight, search)
-    won, won_gain, won_left, scored = size if f < best.feature else -1, np.nan, np.int64(0), 0
+    won, won_gain, won_left, scored = size if f < best.feature else -1, np.nan, signed(0), 0
 
     for missing_left in range(1 if missing_h else 0, -1, -1):
         g, h = (missing[0, G], missing_h) if missing_left else (0, 0)

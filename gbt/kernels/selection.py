@@ -4,10 +4,8 @@ Selection counts keys by their leading digits and looks closer at one digit only
 across threads and machines, so the answer is exact however the rows are shared out.
 """
 
-import numpy as np
-
 from gbt.kernels.intrinsics import float_bits
-from gbt.kernels.jit import Array, inline, kernel, prange, share, u
+from gbt.kernels.jit import Array, inline, kernel, prange, share, signed, u
 from gbt.kernels.random import mix
 
 LAST = 2**63 - 1  # the key of a row that takes no part
@@ -24,7 +22,7 @@ def sort_key(value: float) -> int:
 def count_digits(keys: Array, low: int, shift: int, counts: Array) -> None:
     """Count the keys from `low` on in steps of 2^shift; the last count is for all the others."""
     for task in prange(len(counts)):
-        start, stop = share(len(keys), np.int64(task), len(counts))
+        start, stop = share(len(keys), signed(task), len(counts))
         own, beyond = counts[task], u(counts.shape[1] - 1)
         for k in range(start, stop):
             digit = u(keys[u(k)] - low) >> u(shift)
@@ -36,7 +34,7 @@ def count_digits(keys: Array, low: int, shift: int, counts: Array) -> None:
 def gather_keys(keys: Array, low: int, shift: int, offsets: Array, out: Array) -> None:
     """Copy out the keys in [low, low + 2^shift); each task knows where its own go."""
     for task in prange(len(offsets)):
-        start, stop = share(len(keys), np.int64(task), len(offsets))
+        start, stop = share(len(keys), signed(task), len(offsets))
         at = offsets[task]
         for k in range(start, stop):
             if u(keys[u(k)] - low) >> u(shift) == 0:
@@ -50,7 +48,7 @@ def weigh_digits(
 ) -> None:
     """`count_digits` for a weighted quantile in each of many groups: counts[task, group, digit]."""
     for task in prange(len(counts)):
-        start, stop = share(len(values), np.int64(task), len(counts))
+        start, stop = share(len(values), signed(task), len(counts))
         for k in range(start, stop):
             group = u(groups[u(k)])
             digit = u(sort_key(values[u(k)]) - lows[group]) >> u(shift)
@@ -98,7 +96,7 @@ def separate_rows(weights: Array, counts: Array, out: Array) -> int:
     """List the rows of positive weight and then the others, both ascending; count the first."""
     tasks, size = len(counts), len(weights)
     for task in prange(tasks):
-        start, stop = share(size, np.int64(task), tasks)
+        start, stop = share(size, signed(task), tasks)
         count = 0
         for row in range(start, stop):
             count += weights[u(row)] > 0
@@ -107,10 +105,10 @@ def separate_rows(weights: Array, counts: Array, out: Array) -> int:
     for other in range(tasks):
         counts[other], drawn = drawn, drawn + counts[other]
     for task in prange(tasks):
-        start, stop = share(size, np.int64(task), tasks)
+        start, stop = share(size, signed(task), tasks)
         front, back = counts[task], drawn + start - counts[task]
         for row in range(start, stop):
-            go = np.int64(weights[u(row)] > 0)
+            go = signed(weights[u(row)] > 0)
             out[u(back + (front - back) * go)] = row
             front, back = front + go, back + 1 - go
     return drawn

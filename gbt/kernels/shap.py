@@ -9,9 +9,7 @@ integrals, so the leaf gives feature i
 The integrand is a polynomial, so Gauss-Legendre quadrature with half as many points is exact.
 """
 
-import numpy as np
-
-from gbt.kernels.jit import Array, fill, inline, kernel, loop, prange, share
+from gbt.kernels.jit import Array, fill, inline, kernel, loop, prange, share, signed
 from gbt.kernels.predict import TILE, Forest, goes_right, load_tile
 from gbt.kernels.records import Table
 
@@ -97,7 +95,7 @@ def tree_shap(
 ) -> None:  # fmt: skip
     """Fill `out[row, output, feature]`. `rules[n]` holds the n-point rule's points and weights."""
     for task in prange(len(tiles)):
-        low, high = share(table.n_rows, np.int64(task), len(tiles))
+        low, high = share(table.n_rows, signed(task), len(tiles))
         _explain(
             table, forest, values, parents, shares, rules, low, high, tiles[task], followed[task],
             features[task], zeros[task], ones[task], product[task], credit[task], out,

@@ -12,10 +12,20 @@ children sorted. A sparse column has no entries for its zeros, so they cost noth
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gbt.kernels.intrinsics import prefetch
-from gbt.kernels.jit import Array, Record, copy, fill, inline, kernel, large_task, loop, prange, u
+from gbt.kernels.jit import (
+    Array,
+    Record,
+    copy,
+    fill,
+    inline,
+    kernel,
+    large_task,
+    loop,
+    prange,
+    signed,
+    u,
+)
 from gbt.kernels.nodes import collect_best, goes_left, open_children
 from gbt.kernels.quantiles import choose_cuts
 from gbt.kernels.records import CLASSES, OPEN, SCAN, G, Growth, H, Rows, Search
@@ -97,7 +107,7 @@ def _gather(
     for k in range(len(entries)):
         prefetch(stats, (entries[u(min(k + AHEAD, last))] & ROW) * lanes)
         cell, row = entries[k] >> 32, u(entries[k] & ROW)
-        keep = -np.int64(cell == previous)  # all ones within a bucket, and 0 at its start
+        keep = -signed(cell == previous)  # all ones within a bucket, and 0 at its start
         b, previous = b + 1 + keep, cell
         g, h = (g & keep) + stats[row, G], (h & keep) + stats[row, H]
         buckets[u(b), G], buckets[u(b), H], bins[u(b)] = g, h, cell - first
@@ -216,11 +226,11 @@ def search_shard(
     spans, spare = work.spans, work.spare[task]
     for place in range(count):
         node = first + place
-        if len(parents) == 0:  # the root takes the drawn rows' entries
+        if first == 0:  # the root takes the drawn rows' entries
             start, stop = work.shards[task], work.shards[task + 1]
             kept = divide(work.presorted[start:stop], work.entries[start:stop], spare, work.side)
             spans[node, task, 0], spans[node, task, 1] = start, start + kept
-        elif place % 2 == 0:
+        elif len(parents) and place % 2 == 0:
             start, stop = spans[parents[place // 2], task, 0], spans[parents[place // 2], task, 1]
             own = work.entries[start:stop]
             middle = start + divide(own, own, spare, work.side)
@@ -243,6 +253,6 @@ def sorted_step(
     if phases & SCAN:
         for task in prange(tasks):
             search_shard(
-                phases, parents, first, count, growth, search, stats, rows, work, np.int64(task)
+                phases, parents, first, count, growth, search, stats, rows, work, signed(task)
             )
         collect_best(growth, search.best, search.best_sums, search.best_members, first, count)

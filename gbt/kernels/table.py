@@ -1,9 +1,7 @@
 """Read raw values: count them, fingerprint them, and turn rows into columns."""
 
-import numpy as np
-
 from gbt.kernels.intrinsics import float_bits
-from gbt.kernels.jit import Array, inline, kernel, loop, prange, share, u
+from gbt.kernels.jit import Array, inline, kernel, loop, prange, share, signed, u
 from gbt.kernels.random import mix
 from gbt.kernels.records import Table
 
@@ -52,7 +50,7 @@ def survey(table: Table, first_row: int, counts: Array, hashes: Array) -> None:
     The hash is a sum over rows, so it does not depend on how they are stored or shared out.
     """
     for task in prange(len(hashes)):
-        start, stop = share(table.n_rows, np.int64(task), len(hashes))
+        start, stop = share(table.n_rows, signed(task), len(hashes))
         hashes[task] = _survey(table, first_row, start, stop, counts[task])
 
 
@@ -60,7 +58,7 @@ def survey(table: Table, first_row: int, counts: Array, hashes: Array) -> None:
 def gather_columns(table: Table, rows: Array, features: Array, out: Array) -> None:
     """out[j, k] = the dense value of `features[j]` in `rows[k]`."""
     for tile in prange((len(rows) + TILE - 1) // TILE):
-        start = np.int64(tile) * TILE
+        start = signed(tile) * TILE
         for j in range(len(features)):
             for k in range(start, min(start + TILE, len(rows))):
                 out[j, u(k)] = dense_value(table, rows[u(k)], features[j])

@@ -57,7 +57,7 @@ def derivatives(objective: Objective, y: np.ndarray, score: np.ndarray) -> tuple
     """The objective's g and h (or None), checked for shape."""
     found = objective.gradients(y, score)
     g, h = found if isinstance(found, tuple | list) and len(found) == 2 else (found, None)
-    if np.shape(g) != score.shape or np.shape(h) not in (score.shape, ()):
+    if np.shape(g) != score.shape or np.asarray(h).shape not in (score.shape, ()):
         raise ValueError(
             f"{type(objective).__name__}.gradients must return g, or g and h, of shape "
             f"{score.shape}; got {np.shape(g)}" + ("" if h is None else f" and {np.shape(h)}")

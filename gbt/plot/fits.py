@@ -60,8 +60,8 @@ def plot_fit(
             f"plot_fit needs a model of one or two columns, not {model.n_features_in_}"
         )
     if rounds is None:
-        panels = 4 if ax is None or model.n_features_in_ == 1 else np.size(ax)
-        rounds = np.unique(np.geomspace(ensemble.n_kept, 1, panels).round().astype(int)).tolist()
+        most = 4 if ax is None or model.n_features_in_ == 1 else np.size(ax)
+        rounds = np.unique(np.geomspace(ensemble.n_kept, 1, most).round().astype(int)).tolist()
     for count in rounds:
         check_number("rounds", count, 1, ensemble.n_kept, whole=True)
     points = as_matrix(table).toarray() if is_sparse(table) else as_matrix(table)
@@ -92,7 +92,7 @@ def plot_fit(
             rasterized=True,
             **scale,
         )
-        own.scatter(*points.T, 9, y, edgecolors="white", linewidths=0.3, **scale)
+        own.scatter(*points.T, 9, y, edgecolors="#444444", linewidths=0.4, **scale)
         own.set_title(_rounds(count))
         finish(own, names[0], names[1] if own is panels[0] else "")
     return panels

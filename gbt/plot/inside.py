@@ -49,11 +49,13 @@ def histogram(
             rest, edges, fill=True, color=BLUE, alpha=0.55, label="sibling = node − smaller child"
         )
     ax.stairs(node[lane], edges, color=ax.xaxis.label.get_color(), linewidth=0.9, label="node")
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + 0.3 * (high - low))  # room for the legend
     names = [
-        "missing" if own != own else f"{own:.3g}" if isinstance(own, float) else own
+        "missing" if own != own else f"{own:.4g}" if isinstance(own, float) else own
         for own in node.index
     ]
-    shown = np.unique(np.linspace(0, len(node) - 1, 9).round().astype(int))
+    shown = np.unique(np.linspace(0, len(node) - 1, 7).round().astype(int))
     ax.set_xticks(shown, [short(names[k], 10) for k in shown], parse_math=False)
     return finish(ax, f"{short(title)}: bin", lane, legend=True)
 

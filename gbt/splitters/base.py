@@ -135,6 +135,18 @@ class Splitter:
         else:
             self.advance(phases | SEARCH, parents, first, count)
 
+    def worth_searching_again(self, first: int, count: int) -> np.ndarray:
+        """The new nodes that found no split, though they have enough rows of several classes."""
+        batch = slice(first, first + count)
+        sums, sizes = self.growth.sums[batch], np.diff(self.rows.spans[batch])[:, 0]
+        mixed = sums[:, records.CLASSES :].max(axis=1, initial=0) < sums[:, records.H]
+        large = sizes >= 2 * self.settings.min_samples_leaf
+        return first + np.flatnonzero(mixed & large & (self.gains[batch] == -np.inf))
+
+    def search_again(self, node: int, drawn: np.ndarray) -> None:
+        self.search = self.search._replace(drawn=drawn)
+        self.advance(SEARCH, NO_NODES, node, 1)
+
     def _trace(self, phases: int, parents: np.ndarray, first: int, count: int) -> None:
         room = 2 * self.most_buckets(count)  # each boundary, with the missing on either side
         if self.search.trace.shape[1] < room:

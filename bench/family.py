@@ -1,0 +1,43 @@
+"""Single trees, first-order boosting, AdaBoost and forests against scikit-learn's, on 100k × 28."""
+
+from functools import partial
+
+from sklearn import ensemble, tree
+
+import gbt
+from bench import data
+from bench.measure import options, race
+
+
+def main() -> None:
+    few = {"n_estimators": 10, "random_state": 0}
+    cases = {
+        "tree": (gbt.DecisionTreeClassifier, tree.DecisionTreeClassifier, {}),
+        "regression-tree": (gbt.DecisionTreeRegressor, tree.DecisionTreeRegressor, {}),
+        "first-order": (
+            partial(gbt.BoostingClassifier, **gbt.presets.friedman()),
+            ensemble.GradientBoostingClassifier,
+            few,
+        ),
+        "samme": (gbt.AdaBoostClassifier, ensemble.AdaBoostClassifier, few),
+        "r2": (gbt.AdaBoostRegressor, ensemble.AdaBoostRegressor, few),
+        "forest": (gbt.RandomForestClassifier, ensemble.RandomForestClassifier, few),
+        "regression-forest": (
+            gbt.RandomForestRegressor,
+            ensemble.RandomForestRegressor,
+            few | {"n_estimators": 4},
+        ),
+    }
+    run, table = options(__doc__, cases), data.dense(100_000)
+    for name in run.cases:
+        ours, theirs, shared = cases[name]
+        threads = {"n_jobs": run.threads}
+        makers = {
+            "gbt": partial(ours, **shared, **threads, verbose=False),
+            "scikit-learn": partial(theirs, **shared, **threads if "forest" in name else {}),
+        }
+        race(name, table, makers, run)
+
+
+if __name__ == "__main__":
+    main()

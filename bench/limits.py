@@ -1,0 +1,106 @@
+"""Start-up, growth with the rows, the histogram pool, SHAP, and how near gbt is to a bare loop."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+import numba
+import numpy as np
+
+import gbt
+from bench import data
+from bench.contenders import boosters
+from bench.measure import best_time, isolated, measure, options, race
+from bench.phases import profile
+from gbt.kernels.intrinsics import add_pair
+
+FIRST_FIT = (
+    "import gbt, numpy; X = numpy.random.rand(9999, 9); gbt.BoostingRegressor().fit(X, X[:, 0])"
+)
+
+
+def startup(run: Any) -> None:
+    with tempfile.TemporaryDirectory() as cache:
+
+        def seconds(code: str, repeats: int) -> float:
+            command, env = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": cache}
+            return best_time(lambda: subprocess.run(command, env=env, check=True), repeats)
+
+        cold, warm = seconds(FIRST_FIT, 1), seconds(FIRST_FIT, run.repeats)
+        imports = seconds("import pandas, sklearn.ensemble", run.repeats)
+    print(f"\nImport and a first fit: {cold:.1f} s cold, then {warm:.2f} s")
+    print(f"Importing pandas and sklearn.ensemble: {imports:.2f} s")
+
+
+def growth(run: Any) -> None:
+    make = boosters(run.threads, rounds=30)["gbt"]
+    small, large = (
+        isolated(measure, make, data.dense(rows), run.threads, run.repeats)
+        for rows in (10**6, 10**7)
+    )
+    print(f"\n1M rows: {small}\n10M rows: {large}")
+    seconds, _, megabytes = np.divide(large, small)
+    print(f"time × {seconds:.1f}, memory × {megabytes:.1f}")
+
+
+def pool(run: Any) -> None:
+    makers = boosters(run.threads, rounds=1, depth=14)
+    race("one tree of depth 14, 20k × 2,000", data.dense(20_000, 2000), {"gbt": makers["gbt"]}, run)
+
+
+@numba.njit
+def _bare_adds(codes: np.ndarray, hist: np.ndarray, passes: int) -> None:
+    """The same 128-bit adds with nothing to fetch: all of it is in the first-level cache."""
+    for turn in range(passes):
+        for k in range(len(codes)):
+            add_pair(hist, codes[k], turn, 1)
+
+
+def _rows_built(tree: gbt.Tree, max_depth: int | None) -> int:
+    """The root's, and the smaller child's of each split whose children were searched."""
+    n = tree.nodes["n"][tree.depths < max_depth] if max_depth else tree.nodes["n"][:-2]
+    return n[0] + np.minimum(n[1::2], n[2::2]).sum()
+
+
+def limit(run: Any) -> None:
+    codes, hist = (
+        2 * np.random.default_rng(0).integers(1024, size=2048, dtype="u2"),
+        np.zeros(2048, int),
+    )
+    bare = 2048 * 50_000 / best_time(lambda: _bare_adds(codes, hist, 50_000), 4)
+    print(f"\nA bare loop: {bare / 1e9:.2f} billion updates a second on one thread")
+    table = data.dense(10**6)
+    for title, shape in {"depth 6": {}, "255 leaves": {"depth": None, "leaves": 255}}.items():
+        model = boosters(run.threads, **shape)["gbt"]().fit(table.X[:300], table.y[:300])
+        seconds = profile(model, table.X, table.y)
+        rows = sum(_rows_built(tree, model.max_depth) for tree in model.trees_)
+        rate = 28 * rows / seconds["build"] / run.threads
+        print(f"\n1M × 28, {title}: {rate / 1e9:.2f} billion a thread, {rate / bare:.0%} of that")
+        print((seconds / seconds.sum()).head(8).map("{:.1%}".format).to_string())
+
+
+def shap(run: Any) -> None:
+    import xgboost
+
+    table = data.dense(100_000)
+    booster = boosters(run.threads)["XGBoost"]().fit(table.X, table.y).get_booster()
+    model, X = gbt.from_xgboost(booster).set_params(n_jobs=run.threads), table.X_test[:5000]
+    jobs = (
+        lambda: model.contributions(X),
+        lambda: booster.predict(xgboost.DMatrix(X), pred_contribs=True),
+    )
+    gap = np.abs(jobs[0]() - jobs[1]()).max()
+    ours, theirs = (best_time(job, run.repeats) for job in jobs)
+    print(
+        f"\nSHAP of 5,000 rows: gbt {ours:.2f} s, XGBoost {theirs:.2f} s "
+        f"({theirs / ours:.1f}×); they differ by {gap:.1g}"
+    )
+
+
+if __name__ == "__main__":
+    cases = {own.__name__: own for own in (startup, growth, pool, limit, shap)}
+    chosen = options(__doc__, cases)
+    for name in chosen.cases:
+        cases[name](chosen)

@@ -1,0 +1,69 @@
+"""The README, the manual and the notebooks run, and name only what exists."""
+
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+import gbt
+from docs.draw import run_examples
+from gbt.estimators.docs import PARAMETERS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def name(path):
+    return path.stem
+
+
+@pytest.mark.parametrize(
+    "page", [own for own in PAGES if "```python" in own.read_text("utf-8")], ids=name
+)
+def test_examples_run_and_draw_their_pictures(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page, tmp_path)
+    drawn = {own.name for own in tmp_path.glob("*.png")}
+    assert drawn == set(re.findall(r"  # ([\w-]+\.png)", page.read_text("utf-8")))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_links_and_names_exist(page):
+    text = page.read_text("utf-8")
+    for link in re.findall(r'(?:\]\(|src=")([\w./-]+)[)#"]', text):
+        assert (page.parent / link).exists(), link
+    for path in re.findall(r"`(gbt/[\w/]+\.py)`", text):
+        assert (ROOT / path).exists(), path
+    for dotted in re.findall(r"`(gbt(?:\.\w+)+)", text):
+        assert pkgutil.resolve_name(dotted)
+
+
+def test_every_parameter_and_public_name_is_documented():
+    page = (ROOT / "docs" / "parameters.md").read_text("utf-8")
+    assert [own for own in PARAMETERS if f"`{own}`" not in page] == []
+    public = [
+        getattr(module, own)
+        for module in (gbt, gbt.dask, gbt.presets, gbt.datasets)
+        for own in module.__all__
+    ]
+    for kind in filter(inspect.isclass, list(public)):
+        members = (getattr(kind, own) for own in dir(kind) if not own.startswith("_"))
+        public += [own for own in members if inspect.isroutine(own) or isinstance(own, property)]
+    assert [own for own in public if not inspect.getdoc(own)] == []
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=name)
+def test_a_notebook_runs(path, tmp_path, monkeypatch):
+    def pictures():
+        outputs = [own for cell in notebook.cells for own in cell.get("outputs", ())]
+        return sum("image/png" in own.get("data", ()) for own in outputs)
+
+    notebook = nbformat.read(path, 4)
+    committed = pictures()
+    monkeypatch.delenv("MPLBACKEND")
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+    assert pictures() == committed > 0
