@@ -1,4 +1,4 @@
-"""Each kind of plug-in against its built-in twin, on 200k × 28."""
+"""Each kind of plug-in against its built-in twin, on 200k and on 1M rows of 28 columns."""
 
 from functools import partial
 from typing import Any
@@ -45,11 +45,13 @@ TWINS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
 
 
 def main() -> None:
-    run, table = options(__doc__, TWINS), data.dense(200_000)
+    run = options(__doc__, TWINS)
     make = partial(gbt.BoostingClassifier, n_jobs=run.threads, random_state=0, verbose=False)
-    for name in run.cases:
-        built_in, own = (partial(make, **params) for params in TWINS[name])
-        race(name, table, {"built in": built_in, "plugged in": own}, run)
+    for rows, rounds in (200_000, 100), (10**6, 30):
+        table = data.dense(rows)
+        for name in run.cases:
+            built_in, own = (partial(make, n_estimators=rounds, **params) for params in TWINS[name])
+            race(f"{name}, {rows:,} rows", table, {"built in": built_in, "plugged in": own}, run)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ def safe_exp(score: np.ndarray) -> np.ndarray:
 
 
 def _two_classes(score: np.ndarray) -> np.ndarray:
-    return expit(np.concatenate([-score, score]))
+    both = np.empty((score.shape[1], 2)).T  # laid out by row, as `predict_proba` returns it
+    np.subtract(1, expit(score[0], out=both[1]), out=both[0])
+    return both
 
 
 FOR_NUMBERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {

@@ -52,4 +52,6 @@ def accurate() -> dict[str, Any]:
         "max_depth": "auto",
         "subsample": 0.7,
         "colsample_bynode": 0.4,
+        "gain_noise": 0.8,
+        "reg_lambda": 2.0,
     }

@@ -8,7 +8,7 @@ EXTRAS = [
     {},
     {"objective": "absolute"},
     {"step": "gradient", "objective": "poisson", "growth": "leafwise"},
-    {"sampler": "goss", "dropout": "dart", "leaf_smoothing": 5, "reg_alpha": 0.2},
+    {"sampler": "goss", "dropout": "dart", "reg_alpha": 0.2},
     {"growth": "oblivious"},
 ]
 

@@ -67,6 +67,20 @@ def test_cv_stops_where_the_mean_is_best():
     )
 
 
+def test_auto_parameters_follow_the_data():
+    def chosen(y, rows=400, **params):
+        model = gbt.BoostingRegressor(**gbt.presets.accurate() | params, random_state=0)
+        return model.fit(X[:rows], y[:rows])
+
+    noise, product = chosen(np.random.default_rng(1).normal(size=400)), chosen(X[:, 0] * X[:, 1])
+    assert noise.n_estimators_ < 100 < product.n_estimators_ and product.n_estimators == "auto"
+    assert max(own.depths.max() for own in product.trees_) > 1
+    assert product.explain_split(X, X[:, 0] * X[:, 1], 5).candidates["chosen"].any()
+    assert chosen(Y, n_estimators=17).n_estimators_ == 17
+    assert set(chosen(Y, learning_rate=0.2).rounds_["learning_rate"]) == {0.2}
+    assert chosen(Y, rows=3).n_estimators_ == 100
+
+
 @pytest.mark.parametrize("count", [0, 2, 3])
 @pytest.mark.parametrize("name", ["xgboost", "lightgbm", "friedman"])
 def test_a_preset_reproduces_its_peers_held_out_loss(name, count):

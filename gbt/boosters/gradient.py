@@ -37,6 +37,11 @@ class GradientBoosting(Recipe):
         scales = {"diagonal": 1.0, "friedman": count / max(count - 1, 1), "doubled": 2.0}
         self.hessian_scale = scales[model.softmax_hessian] if count > 1 else 1.0
 
+    @property
+    def first_order(self) -> bool:
+        """Whether trees split on g alone, and have their leaves refitted."""
+        return self.model.step == "gradient" or not self.loss.has_hessian
+
     def evaluation(self, data: Dataset) -> Evaluation:
         return evaluation(self.objective, data, self.n_outputs)
 
@@ -71,7 +76,7 @@ class GradientBoosting(Recipe):
                 Draw(self.data, g, self.h, self.key("rows"), index * rate)
             )
         sample, limit = as_sample(self.data, weights), self.objective._max_step / rate
-        if self.model.step == "gradient" or not self.loss.has_hessian:
+        if self.first_order:
             ones = np.ones(self.data.n_rows)
             return [
                 Problem(own.copy(), ones, sample, self.key(f"tree {k}")) for k, own in enumerate(g)
@@ -95,24 +100,22 @@ class GradientBoosting(Recipe):
             self.score = total.copy()  # every class is refitted from the same scores
         for output, problem in enumerate(problems):
             tree = self.grower.grow(problem, step, output)
-            self._settle_values(tree, problem, step)
+            if self.first_order:
+                self._refit_leaves(tree, problem, step)
             if not self.grower.splitter.add_scores(tree, problem.sample, total[output]):
                 Predictor([tree], [1.0], self.data.n_features).add(self.data.table, total)
             own.trees.append(tree)
             own.scored += self.grower.scored
         return [own]
 
-    def _settle_values(self, tree: Tree, problem: Problem, step: float) -> None:
-        refit = self.model.step == "gradient" or not self.loss.has_hessian
-        if refit:
-            nodes, rows, places = self.grower.splitter.rows_by_leaf(tree)
-            values = step * self._refit(tree.output, problem, rows, places, len(nodes))
-            leaves.set_leaves(
-                tree, nodes, values.clip(-self.objective._max_step, self.objective._max_step)
-            )
-        if self.model.leaf_smoothing:
-            leaves.shrink_to_parents(tree, self.model.leaf_smoothing)
-        if self.settings.monotone is not None and (refit or self.model.leaf_smoothing):
+    def _refit_leaves(self, tree: Tree, problem: Problem, step: float) -> None:
+        nodes, rows, places = self.grower.splitter.rows_by_leaf(tree)
+        values, limit = (
+            self._refit(tree.output, problem, rows, places, len(nodes)),
+            self.objective._max_step,
+        )
+        leaves.set_leaves(tree, nodes, (step * values).clip(-limit, limit))
+        if self.settings.monotone is not None:
             leaves.keep_monotone(tree, self.settings.monotone)
 
     def _refit(

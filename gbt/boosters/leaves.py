@@ -28,15 +28,3 @@ def keep_monotone(tree: Tree, directions: np.ndarray) -> None:
             bounds[below], bounds[above] = (low, middle), (middle, high)
         for child in left, left + 1:
             value[child] = np.clip(value[child], *bounds[child])
-
-
-def shrink_to_parents(tree: Tree, rows: float) -> None:
-    """Hierarchical shrinkage (Agarwal and others, 2022): damp each step down from a small node."""
-    value, left, n = (tree.nodes[name].tolist() for name in ("value", "left", "n"))
-    shrunk = list(value)
-    for node, first in enumerate(left):
-        for child in range(first, first + 2) if first >= 0 else ():
-            shrunk[child] = shrunk[node] + (value[child] - value[node]) * n[child] / (
-                n[child] + rows
-            )
-    tree.nodes["value"] = shrunk

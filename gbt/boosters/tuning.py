@@ -16,16 +16,14 @@ from gbt.data.dataset import Dataset
 AUTO = ("n_estimators", "learning_rate", "max_depth")
 DEPTHS = (1, 2, 4, 6, 8, 10)
 FIRST_DEPTH = 4
-SLOWDOWN = 4  # of the final fit against the search
-MORE_DATA = 1.3  # all the rows bear a longer path than a fold's
-PATIENCE, MOST_ROUNDS, FINAL_ROUNDS = 12, 300, 1000
-FOLDS = 4
+SLOWDOWN = 6  # of the final fit against the search
+MORE_DATA = 1.4  # all the rows bear a longer path than a fold's
+PATIENCE, SEARCH_ROUNDS, FINAL_ROUNDS = 12, 300, 1200
 FEWEST_ROWS = 10  # with fewer there is nothing to cross-validate, and the plain defaults stand
-RATE = 0.15
 
 
 def _search_rate(n_rows: int) -> float:
-    return float(np.clip(RATE * (n_rows / 3000) ** 0.25, RATE, 0.35))
+    return float(np.clip(0.15 * (n_rows / 3000) ** 0.25, 0.15, 0.35))
 
 
 def _climb(badness: Callable[[int], float]) -> int:
@@ -43,9 +41,9 @@ def tune(model: Any, data: Dataset, seed: int) -> Any:
     groups = n_rows if data.qid is None else len(np.unique(data.active(data.qid)))
     if not auto or groups < FEWEST_ROWS:
         return model.set_params(**{name: getattr(type(model), name) for name in auto})
-    folds = deal_folds(data, FOLDS, seed)[: FOLDS if n_rows < 3000 else 2 if n_rows < 15_000 else 1]
+    folds = deal_folds(data, 4, seed)[: 4 if n_rows < 3000 else 2 if n_rows < 15_000 else 1]
     rate = _search_rate(n_rows) if "learning_rate" in auto else model.learning_rate
-    rounds = model.n_estimators if auto == {"max_depth"} else MOST_ROUNDS
+    rounds = model.n_estimators if auto == {"max_depth"} else SEARCH_ROUNDS
     quiet = {"early_stopping_rounds": None, "callbacks": None, "verbose": False}
 
     @cache

@@ -18,6 +18,8 @@ NEAR_ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0
 
 def as_input(X: Any) -> Any:
     """X as a DataFrame, a sparse matrix or a numeric 2-D array."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f":
+        return X  # the checks below would be a tenth of the time that one row takes
     if type(X).__module__.startswith(("polars", "pyarrow")) and len(X.shape) == 2:
         X = _to_pandas(X)
     if not isinstance(X, pd.DataFrame) and not sparse.issparse(X):

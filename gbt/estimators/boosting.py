@@ -23,8 +23,7 @@ from gbt.sampling import read_sampler
 
 FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
     min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
-    colsample_bynode dropout monotone_constraints interaction_constraints gain_noise
-    leaf_smoothing""".split()
+    colsample_bynode dropout monotone_constraints interaction_constraints gain_noise""".split()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -48,7 +47,6 @@ class Boosting(Model):
     colsample_bynode: float = 1.0
     dropout: Any = None
     gain_noise: float = 0.0
-    leaf_smoothing: float = 0.0
     monotone_constraints: Any = None
     interaction_constraints: Any = None
     softmax_hessian: str = "diagonal"

@@ -94,7 +94,7 @@ CHECKS: dict[str, Check] = {
         ["subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"], _share
     ),
     **dict.fromkeys(["reg_lambda", "reg_alpha", "min_split_gain", "min_child_weight"], _amount),
-    **dict.fromkeys(["category_smoothing", "leaf_smoothing"], _amount),
+    "category_smoothing": _amount,
     **dict.fromkeys(["bundling", "warm_start", "bootstrap", "oob_score"], _flag),
 }
 

@@ -42,8 +42,6 @@ PARAMETERS = {
     "One that finds no split draws again, twice as many.",
     "dropout": "'dart' or a `DART`, to fit each round with some earlier ones left out.",
     "gain_noise": "When candidates compete, each gain is cut by a random share of up to this much.",
-    "leaf_smoothing": "A node of n rows takes only n / (n + this) of the step from its parent's "
-    "value to its own.",
     "monotone_constraints": "{feature: 1 or -1}, by name or position, or a list for all columns: "
     "every raw score rises, or falls, with that feature.",
     "interaction_constraints": "Lists of features. Those on one path must all lie in one list; a "

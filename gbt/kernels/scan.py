@@ -96,13 +96,12 @@ def next_bucket(buckets: Array, b: int, rules: Record) -> int:
 
 
 @loop
-def criterion_gain(rules: Record, left: Array, total: Array, real: Array) -> float:
-    """Hand a criterion the left sums and then the right: (G, H), or the weight of each class."""
-    size = rules.n_classes if rules.n_classes else 2
+def class_gain(rules: Record, left: Array, total: Array, real: Array) -> float:
+    """Hand a criterion the weight of each class on the left, and then on the right."""
+    size = rules.n_classes
     for k in range(size):
-        lane = CLASSES + k if rules.n_classes else k
-        unit = rules.g_unit if lane == G else rules.h_unit
-        real[k], real[size + k] = left[lane] * unit, (total[lane] - left[lane]) * unit
+        real[k] = left[CLASSES + k] * rules.h_unit
+        real[size + k] = (total[CLASSES + k] - left[CLASSES + k]) * rules.h_unit
     return call_criterion(rules.criterion, real, size)
 
 
@@ -114,10 +113,15 @@ def judge(
     """The gain before γ of one candidate, and whether the rules allow it."""
     g_left, g_right = g * rules.g_unit, (total[G] - g) * rules.g_unit
     h_left, h_right = h * rules.h_unit, (total[H] - h) * rules.h_unit
-    w_left = leaf_weight(g_left, h_left, rules, node)
-    w_right = leaf_weight(g_right, h_right, rules, node)
-    if rules.criterion:
-        gain = criterion_gain(rules, left, total, real)
+    w_left = w_right = 0.0
+    if monotone or not rules.criterion:
+        w_left = leaf_weight(g_left, h_left, rules, node)
+        w_right = leaf_weight(g_right, h_right, rules, node)
+    if rules.n_classes:
+        gain = class_gain(rules, left, total, real)
+    elif rules.criterion:
+        real[0], real[1], real[2], real[3] = g_left, h_left, g_right, h_right
+        gain = call_criterion(rules.criterion, real, 2)
     else:
         gain = split_gain(g_left, h_left, w_left, g_right, h_right, w_right, weight, rules)
     if len(total) > COUNT and min(left[COUNT], total[COUNT] - left[COUNT]) < rules.min_samples:
@@ -144,7 +148,7 @@ def scan_buckets(
     left, counters, trace = search.running[task, : len(total)], search.counters[task], search.trace
     total_g, total_h, size, tracing = total[G], total[H], len(buckets), trace.shape[1] > 0
     missing_h = missing[0, H] if len(missing) else 0
-    all_lanes = len(total) > COUNT or rules.criterion != 0
+    all_lanes = len(total) > COUNT
 
     merit, bar = best.merit, score_to_beat(best.merit, total, weight, search)
     won, won_gain, won_left, scored = size if f < best.feature else -1, np.nan, signed(0), 0

@@ -61,7 +61,7 @@ class Evaluation:
             each = self.objective.loss(y, own) if loss else None
             return None if each is None else self._total(np.asarray(each), rows)
 
-        totals = thread_map(evaluate, range(0, max(n_rows, 1), step), n_rows > 2 * step)
+        totals = thread_map(evaluate, range(0, max(n_rows, 1), step), n_rows > 8 * step)
         return None if totals[0] is None else self._mean(sum(totals))
 
     def _total(self, each: np.ndarray, rows: slice) -> float:
