@@ -9,7 +9,7 @@ import pandas as pd
 import gbt
 from bench import data
 from bench.contenders import boosters
-from bench.measure import Result, best_time, held_out_loss, isolated, options, race
+from bench.measure import Fitting, options, race
 
 ALL = ("XGBoost", "LightGBM", "scikit-learn")
 
@@ -63,21 +63,27 @@ CASES = {
     "predict": Case(
         "predict 500k rows", 2, partial(data.dense, 500_000), peers=ALL[:2], predict=500_000
     ),
-    "one-row": Case("predict one row", 1, partial(data.dense, 100_000), peers=ALL[:2], predict=1),
+    "one-row": Case(
+        "predict one row, 1,000 times", 1, partial(data.dense, 100_000), peers=ALL[:2], predict=1
+    ),
 }
 
 
-def _predicting(make: Callable[[], Any], split: data.Split, rows: int, repeats: int) -> Result:
+class Predicting(Fitting):
     """Each library's quickest way: the peers' boosters skip their estimators' checks."""
-    model, X = make().fit(split.X[:100_000], split.y[:100_000]), split.X[:rows]
-    predict = model.predict_proba
-    if hasattr(model, "get_booster"):
-        predict = model.get_booster().inplace_predict
-    elif hasattr(model, "booster_"):
-        predict = lambda X: model.booster_.predict(X, num_threads=model.n_jobs)  # noqa: E731
-    calls = 1000 if rows == 1 else 1
-    seconds = best_time(lambda: [predict(X) for _ in range(calls)], repeats + 1) / calls
-    return Result(seconds, held_out_loss(model, split), float("nan"))
+
+    def __init__(self, make: Callable[[], Any], data: data.Split, rows: int) -> None:
+        self.model = model = make().fit(data.X[:100_000], data.y[:100_000])
+        self.data, self.X, self.predict = data, data.X[:rows], model.predict_proba
+        if hasattr(model, "get_booster"):
+            self.predict = model.get_booster().inplace_predict
+        elif hasattr(model, "booster_"):
+            self.predict = partial(model.booster_.predict, num_threads=model.n_jobs)
+        self()
+
+    def __call__(self) -> None:
+        for _ in range(1000 if len(self.X) == 1 else 1):
+            self.predict(self.X)
 
 
 def main() -> None:
@@ -86,15 +92,8 @@ def main() -> None:
         assert case is not None
         makers, split = boosters(run.threads, **case.shape), case.load()
         makers = {name: makers[name] for name in ("gbt", *case.peers)}
-        if case.predict:
-            found = [
-                isolated(_predicting, own, split, case.predict, run.repeats)
-                for own in makers.values()
-            ]
-            table = pd.DataFrame(found, list(makers))
-            print(f"\n{case.title}\n{table}", flush=True)
-        else:
-            table = race(case.title, split, makers, run)
+        kind = partial(Predicting, rows=case.predict) if case.predict else Fitting
+        table = race(case.title, split, makers, run, kind)
         ours, peers = table.iloc[0], table.iloc[1:]
         peer = peers.loc[peers["seconds"].idxmin()]
         rows[case.title] = {

@@ -12,7 +12,7 @@ import numpy as np
 import gbt
 from bench import data
 from bench.contenders import boosters
-from bench.measure import best_time, isolated, measure, options, race
+from bench.measure import best_time, options, race
 from bench.phases import profile
 from gbt.kernels.intrinsics import add_pair
 
@@ -35,13 +35,11 @@ def startup(run: Any) -> None:
 
 
 def growth(run: Any) -> None:
-    make = boosters(run.threads, rounds=30)["gbt"]
+    makers = {"gbt": boosters(run.threads, rounds=30)["gbt"]}
     small, large = (
-        isolated(measure, make, data.dense(rows), run.threads, run.repeats)
-        for rows in (10**6, 10**7)
+        race(f"{n}M × 28, 30 rounds", data.dense(n * 10**6), makers, run) for n in (1, 10)
     )
-    print(f"\n1M rows: {small}\n10M rows: {large}")
-    seconds, _, megabytes = np.divide(large, small)
+    seconds, _, megabytes = (large / small).iloc[0]
     print(f"time × {seconds:.1f}, memory × {megabytes:.1f}")
 
 

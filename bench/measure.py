@@ -1,4 +1,4 @@
-"""Time one contender in a process of its own, so that none inherits another's memory or threads."""
+"""Time each contender in a process of its own, with memory and threads of its own."""
 
 import argparse
 import os
@@ -6,9 +6,10 @@ import platform
 import threading
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
@@ -19,12 +20,6 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
 from bench.data import Split
-
-
-class Result(NamedTuple):
-    seconds: float
-    loss: float  # held out
-    megabytes: float  # the peak above what the process held with the input loaded
 
 
 def options(description: str | None, cases: Any = ()) -> argparse.Namespace:
@@ -86,30 +81,63 @@ def held_out_loss(model: Any, data: Split) -> float:
     return root_mean_squared_error(data.y_test, model.predict(data.X_test))
 
 
-def measure(make: Callable[[], Any], data: Split, threads: int, repeats: int) -> Result:
-    model = make()
-    with threadpool_limits(threads, "openmp"):
+class Fitting:
+    """What is timed. It is built, and stays, in its contender's process."""
+
+    def __init__(self, make: Callable[[], Any], data: Split) -> None:
+        self.model, self.data = make(), data
         make().fit(data.X[:300], data.y[:300])  # loads libraries and kernels
-        seconds, megabytes = watched(lambda: model.fit(data.X, data.y))
-        extra = repeats - 1 if seconds > 0.3 else 5 * repeats  # short fits are the noisiest
-        seconds = min(
-            seconds, best_time(lambda: model.fit(data.X, data.y), extra) if extra else np.inf
-        )
-    return Result(seconds, held_out_loss(model, data), megabytes)
+
+    def __call__(self) -> None:
+        self.model.fit(self.data.X, self.data.y)
 
 
-def isolated(job: Callable[..., Any], *args: Any) -> Any:
-    with ProcessPoolExecutor(1, env={"PYTHONWARNINGS": "ignore"}) as pool:
-        return pool.submit(job, *args).result()
+_held: dict[str, Any] = {}
 
 
-def race(title: str, data: Split, makers: dict[str, Callable[[], Any]], run: Any) -> pd.DataFrame:
+def _begin(kind: Any, make: Callable[[], Any], data: Split, threads: int) -> tuple[float, float]:
+    _held["job"] = kind(make, data)
+    threadpool_limits(threads, "openmp")
+    return watched(_held["job"])
+
+
+def _again(repeats: int) -> float:
+    time.sleep(0.1)  # the last contender's threads are still spinning
+    return best_time(_held["job"], repeats)
+
+
+def _loss() -> float:
+    return held_out_loss(_held["job"].model, _held["job"].data)
+
+
+def measure(
+    data: Split, makers: dict[str, Callable[[], Any]], threads: int, repeats: int,
+    kind: Any = Fitting,
+) -> pd.DataFrame:  # fmt: skip
+    """The contenders take turns, so that a slow spell of the machine falls on them all."""
+    with ExitStack() as stack:
+        pools = {
+            name: stack.enter_context(ProcessPoolExecutor(1, env={"PYTHONWARNINGS": "ignore"}))
+            for name in makers
+        }
+        found = {
+            name: pool.submit(_begin, kind, makers[name], data, threads).result()
+            for name, pool in pools.items()
+        }
+        table = pd.DataFrame(found, ["seconds", "megabytes"]).T
+        short = table["seconds"].min() < 0.6  # these are the noisiest
+        for _ in range(2 * repeats if short else repeats - 1):
+            turn = [pool.submit(_again, 3 if short else 1).result() for pool in pools.values()]
+            table["seconds"] = np.minimum(table["seconds"], turn)
+        table.insert(1, "loss", [pool.submit(_loss).result() for pool in pools.values()])
+    return table
+
+
+def race(
+    title: str, data: Split, makers: dict[str, Callable[[], Any]], run: Any, kind: Any = Fitting
+) -> pd.DataFrame:
     """Print each contender's figures, and their ratios to those of the first."""
-    results = {
-        name: isolated(measure, make, data, run.threads, run.repeats)
-        for name, make in makers.items()
-    }
-    table = pd.DataFrame(results.values(), list(results))
+    table = measure(data, makers, run.threads, run.repeats, kind)
     ratios = (table / table.iloc[0]).set_axis(["time ×", "loss ×", "memory ×"], axis=1)
     print(f"\n{title}\n{table.join(ratios).to_string(float_format='{:.4f}'.format)}", flush=True)
     return table

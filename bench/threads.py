@@ -4,7 +4,7 @@ import pandas as pd
 
 from bench.__main__ import CASES
 from bench.contenders import boosters
-from bench.measure import isolated, measure, options
+from bench.measure import measure, options
 
 
 def main() -> None:
@@ -14,10 +14,8 @@ def main() -> None:
         data, seconds = case.load(), {}
         for count in counts:
             makers = boosters(count, **case.shape | {"rounds": case.shape.get("rounds", 100) // 2})
-            seconds[count] = {
-                name: isolated(measure, makers[name], data, count, run.repeats).seconds
-                for name in ("gbt", *case.peers[:2])
-            }
+            makers = {name: makers[name] for name in ("gbt", *case.peers[:2])}
+            seconds[count] = measure(data, makers, count, run.repeats)["seconds"]
         table = pd.DataFrame(seconds).rename_axis(columns="threads")
         both = pd.concat({"seconds": table, "speed-up": table.rdiv(table[1], axis=0)})
         print(f"\n{case.title}, with half the rounds\n{both.round(2)}", flush=True)

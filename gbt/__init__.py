@@ -8,6 +8,7 @@ from gbt.boosters.run import Run
 from gbt.comparison import Comparison, compare
 from gbt.cross_validation import CrossValidation, cv
 from gbt.data.summary import QuantileSummary
+from gbt.dropout import DART
 from gbt.estimators.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
 from gbt.estimators.family import (
     AdaBoostClassifier,
@@ -26,7 +27,7 @@ from gbt.plot.curves import plot_communication, plot_loss
 from gbt.plot.features import plot_bundles, plot_contributions, plot_importance
 from gbt.plot.fits import plot_fit
 from gbt.plot.trees import plot_growth, plot_tree
-from gbt.sampling import DART, GOSS, MVS, Sampler
+from gbt.sampling import GOSS, MVS, Sampler
 from gbt.splitters.methods import Approx, Exact, Hist, Proposer
 from gbt.tree import Tree
 

@@ -10,11 +10,11 @@ import pandas as pd
 from gbt.boosters.run import Run
 from gbt.cross_validation import read_folds
 from gbt.data.dataset import Dataset
+from gbt.display import as_html
 from gbt.estimators.reading import weigh_classes
 from gbt.explain.replay import Replay
 from gbt.part import check_number
 from gbt.plot import curves
-from gbt.tree import as_html
 
 REGRET_TREES, REGRET_NODES = 5, 32
 

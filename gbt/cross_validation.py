@@ -10,9 +10,9 @@ from sklearn.model_selection import check_cv
 from gbt.boosters.folds import cross_validate, deal_folds
 from gbt.boosters.run import Run
 from gbt.data.dataset import Dataset
+from gbt.display import as_html, as_text
 from gbt.part import check_number
 from gbt.plot import curves
-from gbt.tree import as_html, as_text
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 

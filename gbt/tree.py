@@ -1,11 +1,12 @@
 """The one tree format."""
 
-import html
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from gbt.display import as_html
 
 NO_SETS = np.zeros((0, 0), np.int64)
 
@@ -130,17 +131,3 @@ class Tree:
     def _repr_html_(self) -> str:
         heading = f"<p><b>Tree</b> of {self.n_leaves} leaves, depth {self.depths.max()}</p>"
         return heading + as_html(self.to_frame())
-
-
-def as_text(text: str) -> str:
-    """Users' text for HTML: escaped, and hidden from MathJax."""
-    safe = html.escape(text).replace("$", "<span>$</span>")
-    return f'<span class="tex2jax_ignore mathjax_ignore">{safe}</span>'
-
-
-def as_html(frame: pd.DataFrame, **options: Any) -> str:
-    """A table in which users' text stays text: escaped, and hidden from MathJax."""
-    table = frame.to_html(max_rows=40, na_rep="", float_format="{:.5g}".format, **options)
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore">{table.replace("$", "<span>$</span>")}</div>'
-    )

@@ -83,6 +83,16 @@ print(len(compiling.buffer))
     assert python("-c", code).strip() == "0"
 
 
+def test_dask_with_no_client_starts_a_cluster_and_closes_it():
+    code = """
+import dask.array as da, gbt, multiprocessing
+X = da.random.default_rng(0).normal(size=(900, 3), chunks=(300, 3))
+model = gbt.dask.fit(gbt.BoostingRegressor(n_estimators=3), X, X[:, 0])
+print(model.n_estimators_, multiprocessing.active_children())
+"""
+    assert python("-c", code).strip() == "3 []"
+
+
 def test_the_main_job(tmp_path):
     said = python("-m", "gbt", cwd=tmp_path)
     assert all(

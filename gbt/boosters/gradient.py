@@ -9,13 +9,14 @@ from gbt.boosters import leaves
 from gbt.boosters.recipe import Recipe
 from gbt.data.dataset import Dataset
 from gbt.data.table import ColumnReader
+from gbt.dropout import DART
 from gbt.ensemble import SUM, Ensemble, Round, check_linear_input
 from gbt.kernels.linear import sweep
 from gbt.kernels.random import draw_columns
 from gbt.objectives.evaluation import Evaluation, evaluation
 from gbt.objectives.minimise import best_steps, first_score
 from gbt.predictor import Predictor
-from gbt.sampling import DART, Draw, as_sample, read_sampler
+from gbt.sampling import Draw, as_sample, read_sampler
 from gbt.settings import Problem
 from gbt.sums import Quantiser, group_sums
 from gbt.tree import Tree

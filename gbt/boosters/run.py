@@ -178,7 +178,7 @@ class Run:
         model._check()
         check_continuation(self._setup.params, model.get_params(deep=False))
         seed = model._draw_seed() if "random_state" in changed else self._setup.seed
-        other = Run(model, self._data, self._evals, seed, self._ensemble)
+        other = Run(model._tuned(self._data, seed), self._data, self._evals, seed, self._ensemble)
         other._rate = None if "learning_rate" in changed else self._rate
         return other
 

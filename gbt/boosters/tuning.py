@@ -43,6 +43,7 @@ def tune(model: Any, data: Dataset, seed: int) -> Any:
         return model.set_params(**{name: getattr(type(model), name) for name in auto})
     folds = deal_folds(data, 4, seed)[: 4 if n_rows < 3000 else 2 if n_rows < 15_000 else 1]
     rate = _search_rate(n_rows) if "learning_rate" in auto else model.learning_rate
+    rate = max(rate, _search_rate(n_rows)) if "n_estimators" in auto else rate
     rounds = model.n_estimators if auto == {"max_depth"} else SEARCH_ROUNDS
     quiet = {"early_stopping_rounds": None, "callbacks": None, "verbose": False}
 

@@ -13,6 +13,7 @@ from gbt.boosters.recipe import Recipe
 from gbt.boosters.run import Run
 from gbt.data.dataset import Dataset
 from gbt.data.schema import Schema, as_input, check_size
+from gbt.dropout import DART
 from gbt.estimators import checks
 from gbt.estimators.fitted import FittedModel
 from gbt.estimators.peer_names import refuse_unknown
@@ -24,7 +25,7 @@ from gbt.settings import Settings
 from gbt.splitters import methods
 
 NAMED_PARTS: dict[str, Any] = {
-    "dart": sampling.DART,
+    "dart": DART,
     **methods.NAMES,
     **sampling.NAMES,
     **losses.FOR_RANKS,

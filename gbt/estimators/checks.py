@@ -12,10 +12,10 @@ import numpy as np
 from gbt.criteria import compile_criterion
 from gbt.data.dataset import Dataset
 from gbt.data.schema import Schema
+from gbt.dropout import DART
 from gbt.limits import MAX_DEPTH
 from gbt.part import check_choice, check_number
 from gbt.queues import QUEUES
-from gbt.sampling import DART
 from gbt.settings import Settings
 
 Check = Callable[[str, Any], None]

@@ -10,13 +10,14 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from gbt.data.table import count_values
+from gbt.display import as_html, as_text
 from gbt.ensemble import Ensemble
 from gbt.explain import contributions, replay, rounds, splits
 from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
 from gbt.kernels.threads import count_threads, use_threads
 from gbt.links import LINKS
-from gbt.tree import Tree, as_html, as_text
+from gbt.tree import Tree
 
 
 class FittedModel:

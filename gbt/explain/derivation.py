@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from gbt.display import as_html, as_text
 from gbt.explain.replay import GrownTree
 from gbt.kernels.records import CLASSES
-from gbt.tree import as_html, as_text
 
 Step = tuple[str, str]
 

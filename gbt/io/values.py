@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gbt import sampling
+from gbt.dropout import DART
 from gbt.objectives import losses
 from gbt.part import Unsaved
 from gbt.splitters import methods
@@ -15,7 +16,7 @@ from gbt.splitters import methods
 PARTS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
-        *(methods.Hist, methods.Exact, methods.Approx, sampling.GOSS, sampling.MVS, sampling.DART),
+        *(methods.Hist, methods.Exact, methods.Approx, sampling.GOSS, sampling.MVS, DART),
         *losses.FOR_RANKS.values(),
         *losses.FOR_CLASSES.values(),
     )
