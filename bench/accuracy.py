@@ -72,13 +72,13 @@ def main() -> None:
     X, y = tables.load(tables.CHOOSE[1])
     gbt.BoostingClassifier(**gbt.presets.accurate()).fit(X, y).predict(X)  # loads the kernels
     for half in run.cases:
-        trials = [
-            {"table": source.name, "library": library}
-            | trial(*contender(library, source.classify, data, run.threads))
-            for source in HALVES[half]
-            for data in splits(*tables.load(source), source.classify, run.repeats)
-            for library in LIBRARIES
-        ]
+        trials = []
+        for source in HALVES[half]:
+            for data in splits(*tables.load(source), source.classify, run.repeats):
+                for library in LIBRARIES:
+                    found = trial(*contender(library, source.classify, data, run.threads))
+                    trials.append({"table": source.name, "library": library} | found)
+            print(f"{source.name} is done", flush=True)
         print(f"\nThe tables to {half} on")
         summarise(pd.DataFrame(trials))
 

@@ -16,9 +16,11 @@ from bench.measure import best_time, options, race
 from bench.phases import profile
 from gbt.kernels.intrinsics import add_pair
 
-FIRST_FIT = (
-    "import gbt, numpy; X = numpy.random.rand(9999, 9); gbt.BoostingRegressor().fit(X, X[:, 0])"
-)
+FIRST_FIT = """
+import gbt, numpy
+X = numpy.random.rand(9999, 9)
+gbt.BoostingRegressor(verbose=False).fit(X, X[:, 0])
+"""
 
 
 def startup(run: Any) -> None:
@@ -28,8 +30,8 @@ def startup(run: Any) -> None:
             command, env = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": cache}
             return best_time(lambda: subprocess.run(command, env=env, check=True), repeats)
 
-        cold, warm = seconds(FIRST_FIT, 1), seconds(FIRST_FIT, run.repeats)
-        imports = seconds("import pandas, sklearn.ensemble", run.repeats)
+        cold, warm = seconds(FIRST_FIT, 1), seconds(FIRST_FIT, 3)
+        imports = seconds("import pandas, sklearn.ensemble", 3)
     print(f"\nImport and a first fit: {cold:.1f} s cold, then {warm:.2f} s")
     print(f"Importing pandas and sklearn.ensemble: {imports:.2f} s")
 

@@ -5,17 +5,20 @@ import os
 import platform
 import threading
 import time
+import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from importlib.metadata import version
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numba
 import numpy as np
 import pandas as pd
 import psutil
-from joblib.externals.loky import ProcessPoolExecutor
 from sklearn.metrics import log_loss, root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
@@ -77,7 +80,7 @@ def watched(job: Callable[[], Any]) -> tuple[float, float]:
 
 def held_out_loss(model: Any, data: Split) -> float:
     if hasattr(model, "predict_proba"):
-        return log_loss(data.y_test, model.predict_proba(data.X_test).astype(float))
+        return log_loss(data.y_test, model.predict_proba(data.X_test))
     return root_mean_squared_error(data.y_test, model.predict(data.X_test))
 
 
@@ -95,7 +98,9 @@ class Fitting:
 _held: dict[str, Any] = {}
 
 
-def _begin(kind: Any, make: Callable[[], Any], data: Split, threads: int) -> tuple[float, float]:
+def _begin(recipe: bytes, data: Split, threads: int) -> tuple[float, float]:
+    warnings.simplefilter("ignore")
+    kind, make = cloudpickle.loads(recipe)
     _held["job"] = kind(make, data)
     threadpool_limits(threads, "openmp")
     return watched(_held["job"])
@@ -117,11 +122,13 @@ def measure(
     """The contenders take turns, so that a slow spell of the machine falls on them all."""
     with ExitStack() as stack:
         pools = {
-            name: stack.enter_context(ProcessPoolExecutor(1, env={"PYTHONWARNINGS": "ignore"}))
+            name: stack.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
             for name in makers
         }
         found = {
-            name: pool.submit(_begin, kind, makers[name], data, threads).result()
+            name: pool.submit(
+                _begin, cloudpickle.dumps((kind, makers[name])), data, threads
+            ).result()
             for name, pool in pools.items()
         }
         table = pd.DataFrame(found, ["seconds", "megabytes"]).T
