@@ -1,5 +1,7 @@
 """Predict partition by partition."""
 
+import copy
+from functools import partial
 from typing import Any
 
 import dask
@@ -39,10 +41,10 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     )
     if not dask.is_dask_collection(X):
         raise TypeError(f"X must be a Dask array or DataFrame; got {type(X).__name__}")
-    shared = dask.delayed(model, pure=False, traverse=False)
+    each = partial(_predict, model=copy.copy(model), method=method)  # a later fit changes nothing
     if not isinstance(X, dask.array.Array):
-        return X.map_partitions(_predict, shared, method, meta=_predict(X._meta, model, method))
+        return X.map_partitions(each, meta=each(X._meta))
     X = X.rechunk({1: -1}) if X.numblocks[1] > 1 else X
-    meta = _predict(np.empty((0, X.shape[1])), model, method)
+    meta = each(np.empty((0, X.shape[1])))
     shape = {"drop_axis": 1} if meta.ndim == 1 else {"chunks": (X.chunks[0], meta.shape[1:])}
-    return X.map_blocks(_predict, shared, method, meta=meta, dtype=meta.dtype, **shape)
+    return X.map_blocks(each, meta=meta, dtype=meta.dtype, **shape)
