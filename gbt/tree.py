@@ -38,6 +38,7 @@ class Tree:
 
     @property
     def n_leaves(self) -> int:
+        """How many leaves it has."""
         return (len(self.nodes) + 1) // 2
 
     @property
@@ -54,6 +55,7 @@ class Tree:
 
     @property
     def depths(self) -> np.ndarray:
+        """Each node's depth; 0 for the root."""
         depths = [0]
         for parent in self.parents[1:].tolist():
             depths.append(depths[parent] + 1)

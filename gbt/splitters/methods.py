@@ -51,6 +51,7 @@ class Approx(Part):
 
     @property
     def n_bins(self) -> int:
+        """How many bins the candidates cut a column into."""
         return max(2, math.ceil(1 / self.eps - 1e-9))
 
 
