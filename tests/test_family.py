@@ -121,3 +121,12 @@ def test_importances_and_stages():
     shorter = gbt.BoostingClassifier(n_estimators=2, max_depth=2).fit(X, y)
     np.testing.assert_array_equal(list(model.staged_predict_proba(X))[1], shorter.predict_proba(X))
     assert model.apply(X).shape == (1500, 12)
+
+
+def test_a_float32_learning_rate_does_not_lower_adaboosts_precision():
+    X, y = numbers(200)
+    narrow, wide = (
+        gbt.AdaBoostClassifier(n_estimators=5, learning_rate=rate).fit(X, y > 0).predict_proba(X)
+        for rate in (np.float32(0.5), 0.5)
+    )
+    np.testing.assert_array_equal(narrow, wide)

@@ -99,3 +99,19 @@ def test_the_main_job(tmp_path):
         own in said for own in ("exact", "hist", "local", "log_loss", str(tmp_path.resolve()))
     )
     assert (tmp_path / "gbt-demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+RATES = """
+import numpy as np, gbt
+X, y = gbt.datasets.five_people()
+for rate in {first}, 0.1:
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, learning_rate=rate).fit(X, y)
+    print(model.trees_[0].nodes["value"][1])
+"""
+
+
+@pytest.mark.parametrize("first", ["1", "np.int64(1)", "np.float32(1)"])
+def test_the_type_of_one_fits_learning_rate_does_not_reach_the_next(first):
+    """The left leaf weighs 9 / (2 + 1). A kernel keeps the argument types of its first call."""
+    values = python("-c", RATES.format(first=first)).split()
+    assert list(map(float, values)) == pytest.approx([3, 0.3], rel=1e-12)

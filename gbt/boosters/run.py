@@ -100,7 +100,8 @@ class Run:
     @property
     def learning_rate(self) -> float:
         """The next round's learning rate. Assign to it to change it from there on."""
-        return getattr(self._model, "learning_rate", 1.0) if self._rate is None else self._rate
+        own = getattr(self._model, "learning_rate", 1.0)
+        return float(own) if self._rate is None else self._rate
 
     @learning_rate.setter
     def learning_rate(self, rate: float) -> None:

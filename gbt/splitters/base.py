@@ -179,6 +179,7 @@ class Splitter:
         """The grown tree of `size` nodes, with its weights multiplied by `rate`."""
         tree = Tree(np.empty(size, records.TREE_NODE), schema=self.data.schema)
         values, exact = self.layout.values, self.layout.exact
+        rate = float(rate)  # a user's int would have `unchecked` truncate every later rate
         if write_tree.unchecked(
             self.growth, self.search, self.rows.spans, values, exact, rate, tree.nodes
         ):
