@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster, wait
 import gbt
 from bench import data
 from bench.contenders import boosters
-from bench.measure import best_time, held_out_loss, options
+from bench.measure import best_time, held_out_loss, run_cases
 
 DEPTH, BINS, TOP_K = 4, 255, 5
 
@@ -108,7 +108,4 @@ def speed(run: Any) -> None:
 
 
 if __name__ == "__main__":
-    cases = {own.__name__: own for own in (traffic, speed)}
-    chosen = options(__doc__, cases)
-    for name in chosen.cases:
-        cases[name](chosen)
+    run_cases(__doc__, traffic, speed)

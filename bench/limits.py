@@ -12,7 +12,7 @@ import numpy as np
 import gbt
 from bench import data
 from bench.contenders import boosters
-from bench.measure import best_time, options, race
+from bench.measure import best_time, race, run_cases
 from bench.phases import profile
 from gbt.kernels.intrinsics import add_pair
 
@@ -100,7 +100,4 @@ def shap(run: Any) -> None:
 
 
 if __name__ == "__main__":
-    cases = {own.__name__: own for own in (startup, growth, pool, limit, shap)}
-    chosen = options(__doc__, cases)
-    for name in chosen.cases:
-        cases[name](chosen)
+    run_cases(__doc__, startup, growth, pool, limit, shap)

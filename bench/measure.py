@@ -53,6 +53,14 @@ def options(description: str | None, cases: Any = ()) -> argparse.Namespace:
     return chosen
 
 
+def run_cases(description: str | None, *cases: Callable[[Any], None]) -> None:
+    """Call those of the functions that the command line names."""
+    by_name = {own.__name__: own for own in cases}
+    run = options(description, by_name)
+    for name in run.cases:
+        by_name[name](run)
+
+
 def best_time(job: Callable[[], Any], repeats: int) -> float:
     times = []
     for _ in range(repeats):

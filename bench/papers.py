@@ -6,7 +6,7 @@ from typing import Any
 
 import gbt
 from bench import data
-from bench.measure import options, race
+from bench.measure import race, run_cases
 
 
 def ours(run: Any, **params: Any) -> Callable[[], Any]:
@@ -45,7 +45,4 @@ def huge(run: Any) -> None:
 
 
 if __name__ == "__main__":
-    cases = {own.__name__: own for own in (scan, ablation, huge)}
-    chosen = options(__doc__, cases)
-    for name in chosen.cases:
-        cases[name](chosen)
+    run_cases(__doc__, scan, ablation, huge)

@@ -19,8 +19,5 @@ class Comm:
     def sum(self, array: np.ndarray) -> np.ndarray:
         return reduce(np.add, self.gather(array))
 
-    def max(self, array: np.ndarray) -> np.ndarray:
-        return reduce(np.maximum, self.gather(array))
-
 
 LOCAL = Comm()

@@ -42,6 +42,7 @@ class Predictor:
         feature_slots = np.full((n_features, 3), -1)
         feature_slots[slot_features, slot_kinds] = np.arange(len(slot_kinds))
         words = max([tree.sets.shape[1] for tree in trees], default=0)
+        values = np.concatenate([tree.values for tree in trees] or [_NO_SCORE])
         self.forest = Forest(
             roots=np.cumsum([0, *(len(tree.nodes) for tree in trees)]),
             depths=np.zeros(len(trees), np.int64),
@@ -52,7 +53,7 @@ class Predictor:
             slots=np.empty(len(nodes), np.uint32),
             keys=np.empty(len(nodes), np.int64),
             lefts=np.empty(len(nodes), np.uint32),
-            values=np.concatenate([tree.values for tree in trees] or [_NO_SCORE]),
+            values=np.ascontiguousarray(values),
             right_sets=_right_sets(trees, words),
             slot_features=slot_features,
             slot_kinds=slot_kinds,
@@ -60,7 +61,6 @@ class Predictor:
             set_size=64 * words,
             feature_slots=feature_slots,
         )
-        self.forest = self.forest._replace(values=np.ascontiguousarray(self.forest.values))
         set_starts = np.cumsum([0, *(len(tree.sets) for tree in trees)])
         pack_trees(nodes, set_starts, np.zeros((len(nodes), 2), np.int64), self.forest)
 

@@ -38,8 +38,10 @@ def _climb(badness: Callable[[int], float]) -> int:
 def tune(model: Any, data: Dataset, seed: int) -> Any:
     """Set each "auto" parameter of an unfitted model, and return it."""
     auto, n_rows = {name for name in AUTO if model._is_auto(name)}, len(data.rows)
+    if not auto:
+        return model
     groups = n_rows if data.qid is None else len(np.unique(data.active(data.qid)))
-    if not auto or groups < FEWEST_ROWS:
+    if groups < FEWEST_ROWS:
         return model.set_params(**{name: getattr(type(model), name) for name in auto})
     folds = deal_folds(data, 4, seed)[: 4 if n_rows < 3000 else 2 if n_rows < 15_000 else 1]
     rate = _search_rate(n_rows) if "learning_rate" in auto else model.learning_rate

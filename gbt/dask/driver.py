@@ -42,7 +42,7 @@ class Progress:
                 self.ensemble, self.setup = self.ensemble or content[0], content[1]
                 continue
             assert self.ensemble is not None
-            _, own, self.ensemble.best, sent, self.stopped = content
+            own, self.ensemble.best, sent, self.stopped = content
             own.setup = self.setup
             for tree in own.trees:
                 tree.schema = self.ensemble.schema

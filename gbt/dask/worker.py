@@ -102,7 +102,7 @@ class Reporter:
         self.counted = comm.bytes, comm.exchanges
         bare = [replace(tree, schema=None) for tree in own.trees]
         own = replace(own, trees=bare, setup=None, next_rate=run._rate)
-        self.tell("round", (run.n_rounds - 1, own, run._ensemble.best, sent, stop))
+        self.tell("round", (own, run._ensemble.best, sent, stop))
         return stop
 
 

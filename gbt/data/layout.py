@@ -14,6 +14,11 @@ class Layout(NamedTuple):
     values: np.ndarray  # [cell] its own value if `exact`, and otherwise its upper edge
     exact: bool
 
+    def values_of(self, f: int) -> np.ndarray:
+        """The `values` of one feature's bins, without the missing one."""
+        first, size = self.features[["first", "size"]][f]
+        return self.values[first : first + size]
+
 
 def describe_features(data: Dataset, sizes: np.ndarray) -> np.ndarray:
     """Features of `sizes` bins, with their cells one after another and no bin implied."""

@@ -137,15 +137,15 @@ class Schema:
 
     def _align(self, X: Any, owner: str) -> Any:
         if isinstance(X, pd.DataFrame):
-            _names_of(X)
+            both_named = _names_of(X) is not None and self.names is not None
             given, wanted = X.columns.tolist(), self.labels
-            if self.origin != "gbt" and self.names is not None and _names_of(X) is not None:
+            if self.origin != "gbt" and both_named:
                 space = "_" if self.origin == "lightgbm" else " "
                 given = [str(name).replace(" ", space) for name in given]
             if given != wanted and set(given) == set(wanted):
                 places = {name: place for place, name in enumerate(given)}
                 return X.iloc[:, [places[name] for name in wanted]]
-            if given != wanted and self.names is not None and _names_of(X) is not None:
+            if given != wanted and both_named:
                 held, known = set(given), set(wanted)
                 raise ValueError(
                     f"X has other columns than the {len(wanted)} features of training. Missing: "

@@ -62,8 +62,7 @@ class RoundExplanation:
         f, layout = schema.position(feature), grown.grower.splitter.layout
         if f in schema.categories:
             raise ValueError(f"column {feature!r} holds categories, so it has no thresholds")
-        first, size = layout.features[["first", "size"]][f]
-        edges = layout.values[first : first + size]
+        edges = layout.values_of(f)
         if layout.exact:
             edges = np.unique(grown.trace(0, np.arange(len(schema.kinds)) == f)[1])
         return edges[edges < np.inf]

@@ -163,9 +163,9 @@ class SplitExplanation:
     def _histogram(self, f: int, node: int) -> pd.DataFrame:
         grown, rows = self._grown, self._grown.rows(node)
         layout, values = grown.grower.splitter.layout, grown.values(f, rows)
-        first, size, missing = layout.features[["first", "size", "missing"]][f]
+        size, missing = layout.features[["size", "missing"]][f]
         known = self._schema.categories.get(f)
-        edges = layout.values[first : first + size] if known is None else np.arange(size)
+        edges = layout.values_of(f) if known is None else np.arange(size)
         sums = np.zeros((size + 1, 3), np.int64)
         np.add.at(sums, np.searchsorted(edges, values), grown.grower.stats[rows, :3])
         index = pd.Index([*(edges if known is None else known[:size]), np.nan], name="bin")

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from gbt.data.schema import NEAR_ZERO, Schema
-from gbt.ensemble import SUM, Ensemble, Round
-from gbt.io.peer_trees import Imported, peer_schema, renumbered
+from gbt.io.peer_trees import Imported, peer_ensemble, peer_schema, renumbered
 from gbt.io.validation import check_ensemble, reading, require
 from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
 from gbt.tree import Tree
@@ -130,13 +129,8 @@ def _convert(text: str) -> Imported:
     scale *= count / len(trees) if "average_output" in header else 1
     schema = _schema(header, trees, footer)
     converted = [_tree(own, k % count, scale, schema) for k, own in enumerate(trees)]
-    rounds = [Round(converted[start : start + count]) for start in range(0, len(trees), count)]
-    classes = np.arange(max(count, 2)) if link in ("logit", "softmax") else None
-    return Imported(
-        Ensemble(schema, np.zeros(count), SUM, link, classes, rounds=rounds),
-        objective,
-        "rank" in name,
-    )
+    ensemble = peer_ensemble(schema, np.zeros(count), link, converted, count)
+    return Imported(ensemble, objective, "rank" in name)
 
 
 def read(source: Any) -> Imported:

@@ -1,4 +1,4 @@
-"""What the two importers share: renumbering a peer's tree, and the result."""
+"""What the two importers share: renumbering a peer's trees, and making a model of them."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ import pandas as pd
 
 from gbt.data import columns
 from gbt.data.schema import Schema
-from gbt.ensemble import Ensemble
+from gbt.ensemble import SUM, Ensemble, Round
 from gbt.io.validation import MAX_IMPORTED_FEATURES, pack_sets, require
 from gbt.kernels.records import TREE_NODE
 from gbt.tree import Tree
@@ -28,6 +28,15 @@ def peer_schema(
         kinds[f] = columns.CATEGORY
     known = {f: pd.Index(list(own), dtype=object) for f, own in categories.items()}
     return Schema(names, kinds, known, missing, origin)
+
+
+def peer_ensemble(
+    schema: Schema, base: np.ndarray, link: str, trees: list[Tree], per_round: int
+) -> Ensemble:
+    """A peer's file holds no labels, so its classes are numbered."""
+    rounds = [Round(trees[start : start + per_round]) for start in range(0, len(trees), per_round)]
+    classes = np.arange(max(len(base), 2)) if link in ("logit", "softmax") else None
+    return Ensemble(schema, base, SUM, link, classes, rounds=rounds)
 
 
 def renumbered(

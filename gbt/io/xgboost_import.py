@@ -9,8 +9,7 @@ import numpy as np
 from scipy.special import logit
 
 from gbt.data.schema import Schema
-from gbt.ensemble import SUM, Ensemble, Round
-from gbt.io.peer_trees import Imported, peer_schema, renumbered
+from gbt.io.peer_trees import Imported, peer_ensemble, peer_schema, renumbered
 from gbt.io.validation import check_ensemble, reading, require
 from gbt.io.values import floats, integers
 from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
@@ -107,13 +106,8 @@ def _convert(learner: dict[str, Any], missing: float) -> Imported:
     trees = [_tree(*own, schema) for own in zip(model["trees"], outputs, weights, strict=True)]
     size = count * int(model["gbtree_model_param"]["num_parallel_tree"])
     require(size > 0, "num_parallel_tree is not positive")
-    rounds = [Round(trees[start : start + size]) for start in range(0, len(trees), size)]
-    classes = np.arange(max(count, 2)) if link in ("logit", "softmax") else None
-    return Imported(
-        Ensemble(schema, base, SUM, link, classes, rounds=rounds),
-        objective,
-        name.startswith("rank"),
-    )
+    ensemble = peer_ensemble(schema, base, link, trees, size)
+    return Imported(ensemble, objective, name.startswith("rank"))
 
 
 def _file_content(path: Any) -> bytes:

@@ -45,7 +45,7 @@ def plot_loss(model: Any, metric: str | None = None, *, ax: Any = None) -> Any:
     return finish(ax, "round", metric, legend=True)
 
 
-def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int | None, ax: Any) -> Any:
+def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int, ax: Any) -> Any:
     """Each frame's mean over its columns, in a band of one standard deviation."""
     ax = axes(ax)
     for k, (name, frame) in enumerate(curves.items()):
@@ -54,8 +54,7 @@ def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int | None, ax
         ax.fill_between(
             frame.index, mean - width, mean + width, color=style["color"], alpha=0.15, lw=0
         )
-    if best is not None:
-        _mark_best(ax, best)
+    _mark_best(ax, best)
     return finish(ax, "round", metric, legend=True)
 
 

@@ -190,9 +190,6 @@ class Splitter:
             tree.votes = classes / sums[:, [records.H]]
         return tree
 
-    def rows_of(self, node: int) -> np.ndarray:
-        return np.sort(self.rows.order[slice(*self.rows.spans[node])])
-
     def rows_by_leaf(self, tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leaves, the drawn rows, and the place of each row's leaf among the leaves."""
         leaves = np.flatnonzero(tree.nodes["left"] < 0)

@@ -99,11 +99,11 @@ class Source:
     def tally(self, f: int, h: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
         """A numeric feature's distinct values among the drawn rows, and the h of each."""
         layout, entries, starts, _ = self.presorted
-        first, size = layout.features[["first", "size"]][f]
-        weights = np.empty(size + 1, np.int64)
+        values = layout.values_of(f)
+        weights = np.empty(len(values) + 1, np.int64)  # the last is for the missing
         weigh_column(entries[starts[f] : starts[f + 1]], layout.features, f, h, total, weights)
-        drawn = weights[:size] > 0
-        return layout.values[first : first + size][drawn], weights[:size][drawn]
+        drawn = weights[:-1] > 0
+        return values[drawn], weights[:-1][drawn]
 
     def _quantiles(self, h: np.ndarray, n_bins: int) -> Edges:
         """One machine holds sorted columns, so its weighted quantiles are exact."""
