@@ -1,5 +1,6 @@
 """Sort every column once (XGBoost paper, section 4.1). Absent values get no entry."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,8 @@ def presort(data: Dataset, reader: ColumnReader) -> Presorted:
     starts = np.zeros(n_features + 1, np.int64)
     has_missing, absent = data.has_missing, data.table.absent
     room = min(int(data.n_stored.sum()), len(data.rows) * n_features)
-    entries, values, first = np.empty(room, np.int64), [], 0
+    entries, first = np.empty(room, np.int64), 0
+    values = np.empty(room + 2 * n_features + sum(map(len, categories.values())))
 
     def sort_column(column: Column) -> np.ndarray:
         f, rows, own = column
@@ -42,18 +44,23 @@ def presort(data: Dataset, reader: ColumnReader) -> Presorted:
             else np.zeros(sizes[f] + has_missing[f])
         )
 
+    def place_column(job: tuple[Column, np.ndarray, int]) -> None:
+        (f, _, _), own, cell = job
+        entries[starts[f] : starts[f + 1]] += cell << 32
+        values[cell : cell + len(own)] = own
+
     for chunk in reader.chunks(np.arange(n_features), data.rows):
         for f, rows, _ in chunk:
             starts[f + 1] = starts[f] + len(rows)
-        for (f, _, _), own in zip(chunk, thread_map(sort_column, chunk, len(chunk[0][1]) > 8000)):
-            entries[starts[f] : starts[f + 1]] += first << 32
-            values.append(own.copy())
-            first += len(own)
+        long = len(chunk[0][1]) > 8000
+        found = thread_map(sort_column, chunk, long)
+        *cells, first = accumulate(map(len, found), initial=first)
+        thread_map(place_column, zip(chunk, found, cells), long)
     if first >= 2**31:
         raise ValueError(f"X has {first:,} distinct values, and sorting handles 2**31: use 'hist'")
     features = describe_features(data, sizes)
     features["implied"] = implied
-    return Presorted(Layout(features, np.concatenate(values), True), entries[: starts[-1]], starts)
+    return Presorted(Layout(features, values[:first], True), entries[: starts[-1]], starts)
 
 
 def coarsened(data: Dataset, fine: Presorted, edges: Edges) -> Presorted:

@@ -1,16 +1,19 @@
-"""The four decorators that compile gbt, and the disk cache behind them.
+"""The decorators that compile gbt, and the disk cache behind them.
 
 `kernel` is called from Python, `loop` from kernels, and `inline` is pasted into its caller.
 A `large_task` is a `loop` that is compiled apart from its kernel, which shortens the first fit.
+A `view` is pasted in before it is compiled, which lets it return part of an array.
 
 All of them switch off Numba's reference counting (`_nrt=False`): an array passed to a function
 then costs no atomic operation, and in return compiled code may not allocate.
 """
 
+import gc
 import hashlib
 import os
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -58,6 +61,18 @@ def cached(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
             _config.CACHE_DIR = callers
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling or loading makes many objects, and collecting them would add a tenth to it."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
 class kernel:
     """A function compiled with `parallel=True`, and its serial twin; each on first use.
 
@@ -85,7 +100,11 @@ class kernel:
         return self._compile(False)
 
     def __call__(self, *args: Any) -> Any:
-        return (self.parallel if team.has_cores else self.serial)(*args)
+        dispatcher = self.parallel if team.has_cores else self.serial
+        if dispatcher.overloads:
+            return dispatcher(*args)
+        with _collector_paused():
+            return dispatcher(*args)
 
     def unchecked(self, *args: Any) -> Any:
         """Call with the argument types of the first call, which saves 10 µs of looking at them.
@@ -97,9 +116,10 @@ class kernel:
         if entry is None or _config.BOUNDSCHECK:
             dispatcher = self.parallel if parallel else self.serial
             kinds = tuple(numba.typeof(arg) for arg in args)
-            for name in _large_tasks.keys() & self.function.__code__.co_names:
-                _link(name, (*kinds, numba.int64))
-            found = dispatcher.compile(kinds)
+            with _collector_paused():
+                for name in _large_tasks.keys() & self.function.__code__.co_names:
+                    _link(name, (*kinds, numba.int64))
+                found = dispatcher.compile(kinds)
             if self._entries.setdefault(parallel, found) is not found:
                 raise TypeError(f"{self.function.__name__} was called with new argument types")
             entry = found
@@ -132,6 +152,10 @@ def _link(name: str, kinds: tuple[Any, ...]) -> Any:
 
 def inline(function: Callable[..., Any]) -> Any:
     return _numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def view(function: Callable[..., Any]) -> Any:
+    return _numba.njit(inline="always", **_OPTIONS)(function)
 
 
 @inline

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from gbt.kernels.entries import AHEAD, ROW
 from gbt.kernels.intrinsics import prefetch
 from gbt.kernels.jit import Array, Record, kernel, loop, prange, signed, u
 from gbt.kernels.nodes import midpoint
 from gbt.kernels.quantiles import choose_cuts
-from gbt.kernels.sorted_step import AHEAD, ROW
 
 
 @loop

@@ -1,17 +1,17 @@
-"""One step of growth on presorted columns (XGBoost paper, sections 3.1 to 3.4 and 4.1).
+"""One step of growth on presorted columns (XGBoost paper, sections 3.1 to 3.4)."""
 
-An *entry* is one stored value, packed as `cell << 32 | row`. Sorted entries run through the
-features in order, and through each feature's values in order:
-
-    | feature 0, ascending | feature 1, ascending | feature 2, ...  |
-    |<------------------ shard 0 ---------------->|<-- shard 1 ...
-
-Each task owns a shard. A node is one range of every shard, and a stable partition keeps both
-children sorted. A sparse column has no entries for its zeros, so they cost nothing.
-"""
-
-from typing import NamedTuple
-
+from gbt.kernels.entries import (
+    AHEAD,
+    ROW,
+    STREAM,
+    Workspace,
+    end_cell,
+    entries_of,
+    lower_bound,
+    plant_entries,
+    split_entries,
+    split_rows,
+)
 from gbt.kernels.intrinsics import prefetch
 from gbt.kernels.jit import (
     Array,
@@ -26,77 +26,48 @@ from gbt.kernels.jit import (
     signed,
     u,
 )
-from gbt.kernels.nodes import collect_best, goes_left, open_children
+from gbt.kernels.nodes import collect_best, open_children
 from gbt.kernels.quantiles import choose_cuts
-from gbt.kernels.records import CLASSES, OPEN, SCAN, G, Growth, H, Rows, Search
-from gbt.kernels.scan import add_buckets, scan_feature, start_search
-
-ROW = 2**32 - 1
-AHEAD = 24
-
-
-class Workspace(NamedTuple):
-    presorted: Array  # every entry; never changed
-    shards: Array  # [task + 1] where each shard starts in it
-    shard_of: Array  # [feature]
-    entries: Array  # this tree's copy, partitioned as it grows
-    spans: Array  # [node, shard, 2] the node's range of `entries`
-    side: Array  # [row] 1 if it goes left; before the root, 1 if it is drawn
-    spare: Array  # [task, :] entries on their way right
-    buckets: Array  # [task, bucket, lane]
-    bins: Array  # [task, bucket]
-    cuts: Array  # [task, :] for local proposals
-
-
-@inline
-def lower_bound(entries: Array, start: int, stop: int, cell: int) -> int:
-    """The first entry in the range whose cell is at least `cell`."""
-    while start < stop:
-        middle = (start + stop) >> 1
-        start, stop = (middle + 1, stop) if entries[u(middle)] >> 32 < cell else (start, middle)
-    return start
-
-
-@inline
-def end_cell(feature: Record) -> int:
-    return feature.first + feature.size + (feature.missing >= 0)
+from gbt.kernels.records import CLASSES, OPEN, SCAN, SCORED, G, Growth, H, Rows, Search
+from gbt.kernels.scan import (
+    STRIDE,
+    add_buckets,
+    may_reach,
+    scan_feature,
+    score_to_beat,
+    start_search,
+)
 
 
 @loop
-def divide(source: Array, target: Array, spare: Array, side: Array) -> int:
-    """A stable, branch-free partition of entries or rows. Returns how many went left."""
-    left = right = 0
-    for k in range(len(source)):
-        entry = source[k]
-        go = side[u(entry & ROW)]
-        target[u(left)] = entry
-        spare[u(right)] = entry
-        left, right = left + go, right + 1 - go
-    copy(spare[:right], target[left:])
-    return left
+def count_losers(entries: Array, stats: Array, total: Array, bar: float, rules: Record) -> int:
+    """How many candidates a column with no gaps has, if none can reach `bar`; otherwise -1.
 
-
-@loop
-def split_rows(growth: Growth, features: Array, rows: Rows, work: Workspace, node: int) -> None:
-    """Mark the side of each of a node's rows, and hand the rows to its children."""
-    split, members = growth.splits[node], growth.members[node]
-    feature, span = features[split.feature], work.spans[node, work.shard_of[split.feature]]
-    start, stop = rows.spans[node, 0], rows.spans[node, 1]
-    own = rows.order[start:stop]
-    if feature.implied >= 0:
-        go = goes_left(split, members, feature, feature.implied)
-        for k in range(len(own)):
-            work.side[own[k]] = go
-    low = lower_bound(work.entries, span[0], span[1], feature.first)
-    for k in range(low, lower_bound(work.entries, low, span[1], end_cell(feature))):
-        entry = work.entries[u(k)]
-        work.side[u(entry & ROW)] = goes_left(
-            split, members, feature, (entry >> 32) - feature.first
-        )
-    middle = start + divide(own, own, rows.spare[start:stop], work.side)
-    left = growth.nodes[node].left
-    rows.spans[left, 0], rows.spans[left, 1] = start, middle
-    rows.spans[left + 1, 0], rows.spans[left + 1, 1] = middle, stop
+    Most columns cannot beat the best so far, and finding that out writes no buckets.
+    """
+    g, h, total_g, total_h, lanes = 0, 0, total[G], total[H], stats.shape[1]
+    count, previous, last = 0, entries[0] >> 32, len(entries) - 1
+    for start in range(0, len(entries), STRIDE):
+        stop = min(start + STRIDE, len(entries))
+        g_end, h_end, g_low, g_high = g, h, g, g
+        for line in range(0, STRIDE, 8):
+            prefetch(entries, start + line + 2 * STREAM)
+        for k in range(start, stop):
+            prefetch(stats, (entries[u(min(k + AHEAD, last))] & ROW) * lanes)
+            cell, row = entries[u(k)] >> 32, u(entries[u(k)] & ROW)
+            g_end, h_end = g_end + stats[row, G], h_end + stats[row, H]
+            g_low, g_high = min(g_low, g_end), max(g_high, g_end)
+            count, previous = count + (cell != previous), cell
+        if may_reach(bar, g_low, h, h_end, total_g, total_h, rules) or may_reach(
+            bar, g_high, h, h_end, total_g, total_h, rules
+        ):
+            for k in range(start, min(stop, last)):
+                row = u(entries[u(k)] & ROW)
+                g, h = g + stats[row, G], h + stats[row, H]
+                if may_reach(bar, g, h, h, total_g, total_h, rules):
+                    return -1
+        g, h = g_end, h_end
+    return count
 
 
 @inline
@@ -197,25 +168,31 @@ def search_node(
     if is_settled(total, rules.n_classes, n_rows) and not search.trace.shape[1]:
         return
     drawn = search.drawn[place if len(search.drawn) > 1 else 0]
-    start, stop, f = work.spans[node, task, 0], work.spans[node, task, 1], -1
-    while start < stop:
-        f = feature_of(search.features, f + 1, work.entries[start] >> 32)
+    entries, start, f = entries_of(growth, rows, work, node, task), 0, -1
+    while start < len(entries):
+        f = feature_of(search.features, f + 1, entries[start] >> 32)
         feature, end = search.features[f], start + n_rows
         if feature.implied >= 0:
-            end = lower_bound(work.entries, start, min(end, stop), end_cell(feature))
-        if drawn[f]:
-            rest = search.running[task, : len(total)]
-            size = gather_buckets(
-                work.entries[start:end], feature, stats, total, rest, buckets, bins
-            )
-            present = size - (bins[size - 1] == feature.missing)
-            if 0 < rules.local_bins < present and not feature.categorical:
-                propose_locally(buckets[:present], rules.local_bins, work.cuts[task])
-            scan_feature(
-                growth, search, task, node, place, weight,
-                f, buckets[:present], bins, buckets[present:size],
-            )  # fmt: skip
-        start = end
+            end = lower_bound(entries, start, min(end, len(entries)), end_cell(feature))
+        own, start = entries[start:end], end
+        if not drawn[f]:
+            continue
+        gapless = len(own) == n_rows and (own[n_rows - 1] >> 32) - feature.first != feature.missing
+        if gapless and not (feature.categorical or rules.local_bins):
+            bar = score_to_beat(search.best[task, place].merit, total, weight, search)
+            losers = count_losers(own, stats, total, bar, rules) if bar else -1
+            if losers >= 0:
+                search.counters[task, SCORED] += losers
+                continue
+        rest = search.running[task, : len(total)]
+        size = gather_buckets(own, feature, stats, total, rest, buckets, bins)
+        present = size - (bins[size - 1] == feature.missing)
+        if 0 < rules.local_bins < present and not feature.categorical:
+            propose_locally(buckets[:present], rules.local_bins, work.cuts[task])
+        scan_feature(
+            growth, search, task, node, place, weight,
+            f, buckets[:present], bins, buckets[present:size],
+        )  # fmt: skip
 
 
 @large_task
@@ -223,20 +200,12 @@ def search_shard(
     phases: int, parents: Array, first: int, count: int,
     growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace, task: int,
 ) -> None:  # fmt: skip
-    spans, spare = work.spans, work.spare[task]
+    if first == 0:
+        plant_entries(rows, work, task)
     for place in range(count):
-        node = first + place
-        if first == 0:  # the root takes the drawn rows' entries
-            start, stop = work.shards[task], work.shards[task + 1]
-            kept = divide(work.presorted[start:stop], work.entries[start:stop], spare, work.side)
-            spans[node, task, 0], spans[node, task, 1] = start, start + kept
-        elif len(parents) and place % 2 == 0:
-            start, stop = spans[parents[place // 2], task, 0], spans[parents[place // 2], task, 1]
-            own = work.entries[start:stop]
-            middle = start + divide(own, own, spare, work.side)
-            spans[node, task, 0], spans[node, task, 1] = start, middle
-            spans[node + 1, task, 0], spans[node + 1, task, 1] = middle, stop
-        search_node(growth, search, stats, rows, work, task, node, place)
+        if len(parents) and place % 2 == 0:
+            split_entries(growth, rows, work, parents[place // 2], task)
+        search_node(growth, search, stats, rows, work, task, first + place, place)
 
 
 @kernel

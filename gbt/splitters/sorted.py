@@ -6,7 +6,8 @@ import numpy as np
 
 from gbt.data.layout import cell_counts
 from gbt.data.presort import Presorted
-from gbt.kernels.sorted_step import Workspace, sorted_step
+from gbt.kernels.entries import Workspace
+from gbt.kernels.sorted_step import sorted_step
 from gbt.splitters.base import PAD, Splitter, resized
 
 
@@ -25,10 +26,10 @@ class SortedSplitter(Splitter):
             presorted=columns.entries,
             shards=shards,
             shard_of=shard_of,
-            entries=np.empty_like(columns.entries),
+            widths=np.bincount(shard_of, minlength=tasks),
+            entries=np.empty((2, len(columns.entries)), np.int64),
             spans=np.zeros((len(self.growth.nodes), tasks, 2), np.int64),
             side=np.zeros(n_rows, np.uint8),
-            spare=np.empty((tasks, np.diff(shards).max() + PAD), np.int64),
             buckets=np.empty((tasks, buckets, self.settings.lanes), np.int64),
             bins=np.empty((tasks, buckets), np.int64),
             cuts=np.empty((tasks, min(columns.local_bins, buckets) + PAD), np.int64),
@@ -40,13 +41,12 @@ class SortedSplitter(Splitter):
 
     def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
         super().plant(rows, totals, lower, upper)
-        everyone = len(rows) == self.data.n_rows
-        self.work.side[:] = everyone
-        if not everyone:
+        if len(rows) < self.data.n_rows:
+            self.work.side[:] = 0
             self.work.side[rows] = 1
 
     def most_buckets(self, count: int) -> int:
-        by_entries = len(self.work.entries) + count * self.data.n_features
+        by_entries = len(self.work.presorted) + count * self.data.n_features
         return min(by_entries, count * len(self.layout.values))
 
     def advance(self, phases: int, parents: np.ndarray, first: int, count: int) -> None:
