@@ -14,6 +14,7 @@ from gbt.objectives.losses import LambdaMART, Squared
 from gbt.sums import Quantiser, group_quantiles, group_sums
 
 RAREST = 1e-15  # the first probability of a class that has no weight
+CLOSE_ENOUGH = 1e-12  # nearer to a root than this, the rounding of a million rows hides the slope
 
 
 def _residual_slopes(objective: Objective) -> np.ndarray | None:
@@ -62,7 +63,7 @@ def find_roots(
         everywhere[which.astype(int)] = at
         return slope(everywhere)[which.astype(int)]
 
-    tolerances = {"xatol": 1e-15 * scale}
+    tolerances = {"xatol": CLOSE_ENOUGH * scale}
     found = find_root(some, (low, high), args=(np.arange(len(start)),), tolerances=tolerances).x
     return np.where(too_high, low, np.where(too_low, high, np.where(found == found, found, start)))
 
@@ -108,6 +109,13 @@ def _share(data: Dataset, chances: np.ndarray) -> float:
     return sum(data.comm.gather(count)) / data.n_active
 
 
+def _is_level(loss: Evaluation, base: np.ndarray) -> bool:
+    """Whether the gradients at a constant score already cancel."""
+    data = loss.data
+    loss.at(np.repeat(base[:, None], data.n_rows, axis=1), loss=False)
+    return all(abs(data.mean(g)) <= CLOSE_ENOUGH * data.mean(np.abs(g)) for g in loss.g)
+
+
 def first_score(loss: Evaluation) -> np.ndarray:
     """The best constant for each output."""
     data, objective = loss.data, loss.objective
@@ -123,8 +131,8 @@ def first_score(loss: Evaluation) -> np.ndarray:
     elif data.classes is not None:
         share = np.clip(_share(data, data.y[0]), RAREST, 1 - RAREST)
         base[0] = np.log(share / (1 - share))
-    if type(loss) is not Evaluation:  # for log loss, the classes' shares are the answer
-        return base
+    if type(loss) is not Evaluation or (data.classes is not None and _is_level(loss, base)):
+        return base  # for log loss, the classes' shares are the answer
     groups = np.zeros(len(data.rows), np.int64)
     for _ in range(1 if loss.n_outputs == 1 else 30):
         before = base.copy()
