@@ -28,10 +28,9 @@ from gbt.kernels.records import (
 from gbt.kernels.scan import flag_loses, scan_feature, start_search
 
 BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
-SHARED_PARTITION = 8192  # fewer rows than this are not worth waking the other threads for
 # `Workspace.state`: the height of `free`, the length of `built`, which pass of the partition is
-# due, whether this step's tasks share out its rows, and two settings.
-FREE, PLANNED, SECOND_PASS, BY_ROWS, BY_HESSIAN, ROWS_TO_SHARE = range(6)
+# due, whether this step's tasks share out its rows, and three settings.
+FREE, PLANNED, SECOND_PASS, BY_ROWS, BY_HESSIAN, ROWS_TO_SHARE, ROWS_TO_DEAL = range(7)
 
 
 class Workspace(NamedTuple):
@@ -53,7 +52,7 @@ def partition_rows(
     bins: Bins, growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,
     task: int,
 ) -> None:  # fmt: skip
-    tasks = len(search.best) if batch_rows(rows.spans, parents) >= SHARED_PARTITION else 1
+    tasks = len(search.best) if batch_rows(rows.spans, parents) >= work.state[ROWS_TO_DEAL] else 1
     if work.state[SECOND_PASS]:
         collect_rows(growth.nodes, rows, parents, work.lefts, task, tasks)
     else:
@@ -218,7 +217,7 @@ def histogram_step(
         open_children(growth, search.rules[0], search.monotone, parents, first)
     for second in range(2 if phases & PARTITION else 0):
         work.state[SECOND_PASS] = second
-        if batch_rows(rows.spans, parents) < SHARED_PARTITION:
+        if batch_rows(rows.spans, parents) < work.state[ROWS_TO_DEAL]:
             partition_rows(
                 phases, parents, first, count, bins, growth, search, stats, rows, work, signed(0)
             )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gbt.kernels.gain import leaf_weight
+from gbt.kernels.intrinsics import prefetch
 from gbt.kernels.jit import Array, Record, copy, inline, kernel, loop, prange, share, signed, u
 from gbt.kernels.records import G, Growth, H, Rows, Search
 
@@ -132,6 +133,7 @@ def _add_rows(tree: Array, rows: Rows, low: int, high: int, score: Array) -> Non
                 middle = (start + last) >> 1
                 start, last = (middle + 1, last) if order[middle] < low else (start, middle)
             while start < stop and order[u(start)] < high:
+                prefetch(score, order[u(min(start + 64, stop - 1))])
                 score[order[u(start)]] += value
                 start += 1
 

@@ -1,8 +1,11 @@
 """Move the rows of split nodes to their children: stable, branch-free and in parallel."""
 
+from gbt.kernels.intrinsics import prefetch
 from gbt.kernels.jit import Array, Record, inline, loop, share, u
 from gbt.kernels.nodes import goes_left
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Growth, Rows
+
+AHEAD = 128  # how many rows ahead to prefetch
 
 
 @inline
@@ -44,14 +47,19 @@ def _deal_rows(
     for b in range(size):
         sides[b] = goes_left(split, members, feature, b)
     sides[size] = sides[max(feature.implied, 0)]
+    thin = order[stop - 1] - order[start] > 16 * (stop - start) + 2**16  # so reads miss the cache
     if feature.storage == NARROW:
         narrow, base = bins.narrow_columns[feature.column], feature.first % NARROW_CELLS
         for k in range(start, stop):
+            if thin:
+                prefetch(narrow, order[u(min(k + AHEAD, stop - 1))])
             row = order[u(k)]
             left, right = _deal(rows, row, sides[min(u(narrow[row] - base), u(size))], left, right)
     elif feature.storage == WIDE:
         wide, base = bins.wide_columns[feature.column], feature.first
         for k in range(start, stop):
+            if thin:
+                prefetch(wide, order[u(min(k + AHEAD, stop - 1))])
             row = order[u(k)]
             left, right = _deal(rows, row, sides[min(u(wide[row] - base), u(size))], left, right)
     else:  # both lists of rows ascend, so walk them together

@@ -10,6 +10,7 @@ from gbt.kernels.fixed_point import copy_rows
 from gbt.kernels.histogram_step import (
     BLOCK_COLUMNS,
     FREE,
+    ROWS_TO_DEAL,
     ROWS_TO_SHARE,
     Workspace,
     histogram_step,
@@ -22,6 +23,7 @@ from gbt.splitters.base import PAD, Splitter, new_rows
 from gbt.tree import Tree
 
 NEVER = 2**62
+SHARED_PARTITION = 2048  # fewer rows than this are not worth waking the other threads for
 
 
 def merge_columns(groups: np.ndarray, tasks: int) -> np.ndarray:
@@ -61,7 +63,7 @@ class HistogramSplitter(Splitter):
         self.work = Workspace(
             pool=self.work.pool if reuse else aligned((slots, cells, lanes)),
             free=np.empty(slots, np.int64),
-            state=np.zeros(6, np.int64),
+            state=np.zeros(7, np.int64),
             built=np.empty(self.batch, np.int64),
             derived=np.empty(self.batch, np.int64),
             partial=self.work.partial if reuse else aligned((row_tasks, cells, lanes)),
@@ -72,6 +74,7 @@ class HistogramSplitter(Splitter):
         )
         self.all_slots = np.arange(slots)[::-1].copy()
         self.work.state[ROWS_TO_SHARE] = self._rows_to_share()
+        self.work.state[ROWS_TO_DEAL] = SHARED_PARTITION if tasks > 1 else NEVER
 
     def _rows_to_share(self) -> int:
         """From how many rows on the tasks share out rows, and not columns.
