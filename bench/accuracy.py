@@ -69,7 +69,7 @@ def summarise(trials: pd.DataFrame) -> None:
 
 def main() -> None:
     run = options(__doc__, HALVES)
-    X, y = tables.load(tables.CHOOSE[1])
+    X, y = tables.load(next(own for own in tables.CHOOSE if own.classify))
     gbt.BoostingClassifier(**gbt.presets.accurate()).fit(X, y).predict(X)  # loads the kernels
     for half in run.cases:
         trials = []

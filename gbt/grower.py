@@ -15,7 +15,7 @@ from gbt.splitters.base import NO_NODES, Splitter
 from gbt.splitters.histogram import HistogramSplitter, aligned
 from gbt.splitters.sorted import SortedSplitter
 from gbt.splitters.sources import Columns, Source
-from gbt.sums import Quantiser
+from gbt.sums import Quantiser, group_sums
 from gbt.tree import Tree
 
 MakeSplitter = Callable[[Columns, Dataset, Settings, np.ndarray], Splitter]
@@ -86,11 +86,27 @@ class Grower:
         if splitter.columns is not columns:
             splitter.load(columns)
         splitter.start(problem, totals, units)
+        if self.settings.category_penalty and self.data.schema.categories:
+            cost = self.settings.category_penalty * self._chance_gain(problem)
+            splitter.rules["category_cost"] = cost
         self.key = problem.key
         self.tree_columns = self._draw(splitter.all_columns, "tree", [0])
         self.redrawn: dict[int, np.ndarray] = {}
         self.used = {-1: np.zeros(self.data.n_features, bool)}
         return splitter
+
+    def _chance_gain(self, problem: Problem) -> float:
+        """What one more category adds to a set's gain when no category matters.
+
+        Its G is then about normal with variance φH, where φ = Σg²/Σh. Putting each on the side
+        of its sign gains (Σ|G|)²/2ΣH, which for equal sizes is φ/π a category.
+        """
+        weights, rows, _ = problem.sample
+        squares, h = group_sums(
+            problem.g[rows] ** 2, problem.h[rows], weights[rows] if len(weights) else weights,
+            None, 1, Quantiser(self.data.comm),
+        )  # fmt: skip
+        return float(squares[0] / h[0] / np.pi)
 
     def drawn_h(self, rows: np.ndarray) -> np.ndarray:
         if len(rows) == self.data.n_rows:

@@ -25,6 +25,7 @@ class Settings:
     colsample_bynode: float = 1.0
     redraw: bool = False  # a node that finds no split draws more columns
     category_smoothing: float = 0.0
+    category_penalty: float = 0.0
     gain_noise: float = 0.0
     criterion: int = 0  # the address of a compiled criterion, or 0 for the Newton gain
     n_classes: int = 0  # for a tree that predicts all classes at once

@@ -33,6 +33,11 @@ def sized(client, count):
     return client
 
 
+@pytest.fixture
+def four_workers(cluster):
+    return sized(cluster, 4)
+
+
 def cut(values, bounds):
     parts = [values[a:b] for a, b in zip([0, *bounds], [*bounds, len(values)])]
     if isinstance(values, np.ndarray):
@@ -77,7 +82,7 @@ def test_every_strategy_gives_the_single_machine_model(cluster, workers):
             assert (found.communication_["bytes"] > 0).all() == (workers > 1)
 
 
-def test_sampled_edges_and_other_parts(cluster):
+def test_sampled_edges_and_other_parts(four_workers):
     X, y = numbers(150_000, 3, gaps=0.1)
     for extra in (
         {},
@@ -90,12 +95,12 @@ def test_sampled_edges_and_other_parts(cluster):
 
 
 @pytest.mark.parametrize("method", ["exact", "local", "approx"])
-def test_feature_parallel_works_with_every_method(cluster, method):
+def test_feature_parallel_works_with_every_method(four_workers, method):
     model = gbt.BoostingRegressor(split_method=method, n_estimators=3)
     assert_same_model(gbt.dask.fit(model, cut(X, [500]), Y, "feature"), model.fit(X, Y))
 
 
-def test_merged_summaries_propose_as_well_as_one_machine(cluster):
+def test_merged_summaries_propose_as_well_as_one_machine(four_workers):
     model = gbt.BoostingRegressor(split_method="approx", n_estimators=10, max_depth=3)
     found = gbt.dask.fit(model, cut(X, [300, 600, 900]), Y)
     assert found.history_.iloc[-1, 0] == pytest.approx(
@@ -103,7 +108,7 @@ def test_merged_summaries_propose_as_well_as_one_machine(cluster):
     )
 
 
-def test_voting_on_20_of_500_columns(cluster):
+def test_voting_on_20_of_500_columns(four_workers):
     X, y = numbers(16_000, 500)
     X, y = X.astype("f4"), y + X[:, 100:130].sum(axis=1) / 4
     model = gbt.BoostingRegressor(
@@ -119,6 +124,15 @@ def test_voting_on_20_of_500_columns(cluster):
     assert losses[0] == pytest.approx(losses[1], rel=0.005)
     assert voting.communication_["bytes"].sum() < data.communication_["bytes"].sum() / 4
     assert len(gbt.plot_communication({"voting": voting, "data": data}).lines) == 2
+
+
+@pytest.mark.parametrize("seed", [0, 5])
+def test_a_warm_start_goes_on_as_it_does_on_one_machine(four_workers, seed):
+    model = gbt.BoostingRegressor(
+        n_estimators=2, subsample=0.6, validation_fraction=0.2, category_penalty=1, random_state=0
+    )
+    model.fit(X, Y).set_params(warm_start=True, n_estimators=4, random_state=seed)
+    assert_same_model(gbt.dask.fit(model, cut(X, [300, 700]), Y), model.fit(X, Y))
 
 
 def test_predict_returns_a_collection(cluster):
@@ -148,7 +162,7 @@ def test_a_killed_worker_is_survived(cluster, strategy, tmp_path):
     assert_same_model(found, model.fit(X, Y))
 
 
-def test_an_error_on_one_worker_ends_all_with_its_cause(cluster):
+def test_an_error_on_one_worker_ends_all_with_its_cause(four_workers):
     def fail(run):
         if run.n_rounds == 3:
             raise ZeroDivisionError("the real cause")

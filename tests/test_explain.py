@@ -14,6 +14,7 @@ SETTINGS = [
     {"monotone_constraints": {"age": 1}, "interaction_constraints": [["age", "town"], [1, 2]]},
     {"validation_fraction": 0.2, "class_weight": "balanced", "gain_noise": 0.3},
     {"growth": "oblivious"},
+    {"category_penalty": 2.0, "subsample": 0.8},
 ]
 
 

@@ -179,10 +179,17 @@ def test_a_mutated_file_is_refused_or_safe(source, tmp_path):
         path.write_text(text)
         try:
             model = read(path)
-            outcomes.add("read")
-            assert np.isfinite(model.raw_score(table[:70])).all()
-            model.predict(table[:70]), model.contributions(table[:3])
-            [own.to_frame() for own in model.trees_[:1]]
         except ValueError:
             outcomes.add("refused")
+            continue
+        try:
+            scores = model.raw_score(table[:70])
+        except ValueError as error:  # a sound file, but of other columns than the table's
+            assert re.search("column|feature", str(error))
+            continue
+        outcomes.add("read")
+        assert np.isfinite(scores).all() and len(model.predict(table[:70])) == 70
+        if source != "AdaBoostRegressor":  # a median has no contributions
+            assert np.isfinite(model.contributions(table[:3])).all(axis=None)
+        assert all(len(own.to_frame()) for own in model.trees_[:1])
     assert outcomes == {"read", "refused"}

@@ -122,6 +122,15 @@ def test_labels(labels):
         assert_same_model(model.fit(X, y.to_frame()), expected)
 
 
+@pytest.mark.parametrize("dtype", [">f8", ">i4", ">U1"])
+def test_big_endian_labels_and_queries(dtype):
+    y, qid = classes(Y, 3), np.arange(len(Y)) % 7
+    ours, clean = (gbt.BoostingClassifier(n_estimators=3) for _ in range(2))
+    assert_same_model(ours.fit(X, y.astype(dtype)), clean.fit(X, y))
+    ours, clean = (gbt.BoostingRanker(n_estimators=3) for _ in range(2))
+    assert_same_model(ours.fit(X, y, qid=qid.astype(dtype)), clean.fit(X, y, qid=qid))
+
+
 def test_an_eval_set_with_other_categories_and_classes():
     X, y = frame()
     y, model = classes(y, 3), gbt.BoostingClassifier(n_estimators=3)

@@ -103,6 +103,21 @@ def test_a_proposer(again):
     }
 
 
+def test_the_first_score_of_log_loss_takes_one_pass():
+    class Counted(gbt.Objective):
+        calls = []
+
+        def gradients(self, y, score):
+            self.calls.append(len(y))
+            p = 1 / (1 + np.exp(-score))
+            return p - y, p * (1 - p)
+
+    labels = np.arange(len(X)) % 4 == 0
+    model = gbt.BoostingClassifier(objective=Counted(), n_estimators=1).fit(X, labels)
+    assert model.base_score_ == np.log(labels.mean() / (1 - labels.mean()))
+    assert len(Counted.calls) == 3  # the first score, and before and after the round
+
+
 def test_faulty_losses_and_samplers_are_named():
     class Wrong(gbt.Objective):
         def __init__(self, found):

@@ -116,6 +116,26 @@ def test_the_best_set_of_categories_is_found(method):
     assert model.fit(X, y).trees_[0].nodes["gain"][0] == pytest.approx(best)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_the_category_penalty_by_hand(method):
+    """The set {a, b} gains 8 and the flag 2. With φ = Σg²/n = 2.5, four categories cost 5/π."""
+    X = pd.DataFrame({"set": list("aabbccdd"), "flag": [0.0, 1] * 4})
+    y = np.repeat([-1, 1], 4) * 2**0.5 + np.tile([-1, 1], 4) * 0.5**0.5
+
+    def root(penalty, table=X):
+        model = gbt.BoostingRegressor(
+            split_method=method, n_estimators=1, max_depth=1, reg_lambda=0, category_penalty=penalty
+        )
+        return model.fit(table, y).explain_split(table, y, 0, 0)
+
+    even = (8 - 2) / (5 / np.pi)
+    assert root(0.99 * even).candidates.query("chosen")["gain"].item() == pytest.approx(8)
+    found = root(1.01 * even).candidates
+    assert found.query("chosen")["feature"].item() == "flag"
+    assert found["reason"][found["gain"].idxmax()] == "category penalty"
+    assert "category_penalty" in root(6, X[["set"]]).stopped
+
+
 def test_categories_are_matched_by_value():
     X, y = frame()
     model = gbt.BoostingRegressor(n_estimators=20).fit(X, y)

@@ -63,6 +63,17 @@ def test_five_people_by_hand():
     assert nodes["value"].tolist() == pytest.approx([0, 3, -2.25])
 
 
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_columns_ruled_out_by_the_bound_would_have_lost(decimals):
+    """A replay judges every candidate, while a fit passes over most columns."""
+    X, y = numbers(3000, 12)
+    X = X.round(decimals)
+    model = gbt.BoostingRegressor(split_method="exact", n_estimators=1, max_depth=3).fit(X, y)
+    found = [model.explain_split(X, y, 0, node).candidates for node in range(7)]
+    assert [own["gain"].max() for own in found] == model.trees_[0].nodes["gain"][:7].tolist()
+    assert sum(map(len, found)) == model.rounds_["candidates"][0]
+
+
 def test_exact_equals_xgboosts_exact():
     X, y = numbers(500)
     X, shared = X.astype("f4"), {"n_estimators": 20, "max_depth": 4, "learning_rate": 0.3}

@@ -17,6 +17,7 @@ class Reweighting(PlainTrees):
     """`boost` multiplies each row's sample weight. Its weighted mean is kept at 1."""
 
     chance_error: float  # a tree whose error is this large tells nothing
+    _judged: tuple[Round, np.ndarray, float] | None = None
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         self.stage, self.boost = Stage(ensemble, self.data.table), np.ones(self.data.n_rows)
@@ -37,9 +38,16 @@ class Reweighting(PlainTrees):
         predictor = Predictor(own.trees, [1.0], self.data.n_features)
         return predictor.add(self.data.table, np.zeros_like(self.stage.total))
 
+    def judge(self, own: Round) -> tuple[np.ndarray, float]:
+        """The rows' losses and their weighted mean. `advance` and `accept` share the work."""
+        if self._judged is None or self._judged[0] is not own:
+            losses = self.losses(own)
+            self._judged = own, losses, self.data.mean(self.boost * losses)
+        return self._judged[1:]
+
     def advance(self, most: int, rate: float) -> list[Round]:
         own = self.fit_tree()
-        error = self.data.mean(self.boost * self.losses(own))
+        error = self.judge(own)[1]
         if error >= self.chance_error - 1e-12 and self.stage.rounds:
             self.finished = True
             return []
@@ -52,8 +60,8 @@ class Reweighting(PlainTrees):
         return self.grow(self.grower, self.problems(1.0)[0])
 
     def accept(self, own: Round) -> float | None:
-        losses = self.losses(own)
-        error = own.error = self.data.mean(self.boost * losses)
+        losses, error = self.judge(own)
+        own.error = error
         self.finished = not 0 < error < self.chance_error - 1e-12
         self.boost = np.maximum(self.boost * np.exp(own.weight * (losses - 1)), LIGHTEST)
         self.boost /= self.data.mean(self.boost)

@@ -26,10 +26,9 @@ MOST_FAILURES = 4  # attempts in a row that finish no round
 class Progress:
     """The rounds that the client holds."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, known: Ensemble | None) -> None:
         self.model, self.stopped = model, False
-        warm = model.warm_start and model.__sklearn_is_fitted__()
-        self.ensemble: Ensemble | None = model._ensemble.snapshot() if warm else None
+        self.ensemble = None if known is None else known.snapshot()
         self.sent = [[0, 0]] * self.n_rounds
 
     @property
@@ -206,8 +205,8 @@ def fit(
         holds the rounds that were finished.
     """
     refuse_what_cannot_work(model, strategy, top_k)
-    progress = Progress(model)
-    seed = model._draw_seed() if progress.ensemble is None else progress.ensemble.seed
+    known, seed = model._resume()
+    progress = Progress(model, known)
     told = {"model": model._unfitted(), "seed": seed, "strategy": strategy, "top_k": top_k}
     given = {"train": {"X": X, "y": y, "sample_weight": sample_weight, "qid": qid}}
     given |= name_eval_sets(eval_set, model._ranks)

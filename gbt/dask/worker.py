@@ -134,7 +134,7 @@ def train(packed: bytes, sets: dict[str, list[Piece]]) -> None:
     )
     with use_threads(count_threads(model.n_jobs)):
         evals = _datasets(attempt, sets, LOCAL if attempt.strategy == "feature" else comm)
-        data, held = model._hold_out(evals.pop("train"), attempt.seed)
+        data, held = model._hold_out(evals.pop("train"), (attempt.done or attempt).seed)
         maker = _splitter_maker(attempt, comm)
         run = Run(
             model._tuned(data, attempt.seed), data, evals | held, attempt.seed, attempt.done, maker

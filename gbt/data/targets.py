@@ -15,6 +15,8 @@ def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
     if values is None:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
     array = np.asarray(values)
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder())
     if (
         array.dtype.kind == "U"
         and isinstance(values, list)

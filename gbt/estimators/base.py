@@ -103,6 +103,7 @@ class Model(FittedModel, BaseEstimator):
             "colsample_bynode": getattr(self, "colsample_bynode", 1) < 1,
             "max_features": getattr(self, "max_features", None) not in (None, 1.0),
             "gain_noise": getattr(self, "gain_noise", 0) > 0,
+            "category_penalty": getattr(self, "category_penalty", 0) > 0,
             "trees of all classes at once": self._votes,
         }
         for name in filter(apart.get, apart):
@@ -159,11 +160,7 @@ class Model(FittedModel, BaseEstimator):
 
     def _start(self, X: Any, y: Any, sample_weight: Any, eval_set: Any, qid: Any = None) -> Run:
         self._check()
-        warm = getattr(self, "warm_start", False) and self.__sklearn_is_fitted__()
-        known = self._ensemble if warm else None
-        if known is not None and any(own.setup is None for own in known.rounds):
-            raise ValueError("warm_start cannot continue an imported model")
-        seed = self._draw_seed() if known is None or self._has_new_seed(known) else known.seed
+        known, seed = self._resume()
         data, evals = self._read(X, y, sample_weight, qid, known), {}
         for name, own in name_eval_sets(eval_set, self._ranks).items():
             try:
@@ -178,8 +175,15 @@ class Model(FittedModel, BaseEstimator):
         data, held = self._hold_out(data, seed if known is None else known.seed)
         return Run(self._tuned(data, seed), data, evals | held, seed, known)
 
-    def _has_new_seed(self, known: Any) -> bool:
-        return isinstance(self.random_state, int | np.integer) and self.random_state != known.seed
+    def _resume(self) -> tuple[Any, int]:
+        """The ensemble that a warm start goes on from, or None; and the new rounds' seed."""
+        if not (getattr(self, "warm_start", False) and self.__sklearn_is_fitted__()):
+            return None, self._draw_seed()
+        known = self._ensemble
+        if any(own.setup is None for own in known.rounds):
+            raise ValueError("warm_start cannot continue an imported model")
+        given = isinstance(self.random_state, int | np.integer)
+        return known, self._draw_seed() if given else known.seed
 
     def _finish(self, run: Run) -> Self:
         wanted = getattr(run._model, "n_estimators", 1)

@@ -23,7 +23,8 @@ from gbt.sampling import read_sampler
 
 FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
     min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
-    colsample_bynode dropout monotone_constraints interaction_constraints gain_noise""".split()
+    colsample_bynode dropout monotone_constraints interaction_constraints gain_noise
+    category_penalty""".split()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -40,6 +41,7 @@ class Boosting(Model):
     reg_lambda: float = 1.0
     reg_alpha: float = 0.0
     category_smoothing: float = 10.0
+    category_penalty: float = 0.0
     subsample: float = 1.0
     sampler: Any = None
     colsample_bytree: float = 1.0

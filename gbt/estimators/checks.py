@@ -71,6 +71,7 @@ CHECKS: dict[str, Check] = {
     "early_stopping_rounds": _either([None], _count),
     "validation_fraction": _either([None], partial(_share, below=True)),
     "max_conflict_rate": partial(check_number, low=0, high=1, below=True),
+    "category_penalty": _amount,
     "gain_noise": partial(check_number, low=0, high=1, below=True),
     "min_weight_fraction_leaf": partial(check_number, low=0, high=0.5),
     "max_features": _either([None, "sqrt", "log2"], _count_or_share),

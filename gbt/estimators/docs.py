@@ -41,6 +41,8 @@ PARAMETERS = {
     "max_features": "The columns that a node draws: a count, a share, 'sqrt', 'log2' or None. "
     "One that finds no split draws again, twice as many.",
     "dropout": "'dart' or a `DART`, to fit each round with some earlier ones left out.",
+    "category_penalty": "When candidates compete, a set of categories loses this many times the "
+    "gain that so many categories would reach by chance.",
     "gain_noise": "When candidates compete, each gain is cut by a random share of up to this much.",
     "monotone_constraints": "{feature: 1 or -1}, by name or position, or a list for all columns: "
     "every raw score rises, or falls, with that feature.",

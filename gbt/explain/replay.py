@@ -124,7 +124,7 @@ class GrownTree:
     @cached_property
     def exact(self) -> Splitter:
         """A splitter that tries every threshold, on the same integer g and h."""
-        settings = replace(self.settings, growth="depthwise", gain_noise=0.0)
+        settings = replace(self.settings, growth="depthwise", gain_noise=0.0, category_penalty=0.0)
         grower = Grower(self.replay.exact_source, settings)
         return grower.start(self.problem, 0)
 

@@ -15,6 +15,7 @@ STOPS = {
     "max_depth": "it is at max_depth",
     "max_leaves": "the tree reached max_leaves first",
     "level's split": "it could not take its level's split",
+    "category penalty": "no set of categories gains more than chance would (category_penalty)",
     "below γ": "no candidate's gain is above γ (min_split_gain)",
     "too few rows": "every candidate leaves too few rows on one side (min_samples_leaf)",
     "too little hessian": "the candidates leave too little hessian on one side (min_child_weight)",
@@ -124,6 +125,9 @@ class SplitExplanation:
             "lower gain": trace["gain"] < won,
             "tie": trace["gain"] == won,
         }
+        if self._grown.settings.category_penalty and self._limit in (None, "noise"):
+            name = "noise or category penalty" if self._limit else "category penalty"
+            tests[name] = self._grown.recipe.data.categorical[trace["feature"]]
         # With no limit in the way, a gain that is left is one that rounding can explain.
         names = np.array([*tests, self._limit or "below γ"], object)
         return names[np.select(list(tests.values()), list(range(len(tests))), len(tests))]

@@ -46,7 +46,8 @@ FEATURE = _record("first size missing implied categorical storage column")
 NODE = _record("parent left depth slot", "lower upper")
 
 # Bins up to `cut` go left; `above` is the next bin, or -1 for present against missing. `feature`
-# is -1 when there is no split. Splits compete on `merit`: the gain before γ, less any noise.
+# is -1 when there is no split. Splits compete on `merit`: the gain before γ, less any noise
+# and any cost of categories.
 SPLIT = _record("feature cut above missing_left", "gain merit")
 
 # One row of a trace. `missing_left` is -1 when the node has no missing value in the feature.
@@ -56,7 +57,7 @@ CANDIDATE = _record("node feature cut above missing_left verdict g h count", "ga
 # `criterion` is the address of a compiled function, or 0 for the Newton gain.
 RULES = _record(
     "min_samples criterion n_classes noise_key fixed_order local_bins",
-    "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise",
+    "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise category_cost",
 )
 
 # A finished tree. `categories` is the node's row in the tree's category sets, or -1.

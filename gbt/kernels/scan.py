@@ -150,7 +150,8 @@ def scan_buckets(
     missing_h = missing[0, H] if len(missing) else 0
     all_lanes = len(total) > COUNT
 
-    merit, bar = best.merit, score_to_beat(best.merit, total, weight, search)
+    cost = rules.category_cost * max(size - 2, 0) if search.features[f].categorical else 0.0
+    merit, bar = best.merit, score_to_beat(best.merit + cost, total, weight, search)
     won, won_gain, won_left, scored = size if f < best.feature else -1, np.nan, signed(0), 0
 
     for missing_left in range(1 if missing_h else 0, -1, -1):
@@ -197,12 +198,12 @@ def scan_buckets(
                     if not gain < np.inf:
                         counters[FAULTS] += 1
                         continue
-                    own = gain
+                    own = gain - cost
                     if rules.noise:
                         key = mix(mix(rules.noise_key, node), f)
                         own *= 1 - rules.noise * uniform(key, bins[b])
                     if own > merit or (own == merit and b < won):
-                        merit, bar = own, score_to_beat(own, total, weight, search)
+                        merit, bar = own, score_to_beat(own + cost, total, weight, search)
                         won, won_gain, won_left = b, gain, missing_left
             g, h = g_end, h_end
         scored -= h == total_h  # nothing lies to the right of the last bucket

@@ -70,6 +70,8 @@ class Proposer(Part):
     def propose(self, values: np.ndarray, weights: np.ndarray, feature: Any) -> Any:
         """Return the thresholds of one numeric column, in any order.
 
+        On long tables several threads call this at once, each for a column of its own.
+
         Parameters
         ----------
         values : ndarray
