@@ -118,6 +118,13 @@ def test_rankers_gaps_unseen_in_training_and_sparse_input(peer):
         np.testing.assert_allclose(ours.predict(rows), theirs.predict(rows), atol=1e-5)
 
 
+@pytest.mark.parametrize("ending", ["\r\n", " \n", "\t\r\n"])
+def test_a_lightgbm_file_that_an_editor_saved(ending, tmp_path):
+    peer, path = PEERS["lightgbm"]("Regressor").fit(X, Y), tmp_path / "model.txt"
+    path.write_bytes(peer.booster_.model_to_string().replace("\n", ending).encode("utf-8-sig"))
+    assert gbt.from_lightgbm(path).predict(X) == pytest.approx(peer.predict(X))
+
+
 def test_what_cannot_be_represented_is_refused_by_name():
     X, y = numbers()
     for peer, params, target, name in [

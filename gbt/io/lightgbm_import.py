@@ -116,6 +116,7 @@ def _schema(header: Section, trees: list[Section], footer: str) -> Schema:
 
 
 def _convert(text: str) -> Imported:
+    text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
     body, end, footer = text.partition("\nend of trees")
     require(text.startswith("tree\n") and end, "it is truncated, or is not LightGBM's text format")
     header, *trees = map(_section, body.split("\nTree="))

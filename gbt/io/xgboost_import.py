@@ -43,7 +43,7 @@ def _category_names(encoding: dict[str, Any]) -> list[Any]:
 def _schema(learner: dict[str, Any], model: dict[str, Any], missing: float) -> Schema:
     """A model that was trained on codes has the codes themselves as its categories."""
     encodings = model.get("cats", {}).get("enc")
-    highest = max((max(tree["categories"], default=0) for tree in model["trees"]), default=0)
+    highest = max((integers(own["categories"]).max(initial=0) for own in model["trees"]), default=0)
     require(highest < MAX_CATEGORIES, "a category code is out of range")
     categories = {
         f: _category_names(encodings[f]) if encodings else range(highest + 1)
@@ -65,9 +65,8 @@ def _tree(tree: dict[str, Any], output: int, weight: float, schema: Schema) -> T
     )
     below = np.nextafter(conditions, np.float32(-np.inf))
     sets = {}
-    for node, start, size in zip(
-        tree["categories_nodes"], tree["categories_segments"], tree["categories_sizes"]
-    ):
+    places = (integers(tree[f"categories_{own}"]) for own in ("nodes", "segments", "sizes"))
+    for node, start, size in zip(*places):
         right = integers(tree["categories"][start : start + size])
         every = np.arange(len(schema.categories[features[node]]) + 1)
         sets[node] = every[np.isin(every, right) == bool(missing_left[node])]
