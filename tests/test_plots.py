@@ -86,3 +86,10 @@ def test_pictures_show_the_models_numbers():
     line = gbt.BoostingRegressor(n_estimators=9).fit(X[:, :1], y)
     grid, fit = gbt.plot_fit(line, X[:, :1], y).lines[-1].get_data()
     np.testing.assert_array_equal(fit, line.predict(grid[:, None]))
+
+
+def test_a_zero_is_shown_without_a_minus():
+    X, y = gbt.datasets.five_people()
+    model = gbt.BoostingRegressor(n_estimators=1, min_split_gain=99).fit(X, y)
+    assert "-0" not in model.explain_split(X, y)._repr_html_()
+    assert gbt.plot_tree(model).texts[0].get_text().startswith("+0\n")

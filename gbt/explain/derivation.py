@@ -18,24 +18,24 @@ def _newton_steps(
     g_name = "T(G)" if alpha else "G"
     shrunk = {name: (g - np.clip(g, -alpha, alpha), h) for name, (g, h) in sums.items()}
     scores = {name: g * g / (h + lam) for name, (g, h) in shrunk.items()}
-    steps = [(f"sums, {name}", f"G = {g:.5g}, H = {h:.5g}") for name, (g, h) in sums.items()]
+    steps = [(f"sums, {name}", f"G = {g:z.5g}, H = {h:z.5g}") for name, (g, h) in sums.items()]
     if alpha:
         steps.append(("L1 penalty", f"T(G) is G moved towards 0 by α = {alpha:g}"))
     if own.criterion and len(sums) > 1:
-        steps.append(("gain", f"criterion(G and H of each side) − γ = <b>{gain:.5g}</b>"))
+        steps.append(("gain", f"criterion(G and H of each side) − γ = <b>{gain:z.5g}</b>"))
     elif len(sums) > 1:
         for name, (g, h) in shrunk.items():
-            text = f"{g_name}² / (H + λ) = ({g:.5g})² / ({h:.5g} + {lam:g}) = {scores[name]:.5g}"
+            text = f"{g_name}² / (H + λ) = ({g:z.5g})² / ({h:z.5g} + {lam:g}) = {scores[name]:z.5g}"
             steps.append((f"score, {name}", text))
-        bracket = f"{scores['left']:.5g} + {scores['right']:.5g} − {scores['node']:.5g}"
+        bracket = f"{scores['left']:z.5g} + {scores['right']:z.5g} − {scores['node']:z.5g}"
         free = (scores["left"] + scores["right"] - scores["node"]) / 2 - own.min_split_gain
         text = f"½ [left + right − node] − γ = ½ [{bracket}] − {own.min_split_gain:g} = "
         if np.isclose(free, gain, rtol=1e-6, atol=1e-9 * scores["node"]):
-            steps.append(("gain", f"{text}<b>{gain:.5g}</b>"))
+            steps.append(("gain", f"{text}<b>{gain:z.5g}</b>"))
         else:
-            steps.append(("gain", f"{text}{free:.5g}; with the weights bounded, <b>{gain:.5g}</b>"))
+            steps.append(("gain", f"{text}{free:z.5g}; with the weights bounded, <b>{gain:z.5g}</b>"))
     for name, (g, h) in shrunk.items():
-        text = f"−{g_name} / (H + λ) = {-g:.5g} / ({h:.5g} + {lam:g}) = {-g / (h + lam):.5g}"
+        text = f"−{g_name} / (H + λ) = {-g:z.5g} / ({h:z.5g} + {lam:g}) = {-g / (h + lam):z.5g}"
         steps.append((f"weight, {name}", text))
     return steps
 
@@ -47,15 +47,15 @@ def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[S
         shares = weights[weights > 0] / weights.sum()
         steps.append((
             f"class weights, {name}",
-            f"{', '.join(f'{own:.5g}' for own in weights)}; Gini {1 - shares @ shares:.4g}, "
-            f"entropy {shares @ np.log2(1 / shares):.4g} bits",
+            f"{', '.join(f'{own:z.5g}' for own in weights)}; Gini {1 - shares @ shares:z.4g}, "
+            f"entropy {shares @ np.log2(1 / shares):z.4g} bits",
         ))  # fmt: skip
     if len(nodes) > 1:
         criterion = grown.recipe.model.criterion
         what = (
             "criterion(left, right)" if callable(criterion) else f"weight × the gain by {criterion}"
         )
-        steps.append(("gain", f"{what} − γ = <b>{gain:.5g}</b>"))
+        steps.append(("gain", f"{what} − γ = <b>{gain:z.5g}</b>"))
     return steps
 
 
@@ -67,7 +67,7 @@ def derivation(headline: str, grown: GrownTree, node: int, candidates: pd.DataFr
     else:
         sums = {name: (records["G"][own], records["H"][own]) for name, own in nodes.items()}
         steps = _newton_steps(sums, grown, records["gain"][node])
-        values = ", ".join(f"{name} {records['value'][own]:.5g}" for name, own in nodes.items())
+        values = ", ".join(f"{name} {records['value'][own]:z.5g}" for name, own in nodes.items())
         steps.append(("values", f"{values} (after any learning rate, refit or centring)"))
     cell = 'style="text-align:left"'
     rows = "".join(f"<tr><th {cell}>{name}</th><td {cell}>{text}</td></tr>" for name, text in steps)

@@ -41,12 +41,12 @@ def _lay_out(tree: Tree, root: int, max_depth: float) -> tuple[Places, int]:
 def _label(tree: Tree, node: int, is_end: bool, classes: Any) -> tuple[str, str]:
     """A node's text, and the colour of its box."""
     record = tree.nodes[node]
-    size = f"n {record['n']:,}" if tree.nodes["n"][0] else f"H {record['H']:.3g}"
+    size = f"n {record['n']:,}" if tree.nodes["n"][0] else f"H {record['H']:z.3g}"
     if not is_end:
         test = textwrap.fill(short(tree.describe(node), 64), 22)
         side = "left" if record["missing_left"] else "right"
-        return f"{test}\ngain {record['gain']:.3g} · {size}\n#{node} · missing {side}", SPLIT
-    value, colour = f"{record['value']:+.3g}", RISING if record["value"] > 0 else FALLING
+        return f"{test}\ngain {record['gain']:z.3g} · {size}\n#{node} · missing {side}", SPLIT
+    value, colour = f"{record['value']:+z.3g}", RISING if record["value"] > 0 else FALLING
     if tree.votes is not None:
         best = int(tree.votes[node].argmax())
         value = short(f"class {best}" if classes is None else classes[best], 9)
