@@ -51,7 +51,8 @@ def accurate() -> dict[str, Any]:
         "learning_rate": "auto",
         "max_depth": "auto",
         "subsample": 0.7,
-        "colsample_bynode": 0.4,
+        "colsample_bynode": 0.5,
         "gain_noise": 0.8,
         "reg_lambda": 2.0,
+        "category_penalty": 0.7,
     }

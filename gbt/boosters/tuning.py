@@ -26,6 +26,13 @@ def _search_rate(n_rows: int) -> float:
     return float(np.clip(0.15 * (n_rows / 3000) ** 0.25, 0.15, 0.35))
 
 
+def _count_folds(data: Dataset) -> int:
+    """The more that a round costs, the fewer of the four folds are run."""
+    classes = 0 if data.classes is None else len(data.classes)
+    work = len(data.rows) * (classes if classes > 2 else 1)
+    return 4 if work < 3000 else 2 if work < 15_000 else 1
+
+
 def _climb(badness: Callable[[int], float]) -> int:
     """From the first depth, go deeper while that helps, and otherwise shallower."""
     at = DEPTHS.index(FIRST_DEPTH)
@@ -43,7 +50,7 @@ def tune(model: Any, data: Dataset, seed: int) -> Any:
     groups = n_rows if data.qid is None else len(np.unique(data.active(data.qid)))
     if groups < FEWEST_ROWS:
         return model.set_params(**{name: getattr(type(model), name) for name in auto})
-    folds = deal_folds(data, 4, seed)[: 4 if n_rows < 3000 else 2 if n_rows < 15_000 else 1]
+    folds = deal_folds(data, 4, seed)[: _count_folds(data)]
     rate = _search_rate(n_rows) if "learning_rate" in auto else model.learning_rate
     rate = max(rate, _search_rate(n_rows)) if "n_estimators" in auto else rate
     rounds = model.n_estimators if auto == {"max_depth"} else SEARCH_ROUNDS
