@@ -33,7 +33,9 @@ def _newton_steps(
         if np.isclose(free, gain, rtol=1e-6, atol=1e-9 * scores["node"]):
             steps.append(("gain", f"{text}<b>{gain:z.5g}</b>"))
         else:
-            steps.append(("gain", f"{text}{free:z.5g}; with the weights bounded, <b>{gain:z.5g}</b>"))
+            steps.append(
+                ("gain", f"{text}{free:z.5g}; with the weights bounded, <b>{gain:z.5g}</b>")
+            )
     for name, (g, h) in shrunk.items():
         text = f"−{g_name} / (H + λ) = {-g:z.5g} / ({h:z.5g} + {lam:g}) = {-g / (h + lam):z.5g}"
         steps.append((f"weight, {name}", text))
