@@ -65,5 +65,10 @@ def test_a_notebook_runs(path, tmp_path, monkeypatch):
     notebook = nbformat.read(path, 4)
     committed = pictures()
     monkeypatch.delenv("MPLBACKEND")
-    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
-    assert pictures() == committed > 0
+    client = NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}})
+    # When nbclient stands in for an output widget, it can miss the cell's reply until the timeout.
+    # Without that, the picture under a set of sliders is an output like any other.
+    client.comm_open_handlers.clear()
+    client.execute()
+    sliders = sum("ipywidgets.interact(" in cell.source for cell in notebook.cells)
+    assert pictures() - sliders == committed > 0
