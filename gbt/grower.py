@@ -8,7 +8,7 @@ from gbt import keys
 from gbt.data.dataset import Dataset
 from gbt.data.presort import Presorted
 from gbt.kernels.random import draw_columns
-from gbt.kernels.records import CLASSES, COUNT, H
+from gbt.kernels.records import CLASSES, COUNT, G, H
 from gbt.queues import QUEUES
 from gbt.settings import Problem, Settings
 from gbt.splitters.base import NO_NODES, Splitter
@@ -78,6 +78,9 @@ class Grower:
         totals, units = self.quantisers[output](problem.g, problem.h, weights, rows, self.stats)
         if self.settings.lanes > COUNT:
             totals += self._other_lanes(rows)
+        if self.settings.binary_gini:  # g = -y, in the units of h, so that the scan's bound holds
+            self.stats[rows, G] = -self.stats[rows, CLASSES + 1]
+            totals[G], units[G] = -totals[CLASSES + 1], units[H]
         columns = self.source.fixed or self.source.columns(self.drawn_h(rows))
         if type(columns) not in self.splitters:
             made = self.make_splitter(columns, self.data, self.settings, self.stats)

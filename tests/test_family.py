@@ -39,13 +39,14 @@ def test_samme_equals_scikit_learns(count):
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("count", [2, 3])
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "gain_ratio"])
-def test_class_trees_equal_the_oracles(criterion, seed):
+def test_class_trees_equal_the_oracles(criterion, count, seed):
     X, y, w = awkward(seed)
-    y = classes(y, 3)
+    y = classes(y, count)
 
     def impurity(rows):
-        p = np.bincount(y[rows], w[rows], 3) / w[rows].sum()
+        p = np.bincount(y[rows], w[rows], count) / w[rows].sum()
         return w[rows].sum() * (1 - p @ p if criterion == "gini" else entropy(p, base=2))
 
     def score(left, right):
@@ -56,8 +57,21 @@ def test_class_trees_equal_the_oracles(criterion, seed):
     nodes = Oracle(X, w, w, score=score).check(model.trees_[0], values=False)
     for rows in (own["rows"] for own in nodes if own["left"] < 0):
         assert np.allclose(
-            model.predict_proba(X[rows]), np.bincount(y[rows], w[rows], 3) / w[rows].sum()
+            model.predict_proba(X[rows]), np.bincount(y[rows], w[rows], count) / w[rows].sum()
         )
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("orders", [0, 12])
+def test_the_bound_on_binary_gini_rules_out_no_winner(method, orders):
+    """An explanation judges every candidate, so its best is what an unbounded scan finds."""
+    X, y, _ = awkward(0)
+    y, w = classes(y, 2), 10 ** np.random.default_rng(0).uniform(0, orders, len(y))
+    model = gbt.DecisionTreeClassifier(split_method=method).fit(X, y, w)
+    for node, gain in enumerate(model.trees_[0].nodes["gain"][:15]):
+        if not np.isnan(gain):
+            candidates = model.explain_split(X, y, sample_weight=w, node=node).candidates
+            assert candidates["gain"].max() == gain
 
 
 @pytest.mark.parametrize(

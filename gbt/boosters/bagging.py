@@ -28,7 +28,7 @@ class PlainTrees(Recipe):
 
     @cached_property
     def slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        """g and h of squared loss at the centre. Class trees read only h, and the labels."""
+        """g and h of squared loss at the centre. Class trees take only h from here."""
         n_rows = self.data.n_rows
         return np.zeros(n_rows) if self.n_classes else self.centre - self.data.y[0], np.ones(n_rows)
 

@@ -60,10 +60,12 @@ def may_reach(
 def score_to_beat(merit: float, total: Array, weight: float, search: Search) -> float:
     """What the children's scores must add up to, less some slack for rounding."""
     rules = search.rules[0]
-    if search.trace.shape[1] or rules.criterion:
+    if search.trace.shape[1] or (rules.criterion and not rules.binary_gini):
         return 0.0  # every candidate is judged
-    parent = loss_drop(total[G] * rules.g_unit, total[H] * rules.h_unit, 0.0, weight, rules)
-    return 2 * (1 - 1e-12) * (parent + merit)
+    g, h = total[G] * rules.g_unit, total[H] * rules.h_unit
+    if rules.binary_gini:  # Gini's drop is 4 times the Newton gain of squared loss on 0/1 labels
+        merit = (merit - rounding_gain(h, weight, rules)) / 4
+    return 2 * (1 - 1e-12) * (loss_drop(g, h, 0.0, weight, rules) + merit)
 
 
 @inline
