@@ -22,15 +22,17 @@ def main() -> None:
         "samme": (gbt.AdaBoostClassifier, ensemble.AdaBoostClassifier, few),
         "r2": (gbt.AdaBoostRegressor, ensemble.AdaBoostRegressor, few),
         "forest": (gbt.RandomForestClassifier, ensemble.RandomForestClassifier, few),
+        "forest-of-5-classes": (gbt.RandomForestClassifier, ensemble.RandomForestClassifier, few),
         "regression-forest": (
             gbt.RandomForestRegressor,
             ensemble.RandomForestRegressor,
             few | {"n_estimators": 4},
         ),
     }
-    run, table = options(__doc__, cases), data.dense(100_000)
+    run = options(__doc__, cases)
     for name in run.cases:
         ours, theirs, shared = cases[name]
+        table = data.dense(100_000, classes=5 if name == "forest-of-5-classes" else 2)
         threads = {"n_jobs": run.threads}
         makers = {
             "gbt": partial(ours, **shared, **threads, verbose=False),
