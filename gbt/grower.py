@@ -78,7 +78,7 @@ class Grower:
         totals, units = self.quantisers[output](problem.g, problem.h, weights, rows, self.stats)
         if self.settings.lanes > COUNT:
             totals += self._other_lanes(rows)
-        if self.settings.binary_gini:  # g = -y, in the units of h, so that the scan's bound holds
+        if self.settings.gini and self.settings.n_classes == 2:  # g = -y: see `score_to_beat`
             self.stats[rows, G] = -self.stats[rows, CLASSES + 1]
             totals[G], units[G] = -totals[CLASSES + 1], units[H]
         columns = self.source.fixed or self.source.columns(self.drawn_h(rows))

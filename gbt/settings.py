@@ -29,7 +29,7 @@ class Settings:
     gain_noise: float = 0.0
     criterion: int = 0  # the address of a compiled criterion, or 0 for the Newton gain
     n_classes: int = 0  # for a tree that predicts all classes at once
-    binary_gini: bool = False  # its gain is a multiple of the Newton gain: see `score_to_beat`
+    gini: bool = False  # the criterion is Gini's, for which the scan has bounds
     monotone: np.ndarray | None = None  # [feature] -1, 0 or 1
     interactions: np.ndarray | None = None  # bool [group, feature]
     counted: bool = False  # count rows even if no rule needs it

@@ -63,10 +63,11 @@ def test_class_trees_equal_the_oracles(criterion, count, seed):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("orders", [0, 12])
-def test_the_bound_on_binary_gini_rules_out_no_winner(method, orders):
+@pytest.mark.parametrize("count", [2, 5])
+def test_the_bounds_on_gini_rule_out_no_winner(method, orders, count):
     """An explanation judges every candidate, so its best is what an unbounded scan finds."""
     X, y, _ = awkward(0)
-    y, w = classes(y, 2), 10 ** np.random.default_rng(0).uniform(0, orders, len(y))
+    y, w = classes(y, count), 10 ** np.random.default_rng(0).uniform(0, orders, len(y))
     model = gbt.DecisionTreeClassifier(split_method=method).fit(X, y, w)
     for node, gain in enumerate(model.trees_[0].nodes["gain"][:15]):
         if not np.isnan(gain):

@@ -175,7 +175,7 @@ def tree_settings(params: dict[str, Any], data: Dataset, n_classes: int) -> Sett
     return Settings(
         **own,
         n_classes=n_classes,
-        binary_gini=n_classes == 2 and params["criterion"] == "gini",
+        gini=params["criterion"] == "gini",
         monotone=_monotone(params.get("monotone_constraints"), data.schema),
         interactions=_interactions(params.get("interaction_constraints"), data.schema),
     )

@@ -56,7 +56,7 @@ CANDIDATE = _record("node feature cut above missing_left verdict g h count", "ga
 # One unit of an integer sum is worth `g_unit` or `h_unit`; `lightest` is the least h of a row.
 # `criterion` is the address of a compiled function, or 0 for the Newton gain.
 RULES = _record(
-    "min_samples criterion n_classes binary_gini noise_key fixed_order local_bins",
+    "min_samples criterion n_classes gini noise_key fixed_order local_bins",
     "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise category_cost",
 )
 

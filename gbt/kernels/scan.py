@@ -60,12 +60,23 @@ def may_reach(
 def score_to_beat(merit: float, total: Array, weight: float, search: Search) -> float:
     """What the children's scores must add up to, less some slack for rounding."""
     rules = search.rules[0]
-    if search.trace.shape[1] or (rules.criterion and not rules.binary_gini):
-        return 0.0  # every candidate is judged
+    if search.trace.shape[1] or (rules.criterion and not (rules.gini and rules.n_classes == 2)):
+        return 0.0  # which every candidate reaches
     g, h = total[G] * rules.g_unit, total[H] * rules.h_unit
-    if rules.binary_gini:  # Gini's drop is 4 times the Newton gain of squared loss on 0/1 labels
+    if rules.gini:  # of two classes: its drop is 4 times the Newton gain for g = -y and h = 1
         merit = (merit - rounding_gain(h, weight, rules)) / 4
     return 2 * (1 - 1e-12) * (loss_drop(g, h, 0.0, weight, rules) + merit)
+
+
+@inline
+def weight_to_close(gap: float, total_h: int, rules: Record) -> int:
+    """How many units of h can move left before Gini's drop could have risen by `gap`.
+
+    Weight of class c changes it at the rate |e - p right|² - |e - p left|², where e is 1 at c
+    and 0 elsewhere. Each square lies between 0 and 2.
+    """
+    slack = 2 * rounding_gain(total_h * rules.h_unit, 0.0, rules)
+    return int(max(0.0, min((gap - slack) / (2 * rules.h_unit), total_h / 2)))
 
 
 @inline
@@ -158,6 +169,7 @@ def scan_buckets(
 
     for missing_left in range(1 if missing_h else 0, -1, -1):
         g, h = (missing[0, G], missing_h) if missing_left else (0, 0)
+        hopeless = 0  # no candidate with H_L up to this can win
         summed = -1  # `left` is brought up to date only for a candidate that is judged
         for start in range(0, size, STRIDE):
             stop = min(start + STRIDE, size)
@@ -172,7 +184,7 @@ def scan_buckets(
             ):
                 for b in range(start, stop):
                     g, h = g + buckets[u(b), G], h + buckets[u(b), H]
-                    if not may_reach(bar, g, h, h, total_g, total_h, rules):
+                    if h <= hopeless or not may_reach(bar, g, h, h, total_g, total_h, rules):
                         continue
                     if buckets[u(b), H] == 0 or h == total_h:
                         continue
@@ -195,6 +207,8 @@ def scan_buckets(
                         row.gain, row.verdict, row.g, row.h = gain - rules.gamma, verdict, g, h
                         row.count = left[COUNT] if len(total) > COUNT else -1
                         counters[TRACED] += 1
+                    elif rules.gini:
+                        hopeless = h + weight_to_close(merit + cost - gain, total_h, rules)
                     if verdict != VALID:
                         continue
                     if not gain < np.inf:

@@ -62,7 +62,7 @@ class Splitter:
         rules["min_samples"], rules["min_weight"] = own.min_samples_leaf, own.min_child_weight
         rules["gamma"], rules["smoothing"] = own.min_split_gain, own.category_smoothing
         rules["criterion"], rules["n_classes"] = own.criterion, own.n_classes
-        rules["noise"], rules["binary_gini"] = own.gain_noise, own.binary_gini
+        rules["noise"], rules["gini"] = own.gain_noise, own.gini
         self.rules = rules[0]
         ranked = self.tracing and self.most_categories > 1
         self.search = Search(
