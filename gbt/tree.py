@@ -21,7 +21,8 @@ class Tree:
     Attributes
     ----------
     nodes : structured ndarray
-        A record per node. The right child is `left + 1`.
+        A record per node. The right child is `left + 1`. In a tree with `votes`, G is 0, or with
+        two classes and Gini's criterion, minus the weight of the second class.
     sets : ndarray
         For each categorical split, the bits of the categories that go against the default.
     votes : ndarray or None
