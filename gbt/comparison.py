@@ -9,14 +9,15 @@ import pandas as pd
 
 from gbt.boosters.run import Run
 from gbt.cross_validation import read_folds
+from gbt.data.class_weights import weigh_classes
 from gbt.data.dataset import Dataset
 from gbt.display import as_html
-from gbt.estimators.reading import weigh_classes
 from gbt.explain.replay import Replay
 from gbt.part import check_number
 from gbt.plot import curves
 
 REGRET_TREES, REGRET_NODES = 5, 32
+READING = {"missing", "monotone_constraints"}  # the parameters that decide how X is read
 
 
 class Comparison:
@@ -52,7 +53,10 @@ class Comparison:
                 self.table[name] = [np.mean([own[name] for own in row]) for row in trials]
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the mean held-out metric against rounds and against seconds, on a pair of Axes."""
+        """Draw the mean held-out metric against rounds and against seconds, on a pair of Axes.
+
+        Given one Axes, it draws the rounds alone.
+        """
         means = {}
         for name, own in zip(self._names, self._curves):
             by_round = own.groupby(level=0)  # only the rounds that every split reached
@@ -93,7 +97,7 @@ def _trial(
     if getattr(model, "early_stopping_rounds", None) and model.validation_fraction is None:
         raise ValueError("in compare, early_stopping_rounds needs a validation_fraction")
     started = time.perf_counter()
-    train, evals = model._hold_out(weigh_classes(model, train), seed)
+    train, evals = model._hold_out(weigh_classes(getattr(model, "class_weight", None), train), seed)
     run = Run(model._tuned(train, seed), train, evals, seed)
     fitted = model._unfitted()._finish(run)
     seconds, rounds = time.perf_counter() - started, fitted.rounds_
@@ -112,7 +116,9 @@ def _trial(
 
 def _warm_up(model: Any, data: Dataset, fold: Any) -> str:
     """Two rounds, which compile whatever the timed fits need. Returns the metric's name."""
-    train, evals = model._hold_out(weigh_classes(model, data.subset(fold[0])), 0)
+    train, evals = model._hold_out(
+        weigh_classes(getattr(model, "class_weight", None), data.subset(fold[0])), 0
+    )
     model = model._unfitted()
     for name, value in ("n_estimators", 2), ("learning_rate", 1.0), ("max_depth", 6):
         if model._is_auto(name):
@@ -162,11 +168,17 @@ def compare(
         (fold, int(seed)) for seed in seeds for fold in read_folds(folds, model, data, int(seed))
     ]
     metric = None
-    if len({_warm_up(own, data, splits[0][0]) for own in models}) > 1 or "objective" in lists:
+    reads = [
+        _unweighted(own)._read(X, y, sample_weight, qid) if READING & lists.keys() else data
+        for own in models
+    ]
+    if (
+        len({_warm_up(*own, splits[0][0]) for own in zip(models, reads)}) > 1
+        or "objective" in lists
+    ):
         metric = model.eval_metric or _common_metric(data)  # the rows' own losses differ
     trials = []
-    for own, choice in zip(models, combinations):
-        read = _unweighted(own)._read(X, y, sample_weight, qid) if "missing" in choice else data
+    for own, choice, read in zip(models, combinations, reads):
         seeded = [
             (fold, own._draw_seed() if "random_state" in choice else seed) for fold, seed in splits
         ]

@@ -1,6 +1,7 @@
 """Split criteria, compiled to C functions that the scan calls by address."""
 
 import math
+import pickle
 import types
 from collections.abc import Callable
 from functools import cache
@@ -21,6 +22,7 @@ FOR_CLASSES = {
     "gain_ratio": impurity.gain_ratio,
 }
 FOR_GRADIENTS = ("newton", "variance", "squared_error")  # one formula, when h = 1 and λ = 0
+LIBRARIES = ("numpy", "math", "cmath", "numba", "operator", "scipy")  # which nobody edits
 _compiled: dict[Any, Any] = {}  # an address is valid only while its function lives
 
 
@@ -50,8 +52,51 @@ def _try_in_python(function: Callable[..., float], name: str, n_classes: int) ->
                 raise ValueError(f"criterion {name} returned NaN for {sums.tolist()}")
 
 
-def _wrap(function: Any, for_classes: bool) -> Any:
-    gain = numba.njit(error_model="numpy", forceinline=True)(function)
+def _names(code: types.CodeType) -> set[str]:
+    inner = (_names(own) for own in code.co_consts if isinstance(own, types.CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _is_users(value: Any) -> bool:
+    """A function that the user wrote, and not one of NumPy's that Numba knows."""
+    function = getattr(value, "py_func", value)
+    return isinstance(function, types.FunctionType) and not function.__module__.startswith("numpy")
+
+
+def _as_it_is_now(value: Any, names: set[str], seen: tuple[Any, ...] = ()) -> tuple[Any, Any]:
+    """A copy of a value for Numba to freeze, and what tells it from any edited version.
+
+    Numba freezes all that a function reads: globals, modules' attributes, and helpers' too.
+    """
+    if any(value is own for own in seen):
+        return value, None
+    seen = (*seen, value)
+    if isinstance(value, types.ModuleType) and value.__name__.split(".")[0] not in LIBRARIES:
+        found = {n: _as_it_is_now(vars(value)[n], names, seen) for n in names & vars(value).keys()}
+        module = types.ModuleType(value.__name__)
+        vars(module).update({name: own for name, (own, _) in found.items()})
+        return module, tuple((name, found[name][1]) for name in sorted(found))
+    if isinstance(value, np.ndarray | tuple):
+        return value, pickle.dumps(value) if isinstance(value, np.ndarray) else tuple(
+            _as_it_is_now(own, names, seen)[1] for own in value
+        )
+    if not _is_users(value):
+        return value, repr(value)
+    function = getattr(value, "py_func", value)
+    code, names = function.__code__, _names(function.__code__)
+    read = sorted(names & function.__globals__.keys())
+    outside = [function.__globals__[name] for name in read]
+    outside += [cell.cell_contents for cell in function.__closure__ or ()]
+    copies, marks = zip(
+        *(_as_it_is_now(own, names, seen) for own in [function.__defaults__, *outside])
+    )
+    cells = tuple(map(types.CellType, copies[1 + len(read) :]))
+    scope = {"__name__": function.__module__, **dict(zip(read, copies[1:]))}
+    fresh = types.FunctionType(code, scope, None, copies[0], cells)
+    return numba.njit(error_model="numpy", forceinline=True)(fresh), (code, marks)
+
+
+def _wrap(gain: Any, for_classes: bool) -> Any:
 
     def of_classes(sums: Any, size: int) -> float:
         both = numba.carray(sums, (2, size))
@@ -78,14 +123,12 @@ def compile_criterion(criterion: Any, n_classes: int) -> int:
     name = getattr(function, "__name__", type(function).__name__)
     if not isinstance(function, types.FunctionType):
         raise ValueError(f"criterion must be a plain function that Numba can compile; got {name}")
-    # Numba freezes the outside values that a function reads, so they are part of its identity.
-    read = [function.__globals__.get(own) for own in function.__code__.co_names]
-    read += [cell.cell_contents for cell in function.__closure__ or ()]
-    identity = function.__code__, repr(read), repr(function.__defaults__), n_classes
+    gain, mark = _as_it_is_now(function, set())
+    identity = mark, n_classes
     if identity not in _compiled:
         _try_in_python(function, name, n_classes)
         try:
-            _compiled[identity] = _wrap(function, n_classes > 0)
+            _compiled[identity] = _wrap(gain, n_classes > 0)
         except NumbaError as error:
             raise ValueError(f"Numba cannot compile criterion {name}: {error}") from None
     return _compiled[identity].address

@@ -55,7 +55,7 @@ class CrossValidation:
         self._folds = pd.concat([model.history_ for model in self.models], axis=1, join="inner")
         self._metric = runs[0]._monitor.watched
         self.history = pd.DataFrame({
-            f"{name}_{what}": self._folds[name].agg(what, axis=1)
+            f"{name}_{what}": self._folds[[name]].agg(what, axis=1)
             for name in self._folds.columns.unique()
             for what in ("mean", "std")
         })  # fmt: skip
@@ -64,7 +64,7 @@ class CrossValidation:
     def plot(self, ax: Any = None) -> Any:
         """Draw the mean curves, each in a band of one standard deviation. Returns the Axes."""
         names = {name: f"{name}_{self._metric}" for name in ("train", "valid")}
-        shown = {name: self._folds[own] for name, own in names.items() if own in self._folds}
+        shown = {name: self._folds[[own]] for name, own in names.items() if own in self._folds}
         return curves.spread(shown, self._metric, self.best_round, ax)
 
     def __repr__(self) -> str:

@@ -52,23 +52,26 @@ class Grower:
             count = 2 * len(parents) or 1
             if leaves < settings.max_leaves and depth < settings.max_depth:
                 splitter.step(parents, first, self.columns_for(parents, first, depth))
+                for node in queue.waiting.tolist():
+                    self.redrawn[node] = self._columns_again(node, depth)
+                    splitter.search_again(node, self.redrawn[node])
+                self.levels += [depth] * count
                 if settings.redraw:
                     self._redraw(first, count)
                 queue.push(first, count)
             else:
                 splitter.step(parents, first, None)
+                self.levels += [depth] * count
             parents, first = queue.pop(settings.max_leaves - leaves), first + count
             if not len(parents):
                 break
-            leaves, depth = leaves + len(parents), splitter.depths[parents[0]] + 1
+            leaves, depth = leaves + len(parents), queue.next_depth(depth, parents)
         self.scored, faults = splitter.tally()
         if faults:
             raise ValueError(
                 f"the criterion raised an error, or gave NaN or infinity, for {faults} candidates"
             )
-        tree = splitter.finish(first, rate)
-        tree.output = output
-        return tree
+        return splitter.finish(first, rate, output)
 
     def start(self, problem: Problem, output: int) -> Splitter:
         """Turn g and h into integer lanes, and hand the splitter this tree's columns and rows."""
@@ -95,6 +98,7 @@ class Grower:
         self.key = problem.key
         self.tree_columns = self._draw(splitter.all_columns, "tree", [0])
         self.redrawn: dict[int, np.ndarray] = {}
+        self.levels: list[int] = []  # each node's depth, counting the levels that it skipped
         self.used = {-1: np.zeros(self.data.n_features, bool)}
         return splitter
 
@@ -141,6 +145,10 @@ class Grower:
         if self.settings.interactions is not None and first:
             drawn = drawn & np.repeat([self.allowed_below(node) for node in parents], 2, axis=0)
         return self._draw(drawn, "node", range(first, first + (2 * len(parents) or 1)))
+
+    def _columns_again(self, node: int, depth: int) -> np.ndarray:
+        parent = self.splitter.growth.nodes["parent"][[node]]
+        return self.columns_for(parent, node, depth)[:1]
 
     def _redraw(self, first: int, count: int) -> None:
         """A forest's node draws twice as many columns until one splits it, or all have failed.

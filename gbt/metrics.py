@@ -1,5 +1,6 @@
 """The metrics that `eval_metric` can name."""
 
+import inspect
 import math
 import re
 from collections.abc import Callable
@@ -119,12 +120,24 @@ def higher_is_better(name: str) -> bool:
 def _from_function(function: Callable[..., float]) -> Metric:
     """As in scikit-learn, a function whose name ends in `_score` is one to maximise."""
 
-    def measure(data: Dataset, p: np.ndarray) -> float:
-        y = data.y[0] if data.classes is None else data.classes[_labels(data)]
-        options = {"sample_weight": data.weights} if len(data.weights) else {}
-        return float(function(y, p[-1] if len(p) <= 2 else p.T, **options))
-
     name = getattr(getattr(function, "func", function), "__name__", "metric").strip("<>")
+    takes_weights = any(
+        own.name == "sample_weight" or own.kind is own.VAR_KEYWORD
+        for own in inspect.signature(function).parameters.values()
+    )
+
+    def measure(data: Dataset, p: np.ndarray) -> float:
+        data = data if takes_weights else data.as_given
+        y = data.active(data.y[0] if data.classes is None else data.classes[_labels(data)])
+        p, weights = data.active(p), data.active_weights
+        weighted = len(weights) and weights.min() < weights.max()
+        if weighted and not takes_weights:
+            raise ValueError(
+                f"the rows have weights, so eval_metric {name} must take sample_weight"
+            )
+        options = {"sample_weight": weights.copy()} if len(weights) and takes_weights else {}
+        return float(function(y.copy(), (p[-1] if len(p) <= 2 else p.T).copy(), **options))
+
     return Metric(name, measure, higher_is_better(name), False)
 
 

@@ -1,6 +1,6 @@
 """The one tree format."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,18 @@ from gbt.display import as_html
 NO_SETS = np.zeros((0, 0), np.int64)
 
 
-@dataclass(eq=False, repr=False)
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(eq=False, repr=False, frozen=True)
 class Tree:
     """One fitted tree. Nodes are numbered in order of creation, and the root is 0.
 
     A row goes left when its value is at most the threshold. A missing value, or a category that
-    the node did not see, goes the way of `missing_goes`.
+    the node did not see, goes the way of `missing_goes`. A tree is read-only.
 
     Attributes
     ----------
@@ -36,6 +42,19 @@ class Tree:
     votes: np.ndarray | None = None
     output: int = 0
     schema: Any = None  # names the features and categories
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, own in state.items():
+            vars(self)[name] = read_only(own) if isinstance(own, np.ndarray) else own
+
+    def with_node_values(self, values: np.ndarray) -> "Tree":
+        """A copy with another value in each node."""
+        nodes = self.nodes.copy()
+        nodes["value"] = values
+        return replace(self, nodes=nodes)
 
     @property
     def n_leaves(self) -> int:

@@ -124,7 +124,7 @@ class Oracle:
 
     def oblivious_leaves(self):
         """The rows of each leaf, when a level takes the split of the largest summed gain."""
-        level, leaves = [self.h > 0], []
+        level = [self.h > 0]
         everywhere = list(self.candidates(level[0]))
         for _ in range(self.max_depth):
             options = [[self.sides(rows, *split) for rows in level] for split in everywhere]
@@ -132,6 +132,9 @@ class Oracle:
             if max(totals) <= 1e-9:
                 break
             chosen = options[np.argmax(np.array(totals) > max(totals) - 1e-9)]
-            leaves += [left | right for left, right in chosen if not self.allowed(left, right)]
-            level = [side for own in chosen if self.allowed(*own) for side in own]
-        return leaves + level
+            level = [
+                side
+                for own in chosen
+                for side in (own if self.allowed(*own) else [own[0] | own[1]])
+            ]
+        return level

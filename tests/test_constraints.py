@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import gbt
@@ -57,3 +58,23 @@ def test_features_of_different_groups_never_interact(method, growth):
 def test_bad_constraints_are_named(wanted, message):
     with pytest.raises(ValueError, match=message):
         gbt.BoostingRegressor(monotone_constraints=wanted).fit(*frame())
+
+
+@pytest.mark.parametrize("growth", ["depthwise", "oblivious"])
+@pytest.mark.parametrize("method", ["exact", "hist", "approx"])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_an_ordered_category_is_monotone_in_its_own_order(direction, method, growth, tmp_path):
+    levels, random = ["none", "low", "medium", "high", "extreme"], np.random.default_rng(0)
+    code, other = random.choice([0, 1, 3, 4], 400), random.normal(size=400)
+    X = pd.DataFrame({"risk": pd.Categorical.from_codes(code, levels, ordered=True), "z": other})
+    y = direction * (code % 2 + code / 4) + other * (code == 1)
+    shared = {"split_method": method, "growth": growth, "n_estimators": 20}
+    model = gbt.BoostingRegressor(monotone_constraints={"risk": direction}, **shared).fit(X, y)
+    model.save(tmp_path / "model.json")
+    assert gbt.load(tmp_path / "model.json").explain_split(X, y).candidates["chosen"].any()
+    curves = np.array([model.predict(X.assign(risk=own)) for own in levels])
+    assert (direction * np.diff(curves, axis=0) >= 0).all() and np.ptp(curves.mean(axis=1)) > 0.5
+    free, unordered = (
+        gbt.BoostingRegressor(**shared).fit(own, y) for own in (X, X.astype({"risk": str}))
+    )
+    np.testing.assert_array_equal(free.predict(X), unordered.predict(X))

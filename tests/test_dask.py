@@ -204,3 +204,42 @@ def test_data_that_cannot_be_rebuilt_ends_the_fit(cluster):
 def test_what_a_strategy_cannot_do_is_refused(params, name):
     with pytest.raises(ValueError, match=name):
         gbt.dask.fit(gbt.BoostingRegressor(**params), cut(X, []), Y)
+
+
+def test_a_paused_worker_is_left_out_and_no_queue_stays_behind(four_workers):
+    def set_status(name, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = False
+        dask_worker.status = type(dask_worker.status)[name]
+
+    paused, model = [min(four_workers.nthreads())], gbt.BoostingRegressor(n_estimators=3)
+    four_workers.run(set_status, "paused", workers=paused)
+    try:
+        found = gbt.dask.fit(model, cut(X, [300, 600, 900]), Y)
+    finally:
+        four_workers.run(set_status, "running", workers=paused)
+    assert_same_model(found, model.fit(X, Y))
+    assert not four_workers.run_on_scheduler(
+        lambda dask_scheduler: list(dask_scheduler.extensions["queues"].queues)
+    )
+
+
+def test_a_worker_that_is_lost_just_before_the_scatter(cluster, monkeypatch):
+    client, model, lost = sized(cluster, 4), gbt.BoostingRegressor(n_estimators=3), []
+    scatter = client.scatter
+
+    def lose_a_worker(*args, workers, **options):
+        if not lost:
+            lost.append(workers[0])
+            client.restart_workers(lost)
+        return scatter(*args, workers=workers, **options)
+
+    monkeypatch.setattr(client, "scatter", lose_a_worker)
+    assert_same_model(gbt.dask.fit(model, cut(X, [300, 600, 900]), Y), model.fit(X, Y))
+    assert lost
+
+
+def test_a_workers_warning_reaches_the_client(four_workers):
+    with pytest.warns(UserWarning, match="will swamp"):
+        gbt.dask.fit(
+            gbt.BoostingRegressor(n_estimators=1), cut(X, [600]), Y, sample_weight=0 * Y + 1e-6
+        )

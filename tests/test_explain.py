@@ -160,3 +160,9 @@ def test_a_rows_path():
                     else node.x <= node.threshold
                 )
                 assert node.x == X[node.feature][row] and (node.goes == "left") == left
+
+
+def test_a_sum_that_is_only_rounding_is_shown_as_zero():
+    X, y = numbers()
+    shown = gbt.BoostingRegressor(n_estimators=1).fit(X, y).explain_split(X, y)._repr_html_()
+    assert "G = 0, H = 300" in shown and "(0)² / (300 + 1) = 0" in shown

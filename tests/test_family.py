@@ -145,3 +145,27 @@ def test_a_float32_learning_rate_does_not_lower_adaboosts_precision():
         for rate in (np.float32(0.5), 0.5)
     )
     np.testing.assert_array_equal(narrow, wide)
+
+
+def test_a_wide_forest_that_draws_again_keeps_within_its_pool(monkeypatch):
+    X = np.random.default_rng(0).integers(0, 2, (400, 60)) * 1.0
+    y = np.arange(400) % 10
+    forest = gbt.RandomForestClassifier(
+        n_estimators=1, split_method="hist", max_features=1, random_state=0
+    )
+    roomy = forest.fit(X, y).predict_proba(X)
+    monkeypatch.setattr("gbt.splitters.histogram.POOL_BYTES", 1)
+    np.testing.assert_array_equal(forest.fit(X, y).predict_proba(X), roomy)
+
+
+def test_a_loaded_forest_goes_on_once_it_has_its_criterion_again(tmp_path):
+    def contrast(g_left, h_left, g_right, h_right):
+        return abs(g_left / h_left - g_right / h_right)
+
+    X, y = numbers()
+    forest = gbt.RandomForestRegressor(
+        n_estimators=2, criterion=contrast, oob_score=True, warm_start=True, max_depth=3
+    )
+    forest.fit(X, y).save(tmp_path / "model.json")
+    loaded = gbt.load(tmp_path / "model.json").set_params(criterion=contrast, n_estimators=4)
+    assert loaded.fit(X, y).oob_score_ == forest.set_params(n_estimators=4).fit(X, y).oob_score_

@@ -93,3 +93,10 @@ def test_a_zero_is_shown_without_a_minus():
     model = gbt.BoostingRegressor(n_estimators=1, min_split_gain=99).fit(X, y)
     assert "-0" not in model.explain_split(X, y)._repr_html_()
     assert gbt.plot_tree(model).texts[0].get_text().startswith("+0\n")
+
+
+def test_a_comparison_on_one_axes():
+    X, y = gbt.datasets.five_people()
+    result = gbt.compare(gbt.BoostingRegressor(n_estimators=2), X, y, max_depth=[1, 2])
+    ax = gbt.plot_loss(result.models[0]).figure.add_subplot()
+    assert result.plot(ax=ax) is ax and len(ax.lines) == 2

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+from numba.core import event
 
 import gbt
-from gbt.kernels.histogram_step import histogram_step
 from tests.oracle import Oracle
 from tests.tables import METHODS, assert_same_model, classes, numbers
 
@@ -19,14 +19,17 @@ def test_a_criterion_is_compiled_into_the_scan(method):
         split_method=method, n_estimators=1, max_depth=3, min_samples_leaf=4
     )
     model.fit(X, Y)
-    compiled, g = len(histogram_step.parallel.signatures), Y.mean() - Y
+    g = Y.mean() - Y
     oracle = Oracle(
         X, g, np.ones(120), score=lambda a, b: contrast(g[a].sum(), a.sum(), g[b].sum(), b.sum()),
         propose=None if method == "exact" else lambda f, _: model.explain_round(X, Y).thresholds(f),
         reg_lambda=1, min_samples_leaf=4,
     )  # fmt: skip
     oracle.check(model.set_params(criterion=contrast).fit(X, Y).trees_[0], 0.1)
-    assert len(histogram_step.parallel.signatures) == compiled
+    with event.install_recorder("numba:compile") as compiled:
+        model.set_params(criterion=lambda a, b, c, d: a * a / b + len(method)).fit(X, Y)
+    modules = {own.data["dispatcher"].py_func.__module__ for _, own in compiled.buffer}
+    assert __name__ in modules and not any(own.startswith("gbt.kernels") for own in modules)
 
 
 def test_a_criterion_of_class_weights():

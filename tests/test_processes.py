@@ -73,14 +73,15 @@ def test_other_dtypes_and_parameters_compile_nothing_more():
 import gbt, numpy as np
 from numba.core import event
 X = np.random.default_rng(0).normal(size=(9000, 4)) * 9
-gbt.BoostingRegressor(n_estimators=2).fit(X, X[:, 0]).predict(X)
+with event.install_recorder("numba:compiler_lock") as first:
+    gbt.BoostingRegressor(n_estimators=2).fit(X, X[:, 0]).predict(X)
 with event.install_recorder("numba:compiler_lock") as compiling:
     for table in X.astype("f4"), X.astype("i2") + 99, np.asfortranarray(X), X[:50]:
         model = gbt.BoostingClassifier(min_samples_leaf=5, growth="leafwise", n_jobs=1)
         model.fit(table, table[:, 0] > table[0, 0]).predict(table)
-print(len(compiling.buffer))
+print(len(first.buffer) > 0, len(compiling.buffer))
 """
-    assert python("-c", code).strip() == "0"
+    assert python("-c", code).strip() == "True 0"  # the first shows that the recorder hears gbt
 
 
 def test_dask_with_no_client_starts_a_cluster_and_closes_it():

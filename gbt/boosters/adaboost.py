@@ -1,6 +1,7 @@
 """AdaBoost: the trees stay the same kind, and the rows that they get wrong gain weight."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -90,7 +91,8 @@ class SAMME(Reweighting):
         """A node votes 1 for its heaviest class, and -1 / (K - 1) for each of the others."""
         own = super().fit_tree()
         chosen = own.trees[0].values.argmax(axis=1)[:, None] == np.arange(self.n_classes)
-        own.trees[0].votes = np.where(chosen, 1.0, -1 / max(self.n_classes - 1, 1))
+        votes = np.where(chosen, 1.0, -1 / max(self.n_classes - 1, 1))
+        own.trees[0] = replace(own.trees[0], votes=votes)
         return own
 
     def losses(self, own: Round) -> np.ndarray:

@@ -35,7 +35,7 @@ class PlainTrees(Recipe):
     def grow(self, grower: Grower, problem: Problem) -> Round:
         tree = grower.grow(problem)
         if not self.n_classes:
-            tree.nodes["value"] += self.centre
+            tree = tree.with_node_values(tree.nodes["value"] + self.centre)
         return Round([tree], scored=grower.scored)
 
 
@@ -82,12 +82,14 @@ class Bagging(PlainTrees):
             setup: Any = rounds[index].setup
             if setup.fingerprint != data.fingerprint:
                 raise ValueError("oob_score needs every tree to be trained on the same data")
-            drew = Bagging(type(self.model)(**setup.params), data, setup.seed)
+            drawing = {name: setup.params[name] for name in ("bootstrap", "max_samples")}
+            drew = Bagging(self.model._unfitted().set_params(**drawing), data, setup.seed)
             idle = drew.sample(index).idle
             predictor = Predictor(rounds[index].trees, [1.0], data.n_features)
             total[:, idle] += predictor.add(data.table, np.zeros_like(total))[:, idle]
             votes[idle] += 1
         self.out_of_bag = len(rounds), total, votes
+        data = data.as_given
         judged = (votes > 0) & (data.weights > 0 if len(data.weights) else True)
         prediction = total / np.where(votes > 0, votes, np.nan)
         score = np.nan

@@ -6,6 +6,7 @@ import numpy as np
 
 from gbt import keys
 from gbt.boosters.run import Run
+from gbt.data.class_weights import weigh_classes
 from gbt.data.dataset import Dataset
 from gbt.kernels.selection import random_keys
 from gbt.sums import kth_smallest
@@ -27,6 +28,7 @@ def _keys(data: Dataset, key: int) -> np.ndarray:
 
 def hold_out(data: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
     """Set aside a share of each class, or of the queries, whichever machines hold them."""
+    weighed, data = data, data.as_given
     row_keys, strata = _keys(data, keys.key(seed, "hold out")), _strata(data)
     counts = data.comm.sum(
         np.bincount(strata, minlength=1 if data.classes is None else len(data.classes))
@@ -40,11 +42,12 @@ def hold_out(data: Dataset, fraction: float, seed: int) -> tuple[Dataset, Datase
         raise ValueError(
             f"validation_fraction={fraction} holds out nothing: there is too little data"
         )
-    return data.hold_out(held)
+    return weighed.without(held), data.subset(np.flatnonzero(held))
 
 
 def deal_folds(data: Dataset, count: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """(training rows, held rows) for each fold: shuffled, stratified, and by whole queries."""
+    data = data.as_given
     row_keys = _keys(data, keys.key(seed, "folds"))
     if data.qid is None:
         places = np.argsort(np.lexsort((row_keys, _strata(data))))
@@ -60,8 +63,10 @@ def cross_validate(
     rounds: int, patience: int | None,
 ) -> tuple[list[Run], int]:  # fmt: skip
     """Step a run for each fold until the mean stops improving. Returns them and its best round."""
+    data, wanted = data.as_given, getattr(model, "class_weight", None)
     runs = [
-        Run(model, data.subset(train), {"valid": data.subset(held)}, seed) for train, held in folds
+        Run(model, weigh_classes(wanted, data.subset(train)), {"valid": data.subset(held)}, seed)
+        for train, held in folds
     ]
     means: list[float] = []
     best = 0

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gbt.boosters import leaves
+from gbt.boosters import leaves, review
 from gbt.boosters.recipe import Recipe
 from gbt.data.dataset import Dataset
 from gbt.data.table import ColumnReader
@@ -13,8 +13,8 @@ from gbt.dropout import DART
 from gbt.ensemble import SUM, Ensemble, Round, check_linear_input
 from gbt.kernels.linear import sweep
 from gbt.kernels.random import draw_columns
-from gbt.objectives.evaluation import Evaluation, evaluation
-from gbt.objectives.minimise import best_steps, first_score
+from gbt.objectives.evaluation import CompiledEvaluation, Evaluation, evaluation
+from gbt.objectives.minimise import best_steps, first_score, ignores_shift, quantile_of
 from gbt.predictor import Predictor
 from gbt.sampling import Draw, as_sample, read_sampler
 from gbt.settings import Problem
@@ -28,6 +28,7 @@ class GradientBoosting(Recipe):
     def __init__(self, model: Any, data: Dataset, seed: int) -> None:
         super().__init__(model, data, seed)
         self.objective, self.link = model._objective(data)
+        self.objective = self.objective._suited_to(data)
         self.n_outputs = self.n_classes if self.link == "softmax" else 1
         self.loss = self.evaluation(data)
         if self.loss.has_loss:
@@ -43,6 +44,17 @@ class GradientBoosting(Recipe):
         """Whether trees split on g alone, and have their leaves refitted."""
         return self.model.step == "gradient" or not self.loss.has_hessian
 
+    @cached_property
+    def shift_free(self) -> bool:
+        return ignores_shift(self.evaluation(self.data))
+
+    def review(self) -> None:
+        rounds = self.stage.rounds
+        if not self.loss.has_hessian and sum(own.rate for own in rounds) > 4.9 and rounds[0].trees:
+            q = quantile_of(self.objective) if self.data.classes is None else None
+            if q is not None and q != 0.5:
+                review.review_quantile(self.grower, self.data.y[0] - self.stage.total[0], q)
+
     def evaluation(self, data: Dataset) -> Evaluation:
         return evaluation(self.objective, data, self.n_outputs)
 
@@ -53,6 +65,15 @@ class GradientBoosting(Recipe):
                 f"base_score must be one raw score, or {self.n_outputs}; got {given!r}"
             )
         base = first_score(self.loss) if given is None else np.full(self.n_outputs, given, float)
+        mean_h = 1.0  # the h of classes and ranks has no unit
+        if (
+            self.data.classes is None
+            and self.data.qid is None
+            and not isinstance(self.loss, CompiledEvaluation)
+        ):
+            self.loss.at(np.repeat(base[:, None], self.data.n_rows, axis=1), loss=False)
+            mean_h = 1.0 if self.first_order else self.data.mean(self.loss.h[0])
+        review.review_units(self.data, mean_h, self.settings)
         return Ensemble(self.data.schema, base, SUM, self.link, self.data.classes, self.seed)
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
@@ -102,22 +123,26 @@ class GradientBoosting(Recipe):
         for output, problem in enumerate(problems):
             tree = self.grower.grow(problem, step, output)
             if self.first_order:
-                self._refit_leaves(tree, problem, step)
+                tree = self._refit_leaves(tree, problem, step)
             if not self.grower.splitter.add_scores(tree, problem.sample, total[output]):
                 Predictor([tree], [1.0], self.data.n_features).add(self.data.table, total)
             own.trees.append(tree)
             own.scored += self.grower.scored
         return [own]
 
-    def _refit_leaves(self, tree: Tree, problem: Problem, step: float) -> None:
+    def _refit_leaves(self, tree: Tree, problem: Problem, step: float) -> Tree:
+        if not self.loss.has_hessian and self.shift_free:
+            return tree  # leaves cannot be searched one by one, so the gradient step stands
         nodes, rows, places = self.grower.splitter.rows_by_leaf(tree)
         values, limit = (
             self._refit(tree.output, problem, rows, places, len(nodes)),
             self.objective._max_step,
         )
-        leaves.set_leaves(tree, nodes, (step * values).clip(-limit, limit))
-        if self.settings.monotone is not None:
-            leaves.keep_monotone(tree, self.settings.monotone)
+        tree, monotone = (
+            leaves.set_leaves(tree, nodes, (step * values).clip(-limit, limit)),
+            self.settings.monotone,
+        )
+        return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 
     def _refit(
         self, output: int, problem: Problem, rows: np.ndarray, places: np.ndarray, count: int

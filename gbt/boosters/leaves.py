@@ -5,19 +5,20 @@ import numpy as np
 from gbt.tree import Tree
 
 
-def set_leaves(tree: Tree, leaves: np.ndarray, values: np.ndarray) -> None:
+def set_leaves(tree: Tree, leaves: np.ndarray, values: np.ndarray) -> Tree:
     """Give the leaves new values, and each inner node the H-weighted mean of its children's."""
-    tree.nodes["value"][leaves] = values
-    value, left, cover = (tree.nodes[name].tolist() for name in ("value", "left", "H"))
+    given = np.zeros(len(tree.nodes))
+    given[leaves] = values
+    value, left, cover = given.tolist(), tree.nodes["left"].tolist(), tree.nodes["H"].tolist()
     for node in reversed(range(len(left))):
         if (a := left[node]) >= 0:
             value[node] = (value[a] * cover[a] + value[a + 1] * cover[a + 1]) / cover[node]
-    tree.nodes["value"] = value
+    return tree.with_node_values(np.array(value))
 
 
-def keep_monotone(tree: Tree, directions: np.ndarray) -> None:
+def keep_monotone(tree: Tree, directions: np.ndarray) -> Tree:
     """Below a constrained split, clip each side at the midpoint of the two children's values."""
-    value, bounds = tree.nodes["value"], {0: (-np.inf, np.inf)}
+    value, bounds = tree.nodes["value"].copy(), {0: (-np.inf, np.inf)}
     for node, (feature, left) in enumerate(tree.nodes[["feature", "left"]].tolist()):
         if left < 0:
             continue
@@ -28,3 +29,4 @@ def keep_monotone(tree: Tree, directions: np.ndarray) -> None:
             bounds[below], bounds[above] = (low, middle), (middle, high)
         for child in left, left + 1:
             value[child] = np.clip(value[child], *bounds[child])
+    return tree.with_node_values(value)

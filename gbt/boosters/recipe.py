@@ -70,6 +70,9 @@ class Recipe:
         """The loss on other data, for a recipe that has an objective."""
         return None
 
+    def review(self) -> None:
+        """Warn if the finished fit is not what the user will take it for."""
+
     def extras(self) -> dict[str, Any]:
         """Results beside the rounds."""
         return {}

@@ -1,6 +1,5 @@
 """The one round loop. `fit` is a `Run` that steps to the end."""
 
-import copy
 import time
 from typing import Any
 
@@ -120,7 +119,7 @@ class Run:
     @property
     def model(self) -> Any:
         """A fitted model of the rounds so far. Later steps do not change it."""
-        model = copy.copy(self._model)
+        model = self._model._unfitted()
         model._ensemble = self._ensemble.snapshot()
         if "n_estimators" in self._setup.params:
             model.n_estimators = max(self.n_rounds, 1)
@@ -163,6 +162,11 @@ class Run:
         stop = [callback(self) for callback in getattr(self._model, "callbacks", None) or ()]
         own.next_rate, self._clock = self._rate, time.perf_counter()
         return any(stop)
+
+    def _review(self) -> None:
+        if not self._stale:
+            with use_threads(self._threads):
+                self._recipe.review()
 
     def undo(self, n: int = 1) -> "Run":
         """Take back the last `n` rounds."""

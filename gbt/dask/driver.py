@@ -3,6 +3,7 @@
 import time
 import uuid
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -16,10 +17,12 @@ from gbt.dask.partitions import as_pieces, count_rows, deal
 from gbt.dask.refusals import refuse_what_cannot_work
 from gbt.ensemble import Ensemble
 from gbt.estimators.reading import name_eval_sets
+from gbt.notices import warn
 
 Sets = dict[str, list[Any]]  # the partitions of the training data and of each evaluation set
 POLL_SECONDS = 0.05
 WAIT_SECONDS = 30  # for a cluster with no workers to get one
+PAUSE_SECONDS = 5  # for a paused worker to begin its task
 MOST_FAILURES = 4  # attempts in a row that finish no round
 
 
@@ -28,6 +31,7 @@ class Progress:
 
     def __init__(self, model: Any, known: Ensemble | None) -> None:
         self.model, self.stopped = model, False
+        self.has_begun = False  # whether every worker has begun its task in this attempt
         self.ensemble = None if known is None else known.snapshot()
         self.sent = [[0, 0]] * self.n_rounds
 
@@ -37,14 +41,17 @@ class Progress:
 
     def read(self, queue: Queue) -> None:
         for kind, content in map(cloudpickle.loads, queue.get(batch=True)):
+            if kind == "warning":
+                warn(content)
+                continue
             if kind == "begin":
                 self.ensemble, self.setup = self.ensemble or content[0], content[1]
+                self.has_begun = True
                 continue
             assert self.ensemble is not None
             own, self.ensemble.best, sent, self.stopped = content
             own.setup = self.setup
-            for tree in own.trees:
-                tree.schema = self.ensemble.schema
+            own.trees = [replace(tree, schema=self.ensemble.schema) for tree in own.trees]
             self.ensemble.rounds.append(own)
             self.sent.append(sent)
 
@@ -58,15 +65,37 @@ class Progress:
 
 
 def _live_workers(client: Client) -> list[str]:
-    client.wait_for_workers(1, timeout=WAIT_SECONDS)
-    return sorted(client.nthreads())
+    """Those that take tasks. One that is paused for lack of memory would hold up all the rest."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not (running := _running(client)):
+        if time.monotonic() > deadline:
+            raise TimeoutError(
+                f"no worker took tasks for {WAIT_SECONDS} seconds: {len(client.nthreads())} are "
+                "paused, which Dask does to a worker that is short of memory"
+            )
+        time.sleep(POLL_SECONDS)
+    return sorted(running)
+
+
+def _running(client: Client) -> set[str]:
+    return set(client.sync(client.scheduler.ncores_running))
+
+
+def _forget_queue(name: str, dask_scheduler: Any) -> None:
+    """`Queue.close` leaves a queue on the scheduler while any worker has opened it too."""
+    queues = dask_scheduler.extensions["queues"]
+    for held in queues.queues, queues.client_refcount:
+        held.pop(name, None)
 
 
 def _sizes(client: Client, pieces: list[Any]) -> list[int]:
     """Waits for the partitions, and raises the cause if one cannot be computed."""
-    counts = client.map(count_rows, pieces, pure=False)
+    counts, told = client.map(count_rows, pieces, pure=False), time.monotonic()
     while not all(own.done() for own in counts):
-        _live_workers(client)
+        paused = set(client.nthreads()) - set(_live_workers(client))
+        if paused and time.monotonic() - told > WAIT_SECONDS:
+            told = time.monotonic()
+            warn(f"the fit waits for its data, and the workers {sorted(paused)} are paused")
         if any(own.status in ("error", "cancelled") for own in counts):
             break
         time.sleep(POLL_SECONDS / 5)
@@ -105,7 +134,7 @@ def _watch(
     client: Client, tasks: dict[str, Any], queue: Queue, progress: Progress, bar: Any
 ) -> bool:
     """True when all the tasks are done, and False if a worker was lost. Raises a task's error."""
-    lost_since = None
+    lost_since, moved = None, time.monotonic()
     while True:
         states = {address: task.status for address, task in tasks.items()}
         progress.read(queue)
@@ -113,6 +142,11 @@ def _watch(
         if set(states.values()) == {"finished"}:
             return True
         if not set(tasks) <= set(client.nthreads()) or "cancelled" in states.values():
+            return False
+        # A paused worker goes on with a task that it began, but begins none.
+        if progress.has_begun or set(tasks) <= _running(client):
+            moved = time.monotonic()
+        elif time.monotonic() - moved > PAUSE_SECONDS:
             return False
         for task in (tasks[address] for address in tasks if states[address] == "error"):
             if not isinstance(task.exception(), transport.PeerLost):
@@ -127,7 +161,7 @@ def _attempt(
     client: Client, placed: dict[str, Any], told: dict[str, Any], progress: Progress, bar: Any
 ) -> bool:
     job, addresses, tasks = f"gbt-{uuid.uuid4().hex}", list(placed), {}
-    queue = Queue(job, client)
+    queue, progress.has_begun = Queue(job, client), False
     try:
         if (
             client.run(transport.open_mailbox, job, workers=addresses, on_error="ignore").keys()
@@ -137,7 +171,14 @@ def _attempt(
         packed = cloudpickle.dumps(
             worker.Attempt(job, addresses, done=progress.ensemble, queue=queue, **told)
         )
-        shared = client.scatter([packed], hash=False, broadcast=True, workers=addresses)[0]
+        try:
+            (shared,) = client.scatter(
+                [packed], hash=False, broadcast=True, workers=addresses, timeout=PAUSE_SECONDS
+            )
+        except (OSError, TimeoutError, KeyError):
+            if set(addresses) <= _running(client):
+                raise
+            return False
         for rank, (address, sets) in enumerate(placed.items()):
             tasks[address] = client.submit(
                 worker.train, shared, sets, key=f"{job}-{rank}", workers=[address]
@@ -148,7 +189,7 @@ def _attempt(
             client.run(transport.close_mailbox, job, workers=live, on_error="ignore")
         client.cancel(list(tasks.values()))
         progress.read(queue)
-        queue.close()
+        client.run_on_scheduler(_forget_queue, job)
 
 
 def _train(client: Client, sets: Sets, told: dict[str, Any], progress: Progress) -> None:
@@ -163,7 +204,7 @@ def _train(client: Client, sets: Sets, told: dict[str, Any], progress: Progress)
                 return
             failures = 1 if progress.n_rounds > before else failures + 1
     raise RuntimeError(
-        f"workers were lost in {MOST_FAILURES} attempts in a row; are they out of memory?"
+        f"workers were lost or paused in {MOST_FAILURES} attempts in a row; are they out of memory?"
     )
 
 

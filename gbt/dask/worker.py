@@ -1,6 +1,7 @@
 """The one long task that each worker runs: agree on the columns, then step an ordinary `Run`."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import cloudpickle
@@ -20,6 +21,7 @@ from gbt.ensemble import Ensemble
 from gbt.estimators.reading import classes_of, holds_probabilities, read_dataset
 from gbt.grower import MakeSplitter, local_splitter
 from gbt.kernels.threads import count_threads, use_threads
+from gbt.notices import forwarded
 from gbt.splitters import distributed as splitters
 
 
@@ -37,10 +39,10 @@ class Attempt:
     queue: Any  # to the client
 
 
-def _agreed_schema(pieces: list[Piece], missing: float, comm: Comm) -> Schema:
-    own = [Schema.infer(as_input(piece["X"]), missing) for piece in pieces]
+def _agreed_schema(pieces: list[Piece], model: Any, comm: Comm) -> Schema:
+    own = [model._schema(as_input(piece["X"])) for piece in pieces]
     every = [schema for theirs in comm.gather(own) for schema in theirs]
-    agreed = Schema(every[0].names, list(every[0].kinds), missing=float(missing))
+    agreed = replace(every[0], kinds=list(every[0].kinds), categories=dict(every[0].categories))
     for f, name in enumerate(agreed.labels):
         kinds = {schema.kinds[f] for schema in every} - {columns.EMPTY} or {columns.EMPTY}
         if len(kinds) > 1:
@@ -48,7 +50,10 @@ def _agreed_schema(pieces: list[Piece], missing: float, comm: Comm) -> Schema:
                 f"column {name!r} holds {' and '.join(sorted(kinds))} in different partitions"
             )
         agreed.kinds[f] = kinds.pop()
-        if agreed.kinds[f] == columns.CATEGORY:
+        if f in agreed.ordered:
+            if not all(agreed.categories[f].equals(own.categories.get(f)) for own in every):
+                raise ValueError(f"column {name!r} has other levels in different partitions")
+        elif agreed.kinds[f] == columns.CATEGORY:
             known = [value for schema in every for value in schema.categories.get(f, ())]
             agreed.categories[f] = columns.category_index(known, name)
     return agreed
@@ -90,6 +95,7 @@ class Reporter:
     def begin(self, run: Run) -> None:
         with use_threads(run._threads):
             bundles = [own.tolist() for own in run._recipe.source.bundles]
+        self.comm.gather(None)  # so the client knows that every task has begun
         self.tell("begin", (replace(run._ensemble, rounds=[], bundles=bundles), run._setup))
         self.counted = self.comm.bytes, self.comm.exchanges  # agreeing on bins is no round's cost
 
@@ -109,7 +115,7 @@ class Reporter:
 def _datasets(attempt: Attempt, sets: dict[str, list[Piece]], rows: Comm) -> dict[str, Dataset]:
     model, known, train = attempt.model, attempt.done, join(sets["train"])
     if known is None:
-        schema = _agreed_schema(sets["train"], model.missing, rows)
+        schema = _agreed_schema(sets["train"], model, rows)
         classes = _agreed_classes(train["y"], rows) if is_classifier(model) else None
     else:
         schema, classes = known.schema, known.classes
@@ -132,7 +138,7 @@ def train(packed: bytes, sets: dict[str, list[Piece]]) -> None:
     model.set_params(
         n_jobs=model.n_jobs or worker.state.nthreads, callbacks=[reporter], verbose=False
     )
-    with use_threads(count_threads(model.n_jobs)):
+    with use_threads(count_threads(model.n_jobs)), forwarded(partial(reporter.tell, "warning")):
         evals = _datasets(attempt, sets, LOCAL if attempt.strategy == "feature" else comm)
         data, held = model._hold_out(evals.pop("train"), (attempt.done or attempt).seed)
         maker = _splitter_maker(attempt, comm)

@@ -19,6 +19,10 @@ _INFERRED = {
 }
 
 
+def is_categorical(dtype: Any) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) or str(dtype).startswith("dictionary")
+
+
 def kind_of(column: pd.Series, name: Any) -> str:
     """What a column holds, judged by its values where its dtype does not say."""
     dtype = column.dtype
@@ -28,7 +32,7 @@ def kind_of(column: pd.Series, name: Any) -> str:
         return NUMBER
     if dtype.kind in "Mm":
         return DATETIME if dtype.kind == "M" else DURATION
-    if isinstance(dtype, pd.CategoricalDtype) or str(dtype).startswith("dictionary"):
+    if is_categorical(dtype):
         return CATEGORY
     values = column.dropna().to_numpy(object)
     if len(values) == 0:
@@ -68,6 +72,13 @@ def category_index(values: Any, name: Any) -> pd.Index:
 
 def find_categories(column: pd.Series, name: Any) -> pd.Index:
     return category_index(_plain(column.dropna().drop_duplicates()), name)
+
+
+def ordered_categories(column: pd.Series, name: Any) -> pd.Index:
+    """Every level, so that one which training never saw still has its place in the order."""
+    levels = _plain(column.cat.categories)
+    category_index(levels, name)
+    return pd.Index(levels, dtype=object)
 
 
 def read_codes(column: pd.Series, categories: pd.Index, name: Any) -> np.ndarray:

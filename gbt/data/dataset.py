@@ -8,7 +8,7 @@ import numpy as np
 
 from gbt.comm import LOCAL, Comm
 from gbt.data.schema import Schema
-from gbt.data.table import count_values, dense_table, take_rows
+from gbt.data.table import copied, count_values, dense_table, take_rows
 from gbt.data.targets import drop_light_rows
 from gbt.kernels.records import Table
 from gbt.kernels.table import survey
@@ -27,6 +27,7 @@ class Dataset:
     classes: np.ndarray | None = None
     comm: Comm = LOCAL  # the machines that hold the other rows
     first_row: int = 0  # this machine's first row among them all
+    unweighed: "Dataset | None" = None  # the same rows before `class_weight`, if it was applied
 
     def __post_init__(self) -> None:
         if any(self.comm.gather(len(self.weights))):
@@ -134,6 +135,17 @@ class Dataset:
         survey(table, self.first_row, np.zeros((team.size, 2, 16), np.int64), hashes)
         return sum(hashes.tolist())
 
+    @property
+    def as_given(self) -> "Dataset":
+        """With the user's own weights. Class weights shape training, and never a held-out score."""
+        return self.unweighed or self
+
+    def owned(self) -> "Dataset":
+        """For whatever outlives the call that read the table."""
+        table = copied(self.table)
+        given = self.unweighed and replace(self.unweighed, table=table)
+        return replace(self, table=table, unweighed=given)
+
     def subset(self, rows: np.ndarray) -> "Dataset":
         return replace(
             self,
@@ -141,9 +153,12 @@ class Dataset:
             y=np.ascontiguousarray(self.y[:, rows]),
             weights=self.weights[rows] if len(self.weights) else NO_WEIGHTS,
             qid=None if self.qid is None else self.qid[rows],
+            unweighed=None,
         )
 
-    def hold_out(self, held: np.ndarray) -> tuple["Dataset", "Dataset"]:
-        """Training data in which the `held` rows weigh nothing, and those rows on their own."""
+    def without(self, held: np.ndarray) -> "Dataset":
+        """Training data in which the `held` rows weigh nothing."""
         weights = np.where(held, 0.0, self.weights if len(self.weights) else 1.0)
-        return replace(self, weights=weights), self.subset(np.flatnonzero(held))
+        return replace(
+            self, weights=weights, unweighed=self.unweighed and self.unweighed.without(held)
+        )

@@ -1,5 +1,6 @@
 """What the training columns were, so that later input is read the same way."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gbt.data import columns
+from gbt.data import columns, peer_input
+from gbt.data.peer_input import NEAR_ZERO
 from gbt.data.table import dense_table, is_stored, sparse_table
+from gbt.data.text import review_text
 from gbt.kernels.records import Table
 from gbt.limits import MAX_ROWS
-
-NEAR_ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as 0
 
 
 def as_input(X: Any) -> Any:
@@ -45,6 +46,11 @@ def _to_pandas(frame: Any) -> pd.DataFrame:
     if not hasattr(frame, "get_columns"):
         return frame.to_pandas()
     plain = {own.name: own.to_numpy() for own in frame.get_columns()}
+    for name, dtype in frame.schema.items():
+        if str(dtype).startswith("Enum"):
+            plain[name] = pd.Categorical(plain[name], dtype.categories.to_list(), ordered=True)
+        elif str(dtype).startswith("Categorical"):
+            plain[name] = pd.Categorical(plain[name])
     return pd.DataFrame(plain, index=range(frame.height))
 
 
@@ -79,18 +85,28 @@ class Schema:
     categories: dict[int, pd.Index] = field(default_factory=dict)
     missing: float = np.nan
     origin: str = "gbt"  # or "xgboost" or "lightgbm": an imported model reads input as they do
+    ordered: tuple[int, ...] = ()  # the columns whose categories are listed in their own order
+    coded: tuple[int, ...] = ()  # those that a peer knew by their codes alone
+    sparse: bool = False  # whether the training table was
 
     @classmethod
-    def infer(cls, X: Any, missing: float) -> "Schema":
-        """`X` has been through `as_input`."""
-        schema = cls(_names_of(X), [columns.NUMBER] * X.shape[1], missing=float(missing))
-        if isinstance(X, pd.DataFrame):
-            for f, dtype in enumerate(X.dtypes):
-                if dtype.kind not in "biuf":
-                    column, name = X.iloc[:, f], X.columns[f]
-                    schema.kinds[f] = columns.kind_of(column, name)
-                    if schema.kinds[f] == columns.CATEGORY:
-                        schema.categories[f] = columns.find_categories(column, name)
+    def infer(cls, X: Any, missing: float, monotone: Collection[int] = ()) -> "Schema":
+        """`X` has been through `as_input`. Only a `monotone` column keeps its categories' order."""
+        kinds = [columns.NUMBER] * X.shape[1]
+        schema = cls(_names_of(X), kinds, missing=float(missing), sparse=sparse.issparse(X))
+        for f, dtype in enumerate(X.dtypes if isinstance(X, pd.DataFrame) else ()):
+            schema.sparse |= isinstance(dtype, pd.SparseDtype)
+            if dtype.kind in "biuf":
+                continue
+            column, name = X.iloc[:, f], X.columns[f]
+            kinds[f] = columns.kind_of(column, name)
+            if f in monotone and getattr(dtype, "ordered", False):
+                schema.categories[f] = columns.ordered_categories(column, name)
+                schema.ordered += (f,)
+            elif kinds[f] == columns.CATEGORY:
+                if not columns.is_categorical(dtype):
+                    review_text(column, name)
+                schema.categories[f] = columns.find_categories(column, name)
         return schema
 
     @property
@@ -133,7 +149,7 @@ class Schema:
                 raise ValueError(f"column {name!r} held categories in training: pass a DataFrame")
             absent = np.nan if self.origin == "xgboost" else 0.0
             return self._sparse(X, np.full(X.shape[1], absent))
-        return self._frame(pd.DataFrame(X), training)
+        return self._frame(pd.DataFrame(X), training, isinstance(X, np.ndarray))
 
     def _align(self, X: Any, owner: str) -> Any:
         if isinstance(X, pd.DataFrame):
@@ -194,13 +210,17 @@ class Schema:
             )
         return sparse_table(sparse.csr_array((values, indices, starts), rows.shape), absent)
 
-    def _column(self, column: pd.Series, f: int, training: bool) -> np.ndarray:
+    def _column(self, column: pd.Series, f: int, training: bool, from_array: bool) -> np.ndarray:
         name, kind = self.labels[f], self.kinds[f]
+        if kind == columns.CATEGORY and self.origin == "gbt":
+            return columns.read_codes(column, self.categories[f], name)
         if kind == columns.CATEGORY:
-            codes = columns.read_codes(column, self.categories[f], name)
-            if self.origin == "xgboost":  # it tells an unseen category from a missing one
-                codes[np.isnan(codes) & column.notna().to_numpy()] = len(self.categories[f])
-            return codes
+            as_codes = from_array or f in self.coded
+            return peer_input.read_categories(
+                column, self.categories[f], name, self.origin, self.missing, as_codes
+            )
+        if self.origin != "gbt":
+            peer_input.check_numbers(column, name, self.origin)
         if kind == columns.EMPTY:
             return np.full(len(column), np.nan)
         values = columns.read_numbers(column, kind, name)
@@ -209,14 +229,14 @@ class Schema:
         narrow = column.dtype == np.float32  # so that `missing=0.1` finds a float32 0.1
         return self._mark_missing(values.astype(np.float32) if narrow else values)
 
-    def _frame(self, X: pd.DataFrame, training: bool) -> Table:
+    def _frame(self, X: pd.DataFrame, training: bool, from_array: bool) -> Table:
         dtypes = set(X.dtypes)
         if self._all_numbers and dtypes in ({np.dtype("f4")}, {np.dtype("f8")}):
             return self._dense(X.to_numpy())
         if not any(isinstance(dtype, pd.SparseDtype) for dtype in dtypes):
             values = np.empty(X.shape[::-1])
             for f, (_, column) in enumerate(X.items()):
-                values[f] = self._column(column, f, training)
+                values[f] = self._column(column, f, training, from_array)
             return dense_table(values.T, self._absent)
         fills, rows, entries = np.zeros(X.shape[1]), [], []
         for f, (_, column) in enumerate(X.items()):
@@ -226,7 +246,7 @@ class Schema:
                 entries.append(self._mark_missing(column.array.sp_values.astype(float)))
             else:
                 rows.append(np.arange(len(X)))
-                entries.append(self._column(column, f, training))
+                entries.append(self._column(column, f, training, from_array))
         starts = np.cumsum([0, *map(len, rows)])
         matrix = sparse.csc_array((np.concatenate(entries), np.concatenate(rows), starts), X.shape)
         return self._sparse(matrix, fills, marked=True)

@@ -60,6 +60,13 @@ def take_rows(table: Table, rows: np.ndarray) -> Table:
     return make(as_matrix(table)[rows], table.absent)
 
 
+def copied(table: Table) -> Table:
+    """A table that later edits to the caller's array cannot reach."""
+    return (sparse_table if is_sparse(table) else dense_table)(
+        as_matrix(table).copy(), table.absent
+    )
+
+
 def is_stored(values: np.ndarray, absent: Any) -> np.ndarray:
     return (values != absent) & ((values == values) | (absent == absent))
 

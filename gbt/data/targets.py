@@ -1,6 +1,5 @@
 """Read targets, labels, weights and query ids."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from gbt.limits import MAX_CLASSES, MAX_TARGET, MAX_WEIGHT
+from gbt.notices import warn
 
 
 def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
@@ -125,9 +125,8 @@ def read_probabilities(y: Any, n_rows: int) -> np.ndarray:
 def drop_light_rows(weights: np.ndarray, floor: float) -> np.ndarray:
     light = (weights > 0) & (weights < floor)
     if light.any():
-        warnings.warn(
+        warn(
             f"{light.sum()} rows are too light to count: a sample_weight below about 1e-18 of "
-            "the total is read as zero",
-            stacklevel=2,
+            "the total is read as zero"
         )
     return np.where(light, 0.0, weights)

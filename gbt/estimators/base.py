@@ -82,7 +82,10 @@ class Model(FittedModel, BaseEstimator):
         """A copy that later changes to this model, or to its parts, cannot reach."""
         params = self.get_params(deep=False)
         for name, own in params.items():
-            params[name] = copy.copy(own) if isinstance(own, Part | list | dict) else own
+            if name.endswith("constraints") or isinstance(own, np.ndarray):
+                params[name] = copy.deepcopy(own)
+            elif isinstance(own, Part | list | dict):
+                params[name] = copy.copy(own)
         return type(self)(**params)
 
     def _check(self) -> None:
@@ -101,7 +104,6 @@ class Model(FittedModel, BaseEstimator):
         apart = {
             "local proposals": local,
             "colsample_bynode": getattr(self, "colsample_bynode", 1) < 1,
-            "max_features": getattr(self, "max_features", None) not in (None, 1.0),
             "gain_noise": getattr(self, "gain_noise", 0) > 0,
             "category_penalty": getattr(self, "category_penalty", 0) > 0,
             "trees of all classes at once": self._votes,
@@ -142,9 +144,13 @@ class Model(FittedModel, BaseEstimator):
             schema, classes = known.schema, known.classes
         else:
             classes = classes_of(y, X.shape[0]) if is_classifier(self) else None
-            schema = Schema.infer(X, self.missing)
+            schema = self._schema(X)
         with use_threads(count_threads(self.n_jobs, X.shape[0])):
             return read_dataset(self, schema, classes, X, y, sample_weight, qid)
+
+    def _schema(self, X: Any) -> Schema:
+        wanted = getattr(self, "monotone_constraints", None)
+        return Schema.infer(X, self.missing, checks.constrained_columns(wanted, X))
 
     def _hold_out(self, data: Dataset, seed: int) -> tuple[Dataset, dict[str, Dataset]]:
         fraction = getattr(self, "validation_fraction", None)
@@ -158,7 +164,15 @@ class Model(FittedModel, BaseEstimator):
         """An unfitted copy, in which each "auto" that depends on the data is resolved."""
         return self._unfitted()
 
-    def _start(self, X: Any, y: Any, sample_weight: Any, eval_set: Any, qid: Any = None) -> Run:
+    def _start(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        eval_set: Any,
+        qid: Any = None,
+        stays_open: bool = False,
+    ) -> Run:
         self._check()
         known, seed = self._resume()
         data, evals = self._read(X, y, sample_weight, qid, known), {}
@@ -172,6 +186,8 @@ class Model(FittedModel, BaseEstimator):
                     )
             except ValueError as error:
                 raise ValueError(f"in eval_set: {error}") from None
+        if stays_open or getattr(self, "callbacks", None):
+            data, evals = data.owned(), {name: own.owned() for name, own in evals.items()}
         data, held = self._hold_out(data, seed if known is None else known.seed)
         return Run(self._tuned(data, seed), data, evals | held, seed, known)
 
@@ -197,6 +213,7 @@ class Model(FittedModel, BaseEstimator):
             if run.n_rounds:
                 self._ensemble = run._ensemble
             raise
+        run._review()
         self._ensemble = run._ensemble
         return self
 
@@ -227,4 +244,4 @@ class Model(FittedModel, BaseEstimator):
         Run
             Step it yourself; its `model` is the result. This estimator is left as it is.
         """
-        return self._start(X, y, sample_weight, eval_set)
+        return self._start(X, y, sample_weight, eval_set, stays_open=True)

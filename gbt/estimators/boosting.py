@@ -186,7 +186,7 @@ class BoostingRanker(PredictsNumbers, Boosting):
         self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None, qid: Any = None
     ) -> Run:
         """Begin training without running a round. It takes what `fit` takes."""
-        return self._start(X, y, sample_weight, eval_set, qid)
+        return self._start(X, y, sample_weight, eval_set, qid, stays_open=True)
 
     def score(self, X: Any, y: Any, qid: Any = None, k: int = 10) -> float:
         """The mean NDCG@k over the queries."""

@@ -109,6 +109,14 @@ def draw_seed(random_state: Any) -> int:
     return int(random_state)
 
 
+def constrained_columns(wanted: Any, X: Any) -> set[int]:
+    """The places of a frame's columns that have a monotone constraint."""
+    names = list(getattr(X, "columns", ()))
+    if not isinstance(wanted, Mapping):
+        return set(np.flatnonzero(wanted).tolist()) if np.ndim(wanted) == 1 else set()
+    return {names.index(own) if own in names else own for own in wanted if wanted[own]}
+
+
 def _monotone(wanted: Any, schema: Schema) -> np.ndarray | None:
     if wanted is None:
         return None
@@ -126,9 +134,10 @@ def _monotone(wanted: Any, schema: Schema) -> np.ndarray | None:
             raise ValueError(
                 f"monotone_constraints must be -1, 0 or 1; {feature!r} has {direction!r}"
             )
-        if direction and f in schema.categories:
+        if direction and f in schema.categories and f not in schema.ordered:
             raise ValueError(
-                f"monotone_constraints names {feature!r}, whose categories have no order"
+                f"monotone_constraints names {feature!r}, whose categories have no order: make it "
+                "a pd.Categorical(..., ordered=True) before the first round"
             )
         directions[f] = direction
     return directions
@@ -169,6 +178,8 @@ def tree_settings(params: dict[str, Any], data: Dataset, n_classes: int) -> Sett
     if "max_features" in params:
         own["colsample_bynode"] = _feature_share(params["max_features"], data.n_features)
         own["redraw"] = own["colsample_bynode"] < 1
+        if own["redraw"] and own["growth"] == "oblivious":
+            raise ValueError("growth='oblivious' cannot be combined with max_features")
         least = params["min_weight_fraction_leaf"] * data.total_weight
         own["min_child_weight"] = max(own["min_child_weight"], least)
     own["criterion"] = compile_criterion(params["criterion"], n_classes)

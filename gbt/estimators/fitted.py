@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from gbt.data.table import count_values
+from gbt.data.table import copied, count_values
 from gbt.display import as_html, as_text
 from gbt.ensemble import Ensemble
 from gbt.explain import contributions, replay, rounds, splits
@@ -17,7 +17,7 @@ from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
 from gbt.kernels.threads import count_threads, use_threads
 from gbt.links import LINKS
-from gbt.tree import Tree
+from gbt.tree import Tree, read_only
 
 
 class FittedModel:
@@ -48,17 +48,20 @@ class FittedModel:
             return self._ensemble.raw(table)
 
     def _staged(self, X: Any) -> Iterator[np.ndarray]:
-        table = self._table(X)
-        stages = self._ensemble.staged(table)
-        for _ in range(self._ensemble.n_kept):
+        """The table and the rounds are taken now, so that no later edit or fit reaches them."""
+        table, ensemble = copied(self._table(X)), self._ensemble.snapshot()
+        stages = ensemble.staged(table)
+
+        def advance(_: int) -> np.ndarray:
             with self._threads(table):
-                score = next(stages)
-            yield score
+                return next(stages)
+
+        return map(advance, range(ensemble.n_kept))
 
     def _extra(self, name: str, needs: str) -> Any:
         if name not in self._fitted.extras:
             raise AttributeError(f"{name}_ needs {needs}")
-        return self._ensemble.extras[name]
+        return read_only(np.asarray(self._ensemble.extras[name]))
 
     @property
     def trees_(self) -> list[Tree]:
@@ -242,7 +245,7 @@ class Classifier(ClassifierMixin, FittedModel):
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
-        return self._fitted.classes  # type: ignore[return-value]
+        return read_only(np.asarray(self._fitted.classes))
 
     def _probabilities(self, score: np.ndarray) -> np.ndarray:
         if len(self.classes_) == 1:

@@ -35,6 +35,9 @@ _NAMES = {
     "categorical_features cat_features",
     "missing=0": "zero_as_missing",
     "max_depth": "depth",
+    "reg_lambda to shorten steps (a log link caps them)": "max_delta_step poisson_max_delta_step",
+    "category_penalty or category_smoothing, which come nearest": "cat_l2 min_data_per_group "
+    "max_cat_threshold max_cat_to_onehot",
     "n_jobs": "nthread num_threads thread_count",
     "random_state": "seed random_seed",
     "verbose": "verbosity silent",

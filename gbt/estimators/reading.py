@@ -1,7 +1,6 @@
 """From what `fit` is given to a `Dataset`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,10 @@ import pandas as pd
 
 from gbt.comm import LOCAL, Comm
 from gbt.data import targets
+from gbt.data.class_weights import weigh_classes
 from gbt.data.dataset import Dataset
 from gbt.data.schema import Schema
-from gbt.sums import NO_WEIGHTS, Quantiser, group_sums
+from gbt.sums import NO_WEIGHTS
 
 
 def holds_probabilities(y: Any) -> bool:
@@ -40,34 +40,6 @@ def _class_codes(model: Any, y: Any, classes: np.ndarray, n_rows: int) -> np.nda
     return shares[1:].copy() if len(classes) == 2 else shares
 
 
-def _class_weights(
-    wanted: Any, y: np.ndarray, classes: np.ndarray, weights: np.ndarray, comm: Comm
-) -> np.ndarray:
-    if len(y) > 1 or (y != y.round()).any():
-        raise ValueError("class_weight needs hard labels, but y holds class probabilities")
-    codes, ones = y[0].astype(np.int64), np.ones(y.shape[1])
-    if isinstance(wanted, str) and wanted == "balanced":
-        totals = group_sums(ones, ones, weights, codes, len(classes), Quantiser(comm))[0]
-        return (totals.sum() / (totals > 0).sum() / np.where(totals > 0, totals, np.inf))[codes]
-    if not isinstance(wanted, Mapping):
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {wanted!r}")
-    labels = classes.tolist()
-    if (unknown := set(wanted) - set(labels)) and set(labels) - set(wanted):
-        raise ValueError(f"class_weight names {sorted(unknown)}, but the classes are {labels}")
-    each = np.array([wanted.get(label, 1.0) for label in labels], float)
-    if not (np.isfinite(each) & (each >= 0)).all():
-        raise ValueError(f"class_weight must hold finite weights >= 0; got {wanted!r}")
-    return each[codes]
-
-
-def weigh_classes(model: Any, data: Dataset) -> Dataset:
-    """Multiply the rows' weights by the model's `class_weight`, if it has one."""
-    if getattr(model, "class_weight", None) is None or data.classes is None:
-        return data
-    factors = _class_weights(model.class_weight, data.y, data.classes, data.weights, data.comm)
-    return replace(data, weights=factors * data.weights if len(data.weights) else factors)
-
-
 def read_dataset(
     model: Any, schema: Schema, classes: np.ndarray | None, X: Any, y: Any,
     sample_weight: Any = None, qid: Any = None, training: bool = True,
@@ -91,7 +63,7 @@ def read_dataset(
         qid = pd.factorize(targets.read_vector(qid, "qid", n_rows), sort=True)[0]
     target = np.ascontiguousarray(target)
     data = Dataset(schema, table, target, weights, qid, classes, comm, first_row)
-    return weigh_classes(model, data) if training else data
+    return weigh_classes(getattr(model, "class_weight", None), data) if training else data
 
 
 def name_eval_sets(eval_set: Any, ranks: bool) -> dict[str, dict[str, Any]]:

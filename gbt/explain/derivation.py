@@ -5,7 +5,7 @@ import pandas as pd
 
 from gbt.display import as_html, as_text
 from gbt.explain.replay import GrownTree
-from gbt.kernels.records import CLASSES
+from gbt.kernels.records import CLASSES, G
 
 Step = tuple[str, str]
 
@@ -61,15 +61,24 @@ def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[S
     return steps
 
 
+def _shown_g(grown: GrownTree, node: int) -> float:
+    """A sum that is no more than the rounding of its terms is 0."""
+    size = np.abs(grown.grower.stats[grown.rows(node), G]).sum() * grown.units[0]
+    g = float(grown.tree.nodes["G"][node])
+    return g if abs(g) > 1e-11 * size else 0.0
+
+
 def derivation(headline: str, grown: GrownTree, node: int, candidates: pd.DataFrame) -> str:
     records, left = grown.tree.nodes, int(grown.tree.nodes["left"][node])
     nodes = {"node": node} | ({"left": left, "right": left + 1} if left >= 0 else {})
     if grown.settings.n_classes:
         steps = _class_steps(grown, nodes, records["gain"][node])
     else:
-        sums = {name: (records["G"][own], records["H"][own]) for name, own in nodes.items()}
+        sums = {name: (_shown_g(grown, own), records["H"][own]) for name, own in nodes.items()}
         steps = _newton_steps(sums, grown, records["gain"][node])
-        values = ", ".join(f"{name} {records['value'][own]:z.5g}" for name, own in nodes.items())
+        noise = 1e-12 * np.abs(records["value"]).max()
+        shown = np.where(np.abs(records["value"]) > noise, records["value"], 0.0)
+        values = ", ".join(f"{name} {shown[own]:z.5g}" for name, own in nodes.items())
         steps.append(("values", f"{values} (after any learning rate, refit or centring)"))
     cell = 'style="text-align:left"'
     rows = "".join(f"<tr><th {cell}>{name}</th><td {cell}>{text}</td></tr>" for name, text in steps)

@@ -56,7 +56,7 @@ class Replay:
         trained._check()
         if self.data is None:
             try:
-                data = trained._read(*self.given, self.ensemble)
+                data = trained._read(*self.given, self.ensemble).owned()
             except ValueError as error:
                 raise ValueError(f"{OTHER_DATA} ({error})") from None
             self.data = trained._hold_out(data, self.ensemble.seed)[0]
@@ -96,14 +96,23 @@ class GrownTree:
             np.array_equal(again[name], self.tree.nodes[name], equal_nan=True)
             for name in ("feature", "threshold", "gain")
         ):
-            raise ValueError(
-                f"tree {index} did not grow the same way again. A plug-in must depend on its "
-                "arguments alone, and voting or merged summaries cannot be replayed on one machine"
-            )
+            raise ValueError(f"tree {index} did not grow the same way again. {self._cause()}")
         splitter = self.grower.splitter
         self.growth = type(splitter.growth)(*(own.copy() for own in splitter.growth))
         self.order, self.spans = splitter.rows.order.copy(), splitter.rows.spans.copy()
         self.units = float(splitter.rules["g_unit"]), float(splitter.rules["h_unit"])
+
+    def _cause(self) -> str:
+        earlier = "It predicts as it did, but fit it again to look inside. Otherwise: "
+        cause = ""
+        if self.settings.growth == "oblivious":
+            cause = "An earlier gbt ended an oblivious node that could not take its level's split. "
+        elif "gamma" in repr(getattr(self.recipe.model, "objective", "")).lower():
+            cause = "An earlier gbt took other steps for a gamma loss over many scales. "
+        return (cause and cause + earlier) + (
+            "A plug-in must depend on its arguments alone, and voting or merged summaries cannot "
+            "be replayed on one machine"
+        )
 
     def rows(self, node: int) -> np.ndarray:
         return np.sort(self.order[slice(*self.spans[node])])
@@ -115,7 +124,7 @@ class GrownTree:
             held[0] = saved[0]  # `search` borrows the root
         parents = np.array([record["parent"]]) if node else NO_NODES
         first = int(self.growth.nodes["left"][parents[0]]) if node else 0
-        drawn = grower.columns_for(parents, first, int(record["depth"]))
+        drawn = grower.columns_for(parents, first, grower.levels[node])
         drawn = grower.redrawn.get(node, drawn)
         free = self.settings.interactions is None or not node
         allowed = grower.splitter.all_columns[0] if free else grower.allowed_below(parents[0])

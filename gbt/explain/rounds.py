@@ -12,6 +12,7 @@ from gbt.explain.replay import GrownTree, Replay, place
 from gbt.kernels.records import H, Table
 from gbt.plot import inside
 from gbt.predictor import Predictor
+from gbt.tree import read_only
 
 
 class RoundExplanation:
@@ -43,6 +44,9 @@ class RoundExplanation:
         self.weights = weights.copy() if len(weights) else np.ones(len(g))
         if isinstance(recipe, SAMME):
             self.weights = recipe.row_weights
+        self.g, self.h, self.rows, self.weights = map(
+            read_only, (self.g, self.h, self.rows, self.weights)
+        )
 
     def _tree(self, output: int) -> GrownTree:
         count = max(len(self._own.trees), 1)

@@ -10,6 +10,7 @@ from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree, place
 from gbt.kernels.records import COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, G, H
 from gbt.plot import inside
+from gbt.tree import read_only
 
 STOPS = {
     "max_depth": "it is at max_depth",
@@ -47,7 +48,7 @@ class SplitExplanation:
         self.tree, self.node = grown.index, place("node", node, len(grown.tree.nodes))
         self._record = grown.tree.nodes[self.node]
         self._drawn, self._allowed = grown.columns(self.node)
-        self.rows = grown.rows(self.node).astype(np.int64)
+        self.rows = read_only(grown.rows(self.node).astype(np.int64))
         self.columns = [self._schema.labels[f] for f in np.flatnonzero(self._drawn)]
         self._trace, thresholds = grown.trace(self.node, np.ones_like(self._drawn))
         self.candidates = self._frame(self._trace, thresholds)
@@ -104,7 +105,7 @@ class SplitExplanation:
         """What kept a node from its own best candidate, if anything could have."""
         settings, tree = self._grown.settings, self._grown.tree
         if self._record["left"] < 0:
-            if self._grown.growth.nodes["depth"][self.node] >= settings.max_depth:
+            if self._grown.grower.levels[self.node] >= settings.max_depth:
                 return "max_depth"
             if tree.n_leaves >= settings.max_leaves:
                 return "max_leaves"

@@ -8,8 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.schema import NEAR_ZERO, Schema
-from gbt.io.peer_trees import Imported, peer_ensemble, peer_schema, renumbered
+from gbt.data.peer_input import NEAR_ZERO
+from gbt.data.schema import Schema
+from gbt.io.peer_trees import (
+    Imported,
+    link_for,
+    objective_for,
+    peer_ensemble,
+    peer_schema,
+    renumbered,
+    role_of,
+)
 from gbt.io.validation import check_ensemble, reading, require
 from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
 from gbt.tree import Tree
@@ -89,12 +98,15 @@ def _schema(header: Section, trees: list[Section], footer: str) -> Schema:
     features = {f for f, info in enumerate(infos) if info != "none" and not info.startswith("[")}
     features |= set(map(int, listed[1].split(","))) if listed else set()
     from_pandas = json.loads(footer.partition("pandas_categorical:")[2] or "null")
+    sizes = [1 + max(map(int, infos[f].replace("none", "0").split(":"))) for f in sorted(features)]
     require(
-        not from_pandas or len(from_pandas) == len(features),
+        not from_pandas
+        or (
+            len(from_pandas) == len(sizes) and np.less_equal(sizes, [*map(len, from_pandas)]).all()
+        ),
         "its pandas categories cannot be matched to columns: ordered categoricals, and a mix of "
         "categoricals and integer codes, are not supported",
     )
-    sizes = [1 + max(map(int, infos[f].replace("none", "0").split(":"))) for f in sorted(features)]
     require(max(sizes, default=0) <= MAX_CATEGORIES, "a category code is out of range")
     categories = dict(zip(sorted(features), from_pandas or map(range, sizes)))
     kinds = np.concatenate(
@@ -115,7 +127,7 @@ def _schema(header: Section, trees: list[Section], footer: str) -> Schema:
     )
 
 
-def _convert(text: str) -> Imported:
+def _convert(text: str, role: str | None) -> Imported:
     text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
     body, end, footer = text.partition("\nend of trees")
     require(text.startswith("tree\n") and end, "it is truncated, or is not LightGBM's text format")
@@ -124,6 +136,7 @@ def _convert(text: str) -> Imported:
     require(name in OBJECTIVES, f"the objective {name!r} is not supported")
     require("sqrt" not in options, "reg_sqrt is not supported")
     (link, objective), count = OBJECTIVES[name], int(header["num_tree_per_iteration"])
+    link = link_for(role, link)
     require(0 < count <= MAX_CLASSES, f"it has {count} classes")
     require(len(header.get("tree_sizes", "").split()) in (0, len(trees)), "some trees are missing")
     scale = float(dict(own.split(":") for own in options).get("sigmoid", 1))
@@ -131,7 +144,7 @@ def _convert(text: str) -> Imported:
     schema = _schema(header, trees, footer)
     converted = [_tree(own, k % count, scale, schema) for k, own in enumerate(trees)]
     ensemble = peer_ensemble(schema, np.zeros(count), link, converted, count)
-    return Imported(ensemble, objective, "rank" in name)
+    return Imported(ensemble, objective_for(link, objective), "rank" in name)
 
 
 def read(source: Any) -> Imported:
@@ -143,7 +156,8 @@ def read(source: Any) -> Imported:
     with reading("the LightGBM model"), np.errstate(all="ignore"):
         in_memory = hasattr(booster, "model_to_string")
         found = _convert(
-            booster.model_to_string() if in_memory else Path(source).read_text("utf-8-sig")
+            booster.model_to_string() if in_memory else Path(source).read_text("utf-8-sig"),
+            role_of(source),
         )
         if found.ensemble.classes is not None and hasattr(source, "classes_"):
             found.ensemble.classes = np.asarray(source.classes_)

@@ -119,6 +119,7 @@ def to_document(estimator: str, params: dict[str, Any], ensemble: Ensemble) -> D
             "categories": {str(f): encode(known) for f, known in schema.categories.items()},
             "missing": encode(schema.missing),
             "origin": schema.origin,
+            **{name: getattr(schema, name) for name in ("ordered", "coded", "sparse")},
         },
         "classes": _optional(_classes_document, ensemble.classes),
         "base": ensemble.base.tolist(),
@@ -148,6 +149,10 @@ def _read_ensemble(document: Document) -> Ensemble:
     }
     names, missing = _optional(list, decode(own["names"])), float(decode(own["missing"]))
     schema = Schema(names, list(own["kinds"]), categories, missing, own["origin"])
+    schema.ordered, schema.coded = (
+        tuple(integers(own.get(name, [])).tolist()) for name in ("ordered", "coded")
+    )
+    schema.sparse = bool(own.get("sparse"))
     setups = [
         Setup(_read_params(own["params"]), _index(own["seed"]), str(own["fingerprint"]))
         for own in document["setups"]

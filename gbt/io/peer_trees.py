@@ -27,7 +27,32 @@ def peer_schema(
     for f in categories:
         kinds[f] = columns.CATEGORY
     known = {f: pd.Index(list(own), dtype=object) for f, own in categories.items()}
-    return Schema(names, kinds, known, missing, origin)
+    coded = tuple(f for f, own in categories.items() if isinstance(own, range))
+    return Schema(names, kinds, known, missing, origin, coded=coded)
+
+
+def link_for(role: str | None, link: str) -> str:
+    """A peer's estimator, and not its objective, decides whether it predicts labels."""
+    if role == "classifier":
+        require(
+            link in ("logit", "sigmoid", "softmax"),
+            "a classifier's objective must give probabilities",
+        )
+        return "logit" if link == "sigmoid" else link
+    require(
+        role is None or link != "softmax", f"a {role} with a multiclass objective is not supported"
+    )
+    return "sigmoid" if role and link == "logit" else link
+
+
+def objective_for(link: str, objective: str) -> str:
+    return {"logit": "logistic", "sigmoid": "squared"}.get(link, objective)
+
+
+def role_of(source: Any) -> str | None:
+    """ "classifier", "regressor" or "ranker" for a peer's estimator, and otherwise None."""
+    names = " ".join(kind.__name__.lower() for kind in type(source).__mro__)
+    return next((own for own in ("classifier", "regressor", "ranker") if own in names), None)
 
 
 def peer_ensemble(

@@ -1,13 +1,13 @@
 """Write a model as XGBoost's JSON, for serving."""
 
 import json
-import warnings
 from typing import Any
 
 import numpy as np
 
 from gbt.data.schema import Schema
 from gbt.ensemble import MEAN, MEDIAN, Ensemble
+from gbt.notices import warn
 from gbt.tree import Tree
 
 LINKS = {  # gbt's link: XGBoost's objective, and the base_score that means a raw score of 0
@@ -38,9 +38,28 @@ def _warn_of_merges(nodes: np.ndarray, schema: Schema) -> None:
     merged = np.unique(pairs[1:][(pairs[1:] == pairs[:-1]).all(axis=1), 0]).astype(int)
     if len(merged):
         names = [schema.labels[f] for f in merged]
-        warnings.warn(
-            f"rounding to float32 merges some thresholds of the columns {names}", stacklevel=4
+        warn(f"rounding to float32 merges some thresholds of the columns {names}")
+
+
+def _warn_of_input(schema: Schema) -> None:
+    """Where the booster will not read a table as the model does."""
+    if not np.isnan(schema.missing):
+        warn(f"a booster does not keep missing={schema.missing}: pass it to DMatrix")
+    if schema.sparse and schema.missing != 0:
+        warn("XGBoost reads an absent sparse entry as missing, and gbt as 0: give it dense rows")
+    if schema.categories:
+        warn(
+            f"XGBoost refuses text, and unused or unseen levels, in the categorical columns "
+            f"{[schema.labels[f] for f in schema.categories]}: for each, use "
+            "X[name].astype('category').cat.set_categories(levels), with the levels from "
+            "json.loads(booster.attr('categories'))[name]"
         )
+    for f, known in schema.categories.items():
+        if not "".join(map(str, known)).isascii():
+            warn(
+                f"XGBoost cannot match pandas categories that are not ASCII, as in "
+                f"{schema.labels[f]!r}: give it an array, with .cat.codes for each such column"
+            )
 
 
 def _tree(tree: Tree, values: np.ndarray, number: int, schema: Schema) -> dict[str, Any]:
@@ -127,10 +146,7 @@ def to_booster(ensemble: Ensemble) -> Any:
 
     schema, count, (objective, zero) = ensemble.schema, len(ensemble.base), LINKS[ensemble.link]
     _warn_of_merges(ensemble.predictor.nodes, schema)
-    if not np.isnan(schema.missing):
-        warnings.warn(
-            f"a booster does not keep missing={schema.missing}: pass it to DMatrix", stacklevel=3
-        )
+    _warn_of_input(schema)
     (trees, outputs), classes = _trees(ensemble), count * (objective == "multi:softprob")
     per_round = len(trees) // ensemble.n_kept
     model = {
@@ -150,8 +166,9 @@ def to_booster(ensemble: Ensemble) -> Any:
         "num_target": 1 if classes else count,
     }
     types = ["c" if f in schema.categories else "float" for f in range(len(schema.kinds))]
+    levels = {str(schema.labels[f]): list(known) for f, known in schema.categories.items()}
     learner = {
-        "attributes": {},
+        "attributes": {"categories": json.dumps(levels)} if levels else {},
         "feature_names": [str(name) for name in schema.names or ()],
         "feature_types": types if schema.categories else [],
         "gradient_booster": {"name": "gbtree", "model": model},

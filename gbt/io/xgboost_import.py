@@ -9,10 +9,19 @@ import numpy as np
 from scipy.special import logit
 
 from gbt.data.schema import Schema
-from gbt.io.peer_trees import Imported, peer_ensemble, peer_schema, renumbered
+from gbt.io.peer_trees import (
+    Imported,
+    link_for,
+    objective_for,
+    peer_ensemble,
+    peer_schema,
+    renumbered,
+    role_of,
+)
 from gbt.io.validation import check_ensemble, reading, require
 from gbt.io.values import floats, integers
 from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
+from gbt.notices import warn
 from gbt.tree import Tree
 
 OBJECTIVES = {  # its name: gbt's link, and gbt's nearest objective
@@ -37,7 +46,13 @@ def _category_names(encoding: dict[str, Any]) -> list[Any]:
     if "offsets" not in encoding:
         return list(encoding["values"])
     text, offsets = bytes(own % 256 for own in encoding["values"]), encoding["offsets"]
-    return [text[a:b].decode() for a, b in zip(offsets, offsets[1:])]
+    names = [text[a:b].decode(errors="replace") for a, b in zip(offsets, offsets[1:])]
+    # From pandas, XGBoost counts characters but cuts bytes: see `peer_input.lost_names`.
+    return (
+        names
+        if text.isascii()
+        else [f"{own}\ufffd{k}" if own in names[:k] else own for k, own in enumerate(names)]
+    )
 
 
 def _schema(learner: dict[str, Any], model: dict[str, Any], missing: float) -> Schema:
@@ -53,6 +68,12 @@ def _schema(learner: dict[str, Any], model: dict[str, Any], missing: float) -> S
     count = int(learner["learner_model_param"]["num_feature"])
     names = learner.get("feature_names") or None
     positions = names is not None and names == [str(f) for f in range(len(names))]
+    if categories and names and "cats" not in model:
+        warn(
+            "XGBoost before 3.1 kept no names for categories. As in XGBoost, the columns "
+            f"{[names[f] for f in categories]} must list the same ones, in the same order, as in "
+            "training"
+        )
     return peer_schema("xgboost", count, None if positions else names, categories, missing)
 
 
@@ -82,7 +103,7 @@ def _tree(tree: dict[str, Any], output: int, weight: float, schema: Schema) -> T
     return renumbered(lefts, integers(tree["right_children"]), fields, sets, output, schema)
 
 
-def _convert(learner: dict[str, Any], missing: float) -> Imported:
+def _convert(learner: dict[str, Any], missing: float, role: str | None) -> Imported:
     booster, shape, name = (
         learner["gradient_booster"],
         learner["learner_model_param"],
@@ -96,6 +117,7 @@ def _convert(learner: dict[str, Any], missing: float) -> Imported:
         int(shape.get("num_target", 1)) == 1, "several targets (num_target > 1) are not supported"
     )
     (link, objective), model = OBJECTIVES[name], booster.get("gbtree", booster)["model"]
+    link = link_for(role, link)
     count = int(shape["num_class"]) if link == "softmax" else 1
     require(0 < count <= MAX_CLASSES, f"it has {count} classes")
     given = floats(json.loads(shape["base_score"])).astype("f4").astype(float)
@@ -106,7 +128,7 @@ def _convert(learner: dict[str, Any], missing: float) -> Imported:
     size = count * int(model["gbtree_model_param"]["num_parallel_tree"])
     require(size > 0, "num_parallel_tree is not positive")
     ensemble = peer_ensemble(schema, base, link, trees, size)
-    return Imported(ensemble, objective, name.startswith("rank"))
+    return Imported(ensemble, objective_for(link, objective), name.startswith("rank"))
 
 
 def _file_content(path: Any) -> bytes:
@@ -130,8 +152,16 @@ def read(source: Any) -> Imported:
             booster.save_raw("json") if hasattr(booster, "save_raw") else _file_content(source)
         )
         learner = json.loads(content)["learner"]
-        found = _convert(learner, float(source.missing) if is_estimator else np.nan)
-        if is_estimator and "best_iteration" in learner["attributes"]:  # a booster uses every round
-            found.ensemble.best = int(learner["attributes"]["best_iteration"])
+        notes = learner.get("attributes", {})
+        role = role_of(source) or json.loads(notes.get("scikit_learn", "{}")).get("_estimator_type")
+        found = _convert(learner, float(source.missing) if is_estimator else np.nan, role)
+        best = int(notes.get("best_iteration", len(found.ensemble.rounds) - 1))
+        if role and "best_iteration" in notes:  # a booster uses every round
+            found.ensemble.best = best
+        elif best < len(found.ensemble.rounds) - 1 and not hasattr(source, "save_raw"):
+            warn(
+                f"the file has best_iteration={best}, but like XGBoost's Booster gbt will use all "
+                f"its rounds: save booster[:{best + 1}] to stop there"
+            )
         check_ensemble(found.ensemble)
     return found

@@ -163,7 +163,8 @@ def scan_buckets(
     missing_h = missing[0, H] if len(missing) else 0
     all_lanes = len(total) > COUNT
 
-    cost = rules.category_cost * max(size - 2, 0) if search.features[f].categorical else 0.0
+    is_set = search.features[f].categorical and not search.monotone[f]
+    cost = rules.category_cost * max(size - 2, 0) if is_set else 0.0
     merit, bar = best.merit, score_to_beat(best.merit + cost, total, weight, search)
     won, won_gain, won_left, scored = size if f < best.feature else -1, np.nan, signed(0), 0
 
@@ -198,8 +199,8 @@ def scan_buckets(
                         g, h, left, total, search.real[task], weight,
                         search.monotone[f], rules, growth.nodes[node],
                     )  # fmt: skip
-                    if tracing:
-                        row = trace[task, counters[TRACED]]
+                    if tracing:  # a full trace has its last row overwritten, and Python is told
+                        row = trace[task, min(counters[TRACED], trace.shape[1] - 1)]
                         row.node, row.feature, row.cut = node, f, bins[b]
                         last = not missing_left and h + missing_h == total_h
                         row.above = -1 if last else bins[next_bucket(buckets, b, rules)]
@@ -229,14 +230,14 @@ def scan_buckets(
         best.feature, best.gain, best.merit = f, won_gain - rules.gamma, merit
         keep_split(
             best, search.best_sums[task, place], search.best_members[task, place],
-            search.features[f], total, buckets, bins, missing, won, won_left,
+            search.features[f], total, buckets, bins, missing, won, won_left, search.monotone[f],
         )  # fmt: skip
 
 
 @loop
 def keep_split(
     best: Record, left: Array, members: Array, feature: Record, total: Array,
-    buckets: Array, bins: Array, missing: Array, won: int, missing_left: int,
+    buckets: Array, bins: Array, missing: Array, won: int, missing_left: int, monotone: int,
 ) -> None:  # fmt: skip
     """Write down the winner: the boundary after bucket `won`."""
     missing_h = missing[0, H] if len(missing) else 0
@@ -251,15 +252,17 @@ def keep_split(
     best.missing_left = missing_left if missing_h else left[H] >= total[H] - left[H]
     if feature.categorical:
         fill(members, 0)
-        for b in range(len(buckets)):
-            if (b <= won) != best.missing_left:
-                members[bins[b] >> 6] |= 1 << (bins[b] & 63)
+        # Ordered categories that the node never saw must keep their places too.
+        for b in range(feature.size if monotone else len(buckets)):
+            code, is_left = (b, b <= best.cut) if monotone else (bins[b], b <= won)
+            if is_left != best.missing_left:
+                members[code >> 6] |= 1 << (code & 63)
 
 
 @loop
 def order_categories(
     rules: Record, total: Array, buckets: Array, bins: Array, ranks: Array,
-    keys: Array, ordered: Array, ordered_bins: Array,
+    monotone: int, keys: Array, ordered: Array, ordered_bins: Array,
 ) -> int:  # fmt: skip
     """Sort a node's categories by G/H, so that the best set is a prefix (Fisher, 1958).
 
@@ -274,7 +277,8 @@ def order_categories(
     for b in range(len(buckets)):
         if buckets[b, H]:
             ratio = (buckets[b, lane] + prior * (total[lane] / total[H])) / (buckets[b, H] + prior)
-            keys[size], ordered_bins[size] = ranks[bins[b]] if rules.fixed_order else ratio, b
+            ratio = ranks[bins[b]] if rules.fixed_order else ratio
+            keys[size], ordered_bins[size] = b if monotone else ratio, b
             size += 1
     gap = size
     while gap > 1:  # Shell sort, since a kernel cannot allocate; ties keep their order
@@ -303,7 +307,7 @@ def scan_feature(
     if feature.categorical:
         size = order_categories(
             search.rules[0], growth.sums[node], buckets, bins, search.ranks[feature.first :],
-            search.real[task], search.ordered[task], search.ordered_bins[task],
+            search.monotone[f], search.real[task], search.ordered[task], search.ordered_bins[task],
         )  # fmt: skip
         buckets, bins = search.ordered[task, :size], search.ordered_bins[task]
     scan_buckets(growth, search, task, node, place, weight, f, buckets, bins, missing)

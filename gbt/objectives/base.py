@@ -1,5 +1,6 @@
 """What a loss must say about itself, and a numerical check that it tells the truth."""
 
+import itertools
 import math
 from typing import Any
 
@@ -44,6 +45,10 @@ class Objective(Part):
 
     _metric = "loss"  # its column in `history_`
 
+    def _suited_to(self, data: Any) -> "Objective":
+        """The objective to train with on this data."""
+        return self
+
     def _report(self, mean_loss: float) -> float:
         return mean_loss
 
@@ -72,6 +77,13 @@ def _examples(link: str | None) -> tuple[np.ndarray, np.ndarray]:
     binary = link in ("logit", "half_logit")
     y = random.integers(2, size=200) if binary else random.gamma(2.0, size=200)
     return y.astype(float), random.normal(size=200)
+
+
+def _separates(objective: Objective, y: np.ndarray, score: np.ndarray) -> bool:
+    """Whether moving some rows' scores leaves the other rows' gradients as they are."""
+    moved, still = score.copy(), np.random.default_rng(0).random(len(y)) < 0.5
+    moved[~still] += 0.5
+    return np.array_equal(*(derivatives(objective, y, at)[0][still] for at in (score, moved)))
 
 
 def check_objective(
@@ -112,9 +124,20 @@ def check_objective(
     for name, (claimed, function) in checks.items():
         claimed = claimed.reshape(len(y), -1)
         slopes = np.empty((2, *claimed.shape))
-        for k, step in enumerate(1e-6 * np.eye(claimed.shape[1])):
-            below, here, above = (function(score + side * step, k) for side in (-1, 0, 1))
-            slopes[:, :, k] = (here - below) / 1e-6, (above - here) / 1e-6
+        # Unless rows are independent, one row's score moves the others' losses too.
+        moves = (
+            [slice(None)] if objective.by_row or _separates(objective, y, score) else range(len(y))
+        )
+        for rows, k in itertools.product(moves, range(claimed.shape[1])):
+            step = np.zeros(claimed.shape)
+            step[rows, k] = 1e-6
+            below, here, above = (
+                np.asarray(function(score + side * step.reshape(score.shape), k))
+                for side in (-1, 0, 1)
+            )
+            for side, change in enumerate([here - below, above - here]):
+                whole = name == "g" and not isinstance(rows, slice)
+                slopes[side, rows, k] = (change.sum() if whole else change[rows]) / 1e-6
         # At a kink, any value between the two slopes is right.
         missed = np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)).clip(0)
         missed /= np.abs(slopes).mean(axis=0) + np.abs(slopes).mean() + 1e-300

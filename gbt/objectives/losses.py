@@ -129,8 +129,25 @@ class Gamma(_LogLink):
         ratio = y * safe_exp(-score)
         return 1 - ratio, ratio
 
+    def _suited_to(self, data: Any) -> Objective:
+        self.check_targets(y := data.y[0])
+        wide = type(self) is Gamma and math.log(data.mean(y)) - data.mean(np.log(y)) > 2.5
+        return _GammaOverManyScales() if wide else self
+
     def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
         return y * safe_exp(-score) + score - np.log(y) - 1
+
+
+class _GammaOverManyScales(Gamma):
+    """For a y whose mean is over 12 times its geometric mean.
+
+    Most rows then start far below the first score, where h = y / mean is about 0 and Newton's
+    step overshoots. Averaging h with its expected value, 1, bounds the step.
+    """
+
+    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+        g, h = super().gradients(y, score)
+        return g, (h + 1) / 2
 
 
 class Tweedie(_LogLink):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gbt import keys
 from gbt.data.dataset import Dataset
 from gbt.objectives.base import Objective, derivatives
 from gbt.objectives.evaluation import Evaluation
@@ -116,6 +117,20 @@ def _is_level(loss: Evaluation, base: np.ndarray) -> bool:
     return all(abs(data.mean(g)) <= CLOSE_ENOUGH * data.mean(np.abs(g)) for g in loss.g)
 
 
+def ignores_shift(loss: Evaluation) -> bool:
+    """Whether adding a constant to every score changes nothing, as in Cox's and ranking losses."""
+    if loss.objective.by_row or quantile_of(loss.objective) is not None:
+        return False
+    data = loss.data
+    score = np.tile(keys.uniform(0, data.n_rows, data.first_row), (loss.n_outputs, 1))
+    loss.at(score, loss=False)
+    g = loss.g.copy()
+    loss.at(score + 1, loss=False)
+    size = np.abs(g).sum()
+    unmoved = np.abs(loss.g - g).sum() <= 1e-5 * size and abs(g.sum()) <= 1e-3 * size
+    return all(data.comm.gather(bool(unmoved)))
+
+
 def first_score(loss: Evaluation) -> np.ndarray:
     """The best constant for each output."""
     data, objective = loss.data, loss.objective
@@ -133,6 +148,8 @@ def first_score(loss: Evaluation) -> np.ndarray:
         base[0] = np.log(share / (1 - share))
     if type(loss) is not Evaluation or (data.classes is not None and _is_level(loss, base)):
         return base  # for log loss, the classes' shares are the answer
+    if loss.n_outputs == 1 and ignores_shift(loss):
+        return base
     groups = np.zeros(len(data.rows), np.int64)
     for _ in range(1 if loss.n_outputs == 1 else 30):
         before = base.copy()
@@ -143,4 +160,5 @@ def first_score(loss: Evaluation) -> np.ndarray:
             )[0]
         if np.abs(base - before).max() < 1e-9:
             break
-    return base
+    # A loss that falls without end has no best constant, and the search only ran out.
+    return np.where(np.abs(base) > 1e15 * (1 + data.mean(np.abs(data.y[0]))), 0.0, base)

@@ -61,12 +61,11 @@ def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int, ax: Any) 
 def race(curves: Mapping[str, pd.DataFrame], metric: str, pair: Any) -> Any:
     """Each frame's `loss` against its rounds, and against its `seconds`."""
     pair = axes(pair, (10, 3.8), columns=2)
-    for k, (name, frame) in enumerate(curves.items()):
-        style = line_style(k) | {"marker": "o" if len(frame) == 1 else ""}
-        pair[0].plot(frame["loss"], label=name, **style)
-        pair[1].plot(frame["seconds"], frame["loss"], **style)
-    finish(pair[0], "round", f"held-out {metric}", legend=True)
-    finish(pair[1], "seconds", f"held-out {metric}")
+    for ax, across in zip(np.ravel(pair), ["round", "seconds"]):
+        for k, (name, frame) in enumerate(curves.items()):
+            style = line_style(k) | {"marker": "o" if len(frame) == 1 else ""}
+            ax.plot(frame.get(across, frame.index), frame["loss"], label=name, **style)
+        finish(ax, across, f"held-out {metric}", legend=across == "round")
     return pair
 
 

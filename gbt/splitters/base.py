@@ -12,7 +12,7 @@ from gbt.kernels.nodes import add_leaves, write_tree
 from gbt.kernels.records import CLOSE, OPEN, PARTITION, SEARCH, Growth, Rows, Search
 from gbt.kernels.threads import team
 from gbt.settings import Problem, Sample, Settings
-from gbt.tree import Tree
+from gbt.tree import NO_SETS, Tree
 
 NO_NODES = np.empty(0, np.int64)
 PAD = 16  # words between the scratch of two tasks, so that they share no cache line
@@ -99,10 +99,11 @@ class Splitter:
         self.rules["noise_key"], self.rules["fixed_order"] = problem.key, 0
         self.search.counters[:] = 0
         self.batches: list[np.ndarray] = []
+        self.traced = []
         self.plant(problem.sample.rows, totals, -problem.max_weight, problem.max_weight)
 
     def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
-        self.growth.nodes[0] = (-1, 0, 0, -1, lower, upper)
+        self.growth.nodes[0], self.size = (-1, 0, 0, -1, lower, upper), 1
         self.growth.sums[0], self.rows.spans[0, 1] = totals, len(rows)
         self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0)
         copy_rows.unchecked(rows, self.rows.order)
@@ -122,7 +123,7 @@ class Splitter:
             return
         if first + count > len(self.gains):
             self.reserve(2 * (first + count))
-        phases = OPEN | PARTITION if first else 0
+        phases, self.size = OPEN | PARTITION if first else 0, first + count
         if first:
             self.batches.append(parents)
         if drawn is None:
@@ -145,7 +146,7 @@ class Splitter:
 
     def search_again(self, node: int, drawn: np.ndarray) -> None:
         self.search = self.search._replace(drawn=drawn)
-        self.advance(SEARCH, NO_NODES, node, 1)
+        (self._trace if self.tracing else self.advance)(SEARCH, NO_NODES, node, 1)
 
     def _trace(self, phases: int, parents: np.ndarray, first: int, count: int) -> None:
         room = 2 * self.most_buckets(count)  # each boundary, with the missing on either side
@@ -155,6 +156,8 @@ class Splitter:
         written = self.search.counters[:, records.TRACED]
         written[:] = 0
         self.advance(phases, parents, first, count)
+        if written.max() > self.search.trace.shape[1]:
+            raise RuntimeError("the scan found more candidates than its trace has room for")
         self.traced += [own[:size].copy() for own, size in zip(self.search.trace, written)]
 
     def take_trace(self) -> np.ndarray:
@@ -175,20 +178,22 @@ class Splitter:
         totals = self.search.counters.sum(axis=0).tolist()
         return [totals[records.SCORED], totals[records.FAULTS]]
 
-    def finish(self, size: int, rate: float) -> Tree:
+    def finish(self, size: int, rate: float, output: int) -> Tree:
         """The grown tree of `size` nodes, with its weights multiplied by `rate`."""
-        tree = Tree(np.empty(size, records.TREE_NODE), schema=self.data.schema)
+        nodes, sets, votes = np.empty(size, records.TREE_NODE), NO_SETS, None
         values, exact = self.layout.values, self.layout.exact
         rate = float(rate)  # a user's int would have `unchecked` truncate every later rate
         if write_tree.unchecked(
-            self.growth, self.search, self.rows.spans, values, exact, rate, tree.nodes
+            self.growth, self.search, self.rows.spans, values, exact, rate, nodes
         ):
-            tree.sets = self.growth.members[:size][tree.nodes["categories"] >= 0]
+            sets = self.growth.members[:size][nodes["categories"] >= 0]
         if self.settings.n_classes:
             sums = self.growth.sums[:size]
             classes = sums[:, records.CLASSES : records.CLASSES + self.settings.n_classes]
-            tree.votes = classes / sums[:, [records.H]]
-        return tree
+            votes = classes / sums[:, [records.H]]
+        if self.data.comm.size > 1:
+            nodes["n"] = self.data.comm.sum(nodes["n"].copy())
+        return Tree(nodes, sets, votes, output, self.data.schema)
 
     def rows_by_leaf(self, tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leaves, the drawn rows, and the place of each row's leaf among the leaves."""

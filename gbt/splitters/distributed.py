@@ -13,7 +13,6 @@ from gbt.kernels.records import SCAN, SPARSE, SUBTRACT
 from gbt.splitters.base import Splitter
 from gbt.splitters.histogram import NEVER, HistogramSplitter, merge_columns
 from gbt.splitters.sorted import SortedSplitter
-from gbt.tree import Tree
 
 
 class FeatureParallel(Splitter):
@@ -74,11 +73,6 @@ class DataParallel(HistogramSplitter):
         for slot, total in zip(slots, self.data.comm.sum(own)):
             _as_cells(pool[slot])[self.cells] = _as_cells(total)
         super().advance(SUBTRACT | SCAN, parents, first, count)
-
-    def finish(self, size: int, rate: float) -> Tree:
-        tree = super().finish(size, rate)
-        tree.nodes["n"] = self.data.comm.sum(tree.nodes["n"].copy())
-        return tree
 
 
 def _as_cells(hist: np.ndarray) -> np.ndarray:

@@ -94,18 +94,27 @@ class HistogramSplitter(Splitter):
     def most_buckets(self, count: int) -> int:
         return count * len(self.layout.values)
 
+    def search_again(self, node: int, drawn: np.ndarray) -> None:
+        self.release(np.array([node])[self.growth.nodes["slot"][[node]] >= 0])
+        super().search_again(node, drawn)
+
+    def release(self, nodes: np.ndarray) -> None:
+        slots, height = self.growth.nodes["slot"], self.work.state[FREE]
+        self.work.free[height : height + len(nodes)] = slots[nodes]
+        self.work.state[FREE] += len(nodes)
+        slots[nodes] = -1
+
     def make_room(self, parents: np.ndarray, first: int, count: int) -> None:
         """Drop the histograms that are least likely to be wanted: deep, and of little gain."""
         slots, height = self.growth.nodes["slot"], self.work.state[FREE]
-        holds = slots[:first] >= 0
-        holds[parents] = False
+        holds = slots[: self.size] >= 0
+        holds[parents] = holds[first : first + count] = False
         holders = np.flatnonzero(holds)
         depths = self.depths[holders] * (self.settings.growth != "leafwise")
         order = np.lexsort((self.gains[holders], -depths))
-        dropped = holders[order[: max(count - height, len(holders) // 4)]]
-        self.work.free[height : height + len(dropped)] = slots[dropped]
-        self.work.state[FREE] += len(dropped)
-        slots[dropped] = -1
+        self.release(holders[order[: max(count - height, len(holders) // 4)]])
+        if self.work.state[FREE] < count:
+            raise RuntimeError("the histogram pool has no room for a batch of nodes")
 
     def advance(self, phases: int, parents: np.ndarray, first: int, count: int) -> None:
         if phases & BUILD and self.work.state[FREE] < count:

@@ -2,7 +2,7 @@
 
 A node's candidate stands for every cut from its last bin on the left up to its first bin on the
 right. A node that cannot take the level's split (a side would be empty, or break a rule) adds
-no gain, and stays a leaf.
+no gain, and waits for the next level's.
 """
 
 import numpy as np
@@ -11,14 +11,18 @@ from gbt.kernels.records import COUNT, NOT_MONOTONE, VALID, G, H
 from gbt.splitters.base import NO_NODES, Splitter
 
 
-def _rank_categories(splitter: Splitter, trace: np.ndarray) -> None:
-    """Fix each feature's order of categories as the root found it, for the whole tree."""
+def rank_categories(splitter: Splitter) -> None:
+    """Fix each feature's order of categories as the root finds it, for the whole tree."""
+    splitter.step(NO_NODES, 0, splitter.data.categorical[None])
+    trace = splitter.take_trace()
+    growth, rows = splitter.growth, splitter.rows.order[: splitter.rows.spans[0, 1]]
+    splitter.plant(rows, growth.sums[0].copy(), *growth.nodes[["lower", "upper"]][0])
     features, ranks = splitter.layout.features, splitter.search.ranks
     ranks[:], splitter.rules["fixed_order"] = -1, 1
     for f in np.flatnonzero(features["categorical"]):
         own = trace[(trace["feature"] == f) & (trace["missing_left"] != 1)]
         order = np.append(own["cut"], own["above"][-1:])
-        order = order[order >= 0]
+        order = np.arange(features["size"][f]) if splitter.search.monotone[f] else order[order >= 0]
         ranks[features["first"][f] + order] = np.arange(len(order))
 
 
@@ -46,7 +50,7 @@ def _ranges(splitter: Splitter, trace: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def _level_gains(trace: np.ndarray, low: np.ndarray, high: np.ndarray, cells: int) -> np.ndarray:
     """[cell, missing left then right] summed gains, in integers so that their order is nothing."""
-    whole = (trace["gain"] / np.abs(trace["gain"]).max() * 2**40).astype(np.int64)
+    whole = np.maximum(trace["gain"] * (2**40 / trace["gain"].max()), -(2.0**45)).astype(np.int64)
     steps = np.zeros((2, cells + 1), np.int64)
     for missing_right in range(2):
         own = trace["missing_left"] != missing_right
@@ -55,12 +59,10 @@ def _level_gains(trace: np.ndarray, low: np.ndarray, high: np.ndarray, cells: in
     return steps.cumsum(axis=1).T
 
 
-def share_split(splitter: Splitter, first_node: int, count: int) -> np.ndarray:
+def share_split(splitter: Splitter, nodes: np.ndarray) -> np.ndarray:
     """Give the nodes of a level their common split, and return those that take it."""
     trace, features = splitter.take_trace(), splitter.layout.features
-    if first_node == 0 and len(splitter.search.ranks):
-        _rank_categories(splitter, trace)
-    if splitter.gains[first_node : first_node + count].max() == -np.inf:
+    if splitter.gains[nodes].max() == -np.inf:
         return NO_NODES  # no node has a gain that is more than rounding
     trace, low, high = _ranges(splitter, trace)
     valid = (trace["verdict"] == VALID) & np.isfinite(trace["gain"])

@@ -1,0 +1,121 @@
+"""An imported or exported model gives the peer's predictions, or says why it cannot."""
+
+import json
+
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from scipy import sparse
+
+import gbt
+from tests.tables import numbers
+
+X, Y = numbers(600)
+CODE = np.arange(600) % 5
+EFFECT = np.array([5.0, 0, 3, 1, 9])[CODE]
+LIGHT = {"verbose": -1, "min_data_per_group": 5, "n_estimators": 5}
+X_CATS = {"enable_categorical": True, "n_estimators": 5}
+
+
+def agree(ours, theirs, table):
+    np.testing.assert_allclose(ours.predict(table), theirs.predict(table), atol=1e-5)
+
+
+def test_the_estimator_decides_between_labels_and_numbers(tmp_path):
+    share = 1 / (1 + np.exp(Y))
+    for theirs, y in [
+        (xgboost.XGBRegressor(objective="binary:logistic"), share),
+        (xgboost.XGBClassifier(objective="reg:logistic"), Y > 0),
+    ]:
+        theirs.fit(X, y).save_model(tmp_path / "model.json")
+        agree(gbt.from_xgboost(theirs), theirs, X)
+        agree(gbt.from_xgboost(tmp_path / "model.json"), theirs, X)
+    for theirs in [
+        lightgbm.LGBMRegressor(objective="binary", **LIGHT),
+        lightgbm.LGBMClassifier(objective="cross_entropy", **LIGHT),
+    ]:
+        agree(gbt.from_lightgbm(theirs.fit(X, (Y > 0) * 1)), theirs, X)
+
+
+def test_an_early_stopped_file(tmp_path):
+    path, theirs = tmp_path / "model.json", xgboost.XGBRegressor(early_stopping_rounds=5)
+    theirs.fit(X[:300], Y[:300], eval_set=[(X[300:], Y[300:])], verbose=False).save_model(path)
+    agree(gbt.from_xgboost(path), theirs, X)
+    theirs.get_booster().save_model(path)
+    with pytest.warns(UserWarning, match="best_iteration"):
+        found = gbt.from_xgboost(path).predict(X)
+    np.testing.assert_allclose(found, theirs.get_booster().inplace_predict(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("missing", [-1, 0, 99])
+def test_a_code_that_means_missing(missing):
+    codes = np.where(CODE == 4, missing, CODE + 1)[:, None] * 1.0
+    theirs = xgboost.XGBRegressor(feature_types=["c"], missing=missing, **X_CATS).fit(codes, EFFECT)
+    agree(gbt.from_xgboost(theirs), theirs, np.vstack([codes, [[7], [2.5], [np.nan]]]))
+
+
+def test_an_array_holds_codes_after_training_on_integer_categories():
+    table = pd.DataFrame({"month": pd.Categorical(CODE + 1)})
+    for convert, theirs in [
+        (gbt.from_lightgbm, lightgbm.LGBMRegressor(**LIGHT)),
+        (gbt.from_xgboost, xgboost.XGBRegressor(**X_CATS)),
+    ]:
+        ours = convert(theirs.fit(table, EFFECT))
+        agree(ours, theirs, table)
+        np.testing.assert_array_equal(ours.predict(CODE[:, None]), ours.predict(table))
+
+
+def test_categories_beside_integer_codes_are_refused():
+    table = pd.DataFrame({"c": pd.Categorical(10 * CODE), "k": np.arange(600) % 4})
+    theirs = lightgbm.LGBMRegressor(**LIGHT).fit(table, EFFECT + table.k, categorical_feature=["k"])
+    with pytest.raises(ValueError, match="'c' is categorical"):
+        gbt.from_lightgbm(theirs).predict(table)
+
+
+def test_a_file_with_no_category_names(tmp_path):
+    table = pd.DataFrame({"c": pd.Categorical(np.array([*"edcba"])[CODE])})
+    theirs = xgboost.XGBRegressor(**X_CATS).fit(table, EFFECT)
+    document = json.loads(theirs.get_booster().save_raw("json"))
+    del document["learner"]["gradient_booster"]["model"]["cats"]
+    (tmp_path / "old.json").write_text(json.dumps(document))
+    with pytest.warns(UserWarning, match="before 3.1"):
+        gbt.from_xgboost(tmp_path / "old.json").save(tmp_path / "ours.json")
+    agree(gbt.load(tmp_path / "ours.json"), theirs, table)
+
+
+@pytest.mark.parametrize("names", [["Bern", "Genève", "Oslo", "Paris", "Zug"], [*"北东南西中"]])
+def test_category_names_that_are_not_ascii(names):
+    table = pd.DataFrame({"city": pd.Categorical(np.array(names)[CODE])})
+    codes = table["city"].cat.codes.to_numpy(float)[:, None]
+    theirs = xgboost.XGBRegressor(**X_CATS).fit(table, EFFECT)
+    with pytest.raises(ValueError, match="not ASCII.*'city'"):
+        gbt.from_xgboost(theirs).predict(table)
+    agree(gbt.from_xgboost(theirs), theirs, codes)
+    model = gbt.BoostingRegressor(n_estimators=3).fit(table, EFFECT)
+    with pytest.warns(UserWarning) as said:
+        booster = model.to_xgboost()
+    assert "not ASCII, as in 'city'" in str(said[-1].message)
+    np.testing.assert_allclose(booster.inplace_predict(codes), model.predict(table), atol=1e-5)
+
+
+def test_the_cure_for_an_export_of_text_works():
+    table = pd.DataFrame({"c": np.array([*"edcba"])[CODE]})
+    model = gbt.BoostingRegressor(n_estimators=3).fit(table[CODE > 0], EFFECT[CODE > 0])
+    with pytest.warns(UserWarning, match="unseen levels.*set_categories"):
+        booster = model.to_xgboost()
+    levels = json.loads(booster.attr("categories"))["c"]
+    cured = table.assign(c=table["c"].astype("category").cat.set_categories(levels))
+    np.testing.assert_allclose(booster.inplace_predict(cured), model.predict(table), atol=1e-5)
+
+
+def test_an_export_says_how_xgboost_reads_sparse_rows():
+    model = gbt.BoostingRegressor(n_estimators=2).fit(sparse.csr_array(X * (X > 0)), Y)
+    with pytest.warns(UserWarning, match="absent sparse entry"):
+        model.to_xgboost()
+
+
+def test_max_delta_step_is_not_taken_for_max_depth():
+    with pytest.raises(TypeError, match="use reg_lambda"):
+        gbt.BoostingRegressor(max_delta_step=1)
