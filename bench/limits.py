@@ -14,7 +14,7 @@ from bench import data
 from bench.contenders import boosters
 from bench.measure import best_time, race, run_cases
 from bench.phases import profile
-from gbt.kernels.intrinsics import add_pair
+from gbt.kernels.runtime.intrinsics import add_pair
 
 FIRST_FIT = """
 import gbt, numpy

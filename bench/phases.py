@@ -7,8 +7,8 @@ from unittest import mock
 
 import pandas as pd
 
-from gbt.kernels.jit import kernel
 from gbt.kernels.records import BUILD, CLOSE, OPEN, PARTITION, SCAN, SUBTRACT
+from gbt.kernels.runtime.jit import kernel
 
 PHASES = {
     "partition": OPEN | PARTITION | CLOSE,
@@ -22,14 +22,14 @@ def profile(model: Any, X: Any, y: Any) -> pd.Series:
     seconds: Counter[str] = Counter()
 
     def timed(call: Any) -> Any:
-        def run(own: kernel, *args: Any) -> Any:
+        def run(own: kernel, *args: Any, **options: Any) -> Any:
             name, found = own.function.__name__, None
             calls = {name: args}
             if name == "histogram_step":
                 calls = {n: (args[0] & p, *args[1:]) for n, p in PHASES.items() if args[0] & p}
             for name, given in calls.items():
                 started = time.perf_counter()
-                found = call(own, *given)
+                found = call(own, *given, **options)
                 seconds[name] += time.perf_counter() - started
             return found
 

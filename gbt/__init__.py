@@ -3,12 +3,11 @@
 import importlib
 from typing import Any
 
-from gbt import datasets, presets
+from gbt import datasets, moved, presets
+from gbt.boosters.dropout import DART
 from gbt.boosters.run import Run
-from gbt.comparison import Comparison, compare
-from gbt.cross_validation import CrossValidation, cv
+from gbt.boosters.sampling import GOSS, MVS, Sampler
 from gbt.data.summary import QuantileSummary
-from gbt.dropout import DART
 from gbt.estimators.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
 from gbt.estimators.family import (
     AdaBoostClassifier,
@@ -18,20 +17,24 @@ from gbt.estimators.family import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from gbt.estimators.loading import _unpickle as _unpickle  # pickles name it
 from gbt.estimators.loading import from_lightgbm, from_xgboost, load
+from gbt.experiments.comparison import Comparison, compare
+from gbt.experiments.cross_validation import CrossValidation, cv
 from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
-from gbt.objectives.base import Objective, check_objective
+from gbt.growth.methods import Approx, Exact, Hist, Proposer
+from gbt.model.tree import Tree
+from gbt.objectives.base import Objective
+from gbt.objectives.check import check_objective
 from gbt.objectives.losses import Huber, LambdaMART, Quantile, Tweedie
 from gbt.plot.curves import plot_communication, plot_loss
 from gbt.plot.features import plot_bundles, plot_contributions, plot_importance
 from gbt.plot.fits import plot_fit
 from gbt.plot.trees import plot_growth, plot_tree
-from gbt.sampling import GOSS, MVS, Sampler
-from gbt.splitters.methods import Approx, Exact, Hist, Proposer
-from gbt.tree import Tree
 
 __version__ = "0.1.0"
+moved.install()
 
 # `gbt.dask` is public too. It is left out here so that `import *` does not need Dask.
 __all__ = [

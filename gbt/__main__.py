@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
 import gbt
-from gbt.kernels.jit import CACHE_FOLDER
+from gbt.kernels.runtime.jit import CACHE_FOLDER
 
 
 class CompileNotice(event.Listener):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gbt.splitters.methods import Hist
+from gbt.growth.methods import Hist
 
 __all__ = ["accurate", "friedman", "lightgbm", "xgboost"]
 

@@ -154,7 +154,7 @@ def test_a_wide_forest_that_draws_again_keeps_within_its_pool(monkeypatch):
         n_estimators=1, split_method="hist", max_features=1, random_state=0
     )
     roomy = forest.fit(X, y).predict_proba(X)
-    monkeypatch.setattr("gbt.splitters.histogram.POOL_BYTES", 1)
+    monkeypatch.setattr("gbt.growth.histogram.POOL_BYTES", 1)
     np.testing.assert_array_equal(forest.fit(X, y).predict_proba(X), roomy)
 
 

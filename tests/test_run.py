@@ -79,7 +79,7 @@ def test_validation_fraction_holds_out_a_share_of_each_class():
 
 
 def test_an_interrupt_within_a_round_leaves_the_finished_rounds(monkeypatch):
-    grow, calls = gbt.grower.Grower.grow, iter(range(1, 999))
+    grow, calls = gbt.growth.grower.Grower.grow, iter(range(1, 999))
 
     def interrupted(*args):
         if next(calls) in (8, 19):
@@ -87,7 +87,7 @@ def test_an_interrupt_within_a_round_leaves_the_finished_rounds(monkeypatch):
         return grow(*args)
 
     whole = gbt.BoostingClassifier(n_estimators=5).fit(X, Y)
-    monkeypatch.setattr(gbt.grower.Grower, "grow", interrupted)
+    monkeypatch.setattr(gbt.growth.grower.Grower, "grow", interrupted)
     model = gbt.BoostingClassifier()
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)

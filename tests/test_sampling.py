@@ -3,8 +3,8 @@ import pytest
 from scipy.special import expit
 
 import gbt
-from gbt.comm import LOCAL
-from gbt.sums import group_quantiles, kth_smallest
+from gbt.core.comm import LOCAL
+from gbt.core.ranks import group_quantiles, kth_smallest
 from tests.oracle import Oracle
 from tests.tables import METHODS, classes, numbers
 

@@ -6,7 +6,7 @@ import xgboost
 from scipy.special import expit
 
 import gbt
-from gbt.splitters import histogram
+from gbt.growth import histogram
 from tests.oracle import Oracle, weighted_cuts
 from tests.tables import METHODS, assert_same_model, awkward, classes, frame, numbers
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from gbt.boosters.bagging import PlainTrees
-from gbt.ensemble import MEAN, MEDIAN, Ensemble, Round, Stage
-from gbt.predictor import Predictor
-from gbt.sampling import as_sample, resample
-from gbt.settings import Problem, Sample
+from gbt.boosters.sampling import as_sample, resample
+from gbt.growth.settings import Problem, Sample
+from gbt.model.ensemble import MEAN, MEDIAN, Ensemble, Round, Stage
+from gbt.model.predictor import Predictor
 
 LIGHTEST = 1e-300
 
@@ -118,4 +118,4 @@ class R2(Reweighting):
     def losses(self, own: Round) -> np.ndarray:
         errors = np.abs(self.opinion(own)[0] - self.data.y[0])
         errors[self.data.weightless] = 0
-        return self.LOSSES[self.model.loss](errors / (errors.max() or 1.0))  # type: ignore
+        return self.LOSSES[self.config.loss](errors / (errors.max() or 1.0))  # type: ignore

@@ -1,19 +1,20 @@
 """Forests: independent trees on bootstrap samples. A single tree is a forest of one."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gbt.boosters.recipe import Recipe
-from gbt.ensemble import MEAN, Ensemble, Round
-from gbt.grower import Grower
-from gbt.kernels.threads import team, thread_map
-from gbt.metrics import read_metrics
-from gbt.predictor import Predictor
-from gbt.sampling import as_sample, resample
-from gbt.settings import Problem, Sample
-from gbt.sums import group_quantiles
+from gbt.boosters.sampling import as_sample, resample
+from gbt.core.ranks import group_quantiles
+from gbt.growth.grower import Grower
+from gbt.growth.settings import Problem, Sample
+from gbt.kernels.runtime.threads import team, thread_map
+from gbt.model.ensemble import MEAN, Ensemble, Round
+from gbt.model.predictor import Predictor
+from gbt.objectives.metrics import read_metrics
 
 
 class PlainTrees(Recipe):
@@ -48,10 +49,9 @@ class Bagging(PlainTrees):
         self.out_of_bag: Any = None
 
     def sample(self, index: int) -> Sample:
-        share = getattr(self.model, "max_samples", None)
-        if not getattr(self.model, "bootstrap", False):
-            return as_sample(self.data, None)
-        data = self.data
+        data, share = self.data, self.config.max_samples
+        if not self.config.bootstrap:
+            return as_sample(data, None)
         size = share if isinstance(share, int | np.integer) else round((share or 1) * data.n_active)
         chances = (data.weights > 0) * 1.0 if len(data.weights) else np.ones(data.n_rows)
         return as_sample(data, resample(chances, max(1, int(size)), self.key("rows", index)))
@@ -74,7 +74,7 @@ class Bagging(PlainTrees):
 
     def extras(self) -> dict[str, Any]:
         """Score each row by the trees that did not draw it."""
-        if not getattr(self.model, "oob_score", False) or not self.stage.rounds:
+        if not self.config.oob_score or not self.stage.rounds:
             return {}
         data, rounds = self.data, self.stage.rounds
         done, total, votes = self.out_of_bag or (0, 0 * self.stage.total, np.zeros(data.n_rows))
@@ -83,7 +83,9 @@ class Bagging(PlainTrees):
             if setup.fingerprint != data.fingerprint:
                 raise ValueError("oob_score needs every tree to be trained on the same data")
             drawing = {name: setup.params[name] for name in ("bootstrap", "max_samples")}
-            drew = Bagging(self.model._unfitted().set_params(**drawing), data, setup.seed)
+            drew = Bagging(
+                replace(self.config, oob_score=False, **drawing), data, setup.seed, self.settings
+            )
             idle = drew.sample(index).idle
             predictor = Predictor(rounds[index].trees, [1.0], data.n_features)
             total[:, idle] += predictor.add(data.table, np.zeros_like(total))[:, idle]

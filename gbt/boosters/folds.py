@@ -1,24 +1,26 @@
 """Hold rows out, and cross-validate the number of rounds."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from gbt import keys
+from gbt.boosters.config import Config
 from gbt.boosters.run import Run
-from gbt.data.class_weights import weigh_classes
-from gbt.data.dataset import Dataset
-from gbt.kernels.selection import random_keys
-from gbt.sums import kth_smallest
+from gbt.core import keys
+from gbt.core.ranks import kth_smallest
+from gbt.data.dataset import Data
+from gbt.kernels.data.selection import random_keys
+
+Folds = list[tuple[np.ndarray, np.ndarray]]  # (training rows, held rows)
 
 
-def _strata(data: Dataset) -> np.ndarray:
+def _strata(data: Data) -> np.ndarray:
     """Each active row's class, or 0."""
     hard = data.classes is not None and len(data.y) == 1
     return data.active(data.y[0]).round().astype(int) if hard else np.zeros(len(data.rows), int)
 
 
-def _keys(data: Dataset, key: int) -> np.ndarray:
+def _keys(data: Data, key: int) -> np.ndarray:
     """A random key for each active row; the rows of a query share one."""
     items = data.rows if data.qid is None else data.active(data.qid).astype(np.uint32)
     found = np.empty(len(items), np.int64)
@@ -26,13 +28,11 @@ def _keys(data: Dataset, key: int) -> np.ndarray:
     return found
 
 
-def hold_out(data: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
+def hold_out(data: Data, fraction: float, seed: int) -> tuple[Data, Data]:
     """Set aside a share of each class, or of the queries, whichever machines hold them."""
     weighed, data = data, data.as_given
     row_keys, strata = _keys(data, keys.key(seed, "hold out")), _strata(data)
-    counts = data.comm.sum(
-        np.bincount(strata, minlength=1 if data.classes is None else len(data.classes))
-    )
+    counts = data.comm.sum(np.bincount(strata, minlength=data.n_classes or 1))
     held = np.zeros(data.n_rows, bool)
     for stratum in np.flatnonzero(counts > 1):
         own = strata == stratum
@@ -45,8 +45,8 @@ def hold_out(data: Dataset, fraction: float, seed: int) -> tuple[Dataset, Datase
     return weighed.without(held), data.subset(np.flatnonzero(held))
 
 
-def deal_folds(data: Dataset, count: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """(training rows, held rows) for each fold: shuffled, stratified, and by whole queries."""
+def deal_folds(data: Data, count: int, seed: int) -> Folds:
+    """Shuffled, stratified, and by whole queries."""
     data = data.as_given
     row_keys = _keys(data, keys.key(seed, "folds"))
     if data.qid is None:
@@ -59,15 +59,12 @@ def deal_folds(data: Dataset, count: int, seed: int) -> list[tuple[np.ndarray, n
 
 
 def cross_validate(
-    model: Any, data: Dataset, folds: list[tuple[np.ndarray, np.ndarray]], seed: int,
+    begin: Callable[..., Run], config: Config, data: Data, folds: Folds, seed: int,
     rounds: int, patience: int | None,
 ) -> tuple[list[Run], int]:  # fmt: skip
     """Step a run for each fold until the mean stops improving. Returns them and its best round."""
-    data, wanted = data.as_given, getattr(model, "class_weight", None)
-    runs = [
-        Run(model, weigh_classes(wanted, data.subset(train)), {"valid": data.subset(held)}, seed)
-        for train, held in folds
-    ]
+    subset = data.as_given.subset
+    runs = [begin(config, subset(train), {"valid": subset(held)}, seed) for train, held in folds]
     means: list[float] = []
     best = 0
     while len(means) < rounds:

@@ -6,43 +6,43 @@ from typing import Any
 import numpy as np
 
 from gbt.boosters import leaves, review
+from gbt.boosters.dropout import DART
 from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Dataset
+from gbt.boosters.sampling import Draw, as_sample, read_sampler
+from gbt.core.sums import Quantiser, group_sums
+from gbt.data.dataset import Data
 from gbt.data.table import ColumnReader
-from gbt.dropout import DART
-from gbt.ensemble import SUM, Ensemble, Round, check_linear_input
-from gbt.kernels.linear import sweep
+from gbt.growth.settings import Problem
 from gbt.kernels.random import draw_columns
-from gbt.objectives.evaluation import CompiledEvaluation, Evaluation, evaluation
-from gbt.objectives.minimise import best_steps, first_score, ignores_shift, quantile_of
-from gbt.predictor import Predictor
-from gbt.sampling import Draw, as_sample, read_sampler
-from gbt.settings import Problem
-from gbt.sums import Quantiser, group_sums
-from gbt.tree import Tree
+from gbt.kernels.score.linear import sweep
+from gbt.model.ensemble import SUM, Ensemble, Round, check_linear_input
+from gbt.model.predictor import Predictor
+from gbt.model.tree import Tree
+from gbt.objectives.evaluation import Evaluation
+from gbt.objectives.losses import read_objective
+from gbt.objectives.minimise import Groups, ignores_shift, quantile_of
 
 
 class GradientBoosting(Recipe):
     """One tree for each output in each round."""
 
-    def __init__(self, model: Any, data: Dataset, seed: int) -> None:
-        super().__init__(model, data, seed)
-        self.objective, self.link = model._objective(data)
-        self.objective = self.objective._suited_to(data)
-        self.n_outputs = self.n_classes if self.link == "softmax" else 1
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        config, data = self.config, self.data
+        self.objective = read_objective(config.objective, data, config.reader.owner)
         self.loss = self.evaluation(data)
+        self.n_outputs = count = self.loss.n_outputs
         if self.loss.has_loss:
             self.loss_name = self.loss.metric
-        self.sampler = read_sampler(model.sampler, model.subsample)
-        self.dropout = DART() if model.dropout == "dart" else model.dropout
-        count = self.n_outputs
+        self.sampler = read_sampler(config.sampler, config.subsample)
+        self.dropout = DART() if config.dropout == "dart" else config.dropout
         scales = {"diagonal": 1.0, "friedman": count / max(count - 1, 1), "doubled": 2.0}
-        self.hessian_scale = scales[model.softmax_hessian] if count > 1 else 1.0
+        self.hessian_scale = scales[config.softmax_hessian] if count > 1 else 1.0
 
     @property
     def first_order(self) -> bool:
         """Whether trees split on g alone, and have their leaves refitted."""
-        return self.model.step == "gradient" or not self.loss.has_hessian
+        return self.config.step == "gradient" or not self.loss.has_hessian
 
     @cached_property
     def shift_free(self) -> bool:
@@ -55,26 +55,22 @@ class GradientBoosting(Recipe):
             if q is not None and q != 0.5:
                 review.review_quantile(self.grower, self.data.y[0] - self.stage.total[0], q)
 
-    def evaluation(self, data: Dataset) -> Evaluation:
-        return evaluation(self.objective, data, self.n_outputs)
+    def evaluation(self, data: Data) -> Evaluation:
+        return self.objective._evaluation(data)
 
     def begin(self) -> Ensemble:
-        given = self.model.base_score
+        given, data = self.config.base_score, self.data
         if given is not None and np.shape(given) not in ((), (self.n_outputs,)):
             raise ValueError(
                 f"base_score must be one raw score, or {self.n_outputs}; got {given!r}"
             )
-        base = first_score(self.loss) if given is None else np.full(self.n_outputs, given, float)
-        mean_h = 1.0  # the h of classes and ranks has no unit
-        if (
-            self.data.classes is None
-            and self.data.qid is None
-            and not isinstance(self.loss, CompiledEvaluation)
-        ):
-            self.loss.at(np.repeat(base[:, None], self.data.n_rows, axis=1), loss=False)
-            mean_h = 1.0 if self.first_order else self.data.mean(self.loss.h[0])
-        review.review_units(self.data, mean_h, self.settings)
-        return Ensemble(self.data.schema, base, SUM, self.link, self.data.classes, self.seed)
+        base = self.objective._first_score(self.loss) if given is None else given
+        base, mean_h = np.full(self.n_outputs, base, float), 1.0
+        if not (data.n_classes or data.has_queries or self.loss.unit_free):
+            self.loss.at(np.repeat(base[:, None], data.n_rows, axis=1), loss=False)
+            mean_h = 1.0 if self.first_order else data.mean(self.loss.h[0])
+        review.review_units(data, mean_h, self.settings)
+        return Ensemble(data.schema, base, SUM, self.objective._link(data), data.classes, self.seed)
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
@@ -94,29 +90,21 @@ class GradientBoosting(Recipe):
             self.h = self.h * self.hessian_scale
         weights = None
         if self.sampler is not None:
-            weights = self.sampler._weights(
-                Draw(self.data, g, self.h, self.key("rows"), index * rate)
-            )
+            draw = Draw(self.data, g, self.h, self.key("rows"), index * rate)
+            weights = self.sampler._weights(draw)
         sample, limit = as_sample(self.data, weights), self.objective._max_step / rate
+        h = self.h
         if self.first_order:
-            ones = np.ones(self.data.n_rows)
-            return [
-                Problem(own.copy(), ones, sample, self.key(f"tree {k}")) for k, own in enumerate(g)
-            ]
-        return [
-            Problem(g[k], self.h[k], sample, self.key(f"tree {k}"), limit) for k in range(len(g))
-        ]
+            g, h, limit = g.copy(), np.ones_like(h), np.inf
+        return [Problem(g[k], h[k], sample, self.key(f"tree {k}"), limit) for k in range(len(g))]
 
     def advance(self, most: int, rate: float) -> list[Round]:
         problems, own, step = self.problems(rate), Round([]), rate
         total = self.stage.total
         if self.dropped:
             count = len(self.dropped)
-            own.dropped, own.shrink, step = (
-                self.dropped,
-                count / (count + rate),
-                rate / (count + rate),
-            )
+            own.dropped, own.shrink = self.dropped, count / (count + rate)
+            step = rate / (count + rate)
             self.stage.shrink(own.dropped, own.shrink, self.left_out)
         elif self.n_outputs > 1 and not self.loss.has_hessian:
             self.score = total.copy()  # every class is refitted from the same scores
@@ -134,27 +122,21 @@ class GradientBoosting(Recipe):
         if not self.loss.has_hessian and self.shift_free:
             return tree  # leaves cannot be searched one by one, so the gradient step stands
         nodes, rows, places = self.grower.splitter.rows_by_leaf(tree)
-        values, limit = (
-            self._refit(tree.output, problem, rows, places, len(nodes)),
-            self.objective._max_step,
+        weights, monotone = problem.sample.weights, self.settings.monotone
+        groups = Groups(
+            tree.output, rows, weights[rows] if len(weights) else weights, places, len(nodes)
         )
-        tree, monotone = (
-            leaves.set_leaves(tree, nodes, (step * values).clip(-limit, limit)),
-            self.settings.monotone,
-        )
+        values, limit = step * self._refit(problem, groups), self.objective._max_step
+        tree = leaves.set_leaves(tree, nodes, values.clip(-limit, limit))
         return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 
-    def _refit(
-        self, output: int, problem: Problem, rows: np.ndarray, places: np.ndarray, count: int
-    ) -> np.ndarray:
-        """One Newton step with the true h, or a search along the loss if it has none."""
-        weights = problem.sample.weights
+    def _refit(self, problem: Problem, groups: Groups) -> np.ndarray:
+        """One Newton step with the true h, or the objective's own if it has none."""
         if not self.loss.has_hessian:
-            return best_steps(self.loss, self.score, output, rows, weights, places, count, True)
-        g, h = group_sums(
-            problem.g[rows], self.h[output, rows], weights[rows] if len(weights) else weights,
-            places, count, Quantiser(self.data.comm),
-        )  # fmt: skip
+            return self.objective._leaf_steps(self.loss, self.score, groups)
+        output, rows, weights, places, count = groups
+        g, h, quantiser = problem.g[rows], self.h[output, rows], Quantiser(self.data.comm)
+        g, h = group_sums(g, h, weights, places, count, quantiser)
         alpha = self.settings.reg_alpha
         return -(g - g.clip(-alpha, alpha)) / (h + self.settings.reg_lambda)
 

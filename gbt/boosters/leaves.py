@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gbt.tree import Tree
+from gbt.model.tree import Tree
 
 
 def set_leaves(tree: Tree, leaves: np.ndarray, values: np.ndarray) -> Tree:

@@ -4,17 +4,17 @@ import math
 from typing import Any
 
 from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Dataset
-from gbt.ensemble import MEDIAN, Ensemble, Round, Stage
-from gbt.kernels.threads import count_threads, use_threads
-from gbt.links import LINKS
-from gbt.metrics import higher_is_better, read_metrics
+from gbt.data.dataset import Data
+from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.model.ensemble import MEDIAN, Ensemble, Round, Stage
+from gbt.objectives.links import LINKS
+from gbt.objectives.metrics import higher_is_better, read_metrics
 
 
 class Monitor:
-    def __init__(self, recipe: Recipe, evals: dict[str, Dataset]) -> None:
+    def __init__(self, recipe: Recipe, evals: dict[str, Data]) -> None:
         self.recipe, self.evals = recipe, evals
-        self.metrics = read_metrics(recipe.model.eval_metric, recipe.data)
+        self.metrics = read_metrics(recipe.config.eval_metric, recipe.data)
         self.losses = {name: recipe.evaluation(data) for name, data in evals.items()}
         self.loss_name = recipe.loss_name
         if not self.metrics and self.loss_name is None:
@@ -29,7 +29,7 @@ class Monitor:
             for name, data in self.evals.items()
         }
 
-    def _measure(self, name: str, data: Dataset, stage: Stage) -> dict[str, float]:
+    def _measure(self, name: str, data: Data, stage: Stage) -> dict[str, float]:
         prediction = self.link(stage.score)
         return {f"{name}_{own.name}": float(own.measure(data, prediction)) for own in self.metrics}
 
@@ -50,11 +50,11 @@ class Monitor:
             else:
                 own.metrics[f"{name}_{self.loss_name}"] = loss.at(stage.total, slopes=False) or 0.0
 
-    def replay(self, ensemble: Ensemble, data: Dataset, wanted: Any) -> tuple[str, list[float]]:
+    def replay(self, ensemble: Ensemble, data: Data, wanted: Any) -> tuple[str, list[float]]:
         """The `wanted` metric (by default the watched one) on other data, after each round."""
         loss, link = self.recipe.evaluation(data), LINKS[ensemble.link]
         metrics, stages = read_metrics(wanted, data) or self.metrics, ensemble.staged(data.table)
-        with use_threads(count_threads(self.recipe.model.n_jobs, data.n_values)):
+        with use_threads(count_threads(self.recipe.config.n_jobs, data.n_values)):
             if metrics or loss is None:
                 return metrics[0].name, [metrics[0].measure(data, link(own)) for own in stages]
             return self.watched, [loss.at(own, slopes=False) or 0.0 for own in stages]

@@ -5,37 +5,36 @@ from typing import Any
 
 import numpy as np
 
-from gbt import keys
-from gbt.data.dataset import Dataset
-from gbt.ensemble import SUM, Ensemble, Round, Stage
-from gbt.grower import Grower, MakeSplitter, local_splitter
+from gbt.boosters.config import Config
+from gbt.core import keys
+from gbt.data.dataset import Data
+from gbt.growth.grower import Grower, MakeSplitter, local_splitter
+from gbt.growth.methods import read_method
+from gbt.growth.settings import Problem, Settings
+from gbt.growth.sources import Source
+from gbt.model.ensemble import SUM, Ensemble, Round, Stage
 from gbt.objectives.evaluation import Evaluation
-from gbt.settings import Problem, Settings
-from gbt.splitters.methods import read_method
-from gbt.splitters.sources import Source
 
 
 class Recipe:
-    """Holds the training state after some rounds, and makes the next ones from it.
-
-    `model` is an unfitted estimator, which is read for its parameters.
-    """
+    """Holds the training state after some rounds, and makes the next ones from it."""
 
     combine = SUM
     finished = False  # no further round would make sense
     loss_name: str | None = None  # if `accept` reports a loss
     stage: Stage  # the training rows' scores
 
-    def __init__(self, model: Any, data: Dataset, seed: int) -> None:
-        self.model, self.data, self.seed = model, data, seed
-        self.method = read_method(model.split_method)
-        self.settings: Settings = model._settings(data)
-        self.make_splitter: MakeSplitter = local_splitter
-        self.n_classes = 0 if data.classes is None else len(data.classes)
+    def __init__(
+        self, config: Config, data: Data, seed: int, settings: Settings,
+        make_splitter: MakeSplitter = local_splitter,
+    ) -> None:  # fmt: skip
+        self.config, self.data, self.seed, self.settings = config, data, seed, settings
+        self.make_splitter, self.n_classes = make_splitter, data.n_classes
 
     @cached_property
     def source(self) -> Source:
-        return Source(self.data, self.method, self.model.bundling, self.model.max_conflict_rate)
+        method = read_method(self.config.split_method)
+        return Source(self.data, method, self.config.bundling, self.config.max_conflict_rate)
 
     @cached_property
     def grower(self) -> Grower:
@@ -66,7 +65,7 @@ class Recipe:
         self.stage.add(own)
         return None
 
-    def evaluation(self, data: Dataset) -> Evaluation | None:
+    def evaluation(self, data: Data) -> Evaluation | None:
         """The loss on other data, for a recipe that has an objective."""
         return None
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from gbt.data.dataset import Dataset
-from gbt.grower import Grower
-from gbt.notices import warn
-from gbt.sampling import as_sample
-from gbt.settings import Problem, Settings
+from gbt.boosters.sampling import as_sample
+from gbt.core.notices import warn
+from gbt.data.dataset import Data
+from gbt.growth.grower import Grower
+from gbt.growth.settings import Problem, Settings
 
 SMALL_UNIT = 0.02  # of an ordinary row's h, which is about 1
 SWAMPED = 0.02  # the share of the root's H from which a penalty decides the fit
 
 
-def review_units(data: Dataset, mean_h: float, settings: Settings) -> None:
+def review_units(data: Data, mean_h: float, settings: Settings) -> None:
     """λ and `min_child_weight` are amounts of H, which has the units of the weights and of h."""
     mean_weight, total = data.total_weight / data.n_active, data.total_weight * mean_h
     amounts = {"reg_lambda": settings.reg_lambda, "min_child_weight": settings.min_child_weight}

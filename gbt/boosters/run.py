@@ -1,20 +1,32 @@
 """The one round loop. `fit` is a `Run` that steps to the end."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from tqdm import tqdm
 
+from gbt.boosters.adaboost import R2, SAMME
+from gbt.boosters.bagging import Bagging
+from gbt.boosters.checks import draw_seed
+from gbt.boosters.config import Config
+from gbt.boosters.gradient import GradientBoosting, LinearBoosting
 from gbt.boosters.monitor import Monitor
 from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Dataset
-from gbt.ensemble import Ensemble, Round, Setup
-from gbt.grower import MakeSplitter, local_splitter
-from gbt.kernels.threads import count_threads, use_threads
-from gbt.part import Unsaved, check_number
+from gbt.core.part import Unsaved, check_number
+from gbt.data.dataset import Data
+from gbt.growth.grower import MakeSplitter
+from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.model.ensemble import Ensemble, Round, Setup
 
 QUIET_SECONDS = 3  # a shorter fit shows no progress bar
 FIXED = "objective base_learner base_score missing class_weight validation_fraction".split()
+
+
+def recipe_of(config: Config) -> type[Recipe]:
+    gradient = GradientBoosting if config.base_learner == "tree" else LinearBoosting
+    recipes = {"gradient": gradient, "bagging": Bagging, "samme": SAMME, "r2": R2}
+    return recipes[config.booster]
 
 
 def progress_bar(total: int | None, verbose: bool | None) -> tqdm:
@@ -25,7 +37,7 @@ def progress_bar(total: int | None, verbose: bool | None) -> tqdm:
     )  # fmt: skip
 
 
-def check_continuation(before: dict[str, Any], after: dict[str, Any]) -> None:
+def check_continuation(before: dict[str, Any], after: Any) -> None:
     for name in FIXED:
         old = before.get(name)
         if not isinstance(old, Unsaved) and repr(old) != repr(after.get(name)):
@@ -47,22 +59,21 @@ class Run:
     _rate: float | None  # a learning rate that was assigned, in place of the model's
 
     def __init__(
-        self, model: Any, data: Dataset, evals: dict[str, Dataset], seed: int,
-        ensemble: Ensemble | None = None, make_splitter: MakeSplitter = local_splitter,
+        self, config: Config, data: Data, evals: dict[str, Data], seed: int,
+        ensemble: Ensemble | None, make_splitter: MakeSplitter, fork: Callable[..., "Run"],
     ) -> None:  # fmt: skip
         started = time.perf_counter()
-        self._model, self._data, self._evals = model, data, evals
-        self._threads = count_threads(model.n_jobs, data.n_values)
-        self._patience = getattr(model, "early_stopping_rounds", None)
+        self._config, self._fork, self._patience = config, fork, config.early_stopping_rounds
+        self._threads = count_threads(config.n_jobs, data.n_values)
         if self._patience is not None and not evals:
             raise ValueError("early_stopping_rounds needs an eval_set or a validation_fraction")
         with use_threads(self._threads):
-            self._recipe: Recipe = model._recipe(data, seed)
-            self._recipe.make_splitter = make_splitter
+            self._recipe = recipe_of(config)(
+                config, data, seed, config.settings(data), make_splitter
+            )
             self._ensemble = self._recipe.begin() if ensemble is None else ensemble.snapshot()
             self._monitor = Monitor(self._recipe, evals)
-            params = model.get_params(deep=False)
-            params.pop("callbacks", None)
+            params = {name: value for name, value in config.params.items() if name != "callbacks"}
             self._setup = Setup(params, seed, data.fingerprint)
         self._rewind()
         if self._rounds and self._rounds[-1].setup is not None:
@@ -99,14 +110,13 @@ class Run:
     @property
     def learning_rate(self) -> float:
         """The next round's learning rate. Assign to it to change it from there on."""
-        own = getattr(self._model, "learning_rate", 1.0)
-        return float(own) if self._rate is None else self._rate
+        return float(self._config.learning_rate) if self._rate is None else self._rate
 
     @learning_rate.setter
     def learning_rate(self, rate: float) -> None:
         check_number("learning_rate", rate, 0, above=True)
-        if not hasattr(self._model, "learning_rate"):
-            raise ValueError(f"{type(self._model).__name__} has no learning_rate")
+        if "learning_rate" not in self._config.params:
+            raise ValueError(f"{self._config.reader.owner} has no learning_rate")
         self._rate = float(rate)
 
     @property
@@ -119,17 +129,16 @@ class Run:
     @property
     def model(self) -> Any:
         """A fitted model of the rounds so far. Later steps do not change it."""
-        model = self._model._unfitted()
-        model._ensemble = self._ensemble.snapshot()
-        if "n_estimators" in self._setup.params:
-            model.n_estimators = max(self.n_rounds, 1)
-        return model
+        params = dict(self._config.params)
+        if "n_estimators" in params:
+            params["n_estimators"] = max(self.n_rounds, 1)
+        return self._config.owner._holding(params, self._ensemble.snapshot())
 
     def step(self, n: int = 1) -> "Run":
         """Train `n` more rounds, or until it is finished or a callback returns True."""
         check_number("n", n, 0, whole=True)
         target = self.n_rounds + n
-        with use_threads(self._threads), progress_bar(n, self._model.verbose) as bar:
+        with use_threads(self._threads), progress_bar(n, self._config.verbose) as bar:
             self._clock = time.perf_counter() - self._unclaimed
             if self._stale:
                 self._recipe.restore(self._ensemble, self._rounds)
@@ -159,14 +168,21 @@ class Run:
             ensemble.best is None or badness(own) < badness(ensemble.rounds[ensemble.best])
         ):
             ensemble.best = self.n_rounds - 1
-        stop = [callback(self) for callback in getattr(self._model, "callbacks", None) or ()]
+        stop = [callback(self) for callback in self._config.callbacks or ()]
         own.next_rate, self._clock = self._rate, time.perf_counter()
         return any(stop)
 
-    def _review(self) -> None:
+    def _complete(self) -> Ensemble:
+        """Step to `n_estimators`."""
+        if (wanted := self._config.n_estimators) < self.n_rounds:
+            raise ValueError(
+                f"n_estimators={wanted} is below the {self.n_rounds} rounds already done"
+            )
+        self.step(wanted - self.n_rounds)
         if not self._stale:
             with use_threads(self._threads):
                 self._recipe.review()
+        return self._ensemble
 
     def undo(self, n: int = 1) -> "Run":
         """Take back the last `n` rounds."""
@@ -179,14 +195,13 @@ class Run:
 
     def fork(self, **changed: Any) -> "Run":
         """A second run that goes on from these rounds with some parameters changed."""
-        model = self._model._unfitted().set_params(**changed)
-        model._check()
-        check_continuation(self._setup.params, model.get_params(deep=False))
-        seed = model._draw_seed() if "random_state" in changed else self._setup.seed
-        other = Run(model._tuned(self._data, seed), self._data, self._evals, seed, self._ensemble)
+        config = self._config.changed(**changed)
+        check_continuation(self._setup.params, config.params)
+        seed = draw_seed(config.random_state) if "random_state" in changed else self._setup.seed
+        other = self._fork(config, seed, self._ensemble)
         other._rate = None if "learning_rate" in changed else self._rate
         return other
 
     def __repr__(self) -> str:
         shown = "".join(f", {name} {value:.5g}" for name, value in self.metrics.items())
-        return f"<Run of {type(self._model).__name__}: {self.n_rounds} rounds{shown}>"
+        return f"<Run of {self._config.reader.owner}: {self.n_rounds} rounds{shown}>"

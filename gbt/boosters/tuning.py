@@ -6,30 +6,30 @@ hardly depends on the rate, so the search takes long steps and the final fit tak
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 
+from gbt.boosters.config import Config
 from gbt.boosters.folds import cross_validate, deal_folds
-from gbt.data.dataset import Dataset
+from gbt.boosters.run import Run
+from gbt.data.dataset import Data
 
-AUTO = ("n_estimators", "learning_rate", "max_depth")
 DEPTHS = (1, 2, 4, 6, 8, 10)
 FIRST_DEPTH = 4
 SLOWDOWN = 6  # of the final fit against the search
 MORE_DATA = 1.4  # all the rows bear a longer path than a fold's
 PATIENCE, SEARCH_ROUNDS, FINAL_ROUNDS = 12, 300, 1200
 FEWEST_ROWS = 10  # with fewer there is nothing to cross-validate, and the plain defaults stand
+PLAIN = {"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6}
 
 
 def _search_rate(n_rows: int) -> float:
     return float(np.clip(0.15 * (n_rows / 3000) ** 0.25, 0.15, 0.35))
 
 
-def _count_folds(data: Dataset) -> int:
+def _count_folds(data: Data) -> int:
     """The more that a round costs, the fewer of the four folds are run."""
-    classes = 0 if data.classes is None else len(data.classes)
-    work = len(data.rows) * (classes if classes > 2 else 1)
+    work = len(data.rows) * (data.n_classes if data.n_classes > 2 else 1)
     return 4 if work < 3000 else 2 if work < 15_000 else 1
 
 
@@ -42,36 +42,32 @@ def _climb(badness: Callable[[int], float]) -> int:
     return DEPTHS[at]
 
 
-def tune(model: Any, data: Dataset, seed: int) -> Any:
-    """Set each "auto" parameter of an unfitted model, and return it."""
-    auto, n_rows = {name for name in AUTO if model._is_auto(name)}, len(data.rows)
+def tune(config: Config, data: Data, seed: int, begin: Callable[..., Run]) -> Config:
+    """The configuration with a value for each "auto"."""
+    auto, n_rows = config.auto, len(data.rows)
     if not auto:
-        return model
+        return config
     groups = n_rows if data.qid is None else len(np.unique(data.active(data.qid)))
     if groups < FEWEST_ROWS:
-        return model.set_params(**{name: getattr(type(model), name) for name in auto})
+        return config.changed(**{name: PLAIN[name] for name in auto})
     folds = deal_folds(data, 4, seed)[: _count_folds(data)]
-    rate = _search_rate(n_rows) if "learning_rate" in auto else model.learning_rate
+    rate = _search_rate(n_rows) if "learning_rate" in auto else config.learning_rate
     rate = max(rate, _search_rate(n_rows)) if "n_estimators" in auto else rate
-    rounds = model.n_estimators if auto == {"max_depth"} else SEARCH_ROUNDS
-    quiet = {"early_stopping_rounds": None, "callbacks": None, "verbose": False}
+    rounds = config.n_estimators if auto == {"max_depth"} else SEARCH_ROUNDS
+    quiet = dict.fromkeys(["early_stopping_rounds", "validation_fraction", "callbacks"])
+    trial = config.changed(n_estimators=rounds, learning_rate=rate, verbose=False, **quiet)
 
     @cache
     def search(depth: int | None) -> tuple[float, float]:
-        trial = model._unfitted().set_params(learning_rate=rate, max_depth=depth, **quiet)
-        runs, best = cross_validate(trial, data, folds, seed, rounds, PATIENCE)
+        deep = trial.changed(max_depth=depth)
+        runs, best = cross_validate(begin, deep, data, folds, seed, rounds, PATIENCE)
         return sum(run._monitor.badness(run._rounds[best]) for run in runs), (best + 1) * rate
 
-    if "max_depth" in auto:
-        model.max_depth = _climb(lambda depth: search(depth)[0])
-    length = MORE_DATA * search(model.max_depth)[1]
+    depth = _climb(lambda depth: search(depth)[0]) if "max_depth" in auto else config.max_depth
+    length, count, final = MORE_DATA * search(depth)[1], config.n_estimators, config.learning_rate
     if "learning_rate" in auto:
-        fixed = "n_estimators" not in auto
-        model.learning_rate = (
-            min(length / model.n_estimators, 1.0)
-            if fixed
-            else max(rate / SLOWDOWN, length / FINAL_ROUNDS)
-        )
+        slow = max(rate / SLOWDOWN, length / FINAL_ROUNDS)
+        final = slow if "n_estimators" in auto else min(length / count, 1.0)
     if "n_estimators" in auto:
-        model.n_estimators = max(1, round(length / model.learning_rate))
-    return model
+        count = max(1, round(length / final))
+    return config.changed(max_depth=depth, learning_rate=final, n_estimators=count)

@@ -11,13 +11,15 @@ import cloudpickle
 import numpy as np
 from distributed import Client, LocalCluster, Lock, Queue, get_client
 
+from gbt.boosters.config import Config
 from gbt.boosters.run import progress_bar
+from gbt.core.notices import warn
 from gbt.dask import transport, worker
 from gbt.dask.partitions import as_pieces, count_rows, deal
 from gbt.dask.refusals import refuse_what_cannot_work
-from gbt.ensemble import Ensemble
-from gbt.estimators.reading import name_eval_sets
-from gbt.notices import warn
+from gbt.data.reading import Given, name_eval_sets
+from gbt.estimators.base import Model
+from gbt.model.ensemble import Ensemble
 
 Sets = dict[str, list[Any]]  # the partitions of the training data and of each evaluation set
 POLL_SECONDS = 0.05
@@ -29,8 +31,8 @@ MOST_FAILURES = 4  # attempts in a row that finish no round
 class Progress:
     """The rounds that the client holds."""
 
-    def __init__(self, model: Any, known: Ensemble | None) -> None:
-        self.model, self.stopped = model, False
+    def __init__(self, config: Config, known: Ensemble | None) -> None:
+        self.config, self.stopped = config, False
         self.has_begun = False  # whether every worker has begun its task in this attempt
         self.ensemble = None if known is None else known.snapshot()
         self.sent = [[0, 0]] * self.n_rounds
@@ -58,10 +60,8 @@ class Progress:
     def result(self) -> Any:
         if self.ensemble is None:
             return None
-        fitted = self.model._unfitted()
-        fitted._ensemble = self.ensemble
         self.ensemble.extras = {"communication": np.array(self.sent, np.int64).reshape(-1, 2)}
-        return fitted
+        return self.config.owner._holding(self.config.params, self.ensemble)
 
 
 def _live_workers(client: Client) -> list[str]:
@@ -194,10 +194,10 @@ def _attempt(
 
 def _train(client: Client, sets: Sets, told: dict[str, Any], progress: Progress) -> None:
     sets, failures = {name: client.compute(pieces) for name, pieces in sets.items()}, 0
-    model = told["model"]
-    total = None if model._is_auto("n_estimators") else model.n_estimators
+    config = progress.config
+    total = None if "n_estimators" in config.auto else config.n_estimators
     # Two fits that each held some of the workers would wait for each other.
-    with Lock("gbt-fit"), progress_bar(total, model.verbose) as bar:
+    with Lock("gbt-fit"), progress_bar(total, config.verbose) as bar:
         while failures < MOST_FAILURES:
             before, placed = progress.n_rounds, _place(client, sets, told["strategy"])
             if _attempt(client, placed, told, progress, bar) or progress.stopped:
@@ -221,7 +221,7 @@ def _client(stack: ExitStack) -> Client:
 
 
 def fit(
-    model: Any, X: Any, y: Any, strategy: str = "data", top_k: int = 20, client: Any = None, *,
+    model: Model, X: Any, y: Any, strategy: str = "data", top_k: int = 20, client: Any = None, *,
     sample_weight: Any = None, eval_set: Any = None, qid: Any = None,
 ) -> Any:  # fmt: skip
     """Train a boosting model on a Dask cluster. It survives the loss of workers.
@@ -245,17 +245,20 @@ def fit(
         A fitted copy of `model`, with `communication_`. If training fails, the error's `model`
         holds the rounds that were finished.
     """
-    refuse_what_cannot_work(model, strategy, top_k)
+    if not isinstance(model, Model):
+        raise ValueError(f"gbt.dask.fit trains gradient boosting, not {type(model).__name__}")
+    refuse_what_cannot_work(config := model._config(), strategy, top_k)
     known, seed = model._resume()
-    progress = Progress(model, known)
-    told = {"model": model._unfitted(), "seed": seed, "strategy": strategy, "top_k": top_k}
-    given = {"train": {"X": X, "y": y, "sample_weight": sample_weight, "qid": qid}}
+    progress = Progress(config, known)
+    told = {"config": config, "seed": seed, "strategy": strategy, "top_k": top_k}
+    given = {"train": Given(X, y, sample_weight, qid)}
     given |= name_eval_sets(eval_set, model._ranks)
     try:
         with ExitStack() as stack:
             client = client or _client(stack)
             stack.enter_context(client.as_current())
-            _train(client, {name: as_pieces(**own) for name, own in given.items()}, told, progress)
+            sets = {name: as_pieces(**rows._asdict()) for name, rows in given.items()}
+            _train(client, sets, told, progress)
     except BaseException as error:
         error.model = progress.result()  # type: ignore[attr-defined]
         raise

@@ -9,7 +9,7 @@ import dask.array
 import numpy as np
 import pandas as pd
 
-from gbt.part import check_choice
+from gbt.core.part import check_choice
 
 
 def _predict(part: Any, model: Any, method: str) -> Any:

@@ -2,48 +2,43 @@
 
 from typing import Any
 
-from gbt import metrics, sampling
-from gbt.boosters.tuning import AUTO
-from gbt.estimators.boosting import Boosting
-from gbt.part import check_choice, check_number
-from gbt.splitters.methods import Exact, is_local, read_method
+from gbt.boosters import sampling
+from gbt.boosters.config import Config
+from gbt.core.part import check_choice, check_number
+from gbt.growth.methods import Exact, is_local, read_method
+from gbt.objectives import metrics
 
 
-def _needs_all_rows(model: Any) -> dict[str, Any]:
-    method, sampler = (
-        read_method(model.split_method),
-        sampling.read_sampler(model.sampler, model.subsample),
-    )
+def _needs_all_rows(config: Config) -> dict[str, Any]:
+    method, wanted = read_method(config.split_method), config.eval_metric
+    sampler = sampling.read_sampler(config.sampler, config.subsample)
     means = [own.name for own in metrics.FOR_NUMBERS + metrics.FOR_CLASSES if own.is_mean]
-    wanted = (
-        model.eval_metric if isinstance(model.eval_metric, list | tuple) else [model.eval_metric]
-    )
+    wanted = wanted if isinstance(wanted, list | tuple) else [wanted]
     return {
         "split_method='exact'": isinstance(method, Exact),
         "local proposals": is_local(method),
         "a Proposer with every_tree": getattr(method, "every_tree", False),
         "a user's own sampler": sampler is not None
         and type(sampler)._weights is sampling.Sampler._weights,
-        "max_conflict_rate": model.max_conflict_rate,
-        "BoostingRanker": model._ranks,
-        **{f"{name}='auto'": model._is_auto(name) for name in AUTO},
+        "max_conflict_rate": config.max_conflict_rate,
+        "BoostingRanker": config.reader.task == "ranks",
+        **{f"{name}='auto'": True for name in sorted(config.auto)},
         **{f"eval_metric={own!r}": own not in [None, "logloss", *means] for own in wanted},
     }
 
 
-def refuse_what_cannot_work(model: Any, strategy: str, top_k: int) -> None:
+def refuse_what_cannot_work(config: Config, strategy: str, top_k: int) -> None:
     check_choice("strategy", strategy, ["data", "feature", "voting"])
     check_number("top_k", top_k, 1, whole=True)
-    if not isinstance(model, Boosting):
-        raise ValueError(f"gbt.dask.fit trains gradient boosting, not {type(model).__name__}")
-    model._check()
+    if config.booster != "gradient":
+        raise ValueError(f"gbt.dask.fit trains gradient boosting, not {config.reader.owner}")
     found = {
-        "base_learner='linear'": model.base_learner == "linear",
-        "growth='oblivious'": model.growth == "oblivious" and strategy == "voting",
+        "base_learner='linear'": config.base_learner == "linear",
+        "growth='oblivious'": config.growth == "oblivious" and strategy == "voting",
     }
     for name in filter(found.get, found):
         raise ValueError(f"strategy={strategy!r} cannot be combined with {name}")
-    found = {} if strategy == "feature" else _needs_all_rows(model)
+    found = {} if strategy == "feature" else _needs_all_rows(config)
     for name in filter(found.get, found):
         raise ValueError(
             f"strategy={strategy!r} cannot be combined with {name}, which needs all the rows "

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gbt.comm import Comm
+from gbt.core.comm import Comm
 
 PATIENCE_SECONDS = 3600  # in case the client has gone too, and nobody closes the mailbox
 SCATTER_BYTES = 2**14

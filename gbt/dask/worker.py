@@ -7,22 +7,22 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from distributed import get_worker
-from sklearn.base import is_classifier
 
+from gbt.boosters.config import Config
 from gbt.boosters.run import Run
-from gbt.comm import LOCAL, Comm
+from gbt.boosters.start import begin
+from gbt.core.comm import LOCAL, Comm
+from gbt.core.notices import forwarded
 from gbt.dask.partitions import Piece, join
 from gbt.dask.transport import WorkerComm
 from gbt.data import columns
-from gbt.data.dataset import Dataset
-from gbt.data.presort import Presorted
+from gbt.data.dataset import Data
+from gbt.data.reading import Given, Reader, classes_of, holds_probabilities
 from gbt.data.schema import Schema, as_input
-from gbt.ensemble import Ensemble
-from gbt.estimators.reading import classes_of, holds_probabilities, read_dataset
-from gbt.grower import MakeSplitter, local_splitter
-from gbt.kernels.threads import count_threads, use_threads
-from gbt.notices import forwarded
-from gbt.splitters import distributed as splitters
+from gbt.growth.distributed import shared_splitter
+from gbt.growth.grower import local_splitter
+from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.model.ensemble import Ensemble
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Attempt:
 
     job: str
     addresses: list[str]
-    model: Any
+    config: Config
     seed: int
     strategy: str
     top_k: int
@@ -39,8 +39,8 @@ class Attempt:
     queue: Any  # to the client
 
 
-def _agreed_schema(pieces: list[Piece], model: Any, comm: Comm) -> Schema:
-    own = [model._schema(as_input(piece["X"])) for piece in pieces]
+def _agreed_schema(pieces: list[Piece], reader: Reader, comm: Comm) -> Schema:
+    own = [reader.schema(as_input(piece["X"])) for piece in pieces]
     every = [schema for theirs in comm.gather(own) for schema in theirs]
     agreed = replace(every[0], kinds=list(every[0].kinds), categories=dict(every[0].categories))
     for f, name in enumerate(agreed.labels):
@@ -66,26 +66,11 @@ def _agreed_classes(y: Any, comm: Comm) -> np.ndarray:
     return np.unique(np.concatenate(comm.gather(own)))
 
 
-def _splitter_maker(attempt: Attempt, comm: Comm) -> MakeSplitter:
-    def make(own_columns: Any, *args: Any) -> Any:
-        kind: Any = splitters.Voting if attempt.strategy == "voting" else splitters.DataParallel
-        if attempt.strategy == "feature":
-            is_sorted = isinstance(own_columns, Presorted)
-            kind = (
-                splitters.FeatureParallelSorted if is_sorted else splitters.FeatureParallelHistogram
-            )
-        splitter = kind(*args)
-        splitter.comm, splitter.top_k = comm, attempt.top_k
-        return splitter
-
-    return make if comm.size > 1 else local_splitter
-
-
 class Reporter:
     """The only callback on a worker. The first worker runs the user's, and tells the client."""
 
     def __init__(self, attempt: Attempt, comm: WorkerComm) -> None:
-        self.queue, self.comm, self.callbacks = attempt.queue, comm, attempt.model.callbacks or ()
+        self.queue, self.comm, self.callbacks = attempt.queue, comm, attempt.config.callbacks or ()
         self.counted = comm.bytes, comm.exchanges
 
     def tell(self, kind: str, content: Any) -> None:
@@ -112,39 +97,32 @@ class Reporter:
         return stop
 
 
-def _datasets(attempt: Attempt, sets: dict[str, list[Piece]], rows: Comm) -> dict[str, Dataset]:
-    model, known, train = attempt.model, attempt.done, join(sets["train"])
+def _datasets(attempt: Attempt, sets: dict[str, list[Piece]], rows: Comm) -> dict[str, Data]:
+    reader, known, train = attempt.config.reader, attempt.done, join(sets["train"])
     if known is None:
-        schema = _agreed_schema(sets["train"], model, rows)
-        classes = _agreed_classes(train["y"], rows) if is_classifier(model) else None
+        schema = _agreed_schema(sets["train"], reader, rows)
+        classes = _agreed_classes(train["y"], rows) if reader.task == "classes" else None
     else:
         schema, classes = known.schema, known.classes
     found = {}
     for name, pieces in sets.items():
         nothing = {role: train[role][:0] for role in ("X", "y")}
-        own = train if name == "train" else join(pieces or [nothing])
-        first_row = sum(rows.gather(own["X"].shape[0])[: rows.rank])
-        found[name] = read_dataset(
-            model, schema, classes, **own, training=name == "train", comm=rows, first_row=first_row
-        )
+        given = Given(**(train if name == "train" else join(pieces or [nothing])))
+        found[name] = reader.read_share(given, schema, classes, name == "train", rows)
     return found
 
 
 def train(packed: bytes, sets: dict[str, list[Piece]]) -> None:
     attempt: Attempt = cloudpickle.loads(packed)
-    worker, model = get_worker(), attempt.model
+    worker = get_worker()
     comm = WorkerComm(worker, attempt.job, attempt.addresses)
-    reporter = Reporter(attempt, comm)
-    model.set_params(
-        n_jobs=model.n_jobs or worker.state.nthreads, callbacks=[reporter], verbose=False
-    )
-    with use_threads(count_threads(model.n_jobs)), forwarded(partial(reporter.tell, "warning")):
+    reporter, n_jobs = Reporter(attempt, comm), attempt.config.n_jobs or worker.state.nthreads
+    config = attempt.config.changed(n_jobs=n_jobs, callbacks=[reporter], verbose=False)
+    shared = partial(shared_splitter, attempt.strategy, comm, attempt.top_k)
+    with use_threads(count_threads(n_jobs)), forwarded(partial(reporter.tell, "warning")):
         evals = _datasets(attempt, sets, LOCAL if attempt.strategy == "feature" else comm)
-        data, held = model._hold_out(evals.pop("train"), (attempt.done or attempt).seed)
-        maker = _splitter_maker(attempt, comm)
-        run = Run(
-            model._tuned(data, attempt.seed), data, evals | held, attempt.seed, attempt.done, maker
-        )
+        data, maker = evals.pop("train"), shared if comm.size > 1 else local_splitter
+        run = begin(config, data, evals, attempt.seed, attempt.done, maker)
         reporter.begin(run)
-        model._finish(run)
+        run._complete()
     comm.gather(None)  # nobody leaves while another may still be waiting for a message

@@ -6,14 +6,14 @@ import numpy as np
 from scipy import sparse
 
 from gbt.data.bundles import find_bundles
-from gbt.data.dataset import Dataset
+from gbt.data.dataset import Data
 from gbt.data.edges import Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
 from gbt.data.table import ColumnReader, is_sparse
-from gbt.kernels.binning import bin_dense, bin_entries, transpose
-from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins
-from gbt.kernels.table import TILE
-from gbt.kernels.threads import team
+from gbt.kernels.data.binning import bin_dense, bin_entries, transpose
+from gbt.kernels.data.table import TILE
+from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins, OtherBins
+from gbt.kernels.runtime.threads import team
 
 BUNDLE_BELOW = 0.6  # a feature stored in a smaller share of rows may join a bundle
 DENSE_ABOVE = 0.1  # a feature or bundle stored in a larger share gets a column of its own
@@ -25,11 +25,16 @@ class Binned(NamedTuple):
     groups: np.ndarray  # BLOCK, one for each stored column, in the order of their cells
     lossy: bool  # whether a bundle may have hidden some values
 
+    @property
+    def has_sets(self) -> bool:
+        """Categories are compiled in with the other rare kinds of column, or not at all."""
+        return self.bins.other is not None
+
 
 class Binner:
     """Decides once which features share a column, then bins the table for any edges."""
 
-    def __init__(self, data: Dataset, reader: ColumnReader, bundling: bool, conflict_rate: float):
+    def __init__(self, data: Data, reader: ColumnReader, bundling: bool, conflict_rate: float):
         self.data = data
         total = sum(data.comm.gather(data.n_rows))
         share = data.n_stored / total
@@ -81,12 +86,16 @@ class Binner:
         order, groups = self._arrange(features)
         layout = binned_layout(data, features, edges, int(groups["cell_end"][-1]), self.implied)
         narrow = np.empty(((groups["storage"] == NARROW).sum(), n_rows), np.uint8)
-        wide = np.empty(((groups["storage"] == WIDE).sum(), n_rows), np.uint32)
+        # Wide columns are kept by row alone, so that two bytes cost no more than a narrow one's.
+        long = groups[groups["storage"] == WIDE]
+        firsts, huge = long["cell"].copy(), (long["cell_end"] - long["cell"] > 2**16).any()
+        wide = np.empty((n_rows, len(long)), np.uint32 if huge else np.uint16)
         if not self.by_entry.all():
             scratch = team.size, 8 * TILE  # padded, so that tasks share no cache line
             bin_dense.unchecked(
                 data.table, features, np.flatnonzero(~self.by_entry), layout.values,
-                np.empty(scratch), np.empty(scratch, np.uint32), narrow, wide,
+                np.empty(scratch), np.empty(scratch, np.uint32), narrow, wide, firsts,
+                variant=huge,
             )  # fmt: skip
         starts, rows, values = self.entries
         cells = np.empty(len(values), np.uint32)
@@ -94,12 +103,14 @@ class Binner:
             members = order[self.by_entry[order]]
             leaders = np.append(np.flatnonzero(self.priority[members] == 0), len(members))
             bin_entries(
-                features, layout.values, starts, rows, values, members, leaders, cells, narrow, wide
-            )
-        bins = Bins(
-            _by_row(narrow), narrow, _by_row(wide), wide,
-            *self._sparse_rows(cells), starts, rows, cells, order, groups,
-        )  # fmt: skip
+                features, layout.values, starts, rows, values, members, leaders, cells,
+                narrow, wide, firsts,
+            )  # fmt: skip
+        other = None
+        if len(narrow) < len(groups) or data.schema.categories:
+            other = OtherBins(wide, firsts, *self._sparse_rows(cells), starts, rows, cells)
+        bins = Bins(np.empty(narrow.shape[::-1], np.uint8), narrow, other, order, groups)
+        transpose(narrow, bins.narrow_rows)
         return Binned(layout, bins, groups, self.lossy)
 
     def _sparse_rows(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -111,10 +122,3 @@ class Binner:
             matrix = matrix[:, self.stays_sparse]
         by_row = matrix.tocsr()
         return by_row.indptr.astype(np.int64), by_row.data
-
-
-def _by_row(columns: np.ndarray) -> np.ndarray:
-    rows = np.empty(columns.shape[::-1], columns.dtype)
-    if len(columns):
-        transpose(columns, rows)
-    return rows

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from gbt.kernels.bundling import colour
+from gbt.kernels.data.bundling import colour
 
 
 def find_bundles(

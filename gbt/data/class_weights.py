@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.dataset import Dataset
-from gbt.sums import Quantiser, group_sums
+from gbt.core.sums import Quantiser, group_sums
+from gbt.data.dataset import Data
 
 
-def _factors(wanted: Any, data: Dataset, labels: list[Any]) -> np.ndarray:
+def _factors(wanted: Any, data: Data, labels: list[Any]) -> np.ndarray:
     if isinstance(wanted, str) and wanted == "balanced":
         codes, ones = data.y[0].astype(np.int64), np.ones(data.n_rows)
         totals = group_sums(ones, ones, data.weights, codes, len(labels), Quantiser(data.comm))[0]
@@ -25,7 +25,7 @@ def _factors(wanted: Any, data: Dataset, labels: list[Any]) -> np.ndarray:
     return each
 
 
-def weigh_classes(wanted: Any, data: Dataset) -> Dataset:
+def weigh_classes(wanted: Any, data: Data) -> Data:
     if wanted is None or data.classes is None:
         return data
     if len(data.y) > 1 or (data.y != data.y.round()).any():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbt.limits import MAX_CATEGORIES
+from gbt.core.limits import MAX_CATEGORIES
 
 NUMBER, CATEGORY, DATETIME, DURATION, EMPTY = "number", "category", "datetime", "duration", "empty"
 _INFERRED = {

@@ -6,19 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from gbt.comm import LOCAL, Comm
+from gbt.core.comm import LOCAL, Comm
+from gbt.core.limits import LIGHTEST_SHARE
+from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
 from gbt.data.schema import Schema
 from gbt.data.table import copied, count_values, dense_table, take_rows
 from gbt.data.targets import drop_light_rows
+from gbt.kernels.data.table import survey
 from gbt.kernels.records import Table
-from gbt.kernels.table import survey
-from gbt.kernels.threads import team
-from gbt.limits import LIGHTEST_SHARE
-from gbt.sums import NO_WEIGHTS, weighted_mean, whole_weights
+from gbt.kernels.runtime.threads import team
 
 
 @dataclass(eq=False)
-class Dataset:
+class Data:
     schema: Schema
     table: Table
     y: np.ndarray  # [1, row] numbers or class codes, or [class, row] probabilities
@@ -27,7 +27,7 @@ class Dataset:
     classes: np.ndarray | None = None
     comm: Comm = LOCAL  # the machines that hold the other rows
     first_row: int = 0  # this machine's first row among them all
-    unweighed: "Dataset | None" = None  # the same rows before `class_weight`, if it was applied
+    unweighed: "Data | None" = None  # the same rows before `class_weight`, if it was applied
 
     def __post_init__(self) -> None:
         if any(self.comm.gather(len(self.weights))):
@@ -47,6 +47,14 @@ class Dataset:
     @property
     def n_features(self) -> int:
         return len(self.table.absent)
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def has_queries(self) -> bool:
+        return self.qid is not None
 
     @property
     def n_values(self) -> int:
@@ -136,17 +144,17 @@ class Dataset:
         return sum(hashes.tolist())
 
     @property
-    def as_given(self) -> "Dataset":
+    def as_given(self) -> "Data":
         """With the user's own weights. Class weights shape training, and never a held-out score."""
         return self.unweighed or self
 
-    def owned(self) -> "Dataset":
+    def owned(self) -> "Data":
         """For whatever outlives the call that read the table."""
         table = copied(self.table)
         given = self.unweighed and replace(self.unweighed, table=table)
         return replace(self, table=table, unweighed=given)
 
-    def subset(self, rows: np.ndarray) -> "Dataset":
+    def subset(self, rows: np.ndarray) -> "Data":
         return replace(
             self,
             table=take_rows(self.table, rows),
@@ -156,7 +164,7 @@ class Dataset:
             unweighed=None,
         )
 
-    def without(self, held: np.ndarray) -> "Dataset":
+    def without(self, held: np.ndarray) -> "Data":
         """Training data in which the `held` rows weigh nothing."""
         weights = np.where(held, 0.0, self.weights if len(self.weights) else 1.0)
         return replace(

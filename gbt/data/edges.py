@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gbt import keys
-from gbt.data.dataset import Dataset
+from gbt.core import keys
+from gbt.data.dataset import Data
 from gbt.data.table import Column, ColumnReader
-from gbt.kernels.quantiles import collapse, quantile_edges
-from gbt.kernels.threads import thread_map
+from gbt.kernels.data.quantiles import collapse, quantile_edges
+from gbt.kernels.runtime.threads import thread_map
 
 SAMPLE_ROWS = 100_000
 Tally = tuple[np.ndarray, np.ndarray]  # ascending distinct values, and the weight of each
@@ -34,7 +34,7 @@ class Edges(NamedTuple):
         return own[own < np.inf]
 
 
-def category_thresholds(data: Dataset, f: int) -> np.ndarray:
+def category_thresholds(data: Data, f: int) -> np.ndarray:
     """A bin for each category."""
     return np.arange(len(data.schema.categories[f]) - 1) + 0.5
 
@@ -59,7 +59,7 @@ def quantile_thresholds(values: np.ndarray, weights: np.ndarray, n_bins: int) ->
 
 
 def _judge_columns(
-    data: Dataset, reader: ColumnReader, features: np.ndarray, rows: np.ndarray,
+    data: Data, reader: ColumnReader, features: np.ndarray, rows: np.ndarray,
     judge: Callable[[int, Tally], Any],
 ) -> dict[int, Any]:  # fmt: skip
     """Hand `judge` the tally of each feature over `rows`, merged exactly across machines."""
@@ -84,7 +84,7 @@ def _judge_columns(
 
 
 def choose_edges(
-    data: Dataset, reader: ColumnReader, few: int,
+    data: Data, reader: ColumnReader, few: int,
     propose: Callable[[np.ndarray, np.ndarray, int], np.ndarray],
 ) -> Edges:  # fmt: skip
     """Ask `propose(values, weights, feature)` for each numeric feature's thresholds.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.data.dataset import Dataset
+from gbt.data.dataset import Data
 from gbt.data.edges import Edges
 from gbt.kernels.records import FEATURE
 
@@ -20,7 +20,7 @@ class Layout(NamedTuple):
         return self.values[first : first + size]
 
 
-def describe_features(data: Dataset, sizes: np.ndarray) -> np.ndarray:
+def describe_features(data: Data, sizes: np.ndarray) -> np.ndarray:
     """Features of `sizes` bins, with their cells one after another and no bin implied."""
     features = np.zeros(data.n_features, FEATURE)
     features["size"], features["categorical"] = sizes, data.categorical
@@ -39,7 +39,7 @@ def ragged_range(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def binned_layout(
-    data: Dataset, features: np.ndarray, edges: Edges, n_cells: int, implied: np.ndarray
+    data: Data, features: np.ndarray, edges: Edges, n_cells: int, implied: np.ndarray
 ) -> Layout:
     """Put the edges in their cells, and find the bin of the absent value where it is `implied`."""
     values, absent = np.full(n_cells, np.inf), data.table.absent

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.data.dataset import Dataset
+from gbt.data.dataset import Data
 from gbt.data.edges import Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
 from gbt.data.table import Column, ColumnReader
-from gbt.kernels.proposals import coarsen, rank_column
-from gbt.kernels.threads import thread_map
+from gbt.kernels.data.proposals import coarsen, rank_column
+from gbt.kernels.runtime.threads import thread_map
 
 
 class Presorted(NamedTuple):
@@ -19,8 +19,12 @@ class Presorted(NamedTuple):
     starts: np.ndarray  # [feature + 1] where each feature's entries start
     local_bins: int = 0  # if not 0, each node proposes this many bins of its own
 
+    @property
+    def has_sets(self) -> bool:
+        return bool(self.layout.features["categorical"].any())
 
-def presort(data: Dataset, reader: ColumnReader) -> Presorted:
+
+def presort(data: Data, reader: ColumnReader) -> Presorted:
     """A cell for each distinct value among the rows of positive weight."""
     n_features, categories = data.n_features, data.schema.categories
     sizes, implied = np.zeros(n_features, np.int64), np.zeros(n_features, np.int64)
@@ -63,7 +67,7 @@ def presort(data: Dataset, reader: ColumnReader) -> Presorted:
     return Presorted(Layout(features, values[:first], True), entries[: starts[-1]], starts)
 
 
-def coarsened(data: Dataset, fine: Presorted, edges: Edges) -> Presorted:
+def coarsened(data: Data, fine: Presorted, edges: Edges) -> Presorted:
     """The same entries with a cell for each bin."""
     features = describe_features(data, np.diff(edges.starts))
     implied = fine.layout.features["implied"] >= 0

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gbt.data import columns, peer_input
-from gbt.data.peer_input import NEAR_ZERO
+from gbt.core.limits import MAX_ROWS
+from gbt.data import columns
+from gbt.data.dialects import DIALECTS, Dialect
 from gbt.data.table import dense_table, is_stored, sparse_table
 from gbt.data.text import review_text
 from gbt.kernels.records import Table
-from gbt.limits import MAX_ROWS
 
 
 def as_input(X: Any) -> Any:
@@ -125,6 +125,10 @@ class Schema:
             return int(feature)
         raise ValueError(f"{role} names {feature!r}, which is not a column of X")
 
+    @property
+    def _dialect(self) -> Dialect:
+        return DIALECTS[self.origin]
+
     @cached_property
     def _absent(self) -> np.ndarray:
         return np.full(len(self.kinds), np.nan if self.missing == 0 else 0.0)
@@ -147,17 +151,14 @@ class Schema:
             if self.categories:
                 name = self.labels[min(self.categories)]
                 raise ValueError(f"column {name!r} held categories in training: pass a DataFrame")
-            absent = np.nan if self.origin == "xgboost" else 0.0
-            return self._sparse(X, np.full(X.shape[1], absent))
+            return self._sparse(X, np.full(X.shape[1], self._dialect.unstored))
         return self._frame(pd.DataFrame(X), training, isinstance(X, np.ndarray))
 
     def _align(self, X: Any, owner: str) -> Any:
         if isinstance(X, pd.DataFrame):
             both_named = _names_of(X) is not None and self.names is not None
             given, wanted = X.columns.tolist(), self.labels
-            if self.origin != "gbt" and both_named:
-                space = "_" if self.origin == "lightgbm" else " "
-                given = [str(name).replace(" ", space) for name in given]
+            given = self._dialect.names(given) if both_named else given
             if given != wanted and set(given) == set(wanted):
                 places = {name: place for place, name in enumerate(given)}
                 return X.iloc[:, [places[name] for name in wanted]]
@@ -176,14 +177,7 @@ class Schema:
         return X
 
     def _mark_missing(self, values: np.ndarray) -> np.ndarray:
-        if self.origin == "lightgbm" and self.missing == 0:
-            values = np.where(np.abs(values) <= NEAR_ZERO, np.nan, values)
-        elif self.missing == self.missing:
-            values = np.where(values == self.missing, np.nan, values)
-        if self.origin == "xgboost" and values.dtype != np.float32:
-            with np.errstate(over="ignore"):
-                values = values.astype(np.float32)
-        return values
+        return self._dialect.mark_missing(values, self.missing)
 
     def _dense(self, values: np.ndarray) -> Table:
         values = self._mark_missing(values)
@@ -203,24 +197,16 @@ class Schema:
         keep = is_stored(values, absent[0] if uniform else absent[rows.indices])
         indices, starts = rows.indices, rows.indptr
         if not keep.all():
-            values, indices, starts = (
-                values[keep],
-                indices[keep],
-                np.append(0, keep.cumsum())[starts],
-            )
+            values, indices = values[keep], indices[keep]
+            starts = np.append(0, keep.cumsum())[starts]
         return sparse_table(sparse.csr_array((values, indices, starts), rows.shape), absent)
 
     def _column(self, column: pd.Series, f: int, training: bool, from_array: bool) -> np.ndarray:
         name, kind = self.labels[f], self.kinds[f]
-        if kind == columns.CATEGORY and self.origin == "gbt":
-            return columns.read_codes(column, self.categories[f], name)
         if kind == columns.CATEGORY:
             as_codes = from_array or f in self.coded
-            return peer_input.read_categories(
-                column, self.categories[f], name, self.origin, self.missing, as_codes
-            )
-        if self.origin != "gbt":
-            peer_input.check_numbers(column, name, self.origin)
+            return self._dialect.codes(column, self.categories[f], name, self.missing, as_codes)
+        self._dialect.check_numbers(column, name)
         if kind == columns.EMPTY:
             return np.full(len(column), np.nan)
         values = columns.read_numbers(column, kind, name)

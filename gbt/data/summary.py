@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gbt.part import check_number
+from gbt.core.part import check_number
 
 
 class QuantileSummary:

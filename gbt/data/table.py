@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from gbt.kernels.data.table import gather_columns
 from gbt.kernels.records import Table
-from gbt.kernels.table import gather_columns
-from gbt.kernels.threads import team
+from gbt.kernels.runtime.threads import team
 
 CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from gbt.limits import MAX_CLASSES, MAX_TARGET, MAX_WEIGHT
-from gbt.notices import warn
+from gbt.core.limits import MAX_CLASSES, MAX_TARGET, MAX_WEIGHT
+from gbt.core.notices import warn
 
 
 def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
@@ -52,9 +52,9 @@ def read_numbers(values: Any, name: str, n_rows: int, limit: float = MAX_TARGET)
     return array
 
 
-def read_weights(weights: Any, n_rows: int) -> np.ndarray | None:
+def read_weights(weights: Any, n_rows: int) -> np.ndarray:
     if weights is None:
-        return None
+        return np.empty(0)
     if np.isscalar(weights):
         weights = np.full(n_rows, weights)
     weights = read_numbers(weights, "sample_weight", n_rows, MAX_WEIGHT)

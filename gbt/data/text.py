@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from gbt.notices import warn
+from gbt.core.notices import warn
 
 MANY = 20  # fewer distinct values than this may well be categories, such as 1, 2 and "3+"
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"

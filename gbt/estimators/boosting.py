@@ -1,25 +1,18 @@
 """Gradient boosting for numbers, classes and rankings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from gbt import links
-from gbt.boosters.gradient import GradientBoosting, LinearBoosting
-from gbt.boosters.recipe import Recipe
+from gbt.boosters.config import Config
 from gbt.boosters.run import Run
-from gbt.boosters.tuning import AUTO, tune
-from gbt.data.dataset import Dataset
+from gbt.data.reading import Given
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.fitted import PredictsNumbers, Regressor, ScoringClassifier
-from gbt.metrics import Queries
-from gbt.objectives import losses
-from gbt.objectives.base import Objective
-from gbt.part import check_choice
-from gbt.sampling import read_sampler
+from gbt.objectives.queries import Queries
 
 FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
     min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
@@ -58,43 +51,18 @@ class Boosting(Model):
     callbacks: Any = None
     warm_start: bool = False
 
-    _objectives = losses.FOR_NUMBERS
+    _booster = "gradient"
 
-    def _is_auto(self, name: str) -> bool:
-        value = getattr(self, name)
-        return name in AUTO and isinstance(value, str) and value == "auto"
-
-    def _check(self) -> None:
-        super()._check()
-        read_sampler(self.sampler, self.subsample)
-        if self.base_learner == "linear" and (changed := self._changed(FOR_TREES)):
+    def _config(self) -> Config:
+        config = super()._config()
+        unused = fields(self) if self.base_learner == "linear" else ()
+        if changed := [
+            f.name
+            for f in unused
+            if f.name in FOR_TREES and not np.array_equal(getattr(self, f.name), f.default)  # type: ignore
+        ]:
             raise ValueError(f"base_learner='linear' has no use for {', '.join(changed)}")
-
-    def _named_objective(self, name: Any) -> Objective:
-        if not isinstance(name, Objective):
-            name = losses.ALIASES.get(name, name) if isinstance(name, str) else name
-            check_choice("objective", name, self._objectives)
-            name = self._objectives[name]()
-        name.check()
-        return name
-
-    def _objective(self, data: Dataset) -> tuple[Objective, str]:
-        """The objective, and the name of its link."""
-        objective = self._named_objective(self.objective)
-        link = objective.link or "identity"
-        if link not in links.FOR_NUMBERS or (
-            isinstance(objective, losses.LambdaMART) > self._ranks
-        ):
-            raise ValueError(f"objective {objective!r} does not suit {type(self).__name__}")
-        return objective, link
-
-    def _recipe(self, data: Dataset, seed: int) -> Recipe:
-        return (GradientBoosting if self.base_learner == "tree" else LinearBoosting)(
-            self, data, seed
-        )
-
-    def _tuned(self, data: Dataset, seed: int) -> Self:
-        return tune(self._unfitted(), data, seed)
+        return config
 
     @property
     def best_iteration_(self) -> int:
@@ -146,22 +114,6 @@ class BoostingClassifier(ScoringClassifier, Boosting):
     objective: Any = "log_loss"
     class_weight: Any = None
 
-    _objectives = {"log_loss": losses.Logistic, **losses.FOR_CLASSES}
-
-    def _objective(self, data: Dataset) -> tuple[Objective, str]:
-        count = len(data.classes)  # type: ignore[arg-type]
-        objective = self._named_objective(self.objective)
-        if isinstance(self.objective, str) and self.objective == "log_loss" and count > 2:
-            objective = losses.Softmax()
-        if type(objective) is losses.Softmax and count == 1:
-            objective = losses.Logistic()
-        link = objective.link or ("softmax" if count > 2 else "logit")
-        if link != "softmax" and (count > 2 or link not in links.FOR_TWO_CLASSES):
-            raise ValueError(
-                f"objective {objective!r} does not suit a classifier of {count} classes"
-            )
-        return objective, link
-
 
 @documented
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -170,7 +122,6 @@ class BoostingRanker(PredictsNumbers, Boosting):
 
     objective: Any = "lambdamart"
 
-    _objectives = losses.FOR_RANKS
     _ranks = True
 
     def fit(
@@ -180,17 +131,17 @@ class BoostingRanker(PredictsNumbers, Boosting):
 
         `qid` names each row's query, in any order. An evaluation set is (X, y, qid).
         """
-        return self._finish(self._start(X, y, sample_weight, eval_set, qid))
+        return self._finish(self._start(Given(X, y, sample_weight, qid), eval_set))
 
     def start(
         self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None, qid: Any = None
     ) -> Run:
         """Begin training without running a round. It takes what `fit` takes."""
-        return self._start(X, y, sample_weight, eval_set, qid, stays_open=True)
+        return self._start(Given(X, y, sample_weight, qid), eval_set, stays_open=True)
 
     def score(self, X: Any, y: Any, qid: Any = None, k: int = 10) -> float:
         """The mean NDCG@k over the queries."""
-        data = self._read(X, y, None, qid, self._fitted)
+        data = self._reader.read(Given(X, y, None, qid), self._fitted)
         return Queries(data).ndcg(self.predict(X), k)
 
     def __sklearn_tags__(self) -> Any:

@@ -5,23 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from gbt.boosters.adaboost import R2, SAMME
-from gbt.boosters.bagging import Bagging
-from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Dataset
+from gbt.data.reading import Given
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.fitted import Classifier, Regressor, ScoringClassifier
-from gbt.explain.replay import Replay
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTree(Model):
     max_features: Any = None
     min_weight_fraction_leaf: float = 0.0
-
-    def _recipe(self, data: Dataset, seed: int) -> Recipe:
-        return Bagging(self, data, seed)
 
 
 @documented
@@ -47,11 +40,6 @@ class RandomForest(DecisionTree):
     oob_score: bool = False
     callbacks: Any = None
     warm_start: bool = False
-
-    def _check(self) -> None:
-        super()._check()
-        if not self.bootstrap and (changed := self._changed(["oob_score", "max_samples"])):
-            raise ValueError(f"{changed[0]} needs bootstrap=True")
 
     @property
     def oob_score_(self) -> float:
@@ -112,7 +100,7 @@ class AdaBoost(Model):
         ndarray of shape (rounds, rows)
             Each round's weights sum to 1.
         """
-        replay, found = Replay(self, X, y, sample_weight, None), []
+        replay, found = self._replay(Given(X, y, sample_weight)), []
         with replay.threads():
             recipe: Any = replay.recipe(0)
             for own in self._fitted.kept:
@@ -129,8 +117,7 @@ class AdaBoostClassifier(ScoringClassifier, AdaBoost):
     max_depth: int | None = 1
     criterion: Any = "gini"
 
-    def _recipe(self, data: Dataset, seed: int) -> Recipe:
-        return SAMME(self, data, seed)
+    _booster = "samme"
 
 
 @documented
@@ -141,5 +128,4 @@ class AdaBoostRegressor(Regressor, AdaBoost):
     max_depth: int | None = 3
     loss: str = "linear"
 
-    def _recipe(self, data: Dataset, seed: int) -> Recipe:
-        return R2(self, data, seed)
+    _booster = "r2"

@@ -1,6 +1,7 @@
 """What every fitted estimator offers: predictions, its trees, and ways to look inside."""
 
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,15 +10,17 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from gbt.core.display import as_html, as_text
+from gbt.data.dataset import Data
+from gbt.data.reading import Given
 from gbt.data.table import copied, count_values
-from gbt.display import as_html, as_text
-from gbt.ensemble import Ensemble
 from gbt.explain import contributions, replay, rounds, splits
 from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
-from gbt.kernels.threads import count_threads, use_threads
-from gbt.links import LINKS
-from gbt.tree import Tree, read_only
+from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.model.ensemble import Ensemble
+from gbt.model.tree import Tree, read_only
+from gbt.objectives.links import LINKS
 
 
 class FittedModel:
@@ -32,7 +35,10 @@ class FittedModel:
     @property
     def _fitted(self) -> Ensemble:
         if not hasattr(self, "_ensemble"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet: call fit first. "
+                "(`start` leaves it unchanged, and puts the result in `run.model`.)"
+            )
         return self._ensemble
 
     def _table(self, X: Any) -> Table:
@@ -57,6 +63,10 @@ class FittedModel:
                 return next(stages)
 
         return map(advance, range(ensemble.n_kept))
+
+    def _replay(self, given: Given | Data) -> replay.Replay:
+        model: Any = self
+        return replay.Replay(model.__class__, model.get_params(deep=False), self._fitted, given)
 
     def _extra(self, name: str, needs: str) -> Any:
         if name not in self._fitted.extras:
@@ -183,9 +193,8 @@ class FittedModel:
         -------
         SplitExplanation
         """
-        return splits.SplitExplanation(
-            replay.Replay(self, X, y, sample_weight, qid).tree(tree), node
-        )
+        grown = self._replay(Given(X, y, sample_weight, qid)).tree(tree)
+        return splits.SplitExplanation(grown, node)
 
     def explain_round(
         self, X: Any, y: Any, round: int = 0, sample_weight: Any = None, qid: Any = None
@@ -202,13 +211,30 @@ class FittedModel:
         -------
         RoundExplanation
         """
-        return rounds.RoundExplanation(replay.Replay(self, X, y, sample_weight, qid), round)
+        return rounds.RoundExplanation(self._replay(Given(X, y, sample_weight, qid)), round)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `gbt.load`. A save that fails leaves an older file whole."""
         kind = next(own for own in type(self).__mro__ if own.__module__.startswith("gbt."))
         params = {name: getattr(self, name) for name in kind._get_param_names()}  # type: ignore
         model_file.write(path, kind.__name__, params, self._fitted)
+
+    def __reduce__(self) -> Any:
+        """Pickles name no class of gbt's, so they survive any move (see docs/model-file.md)."""
+        kind = type(self)
+        name = kind.__name__ if kind.__module__.startswith("gbt.") else kind
+        return sys.modules["gbt"]._unpickle, (name,), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return model_file.to_state(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(model_file.from_state(state))
+
+    def __copy__(self) -> Any:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def to_xgboost(self) -> Any:
         """An `xgboost.Booster` that predicts the same on float32 input, for serving."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+from gbt.boosters.checks import CHECKS
 from gbt.estimators import boosting, family
-from gbt.estimators.checks import CHECKS
 from gbt.io import lightgbm_import, model_file, xgboost_import
 from gbt.io.peer_trees import Imported
 from gbt.io.validation import reading, require
@@ -20,6 +20,13 @@ ESTIMATORS: dict[str, Any] = {
         *(family.AdaBoostRegressor, family.AdaBoostClassifier),
     )
 }
+
+
+def _unpickle(kind: Any) -> Any:
+    return object.__new__(ESTIMATORS[kind] if isinstance(kind, str) else kind)
+
+
+_unpickle.__module__ = "gbt"
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -56,13 +63,8 @@ def _wrap(found: Imported) -> Any:
     ensemble = found.ensemble
     kind: Any = boosting.BoostingRanker if found.ranks else boosting.BoostingRegressor
     kind = kind if ensemble.classes is None else boosting.BoostingClassifier
-    model = kind(
-        objective=found.objective,
-        n_estimators=max(ensemble.n_kept, 1),
-        missing=ensemble.schema.missing,
-    )
-    model._ensemble = ensemble
-    return model
+    params = {"objective": found.objective, "n_estimators": max(ensemble.n_kept, 1)}
+    return kind._holding(params | {"missing": ensemble.schema.missing}, ensemble)
 
 
 def from_xgboost(source: Any) -> Any:

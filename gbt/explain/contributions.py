@@ -3,12 +3,12 @@
 import numpy as np
 
 from gbt.data.table import as_matrix, is_sparse
-from gbt.ensemble import MEAN, MEDIAN, Ensemble, check_linear_input
-from gbt.kernels.predict import TILE
 from gbt.kernels.records import Table
-from gbt.kernels.shap import tree_shap
-from gbt.kernels.threads import team
-from gbt.predictor import Predictor
+from gbt.kernels.runtime.threads import team
+from gbt.kernels.score.predict import TILE
+from gbt.kernels.score.shap import tree_shap
+from gbt.model.ensemble import MEAN, MEDIAN, Ensemble, check_linear_input
+from gbt.model.predictor import Predictor
 
 
 def _quadrature(most: int) -> np.ndarray:

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from gbt.display import as_html, as_text
+from gbt.core.display import as_html, as_text
 from gbt.explain.replay import GrownTree
-from gbt.kernels.records import CLASSES, G
+from gbt.kernels.records import STATISTICS, G
 
 Step = tuple[str, str]
 
@@ -21,7 +21,7 @@ def _newton_steps(
     steps = [(f"sums, {name}", f"G = {g:z.5g}, H = {h:z.5g}") for name, (g, h) in sums.items()]
     if alpha:
         steps.append(("L1 penalty", f"T(G) is G moved towards 0 by α = {alpha:g}"))
-    if own.criterion and len(sums) > 1:
+    if own.scoring.criterion and len(sums) > 1:
         steps.append(("gain", f"criterion(G and H of each side) − γ = <b>{gain:z.5g}</b>"))
     elif len(sums) > 1:
         for name, (g, h) in shrunk.items():
@@ -45,7 +45,7 @@ def _newton_steps(
 def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[Step]:
     steps = []
     for name, node in nodes.items():
-        weights = grown.growth.sums[node, CLASSES:][: grown.settings.n_classes] * grown.units[1]
+        weights = grown.growth.sums[node, STATISTICS:][: grown.settings.n_classes] * grown.units[1]
         shares = weights[weights > 0] / weights.sum()
         steps.append((
             f"class weights, {name}",
@@ -53,7 +53,7 @@ def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[S
             f"entropy {shares @ np.log2(1 / shares):z.4g} bits",
         ))  # fmt: skip
     if len(nodes) > 1:
-        criterion = grown.recipe.model.criterion
+        criterion = grown.recipe.config.criterion
         what = (
             "criterion(left, right)" if callable(criterion) else f"weight × the gain by {criterion}"
         )
@@ -63,7 +63,7 @@ def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[S
 
 def _shown_g(grown: GrownTree, node: int) -> float:
     """A sum that is no more than the rounding of its terms is 0."""
-    size = np.abs(grown.grower.stats[grown.rows(node), G]).sum() * grown.units[0]
+    size = np.abs(grown.grower.lanes.stats[grown.rows(node), G]).sum() * grown.units[0]
     g = float(grown.tree.nodes["G"][node])
     return g if abs(g) > 1e-11 * size else 0.0
 

@@ -1,23 +1,27 @@
 """Grow a fitted tree again, and search any of its nodes with the trace switched on."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from gbt.boosters.config import Owner
 from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Dataset
+from gbt.boosters.run import recipe_of
+from gbt.boosters.start import training_rows
+from gbt.core.part import Unsaved, check_number
+from gbt.data.dataset import Data
+from gbt.data.reading import Given
 from gbt.data.table import as_matrix, is_sparse
-from gbt.ensemble import Ensemble
-from gbt.grower import Grower
-from gbt.kernels.nodes import trace_thresholds
-from gbt.kernels.threads import count_threads, use_threads
-from gbt.part import Unsaved, check_number
-from gbt.settings import Problem
-from gbt.splitters.base import NO_NODES, Splitter
-from gbt.splitters.methods import Exact
-from gbt.splitters.sources import Source
+from gbt.growth.grower import Grower
+from gbt.growth.methods import Exact
+from gbt.growth.sources import Source
+from gbt.growth.splitter import ROOT, Splitter
+from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.search.nodes import trace_thresholds
+from gbt.model.ensemble import Ensemble
 
 OTHER_DATA = (
     "this is not the data that the model was trained on: pass the same X, y, sample_weight and qid"
@@ -33,37 +37,36 @@ def place(name: str, index: Any, count: int) -> int:
 class Replay:
     """A model beside the data that it was trained on."""
 
-    def __init__(self, model: Any, X: Any, y: Any, sample_weight: Any, qid: Any) -> None:
-        self.model, self.given = model, (X, y, sample_weight, qid)
-        self.ensemble: Ensemble = model._fitted.snapshot()
+    def __init__(
+        self, owner: Owner, params: Mapping[str, Any], ensemble: Ensemble, rows: Given | Data
+    ) -> None:
+        self.owner, self.params, self.rows, self.ensemble = owner, params, rows, ensemble.snapshot()
         if self.ensemble.schema.origin != "gbt":
             raise ValueError(
                 f"this model was imported from {self.ensemble.schema.origin}, and gbt can only "
                 "replay its own training"
             )
-        self.data: Dataset | None = None
+        self.data: Data | None = None
 
     def threads(self) -> Any:
-        return use_threads(count_threads(self.model.n_jobs))
+        return use_threads(count_threads(self.params["n_jobs"]))
 
     def recipe(self, index: int) -> Recipe:
         """The training state just before round `index`."""
         setup: Any = self.ensemble.rounds[index].setup
-        trained = type(self.model)(**{
-            name: getattr(self.model, name) if isinstance(own, Unsaved) else own
-            for name, own in setup.params.items()
-        })  # fmt: skip
-        trained._check()
+        code = [name for name, value in setup.params.items() if isinstance(value, Unsaved)]
+        config = self.owner._configure(setup.params, **{name: self.params[name] for name in code})
         if self.data is None:
             try:
-                data = trained._read(*self.given, self.ensemble).owned()
+                if not isinstance(self.rows, Data):
+                    self.rows = config.reader.read(self.rows, self.ensemble).owned()
+                self.data = training_rows(config, self.rows, self.ensemble.seed)[0]
             except ValueError as error:
                 raise ValueError(f"{OTHER_DATA} ({error})") from None
-            self.data = trained._hold_out(data, self.ensemble.seed)[0]
         if self.data.fingerprint != setup.fingerprint:
             raise ValueError(OTHER_DATA)
-        recipe: Recipe = trained._recipe(self.data, setup.seed)
-        recipe.settings = replace(recipe.settings, counted=True)
+        settings = replace(config.settings(self.data), counted=True)
+        recipe = recipe_of(config)(config, self.data, setup.seed, settings)
         recipe.restore(self.ensemble, self.ensemble.rounds[:index])
         return recipe
 
@@ -87,9 +90,7 @@ class GrownTree:
         round_index, output = divmod(index, len(replay.ensemble.rounds[0].trees))
         with replay.threads():
             self.recipe = replay.recipe(round_index)
-            self.problem: Problem = self.recipe.problems(replay.ensemble.rounds[round_index].rate)[
-                output
-            ]
+            self.problem = self.recipe.problems(replay.ensemble.rounds[round_index].rate)[output]
             self.grower, self.settings = self.recipe.grower, self.recipe.settings
             again = self.grower.grow(self.problem).nodes
         if not all(
@@ -107,7 +108,7 @@ class GrownTree:
         cause = ""
         if self.settings.growth == "oblivious":
             cause = "An earlier gbt ended an oblivious node that could not take its level's split. "
-        elif "gamma" in repr(getattr(self.recipe.model, "objective", "")).lower():
+        elif "gamma" in repr(self.recipe.config.objective).lower():
             cause = "An earlier gbt took other steps for a gamma loss over many scales. "
         return (cause and cause + earlier) + (
             "A plug-in must depend on its arguments alone, and voting or merged summaries cannot "
@@ -119,16 +120,11 @@ class GrownTree:
 
     def columns(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """Which columns the node could split on, and which the interaction constraints allow."""
-        grower, record = self.grower, self.growth.nodes[node]
+        grower, draws = self.grower, self.grower.draws
         for held, saved in zip(grower.splitter.growth, self.growth):
-            held[0] = saved[0]  # `search` borrows the root
-        parents = np.array([record["parent"]]) if node else NO_NODES
-        first = int(self.growth.nodes["left"][parents[0]]) if node else 0
-        drawn = grower.columns_for(parents, first, grower.levels[node])
-        drawn = grower.redrawn.get(node, drawn)
-        free = self.settings.interactions is None or not node
-        allowed = grower.splitter.all_columns[0] if free else grower.allowed_below(parents[0])
-        return drawn[(node - first) % len(drawn)], allowed
+            held[0] = saved[0]  # `plant` borrows the root
+        drawn = draws.redrawn.get(node, draws.of_node(node, grower.levels[node]))
+        return drawn, draws.allowed_below(self.growth.nodes["parent"][node])
 
     @cached_property
     def exact(self) -> Splitter:
@@ -137,11 +133,16 @@ class GrownTree:
         grower = Grower(self.replay.exact_source, settings)
         return grower.start(self.problem, 0)
 
-    def search(self, splitter: Splitter, node: int, drawn: np.ndarray, tracing: bool) -> None:
-        """Search the node's rows as if they were a root."""
-        record, splitter.tracing = self.growth.nodes[node], tracing
+    def plant(self, splitter: Splitter, node: int) -> Splitter:
+        """Make the node's rows the splitter's root."""
+        record = self.growth.nodes[node]
         splitter.plant(self.rows(node), self.growth.sums[node], record["lower"], record["upper"])
-        splitter.step(NO_NODES, 0, drawn[None].copy())
+        return splitter
+
+    def best_gain(self, splitter: Splitter, node: int) -> float:
+        drawn = self.columns(node)[0][None].copy()
+        self.plant(splitter, node).search_nodes(ROOT, drawn)
+        return float(splitter.gains[0])
 
     def trace(
         self, node: int, drawn: np.ndarray, exact: bool = False
@@ -149,8 +150,7 @@ class GrownTree:
         """The node's candidates on the `drawn` columns, in the order of ties; their thresholds."""
         with self.replay.threads():
             splitter = self.exact if exact else self.grower.splitter
-            self.search(splitter, node, drawn, True)
-        trace, layout = splitter.take_trace(), splitter.layout
+            trace, layout = self.plant(splitter, node).trace(drawn[None].copy()), splitter.layout
         within = np.where(layout.features["categorical"][trace["feature"]], 0, trace["cut"])
         trace = trace[np.lexsort((within, trace["feature"]))]
         thresholds = np.empty(len(trace))
@@ -159,14 +159,11 @@ class GrownTree:
 
     def regret(self, node: int) -> float:
         """The gain lost against exact search of the same rows and columns."""
-        drawn = self.columns(node)[0]
         with self.replay.threads():
-            self.search(self.exact, node, drawn, False)
-            best, own = float(self.exact.gains[0]), self.tree.nodes["gain"][node]
+            best, won = self.best_gain(self.exact, node), self.tree.nodes["gain"][node]
             if self.tree.nodes["left"][node] < 0:
-                self.search(self.grower.splitter, node, drawn, False)
-                own = max(self.grower.splitter.gains[0], 0.0)
-        return max(best - float(own), 0.0)
+                won = max(self.best_gain(self.grower.splitter, node), 0.0)
+        return max(best - float(won), 0.0)
 
     def values(self, f: int, rows: np.ndarray) -> np.ndarray:
         """One column's values in some rows."""

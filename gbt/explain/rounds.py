@@ -7,12 +7,12 @@ import pandas as pd
 
 from gbt.boosters.adaboost import SAMME
 from gbt.data.table import as_matrix, is_sparse, take_rows
-from gbt.ensemble import Ensemble
 from gbt.explain.replay import GrownTree, Replay, place
 from gbt.kernels.records import H, Table
+from gbt.model.ensemble import Ensemble
+from gbt.model.predictor import Predictor
+from gbt.model.tree import read_only
 from gbt.plot import inside
-from gbt.predictor import Predictor
-from gbt.tree import read_only
 
 
 class RoundExplanation:
@@ -58,7 +58,7 @@ class RoundExplanation:
     def columns(self, output: int = 0) -> list[Any]:
         """The columns that the tree of one class drew. Its nodes may draw fewer."""
         labels = self._replay.ensemble.schema.labels
-        return [labels[f] for f in np.flatnonzero(self._tree(output).grower.tree_columns[0])]
+        return [labels[f] for f in np.flatnonzero(self._tree(output).grower.draws.of_tree[0])]
 
     def thresholds(self, feature: Any, output: int = 0) -> np.ndarray:
         """A numeric column's bin edges or proposed candidates; the root's, where nodes differ."""
@@ -75,7 +75,7 @@ class RoundExplanation:
         """Draw a column's candidates over its cumulative hessian. Returns the Axes."""
         grown, schema = self._tree(output), self._replay.ensemble.schema
         f, thresholds = schema.position(feature), self.thresholds(feature, output)
-        values, h = grown.values(f, self.rows), grown.grower.stats[self.rows, H]
+        values, h = grown.values(f, self.rows), grown.grower.lanes.stats[self.rows, H]
         return inside.quantiles(values, h, thresholds, schema.title(f), ax)
 
     def plot_sample(self, ax: Any = None) -> Any:

@@ -9,8 +9,8 @@ import pandas as pd
 from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree, place
 from gbt.kernels.records import COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, G, H
+from gbt.model.tree import read_only
 from gbt.plot import inside
-from gbt.tree import read_only
 
 STOPS = {
     "max_depth": "it is at max_depth",
@@ -172,7 +172,7 @@ class SplitExplanation:
         known = self._schema.categories.get(f)
         edges = layout.values_of(f) if known is None else np.arange(size)
         sums = np.zeros((size + 1, 3), np.int64)
-        np.add.at(sums, np.searchsorted(edges, values), grown.grower.stats[rows, :3])
+        np.add.at(sums, np.searchsorted(edges, values), grown.grower.lanes.stats[rows, :3])
         index = pd.Index([*(edges if known is None else known[:size]), np.nan], name="bin")
         columns = {"G": sums[:, G] * grown.units[0], "H": sums[:, H] * grown.units[1]}
         frame = pd.DataFrame(columns | {"n": sums[:, COUNT]}, index)

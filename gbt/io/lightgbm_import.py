@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.peer_input import NEAR_ZERO
+from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
+from gbt.data.dialects import NEAR_ZERO
 from gbt.data.schema import Schema
 from gbt.io.peer_trees import (
     Imported,
@@ -20,8 +21,7 @@ from gbt.io.peer_trees import (
     role_of,
 )
 from gbt.io.validation import check_ensemble, reading, require
-from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
-from gbt.tree import Tree
+from gbt.model.tree import Tree
 
 OBJECTIVES = {  # its name: gbt's link, and gbt's nearest objective
     "regression": ("identity", "squared"),

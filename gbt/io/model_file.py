@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +12,26 @@ import numpy as np
 import pandas as pd
 
 from gbt.data.schema import Schema
-from gbt.ensemble import Ensemble, Round, Setup
 from gbt.io.validation import check_ensemble, pack_sets, reading, require
-from gbt.io.values import decode, encode, encode_floats, floats, integers
+from gbt.io.values import decode, encode, encode_array, floats, integers, keep
 from gbt.kernels.records import TREE_NODE
-from gbt.tree import Tree
+from gbt.model.ensemble import Ensemble, Round, Setup
+from gbt.model.tree import Tree
 
 VERSION = 1
 INTEGERS = ("feature", "left", "missing_left", "categories", "n")
+PLAIN = ("base", "combine", "link", "seed", "best", "bundles", "extras")
 FLOATS = ("threshold", "gain", "G", "H", "value")
 Document = dict[str, Any]
+Encode = Callable[[Any], Any]  # `encode` for a file, and `keep` for a pickle
 
 
 def _tree_document(tree: Tree) -> Document:
     return {
         "output": tree.output,
-        **{name: tree.nodes[name].tolist() for name in INTEGERS},
-        **{name: encode_floats(tree.nodes[name]) for name in FLOATS},
+        **{name: tree.nodes[name] for name in INTEGERS + FLOATS},
         "sets": [tree.set_codes(n).tolist() for n in np.flatnonzero(tree.nodes["categories"] >= 0)],
-        "votes": None if tree.votes is None else tree.votes.tolist(),
+        "votes": tree.votes,
     }
 
 
@@ -50,7 +52,7 @@ def _round_document(own: Round, setups: dict[Any, int]) -> Document:
         **{name: encode(getattr(own, name)) for name in plain},
         "setup": setups.get(own.setup),
         "metrics": {name: encode(value) for name, value in own.metrics.items()},
-        "linear": None if own.linear is None else own.linear.tolist(),
+        "linear": own.linear,
         "trees": [_tree_document(tree) for tree in own.trees],
     }
 
@@ -77,7 +79,9 @@ def _read_round(document: Document, setups: list[Setup], schema: Schema) -> Roun
     )
 
 
-def _classes_document(classes: np.ndarray) -> Document:
+def _classes_document(classes: np.ndarray, encode: Encode) -> Document:
+    if encode is keep:
+        return {"values": keep(classes)}
     values = classes.astype(np.int64) if classes.dtype.kind in "Mm" else classes
     return {
         "dtype": "U" if classes.dtype.kind == "U" else classes.dtype.str,
@@ -86,14 +90,17 @@ def _classes_document(classes: np.ndarray) -> Document:
 
 
 def _read_classes(document: Document) -> np.ndarray:
+    if isinstance(values := decode(document["values"]), np.ndarray):
+        return values
     dtype = np.dtype(str(document["dtype"]))
     require(dtype.kind in "biufUOMm" and dtype.itemsize <= 16, "its classes have an unknown dtype")
-    return np.array(decode(document["values"]), dtype)
+    return np.array(values, dtype)
 
 
-def _params_document(params: dict[str, Any]) -> Document:
+def _params_document(params: dict[str, Any], encode: Encode) -> Document:
     drawn = isinstance(params.get("random_state"), np.random.RandomState | np.random.Generator)
     lost = {"callbacks", *["random_state"] * drawn}  # neither is needed to replay a round
+    lost = set() if encode is keep else lost
     return {name: None if name in lost else encode(own) for name, own in params.items()}
 
 
@@ -101,7 +108,7 @@ def _read_params(document: Document) -> dict[str, Any]:
     return {name: decode(own) for name, own in document.items()}
 
 
-def to_document(estimator: str, params: dict[str, Any], ensemble: Ensemble) -> Document:
+def _ensemble_document(ensemble: Ensemble, encode: Encode) -> Document:
     schema = ensemble.schema
     for name in schema.names or ():
         if decode(encode(name)) != name:
@@ -109,10 +116,6 @@ def to_document(estimator: str, params: dict[str, Any], ensemble: Ensemble) -> D
     used: Any = dict.fromkeys(own.setup for own in ensemble.rounds if own.setup is not None)
     setups = {setup: place for place, setup in enumerate(used)}
     return {
-        "format": "gbt",
-        "version": VERSION,
-        "estimator": estimator,
-        "params": _params_document(params),
         "columns": {
             "names": encode(schema.names),
             "kinds": schema.kinds,
@@ -121,22 +124,9 @@ def to_document(estimator: str, params: dict[str, Any], ensemble: Ensemble) -> D
             "origin": schema.origin,
             **{name: getattr(schema, name) for name in ("ordered", "coded", "sparse")},
         },
-        "classes": _optional(_classes_document, ensemble.classes),
-        "base": ensemble.base.tolist(),
-        **{
-            name: getattr(ensemble, name) for name in ("combine", "link", "seed", "best", "bundles")
-        },
-        "extras": {
-            name: encode_floats(np.array(own, float)) for name, own in ensemble.extras.items()
-        },
-        "setups": [
-            {
-                "params": _params_document(own.params),
-                "seed": own.seed,
-                "fingerprint": own.fingerprint,
-            }
-            for own in setups
-        ],
+        "classes": _optional(lambda classes: _classes_document(classes, encode), ensemble.classes),
+        **{name: getattr(ensemble, name) for name in PLAIN},
+        "setups": [vars(own) | {"params": _params_document(own.params, encode)} for own in setups],
         "rounds": [_round_document(own, setups) for own in ensemble.rounds],
     }
 
@@ -157,7 +147,7 @@ def _read_ensemble(document: Document) -> Ensemble:
         Setup(_read_params(own["params"]), _index(own["seed"]), str(own["fingerprint"]))
         for own in document["setups"]
     ]
-    ensemble = Ensemble(
+    return Ensemble(
         schema, floats(document["base"]), document["combine"], document["link"],
         classes=_optional(_read_classes, document["classes"]),
         seed=_index(document["seed"]),
@@ -166,13 +156,36 @@ def _read_ensemble(document: Document) -> Ensemble:
         bundles=[integers(own).tolist() for own in document["bundles"]],
         extras={name: floats(own) for name, own in document["extras"].items()},
     )  # fmt: skip
-    return check_ensemble(ensemble)
+
+
+def to_state(attributes: dict[str, Any]) -> Document:
+    """An estimator's attributes for a pickle: the file's form, with its plug-ins as they are."""
+    others = {name: value for name, value in attributes.items() if name != "_ensemble"}
+    state = {"format": "gbt", "version": VERSION, "params": _params_document(others, keep)}
+    fitted = attributes.get("_ensemble")
+    return state | ({} if fitted is None else _ensemble_document(fitted, keep))
+
+
+def from_state(state: Document) -> dict[str, Any]:
+    if state.get("format") != "gbt":  # the first release pickled the attributes themselves
+        return {name: value for name, value in state.items() if name != "_sklearn_version"}
+    _check_version(state)
+    fitted = {"_ensemble": _read_ensemble(state)} if "rounds" in state else {}
+    return _read_params(state["params"]) | fitted
+
+
+def _check_version(document: Document) -> None:
+    version = _index(document["version"])
+    require(
+        version <= VERSION, f"its format version {version} is newer than this gbt's: upgrade gbt"
+    )
+    require(version > 0, "there is no format version 0")
 
 
 def write(path: Any, estimator: str, params: dict[str, Any], ensemble: Ensemble) -> None:
-    text = json.dumps(
-        to_document(estimator, params, ensemble), allow_nan=False, separators=(",", ":")
-    )
+    document = {"format": "gbt", "version": VERSION, "estimator": estimator}
+    document |= {"params": _params_document(params, encode)} | _ensemble_document(ensemble, encode)
+    text = json.dumps(document, allow_nan=False, separators=(",", ":"), default=encode_array)
     target = Path(path).resolve()
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
@@ -203,14 +216,6 @@ def read(path: Any) -> tuple[str, dict[str, Any], Ensemble]:
             isinstance(document, dict) and document.get("format") == "gbt",
             "it is another kind of file; a peer's model needs from_xgboost or from_lightgbm",
         )
-        version = _index(document["version"])
-        require(
-            version <= VERSION,
-            f"its format version {version} is newer than this gbt's: upgrade gbt",
-        )
-        require(version > 0, "there is no format version 0")
-        return (
-            str(document["estimator"]),
-            _read_params(document["params"]),
-            _read_ensemble(document),
-        )
+        _check_version(document)
+        ensemble = check_ensemble(_read_ensemble(document))
+        return str(document["estimator"]), _read_params(document["params"]), ensemble

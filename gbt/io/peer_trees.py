@@ -7,10 +7,10 @@ import pandas as pd
 
 from gbt.data import columns
 from gbt.data.schema import Schema
-from gbt.ensemble import SUM, Ensemble, Round
 from gbt.io.validation import MAX_IMPORTED_FEATURES, pack_sets, require
 from gbt.kernels.records import TREE_NODE
-from gbt.tree import Tree
+from gbt.model.ensemble import SUM, Ensemble, Round
+from gbt.model.tree import Tree
 
 
 class Imported(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gbt import links
+from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
 from gbt.data import columns
 from gbt.data.schema import Schema
-from gbt.ensemble import MEAN, MEDIAN, SUM, Ensemble, Round
-from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
-from gbt.tree import Tree
+from gbt.model.ensemble import MEAN, MEDIAN, SUM, Ensemble, Round
+from gbt.model.tree import Tree
+from gbt.objectives import links
 
 KINDS = {columns.NUMBER, columns.CATEGORY, columns.DATETIME, columns.DURATION, columns.EMPTY}
 LARGEST = 1e200  # of a leaf's value, so that no sum of them overflows

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbt import sampling
-from gbt.dropout import DART
+from gbt.boosters import sampling
+from gbt.boosters.dropout import DART
+from gbt.core.part import Unsaved
+from gbt.growth import methods
 from gbt.objectives import losses
-from gbt.part import Unsaved
-from gbt.splitters import methods
 
 PARTS: dict[str, Any] = {
     kind.__name__: kind
@@ -45,7 +45,17 @@ def encode(value: Any) -> Any:
     }
 
 
+def keep(value: Any) -> Any:
+    """`encode` for a pickle, which can hold any object. Only gbt's own go by name."""
+    if isinstance(value, Unsaved):
+        return encode(value)
+    if type(value) in PARTS.values():
+        return {"part": [type(value).__name__, {"object": value.get_params()}]}
+    return {"object": value}
+
+
 _DECODERS = {
+    "object": lambda value: value,
     "float": float,
     "tuple": lambda items: tuple(decode(items)),
     "dict": lambda pairs: dict(decode(pairs)),
@@ -64,8 +74,10 @@ def decode(value: Any) -> Any:
     return value
 
 
-def encode_floats(array: np.ndarray) -> Any:
+def encode_array(array: np.ndarray) -> Any:
     """Nested lists, with "nan", "inf" and "-inf" as text, which NumPy reads back."""
+    if np.isfinite(array).all():
+        return array.tolist()
     cells, odd = array.astype(object), ~np.isfinite(array)
     cells[odd] = array[odd].astype(str)
     return cells.tolist()
@@ -80,6 +92,8 @@ def integers(values: Any) -> np.ndarray:
 
 
 def floats(values: Any) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        return values
     array = np.array(values, object)
     if np.equal(array, None).any():  # type: ignore[call-overload]
         raise ValueError("a list of numbers holds null")

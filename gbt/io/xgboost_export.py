@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from gbt.core.notices import warn
 from gbt.data.schema import Schema
-from gbt.ensemble import MEAN, MEDIAN, Ensemble
-from gbt.notices import warn
-from gbt.tree import Tree
+from gbt.model.ensemble import MEAN, MEDIAN, Ensemble
+from gbt.model.tree import Tree
 
 LINKS = {  # gbt's link: XGBoost's objective, and the base_score that means a raw score of 0
     "identity": ("reg:squarederror", 0.0),

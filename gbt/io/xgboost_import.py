@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
+from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
+from gbt.core.notices import warn
 from gbt.data.schema import Schema
 from gbt.io.peer_trees import (
     Imported,
@@ -20,9 +22,7 @@ from gbt.io.peer_trees import (
 )
 from gbt.io.validation import check_ensemble, reading, require
 from gbt.io.values import floats, integers
-from gbt.limits import MAX_CATEGORIES, MAX_CLASSES
-from gbt.notices import warn
-from gbt.tree import Tree
+from gbt.model.tree import Tree
 
 OBJECTIVES = {  # its name: gbt's link, and gbt's nearest objective
     "reg:squarederror": ("identity", "squared"),
@@ -47,7 +47,7 @@ def _category_names(encoding: dict[str, Any]) -> list[Any]:
         return list(encoding["values"])
     text, offsets = bytes(own % 256 for own in encoding["values"]), encoding["offsets"]
     names = [text[a:b].decode(errors="replace") for a, b in zip(offsets, offsets[1:])]
-    # From pandas, XGBoost counts characters but cuts bytes: see `peer_input.lost_names`.
+    # From pandas, XGBoost counts characters but cuts bytes: see `dialects.lost_names`.
     return (
         names
         if text.isascii()

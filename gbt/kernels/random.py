@@ -1,6 +1,6 @@
 """Keyed randomness: a draw is a hash of what it is for, never the next of a stream."""
 
-from gbt.kernels.jit import Array, inline, kernel, prange, signed, u
+from gbt.kernels.runtime.jit import Array, inline, kernel, prange, signed, u
 
 
 @inline

@@ -4,7 +4,7 @@ Each row's statistics, and every sum of them, are int64 *lanes*:
 
     [g, h]                                  the fast path
     [g, h, count, 0]                        when rows must be counted
-    [g, h, count, class 0, class 1, ...]    for a tree of K classes (padded to an even length)
+    [g, h, count, s₀, s₁, ...]              a criterion's own statistics (padded to an even length)
 
 A drawn row has h >= 1, so a sum is empty exactly when its h is 0.
 
@@ -22,12 +22,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.kernels.jit import Array
+from gbt.kernels.runtime.jit import Array, Record
 
-G, H, COUNT, CLASSES = range(4)  # lanes
+G, H, COUNT, STATISTICS = range(4)  # lanes
 NARROW, WIDE, SPARSE = range(3)  # how a feature's bins are stored: see `Bins`
 NARROW_CELLS = 256
-VALID, FEW_ROWS, LIGHT, NOT_MONOTONE = range(4)  # verdicts on a candidate
+ROW = 2**32 - 1  # the bits of a presorted entry that hold its row
+VALID, FEW_ROWS, LIGHT, NOT_MONOTONE, FAULTY, NO_CANDIDATE = range(6)  # verdicts on a boundary
+# What a search is for: each node's best split, each feature's, an explanation, or one of the
+# two passes over an oblivious level.
+BEST, BY_FEATURE, TRACE, SUM_LEVEL, TAKE_LEVEL = range(5)
 # The phases of a growth step. New nodes that will stay leaves get CLOSE in place of a search.
 OPEN, PARTITION, BUILD, SUBTRACT, SCAN, CLOSE = 1, 2, 4, 8, 16, 32
 SEARCH = BUILD | SUBTRACT | SCAN
@@ -39,7 +43,7 @@ def _record(integers: str, floats: str = "") -> np.dtype:
 
 
 # `missing` and `implied` are bins, or -1; `column` is the feature's place in its `storage`.
-FEATURE = _record("first size missing implied categorical storage column")
+FEATURE = _record("first size missing implied categorical storage column monotone")
 
 # `left` is 0 in a leaf, and the right child is left + 1. `slot` is where the node's histogram
 # is kept, or -1. Its weight must lie in [lower, upper] (monotone constraints).
@@ -51,13 +55,24 @@ NODE = _record("parent left depth slot", "lower upper")
 SPLIT = _record("feature cut above missing_left", "gain merit")
 
 # One row of a trace. `missing_left` is -1 when the node has no missing value in the feature.
-CANDIDATE = _record("node feature cut above missing_left verdict g h count", "gain")
+CANDIDATE = np.dtype(
+    {
+        "names": "gain g h count feature cut above missing_left verdict".split(),
+        "formats": "f8 i8 i8 i4 i4 i4 i4 i1 i1".split(),
+    }
+)
+SCORE = _record("verdict", "gain")
+TALLY = _record("scored faults traced", "a b c d e")  # padded to a cache line
 
 # One unit of an integer sum is worth `g_unit` or `h_unit`; `lightest` is the least h of a row.
-# `criterion` is the address of a compiled function, or 0 for the Newton gain.
+# `criterion` is the address of a compiled function of `n_read` lanes from `first_read`, or 0 for
+# the Newton gain. With `shares` those lanes add up to H. `ceiling` and `slope` are its bounds
+# (see `pruned`), or 0.
 RULES = _record(
-    "min_samples criterion n_classes gini noise_key fixed_order local_bins",
-    "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise category_cost",
+    "min_samples criterion first_read n_read shares noise_key fixed_order local_bins purpose "
+    "level_cut level_missing_left",
+    "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise category_cost "
+    "ceiling slope level_scale",
 )
 
 # A finished tree. `categories` is the node's row in the tree's category sets, or -1.
@@ -79,18 +94,24 @@ class Table(NamedTuple):
     absent: Array  # [feature] the value that is not worth storing: 0, or NaN
 
 
+class OtherBins(NamedTuple):
+    """The columns that do not fit in a byte, and those that are mostly absent."""
+
+    wide_rows: Array  # uint16 or uint32 [row, column]
+    wide_firsts: Array  # [column] the cell that its codes count from
+    row_starts: Array  # sparse features' cells by row,
+    row_cells: Array
+    column_starts: Array  # and by column
+    column_rows: Array
+    column_cells: Array
+
+
 class Bins(NamedTuple):
     """Binned values. Histograms read them by row, and partitions by column."""
 
     narrow_rows: Array  # uint8 [row, column]; column c owns cells 256c to 256c + 255
     narrow_columns: Array
-    wide_rows: Array  # uint32 [row, column] cells, for columns of more than 256
-    wide_columns: Array
-    row_starts: Array  # sparse features by row,
-    row_cells: Array
-    column_starts: Array  # and by column
-    column_rows: Array
-    column_cells: Array
+    other: OtherBins | None  # None, here and below, leaves its branches uncompiled
     order: Array  # features in the order of their cells
     blocks: Array  # BLOCK
 
@@ -113,24 +134,63 @@ class Rows(NamedTuple):
     spans: Array
 
 
+class Best(NamedTuple):
+    """Each task's best split so far, indexed by [task, node of the batch]."""
+
+    splits: Array  # SPLIT
+    sums: Array  # [..., lane] those of the left side
+    members: Array  # [..., word]
+
+
+class Categories(NamedTuple):
+    ranks: Array  # [cell] an oblivious tree's order, from 1; empty for other trees
+    keys: Array  # [task, place] what they are sorted by,
+    buckets: Array  # [task, place, lane] their sums in that order,
+    bins: Array  # [task, place] and which they are
+
+
+class Ledger(NamedTuple):
+    """What the plain scan writes down, and what is made of it."""
+
+    scores: Array  # SCORE [task, missing_left, bucket]
+    trace: Array  # CANDIDATE [task, :]
+    level: Array  # [missing_left, cut] how a level's summed gain changes from cut to cut,
+    starts: Array  # [feature] and where each feature's cuts start in that
+    feature_gains: Array  # [node of the batch, feature]
+
+
 class Search(NamedTuple):
-    """What the scan reads, then scratch space whose first index is the task."""
+    """What the scan reads, then space whose first index is the task."""
 
     rules: Array  # RULES, one element
     features: Array  # FEATURE
-    monotone: Array  # [feature] -1, 0 or 1
-    drawn: Array  # [node of the batch, feature], or one row for all: may it be split on?
-    ranks: Array  # [cell] the order of categories, when `rules.fixed_order`
-    best: Array  # SPLIT [task, node of the batch]
-    best_sums: Array  # [task, node of the batch, lane]
-    best_members: Array  # [task, node of the batch, word]
+    units: Array  # [lane] what one unit of each is worth
+    best: Best
     running: Array  # [task, lane] the left sums so far
-    real: Array  # [task, :] floats for a criterion, then the keys that order categories
-    ordered: Array  # [task, place, lane] categories' sums in that order,
-    ordered_bins: Array  # [task, place] and which they are
-    trace: Array  # CANDIDATE [task, :], empty unless someone is looking
-    counters: Array  # [task, SCORED or TRACED or FAULTS]
-    feature_gains: Array  # [node of the batch, feature] each one's best; empty unless voting
+    real: Array  # [task, :] a criterion's arguments
+    tallies: Array  # TALLY [task]
+    categories: Categories | None
+    ledger: Ledger | None
 
 
-SCORED, TRACED, FAULTS = range(3)
+class Site(NamedTuple):
+    """One feature of one node, as the scan sees it."""
+
+    rules: Record
+    node: Record
+    feature: Record
+    total: Array  # [lane] the node's sums
+    weight: float  # the node's own
+    cost: float  # of a set of its categories
+    noise_key: int
+    units: Array
+    real: Array
+
+
+class Winner(NamedTuple):
+    """The best candidate of a scan: the boundary after `bucket`. Its gain is NaN if none won."""
+
+    merit: float
+    bucket: int
+    missing_left: int
+    gain: float

@@ -1,13 +1,14 @@
-"""What a loss must say about itself, and a numerical check that it tells the truth."""
+"""What a loss must say about itself."""
 
-import itertools
 import math
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from gbt.part import Part
+from gbt.core.part import Part
+from gbt.data.dataset import Data
+from gbt.objectives import minimise
+from gbt.objectives.evaluation import Evaluation
 
 
 class Objective(Part):
@@ -44,10 +45,31 @@ class Objective(Part):
         """Raise ValueError if the loss is not defined for these targets. Optional."""
 
     _metric = "loss"  # its column in `history_`
+    _ranks = False  # whether it needs each row's query
 
-    def _suited_to(self, data: Any) -> "Objective":
+    def _suited_to(self, data: Data) -> "Objective":
         """The objective to train with on this data."""
         return self
+
+    def _link(self, data: Data) -> str:
+        if self.link or data.classes is None:
+            return self.link or "identity"
+        return "softmax" if len(data.classes) > 2 else "logit"
+
+    def _count_scores(self, data: Data) -> int:
+        return (
+            len(data.classes) if data.classes is not None and self._link(data) == "softmax" else 1
+        )
+
+    def _evaluation(self, data: Data) -> Evaluation:
+        return Evaluation(self, data)
+
+    def _first_score(self, loss: Evaluation) -> np.ndarray:
+        return minimise.first_score(loss)
+
+    def _leaf_steps(self, loss: Evaluation, score: np.ndarray, groups: minimise.Groups) -> Any:
+        """What to add to the scores of each leaf's rows, for a loss that has no hessian."""
+        return minimise.best_steps(loss, score, groups, one_step=True)
 
     def _report(self, mean_loss: float) -> float:
         return mean_loss
@@ -56,96 +78,3 @@ class Objective(Part):
     def _max_step(self) -> float:
         """Under a log link a Newton step can overshoot without limit, so it is capped."""
         return 4.0 if self.link == "log" else math.inf
-
-
-def derivatives(objective: Objective, y: np.ndarray, score: np.ndarray) -> tuple[Any, Any]:
-    """The objective's g and h (or None), checked for shape."""
-    found = objective.gradients(y, score)
-    g, h = found if isinstance(found, tuple | list) and len(found) == 2 else (found, None)
-    if np.shape(g) != score.shape or np.asarray(h).shape not in (score.shape, ()):
-        raise ValueError(
-            f"{type(objective).__name__}.gradients must return g, or g and h, of shape "
-            f"{score.shape}; got {np.shape(g)}" + ("" if h is None else f" and {np.shape(h)}")
-        )
-    return np.asarray(g, float), None if h is None else np.broadcast_to(h, score.shape)
-
-
-def _examples(link: str | None) -> tuple[np.ndarray, np.ndarray]:
-    random = np.random.default_rng(0)
-    if link == "softmax":
-        return np.eye(3)[random.integers(3, size=200)], random.normal(size=(200, 3))
-    binary = link in ("logit", "half_logit")
-    y = random.integers(2, size=200) if binary else random.gamma(2.0, size=200)
-    return y.astype(float), random.normal(size=200)
-
-
-def _separates(objective: Objective, y: np.ndarray, score: np.ndarray) -> bool:
-    """Whether moving some rows' scores leaves the other rows' gradients as they are."""
-    moved, still = score.copy(), np.random.default_rng(0).random(len(y)) < 0.5
-    moved[~still] += 0.5
-    return np.array_equal(*(derivatives(objective, y, at)[0][still] for at in (score, moved)))
-
-
-def check_objective(
-    objective: Objective, y: Any = None, score: Any = None, tolerance: float = 1e-4
-) -> pd.Series:
-    """Test an objective's derivatives against finite differences.
-
-    Parameters
-    ----------
-    objective : Objective
-    y, score : array-like, optional
-        Where to test. By default, 200 random points that suit the objective's link.
-    tolerance : float, default 1e-4
-        The largest error allowed, relative to the derivative's size.
-
-    Returns
-    -------
-    Series
-        The largest error of g (against `loss`) and of h (against g), for those that it defines.
-
-    Raises
-    ------
-    ValueError
-        If a derivative is wrong, with the point at which it is worst.
-    """
-    usual_y, usual_score = _examples(objective.link)
-    y = usual_y if y is None else np.asarray(y, float)
-    score = np.resize(usual_score, y.shape) if score is None else np.asarray(score, float)
-    g, h = derivatives(objective, y, score)
-    checks: dict[str, Any] = {}
-    if objective.loss(y, score) is not None:
-        checks["g"] = g, lambda at, _: objective.loss(y, at)
-    if h is not None:
-        checks["h"] = h, lambda at, k: derivatives(objective, y, at)[0].reshape(len(y), -1)[:, k]
-    if not checks:
-        raise ValueError("there is nothing to check g against: define loss(), or return h too")
-    errors = {}
-    for name, (claimed, function) in checks.items():
-        claimed = claimed.reshape(len(y), -1)
-        slopes = np.empty((2, *claimed.shape))
-        # Unless rows are independent, one row's score moves the others' losses too.
-        moves = (
-            [slice(None)] if objective.by_row or _separates(objective, y, score) else range(len(y))
-        )
-        for rows, k in itertools.product(moves, range(claimed.shape[1])):
-            step = np.zeros(claimed.shape)
-            step[rows, k] = 1e-6
-            below, here, above = (
-                np.asarray(function(score + side * step.reshape(score.shape), k))
-                for side in (-1, 0, 1)
-            )
-            for side, change in enumerate([here - below, above - here]):
-                whole = name == "g" and not isinstance(rows, slice)
-                slopes[side, rows, k] = (change.sum() if whole else change[rows]) / 1e-6
-        # At a kink, any value between the two slopes is right.
-        missed = np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)).clip(0)
-        missed /= np.abs(slopes).mean(axis=0) + np.abs(slopes).mean() + 1e-300
-        errors[name] = missed.max()
-        if not errors[name] <= tolerance:
-            row, k = np.unravel_index(missed.argmax(), missed.shape)
-            raise ValueError(
-                f"{type(objective).__name__}: {name} is {claimed[row, k]:.6g} at y={y[row]}, "
-                f"score={score[row]}, but finite differences give {slopes[:, row, k].mean():.6g}"
-            )
-    return pd.Series(errors, name="largest error")

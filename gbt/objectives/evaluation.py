@@ -2,31 +2,47 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import xlogy
 
-from gbt.data.dataset import Dataset
-from gbt.kernels import losses as compiled
-from gbt.kernels.ranking import lambdas
-from gbt.kernels.threads import team, thread_map
-from gbt.metrics import Queries
-from gbt.objectives.base import Objective, derivatives
-from gbt.objectives.losses import LambdaMART, Logistic, Softmax, Squared
+from gbt.data.dataset import Data
+from gbt.kernels.runtime.threads import team, thread_map
+from gbt.kernels.score import losses as compiled
+
+if TYPE_CHECKING:
+    from gbt.objectives.base import Objective
 
 SLICE = 2**15  # rows whose temporary arrays stay in the cache
+
+
+def derivatives(objective: "Objective", y: np.ndarray, score: np.ndarray) -> tuple[Any, Any]:
+    """The objective's g and h (or None), checked for shape."""
+    found = objective.gradients(y, score)
+    g, h = found if isinstance(found, tuple | list) and len(found) == 2 else (found, None)
+    if np.shape(g) != score.shape or np.asarray(h).shape not in (score.shape, ()):
+        raise ValueError(
+            f"{type(objective).__name__}.gradients must return g, or g and h, of shape "
+            f"{score.shape}; got {np.shape(g)}" + ("" if h is None else f" and {np.shape(h)}")
+        )
+    return np.asarray(g, float), None if h is None else np.broadcast_to(h, score.shape)
 
 
 class Evaluation:
     """Calls the objective's own NumPy methods. Scores, g and h are all [output, row]."""
 
     has_hessian = True
+    unit_free = False  # whether h is known to be about 1, whatever the unit of y
 
-    def __init__(self, objective: Objective, data: Dataset, n_outputs: int) -> None:
+    def __init__(self, objective: "Objective", data: Data) -> None:
+        objective.check_targets(data.y[0] if len(data.y) == 1 else data.y.T)
+        n_outputs = objective._count_scores(data)
+        if n_outputs == 2 and len(data.y) == 1:
+            data = replace(data, y=np.concatenate([1 - data.y, data.y]))
         self.objective, self.data, self.n_outputs = objective, data, n_outputs
         self.metric = objective._metric
-        self.has_loss = type(objective).loss is not Objective.loss
+        self.has_loss = type(objective).loss.__qualname__ != "Objective.loss"
         self.g, self.h = np.empty((2, n_outputs, data.n_rows))
 
     @cached_property
@@ -79,49 +95,20 @@ class Evaluation:
 class CompiledEvaluation(Evaluation):
     """The three losses that most fits use have a kernel."""
 
-    KINDS = {Squared: compiled.SQUARED, Logistic: compiled.LOGISTIC, Softmax: compiled.SOFTMAX}
+    unit_free = True
 
-    def __init__(self, objective: Objective, data: Dataset, n_outputs: int) -> None:
-        super().__init__(objective, data, n_outputs)
-        self.kind = self.KINDS[type(objective)]
+    def __init__(self, objective: "Objective", data: Data, kernel: str) -> None:
+        super().__init__(objective, data)
+        data, self.kernel = self.data, kernel
+        self.targets = [data.y if name == kernel else None for name in compiled.KERNELS]
         self.scratch = np.empty((team.size, 3, compiled.CHUNK))
         self.sums = np.empty(-(-data.n_rows // compiled.CHUNK))
         soft = len(data.y) > 1  # the kernel gives the cross-entropy, and this makes it the KL
         self.entropy = -self._total(xlogy(data.y, data.y).T, slice(None)) if soft else 0.0
 
     def at(self, score: np.ndarray, slopes: bool = True, loss: bool = True) -> float | None:
-        data = self.data
         compiled.evaluate.unchecked(
-            self.kind, data.y, score, data.weights, self.g, self.h, self.scratch, self.sums
-        )
+            *self.targets, score, self.data.weights, self.g, self.h, self.scratch, self.sums,
+            variant=self.kernel,
+        )  # fmt: skip
         return self._mean(float(self.sums.sum()) - self.entropy)
-
-
-class RankingEvaluation(Evaluation):
-    """LambdaMART has gradients but no loss: what it reports is NDCG."""
-
-    def __init__(self, objective: LambdaMART, data: Dataset, n_outputs: int) -> None:
-        super().__init__(objective, data, n_outputs)
-        self.k, self.top, self.metric = objective.k, objective.truncation, f"ndcg@{objective.k}"
-        self.queries, self.has_loss = Queries(data), True
-        self.ideals = self.queries.ideal(self.top)
-        self.g[:] = self.h[:] = 0
-
-    def at(self, score: np.ndarray, slopes: bool = True, loss: bool = True) -> float | None:
-        own, ranked = self.queries, self.queries.rank(score[0])
-        if slopes:
-            lambdas(
-                ranked, own.starts, score[0], own.gains, own.discounts, self.ideals,
-                self.top, self.g[0], self.h[0],
-            )  # fmt: skip
-        return own.ndcg(score[0], self.k, ranked) if loss else None
-
-
-def evaluation(objective: Any, data: Dataset, n_outputs: int) -> Evaluation:
-    objective.check_targets(data.y[0] if len(data.y) == 1 else data.y.T)
-    if n_outputs == 2 and len(data.y) == 1:
-        data = replace(data, y=np.concatenate([1 - data.y, data.y]))
-    if isinstance(objective, LambdaMART):
-        return RankingEvaluation(objective, data, n_outputs)
-    kind = CompiledEvaluation if type(objective) in CompiledEvaluation.KINDS else Evaluation
-    return kind(objective, data, n_outputs)

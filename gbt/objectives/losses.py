@@ -6,21 +6,50 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_softmax, softmax, xlogy
 
-from gbt.kernels.losses import MIN_HESSIAN
-from gbt.links import safe_exp
+from gbt.core.part import check_choice, check_number
+from gbt.data.dataset import Data
+from gbt.kernels.score.losses import MIN_HESSIAN
+from gbt.objectives import links, minimise
 from gbt.objectives.base import Objective
-from gbt.part import check_number
+from gbt.objectives.evaluation import CompiledEvaluation, Evaluation
+from gbt.objectives.links import safe_exp
+from gbt.objectives.ranking import LambdaMART
 
 
 class _BuiltIn(Objective):
     link: str | None = "identity"
     by_row = True
 
+    @property
+    def _as_shipped(self) -> bool:
+        """A user's subclass may have changed anything, so it gets no shortcut."""
+        return type(self).__module__ == __name__
 
-class Squared(_BuiltIn):
+
+class _Compiled(_BuiltIn):
+    _kernel: str
+
+    def _evaluation(self, data: Data) -> Evaluation:
+        if self._as_shipped:
+            return CompiledEvaluation(self, data, self._kernel)
+        return super()._evaluation(data)
+
+    def _first_score(self, loss: Evaluation) -> np.ndarray:
+        return self._best_constant(loss) if self._as_shipped else super()._first_score(loss)
+
+    def _best_constant(self, loss: Evaluation) -> np.ndarray:
+        return minimise.log_odds(loss)
+
+
+class Squared(_Compiled):
     """½ (y - score)²; its best constant is the mean. `history_` shows the RMSE."""
 
-    _metric = "rmse"
+    _metric, _kernel = "rmse", "squared"
+
+    def _best_constant(self, loss: Evaluation) -> np.ndarray:
+        data = loss.data
+        rough = data.mean(data.y[0])  # a second pass removes the rounding of a large offset
+        return np.array([rough + data.mean(data.y[0] - rough)])
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         return score - y, 1.0
@@ -129,9 +158,9 @@ class Gamma(_LogLink):
         ratio = y * safe_exp(-score)
         return 1 - ratio, ratio
 
-    def _suited_to(self, data: Any) -> Objective:
+    def _suited_to(self, data: Data) -> Objective:
         self.check_targets(y := data.y[0])
-        wide = type(self) is Gamma and math.log(data.mean(y)) - data.mean(np.log(y)) > 2.5
+        wide = self._as_shipped and math.log(data.mean(y)) - data.mean(np.log(y)) > 2.5
         return _GammaOverManyScales() if wide else self
 
     def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
@@ -175,11 +204,11 @@ class Tweedie(_LogLink):
         return y**b / (a * b) - y * safe_exp(a * score) / a + safe_exp(b * score) / b
 
 
-class Logistic(_BuiltIn):
+class Logistic(_Compiled):
     """Log loss for two classes; the score is the log-odds."""
 
     link = "logit"
-    _metric = "log_loss"
+    _metric, _kernel = "log_loss", "logistic"
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         p = expit(score)
@@ -203,11 +232,14 @@ class Exponential(_BuiltIn):
         return self.gradients(y, score)[1]
 
 
-class Softmax(_BuiltIn):
+class Softmax(_Compiled):
     """Log loss for several classes, or the KL divergence from rows of class probabilities."""
 
     link = "softmax"
-    _metric = "log_loss"
+    _metric, _kernel = "log_loss", "softmax"
+
+    def _suited_to(self, data: Data) -> Objective:
+        return Logistic() if self._as_shipped and data.n_classes == 1 else self
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         p = softmax(score, axis=1)
@@ -215,28 +247,6 @@ class Softmax(_BuiltIn):
 
     def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
         return (xlogy(y, y) - y * log_softmax(score, axis=1)).sum(axis=1)
-
-
-class LambdaMART(Objective):
-    """Pairwise logistic loss, with each pair weighted by what a swap would change in NDCG.
-
-    Parameters
-    ----------
-    k : int, default 10
-        `history_` shows NDCG@k.
-    truncation : int, default 30
-        A pair counts only if one of its rows is ranked this high.
-    """
-
-    link = "identity"
-
-    def __init__(self, k: int = 10, truncation: int = 30) -> None:
-        self.k = k
-        self.truncation = truncation
-
-    def check(self) -> None:
-        check_number("k", self.k, 1, 2**31, whole=True)
-        check_number("truncation", self.truncation, 1, 2**31, whole=True)
 
 
 FOR_NUMBERS: dict[str, type[Objective]] = {
@@ -255,3 +265,21 @@ FOR_CLASSES: dict[str, type[Objective]] = {
 }
 FOR_RANKS: dict[str, type[Objective]] = {"lambdamart": LambdaMART, **FOR_NUMBERS}
 ALIASES = {"squared_error": "squared", "absolute_error": "absolute", "lambdarank": "lambdamart"}
+
+
+def read_objective(wanted: Any, data: Data, owner: str) -> Objective:
+    """The objective that a parameter names, checked against the kind of targets."""
+    count, objective = data.n_classes, wanted
+    if not isinstance(wanted, Objective):
+        known = FOR_NUMBERS if data.qid is None else FOR_RANKS
+        known = {"log_loss": Softmax if count > 2 else Logistic, **FOR_CLASSES} if count else known
+        name = ALIASES.get(wanted, wanted) if isinstance(wanted, str) else wanted
+        check_choice("objective", name, known)
+        objective = known[name]()
+    objective.check()
+    suitable = links.FOR_NUMBERS if not count else ["softmax", *links.FOR_TWO_CLASSES]
+    link = objective._link(data)
+    if link not in (["softmax"] if count > 2 else suitable) or objective._ranks > data.has_queries:
+        what = f"a classifier of {count} classes" if count else owner
+        raise ValueError(f"objective {objective!r} does not suit {what}")
+    return objective._suited_to(data)

@@ -4,21 +4,34 @@ All of it is worked out from the gradients, so a user's loss is treated as a bui
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gbt import keys
-from gbt.data.dataset import Dataset
-from gbt.objectives.base import Objective, derivatives
-from gbt.objectives.evaluation import Evaluation
-from gbt.objectives.losses import LambdaMART, Squared
-from gbt.sums import Quantiser, group_quantiles, group_sums
+from gbt.core import keys
+from gbt.core.ranks import group_quantiles
+from gbt.core.sums import Quantiser, group_sums
+from gbt.data.dataset import Data
+from gbt.objectives.evaluation import Evaluation, derivatives
+
+if TYPE_CHECKING:
+    from gbt.objectives.base import Objective
 
 RAREST = 1e-15  # the first probability of a class that has no weight
 CLOSE_ENOUGH = 1e-12  # nearer to a root than this, the rounding of a million rows hides the slope
 
 
-def _residual_slopes(objective: Objective) -> np.ndarray | None:
+class Groups(NamedTuple):
+    """Some rows, in `count` groups that each move one of their scores together."""
+
+    output: int
+    rows: np.ndarray
+    weights: np.ndarray  # of those rows, or empty
+    places: np.ndarray  # the group of each
+    count: int  # type: ignore[assignment]
+
+
+def _residual_slopes(objective: "Objective") -> np.ndarray | None:
     """g at six residuals from -1e100 to 1e100, if it depends on the residual alone."""
     if objective.link not in (None, "identity"):
         return None
@@ -32,7 +45,7 @@ def _residual_slopes(objective: Objective) -> np.ndarray | None:
     return g if np.allclose(g[[1, 4]], shifted[[1, 4]], rtol=1e-12, atol=0) else None
 
 
-def quantile_of(objective: Objective) -> float | None:
+def quantile_of(objective: "Objective") -> float | None:
     """If g is a step at the target, the minimiser is a quantile of the residuals: which one."""
     g = _residual_slopes(objective)
     if g is None or np.ptp(g[:3]) or np.ptp(g[3:]) or not g[0] < 0 < g[-1]:
@@ -40,7 +53,7 @@ def quantile_of(objective: Objective) -> float | None:
     return float(g[0] / (g[0] - g[-1]))
 
 
-def is_like_huber(objective: Objective) -> bool:
+def is_like_huber(objective: "Objective") -> bool:
     """Whether g is the residual itself near zero, and no steeper further out."""
     g = _residual_slopes(objective)
     return g is not None and abs(g[3] / 1e-100 - 1) < 1e-9 and 0 < g[4] == -g[1] <= 1
@@ -69,16 +82,13 @@ def find_roots(
     return np.where(too_high, low, np.where(too_low, high, np.where(found == found, found, start)))
 
 
-def best_steps(
-    loss: Evaluation, score: np.ndarray, output: int, rows: np.ndarray, weights: np.ndarray,
-    groups: np.ndarray, n_groups: int, one_step: bool,
-) -> np.ndarray:  # fmt: skip
+def best_steps(loss: Evaluation, score: np.ndarray, where: Groups, one_step: bool) -> np.ndarray:
     """What to add to the scores of each group of `rows` (Friedman 2001, section 4).
 
     With `one_step`, Huber's loss takes a single step from the median, as Friedman's does.
     """
     objective, comm, quantiser = loss.objective, loss.data.comm, Quantiser(loss.data.comm)
-    weights, ones = weights[rows] if len(weights) else weights, np.ones(len(rows))
+    (output, rows, weights, groups, n_groups), ones = where, np.ones(len(where.rows))
     moved, start, scale, doublings = score.copy(), np.zeros(n_groups), 1.0, 5
 
     def slope(steps: np.ndarray) -> np.ndarray:
@@ -102,7 +112,7 @@ def best_steps(
     return find_roots(slope, start, scale, doublings)
 
 
-def _share(data: Dataset, chances: np.ndarray) -> float:
+def _share(data: Data, chances: np.ndarray) -> float:
     """A class's share of the weight. Plain labels need only be counted."""
     count = np.count_nonzero(chances == 1)
     if any(data.comm.gather(len(data.weights) or count != np.count_nonzero(chances))):
@@ -131,23 +141,23 @@ def ignores_shift(loss: Evaluation) -> bool:
     return all(data.comm.gather(bool(unmoved)))
 
 
-def first_score(loss: Evaluation) -> np.ndarray:
-    """The best constant for each output."""
-    data, objective = loss.data, loss.objective
-    if isinstance(objective, LambdaMART):
-        return np.zeros(1)
-    if type(objective) is Squared:
-        rough = data.mean(data.y[0])  # a second pass removes the rounding of a large offset
-        return np.array([rough + data.mean(data.y[0] - rough)])
-    base = np.zeros(loss.n_outputs)
+def log_odds(loss: Evaluation) -> np.ndarray:
+    """The scores that predict each class's share; 0 for numbers."""
+    data, base = loss.data, np.zeros(loss.n_outputs)
     if data.classes is not None and loss.n_outputs > 1:
         base = np.log(np.maximum([_share(data, own) for own in loss.y], RAREST))
         base -= base.mean()
     elif data.classes is not None:
         share = np.clip(_share(data, data.y[0]), RAREST, 1 - RAREST)
         base[0] = np.log(share / (1 - share))
-    if type(loss) is not Evaluation or (data.classes is not None and _is_level(loss, base)):
-        return base  # for log loss, the classes' shares are the answer
+    return base
+
+
+def first_score(loss: Evaluation) -> np.ndarray:
+    """The best constant for each output."""
+    data, base = loss.data, log_odds(loss)
+    if data.classes is not None and _is_level(loss, base):
+        return base
     if loss.n_outputs == 1 and ignores_shift(loss):
         return base
     groups = np.zeros(len(data.rows), np.int64)
@@ -155,9 +165,8 @@ def first_score(loss: Evaluation) -> np.ndarray:
         before = base.copy()
         for output in range(loss.n_outputs):
             score = np.repeat(base[:, None], data.n_rows, axis=1)
-            base[output] += best_steps(
-                loss, score, output, data.rows, data.weights, groups, 1, False
-            )[0]
+            where = Groups(output, data.rows, data.active_weights, groups, 1)
+            base[output] += best_steps(loss, score, where, one_step=False)[0]
         if np.abs(base - before).max() < 1e-9:
             break
     # A loss that falls without end has no best constant, and the search only ran out.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbt.metrics import higher_is_better
+from gbt.objectives.metrics import higher_is_better
 from gbt.plot.style import GREY, axes, finish, line_style
 
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gbt.core.part import check_choice, check_number
 from gbt.data.bundles import conflict_graph
 from gbt.data.table import ColumnReader, as_matrix, is_sparse
-from gbt.part import check_choice, check_number
 from gbt.plot.inside import bars
 from gbt.plot.style import GREY, RED, axes, finish, name_ticks
 

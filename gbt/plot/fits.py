@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gbt.core.part import check_number
 from gbt.data.table import as_matrix, dense_table, is_sparse
 from gbt.data.targets import encode_labels
-from gbt.kernels.threads import use_threads
-from gbt.links import LINKS
-from gbt.part import check_number
+from gbt.kernels.runtime.threads import use_threads
+from gbt.objectives.links import LINKS
 from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, short
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gbt.part import check_number
+from gbt.core.part import check_number
+from gbt.model.tree import Tree
 from gbt.plot.style import GREY, RED, axes, finish, short
-from gbt.tree import Tree
 
 INK, SPLIT, RISING, FALLING = "#1A1A1A", "#F2F2F2", "#FBE3B0", "#C6E2F5"
 LEAF_INCHES, LEVEL_INCHES, FONT = 0.82, 1.15, 9.0

@@ -1,0 +1,144 @@
+"""All that training is told, checked and frozen. An estimator makes one for each fit."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Protocol
+
+from gbt.boosters.checks import CHECKS
+from gbt.boosters.sampling import read_sampler
+from gbt.core.limits import MAX_DEPTH
+from gbt.core.part import check_number
+from gbt.data.dataset import Data
+from gbt.data.reading import Reader
+from gbt.growth.constraints import read_interactions, read_monotone
+from gbt.growth.criteria import read_criterion
+from gbt.growth.methods import Exact, is_local, read_method
+from gbt.growth.settings import Settings, TreeOptions
+from gbt.model.ensemble import Ensemble
+
+AUTO = ("n_estimators", "learning_rate", "max_depth")
+
+
+class Owner(Protocol):
+    """The class of the estimator, so that a `Run` can be forked and can hand out models."""
+
+    def _configure(self, params: Mapping[str, Any], **changed: Any) -> "Config": ...
+
+    def _holding(self, params: Mapping[str, Any], ensemble: Ensemble) -> Any: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(TreeOptions):
+    """A parameter that an estimator lacks stays at the value that switches it off."""
+
+    owner: Owner
+    params: Mapping[str, Any]  # as the user gave them: each round records these
+    reader: Reader
+    booster: str  # "gradient", "bagging", "samme" or "r2"
+    auto: frozenset[str] = frozenset()  # the parameters that are still to be tuned
+    n_estimators: int = 1
+    learning_rate: float = 1.0
+    objective: Any = None
+    step: str = "newton"
+    base_learner: str = "tree"
+    base_score: Any = None
+    softmax_hessian: str = "diagonal"
+    loss: str = "linear"
+    split_method: Any
+    criterion: Any
+    max_depth: int | None
+    max_leaves: int | str | None
+    max_features: int | float | str | None = None
+    min_weight_fraction_leaf: float = 0.0
+    monotone_constraints: Any = None
+    interaction_constraints: Any = None
+    bundling: bool
+    max_conflict_rate: float
+    subsample: float = 1.0
+    sampler: Any = None
+    dropout: Any = None
+    bootstrap: bool = False
+    max_samples: int | float | None = None
+    oob_score: bool = False
+    class_weight: Any = None
+    eval_metric: Any
+    early_stopping_rounds: int | None = None
+    validation_fraction: float | None = None
+    callbacks: Any = None
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool | None
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any], **others: Any) -> "Config":
+        tunable = AUTO if others["booster"] == "gradient" else ()
+        auto = frozenset(n for n in tunable if isinstance(params[n], str) and params[n] == "auto")
+        for name, value in params.items():
+            if name in CHECKS and name not in auto:
+                CHECKS[name](name, value)
+        given = {f.name: params[f.name] for f in fields(cls) if f.name in params}
+        return cls(**given, **others, params=params, auto=auto)
+
+    def __post_init__(self) -> None:
+        method = read_method(self.split_method)
+        read_sampler(self.sampler, self.subsample)
+        if self.max_conflict_rate and (
+            not self.bundling or isinstance(method, Exact) or is_local(method)
+        ):
+            raise ValueError("max_conflict_rate needs bundling=True and a split_method with bins")
+        if self.votes and self.reg_lambda:
+            raise ValueError("reg_lambda has no meaning for a tree of class shares")
+        if not self.bootstrap and (self.oob_score or self.max_samples is not None):
+            name = "oob_score" if self.oob_score else "max_samples"
+            raise ValueError(f"{name} needs bootstrap=True")
+        apart = {
+            "local proposals": is_local(method),
+            "colsample_bynode": self.colsample_bynode < 1,
+            "gain_noise": self.gain_noise,
+            "category_penalty": self.category_penalty,
+            "trees of all classes at once": self.votes,
+        }
+        for name in filter(apart.get, apart) if self.growth == "oblivious" else ():
+            raise ValueError(f"growth='oblivious' cannot be combined with {name}")
+
+    @property
+    def votes(self) -> bool:
+        """Whether a tree holds the shares of all the classes."""
+        return self.reader.task == "classes" and self.booster != "gradient"
+
+    def changed(self, **params: Any) -> "Config":
+        return self.owner._configure(self.params, **params)
+
+    def settings(self, data: Data) -> Settings:
+        """The rules that trees grow by on this data."""
+        given = {f.name: f.type(getattr(self, f.name)) for f in fields(TreeOptions)}  # type: ignore
+        share, leaves = _feature_share(self.max_features, data.n_features), self.max_leaves
+        if share < 1 and self.growth == "oblivious":
+            raise ValueError("growth='oblivious' cannot be combined with max_features")
+        if leaves == "auto":
+            leaves = 31 if self.growth == "leafwise" else None
+        given["colsample_bynode"] *= share
+        if self.min_weight_fraction_leaf:
+            least = self.min_weight_fraction_leaf * data.total_weight
+            given["min_child_weight"] = max(given["min_child_weight"], least)
+        return Settings(
+            **given,
+            max_depth=int(self.max_depth or MAX_DEPTH),
+            max_leaves=int(leaves or MAX_DEPTH),
+            scoring=read_criterion(self.criterion, data.n_classes * self.votes),
+            redraw=share < 1,
+            n_classes=data.n_classes * self.votes,
+            monotone=read_monotone(self.monotone_constraints, data.schema),
+            interactions=read_interactions(self.interaction_constraints, data.schema),
+        )
+
+
+def _feature_share(wanted: Any, count: int) -> float:
+    if isinstance(wanted, str):
+        wanted = max(1, int(math.sqrt(count) if wanted == "sqrt" else math.log2(count)))
+    if isinstance(wanted, numbers.Integral):
+        check_number("max_features", wanted, 1, count)
+        return int(wanted) / count
+    return 1.0 if wanted is None else float(wanted)

@@ -1,0 +1,35 @@
+"""The one way from data to a running booster: weigh the classes, hold out, tune, and begin."""
+
+from gbt.boosters.config import Config
+from gbt.boosters.folds import hold_out
+from gbt.boosters.run import Run
+from gbt.boosters.tuning import tune
+from gbt.data.class_weights import weigh_classes
+from gbt.data.dataset import Data
+from gbt.growth.grower import MakeSplitter, local_splitter
+from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.model.ensemble import Ensemble
+
+
+def training_rows(config: Config, data: Data, seed: int) -> tuple[Data, dict[str, Data]]:
+    """The rows as training weighs them, and any that it holds out."""
+    with use_threads(count_threads(config.n_jobs, data.n_rows)):
+        data = weigh_classes(config.class_weight, data)
+        if config.validation_fraction is None:
+            return data, {}
+        data, held = hold_out(data, config.validation_fraction, seed)
+    return data, {"holdout": held}
+
+
+def begin(
+    config: Config, data: Data, evals: dict[str, Data], seed: int,
+    known: Ensemble | None = None, make_splitter: MakeSplitter = local_splitter,
+) -> Run:  # fmt: skip
+    """A run that has the rounds of `known`, or none."""
+    rows, held = training_rows(config, data, seed if known is None else known.seed)
+
+    def fork(changed: Config, seed: int, rounds: Ensemble) -> Run:
+        return begin(changed, data, evals, seed, rounds)
+
+    tuned = tune(config, rows, seed, begin)
+    return Run(tuned, rows, evals | held, seed, known, make_splitter, fork)

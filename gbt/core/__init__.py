@@ -1,0 +1,1 @@
+"""What every layer uses: checks, limits, warnings, keyed draws and exact sums."""

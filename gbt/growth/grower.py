@@ -1,0 +1,79 @@
+"""The one growth loop: search the new nodes, ask a queue which to split next, and repeat."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gbt.data.dataset import Data
+from gbt.data.presort import Presorted
+from gbt.growth.draws import ColumnDraws
+from gbt.growth.histogram import HistogramSplitter
+from gbt.growth.lanes import Lanes
+from gbt.growth.queues import QUEUES
+from gbt.growth.settings import Problem, Settings
+from gbt.growth.sorted import SortedSplitter
+from gbt.growth.sources import Columns, Source
+from gbt.growth.splitter import NO_NODES, Splitter
+from gbt.model.tree import Tree
+
+MakeSplitter = Callable[[Columns, Data, Settings, np.ndarray], Splitter]
+
+
+def local_splitter(columns: Columns, data: Data, settings: Settings, stats: np.ndarray) -> Splitter:
+    kind = SortedSplitter if isinstance(columns, Presorted) else HistogramSplitter
+    return kind(data, settings, stats)
+
+
+class Grower:
+    """Grows one tree after another on one table."""
+
+    def __init__(
+        self, source: Source, settings: Settings, make_splitter: MakeSplitter = local_splitter
+    ) -> None:
+        self.source, self.settings, self.make_splitter = source, settings, make_splitter
+        self.data, self.lanes = source.data, Lanes(source.data, settings)
+        self.splitters: dict[type, Splitter] = {}
+        self.scored = 0  # the candidates of the last tree
+
+    def grow(self, problem: Problem, rate: float = 1.0, output: int = 0) -> Tree:
+        """Fit one tree, whose leaf values are `rate` times their weights."""
+        settings, splitter = self.settings, self.start(problem, output)
+        queue = QUEUES[settings.growth](splitter, self.draws)
+        self.levels: list[int] = []  # each node's depth, counting the levels that it skipped
+        parents, first, leaves, depth = NO_NODES, 0, 1, 0
+        while True:
+            count = 2 * len(parents) or 1
+            self.levels += [depth] * count
+            if leaves < settings.max_leaves and depth < settings.max_depth:
+                splitter.step(parents, first, self.columns_for(parents, first, depth))
+                if settings.redraw:
+                    self.draws.redraw(first, count)
+                queue.push(first, count, depth)
+            else:
+                splitter.step(parents, first, None)
+            parents, first = queue.pop(settings.max_leaves - leaves), first + count
+            if not len(parents):
+                break
+            leaves, depth = leaves + len(parents), queue.next_depth(depth, parents)
+        self.scored, faults = splitter.tally()
+        if faults:
+            raise ValueError(
+                f"the criterion raised an error, or gave NaN or infinity, for {faults} candidates"
+            )
+        return splitter.finish(first, rate, output)
+
+    def start(self, problem: Problem, output: int) -> Splitter:
+        """Hand a splitter this tree's columns and rows."""
+        root = self.lanes.fill(problem, output)
+        columns = self.source.fixed or self.source.columns(self.lanes.drawn_h(problem.sample.rows))
+        if type(columns) not in self.splitters:
+            made = self.make_splitter(columns, self.data, self.settings, self.lanes.stats)
+            self.splitters[type(columns)] = made
+        self.splitter = splitter = self.splitters[type(columns)]
+        splitter.start(columns, problem, root, self.lanes.category_cost(problem))
+        self.draws = ColumnDraws(splitter, problem.key)
+        return splitter
+
+    def columns_for(self, parents: np.ndarray, first: int, depth: int) -> np.ndarray:
+        """Column sampling (XGBoost paper, section 2.3) for the children of `parents`."""
+        return self.draws.of_children(parents, first, depth)

@@ -1,0 +1,86 @@
+"""What one tree is fitted to, and the rules that it grows by."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Scoring(NamedTuple):
+    """A criterion, as the scan knows it: see `RULES`. By default it is the Newton gain."""
+
+    criterion: int = 0
+    first_read: int = 0
+    n_read: int = 2
+    shares: bool = False
+    ceiling: float = 1.0
+    slope: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeOptions:
+    """The tree parameters that mean the same on any table."""
+
+    growth: str = "depthwise"
+    reg_lambda: float = 0.0
+    reg_alpha: float = 0.0
+    min_split_gain: float = 0.0
+    min_samples_leaf: int = 1
+    min_child_weight: float = 0.0
+    colsample_bytree: float = 1.0
+    colsample_bylevel: float = 1.0
+    colsample_bynode: float = 1.0
+    category_smoothing: float = 0.0
+    category_penalty: float = 0.0
+    gain_noise: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(TreeOptions):
+    """All of them, for one table, with every "auto" and None resolved."""
+
+    max_depth: int
+    max_leaves: int
+    scoring: Scoring
+    redraw: bool  # a node that finds no split draws more columns
+    n_classes: int  # for a tree that predicts all classes at once, and otherwise 0
+    monotone: np.ndarray | None  # [feature] -1, 0 or 1
+    interactions: np.ndarray | None  # bool [group, feature]
+    counted: bool = False  # count rows even if no rule needs it
+
+    @property
+    def pruned(self) -> bool:
+        """Whether the search may take the shortcut."""
+        return bool(self.scoring.ceiling or self.scoring.slope)
+
+    @property
+    def lanes(self) -> int:
+        if self.n_classes:
+            return (self.n_classes + 4) // 2 * 2
+        return 4 if self.counted or self.min_samples_leaf > 1 else 2
+
+
+class Sample(NamedTuple):
+    """The rows of one round."""
+
+    weights: np.ndarray  # [row], or empty for all 1
+    rows: np.ndarray  # those that were drawn, ascending
+    idle: np.ndarray  # the others
+
+
+class Problem(NamedTuple):
+    """All that decides one tree, beside the table and the settings."""
+
+    g: np.ndarray
+    h: np.ndarray
+    sample: Sample
+    key: int  # for the draws of columns
+    max_weight: float = np.inf
+
+
+class Root(NamedTuple):
+    """The drawn rows in integers: what `Lanes` made of a problem."""
+
+    totals: list[int]  # [lane]
+    units: list[float]  # [lane] what one unit of each is worth
+    lightest: float  # the least h of a row

@@ -1,0 +1,55 @@
+"""The splitter for presorted columns: exact search and local proposals."""
+
+from typing import Any
+
+import numpy as np
+
+from gbt.data.layout import cell_counts
+from gbt.data.presort import Presorted
+from gbt.growth.splitter import PAD, Splitter, resized
+from gbt.kernels.search.entries import Workspace
+from gbt.kernels.search.sorted_step import sorted_step
+
+
+class SortedSplitter(Splitter):
+    """Each task owns a shard: neighbouring features with an equal share of the entries."""
+
+    def load(self, columns: Presorted) -> None:
+        super().load(columns)
+        self.rules["local_bins"] = columns.local_bins
+        starts, tasks, n_rows = columns.starts, self.tasks, self.data.n_rows
+        middles = (starts[:-1] + starts[1:]) // 2
+        shard_of = np.minimum(middles * tasks // max(starts[-1], 1), tasks - 1)
+        shards = starts[np.searchsorted(shard_of, np.arange(tasks + 1))]
+        buckets = int(cell_counts(self.layout.features).max()) + PAD
+        self.work = Workspace(
+            presorted=columns.entries,
+            shards=shards,
+            shard_of=shard_of,
+            widths=np.bincount(shard_of, minlength=tasks),
+            entries=np.empty((2, len(columns.entries)), np.int64),
+            spans=np.zeros((len(self.growth.nodes), tasks, 2), np.int64),
+            side=np.zeros(n_rows, np.uint8),
+            buckets=np.empty((tasks, buckets, self.settings.lanes), np.int64),
+            bins=np.empty((tasks, buckets), np.int64),
+            cuts=np.empty((tasks, min(columns.local_bins, buckets) + PAD), np.int64),
+        )
+
+    def reserve(self, capacity: int) -> None:
+        super().reserve(capacity)
+        self.work = self.work._replace(spans=resized(self.work.spans, capacity))
+
+    def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
+        super().plant(rows, totals, lower, upper)
+        if len(rows) < self.data.n_rows:
+            self.work.side[:] = 0
+            self.work.side[rows] = 1
+
+    def advance(
+        self, phases: int, parents: np.ndarray, nodes: np.ndarray, drawn: np.ndarray
+    ) -> None:
+        search = self.search
+        sorted_step.unchecked(
+            phases, parents, nodes, drawn, self.growth, search, self.stats, self.rows, self.work,
+            variant=(search.categories is None, search.ledger is None),
+        )  # fmt: skip

@@ -1,0 +1,138 @@
+"""Prepare a table for a split method: sort it or bin it, once or for every tree."""
+
+from collections.abc import Callable
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from gbt.core.limits import MAX_BINS
+from gbt.core.part import Part
+from gbt.data.bins import Binned, Binner
+from gbt.data.dataset import Data
+from gbt.data.edges import Edges, category_thresholds, choose_edges, quantile_thresholds
+from gbt.data.presort import Presorted, coarsened, presort
+from gbt.data.summary import QuantileSummary
+from gbt.data.table import ColumnReader
+from gbt.growth.methods import Approx, Exact, Hist, Proposer, is_local
+from gbt.kernels.data.proposals import propose_globally, weigh_column
+from gbt.kernels.runtime.threads import team
+
+Columns = Binned | Presorted
+MANY_CELLS = 2**20
+SUMMARY_SIZE = 8  # a machine sends this many times as many values as there are candidates
+
+
+class Source:
+    """The columns that trees search. Threads may share one."""
+
+    def __init__(self, data: Data, method: Part, bundling: bool, conflict_rate: float) -> None:
+        self.data, self.method = data, method
+        self.bundling, self.conflict_rate = bundling, conflict_rate
+        self.bundles: list[np.ndarray] = []
+        self.fixed: Columns | None = None
+        self.reader = ColumnReader(data.table)
+        if isinstance(method, Exact):
+            self.fixed = self.presorted
+        elif isinstance(method, Approx) and is_local(method):
+            self.fixed = self.presorted._replace(local_bins=method.n_bins)
+        elif isinstance(method, Hist):
+            bins = method.max_bins
+            self._fix(bins, lambda values, weights, _: quantile_thresholds(values, weights, bins))
+        elif isinstance(method, Proposer) and not method.every_tree:
+            self._fix(256, self._ask)
+        else:
+            self.columns(np.ones(data.n_rows, np.int64))  # so that threads find it all prepared
+        if self.fixed is not None:
+            for name in "reader", "binner", "presorted":
+                vars(self).pop(name, None)
+
+    @cached_property
+    def presorted(self) -> Presorted:
+        return presort(self.data, self.reader)
+
+    @cached_property
+    def binner(self) -> Binner:
+        binner = Binner(self.data, self.reader, self.bundling, self.conflict_rate)
+        self.bundles = binner.bundles
+        return binner
+
+    def _fix(self, few: int, propose: Callable[..., np.ndarray]) -> None:
+        self.fixed = self._cut(choose_edges(self.data, self.reader, few, propose))
+
+    def _cut(self, edges: Edges) -> Columns:
+        # When most cells of a histogram would be empty, it is quicker to scan sorted entries.
+        cells, data = len(edges.values), self.data
+        if data.comm.size == 1 and cells > MANY_CELLS and 8 * cells > data.n_stored.sum():
+            return coarsened(data, self.presorted, edges)
+        return self.binner.bin(edges)
+
+    def _ask(self, values: np.ndarray, weights: np.ndarray, f: int) -> np.ndarray:
+        if len(values) == 0:
+            return np.empty(0)
+        method: Any = self.method
+        label = self.data.schema.labels[f]
+        found = np.unique(np.asarray(method.propose(values, weights / weights.sum(), label), float))
+        if np.isnan(found).any() or len(found) >= MAX_BINS:
+            raise ValueError(
+                f"{type(method).__name__}.propose must return fewer than {MAX_BINS:,} numbers "
+                f"and no NaN, but did not for column {label!r}"
+            )
+        return found[found < np.inf]
+
+    def columns(self, h: np.ndarray) -> Columns:
+        """The columns for one tree, whose rows weigh `h` (integers, 0 if not drawn)."""
+        if isinstance(self.method, Approx) and self.data.comm.size == 1:
+            return self._cut(self._quantiles(h, self.method.n_bins))
+        data, categories, total = self.data, self.data.schema.categories, int(h.sum())
+        numeric = [f for f in range(data.n_features) if f not in categories]
+        tallies = (self.tally(f, h, total) for f in numeric)
+        if isinstance(self.method, Approx):
+            found = self._merged_quantiles(tallies, self.method.n_bins)
+        else:
+            found = [self._ask(*own, f) for f, own in zip(numeric, tallies)]
+        by_feature = dict(zip(numeric, found)) | {
+            f: category_thresholds(data, f) for f in categories
+        }
+        return self._cut(Edges.join([by_feature[f] for f in range(data.n_features)]))
+
+    def tally(self, f: int, h: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
+        """A numeric feature's distinct values among the drawn rows, and the h of each."""
+        layout, entries, starts, _ = self.presorted
+        values = layout.values_of(f)
+        weights = np.empty(len(values) + 1, np.int64)  # the last is for the missing
+        weigh_column(entries[starts[f] : starts[f + 1]], layout.features, f, h, total, weights)
+        drawn = weights[:-1] > 0
+        return values[drawn], weights[:-1][drawn]
+
+    def _quantiles(self, h: np.ndarray, n_bins: int) -> Edges:
+        """One machine holds sorted columns, so its weighted quantiles are exact."""
+        layout, entries, starts, _ = self.presorted
+        features = layout.features
+        sizes = np.where(
+            features["categorical"], features["size"], features["size"].clip(0, n_bins)
+        )
+        edges = Edges(np.append(0, sizes.cumsum()), np.full(sizes.sum(), np.inf))
+        for f in self.data.schema.categories:
+            edges.values[edges.starts[f] : edges.starts[f + 1] - 1] = category_thresholds(
+                self.data, f
+            )
+        scratch = np.empty((team.size, 3, features["size"].max() + 1), np.int64)
+        propose_globally(
+            entries, starts, features, layout.values, h, int(h.sum()), n_bins, scratch, *edges
+        )
+        return edges
+
+    def _merged_quantiles(self, tallies: Any, n_bins: int) -> list[np.ndarray]:
+        """Several machines merge their pruned summaries (XGBoost paper, section 3.3)."""
+        own = [QuantileSummary(*tally).prune(SUMMARY_SIZE * n_bins) for tally in tallies]
+        found = []
+        for parts in zip(*self.data.comm.gather(own)):
+            merged = reduce(QuantileSummary.merge, parts)
+            values = merged.values
+            if len(merged) > n_bins:
+                values = np.unique(merged.quantile(np.arange(1, n_bins) / n_bins))
+                found.append(values[values < np.inf])
+            else:
+                found.append(quantile_thresholds(values, np.ones(len(values), np.int64), n_bins))
+        return found

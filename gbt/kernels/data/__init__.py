@@ -1,0 +1,1 @@
+"""Kernels that read, sort, bin and sum a table."""

@@ -1,0 +1,105 @@
+"""Turn values into cells, and lay the cells out by row and by column."""
+
+from gbt.kernels.data.table import TILE, dense_value
+from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Table
+from gbt.kernels.runtime.intrinsics import pack, unpack
+from gbt.kernels.runtime.jit import (
+    Array,
+    Record,
+    fill,
+    inline,
+    kernel,
+    loop,
+    prange,
+    share,
+    signed,
+    u,
+)
+
+
+@loop
+def find_cells(values: Array, feature: Record, edges: Array, cells: Array) -> None:
+    """For each value, the first of the feature's cells whose upper edge is not below it.
+
+    All the binary searches advance together, so none waits for its own last comparison.
+    """
+    size, first, missing = feature.size, feature.first, feature.first + feature.missing
+    fill(cells[: len(values)], first)
+    while size > 1:
+        half = size >> 1
+        probe = edges[half - 1 :]
+        for k in range(len(values)):
+            cells[k] += half * (probe[cells[k]] < values[k])
+        size -= half
+    for k in range(len(values)):
+        cells[k] = cells[k] if values[k] == values[k] else missing
+
+
+@inline
+def _store(feature: Record, row: int, cell: int, narrow: Array, wide: Array, firsts: Array) -> None:
+    if feature.storage == NARROW:
+        narrow[u(feature.column), u(row)] = cell & (NARROW_CELLS - 1)
+    elif feature.storage == WIDE:
+        wide[u(row), u(feature.column)] = cell - firsts[u(feature.column)]
+
+
+@loop
+def bin_rows(
+    task: int, table: Table, features: Array, chosen: Array, edges: Array,
+    values: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
+) -> None:  # fmt: skip
+    start, stop = share(table.n_rows, task, len(values))
+    own_values, own_cells = values[task], cells[task]
+    for low in range(start, stop, TILE):
+        size = min(TILE, stop - low)
+        for j in range(len(chosen)):
+            f = chosen[j]
+            for k in range(size):
+                own_values[k] = dense_value(table, low + k, f)
+            find_cells(own_values[:size], features[f], edges, own_cells)
+            for k in range(size):
+                _store(features[f], low + k, own_cells[k], narrow, wide, firsts)
+
+
+@kernel
+def bin_dense(
+    table: Table, features: Array, chosen: Array, edges: Array,
+    values: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
+) -> None:  # fmt: skip
+    """Fill the columns of the `chosen` features, which are in no bundle, from a dense table."""
+    shared = pack(table, features, chosen, edges, values, cells, narrow, wide, firsts)
+    for task in prange(len(values)):
+        bin_rows(signed(task), *unpack(shared))
+
+
+@kernel
+def bin_entries(
+    features: Array, edges: Array, starts: Array, rows: Array, values: Array,
+    groups: Array, group_starts: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
+) -> None:  # fmt: skip
+    """Bin the entries of sparse columns, and merge each bundle (LightGBM paper, Algorithm 4).
+
+    Its members' cells do not overlap, so they can share a column. A row with no entry gets the
+    first member's implied cell; in a conflict the earlier member wins.
+    """
+    for group in prange(len(group_starts) - 1):
+        leader = groups[group_starts[group]]
+        if features[leader].storage == NARROW or features[leader].storage == WIDE:
+            blank = features[leader].first + max(features[leader].implied, 0)
+            for row in range(narrow.shape[1]):
+                _store(features[leader], row, blank, narrow, wide, firsts)
+        for member in range(group_starts[group + 1] - 1, group_starts[group] - 1, -1):
+            f = groups[member]
+            low, high = starts[f], starts[f + 1]
+            find_cells(values[low:high], features[f], edges, cells[low:high])
+            for at in range(low, high):
+                _store(features[f], rows[at], cells[at], narrow, wide, firsts)
+
+
+@kernel
+def transpose(columns: Array, rows: Array) -> None:
+    for tile in prange((len(rows) + TILE - 1) // TILE):
+        start = signed(tile) * TILE
+        for column in range(len(columns)):
+            for row in range(start, min(start + TILE, len(rows))):
+                rows[u(row), column] = columns[column, u(row)]

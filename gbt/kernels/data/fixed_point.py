@@ -1,0 +1,62 @@
+"""Turn gradients into integers, whose sums do not depend on the order of adding."""
+
+from gbt.kernels.records import G, H
+from gbt.kernels.runtime.intrinsics import float_bits
+from gbt.kernels.runtime.jit import Array, inline, kernel, loop, prange, share, signed, u
+
+PEAK, MASS, TOTAL, LEAST = range(4)
+
+
+@inline
+def to_integer(value: float, weight: float, scale: float) -> int:
+    """A small whole weight multiplies after rounding, so that it equals repeating the row."""
+    if weight <= 1024 and weight == int(weight):
+        return int(value * scale) * int(weight)
+    return int(value * weight * scale)
+
+
+@loop
+def _quantise(
+    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
+) -> None:
+    g_peak = h_peak = g_mass = h_mass = g_total = h_total = 0
+    h_least = 2**62
+    g_rough, h_rough, g_scale, h_scale = scales[0, G], scales[0, H], scales[1, G], scales[1, H]
+    for k in range(len(rows)):
+        row = u(rows[k])
+        own_g, own_h = g[row], h[row]
+        if len(weights):
+            whole_g = to_integer(own_g, weights[row], g_scale)
+            whole_h = to_integer(own_h, weights[row], h_scale)
+            own_g, own_h = own_g * weights[row], own_h * weights[row]
+        else:
+            whole_g, whole_h = int(own_g * g_scale), int(own_h * h_scale)
+        whole_h = max(whole_h, 1)
+        stats[row, G], stats[row, H] = whole_g, whole_h
+        g_total, h_total, h_least = g_total + whole_g, h_total + whole_h, min(h_least, whole_h)
+        # Compared as bits, a NaN is larger than any number, so it cannot go unnoticed.
+        g_peak, h_peak = max(g_peak, float_bits(abs(own_g))), max(h_peak, float_bits(abs(own_h)))
+        g_mass, h_mass = g_mass + int(abs(own_g) * g_rough), h_mass + int(abs(own_h) * h_rough)
+    out[PEAK, G], out[MASS, G], out[TOTAL, G] = g_peak, g_mass + len(rows), g_total
+    out[PEAK, H], out[MASS, H], out[TOTAL, H] = h_peak, h_mass + len(rows), h_total
+    out[LEAST, H] = h_least
+
+
+@kernel
+def quantise(
+    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
+) -> None:
+    """Write the rows' lanes at `scales[1]`, and measure in the same pass whether it was right.
+
+    Each task reports its largest |g| and h, an upper bound on Σ|g| and Σh at the rough
+    `scales[0]`, and the sums and the least h of what it wrote.
+    """
+    for task in prange(len(out)):
+        start, stop = share(len(rows), signed(task), len(out))
+        _quantise(g, h, weights, rows[start:stop], scales, stats, out[task])
+
+
+@kernel
+def copy_rows(source: Array, target: Array) -> None:
+    for k in prange(len(source)):
+        target[k] = source[k]

@@ -1,0 +1,124 @@
+"""The few instructions that Numba does not offer, in portable LLVM (x86-64 and ARM alike)."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, register_model
+
+intrinsic: Any = _intrinsic
+PAIR = ir.VectorType(ir.IntType(64), 2)
+
+
+@intrinsic
+def add_pair(typing: Any, target: Any, at: Any, first: Any, second: Any) -> Any:
+    """`target[at] += first; target[at + 1] += second`, as one 128-bit add."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            last = builder.add(args[1], args[1].type(1))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        cell = builder.bitcast(builder.gep(array.data, [args[1]]), PAIR.as_pointer())
+        pair = ir.Constant(PAIR, ir.Undefined)
+        for lane in range(2):
+            pair = builder.insert_element(pair, args[2 + lane], ir.IntType(32)(lane))
+        builder.store(builder.add(builder.load(cell, align=8), pair), cell, align=8)
+
+    return types.void(target, types.int64, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, source: Any, at: Any) -> Any:
+    """Ask the cache for `source.flat[at]` now, so that a later read does not wait."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        address = builder.bitcast(builder.gep(data, [args[1]]), pointer)
+        builder.call(hint, [address, word(0), word(3), word(1)])  # a read, keep it close, data
+
+    return types.void(source, types.int64), generate
+
+
+@intrinsic
+def four_bytes(typing: Any, source: Any, at: Any) -> Any:
+    """`source.flat[at : at + 4]` in one load, with the first byte lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            last = builder.add(args[1], args[1].type(3))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        word = builder.bitcast(builder.gep(array.data, [args[1]]), ir.IntType(32).as_pointer())
+        return builder.zext(builder.load(word, align=1), ir.IntType(64))
+
+    return types.int64(source, types.int64), generate
+
+
+class Packed(types.Type):
+    """The address of a tuple on the stack."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+        super().__init__(f"packed {content}")
+
+
+register_model(Packed)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(64)))
+
+
+@intrinsic
+def pack(typing: Any, *values: Any) -> Any:
+    """Many arguments as one, for a `prange`: each array that it carries is slow to compile."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(cgutils.alloca_once_value(builder, args[0]), ir.IntType(64))
+
+    content = types.StarArgTuple.from_types([types.unliteral(own) for own in values])
+    return Packed(types.Tuple(tuple(content)))(content), generate
+
+
+@intrinsic
+def unpack(typing: Any, packed: Any) -> Any:
+    """What `pack` was given."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = context.get_value_type(packed.content)
+        return builder.load(builder.inttoptr(args[0], kind.as_pointer()))
+
+    return packed.content(packed), generate
+
+
+def _bitcast(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.bitcast(args[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def float_bits(typing: Any, value: Any) -> Any:
+    """The 64 bits of a float, as an integer."""
+    return types.int64(types.float64), _bitcast
+
+
+@intrinsic
+def bits_float(typing: Any, bits: Any) -> Any:
+    """The float that has these 64 bits."""
+    return types.float64(types.int64), _bitcast
+
+
+@intrinsic
+def call_criterion(typing: Any, address: Any, sums: Any, size: Any) -> Any:
+    """Call the compiled `double f(double *sums, int64 size)` at `address`.
+
+    An address is only an integer, so a user's criterion recompiles nothing in the engine.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[1])(context, builder, args[1]).data
+        kind = ir.FunctionType(ir.DoubleType(), [data.type, args[2].type])
+        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), [data, args[2]])
+
+    return types.float64(types.int64, sums, types.int64), generate

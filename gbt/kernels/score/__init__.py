@@ -1,0 +1,1 @@
+"""Kernels for scores: predictions, losses and SHAP values."""

@@ -1,0 +1,1 @@
+"""Kernels that find splits and move rows."""

@@ -1,0 +1,1 @@
+"""What training makes: trees, their ensemble, and the predictor."""

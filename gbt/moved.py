@@ -1,0 +1,35 @@
+"""Import paths that a release documented or wrote into pickles, and where they lead now."""
+
+import importlib
+import sys
+import types
+
+MOVED = {
+    "gbt": {
+        "core": "part",
+        "model": "tree ensemble predictor",
+        "growth": "grower queues",
+        "boosters": "sampling dropout",
+        "experiments": "comparison cross_validation",
+    },
+    "gbt.splitters": {"growth": "methods oblivious distributed"},
+    "gbt.kernels": {
+        "kernels.runtime": "jit threads intrinsics",
+        "kernels.data": "binning bundling proposals quantiles",
+        "kernels.search": "gain impurity scan nodes entries sorted_step histogram histogram_step",
+        "kernels.score": "predict losses ranking shap",
+    },
+}
+
+
+def install() -> None:
+    sys.modules["gbt.splitters"] = vars(sys.modules["gbt"])["splitters"] = types.ModuleType(
+        "gbt.splitters"
+    )
+    for before, homes in MOVED.items():
+        for home, names in homes.items():
+            for name in names.split():
+                module = importlib.import_module(f"gbt.{home}.{name}")
+                sys.modules[f"{before}.{name}"] = vars(sys.modules[before])[name] = module
+    scan, categories = (sys.modules[f"gbt.kernels.search.{own}"] for own in ("scan", "categories"))
+    vars(scan)["order_categories"] = categories.order_categories
