@@ -1,9 +1,5 @@
-"""Start-up, growth with the rows, the histogram pool, SHAP, and how near gbt is to a bare loop."""
+"""Growth with the rows, the histogram pool, SHAP, and how near gbt is to a bare loop."""
 
-import os
-import subprocess
-import sys
-import tempfile
 from typing import Any
 
 import numba
@@ -15,25 +11,6 @@ from bench.contenders import boosters
 from bench.measure import best_time, race, run_cases
 from bench.phases import profile
 from gbt.kernels.runtime.intrinsics import add_pair
-
-FIRST_FIT = """
-import gbt, numpy
-X = numpy.random.rand(9999, 9)
-gbt.BoostingRegressor(verbose=False).fit(X, X[:, 0])
-"""
-
-
-def startup(run: Any) -> None:
-    with tempfile.TemporaryDirectory() as cache:
-
-        def seconds(code: str, repeats: int) -> float:
-            command, env = [sys.executable, "-c", code], os.environ | {"NUMBA_CACHE_DIR": cache}
-            return best_time(lambda: subprocess.run(command, env=env, check=True), repeats)
-
-        cold, warm = seconds(FIRST_FIT, 1), seconds(FIRST_FIT, 3)
-        imports = seconds("import pandas, sklearn.ensemble", 3)
-    print(f"\nImport and a first fit: {cold:.1f} s cold, then {warm:.2f} s")
-    print(f"Importing pandas and sklearn.ensemble: {imports:.2f} s")
 
 
 def growth(run: Any) -> None:
@@ -100,4 +77,4 @@ def shap(run: Any) -> None:
 
 
 if __name__ == "__main__":
-    run_cases(__doc__, startup, growth, pool, limit, shap)
+    run_cases(__doc__, growth, pool, limit, shap)

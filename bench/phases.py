@@ -35,9 +35,7 @@ def profile(model: Any, X: Any, y: Any) -> pd.Series:
 
         return run
 
-    with mock.patch.multiple(
-        kernel, __call__=timed(kernel.__call__), unchecked=timed(kernel.unchecked)
-    ):
+    with mock.patch.object(kernel, "unchecked", timed(kernel.unchecked)):
         started = time.perf_counter()
         model.fit(X, y)
         seconds["Python and NumPy"] = time.perf_counter() - started - seconds.total()

@@ -24,6 +24,7 @@ from gbt.experiments.cross_validation import CrossValidation, cv
 from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
 from gbt.growth.methods import Approx, Exact, Hist, Proposer
+from gbt.kernels.runtime.interpreter import interpreted
 from gbt.model.tree import Tree
 from gbt.objectives.base import Objective
 from gbt.objectives.check import check_objective
@@ -46,7 +47,7 @@ __all__ = [
     "Exact", "Hist", "Approx", "GOSS", "MVS", "DART", "Huber", "Quantile", "Tweedie", "LambdaMART",
     "Objective", "Sampler", "Proposer", "check_objective",
     # experiments
-    "compare", "cv", "presets", "datasets", "QuantileSummary",
+    "compare", "cv", "presets", "datasets", "QuantileSummary", "interpreted",
     # what methods return
     "Tree", "Run", "Comparison", "CrossValidation", "SplitExplanation", "RoundExplanation",
     # files

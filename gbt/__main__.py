@@ -8,28 +8,11 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from numba.core import event
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
 import gbt
-from gbt.kernels.runtime.jit import CACHE_FOLDER
-
-
-class CompileNotice(event.Listener):
-    """Says so the first time that Numba compiles; it is silent when all comes from the cache."""
-
-    said = False
-
-    def on_start(self, happening: Any) -> None:
-        if not self.said:
-            self.said = True
-            print(
-                f"Compiling kernels. This happens once: they are kept in {CACHE_FOLDER}", flush=True
-            )
-
-    def on_end(self, happening: Any) -> None:
-        pass
+from gbt.kernels.runtime import cache, interpreter
 
 
 def demonstrate(image: Path) -> None:
@@ -49,6 +32,7 @@ def demonstrate(image: Path) -> None:
 
 def compile_all() -> None:
     """Use every feature once on made-up data, so that its kernels are in the cache."""
+    interpreter.BUDGET = 0  # however small a job, it is compiled
     started, random = time.perf_counter(), np.random.default_rng(0)
     X, y = random.normal(size=(20_000, 4)), random.integers(3, size=20_000)
     thin = sparse.random_array((len(y), 8), density=0.05, rng=random)
@@ -71,7 +55,7 @@ def compile_all() -> None:
     models[0].explain_split(X, y)
     models[2].explain_round(X, y).plot_thresholds(0, ax=Figure().subplots())
     gbt.BoostingRanker(**few).fit(X, y, qid=np.arange(len(y)) // 10)
-    print(f"All kernels are ready ({time.perf_counter() - started:.0f} s).")
+    print(f"All kernels are ready in {cache.FOLDER} ({time.perf_counter() - started:.0f} s).")
 
 
 def main() -> None:
@@ -81,11 +65,10 @@ def main() -> None:
     )
     parser.add_argument("--output", type=Path, default="gbt-demo.png", help="the image to write")
     chosen = parser.parse_args()
-    with event.install_listener("numba:run_pass", CompileNotice()):
-        try:
-            compile_all() if chosen.compile else demonstrate(chosen.output)
-        except (OSError, ValueError) as error:
-            sys.exit(f"gbt: {error}")
+    try:
+        compile_all() if chosen.compile else demonstrate(chosen.output)
+    except (OSError, ValueError) as error:
+        sys.exit(f"gbt: {error}")
 
 
 if __name__ == "__main__":

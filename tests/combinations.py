@@ -44,8 +44,8 @@ SPECIAL = {
 }
 
 
-def table(random):
-    rows = random.choice([3, 40, 400, 2500], p=[0.05, 0.3, 0.5, 0.15])
+def table(random, most):
+    rows = min(most, random.choice([3, 40, 400, 2500], p=[0.05, 0.3, 0.5, 0.15]))
     X = random.normal(size=(rows, 6))
     X[:, 1], X[:, 3], X[:, 5] = X[:, 1].round(), X[:, 3] > 0.8, (X[:, 3] < -0.5) * X[:, 5]
     code = random.integers(random.choice([3, 12, 300]), size=rows)
@@ -61,7 +61,7 @@ def table(random):
     return X, y
 
 
-def draw(seed):
+def draw(seed, most_rows=2500):
     """An unfitted model, and what to pass to its `fit`."""
     random, name = np.random.default_rng(seed), KINDS[seed % len(KINDS)]
     model = getattr(gbt, name)(random_state=seed, verbose=False)
@@ -71,7 +71,7 @@ def draw(seed):
             model.set_params(**{key: values[random.integers(len(values))]})
     if "Tree" not in name:
         model.set_params(n_estimators=3)
-    X, y = table(random)
+    X, y = table(random, most_rows)
     given = {"X": X, "y": np.abs(y)}
     if not name.endswith("Regressor"):
         given["y"] = np.argsort(np.argsort(y)) * random.choice([2, 2, 4]) // len(y)

@@ -7,6 +7,10 @@ os.environ["MPLBACKEND"] = "Agg"
 import pytest  # noqa: E402
 from matplotlib import pyplot  # noqa: E402
 
+from gbt.kernels.runtime import interpreter  # noqa: E402
+
+interpreter.BUDGET = 0  # tiny tables too go through the compiled kernels
+
 
 @pytest.fixture(autouse=True)
 def close_figures():

@@ -50,3 +50,10 @@ def test_a_tree_of_the_earlier_rule_says_why_it_cannot_be_replayed():
     assert model.score(X, y) > 0
     with pytest.raises(ValueError, match="earlier gbt ended an oblivious node"):
         model.explain_split(X, y)
+
+
+def test_a_large_gamma_on_several_threads():
+    X = np.random.default_rng(0).normal(size=(9000, 4))
+    for f in range(4):
+        model = gbt.BoostingRegressor(growth="oblivious", min_split_gain=50, max_depth=1, n_jobs=2)
+        assert model.set_params(n_estimators=1).fit(X, X[:, f]).trees_[0].nodes["feature"][0] == f

@@ -72,9 +72,10 @@ def test_other_dtypes_and_parameters_compile_nothing_more():
     code = """
 import gbt, numpy as np
 from numba.core import event
+gbt.kernels.runtime.interpreter.BUDGET = 0
 X = np.random.default_rng(0).normal(size=(9000, 4)) * 9
 with event.install_recorder("numba:compiler_lock") as first:
-    gbt.BoostingRegressor(n_estimators=2).fit(X, X[:, 0]).predict(X)
+    gbt.BoostingClassifier(n_estimators=2).fit(X, X[:, 0] > 0).predict(X)
 with event.install_recorder("numba:compiler_lock") as compiling:
     for table in X.astype("f4"), X.astype("i2") + 99, np.asfortranarray(X), X[:50]:
         model = gbt.BoostingClassifier(min_samples_leaf=5, growth="leafwise", n_jobs=1)
@@ -104,6 +105,7 @@ def test_the_main_job(tmp_path):
 
 RATES = """
 import numpy as np, gbt
+gbt.kernels.runtime.interpreter.BUDGET = 0
 X, y = gbt.datasets.five_people()
 for rate in {first}, 0.1:
     model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, learning_rate=rate).fit(X, y)

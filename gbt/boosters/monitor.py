@@ -5,7 +5,7 @@ from typing import Any
 
 from gbt.boosters.recipe import Recipe
 from gbt.data.dataset import Data
-from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.runtime.threads import Crew
 from gbt.model.ensemble import MEDIAN, Ensemble, Round, Stage
 from gbt.objectives.links import LINKS
 from gbt.objectives.metrics import higher_is_better, read_metrics
@@ -54,7 +54,7 @@ class Monitor:
         """The `wanted` metric (by default the watched one) on other data, after each round."""
         loss, link = self.recipe.evaluation(data), LINKS[ensemble.link]
         metrics, stages = read_metrics(wanted, data) or self.metrics, ensemble.staged(data.table)
-        with use_threads(count_threads(self.recipe.config.n_jobs, data.n_values)):
+        with Crew(self.recipe.config.n_jobs, data.n_values).at_work():
             if metrics or loss is None:
                 return metrics[0].name, [metrics[0].measure(data, link(own)) for own in stages]
             return self.watched, [loss.at(own, slopes=False) or 0.0 for own in stages]

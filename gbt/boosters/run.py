@@ -1,6 +1,5 @@
 """The one round loop. `fit` is a `Run` that steps to the end."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,10 +12,12 @@ from gbt.boosters.config import Config
 from gbt.boosters.gradient import GradientBoosting, LinearBoosting
 from gbt.boosters.monitor import Monitor
 from gbt.boosters.recipe import Recipe
+from gbt.boosters.rehearsal import seconds_as_python
 from gbt.core.part import Unsaved, check_number
 from gbt.data.dataset import Data
 from gbt.growth.grower import MakeSplitter
-from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.runtime.compiler import clock
+from gbt.kernels.runtime.threads import Crew
 from gbt.model.ensemble import Ensemble, Round, Setup
 
 QUIET_SECONDS = 3  # a shorter fit shows no progress bar
@@ -29,9 +30,18 @@ def recipe_of(config: Config) -> type[Recipe]:
     return recipes[config.booster]
 
 
+class _Bar(tqdm):
+    """Its clock stands still while kernels are compiled, so that never enters its estimate."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._time, self.start_t = clock, clock()
+        self.last_print_t = self.start_t
+
+
 def progress_bar(total: int | None, verbose: bool | None) -> tqdm:
     """A text bar: it needs no widget, so it works in every terminal and notebook."""
-    return tqdm(
+    return _Bar(
         total=total, desc="gbt", unit="round", leave=False, delay=0 if verbose else QUIET_SECONDS,
         disable=total in (0, 1) or (verbose is not None and not verbose),
     )  # fmt: skip
@@ -61,13 +71,15 @@ class Run:
     def __init__(
         self, config: Config, data: Data, evals: dict[str, Data], seed: int,
         ensemble: Ensemble | None, make_splitter: MakeSplitter, fork: Callable[..., "Run"],
+        rehearse: Callable[[], list[Any]],
     ) -> None:  # fmt: skip
-        started = time.perf_counter()
+        started = clock()
         self._config, self._fork, self._patience = config, fork, config.early_stopping_rounds
-        self._threads = count_threads(config.n_jobs, data.n_values)
+        crew = Crew(config.n_jobs, data.n_values, seconds_as_python(config, data))
+        self._at_work = lambda: crew.at_work(rehearse)
         if self._patience is not None and not evals:
             raise ValueError("early_stopping_rounds needs an eval_set or a validation_fraction")
-        with use_threads(self._threads):
+        with self._at_work():
             self._recipe = recipe_of(config)(
                 config, data, seed, config.settings(data), make_splitter
             )
@@ -81,7 +93,7 @@ class Run:
             check_continuation(before, params)
             if before.get("learning_rate") != params.get("learning_rate"):
                 self._rate = None
-        self._unclaimed = time.perf_counter() - started
+        self._unclaimed = clock() - started
 
     @property
     def _rounds(self) -> list[Round]:
@@ -138,8 +150,8 @@ class Run:
         """Train `n` more rounds, or until it is finished or a callback returns True."""
         check_number("n", n, 0, whole=True)
         target = self.n_rounds + n
-        with use_threads(self._threads), progress_bar(n, self._config.verbose) as bar:
-            self._clock = time.perf_counter() - self._unclaimed
+        with self._at_work(), progress_bar(n, self._config.verbose) as bar:
+            self._clock = clock() - self._unclaimed
             if self._stale:
                 self._recipe.restore(self._ensemble, self._rounds)
                 self._monitor.restore(self._ensemble)
@@ -159,7 +171,7 @@ class Run:
         """Measure a round, add it to the model and show it to the callbacks. True means stop."""
         own.setup, own.rate, own.next_rate = self._setup, self.learning_rate, self._rate
         self._monitor.record(own, self._recipe.accept(own))
-        own.seconds, self._unclaimed = time.perf_counter() - self._clock, 0.0
+        own.seconds, self._unclaimed = clock() - self._clock, 0.0
         ensemble, badness = self._ensemble, self._monitor.badness
         if own.trees and not ensemble.rounds:
             ensemble.bundles = [bundle.tolist() for bundle in self._recipe.source.bundles]
@@ -169,7 +181,7 @@ class Run:
         ):
             ensemble.best = self.n_rounds - 1
         stop = [callback(self) for callback in self._config.callbacks or ()]
-        own.next_rate, self._clock = self._rate, time.perf_counter()
+        own.next_rate, self._clock = self._rate, clock()
         return any(stop)
 
     def _complete(self) -> Ensemble:
@@ -180,7 +192,7 @@ class Run:
             )
         self.step(wanted - self.n_rounds)
         if not self._stale:
-            with use_threads(self._threads):
+            with self._at_work():
                 self._recipe.review()
         return self._ensemble
 

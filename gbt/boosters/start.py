@@ -1,19 +1,22 @@
 """The one way from data to a running booster: weigh the classes, hold out, tune, and begin."""
 
+from functools import partial
+
 from gbt.boosters.config import Config
 from gbt.boosters.folds import hold_out
+from gbt.boosters.rehearsal import rehearse
 from gbt.boosters.run import Run
 from gbt.boosters.tuning import tune
 from gbt.data.class_weights import weigh_classes
 from gbt.data.dataset import Data
 from gbt.growth.grower import MakeSplitter, local_splitter
-from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.runtime.threads import Crew
 from gbt.model.ensemble import Ensemble
 
 
 def training_rows(config: Config, data: Data, seed: int) -> tuple[Data, dict[str, Data]]:
     """The rows as training weighs them, and any that it holds out."""
-    with use_threads(count_threads(config.n_jobs, data.n_rows)):
+    with Crew(config.n_jobs, data.n_rows).at_work():
         data = weigh_classes(config.class_weight, data)
         if config.validation_fraction is None:
             return data, {}
@@ -32,4 +35,5 @@ def begin(
         return begin(changed, data, evals, seed, rounds)
 
     tuned = tune(config, rows, seed, begin)
-    return Run(tuned, rows, evals | held, seed, known, make_splitter, fork)
+    rehearsal = partial(rehearse, tuned, rows, begin)
+    return Run(tuned, rows, evals | held, seed, known, make_splitter, fork, rehearsal)

@@ -21,7 +21,7 @@ from gbt.data.reading import Given, Reader, classes_of, holds_probabilities
 from gbt.data.schema import Schema, as_input
 from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import local_splitter
-from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.runtime.threads import Crew
 from gbt.model.ensemble import Ensemble
 
 
@@ -78,7 +78,7 @@ class Reporter:
             self.queue.put(cloudpickle.dumps((kind, content)))
 
     def begin(self, run: Run) -> None:
-        with use_threads(run._threads):
+        with run._at_work():
             bundles = [own.tolist() for own in run._recipe.source.bundles]
         self.comm.gather(None)  # so the client knows that every task has begun
         self.tell("begin", (replace(run._ensemble, rounds=[], bundles=bundles), run._setup))
@@ -119,7 +119,7 @@ def train(packed: bytes, sets: dict[str, list[Piece]]) -> None:
     reporter, n_jobs = Reporter(attempt, comm), attempt.config.n_jobs or worker.state.nthreads
     config = attempt.config.changed(n_jobs=n_jobs, callbacks=[reporter], verbose=False)
     shared = partial(shared_splitter, attempt.strategy, comm, attempt.top_k)
-    with use_threads(count_threads(n_jobs)), forwarded(partial(reporter.tell, "warning")):
+    with Crew(n_jobs, 2**62).at_work(), forwarded(partial(reporter.tell, "warning")):
         evals = _datasets(attempt, sets, LOCAL if attempt.strategy == "feature" else comm)
         data, maker = evals.pop("train"), shared if comm.size > 1 else local_splitter
         run = begin(config, data, evals, attempt.seed, attempt.done, maker)

@@ -154,9 +154,10 @@ class Data:
         given = self.unweighed and replace(self.unweighed, table=table)
         return replace(self, table=table, unweighed=given)
 
-    def subset(self, rows: np.ndarray) -> "Data":
+    def subset(self, rows: np.ndarray, comm: Comm | None = None) -> "Data":
         return replace(
             self,
+            comm=comm or self.comm,
             table=take_rows(self.table, rows),
             y=np.ascontiguousarray(self.y[:, rows]),
             weights=self.weights[rows] if len(self.weights) else NO_WEIGHTS,

@@ -11,7 +11,7 @@ from gbt.core.comm import LOCAL, Comm
 from gbt.data import targets
 from gbt.data.dataset import Data
 from gbt.data.schema import Schema, as_input, check_size
-from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.runtime.threads import Crew
 
 
 class Given(NamedTuple):
@@ -80,7 +80,7 @@ class Reader:
         if known is None:
             classes = classes_of(given.y, X.shape[0]) if self.task == "classes" else None
         schema, classes = (known.schema, known.classes) if known else (self.schema(X), classes)
-        with use_threads(count_threads(self.n_jobs, X.shape[0])):
+        with Crew(self.n_jobs, X.shape[0]).at_work():
             return self.read_share(given._replace(X=X), schema, classes, training)
 
     def read_share(

@@ -68,7 +68,7 @@ PARAMETERS = {
     "callbacks": "Functions that are called with the `Run` after each round. One can set its "
     "`learning_rate`, or return True to stop.",
     "warm_start": "Whether `fit` goes on from the rounds that are done, up to `n_estimators`.",
-    "n_jobs": "Threads; None is all that Numba has. The model does not depend on it.",
+    "n_jobs": "Threads; None is all the cores allowed. The model does not depend on it.",
     "random_state": "The seed. With None one is drawn, and kept in `seed_`.",
     "verbose": "The progress bar: True always, False never, None once a fit has run for 3 seconds.",
 }

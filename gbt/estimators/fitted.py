@@ -17,7 +17,7 @@ from gbt.data.table import copied, count_values
 from gbt.explain import contributions, replay, rounds, splits
 from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.runtime.threads import Crew
 from gbt.model.ensemble import Ensemble
 from gbt.model.tree import Tree, read_only
 from gbt.objectives.links import LINKS
@@ -46,7 +46,7 @@ class FittedModel:
 
     def _threads(self, table: Table) -> Any:
         work = count_values(table) + table.n_rows * len(self._ensemble.rounds)
-        return use_threads(count_threads(self.n_jobs, work))
+        return Crew(self.n_jobs, work).at_work()
 
     def _raw(self, X: Any) -> np.ndarray:
         table = self._table(X)
@@ -172,7 +172,7 @@ class FittedModel:
             The last column is the expected score, so each row sums to its raw score.
         """
         table = self._table(X)
-        with use_threads(count_threads(self.n_jobs, 128 * table.n_rows)):
+        with Crew(self.n_jobs, 128 * table.n_rows).at_work():
             found = contributions.tree_shap_values(self._ensemble, table)
         return found[:, 0] if found.shape[1] == 1 else found
 

@@ -1,7 +1,6 @@
 """Train every combination of some choices on the same splits, and set them side by side."""
 
 import itertools
-import time
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from gbt.data.reading import Given
 from gbt.estimators.base import Model
 from gbt.experiments.cross_validation import read_folds
 from gbt.explain.replay import Replay
+from gbt.kernels.runtime.compiler import clock
 from gbt.plot import curves
 
 REGRET_TREES, REGRET_NODES = 5, 32
@@ -97,10 +97,10 @@ def _trial(
 ) -> dict[str, Any]:
     """Fit on one split. The held rows are scored afterwards, so they neither stop nor slow it."""
     train, held = map(data.subset, fold)
-    started = time.perf_counter()
+    started = clock()
     run = begin(config, train, {}, seed)
     fitted = config.owner._holding(config.params, run._complete())
-    seconds, rounds = time.perf_counter() - started, fitted.rounds_
+    seconds, rounds = clock() - started, fitted.rounds_
     metric, losses = run._monitor.replay(run._ensemble, held, metric)
     trial = {
         "model": fitted,

@@ -19,7 +19,7 @@ from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
 from gbt.growth.sources import Source
 from gbt.growth.splitter import ROOT, Splitter
-from gbt.kernels.runtime.threads import count_threads, use_threads
+from gbt.kernels.runtime.threads import Crew
 from gbt.kernels.search.nodes import trace_thresholds
 from gbt.model.ensemble import Ensemble
 
@@ -49,7 +49,8 @@ class Replay:
         self.data: Data | None = None
 
     def threads(self) -> Any:
-        return use_threads(count_threads(self.params["n_jobs"]))
+        size = self.rows.n_values if isinstance(self.rows, Data) else np.prod(np.shape(self.rows.X))
+        return Crew(self.params["n_jobs"], int(size), 4e-4 * size).at_work()
 
     def recipe(self, index: int) -> Recipe:
         """The training state just before round `index`."""

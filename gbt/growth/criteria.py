@@ -14,10 +14,9 @@ from numba.core.errors import NumbaError
 from gbt.core.part import check_choice
 from gbt.growth.settings import Scoring
 from gbt.kernels.records import STATISTICS
-from gbt.kernels.runtime.jit import cached
+from gbt.kernels.runtime.callbacks import BuiltInCallback, Callback, c_function
 from gbt.kernels.search import impurity
 
-_SIGNATURE = numba.float64(numba.types.CPointer(numba.float64), numba.int64)
 FOR_CLASSES = {
     "gini": impurity.gini,
     "entropy": impurity.information_gain,
@@ -31,8 +30,8 @@ _compiled: dict[Any, Any] = {}  # an address is valid only while its function li
 
 
 @cache
-def _built_in(name: str) -> Any:
-    return cached(numba.cfunc(_SIGNATURE, cache=True, error_model="numpy"), FOR_CLASSES[name])
+def _built_in(name: str) -> Callback:
+    return BuiltInCallback(FOR_CLASSES[name])
 
 
 def _try_in_python(function: Callable[..., float], name: str, n_classes: int) -> None:
@@ -64,7 +63,9 @@ def _names(code: types.CodeType) -> set[str]:
 def _is_users(value: Any) -> bool:
     """A function that the user wrote, and not one of NumPy's that Numba knows."""
     function = getattr(value, "py_func", value)
-    return isinstance(function, types.FunctionType) and not function.__module__.startswith("numpy")
+    return isinstance(function, types.FunctionType) and not str(function.__module__).startswith(
+        "numpy"
+    )
 
 
 def _as_it_is_now(value: Any, names: set[str], seen: tuple[Any, ...] = ()) -> tuple[Any, Any]:
@@ -115,23 +116,36 @@ def _wrap(gain: Any, for_classes: bool) -> Any:
         except Exception:
             return np.nan
 
-    return numba.cfunc(_SIGNATURE)(of_classes if for_classes else of_gradients)
+    return c_function(of_classes if for_classes else of_gradients)
 
 
 def read_criterion(criterion: Any, n_classes: int) -> Scoring:
     """`n_classes` is 0 unless a tree predicts all the classes at once."""
-    plain = Scoring(0, STATISTICS, n_classes, True, 0.0) if n_classes else Scoring(ceiling=0.0)
+    plain = Scoring(None, STATISTICS, n_classes, True, 0.0) if n_classes else Scoring(ceiling=0.0)
     if callable(criterion):
-        return plain._replace(criterion=_compile(criterion, n_classes))
+        return plain._replace(criterion=_users(criterion, n_classes))
     check_choice("criterion", criterion, FOR_CLASSES if n_classes else FOR_GRADIENTS)
     if not n_classes:
         return Scoring()
     ceiling, slope = BOUNDS.get(criterion, (0.0, 0.0))
-    address = _built_in(criterion).address
-    return plain._replace(criterion=address, ceiling=ceiling * (n_classes == 2), slope=slope)
+    callback = _built_in(criterion)
+    return plain._replace(criterion=callback, ceiling=ceiling * (n_classes == 2), slope=slope)
 
 
-def _compile(criterion: Any, n_classes: int) -> int:
+def _users(criterion: Any, n_classes: int) -> Callback:
+    """It is compiled even for a tiny job, so that what Numba refuses is refused on any data."""
+    function = getattr(criterion, "py_func", criterion)
+
+    def plain(sums: np.ndarray, size: int) -> float:
+        both = sums[: 2 * size].copy()
+        return function(*(both.reshape(2, size) if n_classes else both))
+
+    callback = Callback(plain, lambda: _compile(criterion, n_classes))
+    callback.address()
+    return callback
+
+
+def _compile(criterion: Any, n_classes: int) -> Any:
     function = getattr(criterion, "py_func", criterion)
     name = getattr(function, "__name__", type(function).__name__)
     if not isinstance(function, types.FunctionType):
@@ -144,4 +158,4 @@ def _compile(criterion: Any, n_classes: int) -> int:
             _compiled[identity] = _wrap(gain, n_classes > 0)
         except NumbaError as error:
             raise ValueError(f"Numba cannot compile criterion {name}: {error}") from None
-    return _compiled[identity].address
+    return _compiled[identity]

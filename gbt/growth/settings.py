@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gbt.kernels.runtime.callbacks import Callback
+from gbt.kernels.runtime.threads import team
+
 
 class Scoring(NamedTuple):
     """A criterion, as the scan knows it: see `RULES`. By default it is the Newton gain."""
 
-    criterion: int = 0
+    criterion: Callback | None = None
     first_read: int = 0
     n_read: int = 2
     shares: bool = False
@@ -50,8 +53,9 @@ class Settings(TreeOptions):
 
     @property
     def pruned(self) -> bool:
-        """Whether the search may take the shortcut."""
-        return bool(self.scoring.ceiling or self.scoring.slope)
+        """Whether the search may take the shortcut. A debugger is to see the plain scan."""
+        debugged = team.interprets and team.rehearsed is None
+        return bool(self.scoring.ceiling or self.scoring.slope) and not debugged
 
     @property
     def lanes(self) -> int:

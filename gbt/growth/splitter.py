@@ -56,7 +56,7 @@ class Splitter:
         settings, tasks, lanes = self.settings, self.tasks, self.settings.lanes
         rules, features = np.zeros(1, records.RULES), self.layout.features.copy()
         for name, value in dict(
-            settings.scoring._asdict(),
+            settings.scoring._replace(criterion=0)._asdict(),  # type: ignore[arg-type]
             reg_lambda=settings.reg_lambda,
             reg_alpha=settings.reg_alpha,
             gamma=settings.min_split_gain,
@@ -92,7 +92,8 @@ class Splitter:
     def aim(self, purpose: int) -> None:
         """Say what the next searches are for. Any purpose but BEST takes the plain scan."""
         rules, pruned = self.rules, purpose == BEST and self.settings.pruned
-        rules["purpose"] = purpose
+        criterion = self.settings.scoring.criterion
+        rules["purpose"], rules["criterion"] = purpose, criterion.address() if criterion else 0
         rules["ceiling"], rules["slope"] = self.settings.scoring[-2:] if pruned else (0, 0)
         if not pruned and self.search.ledger is None:
             self.open_ledger()

@@ -10,7 +10,7 @@ from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
 from gbt.data import columns
 from gbt.data.schema import Schema
 from gbt.model.ensemble import MEAN, MEDIAN, SUM, Ensemble, Round
-from gbt.model.tree import Tree
+from gbt.model.tree import NO_SETS, Tree
 from gbt.objectives import links
 
 KINDS = {columns.NUMBER, columns.CATEGORY, columns.DATETIME, columns.DURATION, columns.EMPTY}
@@ -150,6 +150,8 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
 
 def pack_sets(sets: list[Any], schema: Schema) -> np.ndarray:
     """Lists of category codes as rows of bits."""
+    if not sets:
+        return NO_SETS
     room = max(map(len, schema.categories.values()), default=0) + 1
     flags = np.zeros((len(sets), -(-room // 64) * 64), bool)
     for row, codes in zip(flags, sets):

@@ -1,6 +1,7 @@
 """Keyed randomness: a draw is a hash of what it is for, never the next of a stream."""
 
-from gbt.kernels.runtime.jit import Array, inline, kernel, prange, signed, u
+from gbt.kernels.runtime.arrays import Array, prange, signed, u
+from gbt.kernels.runtime.jit import inline, kernel
 
 
 @inline

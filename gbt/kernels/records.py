@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.kernels.runtime.jit import Array, Record
+from gbt.kernels.runtime.arrays import Array, Record
 
 G, H, COUNT, STATISTICS = range(4)  # lanes
 NARROW, WIDE, SPARSE = range(3)  # how a feature's bins are stored: see `Bins`

@@ -8,7 +8,7 @@ import numpy as np
 from gbt.core.part import check_number
 from gbt.data.table import as_matrix, dense_table, is_sparse
 from gbt.data.targets import encode_labels
-from gbt.kernels.runtime.threads import use_threads
+from gbt.kernels.runtime.threads import Crew
 from gbt.objectives.links import LINKS
 from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, short
 
@@ -16,7 +16,7 @@ from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, short
 def _stages(model: Any, grid: np.ndarray, rounds: Sequence[int]) -> dict[int, np.ndarray]:
     """The prediction, the second class's probability or the likeliest class, after each count."""
     ensemble, found = model._fitted, {}
-    with use_threads(1):
+    with Crew(1, len(grid) * max(rounds)).at_work():
         stages = ensemble.staged(dense_table(grid, np.zeros(grid.shape[1])))
         for count, score in zip(range(1, max(rounds) + 1), stages):
             if count in rounds:

@@ -2,19 +2,9 @@
 
 from gbt.kernels.data.table import TILE, dense_value
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Table
+from gbt.kernels.runtime.arrays import Array, Record, fill, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import pack, unpack
-from gbt.kernels.runtime.jit import (
-    Array,
-    Record,
-    fill,
-    inline,
-    kernel,
-    loop,
-    prange,
-    share,
-    signed,
-    u,
-)
+from gbt.kernels.runtime.jit import inline, kernel, loop
 
 
 @loop

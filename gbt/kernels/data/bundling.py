@@ -1,6 +1,7 @@
 """Greedy bundling of features that are rarely stored together (LightGBM paper, Algorithm 3)."""
 
-from gbt.kernels.runtime.jit import Array, fill, inline, kernel
+from gbt.kernels.runtime.arrays import Array, fill
+from gbt.kernels.runtime.jit import inline, kernel
 
 
 @inline

@@ -1,8 +1,9 @@
 """Turn gradients into integers, whose sums do not depend on the order of adding."""
 
 from gbt.kernels.records import G, H
+from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import float_bits
-from gbt.kernels.runtime.jit import Array, inline, kernel, loop, prange, share, signed, u
+from gbt.kernels.runtime.jit import inline, kernel, loop
 
 PEAK, MASS, TOTAL, LEAST = range(4)
 

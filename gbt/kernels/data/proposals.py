@@ -4,8 +4,9 @@ import numpy as np
 
 from gbt.kernels.data.quantiles import choose_cuts, midpoint
 from gbt.kernels.records import ROW
+from gbt.kernels.runtime.arrays import Array, Record, prange, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
-from gbt.kernels.runtime.jit import Array, Record, kernel, loop, prange, signed, u
+from gbt.kernels.runtime.jit import kernel, loop
 
 AHEAD = 32  # how many entries ahead to prefetch a row's h
 

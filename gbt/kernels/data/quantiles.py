@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gbt.kernels.runtime.jit import Array, inline, kernel, loop, u
+from gbt.kernels.runtime.arrays import Array, u
+from gbt.kernels.runtime.jit import inline, kernel, loop
 
 
 @inline

@@ -5,8 +5,9 @@ across threads and machines, so the answer is exact however the rows are shared 
 """
 
 from gbt.kernels.random import mix
+from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import float_bits
-from gbt.kernels.runtime.jit import Array, inline, kernel, prange, share, signed, u
+from gbt.kernels.runtime.jit import inline, kernel
 
 LAST = 2**63 - 1  # the key of a row that takes no part
 

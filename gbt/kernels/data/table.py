@@ -2,8 +2,9 @@
 
 from gbt.kernels.random import mix
 from gbt.kernels.records import Table
+from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import float_bits
-from gbt.kernels.runtime.jit import Array, inline, kernel, loop, prange, share, signed, u
+from gbt.kernels.runtime.jit import inline, kernel, loop
 
 TILE = 128  # rows that are turned into columns together
 STORED, MISSING = range(2)

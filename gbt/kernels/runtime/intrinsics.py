@@ -1,7 +1,9 @@
 """The few instructions that Numba does not offer, in portable LLVM (x86-64 and ARM alike)."""
 
+import ctypes
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -122,3 +124,32 @@ def call_criterion(typing: Any, address: Any, sums: Any, size: Any) -> Any:
         return builder.call(builder.inttoptr(args[0], kind.as_pointer()), [data, args[2]])
 
     return types.float64(types.int64, sums, types.int64), generate
+
+
+# What each of them does when kernels are interpreted.
+
+C_CRITERION = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double), ctypes.c_int64)
+PLAIN_CRITERIA: dict[int, Any] = {}  # by the number that stands for an address
+
+
+def _add_pair(target: Any, at: int, first: int, second: int) -> None:
+    target.flat[at] += first
+    target.flat[at + 1] += second
+
+
+def _call_criterion(address: int, sums: Any, size: int) -> Any:
+    if address in PLAIN_CRITERIA:
+        return np.float64(PLAIN_CRITERIA[address](sums, size))
+    return np.float64(C_CRITERION(int(address))(np.ctypeslib.as_ctypes(sums), size))
+
+
+STAND_INS = [
+    (add_pair, _add_pair),
+    (prefetch, lambda source, at: None),
+    (four_bytes, lambda source, at: np.int64(source.ravel()[at : at + 4].view("<u4")[0])),
+    (pack, lambda *values: values),
+    (unpack, lambda packed: packed),
+    (float_bits, lambda value: np.float64(value).view(np.int64)),
+    (bits_float, lambda bits: np.int64(bits).view(np.float64)),
+    (call_criterion, _call_criterion),
+]

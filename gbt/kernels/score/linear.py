@@ -1,6 +1,7 @@
 """One sweep of coordinate descent on the second-order objective of a linear model."""
 
-from gbt.kernels.runtime.jit import Array, kernel
+from gbt.kernels.runtime.arrays import Array
+from gbt.kernels.runtime.jit import kernel
 
 
 @kernel
@@ -28,7 +29,8 @@ def sweep(
         mean = moment / total_h
         curvature = max(total_h - stored_h, 0.0) * mean * mean
         for at in range(starts[f], starts[f + 1]):
-            curvature += h[rows[at]] * (values[at] - mean) ** 2
+            centred = values[at] - mean
+            curvature += h[rows[at]] * (centred * centred)
         if curvature <= 1e-24 * total_h * mean * mean:  # a constant column
             continue
         pull = curvature * coef[f] - slope

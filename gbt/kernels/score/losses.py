@@ -5,11 +5,11 @@ The loss is summed in fixed chunks of rows, so it is the same for any number of 
 
 from typing import Any
 
-import numba
 import numpy as np
 
+from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import bits_float, float_bits, pack, unpack
-from gbt.kernels.runtime.jit import Array, inline, kernel, loop, prange, share, signed
+from gbt.kernels.runtime.jit import inline, kernel, loop
 
 KERNELS = "squared", "logistic", "softmax"  # in the order of `evaluate`'s arguments
 CHUNK = 1024
@@ -48,16 +48,22 @@ def log(x: float) -> float:
     return np.int32(k) * 0.6931471805599453 + 2 * s * (low + s4 * s4 * high)
 
 
-@numba.njit(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc"})  # type: ignore
+@loop
 def _weighted_sum(losses: Array, weights: Array) -> float:
-    total = 0.0
-    if len(weights):
-        for i in range(len(losses)):
-            total += losses[i] * weights[i] if weights[i] else 0.0
-    else:
-        for i in range(len(losses)):
-            total += losses[i]
-    return total
+    """In four fixed lanes, which run side by side and always give the same bits."""
+    for i in range(len(weights)):
+        losses[i] = losses[i] * weights[i] if weights[i] else 0.0
+    a = b = c = d = 0.0
+    for i in range(0, len(losses) - 3, 4):
+        a, b, c, d = (
+            a + losses[u(i)],
+            b + losses[u(i + 1)],
+            c + losses[u(i + 2)],
+            d + losses[u(i + 3)],
+        )
+    for i in range(len(losses) & ~3, len(losses)):
+        a += losses[i]
+    return (a + b) + (c + d)
 
 
 @loop

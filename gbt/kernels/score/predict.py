@@ -12,8 +12,9 @@ import numpy as np
 from gbt.kernels.data.selection import LAST, sort_key
 from gbt.kernels.data.table import dense_value
 from gbt.kernels.records import Table
+from gbt.kernels.runtime.arrays import Array, fill, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import pack, unpack
-from gbt.kernels.runtime.jit import Array, fill, inline, kernel, loop, prange, share, signed, u
+from gbt.kernels.runtime.jit import inline, kernel, loop, slow_kernel
 
 TILE = 64
 SWEPT = 7  # so many of a tree's first nodes hold enough rows for `_sweep` to pay
@@ -148,7 +149,7 @@ def _predict(
                     out[i] += weight * forest.values[u(at[i]), j]
 
 
-@kernel
+@slow_kernel(2)
 def predict(
     table: Table, forest: Forest, weights: Array, tiles: Array, nodes: Array,
     score: Array, leaves: Array,

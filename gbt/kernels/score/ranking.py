@@ -1,8 +1,9 @@
 """LambdaMART's gradients (Burges, 2010)."""
 
-import numpy as np
+import math
 
-from gbt.kernels.runtime.jit import Array, kernel, loop, prange
+from gbt.kernels.runtime.arrays import Array, prange
+from gbt.kernels.runtime.jit import kernel, loop
 
 
 @loop
@@ -25,13 +26,13 @@ def _query(
             stake = (gains[better] - gains[worse]) * (discounts[i] - discounts[j]) / ideal
             if spread:
                 stake /= 0.01 + abs(margin)
-            wrong = 1 / (1 + np.exp(margin))
+            wrong = 1 / (1 + math.exp(margin)) if margin < 709 else 0.0
             pull, curvature = stake * wrong, stake * wrong * (1 - wrong)
             g[better], g[worse] = g[better] - pull, g[worse] + pull
             h[better], h[worse] = h[better] + curvature, h[worse] + curvature
             total += 2 * pull
     if total > 0:  # a query with many pairs counts for more, but only logarithmically
-        damping = np.log2(1 + total) / total
+        damping = math.log2(1 + total) / total
         for i in range(len(rows)):
             g[rows[i]], h[rows[i]] = g[rows[i]] * damping, h[rows[i]] * damping
 

@@ -10,7 +10,8 @@ The integrand is a polynomial, so Gauss-Legendre quadrature with half as many po
 """
 
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.jit import Array, fill, inline, kernel, loop, prange, share, signed
+from gbt.kernels.runtime.arrays import Array, fill, prange, share, signed
+from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.score.predict import TILE, Forest, goes_right, load_tile
 
 
@@ -87,7 +88,7 @@ def _explain(
                     out[start + i, output, f], credit[output, f, i] = credit[output, f, i], 0.0
 
 
-@kernel
+@slow_kernel(2)
 def tree_shap(
     table: Table, forest: Forest, values: Array, parents: Array, shares: Array, rules: Array,
     tiles: Array, followed: Array, features: Array, zeros: Array, ones: Array, product: Array,

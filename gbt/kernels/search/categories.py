@@ -1,7 +1,8 @@
 """Put a node's categories in an order in which the scan can treat them as numbers."""
 
 from gbt.kernels.records import STATISTICS, Categories, G, H, Site
-from gbt.kernels.runtime.jit import Array, copy, loop
+from gbt.kernels.runtime.arrays import Array, copy
+from gbt.kernels.runtime.jit import loop
 
 
 @loop

@@ -14,8 +14,9 @@ nothing.
 from typing import NamedTuple
 
 from gbt.kernels.records import ROW, Growth, Rows
+from gbt.kernels.runtime.arrays import Array, Record, copy, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
-from gbt.kernels.runtime.jit import Array, Record, copy, inline, loop, signed, u, view
+from gbt.kernels.runtime.jit import inline, loop, view
 from gbt.kernels.search.nodes import goes_left
 
 AHEAD = 32  # how many entries ahead to prefetch a row's statistics,

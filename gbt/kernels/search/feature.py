@@ -18,7 +18,8 @@ from gbt.kernels.records import (
     Site,
     Winner,
 )
-from gbt.kernels.runtime.jit import Array, Record, fill, inline, loop, signed
+from gbt.kernels.runtime.arrays import Array, Record, fill, signed
+from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.categories import order_categories
 from gbt.kernels.search.gain import leaf_weight, rounding_gain
 from gbt.kernels.search.level import serve_level

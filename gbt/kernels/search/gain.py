@@ -1,6 +1,7 @@
 """The leaf weight and the gain of a split (XGBoost paper, section 2.2)."""
 
-from gbt.kernels.runtime.jit import Record, inline
+from gbt.kernels.runtime.arrays import Record
+from gbt.kernels.runtime.jit import inline
 
 
 @inline

@@ -1,8 +1,9 @@
 """Build histograms (LightGBM paper, Algorithm 1). A histogram is int64 [cell, lane]."""
 
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, G, H, OtherBins
+from gbt.kernels.runtime.arrays import Array, Record, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, four_bytes, prefetch
-from gbt.kernels.runtime.jit import Array, Record, inline, loop, signed, u
+from gbt.kernels.runtime.jit import inline, loop
 
 BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
 AHEAD = 16  # how many rows ahead to prefetch

@@ -23,8 +23,9 @@ from gbt.kernels.records import (
     Rows,
     Search,
 )
+from gbt.kernels.runtime.arrays import Array, Record, prange, share, signed
 from gbt.kernels.runtime.intrinsics import pack, unpack
-from gbt.kernels.runtime.jit import Array, Record, inline, kernel, loop, prange, share, signed
+from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.search.feature import search_feature, start_search
 from gbt.kernels.search.histogram import add_block, add_rows, add_scaled, clear, fill_implied
 from gbt.kernels.search.nodes import collect_best, open_children
@@ -175,7 +176,7 @@ def finish_step(phases: int, growth: Growth, pool: Pool, parents: Array, nodes: 
         release(pool.free, pool.state[0], growth.nodes[parents[j]])
 
 
-@kernel
+@slow_kernel(6)
 def histogram_step(
     phases: int, parents: Array, nodes: Array, drawn: Array,
     bins: Bins, growth: Growth, search: Search, stats: Array, rows: Rows,

@@ -5,7 +5,8 @@ Each gain is a drop in impurity times the node's weight, so that gains compare a
 
 import math
 
-from gbt.kernels.runtime.jit import Array, inline
+from gbt.kernels.runtime.arrays import Array
+from gbt.kernels.runtime.jit import inline
 
 
 @inline

@@ -7,7 +7,8 @@ right. The cuts below all of its values, with the missing on the left, mirror it
 import numpy as np
 
 from gbt.kernels.records import SUM_LEVEL, VALID, Categories, H, Site
-from gbt.kernels.runtime.jit import Array, Record, fill, inline, loop
+from gbt.kernels.runtime.arrays import Array, Record, fill
+from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.scan import add_buckets
 
 
@@ -47,7 +48,7 @@ def serve_level(
                 and low <= rules.level_cut < high
                 and missing_left == rules.level_missing_left
             ):
-                split.feature, split.gain, split.merit = f, gain, 1.0
+                split.feature, split.gain, split.merit = f, gain, np.inf
                 split.missing_left = missing_left if len(missing) else -1
                 fill(left, 0)
                 add_buckets(missing, 0, missing_left * len(missing), left)

@@ -4,19 +4,9 @@ import numpy as np
 
 from gbt.kernels.data.quantiles import midpoint
 from gbt.kernels.records import Best, G, Growth, H
+from gbt.kernels.runtime.arrays import Array, Record, copy, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
-from gbt.kernels.runtime.jit import (
-    Array,
-    Record,
-    copy,
-    inline,
-    kernel,
-    loop,
-    prange,
-    share,
-    signed,
-    u,
-)
+from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.search.gain import leaf_weight
 
 

@@ -1,8 +1,9 @@
 """Move the rows of split nodes to their children: stable, branch-free and in parallel."""
 
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Growth, OtherBins, Rows
+from gbt.kernels.runtime.arrays import Array, Record, share, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
-from gbt.kernels.runtime.jit import Array, Record, inline, loop, share, signed, u
+from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.nodes import goes_left
 
 AHEAD = 128  # how many rows ahead to prefetch

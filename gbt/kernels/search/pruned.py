@@ -6,8 +6,9 @@ that moves to the left.
 """
 
 from gbt.kernels.records import COUNT, FAULTY, ROW, VALID, G, H, Site, Winner
+from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
-from gbt.kernels.runtime.jit import Array, Record, fill, inline, loop, signed, u
+from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.entries import AHEAD, STREAM
 from gbt.kernels.search.gain import loss_drop, rounding_gain
 from gbt.kernels.search.scan import add_buckets, better, judge, merit_of

@@ -24,8 +24,9 @@ from gbt.kernels.records import (
     Site,
     Winner,
 )
+from gbt.kernels.runtime.arrays import Array, Record, fill, u
 from gbt.kernels.runtime.intrinsics import call_criterion
-from gbt.kernels.runtime.jit import Array, Record, fill, inline, u
+from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.gain import leaf_weight, split_gain
 
 

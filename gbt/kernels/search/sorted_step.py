@@ -2,19 +2,9 @@
 
 from gbt.kernels.data.quantiles import choose_cuts
 from gbt.kernels.records import OPEN, ROW, SCAN, STATISTICS, TRACE, G, Growth, H, Rows, Search
+from gbt.kernels.runtime.arrays import Array, Record, copy, fill, prange, signed, u
 from gbt.kernels.runtime.intrinsics import pack, prefetch, unpack
-from gbt.kernels.runtime.jit import (
-    Array,
-    Record,
-    copy,
-    fill,
-    inline,
-    kernel,
-    loop,
-    prange,
-    signed,
-    u,
-)
+from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.search.entries import (
     AHEAD,
     Workspace,
@@ -165,7 +155,7 @@ def search_shard(
         search_node(growth, search, stats, rows, work, columns, task, nodes[place], place)
 
 
-@kernel
+@slow_kernel(5)
 def sorted_step(
     phases: int, parents: Array, nodes: Array, drawn: Array,
     growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,

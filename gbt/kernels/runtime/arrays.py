@@ -1,0 +1,34 @@
+"""What kernels are written with."""
+
+from typing import Any
+
+import numba
+
+from gbt.kernels.runtime.jit import inline
+
+Array = Any  # a NumPy array, as Numba sees it
+Record = Any  # one element of a structured array; kernels read and write its fields in place
+
+# An unsigned index spares the test for a negative one, which matters in the innermost loops.
+u: Any = numba.uint64
+prange: Any = numba.prange
+# A `prange` counter is unsigned, and a literal is a type of its own; this makes either an int.
+signed: Any = numba.int64
+
+
+@inline
+def share(size: int, task: int, tasks: int) -> tuple[int, int]:
+    """The range of `size` items that falls to one of `tasks` equal tasks."""
+    return size * task // tasks, size * (task + 1) // tasks
+
+
+@inline
+def copy(source: Array, target: Array) -> None:
+    for k in range(len(source)):
+        target[k] = source[k]
+
+
+@inline
+def fill(target: Array, value: float) -> None:
+    for k in range(len(target)):
+        target[k] = value

@@ -1,0 +1,64 @@
+"""Criteria as C functions, which the scan calls by address whether or not it is compiled."""
+
+import ctypes
+import weakref
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.ccallback import CFunc
+
+from gbt.kernels.runtime import cache, compiler, interpreter
+from gbt.kernels.runtime.intrinsics import C_CRITERION, PLAIN_CRITERIA
+from gbt.kernels.runtime.threads import team
+
+SIGNATURE = (numba.types.CPointer(numba.float64), numba.int64), numba.float64
+
+
+def c_function(function: Callable[..., float], cached: bool = False) -> Any:
+    made: Any = CFunc(function, SIGNATURE, {}, {"error_model": "numpy"})
+    if cached:
+        made._cache = cache.Cache(function)
+    with compiler.compiling():
+        made.compile()
+    return made
+
+
+class Callback:
+    """`plain(sums, size)` is what the interpreted scan calls."""
+
+    def __init__(self, plain: Callable[..., float], compile_it: Callable[[], Any]) -> None:
+        self.plain, self.compile_it = plain, compile_it
+        PLAIN_CRITERIA[id(self)] = plain
+        weakref.finalize(self, PLAIN_CRITERIA.pop, id(self))
+
+    @cached_property
+    def compiled(self) -> Any:
+        return self.compile_it()
+
+    def address(self) -> int:
+        return id(self) if team.interprets else self.compiled.address
+
+
+class BuiltInCallback(Callback):
+    """In a tiny job some kernels may be compiled, so its plain form needs a real address too."""
+
+    def __init__(self, function: Callable[..., float], spare: int = 0) -> None:
+        super().__init__(interpreter.twin(function), lambda: c_function(function, cached=True))
+        self.cache = cache.Cache(function)
+
+        def from_c(sums: Any, size: int) -> float:
+            with np.errstate(all="ignore"):
+                return self.plain(np.ctypeslib.as_array(sums, (2 * size + spare,)), size)
+
+        self.from_c = C_CRITERION(from_c)
+
+    def address(self) -> int:
+        waits = not team.interprets and "compiled" not in vars(self)
+        if waits and interpreter.is_quicker() and not self.cache.read(self.key):
+            return ctypes.cast(self.from_c, ctypes.c_void_p).value or 0
+        return super().address()
+
+    key = SIGNATURE[1](*SIGNATURE[0])
