@@ -5,8 +5,12 @@ from typing import Any
 
 from gbt import datasets, moved, presets
 from gbt.boosters.dropout import DART
+from gbt.boosters.honest_leaves import HonestLeaves
+from gbt.boosters.leaves import LeafRule
+from gbt.boosters.linear_leaves import LinearLeaves
 from gbt.boosters.run import Run
 from gbt.boosters.sampling import GOSS, MVS, Sampler
+from gbt.data.given import Dataset
 from gbt.data.summary import QuantileSummary
 from gbt.estimators.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
 from gbt.estimators.family import (
@@ -19,10 +23,12 @@ from gbt.estimators.family import (
 )
 from gbt.estimators.loading import _unpickle as _unpickle  # pickles name it
 from gbt.estimators.loading import from_lightgbm, from_xgboost, load
+from gbt.estimators.own_loop import from_trees, grow_tree
 from gbt.experiments.comparison import Comparison, compare
 from gbt.experiments.cross_validation import CrossValidation, cv
 from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
+from gbt.growth.criteria import Criterion
 from gbt.growth.methods import Approx, Exact, Hist, Proposer
 from gbt.kernels.runtime.interpreter import interpreted
 from gbt.model.tree import Tree
@@ -45,7 +51,10 @@ __all__ = [
     "DecisionTreeClassifier", "DecisionTreeRegressor",
     # parts, and the bases for your own
     "Exact", "Hist", "Approx", "GOSS", "MVS", "DART", "Huber", "Quantile", "Tweedie", "LambdaMART",
-    "Objective", "Sampler", "Proposer", "check_objective",
+    "LinearLeaves", "HonestLeaves",
+    "Objective", "Sampler", "Proposer", "Criterion", "LeafRule", "check_objective",
+    # data that is prepared once, and a loop of your own
+    "Dataset", "grow_tree", "from_trees",
     # experiments
     "compare", "cv", "presets", "datasets", "QuantileSummary", "interpreted",
     # what methods return

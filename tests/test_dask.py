@@ -13,6 +13,8 @@ from sklearn.metrics import root_mean_squared_error
 
 import gbt
 from tests.tables import assert_same_model, classes, frame, numbers
+from tests.test_dataset import SIDE, Shifted
+from tests.test_scores import KINDS, given
 
 X, Y = frame(1200)
 LABELS = np.array(["a", "b", "c"])[classes(Y, 3)]
@@ -243,3 +245,28 @@ def test_a_workers_warning_reaches_the_client(four_workers):
         gbt.dask.fit(
             gbt.BoostingRegressor(n_estimators=1), cut(X, [600]), Y, sample_weight=0 * Y + 1e-6
         )
+
+
+@pytest.mark.parametrize("name", sorted(KINDS.keys() - {"forest"}))
+def test_each_new_kind_is_distributed_or_refused(name, four_workers):
+    model, data = KINDS[name][0]._unfitted().set_params(random_state=0), given(name, 300)
+    if name in ("honest", "linear", "cox"):
+        with pytest.raises(ValueError, match="use strategy='feature'"):
+            gbt.dask.fit(model, data)
+    strategy = "feature" if name in ("honest", "linear", "cox") else "data"
+    assert_same_model(gbt.dask.fit(model, data, strategy=strategy), model.fit(data))
+
+
+def test_offsets_and_side_columns_follow_their_partitions(four_workers):
+    table, y = numbers(600)
+    model = gbt.BoostingRegressor(objective=Shifted(), n_estimators=3, random_state=0)
+    parts, side = (
+        da.from_array(table, (170, -1)),
+        {k: da.from_array(v, 99) for k, v in SIDE.items()},
+    )
+    held = gbt.Dataset(parts, y, offset=table[:, 0], side=side)
+    found = gbt.dask.fit(model, parts, y, offset=table[:, 0], side=side, eval_set=[held])
+    assert_same_model(found, model.fit(table, y, offset=table[:, 0], side=SIDE))
+    np.testing.assert_allclose(found.history_["valid_loss"], model.history_["train_loss"])
+    spread = gbt.dask.predict(found, parts, offset=parts[:, 0]).compute()
+    np.testing.assert_array_equal(spread, model.predict(table, table[:, 0]))

@@ -58,7 +58,7 @@ class Reweighting(PlainTrees):
         return [own]
 
     def fit_tree(self) -> Round:
-        return self.grow(self.grower, self.problems(1.0)[0])
+        return self.grow(self.grower, self.problems(1.0))
 
     def accept(self, own: Round) -> float | None:
         losses, error = self.judge(own)
@@ -85,7 +85,7 @@ class SAMME(Reweighting):
         return ensemble
 
     def problems(self, rate: float) -> list[Problem]:
-        return [Problem(self.slopes[0], self.boost, as_sample(self.data, None), self.key("tree"))]
+        return self.on_targets(as_sample(self.data, None), len(self.stage.rounds), self.boost[None])
 
     def fit_tree(self) -> Round:
         """A node votes 1 for its heaviest class, and -1 / (K - 1) for each of the others."""
@@ -113,7 +113,7 @@ class R2(Reweighting):
     def problems(self, rate: float) -> list[Problem]:
         counts = resample(self.row_weights, self.data.n_active, self.key("rows"))
         rows, idle = (np.flatnonzero(own).astype(np.uint32) for own in (counts, counts == 0))
-        return [Problem(*self.slopes, Sample(counts, rows, idle), self.key("tree"))]
+        return self.on_targets(Sample(counts, rows, idle), len(self.stage.rounds))
 
     def losses(self, own: Round) -> np.ndarray:
         errors = np.abs(self.opinion(own)[0] - self.data.y[0])

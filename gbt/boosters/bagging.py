@@ -21,23 +21,37 @@ class PlainTrees(Recipe):
     """Trees that are fitted to the targets themselves."""
 
     @cached_property
-    def centre(self) -> float:
-        """Numbers are centred on their median, so that an offset costs the sums no precision."""
+    def centres(self) -> np.ndarray:
+        """Numbers are centred on their median, so that a large one costs the sums no precision."""
         data, groups = self.data, np.zeros(len(self.data.rows), np.int64)
-        y = data.active(data.y[0])
-        return float(group_quantiles(y, data.active_weights, groups, 1, 0.5, data.comm)[0])
+        if self.n_classes:
+            return np.zeros((1, 1))
+        weights, targets = data.active_weights, data.active(data.y)
+        return np.array([group_quantiles(y, weights, groups, 1, 0.5, data.comm) for y in targets])
 
     @cached_property
-    def slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        """g and h of squared loss at the centre. Class trees take only h from here."""
-        n_rows = self.data.n_rows
-        return np.zeros(n_rows) if self.n_classes else self.centre - self.data.y[0], np.ones(n_rows)
+    def slopes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """g, h and the score of squared loss at the centre. Class trees take only h from here."""
+        y = self.data.y
+        g = np.zeros(y.shape) if self.n_classes else self.centres - y
+        return g, np.ones(y.shape), np.broadcast_to(self.centres, y.shape)
 
-    def grow(self, grower: Grower, problem: Problem) -> Round:
-        tree = grower.grow(problem)
-        if not self.n_classes:
-            tree = tree.with_node_values(tree.nodes["value"] + self.centre)
-        return Round([tree], scored=grower.scored)
+    def on_targets(self, sample: Sample, index: int, h: Any = None) -> list[Problem]:
+        g, ones, score = self.slopes
+        return self.pose(
+            sample, self.now(index, g, ones if h is None else h, score), np.inf, "tree"
+        )
+
+    def grow(self, grower: Grower, problems: list[Problem]) -> Round:
+        done = Round([])
+        for output, problem in enumerate(problems):
+            tree = self.fitter.fit(grower, problem, 1.0, output)
+            if not self.n_classes:
+                centres = self.centres[output : output + tree.values.shape[1], 0]
+                tree = tree._with_node_values(tree.values + centres)
+            done.trees.append(tree)
+            done.scored += grower.scored
+        return done
 
 
 class Bagging(PlainTrees):
@@ -56,18 +70,16 @@ class Bagging(PlainTrees):
         chances = (data.weights > 0) * 1.0 if len(data.weights) else np.ones(data.n_rows)
         return as_sample(data, resample(chances, max(1, int(size)), self.key("rows", index)))
 
-    def problem(self, index: int) -> Problem:
-        return Problem(*self.slopes, self.sample(index), self.key("tree", index))
-
-    def problems(self, rate: float) -> list[Problem]:
-        return [self.problem(len(self.stage.rounds))]
+    def problems(self, rate: float, ahead: int = 0) -> list[Problem]:
+        index = len(self.stage.rounds) + ahead
+        return self.on_targets(self.sample(index), index)
 
     def advance(self, most: int, rate: float) -> list[Round]:
         """A tree for each thread, each on the serial kernels; a lone tree has all the threads."""
-        first, count = len(self.stage.rounds), min(most, team.size)
+        count = min(most, team.size)
         while len(self.growers) < count:
             self.growers.append(Grower(self.source, self.settings))
-        problems = [self.problem(first + k) for k in range(count)]
+        problems = [self.problems(rate, k) for k in range(count)]
         return thread_map(
             lambda k: self.grow(self.growers[k], problems[k]), range(count), count > 1
         )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gbt.boosters.dropout import DART
+from gbt.boosters.leaves import LeafRule
 from gbt.core.limits import MAX_DEPTH
 from gbt.core.part import check_choice, check_number
 from gbt.growth.queues import QUEUES
@@ -40,9 +41,12 @@ def _count_or_share(name: str, value: Any) -> None:
     (_count if isinstance(value, numbers.Integral) else _share)(name, value)
 
 
-def _dropout(name: str, value: Any) -> None:
-    _holds(lambda own: isinstance(own, DART), "None, 'dart' or a DART")(name, value)
-    value.check()
+def _part(kind: type, what: str) -> Check:
+    def part(name: str, value: Any) -> None:
+        _holds(lambda given: isinstance(given, kind), what)(name, value)
+        value.check()
+
+    return part
 
 
 _count = partial(check_number, low=1, high=MAX_DEPTH, whole=True)
@@ -70,7 +74,9 @@ CHECKS: dict[str, Check] = {
     "min_weight_fraction_leaf": partial(check_number, low=0, high=0.5),
     "max_features": _either([None, "sqrt", "log2"], _count_or_share),
     "max_samples": _either([None], _count_or_share),
-    "dropout": _either([None, "dart"], _dropout),
+    "dropout": _either([None, "dart"], _part(DART, "None, 'dart' or a DART")),
+    "leaf": _either(["constant"], _part(LeafRule, "'constant' or a LeafRule")),
+    "outputs": partial(check_choice, choices=["separate", "shared"]),
     "base_score": _either([None], _holds(_is_finite, "None or a finite raw score")),
     "missing": _holds(lambda value: isinstance(value, numbers.Real), "a number or NaN"),
     "n_jobs": _either(

@@ -7,14 +7,15 @@ from dataclasses import dataclass, fields
 from typing import Any, Protocol
 
 from gbt.boosters.checks import CHECKS
+from gbt.boosters.leaves import LeafRule
 from gbt.boosters.sampling import read_sampler
 from gbt.core.limits import MAX_DEPTH
 from gbt.core.part import check_number
 from gbt.data.dataset import Data
 from gbt.data.reading import Reader
 from gbt.growth.constraints import read_interactions, read_monotone
-from gbt.growth.criteria import read_criterion
-from gbt.growth.methods import Exact, is_local, read_method
+from gbt.growth.criteria import Criterion, read_criterion
+from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
 from gbt.model.ensemble import Ensemble
 
@@ -46,6 +47,8 @@ class Config(TreeOptions):
     base_score: Any = None
     softmax_hessian: str = "diagonal"
     loss: str = "linear"
+    outputs: str = "separate"
+    leaf: Any = "constant"
     split_method: Any
     criterion: Any
     max_depth: int | None
@@ -108,6 +111,26 @@ class Config(TreeOptions):
         """Whether a tree holds the shares of all the classes."""
         return self.reader.task == "classes" and self.booster != "gradient"
 
+    @property
+    def plugs_into_trees(self) -> bool:
+        """Whether code of the user's runs for each tree."""
+        parts = self.leaf, self.criterion, self.split_method
+        return any(isinstance(part, LeafRule | Criterion | Proposer) for part in parts)
+
+    def check_data(self, data: Data) -> None:
+        if data.offset is not None and self.booster != "gradient":
+            raise ValueError(f"an offset is for gradient boosting, not for {self.reader.owner}")
+
+    def check_shared(self) -> None:
+        """For a tree of vector leaves."""
+        apart = {
+            "monotone_constraints": self.monotone_constraints is not None,
+            "category_penalty": self.category_penalty,
+            "a criterion of one G and H: use gbt.Criterion": callable(self.criterion),
+        }
+        for name in filter(apart.get, apart):
+            raise ValueError(f"outputs='shared' cannot be combined with {name}")
+
     def changed(self, **params: Any) -> "Config":
         return self.owner._configure(self.params, **params)
 
@@ -128,6 +151,7 @@ class Config(TreeOptions):
             max_depth=int(self.max_depth or MAX_DEPTH),
             max_leaves=int(leaves or MAX_DEPTH),
             scoring=read_criterion(self.criterion, data.n_classes * self.votes),
+            custom=self.criterion if isinstance(self.criterion, Criterion) else None,
             redraw=share < 1,
             n_classes=data.n_classes * self.votes,
             monotone=read_monotone(self.monotone_constraints, data.schema),

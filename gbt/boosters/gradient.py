@@ -1,26 +1,23 @@
 """Gradient boosting: each round takes one step down the loss, in function space."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gbt.boosters import leaves, review
+from gbt.boosters import review
 from gbt.boosters.dropout import DART
+from gbt.boosters.fitting import add_tree
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.sampling import Draw, as_sample, read_sampler
-from gbt.core.sums import Quantiser, group_sums
 from gbt.data.dataset import Data
 from gbt.data.table import ColumnReader
 from gbt.growth.settings import Problem
 from gbt.kernels.random import draw_columns
 from gbt.kernels.score.linear import sweep
 from gbt.model.ensemble import SUM, Ensemble, Round, check_linear_input
-from gbt.model.predictor import Predictor
-from gbt.model.tree import Tree
 from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.losses import read_objective
-from gbt.objectives.minimise import Groups, ignores_shift, quantile_of
+from gbt.objectives.minimise import ignores_shift, quantile_of
 
 
 class GradientBoosting(Recipe):
@@ -34,10 +31,12 @@ class GradientBoosting(Recipe):
         self.n_outputs = count = self.loss.n_outputs
         if self.loss.has_loss:
             self.loss_name = self.loss.metric
-        self.sampler = read_sampler(config.sampler, config.subsample)
+        self.limits = self.objective._limits(count)
         self.dropout = DART() if config.dropout == "dart" else config.dropout
         scales = {"diagonal": 1.0, "friedman": count / max(count - 1, 1), "doubled": 2.0}
-        self.hessian_scale = scales[config.softmax_hessian] if count > 1 else 1.0
+        self.hessian_scale = (
+            scales[config.softmax_hessian] if min(count, self.n_classes) > 1 else 1.0
+        )
 
     @property
     def first_order(self) -> bool:
@@ -51,7 +50,7 @@ class GradientBoosting(Recipe):
     def review(self) -> None:
         rounds = self.stage.rounds
         if not self.loss.has_hessian and sum(own.rate for own in rounds) > 4.9 and rounds[0].trees:
-            q = quantile_of(self.objective) if self.data.classes is None else None
+            q = quantile_of(self.objective) if not self.n_classes and self.n_outputs == 1 else None
             if q is not None and q != 0.5:
                 review.review_quantile(self.grower, self.data.y[0] - self.stage.total[0], q)
 
@@ -64,17 +63,26 @@ class GradientBoosting(Recipe):
             raise ValueError(
                 f"base_score must be one raw score, or {self.n_outputs}; got {given!r}"
             )
+        self.loss.move_to(0, self.seed)
         base = self.objective._first_score(self.loss) if given is None else given
         base, mean_h = np.full(self.n_outputs, base, float), 1.0
         if not (data.n_classes or data.has_queries or self.loss.unit_free):
-            self.loss.at(np.repeat(base[:, None], data.n_rows, axis=1), loss=False)
+            self.loss.at(self.loss.constant(base), loss=False)
             mean_h = 1.0 if self.first_order else data.mean(self.loss.h[0])
         review.review_units(data, mean_h, self.settings)
         return Ensemble(data.schema, base, SUM, self.objective._link(data), data.classes, self.seed)
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
-        self.loss.at(self.stage.total, loss=False)
+        self._evaluate(loss=False)
+
+    def _evaluate(self, loss: bool = True) -> float | None:
+        """One pass finds the loss after these rounds, and the next round's g and h."""
+        self.loss.move_to(len(self.stage.rounds), self.seed)
+        return self.loss.at(self.stage.total, loss=loss)
+
+    def gradients(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.loss.g, self.loss.h * self.hessian_scale
 
     def problems(self, rate: float) -> list[Problem]:
         index, self.score = len(self.stage.rounds), self.stage.total
@@ -88,15 +96,11 @@ class GradientBoosting(Recipe):
         g, self.h = self.loss.g, self.loss.h
         if self.hessian_scale != 1:
             self.h = self.h * self.hessian_scale
-        weights = None
-        if self.sampler is not None:
-            draw = Draw(self.data, g, self.h, self.key("rows"), index * rate)
-            weights = self.sampler._weights(draw)
-        sample, limit = as_sample(self.data, weights), self.objective._max_step / rate
-        h = self.h
+        now, limits = self.now(index, g, self.h, self.score), self.limits / rate
+        sample = self.draw_rows(now, rate)
         if self.first_order:
-            g, h, limit = g.copy(), np.ones_like(h), np.inf
-        return [Problem(g[k], h[k], sample, self.key(f"tree {k}"), limit) for k in range(len(g))]
+            now, limits = now | {"g": g.copy(), "h": np.ones_like(g)}, np.full(len(g), np.inf)
+        return self.pose(sample, now, limits, "tree {}")
 
     def advance(self, most: int, rate: float) -> list[Round]:
         problems, own, step = self.problems(rate), Round([]), rate
@@ -106,43 +110,28 @@ class GradientBoosting(Recipe):
             own.dropped, own.shrink = self.dropped, count / (count + rate)
             step = rate / (count + rate)
             self.stage.shrink(own.dropped, own.shrink, self.left_out)
-        elif self.n_outputs > 1 and not self.loss.has_hessian:
-            self.score = total.copy()  # every class is refitted from the same scores
+        elif len(problems) > 1 and (not self.loss.has_hessian or self.config.plugs_into_trees):
+            self.score = total.copy()  # every score's tree starts from the same scores
+            problems = [p._replace(now={**p.now, "score": self.score}) for p in problems]
         for output, problem in enumerate(problems):
-            tree = self.grower.grow(problem, step, output)
-            if self.first_order:
-                tree = self._refit_leaves(tree, problem, step)
-            if not self.grower.splitter.add_scores(tree, problem.sample, total[output]):
-                Predictor([tree], [1.0], self.data.n_features).add(self.data.table, total)
+            which = slice(None) if problem.g.ndim == 2 else output
+            true_h = self.h[which] if self.first_order and self.loss.has_hessian else None
+            # If the loss ignores a shift, leaves cannot be searched one by one.
+            searches = not self.loss.has_hessian and not self.shift_free
+            search = (
+                partial(self.objective._leaf_steps, self.loss, self.score) if searches else None
+            )
+            tree = self.fitter.fit(
+                self.grower, problem, step, output, self.limits[which], true_h, search
+            )
+            add_tree(self.grower, tree, problem.sample, total)
             own.trees.append(tree)
             own.scored += self.grower.scored
         return [own]
 
-    def _refit_leaves(self, tree: Tree, problem: Problem, step: float) -> Tree:
-        if not self.loss.has_hessian and self.shift_free:
-            return tree  # leaves cannot be searched one by one, so the gradient step stands
-        nodes, rows, places = self.grower.splitter.rows_by_leaf(tree)
-        weights, monotone = problem.sample.weights, self.settings.monotone
-        groups = Groups(
-            tree.output, rows, weights[rows] if len(weights) else weights, places, len(nodes)
-        )
-        values, limit = step * self._refit(problem, groups), self.objective._max_step
-        tree = leaves.set_leaves(tree, nodes, values.clip(-limit, limit))
-        return tree if monotone is None else leaves.keep_monotone(tree, monotone)
-
-    def _refit(self, problem: Problem, groups: Groups) -> np.ndarray:
-        """One Newton step with the true h, or the objective's own if it has none."""
-        if not self.loss.has_hessian:
-            return self.objective._leaf_steps(self.loss, self.score, groups)
-        output, rows, weights, places, count = groups
-        g, h, quantiser = problem.g[rows], self.h[output, rows], Quantiser(self.data.comm)
-        g, h = group_sums(g, h, weights, places, count, quantiser)
-        alpha = self.settings.reg_alpha
-        return -(g - g.clip(-alpha, alpha)) / (h + self.settings.reg_lambda)
-
     def accept(self, own: Round) -> float | None:
         self.stage.note(own)
-        return self.loss.at(self.stage.total)  # the same pass finds the next round's g and h
+        return self._evaluate()
 
 
 class LinearBoosting(GradientBoosting):
@@ -161,7 +150,7 @@ class LinearBoosting(GradientBoosting):
 
     def advance(self, most: int, rate: float) -> list[Round]:
         steps, settings = np.zeros_like(self.linear), self.settings
-        for output, (g, h, sample, key, limit) in enumerate(self.problems(rate)):
+        for output, (g, h, sample, key, limit, _) in enumerate(self.problems(rate)):
             weights = sample.weights if len(sample.weights) else 1.0
             drawn = np.ones((1, self.data.n_features), bool)
             draw_columns(key, np.zeros(1, np.int64), settings.colsample_bytree, drawn)
@@ -175,4 +164,4 @@ class LinearBoosting(GradientBoosting):
     def accept(self, own: Round) -> float | None:
         self.stage.add(own)
         self.linear += np.asarray(own.linear)
-        return self.loss.at(self.stage.total)
+        return self._evaluate()

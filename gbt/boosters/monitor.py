@@ -13,7 +13,16 @@ from gbt.objectives.metrics import higher_is_better, read_metrics
 
 class Monitor:
     def __init__(self, recipe: Recipe, evals: dict[str, Data]) -> None:
-        self.recipe, self.evals = recipe, evals
+        self.recipe, self.evals, train = recipe, evals, recipe.data
+        for name, data in evals.items():
+            if train.offset is not None and data.offset is None:
+                raise ValueError(
+                    f"training has an offset, so eval_set {name!r} needs one: pass a gbt.Dataset"
+                )
+            if not train.n_classes and len(data.y) != len(train.y):
+                raise ValueError(
+                    f"y has {len(train.y)} column(s), but in eval_set {name!r} {len(data.y)}"
+                )
         self.metrics = read_metrics(recipe.config.eval_metric, recipe.data)
         self.losses = {name: recipe.evaluation(data) for name, data in evals.items()}
         self.loss_name = recipe.loss_name
@@ -25,7 +34,7 @@ class Monitor:
     def restore(self, ensemble: Ensemble) -> None:
         self.link = LINKS[ensemble.link]
         self.stages = {
-            name: Stage(ensemble, data.table).extend(ensemble.rounds)
+            name: Stage(ensemble, data.table, data.offset).extend(ensemble.rounds)
             for name, data in self.evals.items()
         }
 
@@ -48,12 +57,16 @@ class Monitor:
             if self.metrics or loss is None:
                 own.metrics |= self._measure(name, self.evals[name], stage)
             else:
+                loss.move_to(len(stage.rounds), self.recipe.seed)
                 own.metrics[f"{name}_{self.loss_name}"] = loss.at(stage.total, slopes=False) or 0.0
 
     def replay(self, ensemble: Ensemble, data: Data, wanted: Any) -> tuple[str, list[float]]:
         """The `wanted` metric (by default the watched one) on other data, after each round."""
         loss, link = self.recipe.evaluation(data), LINKS[ensemble.link]
-        metrics, stages = read_metrics(wanted, data) or self.metrics, ensemble.staged(data.table)
+        metrics, stages = (
+            read_metrics(wanted, data) or self.metrics,
+            ensemble.staged(data.table, data.offset),
+        )
         with Crew(self.recipe.config.n_jobs, data.n_values).at_work():
             if metrics or loss is None:
                 return metrics[0].name, [metrics[0].measure(data, link(own)) for own in stages]

@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from gbt.boosters.config import Config
+from gbt.boosters.fitting import TreeFitter
+from gbt.boosters.sampling import Draw, as_sample, read_sampler
 from gbt.core import keys
 from gbt.data.dataset import Data
+from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import read_method
-from gbt.growth.settings import Problem, Settings
-from gbt.growth.sources import Source
+from gbt.growth.settings import Problem, Sample, Settings
+from gbt.growth.sources import Source, source_for
 from gbt.model.ensemble import SUM, Ensemble, Round, Stage
 from gbt.objectives.evaluation import Evaluation
 
@@ -30,11 +33,15 @@ class Recipe:
     ) -> None:  # fmt: skip
         self.config, self.data, self.seed, self.settings = config, data, seed, settings
         self.make_splitter, self.n_classes = make_splitter, data.n_classes
+        self.fitter = TreeFitter(config.leaf, data)
+        self.sampler = read_sampler(config.sampler, config.subsample)
+        if self.sampler is not None:
+            PlugIn(self.sampler.sample, 3, data, OF_A_ROUND)  # refuses a missing side column now
 
     @cached_property
     def source(self) -> Source:
         method = read_method(self.config.split_method)
-        return Source(self.data, method, self.config.bundling, self.config.max_conflict_rate)
+        return source_for(self.data, method, self.config.bundling, self.config.max_conflict_rate)
 
     @cached_property
     def grower(self) -> Grower:
@@ -43,14 +50,49 @@ class Recipe:
     def key(self, purpose: str, index: int | None = None) -> int:
         return keys.key(self.seed, len(self.stage.rounds) if index is None else index, purpose)
 
+    def now(self, index: int, g: np.ndarray, h: np.ndarray, score: np.ndarray) -> dict[str, Any]:
+        """What a plug-in may name in one round. The arrays are [output, row]."""
+        return {
+            "round": index,
+            "random": self.key("plug-ins", index),
+            "g": g,
+            "h": h,
+            "score": score,
+        }
+
+    def draw_rows(self, now: dict[str, Any], rate: float) -> Sample:
+        index = now["round"]
+        draw = Draw(self.data, now["g"], now["h"], self.key("rows", index), index * rate, now)
+        return as_sample(self.data, None if self.sampler is None else self.sampler._weights(draw))
+
+    def pose(self, sample: Sample, now: dict[str, Any], limits: Any, names: str) -> list[Problem]:
+        """A problem for each score, or one for them all. `names` is a pattern for their keys."""
+        sample, now = self.fitter.hold_back(sample, now)
+        g, h, index = now.pop("g"), now.pop("h"), now["round"]
+        if self.config.outputs == "shared" and len(g) > 1:
+            self.config.check_shared()
+            return [Problem(g, h, sample, self.key(names.format(0), index), np.inf, now)]
+        return [
+            Problem(g[k], h[k], sample, self.key(names.format(k), index), limit, now)
+            for k, limit in enumerate(np.broadcast_to(limits, len(g)).tolist())
+        ]
+
+    def gradients(self) -> tuple[np.ndarray, np.ndarray]:
+        """g and h for the next round, as [output, row]."""
+        problems = self.problems(1.0)
+        return np.vstack([each.g for each in problems]), np.vstack([each.h for each in problems])
+
     def begin(self) -> Ensemble:
         """A model of no rounds."""
-        link, base = "shares" if self.n_classes else "identity", np.zeros(self.n_classes or 1)
+        link, base = (
+            "shares" if self.n_classes else "identity",
+            np.zeros(self.n_classes or len(self.data.y)),
+        )
         return Ensemble(self.data.schema, base, self.combine, link, self.data.classes, self.seed)
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         """Take up the state after `rounds`. It is recomputed: subtracting would change bits."""
-        self.stage = Stage(ensemble, self.data.table).extend(rounds)
+        self.stage = Stage(ensemble, self.data.table, self.data.offset).extend(rounds)
 
     def problems(self, rate: float) -> list[Problem]:
         """What each tree of the next round is fitted to."""

@@ -14,7 +14,7 @@ from gbt.data.dataset import Data
 from gbt.kernels.runtime.threads import team
 
 VALUES, FEWEST_ROWS, MOST_COLUMNS = 600, 12, 400  # of a rehearsal
-PLUG_INS = {"objective": "squared", "sampler": None, "split_method": "hist"}
+PLUG_INS = {"objective": "squared", "sampler": None, "split_method": "hist", "leaf": "constant"}
 
 
 def seconds_as_python(config: Config, data: Data) -> float:
@@ -33,8 +33,10 @@ def rehearse(config: Config, data: Data, begin: Callable[..., Any]) -> list[Any]
     stand_ins |= dict.fromkeys(["early_stopping_rounds", "validation_fraction"])
     plain = PLUG_INS | {"objective": "log_loss" if data.n_classes else "squared"}
     stand_ins |= {name: value for name, value in plain.items() if _is_users(given.get(name))}
-    changed = stand_ins | {"verbose": False, "max_depth": 2, "n_estimators": team.size}
-    if callable(config.criterion):
+    changed = stand_ins | {"verbose": False, "n_estimators": team.size}
+    if config.base_learner == "tree":
+        changed["max_depth"] = 2
+    if not isinstance(config.criterion, str):
         changed["criterion"] = "entropy" if config.votes else "newton"
     rows = np.linspace(0, len(data.rows) - 1, max(FEWEST_ROWS, VALUES // data.n_features))
     small = config.changed(**{name: changed[name] for name in changed.keys() & given.keys()})

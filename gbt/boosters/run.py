@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from gbt.boosters.adaboost import R2, SAMME
@@ -15,13 +16,15 @@ from gbt.boosters.recipe import Recipe
 from gbt.boosters.rehearsal import seconds_as_python
 from gbt.core.part import Unsaved, check_number
 from gbt.data.dataset import Data
+from gbt.data.targets import by_row
 from gbt.growth.grower import MakeSplitter
 from gbt.kernels.runtime.compiler import clock
 from gbt.kernels.runtime.threads import Crew
 from gbt.model.ensemble import Ensemble, Round, Setup
 
 QUIET_SECONDS = 3  # a shorter fit shows no progress bar
-FIXED = "objective base_learner base_score missing class_weight validation_fraction".split()
+FIXED = """objective base_learner base_score missing class_weight validation_fraction outputs
+    categorical_features""".split()
 
 
 def recipe_of(config: Config) -> type[Recipe]:
@@ -50,7 +53,7 @@ def progress_bar(total: int | None, verbose: bool | None) -> tqdm:
 def check_continuation(before: dict[str, Any], after: Any) -> None:
     for name in FIXED:
         old = before.get(name)
-        if not isinstance(old, Unsaved) and repr(old) != repr(after.get(name)):
+        if name in before and not isinstance(old, Unsaved) and repr(old) != repr(after.get(name)):
             raise ValueError(f"{name} cannot change once a model has rounds; fit a new model")
 
 
@@ -67,6 +70,7 @@ class Run:
     """
 
     _rate: float | None  # a learning rate that was assigned, in place of the model's
+    _is_calling_back = False
 
     def __init__(
         self, config: Config, data: Data, evals: dict[str, Data], seed: int,
@@ -84,6 +88,7 @@ class Run:
                 config, data, seed, config.settings(data), make_splitter
             )
             self._ensemble = self._recipe.begin() if ensemble is None else ensemble.snapshot()
+            self._check_rounds_suit(data)
             self._monitor = Monitor(self._recipe, evals)
             params = {name: value for name, value in config.params.items() if name != "callbacks"}
             self._setup = Setup(params, seed, data.fingerprint)
@@ -94,6 +99,16 @@ class Run:
             if before.get("learning_rate") != params.get("learning_rate"):
                 self._rate = None
         self._unclaimed = clock() - started
+
+    def _check_rounds_suit(self, data: Data) -> None:
+        ensemble, count = self._ensemble, getattr(self._recipe, "n_outputs", len(data.y))
+        if not data.n_classes and len(ensemble.base) != count:
+            raise ValueError(
+                f"the model has {len(ensemble.base)} score(s), but this y needs {count}"
+            )
+        if ensemble.has_offset and data.offset is None:
+            raise ValueError("the model was trained with an offset, so it needs one to go on")
+        ensemble.has_offset = data.offset is not None
 
     @property
     def _rounds(self) -> list[Round]:
@@ -118,6 +133,24 @@ class Run:
     def metrics(self) -> dict[str, float]:
         """The last row of the history."""
         return dict(self._rounds[-1].metrics) if self._rounds else {}
+
+    def _present(self) -> Recipe:
+        if not self._is_calling_back:
+            self.step(0)
+        return self._recipe
+
+    @property
+    def scores(self) -> np.ndarray:
+        """The training rows' raw scores after these rounds, with any offset. Read-only."""
+        stage = self._present().stage
+        return by_row((stage.score if stage.rounds else stage.total).copy())
+
+    @property
+    def gradients(self) -> tuple[np.ndarray, np.ndarray]:
+        """g and h at those scores, before any weight. Read-only."""
+        with self._at_work():
+            g, h = self._present().gradients()
+        return by_row(g.copy()), by_row(h.copy())
 
     @property
     def learning_rate(self) -> float:
@@ -180,7 +213,11 @@ class Run:
             ensemble.best is None or badness(own) < badness(ensemble.rounds[ensemble.best])
         ):
             ensemble.best = self.n_rounds - 1
-        stop = [callback(self) for callback in self._config.callbacks or ()]
+        self._is_calling_back = True
+        try:
+            stop = [callback(self) for callback in self._config.callbacks or ()]
+        finally:
+            self._is_calling_back = False
         own.next_rate, self._clock = self._rate, clock()
         return any(stop)
 

@@ -9,6 +9,8 @@ from gbt.core.part import Part, check_choice, check_number
 from gbt.core.ranks import kth_smallest
 from gbt.core.sums import NO_WEIGHTS, weighted_mean
 from gbt.data.dataset import Data
+from gbt.data.plugins import PlugIn
+from gbt.data.targets import by_row
 from gbt.growth.settings import Sample
 from gbt.kernels.data import selection
 from gbt.kernels.runtime.threads import team
@@ -22,6 +24,7 @@ class Draw(NamedTuple):
     h: np.ndarray
     key: int
     progress: float  # the round's number times the learning rate
+    now: dict[str, Any]
 
 
 class Sampler(Part):
@@ -36,13 +39,15 @@ class Sampler(Part):
             Of shape (rows,), or (rows, classes); before any sample weight.
         random : numpy.random.Generator
             Keyed by the seed and the round. Use no other, so that the round can be replayed.
+
+        After these it may name side columns, `y`, `score` and `round`.
         """
         raise NotImplementedError(f"{type(self).__name__} must define sample()")
 
     def _weights(self, draw: Draw) -> np.ndarray | None:
-        g, h = (own[0] if len(own) == 1 else own.T for own in (draw.g, draw.h))
-        g.flags.writeable = h.flags.writeable = False
-        weights = np.array(self.sample(g, h, np.random.default_rng(draw.key % 2**64)), float)
+        g, h, random = by_row(draw.g), by_row(draw.h), np.random.default_rng(draw.key % 2**64)
+        sample = PlugIn(self.sample, 3, draw.data, draw.now)
+        weights = np.array(sample(g, h, random, now=draw.now), float)
         if weights.shape != (len(g),) or not 0 <= weights.min() <= weights.max() < np.inf:
             raise ValueError(
                 f"{type(self).__name__}.sample must return a finite weight >= 0 for each of "
@@ -177,10 +182,10 @@ def read_sampler(sampler: Any, subsample: float) -> Sampler | None:
 NAMES: dict[str, type[Sampler]] = {"goss": GOSS, "mvs": MVS}
 
 
-def as_sample(data: Data, weights: np.ndarray | None) -> Sample:
+def as_sample(data: Data, weights: np.ndarray | None, weighed: bool = False) -> Sample:
     """The rows that a sampler gave weight to. None, or no row at all, means every row."""
     if weights is not None:
-        if len(data.weights):
+        if len(data.weights) and not weighed:
             weights = weights * data.weights
         order = np.empty(data.n_rows, np.uint32)
         count = selection.separate_rows(weights, np.empty(team.size, np.int64), order)

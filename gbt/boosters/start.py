@@ -29,6 +29,8 @@ def begin(
     known: Ensemble | None = None, make_splitter: MakeSplitter = local_splitter,
 ) -> Run:  # fmt: skip
     """A run that has the rounds of `known`, or none."""
+    for given in data, *evals.values():
+        config.check_data(given)
     rows, held = training_rows(config, data, seed if known is None else known.seed)
 
     def fork(changed: Config, seed: int, rounds: Ensemble) -> Run:

@@ -17,7 +17,8 @@ from gbt.core.notices import warn
 from gbt.dask import transport, worker
 from gbt.dask.partitions import as_pieces, count_rows, deal
 from gbt.dask.refusals import refuse_what_cannot_work
-from gbt.data.reading import Given, name_eval_sets
+from gbt.data.given import Given
+from gbt.data.reading import name_eval_sets
 from gbt.estimators.base import Model
 from gbt.model.ensemble import Ensemble
 
@@ -221,8 +222,9 @@ def _client(stack: ExitStack) -> Client:
 
 
 def fit(
-    model: Model, X: Any, y: Any, strategy: str = "data", top_k: int = 20, client: Any = None, *,
-    sample_weight: Any = None, eval_set: Any = None, qid: Any = None,
+    model: Model, X: Any, y: Any = None, strategy: str = "data", top_k: int = 20,
+    client: Any = None, *, sample_weight: Any = None, eval_set: Any = None, qid: Any = None,
+    offset: Any = None, side: Any = None,
 ) -> Any:  # fmt: skip
     """Train a boosting model on a Dask cluster. It survives the loss of workers.
 
@@ -230,8 +232,8 @@ def fit(
     ----------
     model : BoostingRegressor, BoostingClassifier or BoostingRanker
         It is not changed.
-    X, y, sample_weight, eval_set, qid
-        As for `fit`, in Dask arrays or DataFrames.
+    X, y, sample_weight, eval_set, qid, offset, side
+        As for `fit`, in Dask arrays or DataFrames. A `gbt.Dataset` may hold those too.
     strategy : {"data", "feature", "voting"}, default "data"
         Whether workers share out the rows, the columns, or the rows with a vote on columns.
     top_k : int, default 20
@@ -251,13 +253,13 @@ def fit(
     known, seed = model._resume()
     progress = Progress(config, known)
     told = {"config": config, "seed": seed, "strategy": strategy, "top_k": top_k}
-    given = {"train": Given(X, y, sample_weight, qid)}
+    given = {"train": Given(X, y, sample_weight, qid, offset, side)}
     given |= name_eval_sets(eval_set, model._ranks)
     try:
         with ExitStack() as stack:
             client = client or _client(stack)
             stack.enter_context(client.as_current())
-            sets = {name: as_pieces(**rows._asdict()) for name, rows in given.items()}
+            sets = {name: as_pieces(rows) for name, rows in given.items()}
             _train(client, sets, told, progress)
     except BaseException as error:
         error.model = progress.result()  # type: ignore[attr-defined]

@@ -7,8 +7,13 @@ import dask.array
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import _safe_indexing
+
+from gbt.data.given import Dataset, Given
 
 Piece = dict[str, Any]  # one partition's X, y and so on
+SIDE = "side column "
+KEPT_PARTITIONS = 16  # for a `Dataset` that is in the client's memory
 
 
 def _delayed(collection: Any) -> list[Any]:
@@ -55,8 +60,28 @@ def _like(X: Any, values: Any, name: str) -> list[Any]:
     return [_delayed(values[b - size : b].rechunk(-1))[0] for size, b in zip(sizes, stops)]
 
 
-def as_pieces(X: Any, **others: Any) -> list[Any]:
+def as_given(piece: Piece) -> Given:
+    side = {name[len(SIDE) :]: piece[name] for name in piece if name.startswith(SIDE)}
+    return Given(**{name: piece[name] for name in Given._fields if name in piece}, side=side)
+
+
+def as_pieces(given: Given) -> list[Any]:
     """A delayed `Piece` for each partition of X."""
+    others, is_kept = given.opened()._asdict(), isinstance(given.X, Dataset)
+    X, side = others.pop("X"), others.pop("side")
+    if side is not None:
+        others |= {
+            f"{SIDE}{name}": side[name]
+            for name in (side.columns if hasattr(side, "columns") else side)
+        }
+    if is_kept and not dask.is_dask_collection(X):
+        whole = {name: part for name, part in (others | {"X": X}).items() if part is not None}
+        return [
+            dask.delayed(_piece)(
+                **{name: _safe_indexing(part, rows) for name, part in whole.items()}
+            )
+            for rows in np.array_split(np.arange(X.shape[0]), KEPT_PARTITIONS)
+        ]
     if not dask.is_dask_collection(X):
         raise TypeError(f"X must be a Dask array or DataFrame; got {type(X).__name__}")
     if others.get("y") is None:

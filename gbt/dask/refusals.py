@@ -1,12 +1,13 @@
 """What a strategy cannot do is refused by name, before any work starts."""
 
+import inspect
 from typing import Any
 
 from gbt.boosters import sampling
 from gbt.boosters.config import Config
 from gbt.core.part import check_choice, check_number
 from gbt.growth.methods import Exact, is_local, read_method
-from gbt.objectives import metrics
+from gbt.objectives import losses, metrics
 
 
 def _needs_all_rows(config: Config) -> dict[str, Any]:
@@ -14,7 +15,17 @@ def _needs_all_rows(config: Config) -> dict[str, Any]:
     sampler = sampling.read_sampler(config.sampler, config.subsample)
     means = [own.name for own in metrics.FOR_NUMBERS + metrics.FOR_CLASSES if own.is_mean]
     wanted = wanted if isinstance(wanted, list | tuple) else [wanted]
+    objective, statistics = config.objective, getattr(config.criterion, "statistics", None)
+    if isinstance(objective, str):
+        objective = losses.FOR_NUMBERS.get(objective)
+    functions = statistics, getattr(objective, "gradients", None)
     return {
+        f"objective={config.objective!r}": getattr(objective, "needs_all_rows", False),
+        f"leaf={config.leaf!r}": config.leaf != "constant",
+        "a plug-in that names `random`": any(
+            function and "random" in inspect.signature(function).parameters
+            for function in functions
+        ),
         "split_method='exact'": isinstance(method, Exact),
         "local proposals": is_local(method),
         "a Proposer with every_tree": getattr(method, "every_tree", False),

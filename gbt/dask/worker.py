@@ -13,12 +13,13 @@ from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.notices import forwarded
-from gbt.dask.partitions import Piece, join
+from gbt.dask.partitions import Piece, as_given, join
 from gbt.dask.transport import WorkerComm
 from gbt.data import columns
 from gbt.data.dataset import Data
-from gbt.data.reading import Given, Reader, classes_of, holds_probabilities
+from gbt.data.reading import Reader
 from gbt.data.schema import Schema, as_input
+from gbt.data.targets import classes_of, is_table
 from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import local_splitter
 from gbt.kernels.runtime.threads import Crew
@@ -61,7 +62,7 @@ def _agreed_schema(pieces: list[Piece], reader: Reader, comm: Comm) -> Schema:
 
 def _agreed_classes(y: Any, comm: Comm) -> np.ndarray:
     own = classes_of(y, len(y))
-    if holds_probabilities(y):
+    if is_table(y):
         return own
     return np.unique(np.concatenate(comm.gather(own)))
 
@@ -106,9 +107,10 @@ def _datasets(attempt: Attempt, sets: dict[str, list[Piece]], rows: Comm) -> dic
         schema, classes = known.schema, known.classes
     found = {}
     for name, pieces in sets.items():
-        nothing = {role: train[role][:0] for role in ("X", "y")}
-        given = Given(**(train if name == "train" else join(pieces or [nothing])))
-        found[name] = reader.read_share(given, schema, classes, name == "train", rows)
+        nothing = {role: train[role][:0] for role in train if role != "sample_weight"}
+        given = as_given(train if name == "train" else join(pieces or [nothing]))
+        table = schema.read(given.X, reader.owner, name == "train")
+        found[name] = reader.read_share(given, table, schema, classes, rows)
     return found
 
 

@@ -74,6 +74,14 @@ def find_categories(column: pd.Series, name: Any) -> pd.Index:
     return category_index(_plain(column.dropna().drop_duplicates()), name)
 
 
+def find_codes(column: pd.Series, name: Any, missing: float) -> pd.Index:
+    """The categories of a column of numbers that `categorical_features` names."""
+    codes = [code for code in column.dropna().drop_duplicates().tolist() if code != missing]
+    for code in filter(lambda code: code % 1 != 0, codes):
+        raise ValueError(f"categorical_features names {name!r}, but {code} is no integer code")
+    return category_index(map(int, codes), name)
+
+
 def ordered_categories(column: pd.Series, name: Any) -> pd.Index:
     """Every level, so that one which training never saw still has its place in the order."""
     levels = _plain(column.cat.categories)

@@ -3,31 +3,42 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.limits import LIGHTEST_SHARE
 from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
 from gbt.data.schema import Schema
 from gbt.data.table import copied, count_values, dense_table, take_rows
-from gbt.data.targets import drop_light_rows
+from gbt.data.targets import drop_light_rows, read_only
 from gbt.kernels.data.table import survey
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import team
+
+
+def _as_numbers(column: np.ndarray) -> np.ndarray:
+    """A hash of each row of a side column, the same for any dtype that holds its values."""
+    values = column.astype(float if column.dtype.kind in "biuf" else str).reshape(len(column), -1)
+    return (pd.util.hash_pandas_object(pd.DataFrame(values), False).to_numpy() >> 11).astype(float)
 
 
 @dataclass(eq=False)
 class Data:
     schema: Schema
     table: Table
-    y: np.ndarray  # [1, row] numbers or class codes, or [class, row] probabilities
+    y: np.ndarray  # [target, row] numbers, [1, row] class codes, or [class, row] probabilities
     weights: np.ndarray = field(default_factory=lambda: NO_WEIGHTS)  # empty means all 1
     qid: np.ndarray | None = None  # query codes, for ranking
     classes: np.ndarray | None = None
     comm: Comm = LOCAL  # the machines that hold the other rows
     first_row: int = 0  # this machine's first row among them all
     unweighed: "Data | None" = None  # the same rows before `class_weight`, if it was applied
+    offset: np.ndarray | None = None  # [output, row] added to the raw scores
+    side: dict[str, np.ndarray] = field(default_factory=dict)
+    shelf: Any = None  # where a `Dataset` keeps this table's bins and presorted columns
 
     def __post_init__(self) -> None:
         if any(self.comm.gather(len(self.weights))):
@@ -130,7 +141,8 @@ class Data:
     def fingerprint(self) -> str:
         """Tells these values, targets and weights from any others, however they are stored."""
         weights = self.weights if any(self.comm.gather((self.weights != 1).any())) else None
-        extras = [*self.y, weights, self.qid]
+        extras = [*self.y, weights, self.qid, *(() if self.offset is None else self.offset)]
+        extras += [_as_numbers(self.side[name]) for name in sorted(self.side)]
         sums = [self._survey[1], self.n_rows, *map(self._hash_vector, extras)]
         totals = [sum(own) % 2**64 for own in zip(*self.comm.gather(sums))]
         return hashlib.blake2b(repr(totals).encode(), digest_size=12).hexdigest()
@@ -150,7 +162,7 @@ class Data:
 
     def owned(self) -> "Data":
         """For whatever outlives the call that read the table."""
-        table = copied(self.table)
+        table = copied(self.table) if self.shelf is None else self.table
         given = self.unweighed and replace(self.unweighed, table=table)
         return replace(self, table=table, unweighed=given)
 
@@ -162,7 +174,10 @@ class Data:
             y=np.ascontiguousarray(self.y[:, rows]),
             weights=self.weights[rows] if len(self.weights) else NO_WEIGHTS,
             qid=None if self.qid is None else self.qid[rows],
+            offset=None if self.offset is None else np.ascontiguousarray(self.offset[:, rows]),
+            side={name: read_only(column[rows]) for name, column in self.side.items()},
             unweighed=None,
+            shelf=None,
         )
 
     def without(self, held: np.ndarray) -> "Data":

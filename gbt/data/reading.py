@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,10 @@ import pandas as pd
 from gbt.core.comm import LOCAL, Comm
 from gbt.data import targets
 from gbt.data.dataset import Data
+from gbt.data.given import Dataset, Given, Shelf
 from gbt.data.schema import Schema, as_input, check_size
+from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import Crew
-
-
-class Given(NamedTuple):
-    """Rows as the user gave them."""
-
-    X: Any
-    y: Any
-    sample_weight: Any = None
-    qid: Any = None
 
 
 class Known(Protocol):
@@ -30,19 +23,8 @@ class Known(Protocol):
     classes: np.ndarray | None
 
 
-def holds_probabilities(y: Any) -> bool:
-    shape = y.shape if hasattr(y, "shape") else np.asarray(y, object).shape
-    return len(shape) == 2 and shape[1] > 1
-
-
-def classes_of(y: Any, n_rows: int) -> np.ndarray:
-    if holds_probabilities(y):
-        return np.asarray(y.columns) if isinstance(y, pd.DataFrame) else np.arange(np.shape(y)[1])
-    return targets.find_classes(targets.read_vector(y, "y", n_rows))
-
-
 def _class_codes(y: Any, classes: np.ndarray, n_rows: int, soft: bool) -> np.ndarray:
-    if not holds_probabilities(y):
+    if not targets.is_table(y):
         return targets.encode_labels(targets.read_vector(y, "y", n_rows), classes)[None]
     if not soft:
         raise ValueError(
@@ -62,35 +44,53 @@ class Reader:
 
     owner: str  # the estimator's name, for messages
     task: str  # "numbers", "classes" or "ranks"
-    soft: bool  # whether y may hold class probabilities
+    soft: bool  # whether y may have several columns: targets, or class probabilities
     missing: float
     monotone: Any
+    categorical: Any
     n_jobs: int | None
 
     def schema(self, X: Any) -> Schema:
         names, wanted = list(getattr(X, "columns", ())), self.monotone
-        if not isinstance(wanted, Mapping):
-            return Schema.infer(X, self.missing, np.flatnonzero(wanted).tolist())
-        places = [names.index(f) if f in names else f for f in wanted if wanted[f]]
-        return Schema.infer(X, self.missing, places)
+        if isinstance(wanted, Mapping):
+            places = [names.index(f) if f in names else f for f in wanted if wanted[f]]
+        else:
+            places = np.flatnonzero(wanted).tolist()
+        return Schema.infer(X, self.missing, places, self.categorical)
 
     def read(self, given: Given, known: Known | None = None, training: bool = True) -> Data:
+        kept, given = given.X if isinstance(given.X, Dataset) else None, given.opened()
         X = as_input(given.X)
         check_size(*X.shape)
-        if known is None:
-            classes = classes_of(given.y, X.shape[0]) if self.task == "classes" else None
-        schema, classes = (known.schema, known.classes) if known else (self.schema(X), classes)
+        if known is not None:
+            schema, classes, shelf = known.schema, known.classes, None
+        else:
+            classes = targets.classes_of(given.y, X.shape[0]) if self.task == "classes" else None
+            schema, shelf = self.reading(kept) if kept else (self.schema(X), None)
+        table = (
+            kept._table(schema, self.owner, training)
+            if kept
+            else schema.read(X, self.owner, training)
+        )
         with Crew(self.n_jobs, X.shape[0]).at_work():
-            return self.read_share(given._replace(X=X), schema, classes, training)
+            data = self.read_share(given, table, schema, classes)
+        data.shelf = shelf
+        return data
+
+    def reading(self, kept: Dataset) -> tuple[Schema, Shelf]:
+        with np.printoptions(threshold=2**62):
+            key = repr((self.missing, self.monotone, self.categorical))
+        return kept._readings.fetch(key, lambda: (self.schema(as_input(kept._given.X)), Shelf()))
 
     def read_share(
-        self, given: Given, schema: Schema, classes: np.ndarray | None, training: bool,
+        self, given: Given, table: Table, schema: Schema, classes: np.ndarray | None,
         comm: Comm = LOCAL,
     ) -> Data:  # fmt: skip
         """One machine's rows."""
-        table, qid = schema.read(given.X, self.owner, training), given.qid
-        n_rows = table.n_rows
-        if classes is None:
+        n_rows, qid = table.n_rows, given.qid
+        if classes is None and self.soft:
+            y = targets.read_columns(given.y, "y", n_rows)
+        elif classes is None:
             y = targets.read_numbers(given.y, "y", n_rows)[None]
         else:
             y = np.ascontiguousarray(_class_codes(given.y, classes, n_rows, self.soft))
@@ -102,7 +102,11 @@ class Reader:
                 raise ValueError(f"qid is for BoostingRanker, not for {self.owner}")
             qid = pd.factorize(targets.read_vector(qid, "qid", n_rows), sort=True)[0]
         first_row = sum(comm.gather(n_rows)[: comm.rank])
-        return Data(schema, table, y, weights, qid, classes, comm, first_row)
+        offset, side = (
+            targets.read_offset(given.offset, n_rows),
+            targets.read_side(given.side, n_rows),
+        )
+        return Data(schema, table, y, weights, qid, classes, comm, first_row, None, offset, side)
 
     def read_eval_sets(self, eval_set: Any, data: Data) -> dict[str, Data]:
         named = name_eval_sets(eval_set, self.task == "ranks")
@@ -113,15 +117,24 @@ class Reader:
 
 
 def name_eval_sets(eval_set: Any, ranks: bool) -> dict[str, Given]:
-    if isinstance(eval_set, tuple) and eval_set and not isinstance(eval_set[0], tuple):
+    is_one = (
+        isinstance(eval_set, tuple) and eval_set and not isinstance(eval_set[0], tuple | Dataset)
+    )
+    if is_one or isinstance(eval_set, Dataset):
         eval_set = [eval_set]
     if not isinstance(eval_set, Mapping):
         sets = [] if eval_set is None else list(eval_set)
         eval_set = {f"valid{k + 1 if k else ''}": own for k, own in enumerate(sets)}
     roles = ["X", "y", *["qid"] * ranks, "sample_weight"]
     for name, own in eval_set.items():
-        if not isinstance(own, tuple | list) or not 2 <= len(own) <= len(roles):
-            raise ValueError(f"eval_set must be a list of tuples ({', '.join(roles[:-1])})")
+        is_tuple = isinstance(own, tuple | list) and 2 <= len(own) <= len(roles)
+        if not is_tuple and not isinstance(own, Dataset):
+            raise ValueError(
+                f"eval_set must be a list of tuples ({', '.join(roles[:-1])}) or of Datasets"
+            )
         if name == "train" or "_" in str(name):
             raise ValueError(f"an eval_set cannot be named 'train' or hold '_'; got {name!r}")
-    return {str(name): Given(**dict(zip(roles, own))) for name, own in eval_set.items()}
+    return {
+        str(name): Given(rows) if isinstance(rows, Dataset) else Given(**dict(zip(roles, rows)))
+        for name, rows in eval_set.items()
+    }

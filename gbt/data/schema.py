@@ -90,13 +90,25 @@ class Schema:
     sparse: bool = False  # whether the training table was
 
     @classmethod
-    def infer(cls, X: Any, missing: float, monotone: Collection[int] = ()) -> "Schema":
+    def infer(
+        cls, X: Any, missing: float, monotone: Collection[int] = (), categorical: Any = None
+    ) -> "Schema":
         """`X` has been through `as_input`. Only a `monotone` column keeps its categories' order."""
         kinds = [columns.NUMBER] * X.shape[1]
         schema = cls(_names_of(X), kinds, missing=float(missing), sparse=sparse.issparse(X))
+        declared = schema._declared(categorical)
+        if declared and schema.sparse:
+            raise ValueError(
+                "categorical_features needs an array or a DataFrame, not a sparse matrix"
+            )
+        for f in declared:
+            column = pd.DataFrame(X).iloc[:, f]
+            if columns.kind_of(column, schema.labels[f]) == columns.NUMBER:
+                kinds[f] = columns.CATEGORY
+                schema.categories[f] = columns.find_codes(column, schema.labels[f], missing)
         for f, dtype in enumerate(X.dtypes if isinstance(X, pd.DataFrame) else ()):
             schema.sparse |= isinstance(dtype, pd.SparseDtype)
-            if dtype.kind in "biuf":
+            if dtype.kind in "biuf" or f in schema.categories:
                 continue
             column, name = X.iloc[:, f], X.columns[f]
             kinds[f] = columns.kind_of(column, name)
@@ -104,10 +116,27 @@ class Schema:
                 schema.categories[f] = columns.ordered_categories(column, name)
                 schema.ordered += (f,)
             elif kinds[f] == columns.CATEGORY:
-                if not columns.is_categorical(dtype):
+                if not columns.is_categorical(dtype) and f not in declared:
                     review_text(column, name)
                 schema.categories[f] = columns.find_categories(column, name)
         return schema
+
+    def _declared(self, wanted: Any) -> list[int]:
+        if wanted is None:
+            return []
+        if isinstance(wanted, str) or not np.iterable(wanted):
+            raise ValueError(f"categorical_features must be a list of columns; got {wanted!r}")
+        wanted = list(wanted)
+        if len(wanted) == len(self.kinds) and all(isinstance(f, bool | np.bool_) for f in wanted):
+            return np.flatnonzero(wanted).tolist()
+        return sorted({self.position(f, "categorical_features") for f in wanted})
+
+    def reads_like(self, other: "Schema") -> bool:
+        def described(schema: Schema) -> Any:
+            categories = {f: list(known) for f, known in schema.categories.items()}
+            return schema.names, schema.kinds, categories, repr(schema.missing), schema.origin
+
+        return self is other or described(self) == described(other)
 
     @property
     def labels(self) -> list[Any]:

@@ -67,6 +67,21 @@ def copied(table: Table) -> Table:
     )
 
 
+def dense_columns(table: Table, features: Any) -> np.ndarray:
+    """Some columns in full, as float64 [row, column]."""
+    features = np.array(features, np.int64).ravel()
+    if len(features) and not 0 <= features.min() <= features.max() < len(table.absent):
+        raise ValueError(f"X has {len(table.absent)} columns, so it has none at {features}")
+    if not is_sparse(table):
+        values = np.empty((len(features), table.n_rows))
+        gather_columns(table, np.arange(table.n_rows, dtype=np.uint32), features, values)
+        return values.T
+    stored = as_matrix(table)[:, features].tocoo()
+    values = np.repeat(table.absent[features, None], table.n_rows, axis=1).T
+    values[stored.row, stored.col] = stored.data
+    return values
+
+
 def is_stored(values: np.ndarray, absent: Any) -> np.ndarray:
     return (values != absent) & ((values == values) | (absent == absent))
 

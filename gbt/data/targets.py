@@ -1,5 +1,6 @@
 """Read targets, labels, weights and query ids."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,28 @@ from sklearn.utils.validation import column_or_1d
 
 from gbt.core.limits import MAX_CLASSES, MAX_TARGET, MAX_WEIGHT
 from gbt.core.notices import warn
+
+RESERVED = ("y", "score", "g", "h", "round", "random")
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def by_row(array: np.ndarray) -> np.ndarray:
+    """[output, row] as users see it: (rows,) or (rows, outputs), and read-only."""
+    return read_only(array[0] if len(array) == 1 else array.T)
+
+
+def check_length(array: Any, name: str, n_rows: int) -> None:
+    if np.ndim(array) == 0:
+        raise ValueError(f"{name} must have a value for each row; got {array!r}")
+    if len(array) != n_rows:
+        raise ValueError(
+            f"X has {n_rows} rows but {name} has {len(array)}: their lengths are inconsistent"
+        )
 
 
 def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
@@ -29,10 +52,7 @@ def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
         array = column_or_1d(array, warn=name == "y")
     if array.ndim != 1:
         raise ValueError(f"{name} should be a 1d array, but has shape {array.shape}")
-    if len(array) != n_rows:
-        raise ValueError(
-            f"X has {n_rows} rows but {name} has {len(array)}: their lengths are inconsistent"
-        )
+    check_length(array, name, n_rows)
     gaps = pd.isna(array)
     if gaps.any():
         raise ValueError(f"{name} contains NaN or a missing value, first in row {gaps.argmax()}")
@@ -50,6 +70,49 @@ def read_numbers(values: Any, name: str, n_rows: int, limit: float = MAX_TARGET)
     if len(array) and not -limit <= array.min() <= array.max() <= limit:
         raise ValueError(f"{name} contains infinity or a value too large: the limit is ±{limit:g}")
     return array
+
+
+def is_table(values: Any) -> bool:
+    shape = values.shape if hasattr(values, "shape") else np.asarray(values, object).shape
+    return len(shape) == 2 and shape[1] > 1
+
+
+def read_columns(values: Any, name: str, n_rows: int) -> np.ndarray:
+    """One column of numbers or several, as [column, row]."""
+    if not is_table(values):
+        return read_numbers(values, name, n_rows)[None]
+    columns = pd.DataFrame(values if isinstance(values, pd.DataFrame) else np.asarray(values))
+    return np.array([read_numbers(column, name, n_rows) for _, column in columns.items()])
+
+
+def read_offset(offset: Any, n_rows: int) -> np.ndarray | None:
+    if offset is None:
+        return None
+    return read_columns(
+        np.full(n_rows, offset) if np.isscalar(offset) else offset, "offset", n_rows
+    )
+
+
+def read_side(side: Any, n_rows: int) -> dict[str, np.ndarray]:
+    if side is None:
+        return {}
+    if not isinstance(side, Mapping) and not hasattr(side, "columns"):
+        raise ValueError(
+            f"side must be a dict of columns, or a DataFrame; got {type(side).__name__}"
+        )
+    found = {}
+    for name in side if isinstance(side, Mapping) else side.columns:
+        if not isinstance(name, str) or name in RESERVED:
+            raise ValueError(f"a side column needs a name other than {RESERVED}; got {name!r}")
+        column = np.array(side[name])
+        if column.ndim and len(column) > n_rows and isinstance(side, Mapping):
+            raise ValueError(
+                f"X has {n_rows} rows but the side column {name!r} has {len(column)}. (Through "
+                "scikit-learn's splitters, which cannot cut a dict, give side as a DataFrame.)"
+            )
+        check_length(column, f"the side column {name!r}", n_rows)
+        found[name] = read_only(column)
+    return found
 
 
 def read_weights(weights: Any, n_rows: int) -> np.ndarray:
@@ -110,10 +173,7 @@ def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 def read_probabilities(y: Any, n_rows: int) -> np.ndarray:
     """Rows of class probabilities, as [class, row]."""
     rows = np.asarray(y, np.float64)
-    if len(rows) != n_rows:
-        raise ValueError(
-            f"X has {n_rows} rows but y has {len(rows)}: their lengths are inconsistent"
-        )
+    check_length(rows, "y", n_rows)
     bad = ~((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-4))
     if bad.any():
         raise ValueError(
@@ -130,3 +190,9 @@ def drop_light_rows(weights: np.ndarray, floor: float) -> np.ndarray:
             "the total is read as zero"
         )
     return np.where(light, 0.0, weights)
+
+
+def classes_of(y: Any, n_rows: int) -> np.ndarray:
+    if is_table(y):
+        return np.asarray(y.columns) if isinstance(y, pd.DataFrame) else np.arange(np.shape(y)[1])
+    return find_classes(read_vector(y, "y", n_rows))

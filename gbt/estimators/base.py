@@ -15,7 +15,8 @@ from gbt.boosters.dropout import DART
 from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.core.part import Part
-from gbt.data.reading import Given, Reader
+from gbt.data.given import Given
+from gbt.data.reading import Reader
 from gbt.estimators.fitted import FittedModel
 from gbt.estimators.peer_names import refuse_unknown
 from gbt.growth import methods
@@ -47,6 +48,7 @@ class Model(FittedModel, BaseEstimator):
     bundling: bool = True
     max_conflict_rate: float = 0.0
     missing: float = np.nan
+    categorical_features: Any = None
     eval_metric: Any = None
     n_jobs: int | None = None
     random_state: Any = None
@@ -74,6 +76,9 @@ class Model(FittedModel, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.target_tags.multi_output = (
+            hasattr(self, "outputs") and tags.estimator_type == "regressor"
+        )
         tags.input_tags.allow_nan = getattr(self, "base_learner", "tree") == "tree"
         return tags
 
@@ -90,8 +95,11 @@ class Model(FittedModel, BaseEstimator):
     @property
     def _reader(self) -> Reader:
         task = "classes" if is_classifier(self) else "ranks" if self._ranks else "numbers"
-        soft, monotone = self._booster == "gradient", vars(self).get("monotone_constraints")
-        return Reader(type(self).__name__, task, soft, self.missing, monotone, self.n_jobs)
+        soft = hasattr(self, "outputs") and not self._ranks
+        monotone, categorical = vars(self).get("monotone_constraints"), self.categorical_features
+        return Reader(
+            type(self).__name__, task, soft, self.missing, monotone, categorical, self.n_jobs
+        )
 
     def _config(self) -> Config:
         model = self._unfitted()
@@ -123,7 +131,7 @@ class Model(FittedModel, BaseEstimator):
             return None, draw_seed(self.random_state)
         known = self._ensemble
         if any(own.setup is None for own in known.rounds):
-            raise ValueError("warm_start cannot continue an imported model")
+            raise ValueError("warm_start cannot continue an imported model, or one from from_trees")
         given = isinstance(self.random_state, int | np.integer)
         return known, draw_seed(self.random_state) if given else known.seed
 
@@ -136,26 +144,35 @@ class Model(FittedModel, BaseEstimator):
             raise
         return self
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None, *,
+        offset: Any = None, side: Any = None,
+    ) -> Self:  # fmt: skip
         """Train. After an interrupt the model holds the rounds that were finished.
 
         Parameters
         ----------
-        X : DataFrame, array-like or sparse matrix
+        X : DataFrame, array-like, sparse matrix or Dataset
             Numbers, dates, booleans, text and categories, with any values missing.
         y : array-like
-            Targets or labels. `BoostingClassifier` also takes rows of class probabilities.
+            Targets or labels. `BoostingClassifier` also takes rows of class probabilities, and
+            the regressors but AdaBoost several targets.
         sample_weight : array-like, optional
-        eval_set : list of (X, y) or (X, y, sample_weight), optional
+        eval_set : list of (X, y), (X, y, sample_weight) or Dataset, optional
             Measured after every round. A dict gives them names.
+        offset, side : optional
+            As in `Dataset`.
 
         Returns
         -------
         self
         """
-        return self._finish(self._start(Given(X, y, sample_weight), eval_set))
+        return self._finish(self._start(Given(X, y, sample_weight, None, offset, side), eval_set))
 
-    def start(self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None) -> Run:
+    def start(
+        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None, *,
+        offset: Any = None, side: Any = None,
+    ) -> Run:  # fmt: skip
         """Begin training without running a round. It takes what `fit` takes.
 
         Returns
@@ -163,4 +180,6 @@ class Model(FittedModel, BaseEstimator):
         Run
             Step it yourself; its `model` is the result. This estimator is left as it is.
         """
-        return self._start(Given(X, y, sample_weight), eval_set, stays_open=True)
+        return self._start(
+            Given(X, y, sample_weight, None, offset, side), eval_set, stays_open=True
+        )

@@ -8,16 +8,18 @@ import pandas as pd
 
 from gbt.boosters.config import Config
 from gbt.boosters.run import Run
-from gbt.data.reading import Given
+from gbt.core.part import Unsaved
+from gbt.data.given import Given
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.fitted import PredictsNumbers, Regressor, ScoringClassifier
+from gbt.objectives import losses
 from gbt.objectives.queries import Queries
 
 FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
     min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
     colsample_bynode dropout monotone_constraints interaction_constraints gain_noise
-    category_penalty""".split()
+    category_penalty leaf outputs""".split()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,6 +29,8 @@ class Boosting(Model):
     learning_rate: float | str = 0.1
     step: str = "newton"
     base_learner: str = "tree"
+    outputs: str = "separate"
+    leaf: Any = "constant"
     split_method: Any = "hist"
     max_depth: Any = 6
     criterion: Any = "newton"
@@ -81,7 +85,7 @@ class Boosting(Model):
         if linear is None:
             raise AttributeError("coef_ and intercept_ need base_learner='linear'")
         linear[:, -1] += self._ensemble.base
-        return linear if self._ensemble.classes is not None else linear[0]
+        return linear if self._ensemble.classes is not None or len(linear) > 1 else linear[0]
 
     @property
     def coef_(self) -> np.ndarray:
@@ -105,6 +109,17 @@ class Boosting(Model):
 class BoostingRegressor(Regressor, Boosting):
     """Gradient-boosted trees for numbers."""
 
+    def predict_distribution(self, X: Any, offset: Any = None) -> Any:
+        """Each row's distribution, as a frozen `scipy.stats` one, for `objective="normal"`."""
+        setup = self._fitted.rounds[-1].setup if self._fitted.rounds else None
+        trained = setup.params["objective"] if setup else self.objective
+        trained = self.objective if isinstance(trained, Unsaved) else trained
+        if isinstance(trained, Unsaved):
+            raise ValueError(f"predict_distribution needs the objective {trained!r}")
+        if isinstance(trained, str):
+            trained = losses.FOR_NUMBERS[losses.ALIASES.get(trained, trained)]()
+        return trained.distribution(self.raw_score(X, offset))
+
 
 @documented
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -125,24 +140,28 @@ class BoostingRanker(PredictsNumbers, Boosting):
     _ranks = True
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None, qid: Any = None
-    ) -> Self:
+        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None,
+        qid: Any = None, *, offset: Any = None, side: Any = None,
+    ) -> Self:  # fmt: skip
         """Train as `BoostingRegressor.fit` does.
 
         `qid` names each row's query, in any order. An evaluation set is (X, y, qid).
         """
-        return self._finish(self._start(Given(X, y, sample_weight, qid), eval_set))
+        return self._finish(self._start(Given(X, y, sample_weight, qid, offset, side), eval_set))
 
     def start(
-        self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None, qid: Any = None
-    ) -> Run:
+        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None,
+        qid: Any = None, *, offset: Any = None, side: Any = None,
+    ) -> Run:  # fmt: skip
         """Begin training without running a round. It takes what `fit` takes."""
-        return self._start(Given(X, y, sample_weight, qid), eval_set, stays_open=True)
+        return self._start(Given(X, y, sample_weight, qid, offset, side), eval_set, stays_open=True)
 
-    def score(self, X: Any, y: Any, qid: Any = None, k: int = 10) -> float:
+    def score(
+        self, X: Any, y: Any = None, qid: Any = None, k: int = 10, offset: Any = None
+    ) -> float:
         """The mean NDCG@k over the queries."""
         data = self._reader.read(Given(X, y, None, qid), self._fitted)
-        return Queries(data).ndcg(self.predict(X), k)
+        return Queries(data).ndcg(self.predict(X, offset), k)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

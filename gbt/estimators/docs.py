@@ -8,7 +8,8 @@ Class = TypeVar("Class")
 
 PARAMETERS = {
     "objective": "The loss: a name or an `Objective`. For numbers: 'squared', 'absolute', 'huber', "
-    "'quantile', 'poisson', 'gamma', 'tweedie'. For classes: 'log_loss' ('logistic' for two, "
+    "'quantile', 'poisson', 'gamma', 'tweedie', 'normal', 'cox'. "
+    "For classes: 'log_loss' ('logistic' for two, "
     "'softmax' for more), 'exponential'. For rankings: 'lambdamart'.",
     "n_estimators": "The number of rounds. In gradient boosting, 'auto' chooses it by "
     "cross-validation.",
@@ -16,6 +17,9 @@ PARAMETERS = {
     "the data.",
     "step": "'newton' splits on g and h. 'gradient' splits on g alone, then refits each leaf.",
     "base_learner": "'tree', or 'linear' for coordinate descent on a linear model.",
+    "outputs": "With several classes, targets or scores: 'separate' grows a tree for each, and "
+    "'shared' one tree with a vector in each leaf.",
+    "leaf": "'constant', or a `LinearLeaves`, `HonestLeaves` or `LeafRule`.",
     "split_method": "'hist', 'exact', 'approx', 'local', or a `Hist`, `Approx` or `Proposer`.",
     "growth": "'depthwise', 'leafwise' (the largest gain first) or 'oblivious' (one split for "
     "each level).",
@@ -24,7 +28,8 @@ PARAMETERS = {
     "max_leaves": "None is no limit. 'auto' is 31 for leaf-wise growth, and otherwise None.",
     "criterion": "How a split is scored. On gradients: 'newton', or its special case 'variance', "
     "or a function of (g_left, h_left, g_right, h_right). On classes: 'gini', 'entropy', "
-    "'gain_ratio', or a function of the (left, right) arrays of class weights.",
+    "'gain_ratio', or a function of the (left, right) arrays of class weights. "
+    "On statistics of your own: a `Criterion`.",
     "min_split_gain": "γ, the price of a leaf: a split must gain more.",
     "min_samples_leaf": "The fewest drawn rows in a leaf, whatever their weights.",
     "min_child_weight": "The least H in a leaf.",
@@ -59,6 +64,7 @@ PARAMETERS = {
     "bundling": "Whether sparse columns may share a column of bins (EFB).",
     "max_conflict_rate": "The share of rows in which a bundle's columns may collide.",
     "missing": "A value to read as missing, beside NaN. With 0, absent sparse entries are missing.",
+    "categorical_features": "The columns, by name or position, whose integers are categories.",
     "eval_metric": "What `history_` records in place of the loss: 'rmse', 'mse', 'mae', 'r2'; "
     "'log_loss', 'error', 'accuracy', 'brier', 'auc'; 'ndcg@k'; a function of (y, prediction), "
     "maximised if its name ends in `_score`; or a list of them.",

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.reading import Given
+from gbt.data.given import Given
+from gbt.data.targets import by_row
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.fitted import Classifier, Regressor, ScoringClassifier
@@ -21,6 +22,9 @@ class DecisionTree(Model):
 @dataclass(kw_only=True, eq=False, repr=False)
 class DecisionTreeRegressor(Regressor, DecisionTree):
     """One regression tree (CART): splits lower the variance, and a leaf predicts its mean."""
+
+    outputs: str = "shared"
+    leaf: Any = "constant"
 
 
 @documented
@@ -52,10 +56,13 @@ class RandomForest(DecisionTree):
 class RandomForestRegressor(Regressor, RandomForest):
     """The mean of regression trees, each grown on a bootstrap sample."""
 
+    outputs: str = "shared"
+    leaf: Any = "constant"
+
     @property
     def oob_prediction_(self) -> np.ndarray:
         """Each row's out-of-bag prediction; NaN if every tree drew it."""
-        return self._extra("oob_prediction", "oob_score=True")[0]
+        return by_row(self._extra("oob_prediction", "oob_score=True"))
 
 
 @documented
@@ -92,7 +99,7 @@ class AdaBoost(Model):
         """Each tree's weighted error, ε."""
         return np.array([own.error for own in self._fitted.kept])
 
-    def row_weights(self, X: Any, y: Any, sample_weight: Any = None) -> np.ndarray:
+    def row_weights(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """The weights that each round gave the training rows, by replaying it.
 
         Returns

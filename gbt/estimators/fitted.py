@@ -9,17 +9,20 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score, r2_score
 
 from gbt.core.display import as_html, as_text
+from gbt.core.notices import warn
 from gbt.data.dataset import Data
-from gbt.data.reading import Given
+from gbt.data.given import Dataset, Given, table_of
 from gbt.data.table import copied, count_values
+from gbt.data.targets import read_offset, read_only
 from gbt.explain import contributions, replay, rounds, splits
 from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import Crew
-from gbt.model.ensemble import Ensemble
-from gbt.model.tree import Tree, read_only
+from gbt.model.ensemble import SUM, Ensemble, check_offset
+from gbt.model.tree import Tree
 from gbt.objectives.links import LINKS
 
 
@@ -42,21 +45,32 @@ class FittedModel:
         return self._ensemble
 
     def _table(self, X: Any) -> Table:
-        return self._fitted.schema.read(X, type(self).__name__)
+        return table_of(X, self._fitted.schema, type(self).__name__)
+
+    def _offset(self, X: Any, offset: Any, table: Table, warns: bool = True) -> np.ndarray | None:
+        if isinstance(X, Dataset):
+            offset = Given(X, offset=offset).opened().offset
+        if offset is not None and self._ensemble.combine != SUM:
+            raise ValueError(f"an offset is for gradient boosting, not for {type(self).__name__}")
+        if offset is None and self._ensemble.has_offset and warns:
+            warn("this model was trained with an offset, and predicts without: pass offset=, or 0")
+        if np.isscalar(offset):
+            offset = np.full((table.n_rows, len(self._ensemble.base)), offset)
+        return read_offset(offset, table.n_rows)
 
     def _threads(self, table: Table) -> Any:
         work = count_values(table) + table.n_rows * len(self._ensemble.rounds)
         return Crew(self.n_jobs, work).at_work()
 
-    def _raw(self, X: Any) -> np.ndarray:
+    def _raw(self, X: Any, offset: Any = None) -> np.ndarray:
         table = self._table(X)
         with self._threads(table):
-            return self._ensemble.raw(table)
+            return self._ensemble.raw(table, self._offset(X, offset, table))
 
-    def _staged(self, X: Any) -> Iterator[np.ndarray]:
+    def _staged(self, X: Any, offset: Any) -> Iterator[np.ndarray]:
         """The table and the rounds are taken now, so that no later edit or fit reaches them."""
         table, ensemble = copied(self._table(X)), self._ensemble.snapshot()
-        stages = ensemble.staged(table)
+        stages = ensemble.staged(table, self._offset(X, offset, table))
 
         def advance(_: int) -> np.ndarray:
             with self._threads(table):
@@ -141,9 +155,9 @@ class FittedModel:
         gain = self.importances_["gain"].to_numpy(float)
         return gain / (gain.sum() or 1.0)
 
-    def raw_score(self, X: Any) -> np.ndarray:
-        """The scores before the link: of shape (rows,), or (rows, classes)."""
-        score = self._raw(X)
+    def raw_score(self, X: Any, offset: Any = None) -> np.ndarray:
+        """The scores before the link, with any offset: of shape (rows,), or (rows, scores)."""
+        score = self._raw(X, offset)
         return score[0] if len(score) == 1 else score.T
 
     def apply(self, X: Any) -> np.ndarray:
@@ -163,28 +177,31 @@ class FittedModel:
         """
         return rounds.path(self._fitted, self._table(X), row, tree)
 
-    def contributions(self, X: Any) -> np.ndarray:
+    def contributions(self, X: Any, offset: Any = None) -> np.ndarray:
         """Exact TreeSHAP values, weighted by cover (H).
 
         Returns
         -------
         ndarray of shape (rows, features + 1), or (rows, classes, features + 1)
-            The last column is the expected score, so each row sums to its raw score.
+            The last column is the expected score and any offset, so each row sums to its raw score.
         """
         table = self._table(X)
         with Crew(self.n_jobs, 128 * table.n_rows).at_work():
             found = contributions.tree_shap_values(self._ensemble, table)
+        if (offset := self._offset(X, offset, table, warns=False)) is not None:
+            check_offset(offset, found.shape[1])
+            found[:, :, -1] += offset.T
         return found[:, 0] if found.shape[1] == 1 else found
 
     def explain_split(
-        self, X: Any, y: Any, tree: int = 0, node: int = 0, sample_weight: Any = None,
-        qid: Any = None,
+        self, X: Any, y: Any = None, tree: int = 0, node: int = 0, sample_weight: Any = None,
+        qid: Any = None, *, offset: Any = None, side: Any = None,
     ) -> "splits.SplitExplanation":  # fmt: skip
         """Ask a node why it split where it did, or a leaf why it did not, by replaying training.
 
         Parameters
         ----------
-        X, y, sample_weight, qid
+        X, y, sample_weight, qid, offset, side
             What `fit` was given. Other data is refused.
         tree, node : int
             Places in `trees_` and in its `to_frame()`.
@@ -193,17 +210,18 @@ class FittedModel:
         -------
         SplitExplanation
         """
-        grown = self._replay(Given(X, y, sample_weight, qid)).tree(tree)
+        grown = self._replay(Given(X, y, sample_weight, qid, offset, side)).tree(tree)
         return splits.SplitExplanation(grown, node)
 
     def explain_round(
-        self, X: Any, y: Any, round: int = 0, sample_weight: Any = None, qid: Any = None
-    ) -> "rounds.RoundExplanation":
+        self, X: Any, y: Any = None, round: int = 0, sample_weight: Any = None, qid: Any = None,
+        *, offset: Any = None, side: Any = None,
+    ) -> "rounds.RoundExplanation":  # fmt: skip
         """What one round was fitted to: g and h, the rows and columns drawn, and the thresholds.
 
         Parameters
         ----------
-        X, y, sample_weight, qid
+        X, y, sample_weight, qid, offset, side
             What `fit` was given. Other data is refused.
         round : int
 
@@ -211,7 +229,9 @@ class FittedModel:
         -------
         RoundExplanation
         """
-        return rounds.RoundExplanation(self._replay(Given(X, y, sample_weight, qid)), round)
+        return rounds.RoundExplanation(
+            self._replay(Given(X, y, sample_weight, qid, offset, side)), round
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `gbt.load`. A save that fails leaves an older file whole."""
@@ -254,20 +274,32 @@ class FittedModel:
 
 
 class PredictsNumbers(FittedModel):
-    def predict(self, X: Any) -> np.ndarray:
-        """The prediction for each row."""
-        return LINKS[self._fitted.link](self._raw(X))[0]
+    def _numbers(self, score: np.ndarray) -> np.ndarray:
+        found = LINKS[self._ensemble.link](score)
+        return found[0] if len(found) == 1 else found.T
 
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
+        """The prediction for each row; a row of them for several targets or quantiles."""
+        return self._numbers(self._raw(X, offset))
+
+    def staged_predict(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
         """The predictions after each round."""
-        return (LINKS[self._ensemble.link](score)[0] for score in self._staged(X))
+        return map(self._numbers, self._staged(X, offset))
 
 
 class Regressor(RegressorMixin, PredictsNumbers):
-    pass
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
+        """R², the share of y's variance that the predictions explain."""
+        given, found = Given(X, y, sample_weight).opened(), self.predict(X, offset)
+        return float(r2_score(given.y, found, sample_weight=given.sample_weight))
 
 
 class Classifier(ClassifierMixin, FittedModel):
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
+        """The accuracy."""
+        given, found = Given(X, y, sample_weight).opened(), self.predict(X, offset)
+        return float(accuracy_score(given.y, found, sample_weight=given.sample_weight))
+
     @property
     def classes_(self) -> np.ndarray:
         """The labels, in the order of `predict_proba`'s columns."""
@@ -284,25 +316,25 @@ class Classifier(ClassifierMixin, FittedModel):
         )
         return self.classes_[codes]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, offset: Any = None) -> np.ndarray:
         """The likeliest label for each row."""
-        return self._labels(self._raw(X))
+        return self._labels(self._raw(X, offset))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, offset: Any = None) -> np.ndarray:
         """Each class's probability, of shape (rows, classes)."""
-        return self._probabilities(self._raw(X))
+        return self._probabilities(self._raw(X, offset))
 
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
         """The labels after each round."""
-        return map(self._labels, self._staged(X))
+        return map(self._labels, self._staged(X, offset))
 
-    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict_proba(self, X: Any, offset: Any = None) -> Iterator[np.ndarray]:
         """The probabilities after each round."""
-        return map(self._probabilities, self._staged(X))
+        return map(self._probabilities, self._staged(X, offset))
 
 
 class ScoringClassifier(Classifier):
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Any, offset: Any = None) -> np.ndarray:
         """The raw scores; with two classes, one score that is positive for the second."""
-        score = self.raw_score(X)
+        score = self.raw_score(X, offset)
         return score[:, 1] - score[:, 0] if score.shape[1:] == (2,) else score

@@ -31,8 +31,10 @@ _NAMES = {
     "monotone_constraints": "monotonic_cst",
     "interaction_constraints": "interaction_cst",
     "category_smoothing": "cat_smooth",
-    "a DataFrame column of dtype 'category'": "enable_categorical categorical_feature "
-    "categorical_features cat_features",
+    "a DataFrame column of dtype 'category'": "enable_categorical",
+    "categorical_features": "categorical_feature cat_features",
+    "outputs='shared'": "multi_strategy",
+    "leaf=LinearLeaves()": "linear_tree linear_lambda",
     "missing=0": "zero_as_missing",
     "max_depth": "depth",
     "reg_lambda to shorten steps (a log link caps them)": "max_delta_step poisson_max_delta_step",

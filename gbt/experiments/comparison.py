@@ -13,7 +13,7 @@ from gbt.boosters.tuning import PLAIN
 from gbt.core.display import as_html
 from gbt.core.part import check_number
 from gbt.data.dataset import Data
-from gbt.data.reading import Given
+from gbt.data.given import Given
 from gbt.estimators.base import Model
 from gbt.experiments.cross_validation import read_folds
 from gbt.explain.replay import Replay
@@ -21,7 +21,7 @@ from gbt.kernels.runtime.compiler import clock
 from gbt.plot import curves
 
 REGRET_TREES, REGRET_NODES = 5, 32
-READING = {"missing", "monotone_constraints"}  # the parameters that decide how X is read
+READING = {"missing", "monotone_constraints", "categorical_features"}  # they decide how X is read
 
 
 class Comparison:
@@ -123,8 +123,9 @@ def _warm_up(config: Config, data: Data, fold: Any) -> str:
 
 
 def compare(
-    model: Model, X: Any, y: Any, *, folds: Any = 3, seeds: Any = 1, regret: bool = False,
-    sample_weight: Any = None, qid: Any = None, **choices: Any,
+    model: Model, X: Any, y: Any = None, *, folds: Any = 3, seeds: Any = 1, regret: bool = False,
+    sample_weight: Any = None, qid: Any = None, offset: Any = None, side: Any = None,
+    **choices: Any,
 ) -> Comparison:  # fmt: skip
     """Fit `model` with every combination of `choices`, on the same splits and seeds.
 
@@ -132,7 +133,7 @@ def compare(
     ----------
     model : estimator
         It is not changed. Its first `eval_metric`, or else its loss, is what is compared.
-    X, y, sample_weight, qid
+    X, y, sample_weight, qid, offset, side
         As for `fit`.
     folds : int, scikit-learn splitter or list of (train, test) rows, default 3
     seeds : int or list of int, default 1
@@ -159,7 +160,7 @@ def compare(
         )
     combinations = [dict(zip(lists, values)) for values in itertools.product(*lists.values())]
     configs = [model._configure(model.get_params(deep=False), **choice) for choice in combinations]
-    given = Given(X, y, sample_weight, qid)
+    given = Given(X, y, sample_weight, qid, offset, side)
     data = configs[0].reader.read(given)
     reads = [own.reader.read(given) if READING & lists.keys() else data for own in configs]
     splits = [(fold, int(seed)) for seed in seeds for fold in read_folds(folds, data, int(seed))]

@@ -14,7 +14,7 @@ from gbt.boosters.tuning import tune
 from gbt.core.display import as_html, as_text
 from gbt.core.part import check_number
 from gbt.data.dataset import Data
-from gbt.data.reading import Given
+from gbt.data.given import Given
 from gbt.estimators.base import Model
 from gbt.plot import curves
 
@@ -24,7 +24,8 @@ def read_folds(folds: Any, data: Data, seed: int) -> Folds:
     if isinstance(folds, int | np.integer):
         check_number("folds", folds, 2, whole=True)
         return deal_folds(data, int(folds), seed)
-    y, rows = data.y[0] if len(data.y) == 1 else data.y.argmax(axis=0), np.arange(data.n_rows)
+    soft, rows = data.n_classes and len(data.y) > 1, np.arange(data.n_rows)
+    y = data.y.argmax(axis=0) if soft else data.y[0]
     splitter = check_cv(folds, y, classifier=data.n_classes > 0)
     return [(rows[train], rows[held]) for train, held in splitter.split(rows[:, None], y, data.qid)]
 
@@ -75,8 +76,9 @@ class CrossValidation:
 
 
 def cv(
-    model: Model, X: Any, y: Any, *, folds: Any = 5, early_stopping_rounds: int | None = None,
-    sample_weight: Any = None, qid: Any = None,
+    model: Model, X: Any, y: Any = None, *, folds: Any = 5,
+    early_stopping_rounds: int | None = None, sample_weight: Any = None, qid: Any = None,
+    offset: Any = None, side: Any = None,
 ) -> CrossValidation:  # fmt: skip
     """Train on each fold, until the mean held-out metric stops improving.
 
@@ -84,7 +86,7 @@ def cv(
     ----------
     model : estimator
         It is not changed. Its `n_estimators` is the most rounds.
-    X, y, sample_weight, qid
+    X, y, sample_weight, qid, offset, side
         As for `fit`.
     folds : int, scikit-learn splitter or list of (train, test) rows, default 5
         A number of folds is shuffled and stratified, and keeps each query whole.
@@ -101,7 +103,10 @@ def cv(
     patience = patience or config.early_stopping_rounds
     if "early_stopping_rounds" in config.params:
         config = config.changed(early_stopping_rounds=None, validation_fraction=None)
-    data, seed = config.reader.read(Given(X, y, sample_weight, qid)), draw_seed(config.random_state)
+    data, seed = (
+        config.reader.read(Given(X, y, sample_weight, qid, offset, side)),
+        draw_seed(config.random_state),
+    )
     config = tune(config, training_rows(config, data, seed)[0], seed, begin)
     chosen, rounds = read_folds(folds, data, seed), config.n_estimators
     return CrossValidation(*cross_validate(begin, config, data, chosen, seed, rounds, patience))

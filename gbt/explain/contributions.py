@@ -7,7 +7,7 @@ from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import team
 from gbt.kernels.score.predict import TILE
 from gbt.kernels.score.shap import tree_shap
-from gbt.model.ensemble import MEAN, MEDIAN, Ensemble, check_linear_input
+from gbt.model.ensemble import MEDIAN, Ensemble, check_linear_input
 from gbt.model.predictor import Predictor
 
 
@@ -52,8 +52,9 @@ def tree_shap_values(ensemble: Ensemble, table: Table) -> np.ndarray:
         return out
     predictor, tasks = ensemble.predictor, team.size
     forest, nodes = predictor.forest, predictor.nodes
-    sizes, weights = np.diff(forest.roots), predictor.weights
-    weights = weights / weights.sum() if ensemble.combine == MEAN else weights
+    if predictor.terms is not None:
+        raise ValueError("TreeSHAP needs constant leaves, so it does not apply to LinearLeaves")
+    sizes, weights = np.diff(forest.roots), ensemble.tree_weights
     values = forest.values * np.repeat(weights, sizes)[:, None]
     cover = nodes["n" if ensemble.schema.origin == "lightgbm" else "H"].astype(float)
     parents, shares, reach = _shares(predictor, cover)

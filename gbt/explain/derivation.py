@@ -61,6 +61,33 @@ def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[S
     return steps
 
 
+def _statistic_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[Step]:
+    """For vector leaves, and for a `Criterion`."""
+    splitter, settings, steps = grown.grower.splitter, grown.settings, []
+
+    def listed(values: np.ndarray) -> str:
+        return f"({', '.join(f'{value:z.5g}' for value in values)})"
+
+    for name, node in nodes.items():
+        sums, scoring = grown.growth.sums[node], settings.scoring
+        if settings.n_scores:
+            g, h = splitter.vector_sums(sums)
+            steps.append((f"sums, {name}", f"G = {listed(g)}, H = {listed(h)}"))
+        if settings.custom:
+            read = (sums * splitter.search.units)[scoring.first_read :][: scoring.n_read]
+            steps.append((f"statistics, {name}", listed(read)))
+    if len(nodes) > 1:
+        what = (
+            "gain(left, right)"
+            if settings.custom
+            else "Σ over the scores of ½ [left + right − node]"
+        )
+        steps.append(("gain", f"{what} − γ = <b>{gain:z.5g}</b>"))
+    return steps + [
+        (f"value, {name}", listed(grown.tree.values[node])) for name, node in nodes.items()
+    ]
+
+
 def _shown_g(grown: GrownTree, node: int) -> float:
     """A sum that is no more than the rounding of its terms is 0."""
     size = np.abs(grown.grower.lanes.stats[grown.rows(node), G]).sum() * grown.units[0]
@@ -71,7 +98,9 @@ def _shown_g(grown: GrownTree, node: int) -> float:
 def derivation(headline: str, grown: GrownTree, node: int, candidates: pd.DataFrame) -> str:
     records, left = grown.tree.nodes, int(grown.tree.nodes["left"][node])
     nodes = {"node": node} | ({"left": left, "right": left + 1} if left >= 0 else {})
-    if grown.settings.n_classes:
+    if grown.settings.n_statistics:
+        steps = _statistic_steps(grown, nodes, records["gain"][node])
+    elif grown.settings.n_classes:
         steps = _class_steps(grown, nodes, records["gain"][node])
     else:
         sums = {name: (_shown_g(grown, own), records["H"][own]) for name, own in nodes.items()}

@@ -13,8 +13,8 @@ from gbt.boosters.run import recipe_of
 from gbt.boosters.start import training_rows
 from gbt.core.part import Unsaved, check_number
 from gbt.data.dataset import Data
-from gbt.data.reading import Given
-from gbt.data.table import as_matrix, is_sparse
+from gbt.data.given import Given
+from gbt.data.table import dense_columns
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
 from gbt.growth.sources import Source
@@ -24,7 +24,8 @@ from gbt.kernels.search.nodes import trace_thresholds
 from gbt.model.ensemble import Ensemble
 
 OTHER_DATA = (
-    "this is not the data that the model was trained on: pass the same X, y, sample_weight and qid"
+    "this is not the data that the model was trained on: pass the same X, y, sample_weight, qid, "
+    "offset and side"
 )
 
 
@@ -45,6 +46,10 @@ class Replay:
             raise ValueError(
                 f"this model was imported from {self.ensemble.schema.origin}, and gbt can only "
                 "replay its own training"
+            )
+        if any(done.setup is None for done in self.ensemble.rounds):
+            raise ValueError(
+                "this model came from from_trees, and gbt can only replay its own training"
             )
         self.data: Data | None = None
 
@@ -92,8 +97,8 @@ class GrownTree:
         with replay.threads():
             self.recipe = replay.recipe(round_index)
             self.problem = self.recipe.problems(replay.ensemble.rounds[round_index].rate)[output]
-            self.grower, self.settings = self.recipe.grower, self.recipe.settings
-            again = self.grower.grow(self.problem).nodes
+            self.grower = self.recipe.grower
+            again, self.settings = self.grower.grow(self.problem).nodes, self.grower.settings
         if not all(
             np.array_equal(again[name], self.tree.nodes[name], equal_nan=True)
             for name in ("feature", "threshold", "gain")
@@ -168,9 +173,4 @@ class GrownTree:
 
     def values(self, f: int, rows: np.ndarray) -> np.ndarray:
         """One column's values in some rows."""
-        table = self.recipe.data.table
-        if not is_sparse(table):
-            return as_matrix(table)[rows, f].astype(float)
-        column, values = as_matrix(table)[:, [f]].tocoo(), np.full(table.n_rows, table.absent[f])
-        values[column.row] = column.data
-        return values[rows]
+        return dense_columns(self.recipe.data.table, [f])[rows, 0]

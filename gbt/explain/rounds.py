@@ -7,11 +7,11 @@ import pandas as pd
 
 from gbt.boosters.adaboost import SAMME
 from gbt.data.table import as_matrix, is_sparse, take_rows
+from gbt.data.targets import by_row, read_only
 from gbt.explain.replay import GrownTree, Replay, place
 from gbt.kernels.records import H, Table
 from gbt.model.ensemble import Ensemble
 from gbt.model.predictor import Predictor
-from gbt.model.tree import read_only
 from gbt.plot import inside
 
 
@@ -26,6 +26,8 @@ class RoundExplanation:
         The rows that were drawn.
     weights : ndarray
         Each row's sample weight times the sampler's; 0 if it was not drawn.
+    held_back : ndarray
+        The rows that a `LeafRule` kept from the search.
     dropped : list of int
         The earlier rounds that DART left out.
     """
@@ -37,8 +39,9 @@ class RoundExplanation:
         with replay.threads():
             recipe = replay.recipe(self.round)
             problems = recipe.problems(self._own.rate)
-        g, h = (np.column_stack([own[k] for own in problems]) for k in range(2))
-        self.g, self.h = (g[:, 0], h[:, 0]) if len(problems) == 1 else (g, h)
+        self.g = g = by_row(np.vstack([problem.g for problem in problems]))
+        self.h = by_row(np.vstack([problem.h for problem in problems]))
+        self.held_back = read_only(np.flatnonzero(problems[0].now.get("held", ())))
         weights, rows, _ = problems[0].sample
         self.rows, self.dropped = rows.astype(np.int64), list(self._own.dropped)
         self.weights = weights.copy() if len(weights) else np.ones(len(g))

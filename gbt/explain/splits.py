@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gbt.data.targets import read_only
 from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree, place
 from gbt.kernels.records import COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, G, H
-from gbt.model.tree import read_only
 from gbt.plot import inside
 
 STOPS = {
@@ -196,7 +196,7 @@ class SplitExplanation:
         f, left = self._feature(feature), self._record["left"]
         children = [self._histogram(f, left + k) for k in range(2)] if left >= 0 else []
         smaller = min(children, key=lambda own: own["n"].sum(), default=None)
-        lane = "H" if self._grown.settings.n_classes else "G"
+        lane = "H" if self._grown.tree.votes is not None else "G"
         return inside.histogram(
             self._histogram(f, self.node), smaller, lane, self._schema.title(f), ax
         )

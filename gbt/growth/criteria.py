@@ -11,11 +11,11 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError
 
-from gbt.core.part import check_choice
+from gbt.core.part import Part, check_choice
 from gbt.growth.settings import Scoring
 from gbt.kernels.records import STATISTICS
 from gbt.kernels.runtime.callbacks import BuiltInCallback, Callback, c_function
-from gbt.kernels.search import impurity
+from gbt.kernels.search import impurity, vector
 
 FOR_CLASSES = {
     "gini": impurity.gini,
@@ -29,8 +29,39 @@ LIBRARIES = ("numpy", "math", "cmath", "numba", "operator", "scipy")  # which no
 _compiled: dict[Any, Any] = {}  # an address is valid only while its function lives
 
 
+class Criterion(Part):
+    """A split criterion over statistics of your own, compiled into the scan.
+
+    Parameters
+    ----------
+    gain : function of (left, right)
+        Returns a candidate's gain from two arrays: each side's summed statistics. Numba must be
+        able to compile it. Return `-np.inf` to rule a candidate out.
+    statistics : function, optional
+        Returns an array of shape (rows, k), once for each tree. It may name `g`, `h`, `y`,
+        `score`, `round`, `random` and side columns. gbt multiplies each row by its weight.
+        By default the statistics are g and h.
+    """
+
+    def __init__(self, gain: Callable[..., float], statistics: Any = None) -> None:
+        self.gain = gain
+        self.statistics = statistics
+
+    def check(self) -> None:
+        if not callable(self.gain) or not (self.statistics is None or callable(self.statistics)):
+            raise ValueError("a Criterion's gain and statistics must be functions")
+
+
+def over_statistics(custom: Criterion | None, first: int, count: int) -> Scoring:
+    """A `Criterion`, or else the gain of vector leaves, on `count` lanes from `first`."""
+    callback = _users(custom.gain, count, False) if custom else _built_in("vector")
+    return Scoring(callback, first, count, False, 0.0)
+
+
 @cache
 def _built_in(name: str) -> Callback:
+    if name == "vector":
+        return BuiltInCallback(vector.vector_gain, vector.SETTINGS)
     return BuiltInCallback(FOR_CLASSES[name])
 
 
@@ -98,7 +129,7 @@ def _as_it_is_now(value: Any, names: set[str], seen: tuple[Any, ...] = ()) -> tu
     cells = tuple(map(types.CellType, copies[1 + len(read) :]))
     scope = {"__name__": function.__module__, **dict(zip(read, copies[1:]))}
     fresh = types.FunctionType(code, scope, None, copies[0], cells)
-    return numba.njit(error_model="numpy", forceinline=True)(fresh), (code, marks)
+    return numba.njit(error_model="numpy", forceinline=True, boundscheck=True)(fresh), (code, marks)
 
 
 def _wrap(gain: Any, for_classes: bool) -> Any:
@@ -122,6 +153,9 @@ def _wrap(gain: Any, for_classes: bool) -> Any:
 def read_criterion(criterion: Any, n_classes: int) -> Scoring:
     """`n_classes` is 0 unless a tree predicts all the classes at once."""
     plain = Scoring(None, STATISTICS, n_classes, True, 0.0) if n_classes else Scoring(ceiling=0.0)
+    if isinstance(criterion, Criterion):
+        criterion.check()
+        return plain  # until its statistics are counted
     if callable(criterion):
         return plain._replace(criterion=_users(criterion, n_classes))
     check_choice("criterion", criterion, FOR_CLASSES if n_classes else FOR_GRADIENTS)
@@ -132,7 +166,7 @@ def read_criterion(criterion: Any, n_classes: int) -> Scoring:
     return plain._replace(criterion=callback, ceiling=ceiling * (n_classes == 2), slope=slope)
 
 
-def _users(criterion: Any, n_classes: int) -> Callback:
+def _users(criterion: Any, n_classes: int, probed: bool = True) -> Callback:
     """It is compiled even for a tiny job, so that what Numba refuses is refused on any data."""
     function = getattr(criterion, "py_func", criterion)
 
@@ -140,12 +174,13 @@ def _users(criterion: Any, n_classes: int) -> Callback:
         both = sums[: 2 * size].copy()
         return function(*(both.reshape(2, size) if n_classes else both))
 
-    callback = Callback(plain, lambda: _compile(criterion, n_classes))
+    callback = Callback(plain, lambda: _compile(criterion, n_classes, probed))
     callback.address()
     return callback
 
 
-def _compile(criterion: Any, n_classes: int) -> Any:
+def _compile(criterion: Any, n_classes: int, probed: bool) -> Any:
+    """Made-up sums could break the rules that a user's statistics keep, so they are not probed."""
     function = getattr(criterion, "py_func", criterion)
     name = getattr(function, "__name__", type(function).__name__)
     if not isinstance(function, types.FunctionType):
@@ -153,7 +188,8 @@ def _compile(criterion: Any, n_classes: int) -> Any:
     gain, mark = _as_it_is_now(function, set())
     identity = mark, n_classes
     if identity not in _compiled:
-        _try_in_python(function, name, n_classes)
+        if probed:
+            _try_in_python(function, name, n_classes)
         try:
             _compiled[identity] = _wrap(gain, n_classes > 0)
         except NumbaError as error:

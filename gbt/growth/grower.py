@@ -37,7 +37,7 @@ class Grower:
 
     def grow(self, problem: Problem, rate: float = 1.0, output: int = 0) -> Tree:
         """Fit one tree, whose leaf values are `rate` times their weights."""
-        settings, splitter = self.settings, self.start(problem, output)
+        splitter, settings = self.start(problem, output), self.settings
         queue = QUEUES[settings.growth](splitter, self.draws)
         self.levels: list[int] = []  # each node's depth, counting the levels that it skipped
         parents, first, leaves, depth = NO_NODES, 0, 1, 0
@@ -65,7 +65,11 @@ class Grower:
     def start(self, problem: Problem, output: int) -> Splitter:
         """Hand a splitter this tree's columns and rows."""
         root = self.lanes.fill(problem, output)
-        columns = self.source.fixed or self.source.columns(self.lanes.drawn_h(problem.sample.rows))
+        if self.settings is not self.lanes.settings:
+            self.settings, self.splitters = self.lanes.settings, {}
+        columns = self.source.fixed or self.source.columns(
+            self.lanes.drawn_h(problem.sample.rows), {"g": problem.g, "h": problem.h, **problem.now}
+        )
         if type(columns) not in self.splitters:
             made = self.make_splitter(columns, self.data, self.settings, self.lanes.stats)
             self.splitters[type(columns)] = made

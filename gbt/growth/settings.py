@@ -1,7 +1,8 @@
 """What one tree is fitted to, and the rules that it grows by."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,6 +51,10 @@ class Settings(TreeOptions):
     monotone: np.ndarray | None  # [feature] -1, 0 or 1
     interactions: np.ndarray | None  # bool [group, feature]
     counted: bool = False  # count rows even if no rule needs it
+    custom: Any = None  # a `Criterion`, whose statistics come last among the lanes
+    # These follow from what a tree is fitted to.
+    n_scores: int = 0  # for vector leaves
+    n_statistics: int = 0  # the lanes of those scores, and of a `Criterion`
 
     @property
     def pruned(self) -> bool:
@@ -59,8 +64,8 @@ class Settings(TreeOptions):
 
     @property
     def lanes(self) -> int:
-        if self.n_classes:
-            return (self.n_classes + 4) // 2 * 2
+        if self.n_classes or self.n_statistics:
+            return (self.n_classes + self.n_statistics + 4) // 2 * 2
         return 4 if self.counted or self.min_samples_leaf > 1 else 2
 
 
@@ -75,11 +80,12 @@ class Sample(NamedTuple):
 class Problem(NamedTuple):
     """All that decides one tree, beside the table and the settings."""
 
-    g: np.ndarray
+    g: np.ndarray  # [row], or [score, row] for vector leaves
     h: np.ndarray
     sample: Sample
     key: int  # for the draws of columns
     max_weight: float = np.inf
+    now: Mapping[str, Any] = {}  # what else a plug-in may name
 
 
 class Root(NamedTuple):
@@ -88,3 +94,4 @@ class Root(NamedTuple):
     totals: list[int]  # [lane]
     units: list[float]  # [lane] what one unit of each is worth
     lightest: float  # the least h of a row
+    n_h: int = 0  # for vector leaves: how many lanes of h follow those of g

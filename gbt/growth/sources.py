@@ -1,5 +1,7 @@
 """Prepare a table for a split method: sort it or bin it, once or for every tree."""
 
+import copy
+import hashlib
 from collections.abc import Callable
 from functools import cached_property, reduce
 from typing import Any
@@ -11,6 +13,7 @@ from gbt.core.part import Part
 from gbt.data.bins import Binned, Binner
 from gbt.data.dataset import Data
 from gbt.data.edges import Edges, category_thresholds, choose_edges, quantile_thresholds
+from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.data.presort import Presorted, coarsened, presort
 from gbt.data.summary import QuantileSummary
 from gbt.data.table import ColumnReader
@@ -32,6 +35,8 @@ class Source:
         self.bundles: list[np.ndarray] = []
         self.fixed: Columns | None = None
         self.reader = ColumnReader(data.table)
+        if isinstance(method, Proposer):
+            self.propose = PlugIn(method.propose, 3, data, OF_A_ROUND if method.every_tree else ())
         if isinstance(method, Exact):
             self.fixed = self.presorted
         elif isinstance(method, Approx) and is_local(method):
@@ -40,9 +45,11 @@ class Source:
             bins = method.max_bins
             self._fix(bins, lambda values, weights, _: quantile_thresholds(values, weights, bins))
         elif isinstance(method, Proposer) and not method.every_tree:
-            self._fix(256, self._ask)
+            self._fix(256, lambda values, weights, f: self._ask(values, weights, f, {}))
+        elif isinstance(method, Proposer):
+            self.presorted, self.binner  # noqa: B018 (so that threads find them prepared)
         else:
-            self.columns(np.ones(data.n_rows, np.int64))  # so that threads find it all prepared
+            self.columns(np.ones(data.n_rows, np.int64), {})  # likewise
         if self.fixed is not None:
             for name in "reader", "binner", "presorted":
                 vars(self).pop(name, None)
@@ -67,12 +74,12 @@ class Source:
             return coarsened(data, self.presorted, edges)
         return self.binner.bin(edges)
 
-    def _ask(self, values: np.ndarray, weights: np.ndarray, f: int) -> np.ndarray:
+    def _ask(self, values: np.ndarray, weights: np.ndarray, f: int, now: Any) -> np.ndarray:
         if len(values) == 0:
             return np.empty(0)
-        method: Any = self.method
-        label = self.data.schema.labels[f]
-        found = np.unique(np.asarray(method.propose(values, weights / weights.sum(), label), float))
+        method, label = self.method, self.data.schema.labels[f]
+        found = self.propose(values, weights / weights.sum(), label, now=now)
+        found = np.unique(np.asarray(found, float))
         if np.isnan(found).any() or len(found) >= MAX_BINS:
             raise ValueError(
                 f"{type(method).__name__}.propose must return fewer than {MAX_BINS:,} numbers "
@@ -80,7 +87,7 @@ class Source:
             )
         return found[found < np.inf]
 
-    def columns(self, h: np.ndarray) -> Columns:
+    def columns(self, h: np.ndarray, now: Any) -> Columns:
         """The columns for one tree, whose rows weigh `h` (integers, 0 if not drawn)."""
         if isinstance(self.method, Approx) and self.data.comm.size == 1:
             return self._cut(self._quantiles(h, self.method.n_bins))
@@ -90,7 +97,7 @@ class Source:
         if isinstance(self.method, Approx):
             found = self._merged_quantiles(tallies, self.method.n_bins)
         else:
-            found = [self._ask(*own, f) for f, own in zip(numeric, tallies)]
+            found = [self._ask(*own, f, now) for f, own in zip(numeric, tallies)]
         by_feature = dict(zip(numeric, found)) | {
             f: category_thresholds(data, f) for f in categories
         }
@@ -136,3 +143,13 @@ class Source:
             else:
                 found.append(quantile_thresholds(values, np.ones(len(values), np.int64), n_bins))
         return found
+
+
+def source_for(data: Data, method: Part, bundling: bool, conflict_rate: float) -> Source:
+    """A `Dataset` keeps the columns for later fits. Of the rest, only the weights shape them."""
+    if data.shelf is None or type(method) not in (Exact, Hist, Approx):
+        return Source(data, method, bundling, conflict_rate)
+    key = repr(vars(method)), bundling, conflict_rate, hashlib.blake2b(data.weights.data).digest()
+    source = copy.copy(data.shelf.fetch(key, lambda: Source(data, method, bundling, conflict_rate)))
+    source.data = data
+    return source

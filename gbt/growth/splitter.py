@@ -64,6 +64,7 @@ class Splitter:
             min_weight=settings.min_child_weight,
             smoothing=settings.category_smoothing,
             noise=settings.gain_noise,
+            n_scores=settings.n_scores,
         ).items():
             rules[name] = value
         self.rules, is_level = rules[0], settings.growth == "oblivious"
@@ -86,6 +87,8 @@ class Splitter:
             categories=categories if columns.has_sets else None,
             ledger=None,
         )  # fmt: skip
+        after = self.search.real[:, 2 * settings.scoring.n_read :]  # see `vector_gain`
+        after[:, :3] = settings.reg_lambda, settings.reg_alpha, settings.n_scores
         if is_level:
             self.open_ledger()
 
@@ -124,7 +127,7 @@ class Splitter:
             self.load(columns)
         if not len(self.growth.nodes):
             self.reserve(128)
-        rules, self.search.units[:] = self.rules, root.units
+        rules, self.search.units[:], self.n_h = self.rules, root.units, root.n_h
         rules["g_unit"], rules["h_unit"], rules["lightest"] = *root.units[:2], root.lightest
         rules["noise_key"], rules["category_cost"] = problem.key, category_cost
         self.search.tallies.view(np.int64)[:] = 0
@@ -222,7 +225,10 @@ class Splitter:
         """The new nodes that found no split, though they have enough rows of several classes."""
         batch = slice(first, first + count)
         sums, sizes = self.growth.sums[batch], np.diff(self.rows.spans[batch])[:, 0]
-        mixed = sums[:, STATISTICS:].max(axis=1, initial=0) < sums[:, records.H]
+        mixed = (
+            sums[:, STATISTICS:][:, : self.settings.n_classes].max(axis=1, initial=0)
+            < sums[:, records.H]
+        )
         large = sizes >= 2 * self.settings.min_samples_leaf
         return first + np.flatnonzero(mixed & large & (self.gains[batch] == -np.inf))
 
@@ -241,9 +247,17 @@ class Splitter:
         if self.settings.n_classes:
             sums = self.growth.sums[:size]
             votes = sums[:, STATISTICS:][:, : self.settings.n_classes] / sums[:, [records.H]]
+        if self.settings.n_scores:
+            (g, h), alpha = self.vector_sums(self.growth.sums[:size]), self.settings.reg_alpha
+            votes = rate * (g.clip(-alpha, alpha) - g) / (h + self.settings.reg_lambda).clip(1e-300)
         if self.data.comm.size > 1:
             nodes["n"] = self.data.comm.sum(nodes["n"].copy())
-        return Tree(nodes, sets, votes, output, self.data.schema)
+        return Tree(nodes, sets, votes, output, self.data.schema, self.settings.n_scores > 0)
+
+    def vector_sums(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each score's G, and its H or the one that all share."""
+        real, count = (sums * self.search.units)[..., STATISTICS:], self.settings.n_scores
+        return real[..., :count], real[..., count : count + self.n_h]
 
     def rows_by_leaf(self, tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The leaves, the drawn rows, and the place of each row's leaf among the leaves."""

@@ -5,6 +5,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,9 @@ from gbt.kernels.records import TREE_NODE
 from gbt.model.ensemble import Ensemble, Round, Setup
 from gbt.model.tree import Tree
 
-VERSION = 1
+VERSION = 2
 INTEGERS = ("feature", "left", "missing_left", "categories", "n")
-PLAIN = ("base", "combine", "link", "seed", "best", "bundles", "extras")
+PLAIN = ("base", "combine", "link", "seed", "best", "bundles", "extras", "has_offset")
 FLOATS = ("threshold", "gain", "G", "H", "value")
 Document = dict[str, Any]
 Encode = Callable[[Any], Any]  # `encode` for a file, and `keep` for a pickle
@@ -32,6 +33,8 @@ def _tree_document(tree: Tree) -> Document:
         **{name: tree.nodes[name] for name in INTEGERS + FLOATS},
         "sets": [tree.set_codes(n).tolist() for n in np.flatnonzero(tree.nodes["categories"] >= 0)],
         "votes": tree.votes,
+        **({"vector": True} if tree.vector else {}),
+        **({"linear": tree.linear._asdict()} if tree.linear else {}),
     }
 
 
@@ -43,7 +46,15 @@ def _read_tree(document: Document, schema: Schema) -> Tree:
         nodes[name] = values
     sets = pack_sets([integers(own) for own in document["sets"]], schema)
     votes = None if document["votes"] is None else floats(document["votes"])
-    return Tree(nodes, sets, votes, _index(document["output"]), schema)
+    tree = Tree(
+        nodes, sets, votes, _index(document["output"]), schema, bool(document.get("vector"))
+    )
+    if (terms := document.get("linear")) is None:
+        return tree
+    features = integers(np.ravel(terms["features"])).reshape(np.shape(terms["features"]))
+    return replace(
+        tree, linear=tree._read_slopes(features, floats(terms["centres"]), floats(terms["slopes"]))
+    )
 
 
 def _round_document(own: Round, setups: dict[Any, int]) -> Document:
@@ -155,6 +166,7 @@ def _read_ensemble(document: Document) -> Ensemble:
         best=_optional(_index, document["best"]),
         bundles=[integers(own).tolist() for own in document["bundles"]],
         extras={name: floats(own) for name, own in document["extras"].items()},
+        has_offset=bool(document.get("has_offset")),
     )  # fmt: skip
 
 

@@ -100,15 +100,18 @@ def _check_round(own: Round, index: int, ensemble: Ensemble) -> None:
             own.linear.shape == shape and (np.abs(own.linear) <= LARGEST).all(),
             "coefficients are faulty",
         )
-    require(ensemble.combine == SUM or len(own.trees) == 1, "a round of a forest needs one tree")
+    one_each = (1, len(ensemble.base) if ensemble.classes is None else 1)
     require(
-        0 < own.weight < 1e50 and 0 <= own.shrink <= 1 and 0 < own.rate < 1e50,
+        ensemble.combine == SUM or len(own.trees) in one_each, "a round of a forest needs one tree"
+    )
+    lowest = -1e50 if ensemble.combine == SUM and own.setup is None else 0
+    require(
+        lowest < own.weight < 1e50 and 0 <= own.shrink <= 1 and 0 < own.rate < 1e50,
         "a round's weight is faulty",
     )
     require(all(0 <= other < index for other in own.dropped), "a dropped round is out of range")
-    require(
-        (own.setup is None) == (ensemble.schema.origin != "gbt"), "a round lacks its parameters"
-    )
+    replayable = ensemble.schema.origin == "gbt" and first.setup is not None
+    require((own.setup is not None) == replayable, "a round lacks its parameters")
 
 
 def check_ensemble(ensemble: Ensemble) -> Ensemble:
@@ -120,7 +123,11 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
     )
     require(base.ndim == 1 and (np.abs(base) <= LARGEST).all(), "its first score is faulty")
     if classes is None:
-        require(link in links.FOR_NUMBERS and len(base) == 1, "a model of numbers needs one score")
+        most = 1 if ensemble.combine == MEDIAN else MAX_CLASSES
+        require(
+            link in links.FOR_NUMBERS and 0 < len(base) <= most,
+            "its link or scores do not suit numbers",
+        )
     else:
         require(
             classes.ndim == 1 and 0 < len(set(classes)) == len(classes) <= MAX_CLASSES,
@@ -144,7 +151,8 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
     for index, own in enumerate(ensemble.rounds):
         _check_round(own, index, ensemble)
         for tree in own.trees:
-            _check_tree(tree, categorical, len(base), link in ("shares", "samme"))
+            require(tree.vector == ensemble.rounds[0].trees[0].vector, "its trees are of two kinds")
+            _check_tree(tree, categorical, len(base), tree.vector or link in ("shares", "samme"))
     return ensemble
 
 

@@ -9,6 +9,8 @@ import pandas as pd
 
 from gbt.boosters import sampling
 from gbt.boosters.dropout import DART
+from gbt.boosters.honest_leaves import HonestLeaves
+from gbt.boosters.linear_leaves import LinearLeaves
 from gbt.core.part import Unsaved
 from gbt.growth import methods
 from gbt.objectives import losses
@@ -17,7 +19,8 @@ PARTS: dict[str, Any] = {
     kind.__name__: kind
     for kind in (
         *(methods.Hist, methods.Exact, methods.Approx, sampling.GOSS, sampling.MVS, DART),
-        *losses.FOR_RANKS.values(),
+        *(HonestLeaves, LinearLeaves, losses.LambdaMART),
+        *losses.FOR_NUMBERS.values(),
         *losses.FOR_CLASSES.values(),
     )
 }

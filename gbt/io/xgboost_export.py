@@ -7,7 +7,7 @@ import numpy as np
 
 from gbt.core.notices import warn
 from gbt.data.schema import Schema
-from gbt.model.ensemble import MEAN, MEDIAN, Ensemble
+from gbt.model.ensemble import MEDIAN, Ensemble
 from gbt.model.tree import Tree
 
 LINKS = {  # gbt's link: XGBoost's objective, and the base_score that means a raw score of 0
@@ -124,8 +124,7 @@ def _encodings(schema: Schema) -> dict[str, Any]:
 
 def _trees(ensemble: Ensemble) -> tuple[list[dict[str, Any]], list[int]]:
     """A tree of several values becomes a tree for each. The first score joins the first trees."""
-    weights, count = ensemble.predictor.weights, len(ensemble.base)
-    weights = weights / weights.sum() if ensemble.combine == MEAN else weights
+    weights, count = ensemble.tree_weights, len(ensemble.base)
     scale = {"half_logit": 2, "samme": 1 / max(count - 1, 1)}.get(ensemble.link, 1)
     pending, outputs = dict(enumerate(ensemble.base)), []
     trees: list[dict[str, Any]] = []
@@ -142,6 +141,10 @@ def to_booster(ensemble: Ensemble) -> Any:
         raise ValueError(
             "to_xgboost needs a sum of trees, which AdaBoost.R2 and linear models are not"
         )
+    if ensemble.predictor.terms is not None or ensemble.link not in LINKS:
+        raise ValueError("XGBoost has no form for LinearLeaves, 'normal' or sorted quantiles")
+    if ensemble.has_offset:
+        warn("this model was trained with an offset: give it to XGBoost as base_margin")
     import xgboost
 
     schema, count, (objective, zero) = ensemble.schema, len(ensemble.base), LINKS[ensemble.link]

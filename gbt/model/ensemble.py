@@ -53,6 +53,13 @@ def predictor_of(rounds: list[Round], weights: Any, n_features: int) -> Predicto
     return Predictor(trees, np.repeat(weights, [len(own.trees) for own in rounds]), n_features)
 
 
+def check_offset(offset: np.ndarray, n_scores: int) -> None:
+    if len(offset) != n_scores:
+        raise ValueError(
+            f"offset needs a column for each of {n_scores} score(s), but has {len(offset)}"
+        )
+
+
 def check_linear_input(table: Table, schema: Schema) -> None:
     matrix = as_matrix(table)
     if is_sparse(table):
@@ -93,6 +100,7 @@ class Ensemble:
     best: int | None = None  # early stopping keeps the rounds up to this one
     bundles: list[list[int]] = field(default_factory=list)
     extras: dict[str, Any] = field(default_factory=dict)  # results that only some models have
+    has_offset: bool = False  # whether training had one
     _packed: tuple[Any, ...] = field(default=(None, None), init=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -129,14 +137,23 @@ class Ensemble:
             self._packed = last, predictor
         return predictor
 
-    def first_score(self, n_rows: int) -> np.ndarray:
+    @property
+    def tree_weights(self) -> np.ndarray:
+        """What each tree's values are multiplied by in the raw score."""
+        total = round_weights(self.kept).sum() if self.combine == MEAN else 1.0
+        return self.predictor.weights / total
+
+    def first_score(self, n_rows: int, offset: np.ndarray | None = None) -> np.ndarray:
         score = np.empty((len(self.base), n_rows))
         score[:] = self.base[:, None]
+        if offset is not None:
+            check_offset(offset, len(score))
+            score += offset
         return score
 
-    def raw(self, table: Table) -> np.ndarray:
+    def raw(self, table: Table, offset: np.ndarray | None = None) -> np.ndarray:
         """The raw scores, as [output, row]."""
-        score, linear = self.first_score(table.n_rows), self.linear
+        score, linear = self.first_score(table.n_rows, offset), self.linear
         if not self.rounds:
             return score
         if linear is not None:
@@ -147,11 +164,11 @@ class Ensemble:
             nodes = predictor.leaves(table) + predictor.forest.roots[:-1]
             return weighted_median(predictor.forest.values[nodes, 0], predictor.weights)[None]
         if self.combine == MEAN:
-            return predictor.add(table, 0 * score) / predictor.weights.cumsum()[-1]
+            return predictor.add(table, 0 * score) / round_weights(self.kept).cumsum()[-1]
         return predictor.add(table, score)
 
-    def staged(self, table: Table) -> Iterator[np.ndarray]:
-        stage = Stage(self, table)
+    def staged(self, table: Table, offset: np.ndarray | None = None) -> Iterator[np.ndarray]:
+        stage = Stage(self, table, offset)
         for own in self.kept:
             stage.add(own)
             yield stage.score.copy()
@@ -160,9 +177,9 @@ class Ensemble:
 class Stage:
     """One table's raw scores, kept up to date round by round."""
 
-    def __init__(self, ensemble: Ensemble, table: Table) -> None:
+    def __init__(self, ensemble: Ensemble, table: Table, offset: np.ndarray | None = None) -> None:
         self.ensemble, self.table = ensemble, table
-        self.total = ensemble.first_score(table.n_rows) * (ensemble.combine == SUM)
+        self.total = ensemble.first_score(table.n_rows, offset) * (ensemble.combine == SUM)
         self.rounds: list[Round] = []
         self.weights: list[float] = []
         self.opinions: list[np.ndarray] = []

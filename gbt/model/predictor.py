@@ -1,19 +1,33 @@
 """Pack trees into the arrays that the one prediction kernel reads."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.threads import team
-from gbt.kernels.score.predict import CATEGORY, TILE, Forest, pack_trees, predict
-from gbt.model.tree import Tree
+from gbt.kernels.score.predict import CATEGORY, TILE, Forest, Terms, pack_trees, predict
+
+if TYPE_CHECKING:
+    from gbt.model.tree import Tree
 
 _NO_SCORE, _NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
 
 
-def _right_sets(trees: Sequence[Tree], words: int) -> np.ndarray:
+def _terms(trees: Sequence["Tree"], roots: np.ndarray) -> Terms | None:
+    widest = max((tree.linear.slopes.shape[1] for tree in trees if tree.linear), default=0)
+    if not widest:
+        return None
+    terms = Terms(np.full((roots[-1], widest), -1), *np.zeros((2, roots[-1], widest)))
+    for tree, root in zip(trees, roots):
+        for packed, part in zip(terms, tree.linear or ()):
+            packed[root : root + len(part), : part.shape[1]] = part
+    return terms
+
+
+def _right_sets(trees: Sequence["Tree"], words: int) -> np.ndarray:
     """For each categorical split: a bit for each category, and then a word for the default."""
     packed = [np.zeros((0, words + 1), np.int64)]
     for tree in trees:
@@ -29,7 +43,7 @@ def _right_sets(trees: Sequence[Tree], words: int) -> np.ndarray:
 class Predictor:
     """Some trees, each with a weight, ready to score any table."""
 
-    def __init__(self, trees: Sequence[Tree], weights: ArrayLike, n_features: int) -> None:
+    def __init__(self, trees: Sequence["Tree"], weights: ArrayLike, n_features: int) -> None:
         self.weights = np.array(weights, float)
         raw = [tree.nodes.view(np.uint8) for tree in trees] or [np.empty(0, np.uint8)]
         self.nodes = nodes = np.concatenate(raw).view(TREE_NODE)
@@ -61,6 +75,7 @@ class Predictor:
             set_size=64 * words,
             feature_slots=feature_slots,
         )
+        self.terms = _terms(trees, self.forest.roots)
         set_starts = np.cumsum([0, *(len(tree.sets) for tree in trees)])
         pack_trees(nodes, set_starts, np.zeros((len(nodes), 2), np.int64), self.forest)
 
@@ -69,7 +84,10 @@ class Predictor:
 
     def _run(self, table: Table, score: np.ndarray, leaves: np.ndarray) -> None:
         nodes = np.empty((team.size, 2 * TILE), np.uint32)
-        predict.unchecked(table, self.forest, self.weights, self.tiles(), nodes, score, leaves)
+        predict.unchecked(
+            table, self.forest, self.terms, self.weights, self.tiles(), nodes, score, leaves,
+            variant=self.terms is None,
+        )  # fmt: skip
 
     def add(self, table: Table, score: np.ndarray) -> np.ndarray:
         """Add the trees, in order, to `score[output, row]`."""

@@ -1,20 +1,26 @@
 """The one tree format."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gbt.core.display import as_html
+from gbt.data.given import table_of
+from gbt.data.targets import by_row, read_only
+from gbt.kernels.runtime.threads import Crew
+from gbt.model.predictor import Predictor
 
 NO_SETS = np.zeros((0, 0), np.int64)
 
 
-def read_only(array: np.ndarray) -> np.ndarray:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+class Slopes(NamedTuple):
+    """Linear leaves: each adds Σ slope · (x - centre), over its terms whose x is finite."""
+
+    features: np.ndarray  # [node, term], with -1 for none
+    centres: np.ndarray
+    slopes: np.ndarray
 
 
 @dataclass(eq=False, repr=False, frozen=True)
@@ -32,7 +38,11 @@ class Tree:
     sets : ndarray
         For each categorical split, the bits of the categories that go against the default.
     votes : ndarray or None
-        For a tree that predicts all classes at once, each node's value for each class.
+        For a tree that predicts all classes or scores at once, each node's value for each.
+    vector : bool
+        Whether `votes` holds steps of raw scores, and not shares or votes of classes.
+    linear : (features, centres, slopes) or None
+        For linear leaves, three arrays of shape (nodes, terms): see `with_values`.
     output : int
         The raw score that the tree adds to: its class, in multiclass boosting.
     """
@@ -42,6 +52,9 @@ class Tree:
     votes: np.ndarray | None = None
     output: int = 0
     schema: Any = None  # names the features and categories
+    vector: bool = False
+    linear: Slopes | None = None
+    _mark: int = 0  # tells a `Dataset` that it still knows which leaf each of its rows is in
 
     def __post_init__(self) -> None:
         self.__setstate__(vars(self))
@@ -50,11 +63,94 @@ class Tree:
         for name, own in state.items():
             vars(self)[name] = read_only(own) if isinstance(own, np.ndarray) else own
 
-    def with_node_values(self, values: np.ndarray) -> "Tree":
-        """A copy with another value in each node."""
+        if self.linear is not None:
+            vars(self)["linear"] = Slopes(*map(read_only, self.linear))
+
+    def _with_node_values(self, values: np.ndarray) -> "Tree":
+        """A copy with another value, or row of values, in each node."""
+        if values.ndim == 2 and (values.shape[1] > 1 or self.votes is not None):
+            return replace(self, votes=values, vector=self.vector or self.votes is None)
         nodes = self.nodes.copy()
-        nodes["value"] = values
-        return replace(self, nodes=nodes)
+        nodes["value"] = values.ravel()
+        return replace(self, nodes=nodes, votes=None, vector=False)
+
+    def with_values(self, values: Any, linear: Any = None) -> "Tree":
+        """A copy with other leaves. Each inner node gets the H-weighted mean of its children.
+
+        Parameters
+        ----------
+        values : array-like
+            A value, or a row of them, for each node or for each leaf, in the order of `nodes`.
+        linear : (features, centres, slopes), optional
+            Three arrays of shape (nodes, terms). For each term whose feature is not -1 and whose
+            x is finite, a leaf adds slope × (x - centre) to its value.
+
+        Returns
+        -------
+        Tree
+        """
+        left, cover = self.nodes["left"], self.nodes["H"].tolist()
+        given, leaves = np.asarray(values, float), left < 0
+        if given.ndim not in (1, 2) or len(given) not in (len(left), self.n_leaves):
+            raise ValueError(
+                f"values must have a row for each of the {len(left)} nodes, or of the "
+                f"{self.n_leaves} leaves; got shape {given.shape}"
+            )
+        found = np.zeros((len(left), *given.shape[1:]))
+        found[leaves] = given[leaves] if len(given) == len(left) else given
+        if not np.isfinite(found).all():
+            raise ValueError(
+                f"the value of leaf {np.argwhere(~np.isfinite(found))[0, 0]} is not finite"
+            )
+        value = found.tolist() if found.ndim == 1 else list(found)
+        for node, a in reversed(list(enumerate(left.tolist()))):
+            if a >= 0:
+                value[node] = (value[a] * cover[a] + value[a + 1] * cover[a + 1]) / (
+                    cover[node] or 1
+                )
+        tree = self._with_node_values(np.array(value))
+        return replace(tree, linear=None if linear is None else tree._read_slopes(*linear))
+
+    def _read_slopes(self, features: Any, centres: Any, slopes: Any) -> Slopes:
+        found = Slopes(
+            np.array(features, np.int64), np.array(centres, float), np.array(slopes, float)
+        )
+        shape = len(self.nodes), *found.features.shape[-1:]
+        if self.votes is not None:
+            raise ValueError("linear leaves cannot be combined with vector leaves")
+        if len(shape) != 2 or any(part.shape != shape for part in found):
+            raise ValueError(f"linear must be three arrays of shape ({len(self.nodes)}, terms)")
+        known = (found.features >= -1) & (found.features < len(self.schema.kinds))
+        if not (known.all() and np.isfinite(found[1:]).all()):
+            raise ValueError("a linear leaf needs columns of X, and finite centres and slopes")
+        return found
+
+    def _scaled(self, factor: float, limit: Any = np.inf) -> "Tree":
+        tree = self._with_node_values((factor * self.values).clip(-limit, limit))
+        linear = self.linear and self.linear._replace(slopes=factor * self.linear.slopes)
+        return replace(tree, linear=linear)
+
+    def _knows_leaves(self, X: Any) -> Any:
+        """For the rows that it was just grown on, a function that adds a value for each node."""
+        mark, add = getattr(X, "_newest", None) or (None, None)
+        return add if mark == self._mark else None
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The leaf that each row of a table or `Dataset` reaches, as a place in `nodes`."""
+        numbered = self._with_node_values(np.arange(len(self.nodes), dtype=float))
+        return replace(numbered, linear=None).predict(X).astype(np.int64)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's leaf value, of shape (rows,) or (rows, scores)."""
+        add = self._knows_leaves(X) if self.votes is None and self.linear is None else None
+        if add is not None and add(self, score := np.zeros(len(X))):
+            return score
+        table = table_of(X, self.schema, "this tree")
+        with Crew(None, table.n_rows * len(table.absent)).at_work():
+            predictor = Predictor([replace(self, output=0)], [1.0], len(table.absent))
+            return by_row(
+                predictor.add(table, np.zeros((self.values.shape[1], table.n_rows)))
+            ).copy()
 
     @property
     def n_leaves(self) -> int:
@@ -126,7 +222,7 @@ class Tree:
         DataFrame
             `feature`, `threshold`, `missing_goes`, `left`, `right` (-1 in a leaf), `gain` (net
             of γ), `G`, `H`, `n` (rows drawn), `value` (after shrinkage), `depth`, and
-            `categories` (those that go left) if the tree splits on any.
+            `categories` (those that go left) if the tree splits on any. Linear leaves add `slopes`.
         """
         nodes, labels = self.nodes, self.schema.labels
         inner, index = nodes["left"] >= 0, pd.RangeIndex(len(nodes), name="node")
@@ -143,6 +239,9 @@ class Tree:
             "value": nodes["value"] if self.votes is None else list(self.votes),
             "depth": self.depths,
         }
+        if self.linear is not None:
+            terms = zip(self.linear.features.tolist(), self.linear.slopes.tolist())
+            columns["slopes"] = [{labels[f]: b for f, b in zip(*row) if f >= 0} for row in terms]
         if len(self.sets):
             columns["categories"] = [self.categories_left(node) for node in index]
         return pd.DataFrame(columns, index)

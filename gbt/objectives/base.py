@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gbt.core.part import Part
+from gbt.core.limits import MAX_CLASSES
+from gbt.core.part import Part, check_number
 from gbt.data.dataset import Data
 from gbt.objectives import minimise
 from gbt.objectives.evaluation import Evaluation
@@ -15,20 +16,36 @@ class Objective(Part):
     """Subclass this to train on a loss of your own. Only `gradients` is required.
 
     `y` and `score` have one value for each row. With three or more classes both have shape
-    (rows, classes), and `y` holds each row's class probabilities.
+    (rows, classes), and `y` holds each row's class probabilities. With several targets or
+    `n_scores`, `score`, g and h have a column for each. After its usual arguments, a method may
+    name side columns, `sample_weight`, `round` and `random`.
 
     Attributes
     ----------
-    link : {None, "identity", "log", "logit", "half_logit", "softmax"}
-        How a raw score becomes a prediction. None is "identity" in a regressor, and "logit"
-        or "softmax" in a classifier.
+    link : {None, "identity", "log", "first", "sorted", "logit", "half_logit", "softmax"}
+        How raw scores become a prediction. None is "identity" in a regressor, and "logit"
+        or "softmax" in a classifier. "first" predicts the first of several scores.
+    n_scores : int
+        How many raw scores a row has, in a regressor.
     by_row : bool
-        Set it if a row's loss depends on that row's `y` and `score` alone. Your methods are
-        then called on slices of the rows, from several threads.
+        Set it if a row's loss depends on that row alone. Your methods are then called on slices
+        of the rows, from several threads.
+    needs_all_rows : bool
+        Set it if a row's loss depends on the others. Your methods then see no row of zero weight,
+        and Dask refuses to share out the rows.
+    max_step : float, or one for each score
+        The most that one tree may move a score. Under a log link a Newton step can overshoot
+        without limit, so there it is 4.
+    metric_name : str
+        What `history_` calls the loss.
     """
 
     link: str | None = None
+    n_scores = 1
     by_row = False
+    needs_all_rows = False
+    max_step: Any = None
+    metric_name = "loss"
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         """Return `g, h`: the loss's first and second derivatives by the score.
@@ -44,7 +61,13 @@ class Objective(Part):
     def check_targets(self, y: np.ndarray) -> None:
         """Raise ValueError if the loss is not defined for these targets. Optional."""
 
-    _metric = "loss"  # its column in `history_`
+    def distribution(self, score: np.ndarray) -> Any:
+        """Return a frozen `scipy.stats` distribution, for `predict_distribution`. Optional."""
+        raise ValueError(
+            f"{type(self).__name__} predicts no distribution: use objective='normal', or define "
+            "distribution() in an Objective of your own"
+        )
+
     _ranks = False  # whether it needs each row's query
 
     def _suited_to(self, data: Data) -> "Objective":
@@ -57,9 +80,10 @@ class Objective(Part):
         return "softmax" if len(data.classes) > 2 else "logit"
 
     def _count_scores(self, data: Data) -> int:
-        return (
-            len(data.classes) if data.classes is not None and self._link(data) == "softmax" else 1
-        )
+        if data.n_classes:
+            return data.n_classes if self._link(data) == "softmax" else 1
+        check_number("n_scores", self.n_scores, 1, MAX_CLASSES, whole=True)
+        return self.n_scores if self.n_scores > 1 else len(data.y)
 
     def _evaluation(self, data: Data) -> Evaluation:
         return Evaluation(self, data)
@@ -74,7 +98,6 @@ class Objective(Part):
     def _report(self, mean_loss: float) -> float:
         return mean_loss
 
-    @property
-    def _max_step(self) -> float:
-        """Under a log link a Newton step can overshoot without limit, so it is capped."""
-        return 4.0 if self.link == "log" else math.inf
+    def _limits(self, n_scores: int) -> np.ndarray:
+        usual = 4.0 if self.link == "log" else math.inf
+        return np.full(n_scores, usual if self.max_step is None else self.max_step, float)

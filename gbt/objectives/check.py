@@ -1,6 +1,9 @@
 """A numerical check that an objective's derivatives are those of its loss."""
 
+import copy
+import inspect
 import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,8 +29,22 @@ def _separates(objective: Objective, y: np.ndarray, score: np.ndarray) -> bool:
     return np.array_equal(*(derivatives(objective, y, at)[0][still] for at in (score, moved)))
 
 
+def _with_side(objective: Objective, usual: dict[str, Any], side: dict[str, Any]) -> Objective:
+    bound = copy.copy(objective)
+    for method in "gradients", "loss":
+        function, given = getattr(objective, method), {}
+        for name, argument in list(inspect.signature(function).parameters.items())[2:]:
+            needed = argument.default is argument.empty and "VAR" not in argument.kind.name
+            if needed and name not in usual | side:
+                raise ValueError(f"{method} asks for {name!r}: pass check_objective {name}=...")
+            if needed or name in side:
+                given[name] = (usual | side)[name]
+        setattr(bound, method, partial(function, **given))
+    return bound
+
+
 def check_objective(
-    objective: Objective, y: Any = None, score: Any = None, tolerance: float = 1e-4
+    objective: Objective, y: Any = None, score: Any = None, tolerance: float = 1e-4, **side: Any
 ) -> pd.Series:
     """Test an objective's derivatives against finite differences.
 
@@ -38,6 +55,8 @@ def check_objective(
         Where to test. By default, 200 random points that suit the objective's link.
     tolerance : float, default 1e-4
         The largest error allowed, relative to the derivative's size.
+    **side
+        Whatever else its methods name, such as `event=died`.
 
     Returns
     -------
@@ -51,11 +70,13 @@ def check_objective(
     """
     usual_y, usual_score = _examples(objective.link)
     y = usual_y if y is None else np.asarray(y, float)
-    score = np.resize(usual_score, y.shape) if score is None else np.asarray(score, float)
+    shape = y.shape if objective.n_scores == 1 else (len(y), objective.n_scores)
+    score = np.resize(usual_score, shape) if score is None else np.asarray(score, float)
+    objective = _with_side(objective, {"sample_weight": np.ones(len(y)), "round": 0}, side)
     g, h = derivatives(objective, y, score)
     checks: dict[str, Any] = {}
     if objective.loss(y, score) is not None:
-        checks["g"] = g, lambda at, _: objective.loss(y, at)
+        checks["g"] = g, lambda at, _: np.reshape(objective.loss(y, at), (len(y), -1)).sum(axis=1)  # type: ignore
     if h is not None:
         checks["h"] = h, lambda at, k: derivatives(objective, y, at)[0].reshape(len(y), -1)[:, k]
     if not checks:
@@ -75,9 +96,9 @@ def check_objective(
                 np.asarray(function(score + side * step.reshape(score.shape), k))
                 for side in (-1, 0, 1)
             )
-            for side, change in enumerate([here - below, above - here]):
+            for way, change in enumerate([here - below, above - here]):
                 whole = name == "g" and not isinstance(rows, slice)
-                slopes[side, rows, k] = (change.sum() if whole else change[rows]) / 1e-6
+                slopes[way, rows, k] = (change.sum() if whole else change[rows]) / 1e-6
         # At a kink, any value between the two slopes is right.
         missed = np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)).clip(0)
         missed /= np.abs(slopes).mean(axis=0) + np.abs(slopes).mean() + 1e-300

@@ -7,9 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import xlogy
 
+from gbt.core import keys
 from gbt.data.dataset import Data
+from gbt.data.plugins import PlugIn
+from gbt.data.targets import by_row
 from gbt.kernels.runtime.threads import team, thread_map
 from gbt.kernels.score import losses as compiled
+from gbt.model.ensemble import check_offset
 
 if TYPE_CHECKING:
     from gbt.objectives.base import Objective
@@ -18,10 +22,13 @@ SLICE = 2**15  # rows whose temporary arrays stay in the cache
 
 
 def derivatives(objective: "Objective", y: np.ndarray, score: np.ndarray) -> tuple[Any, Any]:
-    """The objective's g and h (or None), checked for shape."""
-    found = objective.gradients(y, score)
+    return checked(objective, objective.gradients(y, score), score)
+
+
+def checked(objective: "Objective", found: Any, score: np.ndarray) -> tuple[Any, Any]:
+    """What `gradients` returned, as g and h (or None) of the right shape."""
     g, h = found if isinstance(found, tuple | list) and len(found) == 2 else (found, None)
-    if np.shape(g) != score.shape or np.asarray(h).shape not in (score.shape, ()):
+    if np.shape(g) != score.shape or np.asarray(h).shape not in (score.shape, score.shape[1:], ()):
         raise ValueError(
             f"{type(objective).__name__}.gradients must return g, or g and h, of shape "
             f"{score.shape}; got {np.shape(g)}" + ("" if h is None else f" and {np.shape(h)}")
@@ -36,37 +43,53 @@ class Evaluation:
     unit_free = False  # whether h is known to be about 1, whatever the unit of y
 
     def __init__(self, objective: "Objective", data: Data) -> None:
-        objective.check_targets(data.y[0] if len(data.y) == 1 else data.y.T)
+        self.move_to(0, 0)
+        self.gradients = PlugIn(objective.gradients, 2, data, self.now)
+        self.loss = PlugIn(objective.loss, 2, data, self.now)
+        PlugIn(objective.check_targets, 1, data, ())(by_row(data.y), now={})
         n_outputs = objective._count_scores(data)
-        if n_outputs == 2 and len(data.y) == 1:
+        if data.offset is not None:
+            check_offset(data.offset, n_outputs)
+        if data.n_classes and n_outputs == 2 and len(data.y) == 1:
             data = replace(data, y=np.concatenate([1 - data.y, data.y]))
         self.objective, self.data, self.n_outputs = objective, data, n_outputs
-        self.metric = objective._metric
+        self.metric = objective.metric_name
         self.has_loss = type(objective).loss.__qualname__ != "Objective.loss"
-        self.g, self.h = np.empty((2, n_outputs, data.n_rows))
+        self.g, self.h = np.zeros((2, n_outputs, data.n_rows))
+
+    def move_to(self, index: int, seed: int) -> None:
+        """Say which round the next gradients are for."""
+        self.now = {"round": index, "random": keys.key(seed, index, "objective")}
 
     @cached_property
     def y(self) -> np.ndarray:
         """The targets as the objective sees them, but [output, row]."""
-        if len(self.data.y) == self.n_outputs:
+        if len(self.data.y) == self.n_outputs or not self.data.n_classes:
             return self.data.y
         return (self.data.y == np.arange(self.n_outputs)[:, None]).astype(float)
 
-    def _view(self, array: np.ndarray, rows: slice) -> np.ndarray:
-        view = array[0, rows] if self.n_outputs == 1 else array[:, rows].T
-        view.flags.writeable = False
-        return view
+    def constant(self, base: np.ndarray) -> np.ndarray:
+        """Every row's scores before any tree."""
+        score = np.repeat(base[:, None], self.data.n_rows, axis=1)
+        return score if self.data.offset is None else score + self.data.offset
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        """The rows of each call to the objective."""
+        objective, data, named = self.objective, self.data, self.gradients.names + self.loss.names
+        if objective.by_row and "random" not in named:
+            return [slice(start, start + SLICE) for start in range(0, max(data.n_rows, 1), SLICE)]
+        # One that names nothing may hold arrays of its own, as long as the data.
+        hidden = len(data.weightless) and (objective.needs_all_rows or named)
+        return [data.rows if hidden else slice(None)]
 
     def at(self, score: np.ndarray, slopes: bool = True, loss: bool = True) -> float | None:
         """Fill g and h if `slopes`; if `loss`, return the mean loss where there is one."""
-        n_rows = self.data.n_rows
-        step = SLICE if self.objective.by_row else max(n_rows, 1)
 
-        def evaluate(start: int) -> float | None:
-            rows = slice(start, start + step)
-            y, own = self._view(self.y, rows), self._view(score, rows)
+        def evaluate(rows: Any) -> float | None:
+            y, at = by_row(self.y[:, rows]), by_row(score[:, rows])
             if slopes:
-                g, h = derivatives(self.objective, y, own)
+                g, h = checked(self.objective, self.gradients(y, at, now=self.now, rows=rows), at)
                 self.has_hessian = h is not None
                 self.g[:, rows], self.h[:, rows] = g.T, 1.0 if h is None else h.T
                 if self.h[:, rows].min(initial=0) < 0:
@@ -74,18 +97,19 @@ class Evaluation:
                         f"{type(self.objective).__name__} gave a negative hessian: "
                         "clip it, or return g alone"
                     )
-            each = self.objective.loss(y, own) if loss else None
+            each = self.loss(y, at, now=self.now, rows=rows) if loss else None
             return None if each is None else self._total(np.asarray(each), rows)
 
-        totals = thread_map(evaluate, range(0, max(n_rows, 1), step), n_rows > 8 * step)
+        totals = thread_map(evaluate, self.parts, len(self.parts) > 8)
         return None if totals[0] is None else self._mean(sum(totals))
 
-    def _total(self, each: np.ndarray, rows: slice) -> float:
-        weights = self.data.weights[rows]
+    def _total(self, each: np.ndarray, rows: Any) -> float:
+        weights = self.data.weights[rows] if len(self.data.weights) else self.data.weights
         if each.shape[:1] != self.data.y[0, rows].shape:
             name = type(self.objective).__name__
             raise ValueError(f"{name}.loss must return one number for each row")
-        each = each.sum(axis=1) if each.ndim == 2 else each
+        if each.ndim == 2:
+            each = each.sum(axis=1) if self.data.n_classes else each.mean(axis=1)
         return float((each * weights).sum(where=weights > 0) if len(weights) else each.sum())
 
     def _mean(self, total: float) -> float:
@@ -100,15 +124,20 @@ class CompiledEvaluation(Evaluation):
     def __init__(self, objective: "Objective", data: Data, kernel: str) -> None:
         super().__init__(objective, data)
         data, self.kernel = self.data, kernel
-        self.targets = [data.y if name == kernel else None for name in compiled.KERNELS]
+        each = [slice(k, k + 1) for k in range(self.n_outputs)]
+        self.groups = [slice(None)] if data.n_classes else each  # the scores of one call
         self.scratch = np.empty((team.size, 3, compiled.CHUNK))
         self.sums = np.empty(-(-data.n_rows // compiled.CHUNK))
-        soft = len(data.y) > 1  # the kernel gives the cross-entropy, and this makes it the KL
+        soft = data.n_classes and len(data.y) > 1  # this turns the cross-entropy into the KL
         self.entropy = -self._total(xlogy(data.y, data.y).T, slice(None)) if soft else 0.0
 
     def at(self, score: np.ndarray, slopes: bool = True, loss: bool = True) -> float | None:
-        compiled.evaluate.unchecked(
-            *self.targets, score, self.data.weights, self.g, self.h, self.scratch, self.sums,
-            variant=self.kernel,
-        )  # fmt: skip
-        return self._mean(float(self.sums.sum()) - self.entropy)
+        total = 0.0
+        for k in self.groups:
+            y = [self.data.y[k] if name == self.kernel else None for name in compiled.KERNELS]
+            compiled.evaluate.unchecked(
+                *y, score[k], self.data.weights, self.g[k], self.h[k], self.scratch, self.sums,
+                variant=self.kernel,
+            )  # fmt: skip
+            total += float(self.sums.sum())
+        return self._mean(total / len(self.groups) - self.entropy)

@@ -20,6 +20,8 @@ FOR_NUMBERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": lambda score: score,
     "log": safe_exp,
     "sigmoid": expit,
+    "first": lambda score: score[:1],
+    "sorted": lambda score: np.sort(score, axis=0),
 }
 FOR_TWO_CLASSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "logit": _two_classes,

@@ -11,8 +11,11 @@ from gbt.data.dataset import Data
 from gbt.kernels.score.losses import MIN_HESSIAN
 from gbt.objectives import links, minimise
 from gbt.objectives.base import Objective
+from gbt.objectives.cox import Cox
 from gbt.objectives.evaluation import CompiledEvaluation, Evaluation
 from gbt.objectives.links import safe_exp
+from gbt.objectives.normal import Normal
+from gbt.objectives.quantile import Quantile
 from gbt.objectives.ranking import LambdaMART
 
 
@@ -38,18 +41,19 @@ class _Compiled(_BuiltIn):
         return self._best_constant(loss) if self._as_shipped else super()._first_score(loss)
 
     def _best_constant(self, loss: Evaluation) -> np.ndarray:
-        return minimise.log_odds(loss)
+        return minimise.log_odds(loss) if loss.data.offset is None else minimise.first_score(loss)
 
 
 class Squared(_Compiled):
     """½ (y - score)²; its best constant is the mean. `history_` shows the RMSE."""
 
-    _metric, _kernel = "rmse", "squared"
+    metric_name, _kernel = "rmse", "squared"
 
     def _best_constant(self, loss: Evaluation) -> np.ndarray:
         data = loss.data
-        rough = data.mean(data.y[0])  # a second pass removes the rounding of a large offset
-        return np.array([rough + data.mean(data.y[0] - rough)])
+        targets = data.y if data.offset is None else data.y - data.offset
+        rough = map(data.mean, targets)  # a second pass removes the rounding of a large mean
+        return np.array([mean + data.mean(y - mean) for y, mean in zip(targets, rough)])
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         return score - y, 1.0
@@ -64,7 +68,7 @@ class Squared(_Compiled):
 class Absolute(_BuiltIn):
     """|y - score|; its best constant is the median."""
 
-    _metric = "mae"
+    metric_name = "mae"
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         return np.where(score > y, 1.0, -1.0)
@@ -82,7 +86,7 @@ class Huber(_BuiltIn):
         The residual, in the units of y, at which one turns into the other.
     """
 
-    _metric = "huber"
+    metric_name = "huber"
 
     def __init__(self, delta: float = 1.0) -> None:
         self.delta = delta
@@ -98,35 +102,11 @@ class Huber(_BuiltIn):
         return g * (score - y - 0.5 * g)
 
 
-class Quantile(_BuiltIn):
-    """The pinball loss, whose best constant is a quantile.
-
-    Parameters
-    ----------
-    alpha : float, default 0.5
-        Which quantile.
-    """
-
-    _metric = "pinball"
-
-    def __init__(self, alpha: float = 0.5) -> None:
-        self.alpha = alpha
-
-    def check(self) -> None:
-        check_number("alpha", self.alpha, 0, 1, above=True, below=True)
-
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
-        return np.where(score > y, 1 - self.alpha, -self.alpha)
-
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
-        return self.gradients(y, score) * (score - y)
-
-
 class _LogLink(_BuiltIn):
     """The score is the log of the mean. The loss is half the deviance, which `history_` shows."""
 
     link = "log"
-    _metric = "deviance"
+    metric_name = "deviance"
 
     def check_targets(self, y: np.ndarray) -> None:
         if (y < 0).any():
@@ -208,7 +188,7 @@ class Logistic(_Compiled):
     """Log loss for two classes; the score is the log-odds."""
 
     link = "logit"
-    _metric, _kernel = "log_loss", "logistic"
+    metric_name, _kernel = "log_loss", "logistic"
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         p = expit(score)
@@ -222,7 +202,7 @@ class Exponential(_BuiltIn):
     """AdaBoost's loss exp(∓score) for two classes; the score is half the log-odds."""
 
     link = "half_logit"
-    _metric = "exponential"
+    metric_name = "exponential"
 
     def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
         up, down = (1 - y) * safe_exp(score), y * safe_exp(-score)
@@ -236,7 +216,7 @@ class Softmax(_Compiled):
     """Log loss for several classes, or the KL divergence from rows of class probabilities."""
 
     link = "softmax"
-    _metric, _kernel = "log_loss", "softmax"
+    metric_name, _kernel = "log_loss", "softmax"
 
     def _suited_to(self, data: Data) -> Objective:
         return Logistic() if self._as_shipped and data.n_classes == 1 else self
@@ -264,6 +244,7 @@ FOR_CLASSES: dict[str, type[Objective]] = {
     "softmax": Softmax,
 }
 FOR_RANKS: dict[str, type[Objective]] = {"lambdamart": LambdaMART, **FOR_NUMBERS}
+FOR_NUMBERS |= {"normal": Normal, "cox": Cox}
 ALIASES = {"squared_error": "squared", "absolute_error": "absolute", "lambdarank": "lambdamart"}
 
 
@@ -279,6 +260,8 @@ def read_objective(wanted: Any, data: Data, owner: str) -> Objective:
     objective.check()
     suitable = links.FOR_NUMBERS if not count else ["softmax", *links.FOR_TWO_CLASSES]
     link = objective._link(data)
+    if objective.n_scores != 1 and (count or data.has_queries):
+        raise ValueError(f"objective {objective!r} has n_scores, which is for a regressor")
     if link not in (["softmax"] if count > 2 else suitable) or objective._ranks > data.has_queries:
         what = f"a classifier of {count} classes" if count else owner
         raise ValueError(f"objective {objective!r} does not suit {what}")

@@ -4,12 +4,15 @@ import inspect
 import math
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import metrics
 
 from gbt.data.dataset import Data
+from gbt.data.plugins import PlugIn
+from gbt.data.targets import by_row
 from gbt.objectives.queries import Queries
 
 
@@ -55,13 +58,13 @@ def _auc(data: Data, p: np.ndarray) -> float:
 
 
 def _r2(data: Data, p: np.ndarray) -> float:
-    return metrics.r2_score(data.y[0], p[0], sample_weight=_weights(data))
+    return metrics.r2_score(np.broadcast_to(data.y, p.shape).T, p.T, sample_weight=_weights(data))
 
 
 FOR_NUMBERS = [
-    Metric("rmse", lambda data, p: math.sqrt(_mean(data, (p[0] - data.y[0]) ** 2))),
-    Metric("mse", lambda data, p: _mean(data, (p[0] - data.y[0]) ** 2)),
-    Metric("mae", lambda data, p: _mean(data, np.abs(p[0] - data.y[0]))),
+    Metric("rmse", lambda data, p: math.sqrt(_mean(data, ((p - data.y) ** 2).mean(axis=0)))),
+    Metric("mse", lambda data, p: _mean(data, ((p - data.y) ** 2).mean(axis=0))),
+    Metric("mae", lambda data, p: _mean(data, np.abs(p - data.y).mean(axis=0))),
     Metric("r2", _r2, True, False),
 ]
 FOR_CLASSES = [
@@ -89,7 +92,7 @@ def _from_function(function: Callable[..., float]) -> Metric:
 
     def measure(data: Data, p: np.ndarray) -> float:
         data = data if takes_weights else data.as_given
-        y = data.active(data.y[0] if data.classes is None else data.classes[_labels(data)])
+        y = data.active(data.y if data.classes is None else data.classes[_labels(data)][None])
         p, weights = data.active(p), data.active_weights
         weighted = len(weights) and weights.min() < weights.max()
         if weighted and not takes_weights:
@@ -97,7 +100,9 @@ def _from_function(function: Callable[..., float]) -> Metric:
                 f"the rows have weights, so eval_metric {name} must take sample_weight"
             )
         options = {"sample_weight": weights.copy()} if len(weights) and takes_weights else {}
-        return float(function(y.copy(), (p[-1] if len(p) <= 2 else p.T).copy(), **options))
+        p = p[1:] if data.n_classes == 2 else p
+        named = PlugIn(partial(function, **options), 2, data, ())
+        return float(named(by_row(y).copy(), by_row(p).copy(), now={}, rows=data.rows))
 
     return Metric(name, measure, higher_is_better(name), False)
 

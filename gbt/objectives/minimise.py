@@ -12,6 +12,7 @@ from gbt.core import keys
 from gbt.core.ranks import group_quantiles
 from gbt.core.sums import Quantiser, group_sums
 from gbt.data.dataset import Data
+from gbt.data.targets import by_row
 from gbt.objectives.evaluation import Evaluation, derivatives
 
 if TYPE_CHECKING:
@@ -31,23 +32,30 @@ class Groups(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def _residual_slopes(objective: "Objective") -> np.ndarray | None:
-    """g at six residuals from -1e100 to 1e100, if it depends on the residual alone."""
-    if objective.link not in (None, "identity"):
+def _residual_slopes(objective: "Objective", output: int) -> np.ndarray | None:
+    """One score's g at six residuals from -1e100 to 1e100, if it depends on the residual alone."""
+    if objective.link not in (None, "identity", "first", "sorted"):
         return None
-    residuals = np.array([-1e100, -1.0, -1e-100, 1e-100, 1.0, 1e100])
+    residuals, count = np.array([-1e100, -1.0, -1e-100, 1e-100, 1.0, 1e100]), objective.n_scores
+
+    def slopes(y: float) -> np.ndarray:
+        score = np.zeros((count, 6))
+        score[output % count] = residuals + y
+        return np.atleast_2d(derivatives(objective, np.full(6, y), by_row(score))[0].T)[
+            output % count
+        ]
+
     try:
         with np.errstate(all="ignore"):
-            g = derivatives(objective, np.zeros(6), residuals)[0]
-            shifted = derivatives(objective, np.full(6, 4.0), residuals + 4)[0]
-    except (ValueError, IndexError):  # it holds arrays of its own, as long as the data
+            g, shifted = slopes(0.0), slopes(4.0)
+    except (ValueError, IndexError, TypeError):  # it needs columns as long as the data
         return None
     return g if np.allclose(g[[1, 4]], shifted[[1, 4]], rtol=1e-12, atol=0) else None
 
 
-def quantile_of(objective: "Objective") -> float | None:
+def quantile_of(objective: "Objective", output: int = 0) -> float | None:
     """If g is a step at the target, the minimiser is a quantile of the residuals: which one."""
-    g = _residual_slopes(objective)
+    g = _residual_slopes(objective, output)
     if g is None or np.ptp(g[:3]) or np.ptp(g[3:]) or not g[0] < 0 < g[-1]:
         return None
     return float(g[0] / (g[0] - g[-1]))
@@ -55,7 +63,7 @@ def quantile_of(objective: "Objective") -> float | None:
 
 def is_like_huber(objective: "Objective") -> bool:
     """Whether g is the residual itself near zero, and no steeper further out."""
-    g = _residual_slopes(objective)
+    g = _residual_slopes(objective, 0) if objective.n_scores == 1 else None
     return g is not None and abs(g[3] / 1e-100 - 1) < 1e-9 and 0 < g[4] == -g[1] <= 1
 
 
@@ -97,8 +105,11 @@ def best_steps(loss: Evaluation, score: np.ndarray, where: Groups, one_step: boo
         total, weight = group_sums(loss.g[output, rows], ones, weights, groups, n_groups, quantiser)
         return total / weight
 
-    if loss.data.classes is None and objective.link != "log":
-        residuals, q = loss.y[output, rows] - score[output, rows], quantile_of(objective)
+    if objective.n_scores > 1 and _residual_slopes(objective, output) is None:
+        doublings = 64  # this score is not in the units of y
+    elif loss.data.classes is None and objective.link != "log":
+        residuals = loss.y[output % len(loss.y), rows] - score[output, rows]
+        q = quantile_of(objective, output)
         start = group_quantiles(residuals, weights, groups, n_groups, q or 0.5, comm)
         if q is not None:
             return start
@@ -123,7 +134,7 @@ def _share(data: Data, chances: np.ndarray) -> float:
 def _is_level(loss: Evaluation, base: np.ndarray) -> bool:
     """Whether the gradients at a constant score already cancel."""
     data = loss.data
-    loss.at(np.repeat(base[:, None], data.n_rows, axis=1), loss=False)
+    loss.at(loss.constant(base), loss=False)
     return all(abs(data.mean(g)) <= CLOSE_ENOUGH * data.mean(np.abs(g)) for g in loss.g)
 
 
@@ -137,7 +148,9 @@ def ignores_shift(loss: Evaluation) -> bool:
     g = loss.g.copy()
     loss.at(score + 1, loss=False)
     size = np.abs(g).sum()
-    unmoved = np.abs(loss.g - g).sum() <= 1e-5 * size and abs(g.sum()) <= 1e-3 * size
+    weighted = g * data.weights / data.weights.mean() if len(data.weights) else g
+    cancels = min(abs(g.sum()), abs(weighted.sum())) <= 1e-3 * size
+    unmoved = np.abs(loss.g - g).sum() <= 1e-5 * size and cancels
     return all(data.comm.gather(bool(unmoved)))
 
 
@@ -164,7 +177,7 @@ def first_score(loss: Evaluation) -> np.ndarray:
     for _ in range(1 if loss.n_outputs == 1 else 30):
         before = base.copy()
         for output in range(loss.n_outputs):
-            score = np.repeat(base[:, None], data.n_rows, axis=1)
+            score = loss.constant(base)
             where = Groups(output, data.rows, data.active_weights, groups, 1)
             base[output] += best_steps(loss, score, where, one_step=False)[0]
         if np.abs(base - before).max() < 1e-9:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from gbt.core.part import check_number
+from gbt.data.given import Given
 from gbt.data.table import as_matrix, dense_table, is_sparse
-from gbt.data.targets import encode_labels
+from gbt.data.targets import encode_labels, is_table
 from gbt.kernels.runtime.threads import Crew
 from gbt.objectives.links import LINKS
 from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, short
@@ -21,7 +22,8 @@ def _stages(model: Any, grid: np.ndarray, rounds: Sequence[int]) -> dict[int, np
         for count, score in zip(range(1, max(rounds) + 1), stages):
             if count in rounds:
                 own = LINKS[ensemble.link](score)
-                found[count] = own[-1] if len(own) <= 2 else own.argmax(axis=0)
+                labels = own[-1:] if len(own) <= 2 else own.argmax(axis=0)[None]
+                found[count] = own if ensemble.classes is None else labels
     return found
 
 
@@ -36,7 +38,7 @@ def _rounds(count: int) -> str:
 
 
 def plot_fit(
-    model: Any, X: Any, y: Any, rounds: Sequence[int] | None = None, *, ax: Any = None
+    model: Any, X: Any, y: Any = None, rounds: Sequence[int] | None = None, *, ax: Any = None
 ) -> Any:
     """Draw the data, and the model's fit after several numbers of rounds.
 
@@ -65,14 +67,19 @@ def plot_fit(
     for count in rounds:
         check_number("rounds", count, 1, ensemble.n_kept, whole=True)
     points = as_matrix(table).toarray() if is_sparse(table) else as_matrix(table)
-    y, classes = np.ravel(y), ensemble.classes
+    y, classes = Given(X, y).opened().y, ensemble.classes
+    if is_table(y) or (points.shape[1] == 2 and ensemble.link == "sorted"):
+        raise ValueError(
+            "plot_fit cannot draw several targets, or several quantiles on two columns"
+        )
+    y = np.ravel(y)
     y = y if classes is None else encode_labels(y, classes)
     names = [short(ensemble.schema.title(f)) for f in range(points.shape[1])]
     if len(names) == 1:
         ax, grid = axes(ax), _span(points[:, 0], 800)
         ax.scatter(points[:, 0], y, 7, GREY, alpha=0.5, linewidths=0)
         for k, (count, fit) in enumerate(_stages(model, grid[:, None], rounds).items()):
-            ax.plot(grid, fit, label=_rounds(count), **line_style(k))
+            ax.plot(grid, fit.T, **line_style(k))[0].set_label(_rounds(count))
         return finish(ax, names[0], "y", legend=True)
 
     from matplotlib.colors import ListedColormap
@@ -87,7 +94,7 @@ def plot_fit(
         own.pcolormesh(
             across,
             up,
-            fit.reshape(up.shape),
+            fit[0].reshape(up.shape),
             alpha=0.55 if many else 0.85,
             rasterized=True,
             **scale,

@@ -47,7 +47,12 @@ def _label(tree: Tree, node: int, is_end: bool, classes: Any) -> tuple[str, str]
         side = "left" if record["missing_left"] else "right"
         return f"{test}\ngain {record['gain']:z.3g} · {size}\n#{node} · missing {side}", SPLIT
     value, colour = f"{record['value']:+z.3g}", RISING if record["value"] > 0 else FALLING
-    if tree.votes is not None:
+    if tree.linear is not None and (terms := int((tree.linear.features[node] >= 0).sum())):
+        value += f"\n+ {terms} slope{'s' * (terms > 1)}"
+    if tree.vector:
+        shown = [f"{step:+z.2g}" for step in tree.values[node, :3]]
+        value, colour = "\n".join(shown) + " …" * (tree.values.shape[1] > 3), SPLIT
+    elif tree.votes is not None:
         best = int(tree.votes[node].argmax())
         value = short(f"class {best}" if classes is None else classes[best], 9)
         value += f"\n{tree.votes[node, best]:.0%}" if tree.votes.min() >= 0 else ""

@@ -18,6 +18,16 @@ def dense_value(table: Table, row: int, f: int) -> float:
 
 
 @inline
+def any_value(table: Table, row: int, f: int) -> float:
+    if not len(table.starts):
+        return dense_value(table, row, f)
+    for at in range(table.starts[row], table.starts[row + 1]):
+        if table.indices[at] == f:
+            return table.entries[at]
+    return table.absent[f]
+
+
+@inline
 def _note(value: float, absent: float, f: int, counts: Array) -> int:
     """Count one value, and return its share of the row's hash: 0 if it could be left out."""
     missing = value != value

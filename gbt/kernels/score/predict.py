@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbt.kernels.data.selection import LAST, sort_key
-from gbt.kernels.data.table import dense_value
+from gbt.kernels.data.table import any_value, dense_value
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import Array, fill, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import pack, unpack
@@ -41,6 +41,24 @@ class Forest(NamedTuple):
     first_set_slot: int  # from this one (times TILE)
     set_size: int  # categories from this code on, like missing values, go the default way
     feature_slots: Array  # [feature, kind] its slot, or -1
+
+
+class Terms(NamedTuple):
+    """Linear leaves, by [node, term]: see `Tree.with_values`."""
+
+    features: Array
+    centres: Array
+    slopes: Array
+
+
+@inline
+def linear_part(table: Table, terms: Terms, node: int, row: int) -> float:
+    total = 0.0
+    for k in range(terms.features.shape[1]):
+        f = terms.features[node, k]
+        gap = any_value(table, row, f) - terms.centres[node, k] if f >= 0 else 0.0
+        total += terms.slopes[node, k] * gap if abs(gap) < np.inf else 0.0
+    return total
 
 
 @inline
@@ -127,8 +145,8 @@ def _all_in_leaves(forest: Forest, at: Array) -> bool:
 
 @loop
 def _predict(
-    task: int, table: Table, forest: Forest, weights: Array, tiles: Array, nodes: Array,
-    score: Array, leaves: Array,
+    task: int, table: Table, forest: Forest, terms: Terms | None, weights: Array,
+    tiles: Array, nodes: Array, score: Array, leaves: Array,
 ) -> None:  # fmt: skip
     (low, high), tile = share(table.n_rows, task, len(tiles)), tiles[task]
     for start in range(low, high, TILE):
@@ -147,15 +165,18 @@ def _predict(
                 out, weight = score[forest.outputs[tree] + j, start:], weights[tree]
                 for i in range(len(at)):
                     out[i] += weight * forest.values[u(at[i]), j]
+                if terms is not None:
+                    for i in range(len(at)):
+                        out[i] += weight * linear_part(table, terms, u(at[i]), start + i)
 
 
 @slow_kernel(2)
 def predict(
-    table: Table, forest: Forest, weights: Array, tiles: Array, nodes: Array,
+    table: Table, forest: Forest, terms: Terms | None, weights: Array, tiles: Array, nodes: Array,
     score: Array, leaves: Array,
 ) -> None:  # fmt: skip
     """Add each tree's weighted values to `score[output, row]`, or fill `leaves[row, tree]`."""
-    shared = pack(table, forest, weights, tiles, nodes, score, leaves)
+    shared = pack(table, forest, terms, weights, tiles, nodes, score, leaves)
     for task in prange(len(tiles)):
         _predict(signed(task), *unpack(shared))
 

@@ -10,13 +10,22 @@ def order_categories(site: Site, buckets: Array, bins: Array, space: Categories,
     """Sort by G/H, so that the best set is a prefix (Fisher, 1958). Returns how many there are.
 
     Smoothing pulls a light category's ratio towards the node's. A tree of K classes sorts by
-    the share of the node's heaviest class instead, and a monotone column keeps its own order.
+    the share of the node's heaviest class instead, and one of vector leaves by the score that
+    its categories explain best. A monotone column keeps its own order.
     """
     rules, total, ranks, lane = site.rules, site.total, space.ranks[site.feature.first :], G
     keys, places = space.keys[task], space.bins[task]
     for k in range(STATISTICS, STATISTICS + rules.shares * rules.n_read):
         if lane == G or total[k] > total[lane]:
             lane = k
+    most = -1.0
+    for k in range(STATISTICS, STATISTICS + rules.n_scores):
+        spread = 0.0
+        for b in range(len(buckets)):
+            gap = (buckets[b, k] - buckets[b, H] * (total[k] / total[H])) * site.units[k]
+            spread += gap * gap / max(buckets[b, H], 1)
+        if spread > most:
+            lane, most = k, spread
     prior, size = rules.smoothing / rules.h_unit, 0
     for b in range(len(buckets)):
         if buckets[b, H]:

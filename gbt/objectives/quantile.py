@@ -1,0 +1,55 @@
+"""One quantile, or several that never cross."""
+
+from typing import Any
+
+import numpy as np
+
+from gbt.core.part import check_number
+from gbt.objectives.base import Objective
+
+
+class Quantile(Objective):
+    """The pinball loss, whose best constant is a quantile.
+
+    Parameters
+    ----------
+    alpha : float or list of float, default 0.5
+        Which quantile, or several in ascending order. Their predictions are sorted in each row,
+        which cannot raise the summed loss (Chernozhukov, Fernández-Val and Galichon, 2010).
+    """
+
+    by_row = True
+    metric_name = "pinball"
+
+    def __init__(self, alpha: Any = 0.5) -> None:
+        self.alpha = alpha
+
+    @property
+    def n_scores(self) -> int:  # type: ignore[override]
+        """One for each quantile."""
+        return np.size(self.alpha)
+
+    @property
+    def link(self) -> str:  # type: ignore[override]
+        """Several quantiles are sorted."""
+        return "identity" if self.n_scores == 1 else "sorted"
+
+    def check(self) -> None:
+        for alpha in self.alpha if np.ndim(self.alpha) == 1 else [self.alpha]:
+            check_number("alpha", alpha, 0, 1, above=True, below=True)
+        if not self.n_scores or (np.diff(np.ravel(self.alpha)) <= 0).any():
+            raise ValueError(f"alpha must list quantiles in ascending order; got {self.alpha!r}")
+
+    def check_targets(self, y: np.ndarray) -> None:
+        if y.ndim > 1 and self.n_scores > 1:
+            raise ValueError("several quantiles cannot be combined with several targets")
+
+    def _excess(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+        return score - (y[:, None] if self.n_scores > 1 else y)
+
+    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+        alpha = np.asarray(self.alpha)
+        return np.where(self._excess(y, score) > 0, 1 - alpha, -alpha)
+
+    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+        return self.gradients(y, score) * self._excess(y, score)
