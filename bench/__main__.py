@@ -1,4 +1,7 @@
-"""Race gbt against XGBoost, LightGBM and scikit-learn."""
+"""Race gbt against XGBoost, LightGBM, CatBoost and scikit-learn.
+
+A case whose name ends in "-2" runs on the second generator's data.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -32,12 +35,46 @@ EXACT = {
     "xgboost": {"tree_method": "exact", "enable_categorical": False},
 }
 APPROX = {"ours": {"split_method": gbt.Approx(1 / 256)}, "xgboost": {"tree_method": "approx"}}
+BITS, OBLIVIOUS = {"ours": {"gradient_bits": 4}}, {"growth": "oblivious"}
+FIFTY, LEAVES = {"rounds": 50}, {"depth": None, "leaves": 255}
+
+
+def on_both(name: str, title: str, target: float, rows: int, *rest: Any) -> dict[str, Case]:
+    return {
+        name: Case(f"{title}, normal", target, partial(data.dense, rows), *rest),
+        f"{name}-2": Case(f"{title}, skewed", target, partial(data.skewed, rows), *rest),
+    }
+
+
 MILLION = partial(data.dense, 10**6)
 CASES = {
-    "hist": Case("histogram, 1M × 28, depth 6", 2, MILLION),
-    "leafwise": Case("leaf-wise, 1M × 28, 255 leaves", 2, MILLION, {"depth": None, "leaves": 255}),
-    "small": Case(
-        "small, 10k × 28, 31 leaves", 1.3, partial(data.dense, 10**4), {"depth": None, "leaves": 31}
+    **on_both("hist", "1M × 28, depth 6, 50 rounds", 2.6, 10**6, FIFTY),
+    **on_both("bits", "the same, quantised", 2.6, 10**6, FIFTY | BITS, ("LightGBM quantised",)),
+    **on_both("leafwise", "1M × 28, 255 leaves, 50 rounds", 2.2, 10**6, FIFTY | LEAVES),
+    **on_both("small", "10k × 28, 31 leaves", 1.6, 10**4, LEAVES | {"leaves": 31}),
+    **on_both("exact", "exact, 200k × 28, 20 rounds", 5, 200_000, EXACT | {"rounds": 20}, ALL[:1]),
+    **on_both(
+        "approx", "approximate, 500k × 28, 20 rounds", 4, 500_000, APPROX | {"rounds": 20}, ALL[:1]
+    ),
+    **on_both(
+        "oblivious", "oblivious, 1M × 28, 50 rounds", 2, 10**6, FIFTY | OBLIVIOUS, ("CatBoost",)
+    ),
+    **on_both("predict", "predict 500k rows", 3.2, 500_000, {}, ALL[:2], 500_000),
+    **on_both(
+        "predict-oblivious",
+        "predict 500k rows, oblivious",
+        1,
+        500_000,
+        OBLIVIOUS,
+        ("CatBoost",),
+        500_000,
+    ),
+    "categories": Case(
+        "a column of 10,000 categories, 200k rows",
+        1,
+        partial(data.many_categories, 200_000),
+        FIFTY,
+        ("LightGBM",),
     ),
     "tiny": Case("tiny, 500 × 30, depth 3", 1, partial(data.dense, 500, 30), {"depth": 3}),
     "wide": Case(
@@ -52,17 +89,6 @@ CASES = {
     "flights": Case("nycflights13, 297k × 17", 1.3, data.flights),
     "sparse": Case("one-hot, 200k × 4,000", 1.2, partial(data.one_hot, 200_000), peers=ALL[:2]),
     "goss": Case("GOSS, 1M × 28", 1.5, MILLION, GOSS, ("LightGBM",)),
-    "exact": Case(
-        "exact, 200k × 28, 50 rounds",
-        4,
-        partial(data.dense, 200_000),
-        EXACT | {"rounds": 50},
-        ALL[:1],
-    ),
-    "approx": Case("approximate, 1M × 28, 30 rounds", 3, MILLION, APPROX | {"rounds": 30}, ALL[:1]),
-    "predict": Case(
-        "predict 500k rows", 2, partial(data.dense, 500_000), peers=ALL[:2], predict=500_000
-    ),
     "one-row": Case(
         "predict one row, 1,000 times", 1, partial(data.dense, 100_000), peers=ALL[:2], predict=1
     ),

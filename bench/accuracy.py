@@ -1,86 +1,104 @@
 """Held-out loss and time out of the box, on real tables: log loss for classes, else RMSE."""
 
-import time
 from typing import Any
 
-import numpy as np
+import catboost
+import lightgbm
 import pandas as pd
-from sklearn.model_selection import train_test_split
+import xgboost
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 import gbt
 from bench import tables
-from bench.data import Split
-from bench.measure import held_out_loss, options
+from bench.measure import options
 
-LIBRARIES = ["gbt", "gbt accurate", "XGBoost", "LightGBM", "CatBoost"]
 HALVES = {"choose": tables.CHOOSE, "report": tables.REPORT}
 
 
-def splits(X: pd.DataFrame, y: np.ndarray, classify: bool, count: int) -> list[Split]:
+class _CatBoost(BaseEstimator):
+    """CatBoost must be told which columns are categories, and takes no gaps in them."""
+
+    kind: Any
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+    def _coded(self, X: pd.DataFrame) -> pd.DataFrame:
+        return X.assign(**{name: X[name].cat.codes for name in X.select_dtypes("category")})
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Any:
+        model = self.kind(thread_count=self.threads, verbose=0, allow_writing_files=False)
+        self.model_ = model.fit(self._coded(X), y, cat_features=list(X.select_dtypes("category")))
+        self.classes_ = model.classes_
+        return self
+
+
+class CatBoostRegressor(RegressorMixin, _CatBoost):
+    kind = catboost.CatBoostRegressor
+
+    def predict(self, X: pd.DataFrame) -> Any:
+        return self.model_.predict(self._coded(X))
+
+
+class CatBoostClassifier(ClassifierMixin, _CatBoost):
+    kind = catboost.CatBoostClassifier
+
+    def predict_proba(self, X: pd.DataFrame) -> Any:
+        return self.model_.predict_proba(self._coded(X))
+
+
+def contenders(threads: int) -> dict[str, tuple[Any, ...]]:
+    """A regressor and a classifier of each library, with its defaults."""
+    ours = gbt.BoostingRegressor, gbt.BoostingClassifier
+    usual = {"n_jobs": threads, "random_state": 0, "verbose": False}
+    entries = {
+        "gbt": (ours, usual),
+        "gbt accurate": (ours, usual | gbt.presets.accurate()),
+        "XGBoost": (
+            (xgboost.XGBRegressor, xgboost.XGBClassifier),
+            {"enable_categorical": True, "n_jobs": threads},
+        ),
+        "LightGBM": (
+            (lightgbm.LGBMRegressor, lightgbm.LGBMClassifier),
+            {"n_jobs": threads, "verbose": -1},
+        ),
+        "CatBoost": ((CatBoostRegressor, CatBoostClassifier), {"threads": threads}),
+    }
+    return {name: tuple(kind(**how) for kind in kinds) for name, (kinds, how) in entries.items()}
+
+
+class Quarters:
     """A quarter of the rows is held out. A table of over 100,000 rows is split only once."""
-    found = []
-    for seed in range(count if len(X) <= 100_000 else 1):
-        parts = train_test_split(X, y, random_state=seed, stratify=y if classify else None)
-        found.append(Split(parts[0], parts[2], parts[1], parts[3]))
-    return found
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Any:
+        is_classes = y.min() == 0 and len(set(y)) == y.max() + 1 <= 40 and not (y % 1).any()
+        kind = StratifiedShuffleSplit if is_classes else ShuffleSplit
+        for seed in range(self.count if len(y) <= 100_000 else 1):
+            yield next(kind(1, test_size=0.25, random_state=seed).split(X, y))
 
 
-def contender(library: str, classify: bool, data: Split, threads: int) -> tuple[Any, Split]:
-    """A model with its defaults, and the data in the form that it takes."""
-    kind = "Classifier" if classify else "Regressor"
-    if library.startswith("gbt"):
-        preset = gbt.presets.accurate() if library != "gbt" else {}
-        make = getattr(gbt, f"Boosting{kind}")
-        return make(**preset, n_jobs=threads, random_state=0, verbose=False), data
-    if library == "XGBoost":
-        import xgboost
-
-        return getattr(xgboost, f"XGB{kind}")(enable_categorical=True, n_jobs=threads), data
-    if library == "LightGBM":
-        import lightgbm
-
-        return getattr(lightgbm, f"LGBM{kind}")(n_jobs=threads, verbose=-1), data
-    import catboost
-
-    names = list(data.X.select_dtypes("category"))
-    X, X_test = (
-        own.assign(**{name: own[name].cat.codes for name in names}) for own in (data.X, data.X_test)
-    )
-    model = getattr(catboost, f"CatBoost{kind}")(
-        cat_features=names, thread_count=threads, verbose=0, allow_writing_files=False
-    )
-    return model, data._replace(X=X, X_test=X_test)
-
-
-def trial(model: Any, data: Split) -> dict[str, float]:
-    started = time.perf_counter()
-    model.fit(data.X, data.y)
-    return {"seconds": time.perf_counter() - started, "loss": held_out_loss(model, data)}
-
-
-def summarise(trials: pd.DataFrame) -> None:
-    means = trials.groupby(["table", "library"], sort=False)[["loss", "seconds"]].mean()
-    loss, seconds = (means[own].unstack(sort=False) for own in ("loss", "seconds"))
+def summarise(result: gbt.Benchmark) -> None:
+    means = result.table.set_index(["table", "model"])
+    loss, seconds = (means[name].unstack(sort=False) for name in ("loss", "seconds"))
     relative = loss.div(loss.min(axis=1), axis=0)
     relative.loc["mean"], seconds.loc["total"] = relative.mean(), seconds.sum()
     print(f"\nLoss / the best on that table\n{relative.round(4).to_string()}")
-    print(f"\nSeconds for a fit\n{seconds.round(2).to_string()}", flush=True)
+    print(f"\nSeconds for a fit\n{seconds.round(2).to_string()}")
+    print(f"\nMean ranks\n{result.ranks.round(2).to_string()}", flush=True)
 
 
 def main() -> None:
     run = options(__doc__, HALVES)
-    X, y = tables.load(next(own for own in tables.CHOOSE if own.classify))
-    gbt.BoostingClassifier(**gbt.presets.accurate()).fit(X, y).predict(X)  # loads the kernels
     for half in run.cases:
-        trials = []
-        for source in HALVES[half]:
-            for data in splits(*tables.load(source), source.classify, run.repeats):
-                for library in LIBRARIES:
-                    found = trial(*contender(library, source.classify, data, run.threads))
-                    trials.append({"table": source.name, "library": library} | found)
-            print(f"{source.name} is done", flush=True)
+        loaded = {source.name: tables.load(source) for source in HALVES[half]}
         print(f"\nThe tables to {half} on")
-        summarise(pd.DataFrame(trials))
+        summarise(
+            gbt.benchmark(contenders(run.threads), loaded, seeds=1, folds=Quarters(run.repeats))
+        )
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import gbt
 
 def boosters(
     threads: int, rounds: int = 100, depth: int | None = 6, leaves: int | None = None,
-    classes: int = 2, ours: Any = None, xgboost: Any = None, lightgbm: Any = None,
+    classes: int = 2, growth: str | None = None,
+    ours: Any = None, xgboost: Any = None, lightgbm: Any = None,
 ) -> dict[str, Callable[[], Any]]:  # fmt: skip
     """With `leaves`, trees grow leaf-wise. The last three hold extra parameters."""
     common = {"n_estimators": rounds, "learning_rate": 0.1, "reg_lambda": 1.0, "n_jobs": threads}
@@ -20,9 +21,9 @@ def boosters(
         return common | {name: common[name] * factor for name in names}
 
     def make_gbt() -> Any:
-        growth = "leafwise" if leaves else "depthwise"
+        order = growth or ("leafwise" if leaves else "depthwise")
         return gbt.BoostingClassifier(
-            growth=growth, max_depth=depth, max_leaves=leaves, verbose=False, **common, **ours or {}
+            growth=order, max_depth=depth, max_leaves=leaves, verbose=False, **common, **ours or {}
         )
 
     def make_xgboost() -> Any:
@@ -40,6 +41,20 @@ def boosters(
             verbose=-1, **scaled(classes / (classes - 1)), **lightgbm or {},
         )  # fmt: skip
 
+    def make_quantised() -> Any:
+        """Four bins of gradient, which is its default; leaves from the true gradients, as gbt's."""
+        return make_lightgbm().set_params(use_quantized_grad=True, quant_train_renew_leaf=True)
+
+    def make_catboost() -> Any:
+        from catboost import CatBoostClassifier
+
+        return CatBoostClassifier(
+            iterations=rounds, depth=depth, learning_rate=0.1, l2_leaf_reg=1, border_count=254,
+            bootstrap_type="No", random_strength=0, leaf_estimation_iterations=1,
+            boost_from_average=True, boosting_type="Plain", thread_count=threads, verbose=0,
+            allow_writing_files=False,
+        )  # fmt: skip
+
     def make_sklearn() -> Any:
         from sklearn.ensemble import HistGradientBoostingClassifier
 
@@ -52,5 +67,7 @@ def boosters(
         "gbt": make_gbt,
         "XGBoost": make_xgboost,
         "LightGBM": make_lightgbm,
+        "LightGBM quantised": make_quantised,
+        "CatBoost": make_catboost,
         "scikit-learn": make_sklearn,
     }

@@ -34,6 +34,41 @@ def dense(rows: int, columns: int = 28, classes: int = 2) -> Split:
     return _split(X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1), rows)
 
 
+def skewed(rows: int, columns: int = 28, classes: int = 2) -> Split:
+    """Gamma-distributed columns, four of them rounded. Lopsided splits make for uneven trees."""
+    random, total = np.random.default_rng(1), rows + 20_000
+    X = random.gamma(np.linspace(0.7, 4, columns), size=(total, columns)).astype(np.float32)
+    X[:, 2:18:4] = X[:, 2:18:4].round()
+
+    def signal(shift: int) -> np.ndarray:
+        logs = np.log1p(X[:, (np.arange(20) + shift) % columns])
+        logs = (logs - logs.mean(axis=0)) / logs.std(axis=0)
+        steps, products = (logs[:, 14:] > 1).sum(axis=1), logs[:, :7] * logs[:, 7:14]
+        return logs[:, :10] @ 0.8 ** np.arange(10) + 0.4 * products.sum(axis=1) + 0.7 * steps - 0.7
+
+    if classes == 2:
+        return _split(X, (signal(0) + random.logistic(size=total) > 0).astype(int), rows)
+    scores = np.column_stack([signal(5 * k) for k in range(classes)])
+    return _split(X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1), rows)
+
+
+def many_categories(rows: int, levels: int = 10_000) -> Split:
+    """Nine numeric columns, and one of `levels` categories that each have an effect."""
+    random, total = np.random.default_rng(0), rows + 20_000
+    X, codes = pd.DataFrame(random.normal(size=(total, 9))), random.integers(levels, size=total)
+    signal = np.sin(2 * X[0]) + X[1] * X[2] + random.normal(size=levels)[codes]
+    X = X.add_prefix("x").assign(kind=pd.Categorical(codes))
+    return _split(X, (signal + random.logistic(size=total) > 0).to_numpy(int), rows)
+
+
+def blobs(rows: int, columns: int, classes: int) -> Split:
+    """A cloud for each class, whose centres differ in the first 20 columns."""
+    random, total = np.random.default_rng(0), rows + 5000
+    X, y = random.standard_normal((total, columns), np.float32), np.arange(total) % classes
+    X[:, :20] += random.normal(size=(classes, 20))[y] * (0.4 if classes == 2 else 1)
+    return _split(X, y, rows)
+
+
 def one_hot(rows: int, groups: int = 20, levels: int = 200) -> Split:
     """`groups` categorical variables of `levels` each, with a column for every level."""
     random, total = np.random.default_rng(0), rows + 20_000

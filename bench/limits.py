@@ -1,5 +1,7 @@
 """Growth with the rows, the histogram pool, SHAP, and how near gbt is to a bare loop."""
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -8,7 +10,7 @@ import numpy as np
 import gbt
 from bench import data
 from bench.contenders import boosters
-from bench.measure import best_time, race, run_cases
+from bench.measure import best_time, race, run_cases, watched
 from bench.phases import profile
 from gbt.kernels.runtime.intrinsics import add_pair
 
@@ -76,5 +78,41 @@ def shap(run: Any) -> None:
     )
 
 
+def files(run: Any) -> None:
+    import lightgbm
+
+    table, makers = data.dense(20_000), boosters(run.threads, rounds=2000)
+    ours, theirs = (makers[name]().fit(table.X, table.y) for name in ("gbt", "LightGBM"))
+    with tempfile.TemporaryDirectory() as folder:
+        a, b = Path(folder, "gbt.json"), Path(folder, "lightgbm.txt")
+        for name, *jobs in [
+            ("save", lambda: ours.save(a), lambda: theirs.booster_.save_model(b)),
+            ("load", lambda: gbt.load(a), lambda: lightgbm.Booster(model_file=b)),
+        ]:
+            mine, peers = (best_time(job, run.repeats) for job in jobs)
+            print(
+                f"{name} 2,000 trees: gbt {mine:.3f} s, LightGBM {peers:.3f} s, {peers / mine:.2f}×"
+            )
+
+
+def explain(run: Any) -> None:
+    for rows in 100_000, 200_000:
+        X, y, *_ = data.dense(rows, 20)
+        model = gbt.BoostingClassifier(split_method="exact", n_estimators=1)
+        model.fit(X[:20_000], y[:20_000]).explain_split(X[:20_000], y[:20_000])
+        model.fit(X, y)
+        seconds, megabytes = watched(lambda: model.explain_split(X, y).candidates)  # noqa: B023
+        print(
+            f"every candidate of an exact root, {rows:,} × 20: {seconds:.1f} s, {megabytes:.0f} MB"
+        )
+
+
+def explorer(run: Any) -> None:
+    X, y, *_ = data.dense(100_000)
+    model, pages = gbt.BoostingClassifier(n_jobs=run.threads).fit(X, y), []
+    seconds = best_time(lambda: pages.append(gbt.explore(model, X, y)), run.repeats)
+    print(f"explore, 100k × 28: {seconds:.1f} s, {len(pages[0]._repr_html_()) / 1e6:.2f} MB")
+
+
 if __name__ == "__main__":
-    run_cases(__doc__, growth, pool, limit, shap)
+    run_cases(__doc__, growth, pool, limit, shap, files, explain, explorer)

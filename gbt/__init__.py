@@ -24,10 +24,12 @@ from gbt.estimators.family import (
 from gbt.estimators.loading import _unpickle as _unpickle  # pickles name it
 from gbt.estimators.loading import from_lightgbm, from_xgboost, load
 from gbt.estimators.own_loop import from_trees, grow_tree
+from gbt.experiments.benchmarking import Benchmark, benchmark
 from gbt.experiments.comparison import Comparison, compare
 from gbt.experiments.cross_validation import CrossValidation, cv
 from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
+from gbt.explorer.page import Explorer, explore
 from gbt.growth.criteria import Criterion
 from gbt.growth.methods import Approx, Exact, Hist, Proposer
 from gbt.kernels.runtime.interpreter import interpreted
@@ -36,6 +38,7 @@ from gbt.objectives.base import Objective
 from gbt.objectives.check import check_objective
 from gbt.objectives.losses import Huber, LambdaMART, Quantile, Tweedie
 from gbt.plot.curves import plot_communication, plot_loss
+from gbt.plot.dependence import plot_dependence
 from gbt.plot.features import plot_bundles, plot_contributions, plot_importance
 from gbt.plot.fits import plot_fit
 from gbt.plot.trees import plot_growth, plot_tree
@@ -56,14 +59,15 @@ __all__ = [
     # data that is prepared once, and a loop of your own
     "Dataset", "grow_tree", "from_trees",
     # experiments
-    "compare", "cv", "presets", "datasets", "QuantileSummary", "interpreted",
+    "compare", "benchmark", "cv", "presets", "datasets", "QuantileSummary", "interpreted",
     # what methods return
     "Tree", "Run", "Comparison", "CrossValidation", "SplitExplanation", "RoundExplanation",
+    "Benchmark", "Explorer",
     # files
     "load", "from_xgboost", "from_lightgbm",
     # pictures
     "plot_tree", "plot_growth", "plot_loss", "plot_fit", "plot_importance", "plot_contributions",
-    "plot_bundles", "plot_communication",
+    "plot_dependence", "plot_bundles", "plot_communication", "explore",
 ]  # fmt: skip
 
 

@@ -28,6 +28,9 @@ def demonstrate(image: Path) -> None:
     gbt.plot_tree(result.models[0], ax=panels["tree"])
     figure.savefig(image, dpi=110)
     print(f"The loss curves and the first exact tree are in {image.resolve()}")
+    page = image.with_suffix(".html")
+    gbt.explore(model.fit(X, y), X, y, features=["worst radius", "worst concave points"]).save(page)
+    print(f"To play with the model, open {page.resolve()}")
 
 
 def compile_all() -> None:
@@ -42,7 +45,9 @@ def compile_all() -> None:
         gbt.BoostingRegressor(objective="absolute", sampler="goss", colsample_bynode=0.5, **few),
         gbt.BoostingRegressor(sampler="mvs", **few),
         gbt.BoostingRegressor(base_learner="linear", **few),
-        gbt.BoostingRegressor(subsample=0.5, **few),
+        gbt.BoostingRegressor(subsample=0.5, leaf=gbt.LinearLeaves(), **few),
+        gbt.BoostingClassifier(outputs="shared", **few),
+        gbt.DecisionTreeClassifier(criterion="error", max_depth=2),
         gbt.RandomForestClassifier(max_depth=2, **few),
         gbt.RandomForestClassifier(max_depth=2, criterion="entropy", split_method="hist", **few),
         gbt.AdaBoostClassifier(criterion="gain_ratio", **few),
@@ -52,7 +57,7 @@ def compile_all() -> None:
         for table in thin, X:
             model.fit(table, y).predict(table)
     models[0].contributions(X[:10])
-    models[0].explain_split(X, y)
+    gbt.explore(models[0], X, y)
     models[2].explain_round(X, y).plot_thresholds(0, ax=Figure().subplots())
     gbt.BoostingRanker(**few).fit(X, y, qid=np.arange(len(y)) // 10)
     print(f"All kernels are ready in {cache.FOLDER} ({time.perf_counter() - started:.0f} s).")
@@ -63,7 +68,10 @@ def main() -> None:
     parser.add_argument(
         "--compile", action="store_true", help="only compile and cache every kernel"
     )
-    parser.add_argument("--output", type=Path, default="gbt-demo.png", help="the image to write")
+    parser.add_argument(
+        "--output", type=Path, default="gbt-demo.png",
+        help="the image to write; the explorer's page goes beside it, as .html",
+    )  # fmt: skip
     chosen = parser.parse_args()
     try:
         compile_all() if chosen.compile else demonstrate(chosen.output)

@@ -110,7 +110,7 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
     [
         (r".{40}$", "", "truncated"),
         (r'"format":"gbt"', '"format":"other"', "another kind"),
-        (r'"version":1', '"version":2', "newer"),
+        (r'"version":\d+', '"version":99', "newer"),
         (r'"left":\[1,', '"left":[99,', "child index"),
         (r'"left":\[1,3', '"left":[1,1', "cycle"),
         (r'"feature":\[\d', '"feature":[5', "feature is out of range"),

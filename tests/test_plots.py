@@ -29,7 +29,7 @@ def test_a_tree_of_depth_four_has_no_overlaps(size):
     given = size and pyplot.subplots(figsize=size)[1]
     ax = gbt.plot_tree(model, ax=given)
     ax.figure.draw_without_rendering()
-    boxes = [own.get_bbox_patch().get_window_extent() for own in ax.texts]
+    boxes = [own.get_bbox_patch().get_window_extent() for own in ax.texts if own.get_bbox_patch()]
     assert len(boxes) == 31 and not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
     assert given in (None, ax) and all(
         own in svg_text(ax) for own in ("gain", "missing", "n 3,000")
@@ -82,7 +82,7 @@ def test_pictures_show_the_models_numbers():
     )
     assert best.get_xdata()[0] == model.history_["valid_rmse"].idxmin()
     assert sorted(int(own.get_text()) for own in gbt.plot_growth(model).texts) == list(range(1, 9))
-    assert len(gbt.plot_tree(model, max_depth=1).texts) == 3
+    assert len(gbt.plot_tree(model, max_depth=1).texts) == 3 + 2  # with yes and no
     line = gbt.BoostingRegressor(n_estimators=9).fit(X[:, :1], y)
     grid, fit = gbt.plot_fit(line, X[:, :1], y).lines[-1].get_data()
     np.testing.assert_array_equal(fit, line.predict(grid[:, None]))

@@ -101,6 +101,7 @@ def test_the_main_job(tmp_path):
         own in said for own in ("exact", "hist", "local", "log_loss", str(tmp_path.resolve()))
     )
     assert (tmp_path / "gbt-demo.png").read_bytes().startswith(b"\x89PNG")
+    assert "<gbt-explorer-" in (tmp_path / "gbt-demo.html").read_text("utf-8")
 
 
 RATES = """

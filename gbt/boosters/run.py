@@ -89,6 +89,8 @@ class Run:
             )
             self._ensemble = self._recipe.begin() if ensemble is None else ensemble.snapshot()
             self._check_rounds_suit(data)
+            if not self._rounds or data.schema.gaps is not None:
+                data.note_gaps()
             self._monitor = Monitor(self._recipe, evals)
             params = {name: value for name, value in config.params.items() if name != "callbacks"}
             self._setup = Setup(params, seed, data.fingerprint)

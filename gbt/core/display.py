@@ -18,3 +18,24 @@ def as_html(frame: pd.DataFrame, **options: Any) -> str:
     return (
         f'<div class="tex2jax_ignore mathjax_ignore">{table.replace("$", "<span>$</span>")}</div>'
     )
+
+
+Step = tuple[str, str]  # of a derivation: what is worked out, and how
+
+
+def steps_as_text(headline: str, steps: list[Step], table: pd.DataFrame) -> str:
+    width = max((len(name) for name, _ in steps), default=0)
+    lines = "\n".join([headline, *(f"  {name:{width}}  {text}" for name, text in steps)])
+    if table.empty:
+        return lines
+    return f"{lines}\n\n{table.to_string(max_rows=40, na_rep='', float_format='{:.5g}'.format)}"
+
+
+def steps_as_html(headline: str, steps: list[Step], table: pd.DataFrame) -> str:
+    cell = 'style="text-align:left"'
+    rows = "".join(
+        f"<tr><th {cell}>{as_text(name)}</th><td {cell}>{as_text(text)}</td></tr>"
+        for name, text in steps
+    )
+    shown = "" if table.empty else as_html(table)
+    return f"<p><b>{as_text(headline)}</b></p><table>{rows}</table>{shown}"

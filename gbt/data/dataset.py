@@ -131,6 +131,11 @@ class Data:
     def has_missing(self) -> np.ndarray:
         return self._survey[0][1] > 0
 
+    def note_gaps(self) -> None:
+        """So that pictures speak of missing values only where training had some."""
+        found = np.flatnonzero(self.has_missing).tolist()
+        self.schema.gaps = tuple(sorted({*found, *(self.schema.gaps or ())}))
+
     @property
     def categorical(self) -> np.ndarray:
         flags = np.zeros(self.n_features, bool)

@@ -88,6 +88,7 @@ class Schema:
     ordered: tuple[int, ...] = ()  # the columns whose categories are listed in their own order
     coded: tuple[int, ...] = ()  # those that a peer knew by their codes alone
     sparse: bool = False  # whether the training table was
+    gaps: tuple[int, ...] | None = None  # the columns in which it had missing values, if known
 
     @classmethod
     def infer(
@@ -145,6 +146,25 @@ class Schema:
 
     def title(self, f: int) -> str:
         return f"x{f}" if self.names is None else str(self.names[f])
+
+    def shown(self, f: int, value: float) -> Any:
+        """A value that was read, as the user holds it. A missing or unseen one is None."""
+        known, kind = self.categories.get(f), self.kinds[f]
+        if known is not None:
+            return known[int(value)] if 0 <= value < len(known) else None
+        if kind in (columns.DATETIME, columns.DURATION) and abs(value) < 9e9:
+            convert = pd.Timestamp if kind == columns.DATETIME else pd.Timedelta
+            return convert(int(value), unit="s")
+        return float(value) if value == value else None
+
+    def words(self, f: int, value: float) -> str:
+        shown = self.shown(f, value)
+        if f in self.categories or not isinstance(shown, float):
+            return "missing" if shown is None else str(shown)
+        return f"{shown:.{4 if abs(shown) < 1e3 else 6 if abs(shown) < 1e5 else 10}g}"
+
+    def had_gaps(self, f: int) -> bool:
+        return self.gaps is None or f in self.gaps
 
     def position(self, feature: Any, role: str = "feature") -> int:
         """A column's place, from its name or its place."""

@@ -82,6 +82,16 @@ def dense_columns(table: Table, features: Any) -> np.ndarray:
     return values
 
 
+def dense_rows(table: Table, rows: Any) -> np.ndarray:
+    """Some rows in full, as float64 [row, column]."""
+    some = take_rows(table, np.asarray(rows))
+    if not is_sparse(some):
+        return as_matrix(some).astype(float)
+    values, stored = np.tile(table.absent, (some.n_rows, 1)), as_matrix(some).tocoo()
+    values[stored.row, stored.col] = stored.data
+    return values
+
+
 def is_stored(values: np.ndarray, absent: Any) -> np.ndarray:
     return (values != absent) & ((values == values) | (absent == absent))
 

@@ -28,7 +28,7 @@ PARAMETERS = {
     "max_leaves": "None is no limit. 'auto' is 31 for leaf-wise growth, and otherwise None.",
     "criterion": "How a split is scored. On gradients: 'newton', or its special case 'variance', "
     "or a function of (g_left, h_left, g_right, h_right). On classes: 'gini', 'entropy', "
-    "'gain_ratio', or a function of the (left, right) arrays of class weights. "
+    "'gain_ratio', 'error', or a function of the (left, right) arrays of class weights. "
     "On statistics of your own: a `Criterion`.",
     "min_split_gain": "γ, the price of a leaf: a split must gain more.",
     "min_samples_leaf": "The fewest drawn rows in a leaf, whatever their weights.",

@@ -193,6 +193,14 @@ class FittedModel:
             found[:, :, -1] += offset.T
         return found[:, 0] if found.shape[1] == 1 else found
 
+    def shap_explanation(self, X: Any, offset: Any = None) -> Any:
+        """`contributions` as a `shap.Explanation`, for shap's own plots. It needs shap installed.
+
+        With several classes or scores, pick one as shap does: `explanation[:, :, 0]`.
+        """
+        found = self.contributions(X, offset)
+        return contributions.as_explanation(self._fitted, self._table(X), found)
+
     def explain_split(
         self, X: Any, y: Any = None, tree: int = 0, node: int = 0, sample_weight: Any = None,
         qid: Any = None, *, offset: Any = None, side: Any = None,

@@ -35,6 +35,7 @@ def _prepare(data: Dataset, params: dict[str, Any]) -> tuple[Recipe, Crew]:
     with Crew(config.n_jobs, len(data)).at_work():
         given = given._replace(y=y if is_number else np.zeros(len(data)), qid=None)
         rows = config.reader.read_share(given, data._table(schema, "grow_tree", True), schema, None)
+        rows.note_gaps()
     rows.shelf = shelf
     crew = Crew(config.n_jobs, rows.n_values, seconds_as_python(config, rows))
     return Recipe(config, rows, 0, config.settings(rows)), crew

@@ -1,6 +1,7 @@
 """Train every combination of some choices on the same splits, and set them side by side."""
 
 import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,17 @@ import pandas as pd
 
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
+from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.boosters.tuning import PLAIN
 from gbt.core.display import as_html
-from gbt.core.part import check_number
 from gbt.data.dataset import Data
 from gbt.data.given import Given
 from gbt.estimators.base import Model
-from gbt.experiments.cross_validation import read_folds
+from gbt.experiments.trials import Split, Trial, draw_splits, read_seeds, run_trials
 from gbt.explain.replay import Replay
-from gbt.kernels.runtime.compiler import clock
+from gbt.explorer.content import Shown
+from gbt.explorer.page import Explorer
 from gbt.plot import curves
 
 REGRET_TREES, REGRET_NODES = 5, 32
@@ -44,6 +46,7 @@ class Comparison:
             ", ".join(map(": ".join, own.items())) or "model" for own in map(_texts, choices)
         ]
         self._curves = [pd.concat([own["curve"] for own in row]).dropna() for row in trials]
+        self._firsts = [row[0] for row in trials]
         self.scores = pd.DataFrame([[own["score"] for own in row] for row in trials])
         shown = [
             {k: v if np.isscalar(v) or v is None else _text(v) for k, v in own.items()}
@@ -66,6 +69,14 @@ class Comparison:
             by_round = own.groupby(level=0)  # only the rounds that every split reached
             means[name] = by_round.mean()[by_round.size() == self.scores.shape[1]]
         return curves.race(means, self._metric, ax)
+
+    def explore(self, **selection: Any) -> Explorer:
+        """A page of the first split's models side by side. It takes `gbt.explore`'s selection."""
+        shown = []
+        for name, first in zip(self._names, self._firsts):
+            replay = first["model"]._replay(first["data"].subset(first["rows"]))
+            shown.append(Shown(name, replay, {name: first["curve"]["loss"].dropna()}))
+        return Explorer(shown, f"held-out {self._metric}", **selection)
 
     def __repr__(self) -> str:
         return self.table.to_string(index=False, float_format="{:.5g}".format)
@@ -92,22 +103,32 @@ def _mean_regret(replay: Replay) -> float:
     return float(np.mean(regrets or [0.0]))
 
 
-def _trial(
-    config: Config, data: Data, fold: Any, seed: int, metric: Any, regret: bool
-) -> dict[str, Any]:
-    """Fit on one split. The held rows are scored afterwards, so they neither stop nor slow it."""
-    train, held = map(data.subset, fold)
-    started = clock()
-    run = begin(config, train, {}, seed)
-    fitted = config.owner._holding(config.params, run._complete())
-    seconds, rounds = clock() - started, fitted.rounds_
-    metric, losses = run._monitor.replay(run._ensemble, held, metric)
+def _prepare(config: Config, data: Data, is_seeded: bool, split: Split) -> Any:
+    train, seed = data.subset(split.train), draw_seed(config.random_state) if is_seeded else None
+
+    def fit() -> tuple[Run, Data]:
+        run = begin(config, train, {}, split.seed if seed is None else seed)
+        run._complete()
+        return run, train
+
+    return fit
+
+
+def _judge(
+    config: Config, data: Data, metric: Any, regret: bool, done: tuple[Run, Data], split: Split
+) -> Trial:
+    """The held rows are scored afterwards, so they neither stop nor slow the fit."""
+    run, train = done
+    fitted = config.owner._holding(config.params, run._ensemble)
+    rounds = fitted.rounds_
+    metric, losses = run._monitor.replay(run._ensemble, data.subset(split.held), metric)
     trial = {
+        "data": data,
+        "rows": split.train,
         "model": fitted,
         "metric": metric,
         "curve": pd.DataFrame({"loss": pd.Series(losses), "seconds": rounds["seconds"].cumsum()}),
         "score": losses[-1],
-        "seconds": seconds,
         "candidates": rounds["candidates"].sum(),
         "leaves": rounds["leaves"][: len(losses)].sum(),
     }
@@ -153,26 +174,24 @@ def compare(
     }
     for name in filter(lambda name: not lists[name], lists):
         raise ValueError(f"compare needs at least one value of {name}")
-    if not np.iterable(seeds):
-        check_number("seeds", seeds, 1, whole=True)
-        seeds = np.arange(seeds) + (
-            0 if model.random_state is None else draw_seed(model.random_state)
-        )
+    is_count = not np.iterable(seeds) and model.random_state is not None
+    seeds = read_seeds(seeds, draw_seed(model.random_state) if is_count else 0)
     combinations = [dict(zip(lists, values)) for values in itertools.product(*lists.values())]
     configs = [model._configure(model.get_params(deep=False), **choice) for choice in combinations]
     given = Given(X, y, sample_weight, qid, offset, side)
-    data = configs[0].reader.read(given)
-    reads = [own.reader.read(given) if READING & lists.keys() else data for own in configs]
-    splits = [(fold, int(seed)) for seed in seeds for fold in read_folds(folds, data, int(seed))]
-    metric, watched = None, {_warm_up(*pair, splits[0][0]) for pair in zip(configs, reads)}
+    data = configs[0].reader.read(given).owned()  # `explore` may need it much later
+    reads = [own.reader.read(given).owned() if READING & lists.keys() else data for own in configs]
+    splits = draw_splits(data, folds, seeds)
+    metric, watched = None, {_warm_up(*pair, splits[0]) for pair in zip(configs, reads)}
     if len(watched) > 1 or "objective" in lists:  # the rows' own losses differ
         common = "ndcg" if data.has_queries else "log_loss" if data.n_classes else "rmse"
         metric = model.eval_metric or common
-    trials = []
-    for config, read in zip(configs, reads):
-        seeded = [
-            (fold, draw_seed(config.random_state) if "random_state" in lists else seed)
-            for fold, seed in splits
-        ]
-        trials.append([_trial(config, read, fold, seed, metric, regret) for fold, seed in seeded])
+    trials = [
+        run_trials(
+            splits,
+            partial(_prepare, config, read, "random_state" in lists),
+            partial(_judge, config, read, metric, regret),
+        )
+        for config, read in zip(configs, reads)
+    ]
     return Comparison(combinations, trials)

@@ -1,8 +1,10 @@
 """Each feature's share of a raw score."""
 
+from typing import Any
+
 import numpy as np
 
-from gbt.data.table import as_matrix, is_sparse
+from gbt.data.table import as_matrix, dense_rows, is_sparse
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import team
 from gbt.kernels.score.predict import TILE
@@ -73,3 +75,21 @@ def tree_shap_values(ensemble: Ensemble, table: Table) -> np.ndarray:
         out,
     )  # fmt: skip
     return out
+
+
+def as_explanation(ensemble: Ensemble, table: Table, found: np.ndarray) -> Any:
+    """What `contributions` found, laid out as shap has it: [row, feature] and then any output."""
+    import shap
+
+    schema, data = ensemble.schema, dense_rows(table, np.arange(table.n_rows))
+    shown = data.astype(object)
+    for f, kind in enumerate(schema.kinds):
+        if kind != "number":
+            shown[:, f] = [schema.words(f, value) for value in data[:, f]]
+    outputs = range(len(ensemble.base)) if ensemble.classes is None else ensemble.classes
+    return shap.Explanation(
+        np.moveaxis(found[..., :-1], -1, 1), base_values=found[..., -1], data=data,
+        display_data=shown if set(schema.kinds) != {"number"} else None,
+        feature_names=[schema.title(f) for f in range(data.shape[1])],
+        output_names=list(map(str, outputs)) if found.ndim == 3 else None,
+    )  # fmt: skip

@@ -1,13 +1,11 @@
-"""A node's gain and leaf weights, worked out in HTML with its own numbers."""
+"""A node's gain and leaf weights, worked out with its own numbers."""
 
 import numpy as np
-import pandas as pd
 
-from gbt.core.display import as_html, as_text
+from gbt.core.display import Step
+from gbt.explain import classic
 from gbt.explain.replay import GrownTree
-from gbt.kernels.records import STATISTICS, G
-
-Step = tuple[str, str]
+from gbt.kernels.records import G
 
 
 def _newton_steps(
@@ -22,7 +20,7 @@ def _newton_steps(
     if alpha:
         steps.append(("L1 penalty", f"T(G) is G moved towards 0 by α = {alpha:g}"))
     if own.scoring.criterion and len(sums) > 1:
-        steps.append(("gain", f"criterion(G and H of each side) − γ = <b>{gain:z.5g}</b>"))
+        steps.append(("gain", f"criterion(G and H of each side) − γ = {gain:z.5g}"))
     elif len(sums) > 1:
         for name, (g, h) in shrunk.items():
             text = f"{g_name}² / (H + λ) = ({g:z.5g})² / ({h:z.5g} + {lam:g}) = {scores[name]:z.5g}"
@@ -31,33 +29,12 @@ def _newton_steps(
         free = (scores["left"] + scores["right"] - scores["node"]) / 2 - own.min_split_gain
         text = f"½ [left + right − node] − γ = ½ [{bracket}] − {own.min_split_gain:g} = "
         if np.isclose(free, gain, rtol=1e-6, atol=1e-9 * scores["node"]):
-            steps.append(("gain", f"{text}<b>{gain:z.5g}</b>"))
+            steps.append(("gain", f"{text}{gain:z.5g}"))
         else:
-            steps.append(
-                ("gain", f"{text}{free:z.5g}; with the weights bounded, <b>{gain:z.5g}</b>")
-            )
+            steps.append(("gain", f"{text}{free:z.5g}; with the weights bounded, {gain:z.5g}"))
     for name, (g, h) in shrunk.items():
         text = f"−{g_name} / (H + λ) = {-g:z.5g} / ({h:z.5g} + {lam:g}) = {-g / (h + lam):z.5g}"
         steps.append((f"weight, {name}", text))
-    return steps
-
-
-def _class_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> list[Step]:
-    steps = []
-    for name, node in nodes.items():
-        weights = grown.growth.sums[node, STATISTICS:][: grown.settings.n_classes] * grown.units[1]
-        shares = weights[weights > 0] / weights.sum()
-        steps.append((
-            f"class weights, {name}",
-            f"{', '.join(f'{own:z.5g}' for own in weights)}; Gini {1 - shares @ shares:z.4g}, "
-            f"entropy {shares @ np.log2(1 / shares):z.4g} bits",
-        ))  # fmt: skip
-    if len(nodes) > 1:
-        criterion = grown.recipe.config.criterion
-        what = (
-            "criterion(left, right)" if callable(criterion) else f"weight × the gain by {criterion}"
-        )
-        steps.append(("gain", f"{what} − γ = <b>{gain:z.5g}</b>"))
     return steps
 
 
@@ -82,7 +59,7 @@ def _statistic_steps(grown: GrownTree, nodes: dict[str, int], gain: float) -> li
             if settings.custom
             else "Σ over the scores of ½ [left + right − node]"
         )
-        steps.append(("gain", f"{what} − γ = <b>{gain:z.5g}</b>"))
+        steps.append(("gain", f"{what} − γ = {gain:z.5g}"))
     return steps + [
         (f"value, {name}", listed(grown.tree.values[node])) for name, node in nodes.items()
     ]
@@ -95,21 +72,22 @@ def _shown_g(grown: GrownTree, node: int) -> float:
     return g if abs(g) > 1e-11 * size else 0.0
 
 
-def derivation(headline: str, grown: GrownTree, node: int, candidates: pd.DataFrame) -> str:
+def derivation(grown: GrownTree, node: int) -> list[Step]:
     records, left = grown.tree.nodes, int(grown.tree.nodes["left"][node])
     nodes = {"node": node} | ({"left": left, "right": left + 1} if left >= 0 else {})
-    if grown.settings.n_statistics:
-        steps = _statistic_steps(grown, nodes, records["gain"][node])
-    elif grown.settings.n_classes:
-        steps = _class_steps(grown, nodes, records["gain"][node])
+    settings, gain = grown.settings, records["gain"][node]
+    is_plain = grown.recipe.config.booster != "gradient" and not settings.reg_lambda
+    if settings.n_statistics:
+        steps = _statistic_steps(grown, nodes, gain)
+    elif settings.n_classes:
+        steps = classic.class_steps(grown, nodes, gain)
+    elif is_plain and not settings.scoring.criterion:
+        steps = classic.variance_steps(grown, nodes, gain)
     else:
         sums = {name: (_shown_g(grown, own), records["H"][own]) for name, own in nodes.items()}
-        steps = _newton_steps(sums, grown, records["gain"][node])
+        steps = _newton_steps(sums, grown, gain)
         noise = 1e-12 * np.abs(records["value"]).max()
         shown = np.where(np.abs(records["value"]) > noise, records["value"], 0.0)
         values = ", ".join(f"{name} {shown[own]:z.5g}" for name, own in nodes.items())
         steps.append(("values", f"{values} (after any learning rate, refit or centring)"))
-    cell = 'style="text-align:left"'
-    rows = "".join(f"<tr><th {cell}>{name}</th><td {cell}>{text}</td></tr>" for name, text in steps)
-    best = as_html(candidates.nlargest(5, "gain"), index=False) if len(candidates) else ""
-    return f"<p><b>{as_text(headline)}</b></p><table>{rows}</table>{best}"
+    return steps + classic.adaboost_steps(grown.recipe, grown.round)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,13 @@ from gbt.boosters.config import Owner
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.run import recipe_of
 from gbt.boosters.start import training_rows
-from gbt.core.part import Unsaved, check_number
+from gbt.core.part import Part, Unsaved, check_number
 from gbt.data.dataset import Data
-from gbt.data.given import Given
+from gbt.data.given import Given, Shelf
 from gbt.data.table import dense_columns
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
-from gbt.growth.sources import Source
+from gbt.growth.sources import source_for
 from gbt.growth.splitter import ROOT, Splitter
 from gbt.kernels.runtime.threads import Crew
 from gbt.kernels.search.nodes import trace_thresholds
@@ -69,17 +68,14 @@ class Replay:
                 self.data = training_rows(config, self.rows, self.ensemble.seed)[0]
             except ValueError as error:
                 raise ValueError(f"{OTHER_DATA} ({error})") from None
+            if self.data.shelf is None:  # so that each tree finds the bins of the last
+                self.data = replace(self.data, shelf=Shelf())
         if self.data.fingerprint != setup.fingerprint:
             raise ValueError(OTHER_DATA)
         settings = replace(config.settings(self.data), counted=True)
         recipe = recipe_of(config)(config, self.data, setup.seed, settings)
         recipe.restore(self.ensemble, self.ensemble.rounds[:index])
         return recipe
-
-    @cached_property
-    def exact_source(self) -> Source:
-        assert self.data is not None
-        return Source(self.data, Exact(), False, 0.0)
 
     def tree(self, index: int) -> "GrownTree":
         if self.ensemble.linear is not None:
@@ -94,9 +90,12 @@ class GrownTree:
     def __init__(self, replay: Replay, index: int) -> None:
         self.replay, self.index, self.tree = replay, index, replay.ensemble.trees[index]
         round_index, output = divmod(index, len(replay.ensemble.rounds[0].trees))
+        self.round = replay.ensemble.rounds[round_index]
+        self.rivals: dict[str, Splitter] = {}
         with replay.threads():
             self.recipe = replay.recipe(round_index)
-            self.problem = self.recipe.problems(replay.ensemble.rounds[round_index].rate)[output]
+            self.problems = self.recipe.problems(self.round.rate)
+            self.problem = self.problems[output]
             self.grower = self.recipe.grower
             again, self.settings = self.grower.grow(self.problem).nodes, self.grower.settings
         if not all(
@@ -132,12 +131,15 @@ class GrownTree:
         drawn = draws.redrawn.get(node, draws.of_node(node, grower.levels[node]))
         return drawn, draws.allowed_below(self.growth.nodes["parent"][node])
 
-    @cached_property
-    def exact(self) -> Splitter:
-        """A splitter that tries every threshold, on the same integer g and h."""
-        settings = replace(self.settings, growth="depthwise", gain_noise=0.0, category_penalty=0.0)
-        grower = Grower(self.replay.exact_source, settings)
-        return grower.start(self.problem, 0)
+    def rival(self, method: Part) -> Splitter:
+        """A splitter of another method, on the same integer g and h."""
+        if repr(method) not in self.rivals:
+            plain: Any = {"growth": "depthwise", "gain_noise": 0.0, "category_penalty": 0.0}
+            config = self.recipe.config
+            source = source_for(self.recipe.data, method, config.bundling, 0.0)
+            grower = Grower(source, replace(self.settings, **plain))
+            self.rivals[repr(method)] = grower.start(self.problem, 0)
+        return self.rivals[repr(method)]
 
     def plant(self, splitter: Splitter, node: int) -> Splitter:
         """Make the node's rows the splitter's root."""
@@ -151,22 +153,24 @@ class GrownTree:
         return float(splitter.gains[0])
 
     def trace(
-        self, node: int, drawn: np.ndarray, exact: bool = False
+        self, node: int, drawn: np.ndarray, method: Part | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The node's candidates on the `drawn` columns, in the order of ties; their thresholds."""
         with self.replay.threads():
-            splitter = self.exact if exact else self.grower.splitter
+            splitter = self.grower.splitter if method is None else self.rival(method)
             trace, layout = self.plant(splitter, node).trace(drawn[None].copy()), splitter.layout
-        within = np.where(layout.features["categorical"][trace["feature"]], 0, trace["cut"])
-        trace = trace[np.lexsort((within, trace["feature"]))]
-        thresholds = np.empty(len(trace))
-        trace_thresholds(trace, layout.features, layout.values, layout.exact, thresholds)
+            features = trace["feature"].astype(np.int64)
+            places = features << 32 | trace["cut"] * (layout.features["categorical"] == 0)[features]
+            if (places[1:] < places[:-1]).any():
+                trace = trace.take(np.argsort(places, kind="stable"))
+            thresholds = np.empty(len(trace))
+            trace_thresholds(trace, layout.features, layout.values, layout.exact, thresholds)
         return trace, thresholds
 
     def regret(self, node: int) -> float:
         """The gain lost against exact search of the same rows and columns."""
         with self.replay.threads():
-            best, won = self.best_gain(self.exact, node), self.tree.nodes["gain"][node]
+            best, won = self.best_gain(self.rival(Exact()), node), self.tree.nodes["gain"][node]
             if self.tree.nodes["left"][node] < 0:
                 won = max(self.best_gain(self.grower.splitter, node), 0.0)
         return max(best - float(won), 0.0)

@@ -1,13 +1,16 @@
 """What a round was fitted to, and the way of one row through a tree."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gbt.boosters.adaboost import SAMME
-from gbt.data.table import as_matrix, is_sparse, take_rows
+from gbt.boosters.adaboost import SAMME, Reweighting
+from gbt.core.display import Step, steps_as_html, steps_as_text
+from gbt.data.table import dense_rows, take_rows
 from gbt.data.targets import by_row, read_only
+from gbt.explain.classic import adaboost_steps, reweighted
 from gbt.explain.replay import GrownTree, Replay, place
 from gbt.kernels.records import H, Table
 from gbt.model.ensemble import Ensemble
@@ -32,13 +35,17 @@ class RoundExplanation:
         The earlier rounds that DART left out.
     """
 
-    def __init__(self, replay: Replay, index: int) -> None:
+    def __init__(self, replay: Replay, index: int, grown: GrownTree | None = None) -> None:
         self.round = place("round", index, replay.ensemble.n_kept)
         self._replay, self._own = replay, replay.ensemble.rounds[self.round]
         self._trees: dict[int, GrownTree] = {}
         with replay.threads():
-            recipe = replay.recipe(self.round)
-            problems = recipe.problems(self._own.rate)
+            self._recipe = recipe = grown.recipe if grown else replay.recipe(self.round)
+            problems = grown.problems if grown else recipe.problems(self._own.rate)
+        stage = recipe.stage
+        self._score: Any = getattr(recipe, "score", None)  # under DART, without the dropped rounds
+        if self._score is None:
+            self._score = stage.score if stage.rounds else stage.total
         self.g = g = by_row(np.vstack([problem.g for problem in problems]))
         self.h = by_row(np.vstack([problem.h for problem in problems]))
         self.held_back = read_only(np.flatnonzero(problems[0].now.get("held", ())))
@@ -50,6 +57,33 @@ class RoundExplanation:
         self.g, self.h, self.rows, self.weights = map(
             read_only, (self.g, self.h, self.rows, self.weights)
         )
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each training row: `y`, the raw `score` before the round, `g` and `h`.
+
+        With several scores, each has its own columns. `weight` is added if the rows differ in it.
+        In AdaBoost it sums to 1, beside the row's `loss` under this tree and its `next_weight`.
+        """
+        recipe, data = self._recipe, self._recipe.data
+        is_label = data.classes is not None and len(data.y) == 1 and not (data.y % 1).any()
+        y = np.asarray(data.classes)[data.y[0].astype(int)] if is_label else by_row(data.y)
+        parts = {"y": y, "score": by_row(self._score), "g": self.g, "h": self.h}
+        if isinstance(recipe, Reweighting):
+            with self._replay.threads():
+                losses, following, _ = reweighted(recipe, self._own)
+            parts["h"] = self.weights if isinstance(recipe, SAMME) else self.h
+            parts |= {"weight": recipe.row_weights, "loss": losses, "next_weight": following}
+        elif (self.weights != 1).any():
+            parts["weight"] = self.weights
+        columns = {}
+        for name, values in parts.items():
+            if values.ndim == 1:
+                columns[name] = values
+                continue
+            labels = range(values.shape[1]) if data.classes is None else data.classes
+            columns |= {f"{name}_{label}": column for label, column in zip(labels, values.T)}
+        return pd.DataFrame(columns).rename_axis("row")
 
     def _tree(self, output: int) -> GrownTree:
         count = max(len(self._own.trees), 1)
@@ -91,6 +125,16 @@ class RoundExplanation:
     def __repr__(self) -> str:
         return f"<Round {self.round}: {len(self.rows):,} of {len(self.g):,} rows drawn>"
 
+    def _derivation(self) -> tuple[str, list[Step], pd.DataFrame]:
+        with self._replay.threads():
+            return repr(self)[1:-1], adaboost_steps(self._recipe, self._own), self.table
+
+    def __str__(self) -> str:
+        return steps_as_text(*self._derivation())
+
+    def _repr_html_(self) -> str:
+        return steps_as_html(*self._derivation())
+
 
 def path(ensemble: Ensemble, table: Table, row: int, index: int) -> pd.DataFrame:
     if not ensemble.trees:
@@ -98,8 +142,7 @@ def path(ensemble: Ensemble, table: Table, row: int, index: int) -> pd.DataFrame
     tree, schema = ensemble.trees[place("tree", index, len(ensemble.trees))], ensemble.schema
     own = take_rows(table, np.array([place("row", row, table.n_rows)]))
     nodes = tree.path_to(Predictor([tree], [1.0], len(schema.kinds)).leaves(own)[0, 0])
-    values = own.absent.copy() if is_sparse(own) else as_matrix(own)[0].copy()
-    values[own.indices] = own.entries
+    values = dense_rows(own, [0])[0]
 
     def shown(f: int) -> Any:
         known = schema.categories.get(f)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gbt.core.display import Step, steps_as_html, steps_as_text
 from gbt.data.targets import read_only
 from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree, place
+from gbt.growth.methods import Exact
 from gbt.kernels.records import COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, G, H
 from gbt.plot import inside
 
@@ -27,14 +29,10 @@ STOPS = {
 
 
 class SplitExplanation:
-    """One node's search, replayed by `model.explain_split`.
+    """One node's search, replayed by `model.explain_split`. Print it for the derivation.
 
     Attributes
     ----------
-    candidates : DataFrame
-        A row for each candidate: `feature`, `threshold`, `missing_goes`, `G_left`, `H_left`,
-        `G_right`, `H_right`, `n_left`, `gain` (net of γ), `chosen`, and the `reason` that it
-        lost. For categories, `category` is the one that the candidate adds to the left side.
     stopped : str or None
         For a leaf, why growth stopped.
     rows : ndarray
@@ -50,15 +48,28 @@ class SplitExplanation:
         self._drawn, self._allowed = grown.columns(self.node)
         self.rows = read_only(grown.rows(self.node).astype(np.int64))
         self.columns = [self._schema.labels[f] for f in np.flatnonzero(self._drawn)]
-        self._trace, thresholds = grown.trace(self.node, np.ones_like(self._drawn))
-        self.candidates = self._frame(self._trace, thresholds)
-        self.candidates["chosen"] = chosen = self._chosen()
-        self.candidates["reason"] = self._reasons(chosen)
-        self.candidates.loc[chosen, "threshold"] = self._record["threshold"]
-        self.candidates.loc[chosen, "missing_goes"] = ["right", "left"][
-            self._record["missing_left"]
-        ]
+        self._trace, self._thresholds = grown.trace(self.node, np.ones_like(self._drawn))
+        self._is_chosen = self._chosen()
+        self._thresholds[self._is_chosen] = self._record["threshold"]
+        self._reason_names, self._reason_codes = self._reasons(self._is_chosen)
         self.stopped = self._stopped()
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """A row for each candidate.
+
+        It has `feature`, `threshold`, `missing_goes`, `G_left`, `H_left`, `G_right`, `H_right`,
+        `n_left`, `gain` (net of γ), `chosen`, and the `reason` that it lost. For categories,
+        `category` is the one that the candidate adds to the left side.
+        """
+        return self._some(slice(None))
+
+    def _some(self, which: Any) -> pd.DataFrame:
+        frame = self._frame(self._trace[which], self._thresholds[which])
+        frame["chosen"] = chosen = self._is_chosen[which]
+        frame["reason"] = pd.Index(self._reason_names).take(self._reason_codes[which])
+        frame.loc[chosen, "missing_goes"] = ["right", "left"][self._record["missing_left"]]
+        return frame
 
     def _frame(self, trace: np.ndarray, thresholds: np.ndarray) -> pd.DataFrame:
         (g_unit, h_unit), total = self._grown.units, self._grown.growth.sums[self.node]
@@ -67,15 +78,15 @@ class SplitExplanation:
         left = np.where(trace["missing_left"] < 0, heavier, trace["missing_left"])
         frame = pd.DataFrame({
             "feature": labels[trace["feature"]],
-            "threshold": thresholds,
-            "missing_goes": np.array(["right", "left"], object)[left],
+            "threshold": thresholds.copy(),
+            "missing_goes": pd.Index(["right", "left"]).take(left),
             "G_left": trace["g"] * g_unit,
             "H_left": trace["h"] * h_unit,
             "G_right": (total[G] - trace["g"]) * g_unit,
             "H_right": (total[H] - trace["h"]) * h_unit,
-            "n_left": trace["count"],
-            "gain": trace["gain"],
-        })  # fmt: skip
+            "n_left": trace["count"].astype(np.int64),
+            "gain": trace["gain"].copy(),
+        }, copy=False)  # fmt: skip
         if self._schema.categories:
             added = np.full(len(trace), None)
             for f, known in self._schema.categories.items():
@@ -113,7 +124,7 @@ class SplitExplanation:
             return "level's split"
         return "noise" if settings.gain_noise and self._record["left"] >= 0 else None
 
-    def _reasons(self, chosen: np.ndarray) -> np.ndarray:
+    def _reasons(self, chosen: np.ndarray) -> tuple[list[str], np.ndarray]:
         trace, won = self._trace, self._record["gain"]  # NaN in a leaf
         tests = {
             "": chosen,
@@ -130,13 +141,13 @@ class SplitExplanation:
             name = "noise or category penalty" if self._limit else "category penalty"
             tests[name] = self._grown.recipe.data.categorical[trace["feature"]]
         # With no limit in the way, a gain that is left is one that rounding can explain.
-        names = np.array([*tests, self._limit or "below γ"], object)
-        return names[np.select(list(tests.values()), list(range(len(tests))), len(tests))]
+        *codes, otherwise = np.arange(len(tests) + 1, dtype=np.int8)
+        return [*tests, self._limit or "below γ"], np.select([*tests.values()], codes, otherwise)
 
     def _stopped(self) -> str | None:
         if self._record["left"] >= 0:
             return None
-        reasons = set(self.candidates["reason"])
+        reasons = {self._reason_names[code] for code in np.unique(self._reason_codes)}
         if self._limit == "max_depth":
             reasons.add("max_depth")
         found = (text for reason, text in STOPS.items() if reason in reasons)
@@ -184,8 +195,9 @@ class SplitExplanation:
         By default for the column that the node split on. Returns the Axes.
         """
         f = self._feature(feature)
-        exact = self._frame(*self._grown.trace(self.node, np.arange(len(self._drawn)) == f, True))
-        own, title = self.candidates[self._trace["feature"] == f], self._schema.title(f)
+        alone = np.arange(len(self._drawn)) == f
+        exact = self._frame(*self._grown.trace(self.node, alone, Exact()))
+        own, title = self._some(self._trace["feature"] == f), self._schema.title(f)
         return inside.gains(own, exact, title, f in self._schema.categories, ax)
 
     def plot_histogram(self, feature: Any = None, ax: Any = None) -> Any:
@@ -207,11 +219,26 @@ class SplitExplanation:
         if self.stopped:
             return f"{where} is a leaf: {self.stopped}."
         test = self._grown.tree.describe(self.node)
-        gain, count = self._record["gain"], len(self._trace)
+        gain, count = self._record["gain"] * self._grown.tree._weight_unit, len(self._trace)
         return f"{where} splits on {test}: gain {gain:.5g}, among {count:,} candidates."
 
     def __repr__(self) -> str:
         return f"<{self._headline}>"
 
+    def _derivation(self) -> tuple[str, list[Step], pd.DataFrame]:
+        """With the five best candidates, less the columns that would say nothing."""
+        best, tree = pd.Series(self._trace["gain"]).nlargest(5).index, self._grown.tree
+        table = self._some(best.to_numpy()).set_axis(best)
+        table[["H_left", "H_right", "gain"]] *= tree._weight_unit
+        if tree.votes is not None:
+            table = table.drop(columns=["G_left", "G_right"])
+        if (self._trace["missing_left"][best] < 0).all():
+            table = table.drop(columns="missing_goes")
+        with self._grown.replay.threads():
+            return self._headline, derivation(self._grown, self.node), table
+
+    def __str__(self) -> str:
+        return steps_as_text(*self._derivation())
+
     def _repr_html_(self) -> str:
-        return derivation(self._headline, self._grown, self.node, self.candidates)
+        return steps_as_html(*self._derivation())

@@ -21,6 +21,7 @@ FOR_CLASSES = {
     "gini": impurity.gini,
     "entropy": impurity.information_gain,
     "gain_ratio": impurity.gain_ratio,
+    "error": impurity.error,
 }
 # With two classes Gini's gain is 4 times the Newton gain of g = -y; and its slope is at most 2.
 BOUNDS = {"gini": (4.0, 2.0)}

@@ -133,7 +133,7 @@ def _ensemble_document(ensemble: Ensemble, encode: Encode) -> Document:
             "categories": {str(f): encode(known) for f, known in schema.categories.items()},
             "missing": encode(schema.missing),
             "origin": schema.origin,
-            **{name: getattr(schema, name) for name in ("ordered", "coded", "sparse")},
+            **{name: getattr(schema, name) for name in ("ordered", "coded", "sparse", "gaps")},
         },
         "classes": _optional(lambda classes: _classes_document(classes, encode), ensemble.classes),
         **{name: getattr(ensemble, name) for name in PLAIN},
@@ -154,6 +154,7 @@ def _read_ensemble(document: Document) -> Ensemble:
         tuple(integers(own.get(name, [])).tolist()) for name in ("ordered", "coded")
     )
     schema.sparse = bool(own.get("sparse"))
+    schema.gaps = _optional(lambda gaps: tuple(integers(gaps).tolist()), own.get("gaps"))
     setups = [
         Setup(_read_params(own["params"]), _index(own["seed"]), str(own["fingerprint"]))
         for own in document["setups"]

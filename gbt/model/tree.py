@@ -10,6 +10,7 @@ from gbt.core.display import as_html
 from gbt.data.given import table_of
 from gbt.data.targets import by_row, read_only
 from gbt.kernels.runtime.threads import Crew
+from gbt.model.outline import as_lines
 from gbt.model.predictor import Predictor
 
 NO_SETS = np.zeros((0, 0), np.int64)
@@ -202,17 +203,19 @@ class Tree:
         """A split's test in words, naming at `most` so many categories. True goes left."""
         record, left = self.nodes[node], self.categories_left(node)
         f, threshold = int(record["feature"]), float(record["threshold"])
-        name, kind = self.schema.title(f), self.schema.kinds[f]
+        name = self.schema.title(f)
         if left is not None:
             more = [f"+{len(left) - most}"] * (len(left) > most)
             return f"{name} ∈ {{{', '.join([*map(str, left[:most]), *more])}}}"
         if not threshold < np.inf:
             return f"{name} is {'present' if threshold > 0 else 'missing'}"
-        if kind in ("datetime", "duration") and abs(threshold) < 9e9:
-            convert = pd.Timestamp if kind == "datetime" else pd.Timedelta
-            return f"{name} ≤ {convert(int(threshold), unit='s')}"
-        digits = 4 if abs(threshold) < 1e3 else 6 if abs(threshold) < 1e5 else 10
-        return f"{name} ≤ {threshold:.{digits}g}"
+        return f"{name} ≤ {self.schema.words(f, threshold)}"
+
+    @property
+    def _weight_unit(self) -> float:
+        """What text and pictures multiply H and gains by: AdaBoost's weights are to sum to 1."""
+        is_samme = self.votes is not None and not self.vector and self.votes.min() < 0
+        return 1 / float(self.nodes["H"][0]) if is_samme else 1.0
 
     def to_frame(self) -> pd.DataFrame:
         """A row per node.
@@ -248,6 +251,9 @@ class Tree:
 
     def __repr__(self) -> str:
         return f"<Tree of {self.n_leaves} leaves, depth {self.depths.max()}>"
+
+    def __str__(self) -> str:
+        return as_lines(self)
 
     def _repr_html_(self) -> str:
         heading = f"<p><b>Tree</b> of {self.n_leaves} leaves, depth {self.depths.max()}</p>"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.objectives.metrics import higher_is_better
-from gbt.plot.style import GREY, axes, finish, line_style
+from gbt.plot.style import GREY, axes, finish, line_style, name_ticks, short
 
 
 def _mark_best(ax: Any, best: int) -> None:
@@ -67,6 +67,28 @@ def race(curves: Mapping[str, pd.DataFrame], metric: str, pair: Any) -> Any:
             ax.plot(frame.get(across, frame.index), frame["loss"], label=name, **style)
         finish(ax, across, f"held-out {metric}", legend=across == "round")
     return pair
+
+
+def differences(table: pd.DataFrame, ranks: pd.Series, baseline: Any, ax: Any) -> Any:
+    """A row for each table, and on it each model's difference from the baseline."""
+    base = table[table["model"] == baseline].set_index("table")["loss"].abs()
+    others = [name for name in table["model"].unique() if name != baseline]
+    ax = axes(ax, (7.2, 1.6 + len(base) * (0.14 + 0.13 * len(others))))
+    ax.axvline(0, color=GREY, label=f"{short(baseline)}: mean rank {ranks[baseline]:.2f}")
+    for k, name in enumerate(others):
+        rows, colour = table[table["model"] == name].set_index("table"), line_style(k)["color"]
+        mean, low, high = (100 * rows[part] / base for part in ("difference", "low", "high"))
+        heights = np.arange(len(base)) + 0.7 * ((k + 0.5) / len(others) - 0.5)
+        ax.hlines(heights, low, high, color=colour)
+        label = f"{short(name)}: mean rank {ranks[name]:.2f}"
+        ax.plot(mean, heights, "osD^v"[k % 5], color=colour, markersize=5, label=label)
+        for height in heights[rows["error"] != ""]:
+            ax.text(0, height, " failed", color=colour, va="center", size="small")
+    name_ticks(ax.yaxis, base.index)
+    ax.set_ylim(len(base) - 0.5, -0.5)
+    ax.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    metrics = " or ".join(table["metric"].unique())
+    return finish(ax, f"held-out {metrics}, in % above the baseline's, with a 95% interval")
 
 
 def plot_communication(models: Mapping[str, Any], *, ax: Any = None) -> Any:

@@ -7,9 +7,9 @@ import pandas as pd
 
 from gbt.core.part import check_choice, check_number
 from gbt.data.bundles import conflict_graph
-from gbt.data.table import ColumnReader, as_matrix, is_sparse
+from gbt.data.table import ColumnReader, dense_columns, dense_rows
 from gbt.plot.inside import bars
-from gbt.plot.style import GREY, RED, axes, finish, name_ticks
+from gbt.plot.style import GREEN, GREY, RED, axes, finish, low_to_high, name_ticks, short
 
 
 def _titles(model: Any) -> np.ndarray:
@@ -61,15 +61,22 @@ def plot_contributions(
     shown = np.argsort(-np.abs(shap[:, :-1]).mean(axis=0), kind="stable")[:top]
     if row is not None:
         xlabel = f"contribution: from the expected {shap[0, -1]:.3g} to this row's {shap.sum():.3g}"
-        return bars(pd.Series(shap[0, shown], titles[shown]), xlabel, ax)
-    ax, values = axes(ax, (6.8, 1.2 + 0.36 * len(shown))), as_matrix(table)[:, shown]
-    ranks = pd.DataFrame(values.toarray() if is_sparse(table) else values).rank(pct=True)
+        values, words = dense_rows(table, [row])[0], model._fitted.schema.words
+        names = [f"{short(titles[f], 18)} = {short(words(f, values[f]), 11)}" for f in shown]
+        ax = bars(pd.Series(shap[0, shown], names), "", ax)
+        ax.bar_label(ax.containers[-1], fmt="{:+z.3g}", padding=3, fontsize="small")
+        ax.use_sticky_edges = False
+        ax.margins(x=0.18)
+        return finish(ax, xlabel)
+    ax = axes(ax, (6.8, 1.2 + 0.36 * len(shown)))
+    ranks = pd.DataFrame(dense_columns(table, shown)).rank(pct=True)
     heights = np.arange(len(shown)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
+    colours = low_to_high("#BBBBBB").with_extremes(bad=GREEN)
     dots = ax.scatter(
-        shap[:, shown], heights, 6, ranks, cmap="cividis", vmin=0, vmax=1, plotnonfinite=True
+        shap[:, shown], heights, 6, ranks, cmap=colours, vmin=0, vmax=1, plotnonfinite=True
     )
-    dots.set_cmap(dots.get_cmap().with_extremes(bad=RED))
-    ax.figure.colorbar(dots, ax=ax, label="the value's rank (red: missing)", aspect=40)
+    note = " (green: missing)" * bool(ranks.isna().any(axis=None))
+    ax.figure.colorbar(dots, ax=ax, label=f"the value's rank{note}", aspect=40)
     ax.axvline(0, color=GREY, linewidth=0.8)
     name_ticks(ax.yaxis, titles[shown])
     ax.set_ylim(len(shown) - 0.4, -0.6)

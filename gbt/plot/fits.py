@@ -11,7 +11,7 @@ from gbt.data.table import as_matrix, dense_table, is_sparse
 from gbt.data.targets import encode_labels, is_table
 from gbt.kernels.runtime.threads import Crew
 from gbt.objectives.links import LINKS
-from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, short
+from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, low_to_high, short
 
 
 def _stages(model: Any, grid: np.ndarray, rounds: Sequence[int]) -> dict[int, np.ndarray]:
@@ -87,8 +87,11 @@ def plot_fit(
     panels = np.atleast_1d(axes(ax, (3 * len(rounds), 3.1), columns=len(rounds)))
     across, up = np.meshgrid(_span(points[:, 0], 160), _span(points[:, 1], 160))
     many = classes is not None and len(classes) > 2
-    colours = ListedColormap(np.resize(COLOURS, len(classes))) if many else "cividis"
-    scale = {"cmap": colours, "vmin": y.min(), "vmax": y.max()}
+    colours = ListedColormap(np.resize(COLOURS, len(classes))) if many else low_to_high()
+    low, high = y.min(), y.max()
+    if low < 0 < high:  # the colour changes where the sign does
+        low, high = -max(-low, high), max(-low, high)
+    scale = {"cmap": colours, "vmin": low, "vmax": high}
     stages = _stages(model, np.column_stack([across.ravel(), up.ravel()]), rounds)
     for own, (count, fit) in zip(panels, stages.items()):
         own.pcolormesh(

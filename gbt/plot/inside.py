@@ -5,7 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gbt.plot.style import BLUE, GREY, ORANGE, RED, axes, finish, name_ticks, short
+from gbt.plot.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    NEGATIVE,
+    POSITIVE,
+    PURPLE,
+    RED,
+    axes,
+    finish,
+    name_ticks,
+    short,
+)
 
 MOST_POINTS = 4000
 
@@ -25,7 +37,7 @@ def gains(own: pd.DataFrame, exact: pd.DataFrame, title: str, categorical: bool,
     chosen = own["gain"][own["chosen"]]
     own, exact = _best_by_place(own, categorical), _best_by_place(exact, categorical)
     for gain in exact["gain"][exact["place"] == np.inf]:
-        ax.axhline(gain, color=ORANGE, linestyle="--", label="missing against present")
+        ax.axhline(gain, color=PURPLE, linestyle="--", label="missing against present")
     ax.plot(exact["place"], exact["gain"], color=GREY, linewidth=1.2, label="exact gain")
     size = 6 if len(own) < 80 else 2.5
     ax.plot(own["place"], own["gain"], "o", color=BLUE, markersize=size, label="candidates")
@@ -43,10 +55,10 @@ def histogram(
     ax, edges = axes(ax), np.arange(len(node) + 1) - 0.5
     if smaller is not None:
         built = smaller[lane].to_numpy()
-        ax.stairs(built, edges, fill=True, color=ORANGE, alpha=0.8, label="smaller child, built")
+        ax.stairs(built, edges, fill=True, color=GREEN, alpha=0.8, label="smaller child, built")
         rest = node[lane].to_numpy() - built
         ax.stairs(
-            rest, edges, fill=True, color=BLUE, alpha=0.55, label="sibling = node − smaller child"
+            rest, edges, fill=True, color=PURPLE, alpha=0.6, label="sibling = node − smaller child"
         )
     ax.stairs(node[lane], edges, color=ax.xaxis.label.get_color(), linewidth=0.9, label="node")
     low, high = ax.get_ylim()
@@ -69,8 +81,8 @@ def quantiles(
     ax.step(values[shown], (shown + 1) / len(values), ":", where="post", color=GREY, label="rows")
     ax.step(values[shown], reached[shown + 1], where="post", color=BLUE, label="hessian")
     heights = reached[np.searchsorted(values, thresholds, "right")]
-    ax.vlines(thresholds, 0, heights, color=ORANGE, linewidth=0.7)
-    ax.plot(thresholds, heights, "o", color=ORANGE, markersize=4, label="candidates")
+    ax.vlines(thresholds, 0, heights, color=GREEN, linewidth=0.7)
+    ax.plot(thresholds, heights, "o", color=GREEN, markersize=4, label="candidates")
     return finish(ax, short(title), "cumulative share", legend=True)
 
 
@@ -80,7 +92,7 @@ def sample(size: np.ndarray, weights: np.ndarray, ax: Any) -> Any:
     whole = np.isclose(weights, 1)
     kinds = {
         "left out": (weights == 0, GREY, ".", 4),
-        "drawn, and weighted up": ((weights > 0) & ~whole, ORANGE, "^", 22),
+        "drawn, and weighted up": ((weights > 0) & ~whole, GREEN, "^", 22),
         "kept": (whole, BLUE, "o", 12),
     }
     for name, (chosen, colour, marker, area) in kinds.items():
@@ -94,7 +106,7 @@ def sample(size: np.ndarray, weights: np.ndarray, ax: Any) -> Any:
 
 def bars(values: pd.Series, xlabel: str, ax: Any) -> Any:
     ax = axes(ax, (6.4, 1 + 0.28 * len(values)))
-    ax.barh(range(len(values)), values, color=np.where(values < 0, ORANGE, BLUE))
+    ax.barh(range(len(values)), values, color=np.where(values < 0, NEGATIVE, POSITIVE))
     name_ticks(ax.yaxis, values.index)
     ax.set_ylim(len(values) - 0.4, -0.6)
     return finish(ax, xlabel)

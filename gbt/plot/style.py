@@ -14,12 +14,19 @@ BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
 )
 GREY = "#8C8C8C"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]
+NEGATIVE, POSITIVE = ORANGE, BLUE  # in every picture; on a scale, low and high
 DASHES = ["-", "--", "-.", ":"]
 WIDE_FONTS = ("Noto Sans CJK", "PingFang SC", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode")
 
 
 def line_style(k: int) -> dict[str, str]:
     return {"color": COLOURS[k % len(COLOURS)], "linestyle": DASHES[k % len(DASHES)]}
+
+
+def low_to_high(middle: str = "#F4F4F4") -> Any:
+    from matplotlib.colors import LinearSegmentedColormap
+
+    return LinearSegmentedColormap.from_list("low_to_high", [NEGATIVE, middle, POSITIVE])
 
 
 def axes(ax: Any, size: tuple[float, float] = (6.4, 3.8), columns: int = 1) -> Any:

@@ -27,6 +27,15 @@ def gini(sums: Array, size: int) -> float:
     return spread / (left * right * (left + right))
 
 
+def error(sums: Array, size: int) -> float:
+    """The drop in the weight that is misclassified, when each node names its heaviest class."""
+    left = right = both = 0.0
+    for k in range(size):
+        left, right = max(left, sums[k]), max(right, sums[size + k])
+        both = max(both, sums[k] + sums[size + k])
+    return left + right - both
+
+
 @inline
 def _bits(weight: float, ratio: float) -> float:
     return weight * math.log2(ratio) if weight > 0 else 0.0
