@@ -66,6 +66,7 @@ CHECKS: dict[str, Check] = {
     "max_depth": _either([None], _count),
     "max_leaves": _either([None, "auto"], partial(_count, low=2)),
     "min_samples_leaf": _count,
+    "gradient_bits": _either([None], partial(_count, low=2, high=16)),
     "early_stopping_rounds": _either([None], _count),
     "validation_fraction": _either([None], partial(_share, below=True)),
     "max_conflict_rate": partial(check_number, low=0, high=1, below=True),

@@ -49,6 +49,7 @@ class Config(TreeOptions):
     loss: str = "linear"
     outputs: str = "separate"
     leaf: Any = "constant"
+    gradient_bits: int | None = None
     split_method: Any
     criterion: Any
     max_depth: int | None
@@ -91,6 +92,8 @@ class Config(TreeOptions):
             not self.bundling or isinstance(method, Exact) or is_local(method)
         ):
             raise ValueError("max_conflict_rate needs bundling=True and a split_method with bins")
+        if self.gradient_bits and isinstance(self.criterion, Criterion):
+            raise ValueError("gradient_bits cannot be combined with a Criterion")
         if self.votes and self.reg_lambda:
             raise ValueError("reg_lambda has no meaning for a tree of class shares")
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
@@ -126,6 +129,7 @@ class Config(TreeOptions):
         apart = {
             "monotone_constraints": self.monotone_constraints is not None,
             "category_penalty": self.category_penalty,
+            "gradient_bits": self.gradient_bits,
             "a criterion of one G and H: use gbt.Criterion": callable(self.criterion),
         }
         for name in filter(apart.get, apart):
@@ -152,6 +156,7 @@ class Config(TreeOptions):
             max_leaves=int(leaves or MAX_DEPTH),
             scoring=read_criterion(self.criterion, data.n_classes * self.votes),
             custom=self.criterion if isinstance(self.criterion, Criterion) else None,
+            gradient_bits=int(self.gradient_bits or 0),
             redraw=share < 1,
             n_classes=data.n_classes * self.votes,
             monotone=read_monotone(self.monotone_constraints, data.schema),

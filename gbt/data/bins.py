@@ -109,7 +109,8 @@ class Binner:
         other = None
         if len(narrow) < len(groups) or data.schema.categories:
             other = OtherBins(wide, firsts, *self._sparse_rows(cells), starts, rows, cells)
-        bins = Bins(np.empty(narrow.shape[::-1], np.uint8), narrow, other, order, groups)
+        used = (groups["cell_end"] - groups["cell"])[: len(narrow)]
+        bins = Bins(np.empty(narrow.shape[::-1], np.uint8), narrow, other, order, groups, used)
         transpose(narrow, bins.narrow_rows)
         return Binned(layout, bins, groups, self.lossy)
 

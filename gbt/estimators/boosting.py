@@ -19,7 +19,7 @@ from gbt.objectives.queries import Queries
 FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
     min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
     colsample_bynode dropout monotone_constraints interaction_constraints gain_noise
-    category_penalty leaf outputs""".split()
+    category_penalty leaf outputs gradient_bits""".split()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,6 +46,7 @@ class Boosting(Model):
     colsample_bynode: float = 1.0
     dropout: Any = None
     gain_noise: float = 0.0
+    gradient_bits: int | None = None
     monotone_constraints: Any = None
     interaction_constraints: Any = None
     softmax_hessian: str = "diagonal"

@@ -35,6 +35,7 @@ _NAMES = {
     "categorical_features": "categorical_feature cat_features",
     "outputs='shared'": "multi_strategy",
     "leaf=LinearLeaves()": "linear_tree linear_lambda",
+    "gradient_bits": "use_quantized_grad num_grad_quant_bins",
     "missing=0": "zero_as_missing",
     "max_depth": "depth",
     "reg_lambda to shorten steps (a log link caps them)": "max_delta_step poisson_max_delta_step",

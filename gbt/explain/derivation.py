@@ -86,6 +86,12 @@ def derivation(grown: GrownTree, node: int) -> list[Step]:
     else:
         sums = {name: (_shown_g(grown, own), records["H"][own]) for name, own in nodes.items()}
         steps = _newton_steps(sums, grown, gain)
+        if bits := settings.gradient_bits:
+            steps.insert(0, (
+                f"{bits} bits",
+                f"g was rounded at random to multiples of {grown.units[0]:.4g}, and h of "
+                f"{grown.units[1]:.4g}; the values come from the true g and h",
+            ))  # fmt: skip
         noise = 1e-12 * np.abs(records["value"]).max()
         shown = np.where(np.abs(records["value"]) > noise, records["value"], 0.0)
         values = ", ".join(f"{name} {shown[own]:z.5g}" for name, own in nodes.items())

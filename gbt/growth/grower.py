@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gbt.data.bins import Binned
 from gbt.data.dataset import Data
-from gbt.data.presort import Presorted
 from gbt.growth.draws import ColumnDraws
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes
@@ -20,7 +20,7 @@ MakeSplitter = Callable[[Columns, Data, Settings, np.ndarray], Splitter]
 
 
 def local_splitter(columns: Columns, data: Data, settings: Settings, stats: np.ndarray) -> Splitter:
-    kind = SortedSplitter if isinstance(columns, Presorted) else HistogramSplitter
+    kind = HistogramSplitter if isinstance(columns, Binned) else SortedSplitter
     return kind(data, settings, stats)
 
 
@@ -34,6 +34,7 @@ class Grower:
         self.data, self.lanes = source.data, Lanes(source.data, settings)
         self.splitters: dict[type, Splitter] = {}
         self.scored = 0  # the candidates of the last tree
+        self.fixed = source.for_few(settings.colsample_bynode) if settings.redraw else source.fixed
 
     def grow(self, problem: Problem, rate: float = 1.0, output: int = 0) -> Tree:
         """Fit one tree, whose leaf values are `rate` times their weights."""
@@ -60,14 +61,21 @@ class Grower:
             raise ValueError(
                 f"the criterion raised an error, or gave NaN or infinity, for {faults} candidates"
             )
-        return splitter.finish(first, rate, output)
+        tree = splitter.finish(first, rate, output)
+        return self.with_true_leaves(tree, rate) if settings.gradient_bits else tree
+
+    def with_true_leaves(self, tree: Tree, rate: float) -> Tree:
+        leaves, splitter = np.flatnonzero(tree.nodes["left"] < 0), self.splitter
+        weights = self.lanes.rounding.true_weights(splitter.rows.spans[leaves], splitter.rows.order)
+        bounds = splitter.growth.nodes[leaves]
+        return tree.with_values(rate * weights.clip(bounds["lower"], bounds["upper"]))
 
     def start(self, problem: Problem, output: int) -> Splitter:
         """Hand a splitter this tree's columns and rows."""
         root = self.lanes.fill(problem, output)
         if self.settings is not self.lanes.settings:
             self.settings, self.splitters = self.lanes.settings, {}
-        columns = self.source.fixed or self.source.columns(
+        columns = self.fixed or self.source.columns(
             self.lanes.drawn_h(problem.sample.rows), {"g": problem.g, "h": problem.h, **problem.now}
         )
         if type(columns) not in self.splitters:

@@ -11,8 +11,8 @@ from gbt.growth.lanes import aligned
 from gbt.growth.settings import Sample
 from gbt.growth.splitter import NO_NODES, PAD, Splitter, new_rows
 from gbt.kernels.data.fixed_point import copy_rows
-from gbt.kernels.records import BUILD, PARTITION, SPARSE, Rows
-from gbt.kernels.search.histogram import BLOCK_COLUMNS
+from gbt.kernels.records import BUILD, NARROW_CELLS, PARTITION, SPARSE, Rows
+from gbt.kernels.search.histogram import BLOCK_COLUMNS, PACKED_ROWS, Packing
 from gbt.kernels.search.histogram_step import STATE, Pool, histogram_step
 from gbt.kernels.search.nodes import add_leaves
 from gbt.model.tree import Tree
@@ -63,13 +63,23 @@ class HistogramSplitter(Splitter):
             partial=self.pool.partial if reuse else aligned((row_tasks, cells, lanes)),
             partial_of=np.empty(row_tasks, np.int64),
             identity=np.arange(widest),
+            packing=self._packing(),
         )
         self.sides = np.empty((tasks, widest + 8 * PAD), np.uint8)
         self.lefts = np.empty((tasks, self.batch + PAD), np.int64)
         self.all_slots, self.state = np.arange(slots)[::-1].copy(), self.pool.state[0]
         self.state["rows_to_share"] = self._rows_to_share()
         self.state["rows_to_deal"] = SHARED_PARTITION if tasks > 1 else NEVER
-        self.variant = self.bins.other and self.bins.other.wide_rows.itemsize
+        other = self.bins.other
+        self.variant = other and other.wide_rows.itemsize, self.pool.packing is None
+
+    def _packing(self) -> Packing | None:
+        most_rows = (2**16 - 1) >> (self.settings.gradient_bits or 16)
+        if most_rows < PACKED_ROWS or self.settings.lanes > 2:
+            return None
+        return Packing(
+            np.zeros((self.tasks, BLOCK_COLUMNS * NARROW_CELLS + 32), np.int32), most_rows
+        )
 
     def _rows_to_share(self) -> int:
         """From how many rows on the tasks share out rows, and not columns.

@@ -10,6 +10,7 @@ from gbt.core.sums import Quantiser, group_sums
 from gbt.data.dataset import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.criteria import over_statistics
+from gbt.growth.quantised import Rounding
 from gbt.growth.settings import Problem, Root, Settings
 from gbt.kernels.records import COUNT, STATISTICS, G, H
 
@@ -83,7 +84,11 @@ class Lanes:
             pair = np.zeros((len(g), 2), np.int64)
             (total, _), (unit, *_) = self.quantisers[output, lane](column, h, weights, rows, pair)
             stats[:, lane], own_lanes[lane] = pair[:, G], (total, unit)
-        totals, units = self.quantisers[output](g, h, weights, rows, stats)
+        if self.settings.gradient_bits:
+            self.rounding = Rounding(self.data, self.settings, problem)
+            totals, units = self.rounding.fill(stats)
+        else:
+            totals, units = self.quantisers[output](g, h, weights, rows, stats)
         root = Root(totals, [units[G], *[units[H]] * (width - 1)], units[2], n_h)
         if width > COUNT:
             others = np.zeros(width, np.int64)

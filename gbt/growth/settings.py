@@ -46,6 +46,7 @@ class Settings(TreeOptions):
     max_depth: int
     max_leaves: int
     scoring: Scoring
+    gradient_bits: int  # or 0
     redraw: bool  # a node that finds no split draws more columns
     n_classes: int  # for a tree that predicts all classes at once, and otherwise 0
     monotone: np.ndarray | None  # [feature] -1, 0 or 1

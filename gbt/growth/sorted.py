@@ -6,33 +6,46 @@ import numpy as np
 
 from gbt.data.layout import cell_counts
 from gbt.data.presort import Presorted
+from gbt.data.ranked import Ranked
 from gbt.growth.splitter import PAD, Splitter, resized
-from gbt.kernels.search.entries import Workspace
+from gbt.kernels.data.sorting import DIGITS
+from gbt.kernels.search.entries import Classes, Unsorted, Workspace
 from gbt.kernels.search.sorted_step import sorted_step
 
 
 class SortedSplitter(Splitter):
     """Each task owns a shard: neighbouring features with an equal share of the entries."""
 
-    def load(self, columns: Presorted) -> None:
+    def load(self, columns: Presorted | Ranked) -> None:
         super().load(columns)
         self.rules["local_bins"] = columns.local_bins
-        starts, tasks, n_rows = columns.starts, self.tasks, self.data.n_rows
+        tasks, n_rows, unsorted, classes = self.tasks, self.data.n_rows, None, None
+        if isinstance(columns, Ranked):
+            entries, starts = np.empty(0, np.int64), np.zeros(len(columns.ranks) + 1, np.int64)
+            unsorted = Unsorted(columns.ranks, np.empty((tasks, 3, n_rows + DIGITS), np.int64))
+        else:
+            entries, starts = columns.entries, columns.starts
+        if self.settings.scoring.slope and self.settings.n_classes > 2:
+            space = np.empty((tasks, n_rows + PAD)), np.empty((tasks, self.settings.lanes + PAD))
+            classes = Classes(self.data.y[0].astype(np.int32), *space)
+        self.variant = unsorted and unsorted.ranks.itemsize, classes is None
         middles = (starts[:-1] + starts[1:]) // 2
         shard_of = np.minimum(middles * tasks // max(starts[-1], 1), tasks - 1)
         shards = starts[np.searchsorted(shard_of, np.arange(tasks + 1))]
         buckets = int(cell_counts(self.layout.features).max()) + PAD
         self.work = Workspace(
-            presorted=columns.entries,
+            presorted=entries,
             shards=shards,
             shard_of=shard_of,
             widths=np.bincount(shard_of, minlength=tasks),
-            entries=np.empty((2, len(columns.entries)), np.int64),
+            entries=np.empty((2, len(entries)), np.int64),
             spans=np.zeros((len(self.growth.nodes), tasks, 2), np.int64),
             side=np.zeros(n_rows, np.uint8),
             buckets=np.empty((tasks, buckets, self.settings.lanes), np.int64),
             bins=np.empty((tasks, buckets), np.int64),
             cuts=np.empty((tasks, min(columns.local_bins, buckets) + PAD), np.int64),
+            unsorted=unsorted,
+            classes=classes,
         )
 
     def reserve(self, capacity: int) -> None:
@@ -51,5 +64,5 @@ class SortedSplitter(Splitter):
         search = self.search
         sorted_step.unchecked(
             phases, parents, nodes, drawn, self.growth, search, self.stats, self.rows, self.work,
-            variant=(search.categories is None, search.ledger is None),
+            variant=(self.variant, search.categories is None, search.ledger is None),
         )  # fmt: skip

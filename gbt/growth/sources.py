@@ -10,6 +10,7 @@ import numpy as np
 
 from gbt.core.limits import MAX_BINS
 from gbt.core.part import Part
+from gbt.data import ranked
 from gbt.data.bins import Binned, Binner
 from gbt.data.dataset import Data
 from gbt.data.edges import Edges, category_thresholds, choose_edges, quantile_thresholds
@@ -21,7 +22,8 @@ from gbt.growth.methods import Approx, Exact, Hist, Proposer, is_local
 from gbt.kernels.data.proposals import propose_globally, weigh_column
 from gbt.kernels.runtime.threads import team
 
-Columns = Binned | Presorted
+Columns = Binned | Presorted | ranked.Ranked
+FEW_COLUMNS = 1 / 8  # with this share, sorting them in each node beats handing all of them on
 MANY_CELLS = 2**20
 SUMMARY_SIZE = 8  # a machine sends this many times as many values as there are candidates
 
@@ -63,6 +65,21 @@ class Source:
         binner = Binner(self.data, self.reader, self.bundling, self.conflict_rate)
         self.bundles = binner.bundles
         return binner
+
+    @cached_property
+    def ranked(self) -> ranked.Ranked | None:
+        if isinstance(self.fixed, Binned):
+            return ranked.from_bins(self.fixed)
+        return (
+            ranked.from_sorted(self.fixed, self.data.n_rows)
+            if isinstance(self.fixed, Presorted)
+            else None
+        )
+
+    def for_few(self, share: float) -> Columns | None:
+        """`fixed`, or the same columns in a form that suits nodes that draw only a share."""
+        pays = isinstance(self.fixed, Binned) or share <= FEW_COLUMNS
+        return (self.ranked if pays else None) or self.fixed
 
     def _fix(self, few: int, propose: Callable[..., np.ndarray]) -> None:
         self.fixed = self._cut(choose_edges(self.data, self.reader, few, propose))

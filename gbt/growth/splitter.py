@@ -9,6 +9,7 @@ from gbt.data.layout import Layout, cell_counts
 from gbt.growth.settings import Problem, Root, Sample, Settings
 from gbt.kernels import records
 from gbt.kernels.data.fixed_point import copy_rows
+from gbt.kernels.data.sorting import DIGITS
 from gbt.kernels.records import BEST, CLOSE, OPEN, PARTITION, SEARCH, STATISTICS, Growth, Rows
 from gbt.kernels.runtime.threads import team
 from gbt.kernels.search.nodes import add_leaves, write_tree
@@ -77,8 +78,9 @@ class Splitter:
         self.ranks = np.zeros(len(self.layout.values) * is_level, np.int64)
         space = tasks, self.most_categories + PAD
         categories = records.Categories(
-            self.ranks, np.zeros(space), np.zeros((*space, lanes), np.int64), np.zeros(space, "i8")
-        )
+            self.ranks, np.zeros(space), np.zeros((*space, lanes), np.int64), np.zeros(space, "i8"),
+            spare=np.empty((tasks, 3, space[1] + DIGITS), np.int64),
+        )  # fmt: skip
         self.search = records.Search(
             rules, features, units=np.zeros(lanes), best=best,
             running=np.zeros((tasks, lanes + PAD), np.int64),

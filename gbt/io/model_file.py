@@ -1,5 +1,7 @@
 """gbt's own model file: versioned JSON with no code in it (see docs/model-file.md)."""
 
+import base64
+import binascii
 import json
 import os
 import shutil
@@ -23,14 +25,20 @@ VERSION = 2
 INTEGERS = ("feature", "left", "missing_left", "categories", "n")
 PLAIN = ("base", "combine", "link", "seed", "best", "bundles", "extras", "has_offset")
 FLOATS = ("threshold", "gain", "G", "H", "value")
+MOST_LISTED = 20_000  # nodes. A larger model packs them, since writing numbers as text is slow
+PACKED = TREE_NODE.newbyteorder("<")
 Document = dict[str, Any]
 Encode = Callable[[Any], Any]  # `encode` for a file, and `keep` for a pickle
 
 
-def _tree_document(tree: Tree) -> Document:
+def _tree_document(tree: Tree, packed: bool) -> Document:
+    if packed:
+        nodes = {"nodes": base64.b64encode(tree.nodes.astype(PACKED, copy=False)).decode()}
+    else:
+        nodes = {name: tree.nodes[name] for name in INTEGERS + FLOATS}
     return {
         "output": tree.output,
-        **{name: tree.nodes[name] for name in INTEGERS + FLOATS},
+        **nodes,
         "sets": [tree.set_codes(n).tolist() for n in np.flatnonzero(tree.nodes["categories"] >= 0)],
         "votes": tree.votes,
         **({"vector": True} if tree.vector else {}),
@@ -38,12 +46,20 @@ def _tree_document(tree: Tree) -> Document:
     }
 
 
-def _read_tree(document: Document, schema: Schema) -> Tree:
+def _read_nodes(document: Document) -> np.ndarray:
+    if "nodes" in document:
+        raw = binascii.a2b_base64(document["nodes"], strict_mode=True)
+        return np.frombuffer(raw, PACKED).astype(TREE_NODE, copy=False)
     nodes = np.empty(len(document["left"]), TREE_NODE)
     for name in INTEGERS + FLOATS:
         values = (integers if name in INTEGERS else floats)(document[name])
         require(values.shape == nodes.shape, f"a tree's {name} has the wrong length")
         nodes[name] = values
+    return nodes
+
+
+def _read_tree(document: Document, schema: Schema) -> Tree:
+    nodes = _read_nodes(document)
     sets = pack_sets([integers(own) for own in document["sets"]], schema)
     votes = None if document["votes"] is None else floats(document["votes"])
     tree = Tree(
@@ -57,14 +73,14 @@ def _read_tree(document: Document, schema: Schema) -> Tree:
     )
 
 
-def _round_document(own: Round, setups: dict[Any, int]) -> Document:
+def _round_document(own: Round, setups: dict[Any, int], packed: bool) -> Document:
     plain = ("weight", "shrink", "error", "rate", "next_rate", "seconds", "scored", "dropped")
     return {
         **{name: encode(getattr(own, name)) for name in plain},
         "setup": setups.get(own.setup),
         "metrics": {name: encode(value) for name, value in own.metrics.items()},
         "linear": own.linear,
-        "trees": [_tree_document(tree) for tree in own.trees],
+        "trees": [_tree_document(tree, packed) for tree in own.trees],
     }
 
 
@@ -126,6 +142,7 @@ def _ensemble_document(ensemble: Ensemble, encode: Encode) -> Document:
             raise ValueError(f"the column name {name!r} cannot be saved: make it text")
     used: Any = dict.fromkeys(own.setup for own in ensemble.rounds if own.setup is not None)
     setups = {setup: place for place, setup in enumerate(used)}
+    packed = sum(len(tree.nodes) for tree in ensemble.trees) > MOST_LISTED
     return {
         "columns": {
             "names": encode(schema.names),
@@ -138,7 +155,7 @@ def _ensemble_document(ensemble: Ensemble, encode: Encode) -> Document:
         "classes": _optional(lambda classes: _classes_document(classes, encode), ensemble.classes),
         **{name: getattr(ensemble, name) for name in PLAIN},
         "setups": [vars(own) | {"params": _params_document(own.params, encode)} for own in setups],
-        "rounds": [_round_document(own, setups) for own in ensemble.rounds],
+        "rounds": [_round_document(own, setups, packed) for own in ensemble.rounds],
     }
 
 

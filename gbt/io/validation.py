@@ -8,7 +8,9 @@ import numpy as np
 
 from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
 from gbt.data import columns
+from gbt.data.layout import ragged_range
 from gbt.data.schema import Schema
+from gbt.kernels.records import TREE_NODE
 from gbt.model.ensemble import MEAN, MEDIAN, SUM, Ensemble, Round
 from gbt.model.tree import NO_SETS, Tree
 from gbt.objectives import links
@@ -59,36 +61,43 @@ def _check_schema(schema: Schema) -> None:
         )
 
 
-def _check_tree(tree: Tree, categorical: np.ndarray, n_outputs: int, votes: bool) -> None:
-    nodes, size = tree.nodes, len(tree.nodes)
-    inner = np.flatnonzero(nodes["left"] >= 0)
+def _check_trees(trees: list[Tree], categorical: np.ndarray, n_outputs: int, votes: bool) -> None:
+    """All at once, with their nodes end to end."""
+    for tree in trees:
+        width, size = n_outputs if votes else 1, len(tree.nodes)
+        require(tree.vector == trees[0].vector, "its trees are of two kinds")
+        require(tree.values.shape == (size, width), "a tree has the wrong number of values")
+        require(0 <= tree.output <= n_outputs - width, "a tree's class is out of range")
+        require(size, "a tree has no nodes")
+    nodes = np.frombuffer(b"".join(tree.nodes.data for tree in trees), TREE_NODE)
+    sizes, n_sets = np.array([(len(tree.nodes), len(tree.sets)) for tree in trees]).T
+    is_inner = nodes["left"] >= 0
+    inner, owner = np.flatnonzero(is_inner), np.repeat(np.arange(len(trees)), sizes)[is_inner]
     left, features, sets = (nodes[name][inner] for name in ("left", "feature", "categories"))
-    require(size and (left < size - 1).all(), "a child index is out of range")
-    require((left > inner).all(), "a tree has a cycle")
+    roots = sizes.cumsum() - sizes
+    require((left < sizes[owner] - 1).all(), "a child index is out of range")
+    require((left + roots[owner] > inner).all(), "a tree has a cycle")
+    arrivals = np.concatenate([roots, left + roots[owner], left + roots[owner] + 1])
     require(
-        np.array_equal(np.sort(left), np.arange(1, size, 2)) and size % 2,
-        "a node does not have one parent",
+        (np.bincount(arrivals, minlength=len(nodes)) == 1).all(), "a node does not have one parent"
     )
     require(((features >= 0) & (features < len(categorical))).all(), "a feature is out of range")
-    leaves = nodes[nodes["left"] < 0]
     require(
-        all((leaves[name] == -1).all() for name in ("left", "feature", "categories")),
+        all((is_inner | (nodes[name] == -1)).all() for name in ("left", "feature", "categories")),
         "a leaf has a split",
     )
-    require(np.isin(nodes["missing_left"], [0, 1]).all(), "a default direction is not 0 or 1")
+    require(not (nodes["missing_left"] >> 1).any(), "a default direction is not 0 or 1")
     require(np.array_equal(sets >= 0, categorical[features]), "a split does not suit its column")
     require(
-        np.array_equal(sets[sets >= 0], np.arange(len(tree.sets))), "a category set is out of range"
+        np.array_equal(np.bincount(owner[sets >= 0], minlength=len(trees)), n_sets)
+        and np.array_equal(sets[sets >= 0], ragged_range(0 * n_sets, n_sets)),
+        "a category set is out of range",
     )
-    require((np.abs(tree.values) <= LARGEST).all(), "a leaf's value is not finite, or too large")
+    values = np.concatenate([tree.values for tree in trees])
+    require((np.abs(values) <= LARGEST).all(), "a leaf's value is not finite, or too large")
     require(
         ((nodes["H"] >= 0) & (nodes["H"] <= LARGEST) & (nodes["n"] >= 0)).all(), "a cover is faulty"
     )
-    require(
-        tree.values.shape == (size, n_outputs if votes else 1),
-        "a tree has the wrong number of values",
-    )
-    require(0 <= tree.output <= n_outputs - tree.values.shape[1], "a tree's class is out of range")
 
 
 def _check_round(own: Round, index: int, ensemble: Ensemble) -> None:
@@ -150,9 +159,8 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
     categorical = np.array(schema.kinds) == columns.CATEGORY
     for index, own in enumerate(ensemble.rounds):
         _check_round(own, index, ensemble)
-        for tree in own.trees:
-            require(tree.vector == ensemble.rounds[0].trees[0].vector, "its trees are of two kinds")
-            _check_tree(tree, categorical, len(base), tree.vector or link in ("shares", "samme"))
+    if trees := [tree for done in ensemble.rounds for tree in done.trees]:
+        _check_trees(trees, categorical, len(base), trees[0].vector or link in ("shares", "samme"))
     return ensemble
 
 

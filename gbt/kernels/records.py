@@ -114,6 +114,7 @@ class Bins(NamedTuple):
     other: OtherBins | None  # None, here and below, leaves its branches uncompiled
     order: Array  # features in the order of their cells
     blocks: Array  # BLOCK
+    used: Array  # [narrow column] how many of its cells
 
 
 class Growth(NamedTuple):
@@ -147,6 +148,7 @@ class Categories(NamedTuple):
     keys: Array  # [task, place] what they are sorted by,
     buckets: Array  # [task, place, lane] their sums in that order,
     bins: Array  # [task, place] and which they are
+    spare: Array  # [task, 3, :] for sorting
 
 
 class Ledger(NamedTuple):

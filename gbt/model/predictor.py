@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.threads import team
-from gbt.kernels.score.predict import CATEGORY, TILE, Forest, Terms, pack_trees, predict
+from gbt.kernels.score.predict import CATEGORY, TESTS, TILE, Forest, Terms, pack_trees, predict
 
 if TYPE_CHECKING:
     from gbt.model.tree import Tree
@@ -63,6 +63,7 @@ class Predictor:
             swept=np.zeros(len(trees), np.int64),
             steps=np.zeros(len(trees), np.int64),
             has_sets=np.zeros(len(trees), bool),
+            tables=np.empty((len(trees), 1 + TESTS + 2**TESTS), np.int16),
             outputs=np.array([tree.output for tree in trees], np.int64),
             slots=np.empty(len(nodes), np.uint32),
             keys=np.empty(len(nodes), np.int64),

@@ -2,8 +2,8 @@
 
 from gbt.kernels.data.table import TILE, dense_value
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Table
-from gbt.kernels.runtime.arrays import Array, Record, fill, prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import pack, unpack
+from gbt.kernels.runtime.arrays import Array, Record, prange, share, signed, u
+from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop
 
 
@@ -11,16 +11,21 @@ from gbt.kernels.runtime.jit import inline, kernel, loop
 def find_cells(values: Array, feature: Record, edges: Array, cells: Array) -> None:
     """For each value, the first of the feature's cells whose upper edge is not below it.
 
-    All the binary searches advance together, so none waits for its own last comparison.
+    All the binary searches advance together, so none waits for its own last comparison. A step
+    shifts the comparison's bit: the compiler would turn any choice into a branch.
     """
-    size, first, missing = feature.size, feature.first, feature.first + feature.missing
-    fill(cells[: len(values)], first)
-    while size > 1:
-        half = size >> 1
-        probe = edges[half - 1 :]
+    first, missing, shift = feature.first, feature.first + feature.missing, 0
+    while 2 << shift < feature.size:
+        shift += 1
+    rest = feature.size - (1 << shift)  # one uneven step leaves a power of two
+    edge = edges[first + max(rest, 1) - 1]
+    for k in range(len(values)):
+        cells[k] = first + rest * (edge < values[k])
+    while shift:
+        shift -= 1
+        probe = edges[(1 << shift) - 1 :]
         for k in range(len(values)):
-            cells[k] += half * (probe[cells[k]] < values[k])
-        size -= half
+            cells[k] += signed(look_up(probe, signed(cells[k])) < values[k]) << shift
     for k in range(len(values)):
         cells[k] = cells[k] if values[k] == values[k] else missing
 
@@ -47,6 +52,11 @@ def bin_rows(
             for k in range(size):
                 own_values[k] = dense_value(table, low + k, f)
             find_cells(own_values[:size], features[f], edges, own_cells)
+            if features[f].storage == NARROW:  # as `_store` does, but in whole vectors
+                codes = narrow[features[f].column, low : low + size]
+                for k in range(size):
+                    codes[k] = own_cells[k] & (NARROW_CELLS - 1)
+                continue
             for k in range(size):
                 _store(features[f], low + k, own_cells[k], narrow, wide, firsts)
 

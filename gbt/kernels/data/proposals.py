@@ -4,7 +4,7 @@ import numpy as np
 
 from gbt.kernels.data.quantiles import choose_cuts, midpoint
 from gbt.kernels.records import ROW
-from gbt.kernels.runtime.arrays import Array, Record, prange, signed, u
+from gbt.kernels.runtime.arrays import Array, Record, fill, prange, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
 from gbt.kernels.runtime.jit import kernel, loop
 
@@ -14,14 +14,16 @@ AHEAD = 32  # how many entries ahead to prefetch a row's h
 @loop
 def weigh_bins(entries: Array, feature: Record, h: Array, total: int, weights: Array) -> None:
     """weights[bin] = Σ h over the rows that have the bin's value."""
-    for b in range(feature.size + 1):
-        weights[b] = 0
-    rest, last, first = total, len(entries) - 1, feature.first
+    rest, last, first, previous, run = total, len(entries) - 1, feature.first, -1, 0
+    if feature.implied >= 0 or feature.categorical or not len(entries):  # some bins have no entry
+        fill(weights[: feature.size + 1], 0)
+    weights[0] = 0
     for k in range(len(entries)):
         prefetch(h, entries[u(min(k + AHEAD, last))] & ROW)
-        own = h[u(entries[k] & ROW)]
-        weights[u((entries[k] >> 32) - first)] += own
-        rest -= own
+        prefetch(entries, k + 8 * AHEAD)
+        cell, added = entries[k] >> 32, h[u(entries[k] & ROW)]
+        run, previous, rest = (run & -signed(cell == previous)) + added, cell, rest - added
+        weights[u(cell - first)] = run
     if feature.implied >= 0:
         weights[feature.implied] += rest
 
@@ -36,13 +38,18 @@ def _propose(
     values: Array, weights: Array, kept: Array, cuts: Array, n_bins: int, edges: Array
 ) -> None:
     size = 0
-    for b in range(len(values)):  # a value whose rows were not drawn has no say
+    for b in range(len(values)):
+        size += weights[b] != 0
+    is_whole, size = size == len(values), size * (size == len(values))
+    for b in range(size, len(values)):  # a value whose rows were not drawn has no say
         kept[u(size)], weights[u(size)] = b, weights[b]
         size += weights[b] != 0
     count = choose_cuts(weights[:size], n_bins, cuts)
     for k in range(len(edges)):
         edges[k] = np.inf
-        if k < count:
+        if k < count and is_whole:
+            edges[k] = midpoint(values[cuts[k]], values[cuts[k] + 1])
+        elif k < count:
             edges[k] = midpoint(values[kept[cuts[k]]], values[kept[cuts[k] + 1]])
 
 

@@ -20,16 +20,21 @@ def choose_cuts(weights: Array, n_bins: int, cuts: Array) -> int:
     With no more values than bins, each has its own. Otherwise a value that outweighs a fair
     share is set apart, and the others share the remaining bins evenly.
     """
-    size, total = len(weights), 0
+    size, total, largest = len(weights), 0, 0
     for k in range(size):
-        total += weights[k]
+        total, largest = total + weights[k], max(largest, weights[k])
     heavy, light_weight, light_bins = total / n_bins, total, n_bins
-    for k in range(size):
+    for k in range(size if largest >= heavy else 0):
         if weights[k] >= heavy:
             light_weight, light_bins = light_weight - weights[k], light_bins - 1
-    count, run, fair = 0, 0, light_weight / max(light_bins, 1)
-    for k in range(size - 1):
-        this, following = weights[k], weights[u(k + 1)]
+    count, run, fair, k = 0, 0, light_weight / max(light_bins, 1), -1
+    while k + 2 < size:
+        k += 1
+        # Pass over values that cannot end a run, in integers alone.
+        short, few = int(0.99 * fair) - largest, size - (n_bins - count) - 1
+        while largest < heavy and run + largest < short and k < min(few, size - 2):
+            run, k = run + weights[u(k)], k + 1
+        this, following = weights[u(k)], weights[u(k + 1)]
         run += this if this < heavy else 0
         plenty = size - k <= n_bins - count
         if plenty or max(this, following) >= heavy or run + 0.5 * following >= fair:

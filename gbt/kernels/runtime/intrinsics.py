@@ -62,6 +62,23 @@ def four_bytes(typing: Any, source: Any, at: Any) -> Any:
     return types.int64(source, types.int64), generate
 
 
+@intrinsic
+def look_up(typing: Any, source: Any, at: Any) -> Any:
+    """`source.flat[at]`, in a loop that must not be vectorised.
+
+    The compiler would make it a gather, which on many CPUs is several times slower than loads.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, args[1], array.nitems)
+        place = builder.gep(array.data, [args[1]])
+        return builder.load_atomic(place, "unordered", source.dtype.bitwidth // 8)
+
+    return source.dtype(source, types.int64), generate
+
+
 class Packed(types.Type):
     """The address of a tuple on the stack."""
 
@@ -147,6 +164,7 @@ STAND_INS = [
     (add_pair, _add_pair),
     (prefetch, lambda source, at: None),
     (four_bytes, lambda source, at: np.int64(source.ravel()[at : at + 4].view("<u4")[0])),
+    (look_up, lambda source, at: source.ravel()[at]),
     (pack, lambda *values: values),
     (unpack, lambda packed: packed),
     (float_bits, lambda value: np.float64(value).view(np.int64)),

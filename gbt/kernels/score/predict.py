@@ -13,12 +13,13 @@ from gbt.kernels.data.selection import LAST, sort_key
 from gbt.kernels.data.table import any_value, dense_value
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import Array, fill, prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import pack, unpack
+from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop, slow_kernel
 
 TILE = 64
 SWEPT = 7  # so many of a tree's first nodes hold enough rows for `_sweep` to pay
 SHALLOW = 4  # for so many steps, asking whether all the rows have arrived does not pay
+TESTS = 8  # a tree of no more distinct tests, such as an oblivious one, gets a table
 MISSING_LOW, MISSING_HIGH, CATEGORY = range(3)  # the ways to read a feature
 
 
@@ -30,6 +31,7 @@ class Forest(NamedTuple):
     swept: Array  # [tree] how many of its first nodes are swept,
     steps: Array  # [tree] and the most steps that a row has left after them
     has_sets: Array  # [tree] whether it splits on categories
+    tables: Array  # [tree, :] its count of tests or -1, a node with each, and the leaf by answers
     outputs: Array  # [tree] the first score that it adds to
     slots: Array  # [node] the slot that it reads, times TILE
     keys: Array  # [node] its threshold's key, or where its bits start in `right_sets`
@@ -103,7 +105,7 @@ def load_tile(
 
 @inline
 def goes_right(forest: Forest, node: int, tile: Array, i: int, has_sets: bool) -> int:
-    key = tile[u(forest.slots[node] + i)]
+    key = look_up(tile, forest.slots[node] + i)
     if not has_sets:
         return int(key > forest.keys[node])
     is_set = forest.slots[node] >= forest.first_set_slot
@@ -136,6 +138,48 @@ def _descend(forest: Forest, tree: int, tile: Array, at: Array, has_sets: bool) 
 
 
 @inline
+def _answer_all(forest: Forest, table: Array, root: int, tile: Array, at: Array) -> None:
+    """A shortcut: every row takes every test, as whole vectors, and its answers name its leaf."""
+    fill(at, 0)
+    for j in range(table[0]):
+        node = root + table[1 + j]
+        keys, key, bit = tile[forest.slots[node] :], forest.keys[node], np.uint32(1 << j)
+        for i in range(len(at)):
+            at[i] |= np.uint32(0 - (keys[i] > key)) & bit
+    for i in range(len(at)):
+        at[i] = root + look_up(table, 1 + TESTS + signed(at[i]))
+
+
+@inline
+def _test_of(forest: Forest, table: Array, root: int, node: int) -> int:
+    """Its place among the table's tests, or their count."""
+    j = 0
+    while j < table[0] and (
+        forest.slots[root + table[1 + j]] != forest.slots[node]
+        or forest.keys[root + table[1 + j]] != forest.keys[node]
+    ):
+        j += 1
+    return j
+
+
+@loop
+def _tabulate(forest: Forest, table: Array, root: int, end: int) -> None:
+    table[0] = 0
+    for node in range(root, end):
+        if forest.lefts[node] != node and _test_of(forest, table, root, node) == table[0]:
+            if table[0] == TESTS:
+                table[0] = -1
+                return
+            table[1 + table[0]] = node - root
+            table[0] += 1
+    for answers in range(1 << table[0]):
+        node = root
+        while forest.lefts[node] != node:
+            node = forest.lefts[node] + ((answers >> _test_of(forest, table, root, node)) & 1)
+        table[1 + TESTS + answers] = node - root
+
+
+@inline
 def _all_in_leaves(forest: Forest, at: Array) -> bool:
     i = 0
     while i < len(at) and forest.lefts[u(at[i])] == at[i]:
@@ -153,7 +197,9 @@ def _predict(
         at = nodes[task, : min(TILE, high - start)]
         load_tile(table, forest, start, len(at), start - TILE if start > low else -1, tile)
         for tree in range(len(forest.depths)):
-            if forest.has_sets[tree]:
+            if forest.tables[tree, 0] >= 0:
+                _answer_all(forest, forest.tables[tree], forest.roots[tree], tile, at)
+            elif forest.has_sets[tree]:
                 _descend(forest, tree, tile, at, True)
             else:
                 _descend(forest, tree, tile, at, False)
@@ -164,7 +210,7 @@ def _predict(
             for j in range(forest.values.shape[1]):
                 out, weight = score[forest.outputs[tree] + j, start:], weights[tree]
                 for i in range(len(at)):
-                    out[i] += weight * forest.values[u(at[i]), j]
+                    out[i] += weight * look_up(forest.values, at[i] * forest.values.shape[1] + j)
                 if terms is not None:
                     for i in range(len(at)):
                         out[i] += weight * linear_part(table, terms, u(at[i]), start + i)
@@ -206,3 +252,6 @@ def pack_trees(nodes: Array, set_starts: Array, depth: Array, forest: Forest) ->
                 # Only an imported tree has a NaN threshold: no present value goes left.
                 forest.keys[i] = to_key(node.threshold, MISSING_LOW, 0)
             forest.slots[i] = forest.feature_slots[node.feature, kind] * TILE
+        forest.tables[tree, 0] = -1
+        if not forest.has_sets[tree] and forest.roots[tree + 1] - root < 2**15:
+            _tabulate(forest, forest.tables[tree], root, forest.roots[tree + 1])

@@ -9,18 +9,34 @@ features in order, and through each feature's values in order:
 Each task owns a shard. A node is one range of every shard, and a stable partition into a second
 buffer keeps both children sorted. A sparse column has no entries for its zeros, so they cost
 nothing.
+
+A forest's node that draws few of the columns sorts those itself, and then no entries are handed on.
 """
 
 from typing import NamedTuple
 
+from gbt.kernels.data.sorting import sort_entries
 from gbt.kernels.records import ROW, Growth, Rows
 from gbt.kernels.runtime.arrays import Array, Record, copy, signed, u
-from gbt.kernels.runtime.intrinsics import prefetch
+from gbt.kernels.runtime.intrinsics import look_up, prefetch
 from gbt.kernels.runtime.jit import inline, loop, view
 from gbt.kernels.search.nodes import goes_left
 
 AHEAD = 32  # how many entries ahead to prefetch a row's statistics,
 STREAM = 128  # and the entries themselves
+
+
+class Unsorted(NamedTuple):
+    ranks: Array  # [feature, row] its bin
+    spare: Array  # [task, 3, :]
+
+
+class Classes(NamedTuple):
+    """For `gini_screen`."""
+
+    of_row: Array
+    ceilings: Array  # [task, entry]
+    left: Array  # [task, class]
 
 
 class Workspace(NamedTuple):
@@ -34,6 +50,8 @@ class Workspace(NamedTuple):
     buckets: Array  # [task, bucket, lane]
     bins: Array  # [task, bucket]
     cuts: Array  # [task, :] for local proposals
+    unsorted: Unsorted | None
+    classes: Classes | None
 
 
 @inline
@@ -59,10 +77,21 @@ def entries_of(growth: Growth, rows: Rows, work: Workspace, node: int, shard: in
 
 
 @loop
+def sort_column(ranks: Array, feature: Record, rows: Array, spare: Array) -> None:
+    """Write the entries of some rows in one feature to `spare[0]`."""
+    entries = spare[0, : len(rows)]
+    for k in range(len(rows)):
+        entries[k] = signed(look_up(ranks, signed(rows[k]))) << 32 | rows[k]
+    sort_entries(entries, spare[1], spare[2], feature.size - (feature.missing < 0))
+    for k in range(len(rows)):
+        entries[k] += feature.first << 32
+
+
+@loop
 def count_lefts(source: Array, side: Array) -> int:
     count = 0
     for k in range(len(source)):
-        count += side[u(source[k] & ROW)]
+        count += look_up(side, source[k] & ROW)
     return count
 
 
@@ -81,14 +110,21 @@ def divide(source: Array, target: Array, side: Array, n_left: int) -> None:
 
 
 @loop
-def split_rows(node: int, growth: Growth, features: Array, rows: Rows, work: Workspace) -> None:
+def split_rows(
+    node: int, growth: Growth, features: Array, rows: Rows, work: Workspace,
+    unsorted: Unsorted | None,
+) -> None:  # fmt: skip
     """Mark the side of each of a node's rows, and hand the rows to its children."""
     split, members = growth.splits[node], growth.members[node]
     feature = features[split.feature]
     entries = entries_of(growth, rows, work, node, work.shard_of[split.feature])
     start, stop = rows.spans[node, 0], rows.spans[node, 1]
     own, spare = rows.order[start:stop], rows.spare[start:stop]
-    if feature.implied >= 0:
+    if unsorted is not None:
+        ranks = unsorted.ranks[split.feature]
+        for k in range(len(own)):
+            work.side[own[k]] = goes_left(split, members, feature, signed(ranks[own[k]]))
+    elif feature.implied >= 0:
         go = goes_left(split, members, feature, feature.implied)
         for k in range(len(own)):
             work.side[own[k]] = go

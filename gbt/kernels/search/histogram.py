@@ -1,12 +1,15 @@
 """Build histograms (LightGBM paper, Algorithm 1). A histogram is int64 [cell, lane]."""
 
+from typing import NamedTuple
+
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, G, H, OtherBins
-from gbt.kernels.runtime.arrays import Array, Record, signed, u
+from gbt.kernels.runtime.arrays import Array, Record, share, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, four_bytes, prefetch
 from gbt.kernels.runtime.jit import inline, loop
 
 BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
 AHEAD = 16  # how many rows ahead to prefetch
+PACKED_ROWS = 1000  # with fewer, emptying the packed cells costs more than they save
 
 
 @inline
@@ -45,6 +48,57 @@ def add_narrow(codes: Array, start: int, stop: int, stats: Array, rows: Array, h
         _add_narrow(codes, start, stop, stats, rows, hist, signed(2))
     else:
         _add_narrow(codes, start, stop, stats, rows, hist, lanes)
+
+
+class Packing(NamedTuple):
+    """For `gradient_bits`: 32-bit cells, each with G in its upper half and H in its lower."""
+
+    cells: Array  # [task, cell] all 0 between calls
+    most_rows: int  # that a cell can take before a half overflows
+
+
+@loop
+def add_packed(
+    codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array,
+    cells: Array, most_rows: int,
+) -> None:  # fmt: skip
+    """A shortcut to `add_narrow` for small integers, whose cells all fit the first-level cache."""
+    width, last, rest = codes.shape[1], len(rows) - 1, stop - (stop - start) % 4
+    batches = (len(rows) + most_rows - 1) // most_rows
+    for batch in range(batches):
+        low, high = share(len(rows), batch, batches)
+        for k in range(low, high):
+            ahead = rows[u(min(k + AHEAD, last))]
+            prefetch(codes, ahead * width + start)
+            prefetch(codes, ahead * width + stop - 1)
+            prefetch(stats, ahead * 2)
+            row = rows[u(k)]
+            both = (stats[row, G] << 16) + stats[row, H]
+            for column in range(start, rest, 4):
+                four, first = (
+                    four_bytes(codes, row * width + column),
+                    (column - start) * NARROW_CELLS,
+                )
+                for j in range(4):
+                    cells[u(first + j * NARROW_CELLS + ((four >> 8 * j) & 255))] += both
+            for column in range(rest, stop):
+                cells[u((column - start) * NARROW_CELLS + codes[row, u(column)])] += both
+        wide = hist[start * NARROW_CELLS : stop * NARROW_CELLS]
+        for cell in range(len(wide)):
+            wide.flat[2 * cell] += cells[cell] >> 16
+            wide.flat[2 * cell + 1] += cells[cell] & 0xFFFF
+            cells[cell] = 0
+
+
+@inline
+def add_bytes(
+    codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array,
+    packing: Packing | None, task: int,
+) -> None:  # fmt: skip
+    if packing is not None and len(rows) >= PACKED_ROWS:
+        add_packed(codes, start, stop, stats, rows, hist, packing.cells[task], packing.most_rows)
+    else:
+        add_narrow(codes, start, stop, stats, rows, hist)
 
 
 @inline
@@ -87,11 +141,13 @@ def add_sparse(other: OtherBins, stats: Array, rows: Array, hist: Array) -> None
 
 @inline
 def add_rows(
-    narrow: Array, other: OtherBins | None, stats: Array, rows: Array, hist: Array
-) -> None:
+    narrow: Array, other: OtherBins | None, stats: Array, rows: Array, hist: Array,
+    packing: Packing | None, task: int,
+) -> None:  # fmt: skip
     """Add `rows` to every column."""
     for start in range(0, narrow.shape[1], BLOCK_COLUMNS):
-        add_narrow(narrow, start, min(start + BLOCK_COLUMNS, narrow.shape[1]), stats, rows, hist)
+        stop = min(start + BLOCK_COLUMNS, narrow.shape[1])
+        add_bytes(narrow, start, stop, stats, rows, hist, packing, task)
     if other is not None and len(other.wide_firsts):
         add_wide(other, signed(0), len(other.wide_firsts), stats, rows, hist)
     if other is not None and len(other.row_cells):
@@ -100,29 +156,36 @@ def add_rows(
 
 @inline
 def add_block(
-    narrow: Array, other: OtherBins | None, block: Record, stats: Array, rows: Array, hist: Array
-) -> None:
-    """Build one block of dense columns from nothing."""
-    clear(hist, block.cell, block.cell_end)
+    narrow: Array, other: OtherBins | None, block: Record, stats: Array, rows: Array, hist: Array,
+    packing: Packing | None, task: int,
+) -> None:  # fmt: skip
+    """Add `rows` to one block of dense columns."""
     if block.storage == NARROW:
-        add_narrow(narrow, block.column, block.column_end, stats, rows, hist)
+        add_bytes(narrow, block.column, block.column_end, stats, rows, hist, packing, task)
     if other is not None and block.storage == WIDE:
         add_wide(other, block.column, block.column_end, stats, rows, hist)
 
 
-@inline
-def clear(hist: Array, start: int, stop: int) -> None:
-    own = hist[start:stop]
-    for k in range(own.size):
-        own.flat[k] = 0
+@loop
+def add_scaled(source: Array, sign: int, target: Array, block: Record, used: Array) -> None:
+    """target += sign * source, on a block's cells. -1 is histogram subtraction, and 0 clears.
 
-
-@inline
-def add_scaled(source: Array, sign: int, target: Array, start: int, stop: int) -> None:
-    """target += sign * source, on a range of cells. With -1 this is histogram subtraction."""
-    given, held = source[start:stop], target[start:stop]
-    for k in range(held.size):
-        held.flat[k] += sign * given.flat[k]
+    A column of few bins leaves most of its 256 cells unused, and those are passed over.
+    """
+    is_narrow = block.storage == NARROW
+    for column in range(block.column, block.column_end if is_narrow else block.column + 1):
+        start = column * NARROW_CELLS if is_narrow else block.cell
+        stop = start + used[column] if is_narrow else block.cell_end
+        given, held = source[start:stop], target[start:stop]
+        if sign == 0:
+            for k in range(held.size):
+                held.flat[k] = 0
+        elif sign > 0:
+            for k in range(held.size):
+                held.flat[k] += given.flat[k]
+        else:
+            for k in range(held.size):
+                held.flat[k] -= given.flat[k]
 
 
 @inline

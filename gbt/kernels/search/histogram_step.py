@@ -27,7 +27,7 @@ from gbt.kernels.runtime.arrays import Array, Record, prange, share, signed
 from gbt.kernels.runtime.intrinsics import pack, unpack
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.search.feature import search_feature, start_search
-from gbt.kernels.search.histogram import add_block, add_rows, add_scaled, clear, fill_implied
+from gbt.kernels.search.histogram import Packing, add_block, add_rows, add_scaled, fill_implied
 from gbt.kernels.search.nodes import collect_best, open_children
 from gbt.kernels.search.partition import batch_rows, partition_rows, piece
 from gbt.kernels.search.pruned import flag_loses, score_to_beat
@@ -48,6 +48,7 @@ class Pool(NamedTuple):
     partial: Array  # [task, cell, lane] a task's part of a node that an earlier task began,
     partial_of: Array  # [task] and which node that is, or -1
     identity: Array  # 0, 1, 2, ...: in a histogram, bucket b is bin b
+    packing: Packing | None
 
 
 @loop
@@ -93,8 +94,10 @@ def build_rows(task: int, bins: Bins, nodes: Array, stats: Array, rows: Rows, po
         hist = pool.hists[nodes[node].slot]
         if start > rows.spans[node, 0]:
             hist, pool.partial_of[task] = pool.partial[task], node
-        clear(hist, signed(0), len(hist))
-        add_rows(bins.narrow_rows, bins.other, stats, rows.order[start:stop], hist)
+        for b in range(len(bins.blocks)):
+            add_scaled(hist, signed(0), hist, bins.blocks[b], bins.used)
+        members = rows.order[start:stop]
+        add_rows(bins.narrow_rows, bins.other, stats, members, hist, pool.packing, task)
 
 
 @inline
@@ -143,13 +146,16 @@ def search_blocks(
             if builds and state.by_rows:
                 for part in range(1, len(pool.partial)):
                     if pool.partial_of[part] == built:
-                        add_scaled(pool.partial[part], signed(1), hist, block.cell, block.cell_end)
+                        add_scaled(pool.partial[part], signed(1), hist, block, bins.used)
             elif builds:
                 members = rows.order[rows.spans[built, 0] : rows.spans[built, 1]]
-                add_block(bins.narrow_rows, bins.other, block, stats, members, hist)
+                add_scaled(hist, signed(0), hist, block, bins.used)
+                add_block(
+                    bins.narrow_rows, bins.other, block, stats, members, hist, pool.packing, task
+                )
             if phases & SUBTRACT and derived >= 0:
                 sibling = pool.hists[growth.nodes[derived].slot]
-                add_scaled(hist, signed(-1), sibling, block.cell, block.cell_end)
+                add_scaled(hist, signed(-1), sibling, block, bins.used)
             for side in range(1 + (derived >= 0) if phases & SCAN else 0):
                 node, at = derived if side else built, place ^ side
                 scan_block(

@@ -60,11 +60,10 @@ def scan_buckets(
 
 @inline
 def add_buckets(buckets: Array, start: int, stop: int, sums: Array) -> None:
-    for lane in range(len(sums)):
-        total = sums[lane]
-        for b in range(start, stop):
-            total += buckets[u(b), lane]
-        sums[lane] = total
+    for b in range(start, stop):
+        if buckets[u(b), H]:
+            for lane in range(len(sums)):
+                sums[lane] += buckets[u(b), lane]
 
 
 @inline
@@ -78,10 +77,11 @@ def judge(site: Site, left: Array) -> tuple[float, int]:
         w_left = leaf_weight(g_left, h_left, rules, site.node)
         w_right = leaf_weight(g_right, h_right, rules, site.node)
     if rules.criterion:  # it is handed its statistics on the left, and then on the right
-        for k in range(rules.n_read):
-            lane = u(rules.first_read + k)
-            site.real[u(k)] = left[lane] * site.units[lane]
-            site.real[u(rules.n_read + k)] = (total[lane] - left[lane]) * site.units[lane]
+        first, count = rules.first_read, rules.n_read
+        part, whole, units = left[first:], total[first:], site.units[first:]
+        on_left, on_right = site.real[:count], site.real[count:]
+        for k in range(count):
+            on_left[k], on_right[k] = part[k] * units[k], (whole[k] - part[k]) * units[k]
         gain = call_criterion(rules.criterion, site.real, rules.n_read)
     else:
         gain = split_gain(g_left, h_left, w_left, g_right, h_right, w_right, site.weight, rules)

@@ -7,15 +7,19 @@ from gbt.kernels.runtime.intrinsics import pack, prefetch, unpack
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.search.entries import (
     AHEAD,
+    Classes,
+    Unsorted,
     Workspace,
     end_cell,
     entries_of,
     lower_bound,
     plant_entries,
+    sort_column,
     split_entries,
     split_rows,
 )
 from gbt.kernels.search.feature import search_feature, start_search
+from gbt.kernels.search.gini_screen import estimate_gains, gather_hopeful
 from gbt.kernels.search.nodes import collect_best, open_children
 from gbt.kernels.search.pruned import count_losers, score_to_beat
 from gbt.kernels.search.scan import add_buckets
@@ -103,8 +107,16 @@ def feature_of(features: Array, low: int, cell: int) -> int:
 
 
 @inline
+def next_drawn(drawn: Array, f: int, step: int) -> int:
+    while f < len(drawn) and not drawn[u(f)]:
+        f += step
+    return f
+
+
+@inline
 def search_node(
     growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,
+    unsorted: Unsorted | None, classes: Classes | None,
     drawn: Array, task: int, node: int, place: int,
 ) -> None:  # fmt: skip
     """Scan each feature of this task's shard that has an entry in the node."""
@@ -115,23 +127,44 @@ def search_node(
     if is_settled(total, rules, n_rows) and rules.purpose != TRACE:
         return
     entries, start, f = entries_of(growth, rows, work, node, task), 0, -1
-    while start < len(entries):
-        f = feature_of(search.features, f + 1, entries[start] >> 32)
-        feature, end = search.features[f], start + n_rows
-        if feature.implied >= 0:
-            end = lower_bound(entries, start, min(end, len(entries)), end_cell(feature))
-        own, start = entries[start:end], end
+    members = rows.order[rows.spans[node, 0] : rows.spans[node, 1]]
+    while True:
+        if unsorted is not None:
+            f = next_drawn(drawn, task if f < 0 else f + len(search.tallies), len(search.tallies))
+            if f >= len(drawn):
+                return
+            feature, own = search.features[f], unsorted.spare[task, 0, :n_rows]
+            sort_column(unsorted.ranks[f], feature, members, unsorted.spare[task])
+        elif start < len(entries):
+            f = feature_of(search.features, f + 1, entries[start] >> 32)
+            feature, end = search.features[f], start + n_rows
+            if feature.implied >= 0:
+                end = lower_bound(entries, start, min(end, len(entries)), end_cell(feature))
+            own, start = entries[start:end], end
+        else:
+            return
         if not drawn[f]:
             continue
         gapless = len(own) == n_rows and (own[n_rows - 1] >> 32) - feature.first != feature.missing
+        size, tally = -1, search.tallies[task]
         if gapless and not (feature.categorical or rules.local_bins):
             bar = score_to_beat(best.merit, total, weight, rules)
             losers = count_losers(own, stats, total, bar, rules) if bar else -1
-            if losers >= 0:
-                search.tallies[task].scored += losers
+            if classes is not None and rules.slope:
+                labels, ceilings, left = classes.of_row, classes.ceilings[task], classes.left[task]
+                floor, count = estimate_gains(
+                    own, stats, labels, total, rules, best.merit, left, ceilings
+                )
+                size = gather_hopeful(
+                    own, feature.first, stats, labels, ceilings, floor, buckets, bins
+                )
+                losers = count - max(size - 1, 0)
+            tally.scored += max(losers, 0)
+            if losers >= 0 and size <= 0:
                 continue
-        rest = search.running[task, : len(total)]
-        size = gather_buckets(own, feature, stats, total, rest, buckets, bins)
+        if size < 0:
+            rest = search.running[task, : len(total)]
+            size = gather_buckets(own, feature, stats, total, rest, buckets, bins)
         present = size - (bins[size - 1] == feature.missing)
         if 0 < rules.local_bins < present and not feature.categorical:
             propose_locally(buckets[:present], rules.local_bins, work.cuts[task])
@@ -152,7 +185,10 @@ def search_shard(
         if len(parents) and place % 2 == 0:
             split_entries(growth, rows, work, parents[place // 2], task)
         columns = drawn[place if len(drawn) > 1 else 0]
-        search_node(growth, search, stats, rows, work, columns, task, nodes[place], place)
+        search_node(
+            growth, search, stats, rows, work, work.unsorted, work.classes,
+            columns, task, nodes[place], place,
+        )  # fmt: skip
 
 
 @slow_kernel(5)
@@ -163,7 +199,7 @@ def sorted_step(
     """Split `parents` into `nodes`, and search those on the `drawn` columns, in parallel."""
     if phases & OPEN:
         open_children(growth, search.rules[0], search.features, parents, nodes[0])
-        splitting = pack(growth, search.features, rows, work)
+        splitting = pack(growth, search.features, rows, work, work.unsorted)
         for j in prange(len(parents)):
             split_rows(parents[j], *unpack(splitting))
     if phases & SCAN:
