@@ -1,5 +1,6 @@
 """What is built on the public seams, beside the peers, on real tables."""
 
+import itertools
 import time
 from typing import Any
 
@@ -55,11 +56,13 @@ def normal(run: Any) -> None:
     from ngboost import NGBRegressor
 
     shape = {"n_estimators": 500, "learning_rate": 0.01, "verbose": False}
-    for name in "concrete", "Computers", "deliveries":
+    for name, (title, steps) in itertools.product(
+        ["concrete", "Computers", "deliveries"], {"its steps": shape, "gbt's steps": {}}.items()
+    ):
         X, X_test, y, y_test = split(name)
-        ours = gbt.BoostingRegressor(objective="normal", max_depth=3, n_jobs=run.threads, **shape)
+        ours = gbt.BoostingRegressor(objective="normal", max_depth=3, n_jobs=run.threads, **steps)
         race(
-            f"normal, {name}",
+            f"normal, {name}, {title}",
             run,
             gbt=(
                 lambda: ours.fit(X, y),

@@ -44,6 +44,7 @@ def compile_all() -> None:
         *(gbt.BoostingClassifier(split_method=own, **few) for own in ("hist", "exact", "approx")),
         gbt.BoostingRegressor(objective="absolute", sampler="goss", colsample_bynode=0.5, **few),
         gbt.BoostingRegressor(sampler="mvs", **few),
+        gbt.BoostingRegressor(gradient_bits=4, **few),
         gbt.BoostingRegressor(base_learner="linear", **few),
         gbt.BoostingRegressor(subsample=0.5, leaf=gbt.LinearLeaves(), **few),
         gbt.BoostingClassifier(outputs="shared", **few),

@@ -89,6 +89,7 @@ def test_sampled_edges_and_other_parts(four_workers):
     for extra in (
         {},
         {"growth": "oblivious"},
+        {"gradient_bits": 4},
         {"dropout": gbt.DART(0.9), "monotone_constraints": [1, 0, 0]},
     ):
         model = gbt.BoostingRegressor(n_estimators=2, max_depth=3, random_state=0, **extra)

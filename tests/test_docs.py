@@ -12,6 +12,7 @@ from nbclient import NotebookClient
 import gbt
 from docs.draw import run_examples
 from gbt.estimators.docs import PARAMETERS
+from tests.solutions import SOLUTIONS
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,11 +65,12 @@ def test_a_notebook_runs(path, tmp_path, monkeypatch):
 
     notebook = nbformat.read(path, 4)
     committed = pictures()
+    exercises = [cell.source for cell in notebook.cells if cell.source.startswith("answer = ...")]
+    for source, answer in zip(exercises, SOLUTIONS[path.name[:2]], strict=True):
+        for given in answer, '"no"' if answer[0] == '"' or "index" in answer else "77":
+            notebook.cells.append(nbformat.v4.new_code_cell(source.replace("...", given, 1)))
     monkeypatch.delenv("MPLBACKEND")
-    client = NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}})
-    # When nbclient stands in for an output widget, it can miss the cell's reply until the timeout.
-    # Without that, the picture under a set of sliders is an output like any other.
-    client.comm_open_handlers.clear()
-    client.execute()
-    sliders = sum("ipywidgets.interact(" in cell.source for cell in notebook.cells)
-    assert pictures() - sliders == committed > 0
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+    assert pictures() == committed > 0
+    said = [cell.outputs[-1].text for cell in notebook.cells[-2 * len(exercises) :]]
+    assert said == ["Right.\n", "Not yet.\n"] * len(exercises) and len(exercises) >= 2

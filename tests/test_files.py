@@ -193,3 +193,14 @@ def test_a_mutated_file_is_refused_or_safe(source, tmp_path):
             assert np.isfinite(model.contributions(table[:3])).all(axis=None)
         assert all(len(own.to_frame()) for own in model.trees_[:1])
     assert outcomes == {"read", "refused"}
+
+
+FORMAT_2 = "vectors slopes normal quantiles offset packed".split()
+
+
+@pytest.mark.parametrize("name", FORMAT_2)
+def test_models_of_format_2_still_open(name):
+    expected = json.loads((SAVED / "v2" / "expected.json").read_text())
+    model = gbt.load(SAVED / "v2" / f"{name}.json")
+    rows = pd.DataFrame(expected["rows"])[model.feature_names_in_]
+    np.testing.assert_allclose(model.predict(rows, 0), expected[name], rtol=1e-14)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, G, H, OtherBins
 from gbt.kernels.runtime.arrays import Array, Record, share, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, four_bytes, prefetch
@@ -63,7 +65,7 @@ def add_packed(
     cells: Array, most_rows: int,
 ) -> None:  # fmt: skip
     """A shortcut to `add_narrow` for small integers, whose cells all fit the first-level cache."""
-    width, last, rest = codes.shape[1], len(rows) - 1, stop - (stop - start) % 4
+    width, last, fours = codes.shape[1], len(rows) - 1, (stop - start) >> 2
     batches = (len(rows) + most_rows - 1) // most_rows
     for batch in range(batches):
         low, high = share(len(rows), batch, batches)
@@ -73,16 +75,13 @@ def add_packed(
             prefetch(codes, ahead * width + stop - 1)
             prefetch(stats, ahead * 2)
             row = rows[u(k)]
-            both = (stats[row, G] << 16) + stats[row, H]
-            for column in range(start, rest, 4):
-                four, first = (
-                    four_bytes(codes, row * width + column),
-                    (column - start) * NARROW_CELLS,
-                )
+            both, bins = np.int32((stats[row, G] << 16) + stats[row, H]), codes[row, start:]
+            for group in range(fours):
                 for j in range(4):
-                    cells[u(first + j * NARROW_CELLS + ((four >> 8 * j) & 255))] += both
-            for column in range(rest, stop):
-                cells[u((column - start) * NARROW_CELLS + codes[row, u(column)])] += both
+                    first = u(group * 4 * NARROW_CELLS) + u(j * NARROW_CELLS)
+                    cells[first + u(bins[u(4 * group + j)])] += both
+            for column in range(4 * fours, stop - start):
+                cells[u(column * NARROW_CELLS + bins[u(column)])] += both
         wide = hist[start * NARROW_CELLS : stop * NARROW_CELLS]
         for cell in range(len(wide)):
             wide.flat[2 * cell] += cells[cell] >> 16

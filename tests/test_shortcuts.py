@@ -1,0 +1,93 @@
+"""Each shortcut for speed, beside the plain way."""
+
+import base64
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gbt
+from gbt.growth import criteria
+from gbt.growth.sources import Source
+from gbt.io import model_file
+from gbt.kernels.records import TREE_NODE
+from tests.tables import assert_same_model, classes, frame, numbers
+
+
+def awkward_table(rows):
+    X, y = frame(rows)
+    extra = np.random.default_rng(1).normal(size=(rows, 15))
+    extra[:, :4], extra[:, 4] = extra[:, :4].round(), extra[:, 4].clip(-0.5) + 0.5
+    return pd.concat([X, pd.DataFrame(extra).add_prefix("x")], axis=1), y + extra[:, 0]
+
+
+@pytest.mark.parametrize("method", ["exact", "hist", "local"])
+@pytest.mark.parametrize("count", [0, 2, 7])
+def test_sorting_the_drawn_columns_in_each_node(method, count, monkeypatch):
+    X, y = awkward_table(4000)
+    kind = gbt.RandomForestClassifier if count else gbt.RandomForestRegressor
+    model = kind(n_estimators=2, max_features=2, split_method=method, random_state=0, max_depth=9)
+    given = X, classes(y, count) if count else y, np.arange(4000) % 3
+    run = model.start(*given).step(2)
+    assert type(run._recipe.growers[0].fixed).__name__ == "Ranked"
+    monkeypatch.setattr(Source, "for_few", lambda self, share: self.fixed)
+    assert_same_model(run.model, model.fit(*given))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_screen_keeps_ginis_best_split(seed, monkeypatch):
+    X, y = awkward_table(500)
+    weights = np.exp(np.random.default_rng(seed).normal(size=500) * [0, 1, 8][seed % 3])
+    model = gbt.DecisionTreeClassifier(
+        min_samples_leaf=1 + seed % 4, min_child_weight=seed // 6 * 3, min_split_gain=seed // 7
+    )
+    screened = model._unfitted().fit(X, classes(y, 3 + 4 * seed), weights)
+    monkeypatch.delitem(criteria.BOUNDS, "gini")
+    assert_same_model(screened, model.fit(X, classes(y, 3 + 4 * seed), weights))
+    assert screened.rounds_["candidates"].equals(model.rounds_["candidates"])
+
+
+@pytest.mark.parametrize("spread", [0, 1e-9, 1])
+def test_thousands_of_categories_are_ordered_by_their_ratio(spread):
+    random = np.random.default_rng(0)
+    y = random.integers(5, size=3000) + spread * random.random(3000)
+    X = pd.DataFrame({"kind": pd.Categorical(range(3000))})
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, category_smoothing=0).fit(X, y)
+    order = model.explain_split(X, y).candidates["category"].tolist()
+    np.testing.assert_allclose(y[order], np.sort(y)[:0:-1], rtol=0, atol=1e-14)
+    assert spread or order == np.argsort(-y, kind="stable")[:-1].tolist()
+
+
+@pytest.mark.parametrize("depth", [1, 3, 8, 9])
+def test_a_table_of_answers_finds_the_leaf_that_a_walk_does(depth):
+    X, y = numbers(3000, gaps=0.1)
+    model = gbt.BoostingRegressor(growth="oblivious", max_depth=depth, n_estimators=3).fit(X, y)
+    assert (model._fitted.predictor.forest.tables[:, 0] >= 0).all() == (depth <= 8)
+    for tree, leaves in zip(model.trees_, model.apply(X[:200]).T):
+        for x, leaf in zip(X, leaves):
+            node = tree.nodes[at := 0]
+            while node["left"] >= 0:
+                value = x[node["feature"]]
+                is_left = node["missing_left"] if np.isnan(value) else value <= node["threshold"]
+                node = tree.nodes[at := node["left"] + (not is_left)]
+            assert at == leaf
+
+
+def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):
+    monkeypatch.setattr(model_file, "MOST_LISTED", 0)
+    model, path = gbt.BoostingRegressor(n_estimators=3).fit(*frame()), tmp_path / "model.json"
+    model.save(path)
+    assert_same_model(gbt.load(path), model)
+    document = json.loads(path.read_text())
+    tree = document["rounds"][1]["trees"][0]
+    faults = [(tree["nodes"][:-8], "multiple"), ("*" + tree["nodes"], "base64"), ("", "no nodes")]
+    size = len(model.trees_[1].nodes)
+    for name, value, message in ("left", size, "child index"), ("feature", 5, "feature is out"):
+        nodes = np.frombuffer(base64.b64decode(tree["nodes"]), TREE_NODE).copy()
+        nodes[name][0] = value
+        faults.append((base64.b64encode(nodes).decode(), message))
+    for tree["nodes"], message in faults:  # noqa: B020
+        path.write_text(json.dumps(document))
+        with pytest.raises(ValueError, match=message):
+            gbt.load(path)
