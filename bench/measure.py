@@ -23,6 +23,7 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
 from bench.data import Split
+from gbt.kernels.runtime import interpreter
 
 
 def options(description: str | None, cases: Any = ()) -> argparse.Namespace:
@@ -108,6 +109,7 @@ _held: dict[str, Any] = {}
 
 def _begin(recipe: bytes, data: Split, threads: int) -> tuple[float, float]:
     warnings.simplefilter("ignore")
+    interpreter.BUDGET = 0  # so that the small fit that warms gbt up loads its kernels
     kind, make = cloudpickle.loads(recipe)
     _held["job"] = kind(make, data)
     threadpool_limits(threads, "openmp")

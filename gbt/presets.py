@@ -50,6 +50,7 @@ def accurate() -> dict[str, Any]:
         "n_estimators": "auto",
         "learning_rate": "auto",
         "max_depth": "auto",
+        "outputs": "auto",
         "subsample": 0.7,
         "colsample_bynode": 0.5,
         "gain_noise": 0.8,

@@ -222,3 +222,11 @@ def test_xgboost_serves_vector_leaves():
     np.testing.assert_allclose(
         model.to_xgboost().inplace_predict(table), model.predict(table), atol=1e-4
     )
+
+
+def test_auto_shares_the_trees_of_many_classes_where_it_can():
+    table, y = frame()
+    for count, extra, trees in (5, {}, 5), (6, {}, 1), (6, {"monotone_constraints": {0: 1}}, 6):
+        model = gbt.BoostingClassifier(outputs="auto", n_estimators=1, category_penalty=1, **extra)
+        assert len(model.fit(table, classes(y, count)).trees_) == trees
+        assert model.explain_split(table, classes(y, count)).candidates["chosen"].any()

@@ -19,7 +19,7 @@ from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
 from gbt.model.ensemble import Ensemble
 
-AUTO = ("n_estimators", "learning_rate", "max_depth")
+AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs")
 
 
 class Owner(Protocol):
@@ -124,15 +124,18 @@ class Config(TreeOptions):
         if data.offset is not None and self.booster != "gradient":
             raise ValueError(f"an offset is for gradient boosting, not for {self.reader.owner}")
 
-    def check_shared(self) -> None:
-        """For a tree of vector leaves."""
+    @property
+    def against_sharing(self) -> list[str]:
+        """The choices that a tree of vector leaves cannot have."""
         apart = {
             "monotone_constraints": self.monotone_constraints is not None,
-            "category_penalty": self.category_penalty,
             "gradient_bits": self.gradient_bits,
             "a criterion of one G and H: use gbt.Criterion": callable(self.criterion),
         }
-        for name in filter(apart.get, apart):
+        return list(filter(apart.get, apart))
+
+    def check_shared(self) -> None:
+        for name in self.against_sharing:
             raise ValueError(f"outputs='shared' cannot be combined with {name}")
 
     def changed(self, **params: Any) -> "Config":

@@ -20,7 +20,8 @@ SLOWDOWN = 6  # of the final fit against the search
 MORE_DATA = 1.4  # all the rows bear a longer path than a fold's
 PATIENCE, SEARCH_ROUNDS, FINAL_ROUNDS = 12, 300, 1200
 FEWEST_ROWS = 10  # with fewer there is nothing to cross-validate, and the plain defaults stand
-PLAIN = {"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6}
+PLAIN = {"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6, "outputs": "separate"}
+MANY_CLASSES = 6  # from here on, one tree for all of them is quicker and no less accurate
 
 
 def _search_rate(n_rows: int) -> float:
@@ -44,6 +45,10 @@ def _climb(badness: Callable[[int], float]) -> int:
 
 def tune(config: Config, data: Data, seed: int, begin: Callable[..., Run]) -> Config:
     """The configuration with a value for each "auto"."""
+    if "outputs" in config.auto:
+        shares = data.n_classes >= MANY_CLASSES and config.leaf == "constant"
+        shares &= not config.against_sharing
+        config = config.changed(outputs="shared" if shares else "separate")
     auto, n_rows = config.auto, len(data.rows)
     if not auto:
         return config

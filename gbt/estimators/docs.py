@@ -18,7 +18,8 @@ PARAMETERS = {
     "step": "'newton' splits on g and h. 'gradient' splits on g alone, then refits each leaf.",
     "base_learner": "'tree', or 'linear' for coordinate descent on a linear model.",
     "outputs": "With several classes, targets or scores: 'separate' grows a tree for each, and "
-    "'shared' one tree with a vector in each leaf.",
+    "'shared' one tree with a vector in each leaf. In gradient boosting, 'auto' shares from six "
+    "classes on, where the other parameters allow it.",
     "leaf": "'constant', or a `LinearLeaves`, `HonestLeaves` or `LeafRule`.",
     "split_method": "'hist', 'exact', 'approx', 'local', or a `Hist`, `Approx` or `Proposer`.",
     "growth": "'depthwise', 'leafwise' (the largest gain first) or 'oblivious' (one split for "

@@ -43,14 +43,20 @@ def _curve(
     why: Any = None, chosen: Any = (),
 ) -> Document:  # fmt: skip
     """One feature's candidates at so many places, and always at its best and at the chosen one."""
-    places, unit = pd.factorize(trace["cut"])[0], grown.tree._weight_unit
+    cuts, unit = np.ascontiguousarray(trace["cut"]), grown.tree._weight_unit
+    known = grown.tree.schema.categories.get(trace["feature"][0])
+    places = (
+        np.diff(cuts, prepend=cuts[0]).astype(bool).cumsum()
+        if known is None
+        else pd.factorize(cuts)[0]
+    )
     best = np.where(trace["verdict"] == VALID, trace["gain"], -np.inf).argmax()
     is_kept = np.zeros(places.max() + 1, bool)
     is_kept[np.linspace(0, places.max(), min(points, len(is_kept))).round().astype(int)] = True
     is_kept[places[[best, *np.flatnonzero(chosen)]]] = True
     kept = np.flatnonzero(is_kept[places])
     kept = kept[np.argsort(places[kept], kind="stable")]
-    some, known = trace[kept], grown.tree.schema.categories.get(trace["feature"][0])
+    some = trace[kept]
     return {
         "count": len(trace),
         "x": compact(thresholds[kept] if known is None else places[kept] + 1),

@@ -116,13 +116,15 @@ class Lanes:
         """`category_penalty` times what one more category gains when no category matters.
 
         Its G is then about normal with variance φH, where φ = Σg²/Σh. Putting each on the side
-        of its sign gains (Σ|G|)²/2ΣH, which for equal sizes is φ/π a category.
+        of its sign gains (Σ|G|)²/2ΣH, which for equal sizes is φ/π a category. Vector leaves
+        order their categories by one score, which is taken to have the mean φ.
         """
         if not (self.settings.category_penalty and self.data.schema.categories):
             return 0.0
         weights, rows, _ = problem.sample
+        g, h = (np.atleast_2d(values)[:, rows] for values in (problem.g, problem.h))
         squares, h = group_sums(
-            problem.g[rows] ** 2, problem.h[rows], weights[rows] if len(weights) else weights,
+            (g**2).sum(axis=0), h.sum(axis=0), weights[rows] if len(weights) else weights,
             None, 1, Quantiser(self.data.comm),
         )  # fmt: skip
         return self.settings.category_penalty * float(squares[0] / h[0] / np.pi)

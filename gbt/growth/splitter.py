@@ -16,6 +16,7 @@ from gbt.kernels.search.nodes import add_leaves, write_tree
 from gbt.model.tree import NO_SETS, Tree
 
 NO_NODES, ROOT = np.empty(0, np.int64), np.zeros(1, np.int64)
+FIRST_TRACE = 2**19  # candidates
 PAD = 16  # words between the scratch of two tasks, so that they share no cache line
 
 
@@ -182,13 +183,17 @@ class Splitter:
         self.aim(BEST)
 
     def trace(self, drawn: np.ndarray) -> np.ndarray:
-        """The root's candidates, as CANDIDATE records. A first search counts them."""
-        counts = self.search.tallies["traced"]
-        counts[:] = 0
-        for _ in range(2):
-            ledger = self.open_ledger(trace=np.empty((self.tasks, counts.max()), records.CANDIDATE))
+        """The root's candidates, as CANDIDATE records. A search that lacks room counts them."""
+        counts, features = self.search.tallies["traced"], self.layout.features[drawn[0]]
+        most = features["size"].clip(0, self.rows.spans[0, 1]) * (1 + (features["missing"] >= 0))
+        room = min(most.sum(), FIRST_TRACE // self.tasks)
+        while True:
+            ledger = self.open_ledger(trace=np.empty((self.tasks, room), records.CANDIDATE))
             counts[:] = 0
             self.search_nodes(ROOT, drawn, records.TRACE)
+            if counts.max() <= room:
+                break
+            room = counts.max()
         self.open_ledger(trace=ledger.trace[:, :0].copy())
         return np.concatenate([rows[:count] for rows, count in zip(ledger.trace, counts)])
 
