@@ -12,7 +12,7 @@ from gbt.growth.settings import Sample
 from gbt.growth.splitter import NO_NODES, PAD, Splitter, new_rows
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.records import BUILD, NARROW_CELLS, PARTITION, SPARSE, Rows
-from gbt.kernels.search.histogram import BLOCK_COLUMNS, PACKED_ROWS, Packing
+from gbt.kernels.search.histogram import BLOCK_COLUMNS, PACKED_ROWS, Packing, pack_stats
 from gbt.kernels.search.histogram_step import STATE, Pool, histogram_step
 from gbt.kernels.search.nodes import add_leaves
 from gbt.model.tree import Tree
@@ -77,9 +77,13 @@ class HistogramSplitter(Splitter):
         most_rows = (2**16 - 1) >> (self.settings.gradient_bits or 16)
         if most_rows < PACKED_ROWS or self.settings.lanes > 2:
             return None
-        return Packing(
-            np.zeros((self.tasks, BLOCK_COLUMNS * NARROW_CELLS + 32), np.int32), most_rows
-        )
+        cells = np.zeros((self.tasks, BLOCK_COLUMNS * NARROW_CELLS + 32), np.int32)
+        return Packing(np.empty(self.data.n_rows, np.int32), cells, most_rows)
+
+    def start(self, *args: Any) -> None:
+        super().start(*args)
+        if self.pool.packing is not None:
+            pack_stats.unchecked(self.stats, self.pool.packing.stats)
 
     def _rows_to_share(self) -> int:
         """From how many rows on the tasks share out rows, and not columns.

@@ -129,14 +129,12 @@ def _descend(forest: Forest, tree: int, tile: Array, at: Array, has_sets: bool) 
     fill(at, root)
     for node in range(root, root + forest.swept[tree]):
         _sweep(forest, node, tile, at)
-    for step in range(0, forest.steps[tree], 3):
+    for step in range(forest.steps[tree]):
         if step >= SHALLOW and _all_in_leaves(forest, at):
             break
-        for i in range(len(at)):  # three steps in registers; a leaf only leads to itself
+        for i in range(len(at)):
             node = u(at[i])
-            for _ in range(3):
-                node = u(forest.lefts[node] + goes_right(forest, node, tile, i, has_sets))
-            at[i] = node
+            at[i] = forest.lefts[node] + goes_right(forest, node, tile, i, has_sets)
 
 
 @inline

@@ -2,12 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, G, H, OtherBins
-from gbt.kernels.runtime.arrays import Array, Record, share, signed, u
+from gbt.kernels.runtime.arrays import Array, Record, fill, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, four_bytes, prefetch
-from gbt.kernels.runtime.jit import inline, loop
+from gbt.kernels.runtime.jit import inline, kernel, loop
 
 BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
 AHEAD = 16  # how many rows ahead to prefetch
@@ -55,8 +53,15 @@ def add_narrow(codes: Array, start: int, stop: int, stats: Array, rows: Array, h
 class Packing(NamedTuple):
     """For `gradient_bits`: 32-bit cells, each with G in its upper half and H in its lower."""
 
+    stats: Array  # [row] its own g and h in that form
     cells: Array  # [task, cell] all 0 between calls
     most_rows: int  # that a cell can take before a half overflows
+
+
+@kernel
+def pack_stats(stats: Array, packed: Array) -> None:
+    for row in prange(len(packed)):
+        packed[row] = (stats[row, G] << 16) + stats[row, H]
 
 
 @loop
@@ -70,23 +75,22 @@ def add_packed(
     for batch in range(batches):
         low, high = share(len(rows), batch, batches)
         for k in range(low, high):
-            ahead = rows[u(min(k + AHEAD, last))]
+            ahead = rows[u(min(k + 2 * AHEAD, last))]
             prefetch(codes, ahead * width + start)
             prefetch(codes, ahead * width + stop - 1)
-            prefetch(stats, ahead * 2)
+            prefetch(stats, signed(ahead))
             row = rows[u(k)]
-            both, bins = np.int32((stats[row, G] << 16) + stats[row, H]), codes[row, start:]
+            both, bins = stats[row], codes[row]
             for group in range(fours):
                 for j in range(4):
                     first = u(group * 4 * NARROW_CELLS) + u(j * NARROW_CELLS)
-                    cells[first + u(bins[u(4 * group + j)])] += both
+                    cells[first + u(bins[u(start + 4 * group + j)])] += both
             for column in range(4 * fours, stop - start):
-                cells[u(column * NARROW_CELLS + bins[u(column)])] += both
-        wide = hist[start * NARROW_CELLS : stop * NARROW_CELLS]
-        for cell in range(len(wide)):
-            wide.flat[2 * cell] += cells[cell] >> 16
-            wide.flat[2 * cell + 1] += cells[cell] & 0xFFFF
-            cells[cell] = 0
+                cells[u(column * NARROW_CELLS + bins[u(start + column)])] += both
+        for cell in range((stop - start) * NARROW_CELLS):
+            full = signed(cells[u(cell)])
+            add_pair(hist, 2 * (start * NARROW_CELLS + cell), full >> 16, full & 0xFFFF)
+        fill(cells, 0)
 
 
 @inline
@@ -95,7 +99,8 @@ def add_bytes(
     packing: Packing | None, task: int,
 ) -> None:  # fmt: skip
     if packing is not None and len(rows) >= PACKED_ROWS:
-        add_packed(codes, start, stop, stats, rows, hist, packing.cells[task], packing.most_rows)
+        cells, most_rows = packing.cells[task], packing.most_rows
+        add_packed(codes, start, stop, packing.stats, rows, hist, cells, most_rows)
     else:
         add_narrow(codes, start, stop, stats, rows, hist)
 
