@@ -11,7 +11,7 @@ from gbt.explain.replay import place
 ROWS, TREE_NODES, FEATURES = 400, 255, 40  # the most that a page draws
 FINE = 8  # an overlaid feature's curves have this many times the points
 # Of a whole page: about 2 MB of candidates, and a few seconds of replay.
-CANDIDATES, NODES, VALUES = 110_000, 240, 17_000_000
+CANDIDATES, NODES, VALUES = 110_000, 240, 12_000_000
 
 
 class Selection(NamedTuple):
@@ -38,7 +38,7 @@ def select(
         overlays = features if features <= 8 and data.n_values < 100_000 else 2
     check_number("overlays", overlays, 0, whole=True)
     each = features * min(data.n_rows, points) + 2.2 * overlays * min(data.n_rows, FINE * points)
-    room = int(min(NODES, CANDIDATES / each, 12 * VALUES / data.n_values) / n_models)
+    room = int(min(NODES, CANDIDATES / each, 7 * VALUES / data.n_values) / n_models)
     if rounds is None:
         rounds = min(30, room // min(largest_tree, nodes or 7), VALUES // data.n_values // n_models)
         rounds = max(2, rounds)
