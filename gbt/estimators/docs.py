@@ -51,7 +51,7 @@ PARAMETERS = {
     "gain that so many categories would reach by chance.",
     "gain_noise": "When candidates compete, each gain is cut by a random share of up to this much.",
     "gradient_bits": "Find splits from g and h rounded at random to so many bits, 2 to 16. Leaves "
-    "still come from the true ones. Up to 6 bits make histograms faster.",
+    "still come from the true ones.",
     "monotone_constraints": "{feature: 1 or -1}, by name or position, or a list for all columns: "
     "every raw score rises, or falls, with that feature.",
     "interaction_constraints": "Lists of features. Those on one path must all lie in one list; a "
