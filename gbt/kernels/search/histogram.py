@@ -87,7 +87,8 @@ def add_packed(
                     cells[first + u(bins[u(start + 4 * group + j)])] += both
             for column in range(4 * fours, stop - start):
                 cells[u(column * NARROW_CELLS + bins[u(start + column)])] += both
-        for cell in range((stop - start) * NARROW_CELLS):
+        # A histogram ends at its last column's last bin, which may be short of 256.
+        for cell in range(min(stop * NARROW_CELLS, len(hist)) - start * NARROW_CELLS):
             full = signed(cells[u(cell)])
             add_pair(hist, 2 * (start * NARROW_CELLS + cell), full >> 16, full & 0xFFFF)
         fill(cells, 0)
