@@ -9,8 +9,9 @@ from gbt.data.bundles import find_bundles
 from gbt.data.dataset import Data
 from gbt.data.edges import Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
+from gbt.data.presort import Presorted
 from gbt.data.table import ColumnReader, is_sparse
-from gbt.kernels.data.binning import bin_dense, bin_entries, transpose
+from gbt.kernels.data.binning import bin_dense, bin_entries, bin_sorted, transpose
 from gbt.kernels.data.table import TILE
 from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins, OtherBins
 from gbt.kernels.runtime.threads import team
@@ -80,7 +81,7 @@ class Binner:
         features["column"][self.stays_sparse] = np.flatnonzero(self.stays_sparse)
         return order, groups
 
-    def bin(self, edges: Edges) -> Binned:
+    def bin(self, edges: Edges, presorted: Presorted | None = None) -> Binned:
         data, n_rows = self.data, self.data.n_rows
         features = describe_features(data, np.diff(edges.starts))
         order, groups = self._arrange(features)
@@ -90,10 +91,20 @@ class Binner:
         long = groups[groups["storage"] == WIDE]
         firsts, huge = long["cell"].copy(), (long["cell_end"] - long["cell"] > 2**16).any()
         wide = np.empty((n_rows, len(long)), np.uint32 if huge else np.uint16)
-        if not self.by_entry.all():
+        searched = ~self.by_entry
+        if presorted is not None:
+            fine, entries, starts, _ = presorted
+            ready = searched & (np.diff(starts) == n_rows) & (features["storage"] == NARROW)
+            ready &= ~data.categorical
+            bin_sorted(
+                entries, starts, fine.features, fine.values,
+                features, layout.values, np.flatnonzero(ready), narrow,
+            )  # fmt: skip
+            searched &= ~ready
+        if searched.any():
             scratch = team.size, 8 * TILE  # padded, so that tasks share no cache line
             bin_dense.unchecked(
-                data.table, features, np.flatnonzero(~self.by_entry), layout.values,
+                data.table, features, np.flatnonzero(searched), layout.values,
                 np.empty(scratch), np.empty(scratch, np.uint32), narrow, wide, firsts,
                 variant=huge,
             )  # fmt: skip

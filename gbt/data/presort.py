@@ -10,7 +10,10 @@ from gbt.data.edges import Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
 from gbt.data.table import Column, ColumnReader
 from gbt.kernels.data.proposals import coarsen, rank_column
+from gbt.kernels.data.sorting import DIGITS, sort_values
 from gbt.kernels.runtime.threads import thread_map
+
+LONG_COLUMN = 50_000  # from here on, a radix sort is worth compiling
 
 
 class Presorted(NamedTuple):
@@ -22,6 +25,17 @@ class Presorted(NamedTuple):
     @property
     def has_sets(self) -> bool:
         return bool(self.layout.features["categorical"].any())
+
+
+def ascending(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both in the order of the values."""
+    rows = rows.astype(np.int64)
+    if len(values) < LONG_COLUMN:
+        order = np.argsort(values)
+        return values[order], rows[order]
+    values = values.copy()
+    sort_values(values, rows, np.empty((3, len(values) + DIGITS), np.int64))
+    return values, rows
 
 
 def presort(data: Data, reader: ColumnReader) -> Presorted:
@@ -36,9 +50,9 @@ def presort(data: Data, reader: ColumnReader) -> Presorted:
 
     def sort_column(column: Column) -> np.ndarray:
         f, rows, own = column
-        order, distinct = np.argsort(own), np.empty(len(own) + 2)
+        distinct = np.empty(len(own) + 2)
         sizes[f], implied[f] = rank_column(
-            own[order], rows[order].astype(np.int64), absent[f], len(rows) < len(data.rows),
+            *ascending(own, rows), absent[f], len(rows) < len(data.rows),
             len(categories[f]) if f in categories else -1, distinct,
             entries[starts[f] : starts[f + 1]],
         )  # fmt: skip

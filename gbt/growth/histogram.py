@@ -18,6 +18,7 @@ from gbt.kernels.search.nodes import add_leaves
 from gbt.model.tree import Tree
 
 NEVER = 2**62
+SMALL_POOL = 2**22  # bytes that are not worth the time of choosing which histograms to drop
 SHARED_PARTITION = 2048  # fewer rows than this are not worth waking the other threads for
 
 
@@ -47,6 +48,7 @@ class HistogramSplitter(Splitter):
         cells = len(columns.layout.values)
         # Leaf-wise growth never splits more than half of the leaves that it holds at one time.
         leaves = own.max_leaves // 2 + 8 if own.growth == "leafwise" else 2 * own.max_leaves
+        leaves = max(leaves, min(own.max_leaves + 2, SMALL_POOL // (8 * cells * lanes)))
         useful = min(2 ** min(own.max_depth, 30), leaves, 2 * self.data.n_active)
         slots = max(4, min(useful, POOL_BYTES // (8 * cells * lanes)))
         self.batch = min(Splitter.batch, slots // 4 * 2)

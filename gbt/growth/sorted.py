@@ -11,6 +11,7 @@ from gbt.growth.splitter import PAD, Splitter, resized
 from gbt.kernels.data.sorting import DIGITS
 from gbt.kernels.search.entries import Classes, Unsorted, Workspace
 from gbt.kernels.search.sorted_step import sorted_step
+from gbt.kernels.search.stride_screen import STRIDE
 
 
 class SortedSplitter(Splitter):
@@ -44,6 +45,7 @@ class SortedSplitter(Splitter):
             buckets=np.empty((tasks, buckets, self.settings.lanes), np.int64),
             bins=np.empty((tasks, buckets), np.int64),
             cuts=np.empty((tasks, min(columns.local_bins, buckets) + PAD), np.int64),
+            strides=np.empty((tasks, n_rows // STRIDE + PAD, 4), np.int64),
             unsorted=unsorted,
             classes=classes,
         )

@@ -89,7 +89,7 @@ class Source:
         cells, data = len(edges.values), self.data
         if data.comm.size == 1 and cells > MANY_CELLS and 8 * cells > data.n_stored.sum():
             return coarsened(data, self.presorted, edges)
-        return self.binner.bin(edges)
+        return self.binner.bin(edges, vars(self).get("presorted"))  # if they were sorted anyway
 
     def _ask(self, values: np.ndarray, weights: np.ndarray, f: int, now: Any) -> np.ndarray:
         if len(values) == 0:

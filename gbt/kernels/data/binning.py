@@ -1,7 +1,7 @@
 """Turn values into cells, and lay the cells out by row and by column."""
 
 from gbt.kernels.data.table import TILE, dense_value
-from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Table
+from gbt.kernels.records import NARROW, NARROW_CELLS, ROW, WIDE, Table
 from gbt.kernels.runtime.arrays import Array, Record, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop
@@ -70,6 +70,35 @@ def bin_dense(
     shared = pack(table, features, chosen, edges, values, cells, narrow, wide, firsts)
     for task in prange(len(values)):
         bin_rows(signed(task), *unpack(shared))
+
+
+@loop
+def _bin_column(
+    entries: Array, fine: Record, values: Array, coarse: Record, edges: Array, codes: Array
+) -> None:
+    k, low = 0, fine.first
+    for b in range(coarse.size + 1):  # the last is for the missing, which sort last
+        high = fine.first + fine.size
+        while low < high and b < coarse.size:  # bisect for the first value above the bin
+            middle = (low + high) >> 1
+            is_within = values[middle] <= edges[coarse.first + b]
+            low, high = (middle + 1, high) if is_within else (low, middle)
+        end = low + (b == coarse.size)
+        while k < len(entries) and entries[u(k)] >> 32 < end:
+            codes[u(entries[u(k)] & ROW)] = (coarse.first + b) & (NARROW_CELLS - 1)
+            k += 1
+
+
+@kernel
+def bin_sorted(
+    entries: Array, starts: Array, fine: Array, values: Array,
+    coarse: Array, edges: Array, chosen: Array, narrow: Array,
+) -> None:  # fmt: skip
+    """A shortcut to `bin_dense` for narrow columns that are presorted: a bin is a run of them."""
+    for j in prange(len(chosen)):
+        f = chosen[j]
+        own = entries[starts[f] : starts[f + 1]]
+        _bin_column(own, fine[f], values, coarse[f], edges, narrow[coarse[f].column])
 
 
 @kernel

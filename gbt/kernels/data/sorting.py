@@ -1,7 +1,10 @@
 """Sorts that allocate nothing."""
 
-from gbt.kernels.runtime.arrays import Array, copy, fill, u
-from gbt.kernels.runtime.jit import loop
+from gbt.kernels.data.selection import LAST, sort_key
+from gbt.kernels.records import ROW
+from gbt.kernels.runtime.arrays import Array, copy, fill, signed, u
+from gbt.kernels.runtime.intrinsics import bits_float, float_bits, look_up
+from gbt.kernels.runtime.jit import kernel, loop
 
 DIGITS, FEW = 2**11, 40
 
@@ -53,3 +56,40 @@ def shell_sort(keys: Array, places: Array) -> None:
                 keys[j], places[j] = keys[j - gap], places[j - gap]
                 j -= gap
             keys[j], places[j] = key, b
+
+
+@loop
+def sort_from_rough(keys: Array, places: Array, spare: Array, most: int) -> None:
+    """Sort both by the keys. `spare[0, k]` is key k's rough rank, up to `most`, above k itself.
+
+    A radix sort by those ranks leaves only short runs to put in order.
+    """
+    size = len(keys)
+    rough, bits, moved = spare[0, :size], spare[1, :size], spare[2]
+    sort_entries(rough, bits, moved, most)
+    for k in range(size):
+        bits[k] = float_bits(keys[u(rough[k] & ROW)])
+        moved[k] = look_up(places, rough[k] & ROW)
+    start, is_mixed = 0, False
+    for k in range(size):
+        keys[k], places[k] = bits_float(bits[k]), moved[k]
+        is_mixed |= k > start and keys[k - 1] > keys[k]
+        if k + 1 == size or rough[k + 1] >> 32 != rough[k] >> 32:
+            if is_mixed:
+                shell_sort(keys[start : k + 1], places[start:])
+            start, is_mixed = k + 1, False
+
+
+@kernel
+def sort_values(values: Array, rows: Array, spare: Array) -> None:
+    """Sort both in place by the values, with NaN last. A rough rank is a value's leading bits."""
+    low, high, shift, most = LAST, -LAST, 0, 2**31 - 1
+    for k in range(len(values)):
+        if values[k] == values[k]:
+            low, high = min(low, sort_key(values[k])), max(high, sort_key(values[k]))
+    while u(high - low) >> u(shift) >= u(most):
+        shift += 1
+    for k in range(len(values)):
+        rank = signed(u(sort_key(values[k]) - low) >> u(shift))
+        spare[0, k] = (rank if values[k] == values[k] else most) << 32 | k
+    sort_from_rough(values, rows, spare, most)

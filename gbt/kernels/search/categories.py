@@ -1,9 +1,8 @@
 """Put a node's categories in an order in which the scan can treat them as numbers."""
 
-from gbt.kernels.data.sorting import DIGITS, shell_sort, sort_entries
-from gbt.kernels.records import ROW, STATISTICS, Categories, G, H, Site
-from gbt.kernels.runtime.arrays import Array, copy, u
-from gbt.kernels.runtime.intrinsics import bits_float, float_bits
+from gbt.kernels.data.sorting import DIGITS, shell_sort, sort_from_rough
+from gbt.kernels.records import STATISTICS, Categories, G, H, Site
+from gbt.kernels.runtime.arrays import Array, copy, signed
 from gbt.kernels.runtime.jit import loop
 
 MANY = 128  # categories, from which sorting them roughly first pays
@@ -48,24 +47,14 @@ def order_categories(site: Site, buckets: Array, bins: Array, space: Categories,
 
 @loop
 def _sort(keys: Array, places: Array, spare: Array) -> None:
-    """Many keys are first sorted by 22 bits of their range, which leaves only short runs."""
+    """Many keys are first sorted by 22 bits of their range."""
     size, low, high = len(keys), keys[0] if len(keys) else 0.0, keys[0] if len(keys) else 0.0
     for k in range(size):
         low, high = min(low, keys[k]), max(high, keys[k])
     if size < MANY or not 1e-290 < high - low < 1e290:
         shell_sort(keys, places)
         return
-    rough, other, scale = spare[0, :size], spare[1, :size], (DIGITS * DIGITS - 2) / (high - low)
+    scale = (DIGITS * DIGITS - 2) / (high - low)
     for k in range(size):
-        rough[k] = int((keys[k] - low) * scale) << 32 | k
-    sort_entries(rough, other, spare[2], DIGITS * DIGITS - 1)
-    for k in range(size):
-        other[k], spare[2, k] = float_bits(keys[u(rough[k] & ROW)]), places[u(rough[k] & ROW)]
-    start, is_ordered = 0, True
-    for k in range(size):
-        keys[k], places[k] = bits_float(other[k]), spare[2, k]
-        is_ordered &= k == start or keys[k - 1] <= keys[k]
-        if k + 1 == size or rough[k + 1] >> 32 != rough[k] >> 32:
-            if not is_ordered:
-                shell_sort(keys[start : k + 1], places[start:])
-            start, is_ordered = k + 1, True
+        spare[0, k] = int((keys[k] - low) * scale) << 32 | k
+    sort_from_rough(keys, places, spare, signed(DIGITS * DIGITS - 1))

@@ -50,6 +50,7 @@ class Workspace(NamedTuple):
     buckets: Array  # [task, bucket, lane]
     bins: Array  # [task, bucket]
     cuts: Array  # [task, :] for local proposals
+    strides: Array  # [task, stride, 4] for `stride_screen`
     unsorted: Unsorted | None
     classes: Classes | None
 

@@ -58,7 +58,7 @@ def search_feature(
         cost = 0.0 if feature.monotone else rules.category_cost * max(size - 2, 0)
         site = Site(rules, site.node, feature, total, weight, cost, key, site.units, site.real)
 
-    best = Winner(split.merit, len(buckets) if f < split.feature else -1, signed(0), np.nan)
+    best = Winner(split.merit, len(buckets) if f <= split.feature else -1, signed(0), np.nan)
     if ledger is not None and not (rules.ceiling or rules.slope):
         scores = ledger.scores[task]
         best = scan_buckets(site, buckets, bins, missing, best, left, scores, tally)

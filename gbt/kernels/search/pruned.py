@@ -5,11 +5,9 @@ the Newton gain of lanes G and H. A *slope* s says that it rises by at most s fo
 that moves to the left.
 """
 
-from gbt.kernels.records import COUNT, FAULTY, ROW, VALID, G, H, Site, Winner
+from gbt.kernels.records import COUNT, FAULTY, VALID, G, H, Site, Winner
 from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
-from gbt.kernels.runtime.intrinsics import prefetch
-from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.entries import AHEAD, STREAM
+from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.gain import loss_drop, rounding_gain
 from gbt.kernels.search.scan import add_buckets, better, judge, merit_of
 
@@ -106,34 +104,3 @@ def flag_loses(bucket: Array, total: Array, bar: float, rules: Record, tally: Re
     loses = h == 0 or not may_reach(bar, g, h, h, total[G], total[H], rules)
     tally.scored += loses and 0 < h < total[H]
     return loses
-
-
-@loop
-def count_losers(entries: Array, stats: Array, total: Array, bar: float, rules: Record) -> int:
-    """How many candidates a column with no gaps has, if none can reach `bar`; otherwise -1.
-
-    Most columns cannot beat the best so far, and finding that out writes no buckets.
-    """
-    g, h, total_g, total_h, lanes = 0, 0, total[G], total[H], stats.shape[1]
-    count, previous, last = 0, entries[0] >> 32, len(entries) - 1
-    for start in range(0, len(entries), STRIDE):
-        stop = min(start + STRIDE, len(entries))
-        g_end, h_end, g_low, g_high = g, h, g, g
-        for line in range(0, STRIDE, 8):
-            prefetch(entries, start + line + 2 * STREAM)
-        for k in range(start, stop):
-            prefetch(stats, (entries[u(min(k + AHEAD, last))] & ROW) * lanes)
-            cell, row = entries[u(k)] >> 32, u(entries[u(k)] & ROW)
-            g_end, h_end = g_end + stats[row, G], h_end + stats[row, H]
-            g_low, g_high = min(g_low, g_end), max(g_high, g_end)
-            count, previous = count + (cell != previous), cell
-        if may_reach(bar, g_low, h, h_end, total_g, total_h, rules) or may_reach(
-            bar, g_high, h, h_end, total_g, total_h, rules
-        ):
-            for k in range(start, min(stop, last)):
-                row = u(entries[u(k)] & ROW)
-                g, h = g + stats[row, G], h + stats[row, H]
-                if may_reach(bar, g, h, h, total_g, total_h, rules):
-                    return -1
-        g, h = g_end, h_end
-    return count

@@ -21,8 +21,16 @@ from gbt.kernels.search.entries import (
 from gbt.kernels.search.feature import search_feature, start_search
 from gbt.kernels.search.gini_screen import estimate_gains, gather_hopeful
 from gbt.kernels.search.nodes import collect_best, open_children
-from gbt.kernels.search.pruned import count_losers, score_to_beat
+from gbt.kernels.search.pruned import score_to_beat
 from gbt.kernels.search.scan import add_buckets
+from gbt.kernels.search.stride_screen import (
+    close_buckets,
+    cut_at_peak,
+    cut_where_hopeful,
+    sum_strides,
+)
+
+TRIAL_ROWS = 64  # with more, judging one good boundary first pays, since it raises the bar
 
 
 @inline
@@ -114,6 +122,54 @@ def next_drawn(drawn: Array, f: int, step: int) -> int:
 
 
 @inline
+def search_column(
+    growth: Growth, search: Search, stats: Array, work: Workspace, classes: Classes | None,
+    task: int, node: int, place: int, weight: float, f: int, entries: Array, n_rows: int,
+) -> None:  # fmt: skip
+    """Gather one feature's entries into buckets, through a screen if one applies, and scan them."""
+    rules, total, best = search.rules[0], growth.sums[node], search.best.splits[task, place]
+    feature, buckets, bins = search.features[f], work.buckets[task], work.bins[task]
+    strides, tally, last = work.strides[task], search.tallies[task], len(entries) - 1
+    is_plain = last + 1 == n_rows and (entries[last] >> 32) - feature.first != feature.missing
+    is_plain = is_plain and not (feature.categorical or rules.local_bins)
+    bar = score_to_beat(best.merit, total, weight, rules) if is_plain else 0.0
+    count, peak = sum_strides(entries, stats, total, bar, rules, strides) if bar else (-1, -1)
+    scored = tally.scored
+    for is_trial in range(peak >= 0 and n_rows > TRIAL_ROWS, -1, -1):
+        if bar:
+            if is_trial:
+                cuts = cut_at_peak(strides, peak, last, buckets, bins)
+            else:
+                bar = score_to_beat(best.merit, total, weight, rules)
+                cuts = cut_where_hopeful(entries, stats, total, bar, rules, strides, buckets, bins)
+            if not cuts:
+                break
+            size = close_buckets(entries, feature.first, stats, total, rules, cuts, buckets, bins)
+        elif classes is not None and is_plain and rules.slope:
+            labels, ceilings, left = classes.of_row, classes.ceilings[task], classes.left[task]
+            floor, count = estimate_gains(
+                entries, stats, labels, total, rules, best.merit, left, ceilings
+            )
+            size = gather_hopeful(
+                entries, feature.first, stats, labels, ceilings, floor, buckets, bins
+            )
+            if not size:
+                break
+        else:
+            rest = search.running[task, : len(total)]
+            size = gather_buckets(entries, feature, stats, total, rest, buckets, bins)
+        present = size - (bins[size - 1] == feature.missing)
+        if 0 < rules.local_bins < present and not feature.categorical:
+            propose_locally(buckets[:present], rules.local_bins, work.cuts[task])
+        search_feature(
+            growth, search, search.categories, search.ledger, task, node, place, weight,
+            f, buckets[:present], bins, buckets[present:size],
+        )  # fmt: skip
+    if count >= 0:  # what a screen ruled out counts as scored
+        tally.scored = scored + count
+
+
+@inline
 def search_node(
     growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,
     unsorted: Unsorted | None, classes: Classes | None,
@@ -121,7 +177,6 @@ def search_node(
 ) -> None:  # fmt: skip
     """Scan each feature of this task's shard that has an entry in the node."""
     rules, total, best = search.rules[0], growth.sums[node], search.best.splits[task, place]
-    buckets, bins = work.buckets[task], work.bins[task]
     weight = start_search(rules, growth.nodes[node], total, best)
     n_rows = rows.spans[node, 1] - rows.spans[node, 0]
     if is_settled(total, rules, n_rows) and rules.purpose != TRACE:
@@ -143,35 +198,10 @@ def search_node(
             own, start = entries[start:end], end
         else:
             return
-        if not drawn[f]:
-            continue
-        gapless = len(own) == n_rows and (own[n_rows - 1] >> 32) - feature.first != feature.missing
-        size, tally = -1, search.tallies[task]
-        if gapless and not (feature.categorical or rules.local_bins):
-            bar = score_to_beat(best.merit, total, weight, rules)
-            losers = count_losers(own, stats, total, bar, rules) if bar else -1
-            if classes is not None and rules.slope:
-                labels, ceilings, left = classes.of_row, classes.ceilings[task], classes.left[task]
-                floor, count = estimate_gains(
-                    own, stats, labels, total, rules, best.merit, left, ceilings
-                )
-                size = gather_hopeful(
-                    own, feature.first, stats, labels, ceilings, floor, buckets, bins
-                )
-                losers = count - max(size - 1, 0)
-            tally.scored += max(losers, 0)
-            if losers >= 0 and size <= 0:
-                continue
-        if size < 0:
-            rest = search.running[task, : len(total)]
-            size = gather_buckets(own, feature, stats, total, rest, buckets, bins)
-        present = size - (bins[size - 1] == feature.missing)
-        if 0 < rules.local_bins < present and not feature.categorical:
-            propose_locally(buckets[:present], rules.local_bins, work.cuts[task])
-        search_feature(
-            growth, search, search.categories, search.ledger, task, node, place, weight,
-            f, buckets[:present], bins, buckets[present:size],
-        )  # fmt: skip
+        if drawn[f]:
+            search_column(
+                growth, search, stats, work, classes, task, node, place, weight, f, own, n_rows
+            )
 
 
 @loop
