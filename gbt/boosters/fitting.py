@@ -42,9 +42,9 @@ class TreeFitter:
         """The rows that a round searches, and what its plug-ins may name."""
         if self.rule is None:
             return sample, now
-        n_rows, key = self.data.n_rows, keys.key(now["random"], "hold back")
+        n_rows, random = self.data.n_rows, keys.generator(now["random"], "hold back")
         weights = sample.weights if len(sample.weights) else np.ones(n_rows)
-        now, random = now | {"sample_weight": weights}, np.random.default_rng(key % 2**64)
+        now = now | {"sample_weight": weights}
         held = self.choose(by_row(now["g"]), by_row(now["h"]), random, now=now)
         if held is None:
             return sample, now | {"held": np.zeros(n_rows, bool)}

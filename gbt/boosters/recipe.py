@@ -54,16 +54,18 @@ class Recipe:
         """What a plug-in may name in one round. The arrays are [output, row]."""
         return {
             "round": index,
-            "random": self.key("plug-ins", index),
+            "random": (self.seed, index, "plug-ins"),
             "g": g,
             "h": h,
             "score": score,
         }
 
     def draw_rows(self, now: dict[str, Any], rate: float) -> Sample:
+        if self.sampler is None:
+            return as_sample(self.data, None)
         index = now["round"]
         draw = Draw(self.data, now["g"], now["h"], self.key("rows", index), index * rate, now)
-        return as_sample(self.data, None if self.sampler is None else self.sampler._weights(draw))
+        return as_sample(self.data, self.sampler._weights(draw))
 
     def pose(self, sample: Sample, now: dict[str, Any], limits: Any, names: str) -> list[Problem]:
         """A problem for each score, or one for them all. `names` is a pattern for their keys."""
@@ -74,7 +76,7 @@ class Recipe:
             return [Problem(g, h, sample, self.key(names.format(0), index), np.inf, now)]
         return [
             Problem(g[k], h[k], sample, self.key(names.format(k), index), limit, now)
-            for k, limit in enumerate(np.broadcast_to(limits, len(g)).tolist())
+            for k, limit in enumerate(np.full(len(g), limits).tolist())
         ]
 
     def gradients(self) -> tuple[np.ndarray, np.ndarray]:

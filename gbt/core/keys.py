@@ -12,6 +12,10 @@ def key(*parts: int | str) -> int:
     return int.from_bytes(digest, "little", signed=True)
 
 
+def generator(parts: tuple[int | str, ...], purpose: str) -> np.random.Generator:
+    return np.random.default_rng(key(key(*parts), purpose) % 2**64)
+
+
 def uniform(own_key: int, size: int, first: int = 0) -> np.ndarray:
     """One number in [0, 1) for each of the items `first`, `first + 1`, ..."""
     out = np.empty(size)

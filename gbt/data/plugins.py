@@ -39,7 +39,7 @@ class PlugIn:
                 )
 
     def __call__(self, *args: Any, now: Mapping[str, Any], rows: Any = slice(None)) -> Any:
-        """`now` holds arrays as [output, row], and under "random" a key."""
+        """`now` holds arrays as [output, row], and under "random" the parts of a key."""
         return self.function(*args, **{name: self._value(name, now, rows) for name in self.names})
 
     def _value(self, name: str, now: Mapping[str, Any], rows: Any) -> Any:
@@ -47,7 +47,7 @@ class PlugIn:
         if name in data.side:
             return data.side[name][rows]
         if name == "random":
-            return np.random.default_rng(keys.key(now[name], self.title.split(".")[-1]) % 2**64)
+            return keys.generator(now[name], self.title.split(".")[-1])
         value = now.get(name, data.y if name == "y" else data.weights)
         if name == "sample_weight" and not len(value):
             value = np.ones(data.n_rows)

@@ -15,8 +15,9 @@ CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
 
 def _frozen(array: np.ndarray, dtype: Any) -> np.ndarray:
     """Read-only and C-ordered, so that all input has one Numba type."""
-    view = np.require(array, dtype, ["C", "A"]).view()
-    view.flags.writeable = False
+    array = np.ascontiguousarray(array, dtype)
+    view = array.view() if array.flags.aligned else array.copy()
+    view.setflags(write=False)
     return view
 
 

@@ -15,7 +15,7 @@ RESERVED = ("y", "score", "g", "h", "round", "random")
 
 def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

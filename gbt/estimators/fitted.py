@@ -54,6 +54,8 @@ class FittedModel:
             raise ValueError(f"an offset is for gradient boosting, not for {type(self).__name__}")
         if offset is None and self._ensemble.has_offset and warns:
             warn("this model was trained with an offset, and predicts without: pass offset=, or 0")
+        if offset is None:
+            return None
         if np.isscalar(offset):
             offset = np.full((table.n_rows, len(self._ensemble.base)), offset)
         return read_offset(offset, table.n_rows)
@@ -314,7 +316,7 @@ class Classifier(ClassifierMixin, FittedModel):
         return read_only(np.asarray(self._fitted.classes))
 
     def _probabilities(self, score: np.ndarray) -> np.ndarray:
-        if len(self.classes_) == 1:
+        if np.size(self._fitted.classes) == 1:
             return np.ones((score.shape[1], 1))
         return np.ascontiguousarray(LINKS[self._ensemble.link](score).T)
 

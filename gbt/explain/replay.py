@@ -107,6 +107,7 @@ class GrownTree:
         self.growth = type(splitter.growth)(*(own.copy() for own in splitter.growth))
         self.order, self.spans = splitter.rows.order.copy(), splitter.rows.spans.copy()
         self.units = float(splitter.rules["g_unit"]), float(splitter.rules["h_unit"])
+        splitter.drop_scratch()
 
     def _cause(self) -> str:
         earlier = "It predicts as it did, but fit it again to look inside. Otherwise: "

@@ -26,6 +26,12 @@ STOPS = {
     "column not drawn": "the columns that it drew have no candidate",
     "interaction constraint": "the columns that it may use have no candidate",
 }
+LONG_TRACE = 100_000  # candidates; more are searched again on demand, not kept beside their table
+
+
+def _columns(trace: np.ndarray, thresholds: np.ndarray) -> dict[str, np.ndarray]:
+    names = "feature", "cut", "missing_left", "g", "h", "count", "gain"
+    return {name: trace[name].copy() for name in names} | {"threshold": thresholds.copy()}
 
 
 class SplitExplanation:
@@ -48,11 +54,22 @@ class SplitExplanation:
         self._drawn, self._allowed = grown.columns(self.node)
         self.rows = read_only(grown.rows(self.node).astype(np.int64))
         self.columns = [self._schema.labels[f] for f in np.flatnonzero(self._drawn)]
-        self._trace, self._thresholds = grown.trace(self.node, np.ones_like(self._drawn))
         self._is_chosen = self._chosen()
-        self._thresholds[self._is_chosen] = self._record["threshold"]
         self._reason_names, self._reason_codes = self._reasons(self._is_chosen)
         self.stopped = self._stopped()
+
+    @cached_property
+    def _searched(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._grown.trace(self.node, np.ones_like(self._drawn))
+
+    @property
+    def _trace(self) -> np.ndarray:
+        return self._searched[0]
+
+    @property
+    def _thresholds(self) -> np.ndarray:
+        self._searched[1][self._is_chosen] = self._record["threshold"]
+        return self._searched[1]
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
@@ -65,34 +82,33 @@ class SplitExplanation:
         return self._some(slice(None))
 
     def _some(self, which: Any) -> pd.DataFrame:
-        frame = self._frame(self._trace[which], self._thresholds[which])
+        columns = _columns(self._trace[which], self._thresholds[which])
+        if len(columns["gain"]) > LONG_TRACE:
+            del self._searched
+        frame = self._frame(columns)
         frame["chosen"] = chosen = self._is_chosen[which]
         frame["reason"] = pd.Index(self._reason_names).take(self._reason_codes[which])
         frame.loc[chosen, "missing_goes"] = ["right", "left"][self._record["missing_left"]]
         return frame
 
-    def _frame(self, trace: np.ndarray, thresholds: np.ndarray) -> pd.DataFrame:
+    def _frame(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+        """It uses `columns` up, so that millions of candidates are not held twice."""
         (g_unit, h_unit), total = self._grown.units, self._grown.growth.sums[self.node]
-        labels = pd.Index(self._schema.labels, tupleize_cols=False)
-        heavier = trace["h"] >= total[H] - trace["h"]
-        left = np.where(trace["missing_left"] < 0, heavier, trace["missing_left"])
-        frame = pd.DataFrame({
-            "feature": labels[trace["feature"]],
-            "threshold": thresholds.copy(),
-            "missing_goes": pd.Index(["right", "left"]).take(left),
-            "G_left": trace["g"] * g_unit,
-            "H_left": trace["h"] * h_unit,
-            "G_right": (total[G] - trace["g"]) * g_unit,
-            "H_right": (total[H] - trace["h"]) * h_unit,
-            "n_left": trace["count"].astype(np.int64),
-            "gain": trace["gain"].copy(),
-        }, copy=False)  # fmt: skip
+        found: dict[str, Any] = {"feature": columns.pop("feature")}
+        found["threshold"], cuts = columns.pop("threshold"), columns.pop("cut")
         if self._schema.categories:
-            added = np.full(len(trace), None)
+            found["category"] = added = np.full(len(cuts), None)
             for f, known in self._schema.categories.items():
-                added[trace["feature"] == f] = known[trace["cut"][trace["feature"] == f]]
-            frame.insert(2, "category", added)
-        return frame
+                added[found["feature"] == f] = known[cuts[found["feature"] == f]]
+        found["feature"] = pd.Index(self._schema.labels, tupleize_cols=False)[found["feature"]]
+        left = columns.pop("missing_left")
+        left = np.where(left < 0, columns["h"] >= total[H] - columns["h"], left)
+        found["missing_goes"] = pd.Index(["right", "left"]).take(left)
+        found["G_left"], found["H_left"] = columns["g"] * g_unit, columns["h"] * h_unit
+        found["G_right"] = (total[G] - columns.pop("g")) * g_unit
+        found["H_right"] = (total[H] - columns.pop("h")) * h_unit
+        found["n_left"], found["gain"] = columns.pop("count").astype(np.int64), columns.pop("gain")
+        return pd.DataFrame(found, copy=False)
 
     def _chosen(self) -> np.ndarray:
         """The candidate with the left child's sums; an oblivious level may mirror it."""
@@ -196,7 +212,7 @@ class SplitExplanation:
         """
         f = self._feature(feature)
         alone = np.arange(len(self._drawn)) == f
-        exact = self._frame(*self._grown.trace(self.node, alone, Exact()))
+        exact = self._frame(_columns(*self._grown.trace(self.node, alone, Exact())))
         own, title = self._some(self._trace["feature"] == f), self._schema.title(f)
         return inside.gains(own, exact, title, f in self._schema.categories, ax)
 

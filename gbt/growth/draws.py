@@ -13,6 +13,8 @@ class ColumnDraws:
     def __init__(self, splitter: Splitter, key: int) -> None:
         self.splitter, self.settings, self.key = splitter, splitter.settings, key
         self.of_tree = self._draw(splitter.all_columns, "tree", self.settings.colsample_bytree, [0])
+        rates = self.settings.colsample_bylevel, self.settings.colsample_bynode
+        self.is_fixed = rates == (1, 1) and self.settings.interactions is None
         self.redrawn: dict[int, np.ndarray] = {}  # the nodes that were searched again
         self.used = {-1: ~splitter.all_columns[0]}  # the features on the path down to a split
 
@@ -25,6 +27,8 @@ class ColumnDraws:
 
     def of_children(self, parents: np.ndarray, first: int, depth: int) -> np.ndarray:
         """A row for each new node, or one for all if they are the same."""
+        if self.is_fixed:
+            return self.of_tree
         drawn = self._draw(self.of_tree, "level", self.settings.colsample_bylevel, [depth])
         if self.settings.interactions is not None and first:
             drawn = drawn & np.repeat([self.allowed_below(node) for node in parents], 2, axis=0)

@@ -49,7 +49,7 @@ class HistogramSplitter(Splitter):
         # Leaf-wise growth never splits more than half of the leaves that it holds at one time.
         leaves = own.max_leaves // 2 + 8 if own.growth == "leafwise" else 2 * own.max_leaves
         leaves = max(leaves, min(own.max_leaves + 2, SMALL_POOL // (8 * cells * lanes)))
-        useful = min(2 ** min(own.max_depth, 30), leaves, 2 * self.data.n_active)
+        useful = min(2 ** min(own.max_depth + 1, 30), leaves, 2 * self.data.n_active)
         slots = max(4, min(useful, POOL_BYTES // (8 * cells * lanes)))
         self.batch = min(Splitter.batch, slots // 4 * 2)
         super().load(columns)

@@ -80,8 +80,8 @@ class Lanes:
         g, h, own_lanes = problem.g, problem.h, {}
         if g.ndim == 2:  # lane G is not used, and H is the mean over the scores
             g, h = np.zeros(g.shape[1]), h[0] if n_h == 1 else h.mean(axis=0)
+        pair = np.zeros((len(g) if columns else 0, 2), np.int64)
         for lane, column in enumerate(columns, STATISTICS + self.settings.n_classes):
-            pair = np.zeros((len(g), 2), np.int64)
             (total, _), (unit, *_) = self.quantisers[output, lane](column, h, weights, rows, pair)
             stats[:, lane], own_lanes[lane] = pair[:, G], (total, unit)
         if self.settings.gradient_bits:

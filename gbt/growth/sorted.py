@@ -54,6 +54,9 @@ class SortedSplitter(Splitter):
         super().reserve(capacity)
         self.work = self.work._replace(spans=resized(self.work.spans, capacity))
 
+    def drop_scratch(self) -> None:
+        self.work = self.work._replace(entries=np.empty_like(self.work.entries))  # not yet touched
+
     def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
         super().plant(rows, totals, lower, upper)
         if len(rows) < self.data.n_rows:

@@ -197,6 +197,9 @@ class Splitter:
         self.open_ledger(trace=ledger.trace[:, :0].copy())
         return np.concatenate([rows[:count] for rows, count in zip(ledger.trace, counts)])
 
+    def drop_scratch(self) -> None:
+        """Give back the memory that only the last tree's nodes needed."""
+
     def combined(self, found: np.ndarray) -> np.ndarray:
         """The sum of what was found for each column, by whichever machine searched it."""
         return found

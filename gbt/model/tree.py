@@ -61,9 +61,9 @@ class Tree:
         self.__setstate__(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, own in state.items():
-            vars(self)[name] = read_only(own) if isinstance(own, np.ndarray) else own
-
+        vars(self).update(state, nodes=read_only(state["nodes"]), sets=read_only(state["sets"]))
+        if self.votes is not None:
+            vars(self)["votes"] = read_only(self.votes)
         if self.linear is not None:
             vars(self)["linear"] = Slopes(*map(read_only, self.linear))
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import xlogy
 
-from gbt.core import keys
 from gbt.data.dataset import Data
 from gbt.data.plugins import PlugIn
 from gbt.data.targets import by_row
@@ -59,7 +58,7 @@ class Evaluation:
 
     def move_to(self, index: int, seed: int) -> None:
         """Say which round the next gradients are for."""
-        self.now = {"round": index, "random": keys.key(seed, index, "objective")}
+        self.now = {"round": index, "random": (seed, index, "objective")}
 
     @cached_property
     def y(self) -> np.ndarray:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numba
 
+from gbt.kernels.runtime.intrinsics import bits_float, float_bits
 from gbt.kernels.runtime.jit import inline
 
 Array = Any  # a NumPy array, as Numba sees it
@@ -32,3 +33,9 @@ def copy(source: Array, target: Array) -> None:
 def fill(target: Array, value: float) -> None:
     for k in range(len(target)):
         target[k] = value
+
+
+@inline
+def kept(value: float, condition: bool) -> float:
+    """The value or 0, without a branch for the processor to guess wrongly."""
+    return bits_float(float_bits(value) & -signed(condition))

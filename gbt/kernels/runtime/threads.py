@@ -127,15 +127,15 @@ class Crew:
         count = min(self.size, crowding.most)
         parallel = not _forked and _cores.acquire(blocking=False)
         callers, size = numba.get_num_threads() if parallel else count, self.size if parallel else 1
+        before = team.size, team.has_cores, team.cores, team.seconds, team.rehearse
         try:
             if callers != count:
                 numba.set_num_threads(count)
-            with team.set(
-                size=size, has_cores=parallel, cores=self.cores, seconds=self.seconds,
-                rehearse=rehearse,
-            ):  # fmt: skip
-                yield
+            team.size, team.has_cores, team.cores = size, parallel, self.cores
+            team.seconds, team.rehearse = self.seconds, rehearse
+            yield
         finally:
+            team.size, team.has_cores, team.cores, team.seconds, team.rehearse = before
             if parallel:
                 if callers != count or size > 1:  # `crowding` may have changed it too
                     numba.set_num_threads(callers)

@@ -5,7 +5,7 @@ Rows are added in a fixed number of chunks, so the sums are the same on any numb
 
 import numpy as np
 
-from gbt.kernels.runtime.arrays import Array, prange, share, signed
+from gbt.kernels.runtime.arrays import Array, kept, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import pack, unpack
 from gbt.kernels.runtime.jit import kernel, loop
 
@@ -18,21 +18,20 @@ def _add_rows(
     size, gap = terms.shape[1], gaps[chunk]
     start, stop = share(len(leaf), chunk, len(sums))
     for row in range(start, stop):
-        node, weight = leaf[row], h[row]
+        node, weight, pull = u(leaf[row]), h[row], g[row]
         total = sums[chunk, node]
         for j in range(size if weight else 0):
-            if terms[node, j] < 0:
-                break
-            value = x[terms[node, j], row] - centres[node, j]
-            present = abs(value) < np.inf
-            gap[j] = value if present else 0.0
+            column = terms[node, j]
+            value = x[u(max(column, 0)), u(row)] - centres[node, j]
+            present = (column >= 0) & (abs(value) < np.inf)
+            gap[j] = value = kept(value, present)
             if products:
-                total[j, size] += g[row] * gap[j]
+                total[j, u(size)] += pull * value
                 for k in range(j + 1):
-                    total[j, k] += weight * gap[j] * gap[k]
+                    total[j, k] += weight * value * gap[k]
             else:
-                total[j, 0] += weight * gap[j]
-                total[j, size] += weight * present
+                total[j, 0] += weight * value
+                total[j, u(size)] += kept(weight, present)
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from gbt.kernels.data.selection import LAST, sort_key
 from gbt.kernels.data.table import any_value, dense_value
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.arrays import Array, fill, prange, share, signed, u
+from gbt.kernels.runtime.arrays import Array, fill, kept, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop, slow_kernel
 
@@ -58,8 +58,8 @@ def linear_part(table: Table, terms: Terms, node: int, row: int) -> float:
     total = 0.0
     for k in range(terms.features.shape[1]):
         f = terms.features[node, k]
-        gap = any_value(table, row, f) - terms.centres[node, k] if f >= 0 else 0.0
-        total += terms.slopes[node, k] * gap if abs(gap) < np.inf else 0.0
+        gap = any_value(table, row, max(f, 0)) - terms.centres[node, k]
+        total += terms.slopes[node, k] * kept(gap, (f >= 0) & (abs(gap) < np.inf))
     return total
 
 
@@ -210,7 +210,7 @@ def _predict(
             for j in range(forest.values.shape[1]):
                 out, weight = score[forest.outputs[tree] + j, start:], weights[tree]
                 for i in range(len(at)):
-                    out[i] += weight * look_up(forest.values, at[i] * forest.values.shape[1] + j)
+                    out[i] += weight * forest.values[u(at[i]), j]
                 if terms is not None:
                     for i in range(len(at)):
                         out[i] += weight * linear_part(table, terms, u(at[i]), start + i)
