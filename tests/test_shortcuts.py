@@ -8,6 +8,10 @@ import pandas as pd
 import pytest
 
 import gbt
+from gbt.boosters import config
+from gbt.data import presort
+from gbt.data.bins import Binner
+from gbt.explain import splits
 from gbt.growth import criteria
 from gbt.growth.sources import Source
 from gbt.io import model_file
@@ -46,6 +50,64 @@ def test_the_screen_keeps_ginis_best_split(seed, monkeypatch):
     monkeypatch.delitem(criteria.BOUNDS, "gini")
     assert_same_model(screened, model.fit(X, classes(y, 3 + 4 * seed), weights))
     assert screened.rounds_["candidates"].equals(model.rounds_["candidates"])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_screen_of_strides_keeps_the_best_split(seed, monkeypatch):
+    X, y = awkward_table(3000)
+    rules = [
+        {},
+        {"min_samples_leaf": 400, "gain_noise": 0.5},
+        {"reg_alpha": 30, "monotone_constraints": {"x0": -1, "x5": 1}, "reg_lambda": 0},
+    ][seed % 3]
+    y = [y, y.round(), y + 1e6, X["x6"].to_numpy() > 0][seed % 4] * 1.0
+    model = gbt.BoostingRegressor(split_method="exact", n_estimators=2, random_state=0, **rules)
+    if seed % 4 == 1:
+        model, y = gbt.DecisionTreeClassifier(min_samples_leaf=seed, max_depth=7), y > 0
+    screened = model._unfitted().fit(X, y)
+    monkeypatch.setattr(config.Settings, "pruned", False)
+    assert_same_model(screened, model.fit(X, y))
+    assert screened.rounds_["candidates"].equals(model.rounds_["candidates"])
+
+
+@pytest.mark.parametrize("size", [1, 30, 3000])
+@pytest.mark.parametrize("kind", ["plain", "clustered", "extreme", "missing", "constant"])
+def test_the_radix_sort_is_numpys_stable_sort(kind, size, monkeypatch):
+    random = np.random.default_rng(0)
+    values = {
+        "plain": random.normal(size=size),
+        "clustered": (1.7e18 + 256 * random.integers(500, size=size)) * (np.arange(size) != 5),
+        "extreme": random.choice([0.0, -0.0, np.inf, -np.inf, 5e-324, -np.nan, np.nan, -1], size),
+        "missing": np.full(size, np.nan),
+        "constant": np.full(size, -2.0),
+    }[kind]
+    monkeypatch.setattr(presort, "LONG_COLUMN", 0)
+    ordered, rows = presort.ascending(values, np.arange(size, dtype=np.uint32))
+    np.testing.assert_array_equal(rows, np.argsort(values, kind="stable"))
+    np.testing.assert_array_equal(ordered, np.sort(values))
+
+
+@pytest.mark.parametrize("bins", [2, 40, 255])
+def test_binning_from_sorted_columns(bins, monkeypatch):
+    X, y = awkward_table(2000)
+    X.loc[::50, "x7"], X.loc[::70, "x8"] = np.inf, -np.inf
+    model = gbt.BoostingRegressor(
+        split_method=gbt.Approx(1 / bins), n_estimators=4, subsample=0.5, random_state=0
+    )
+    quick, plain = model._unfitted().fit(X, y), Binner.bin
+    monkeypatch.setattr(Binner, "bin", lambda self, edges, _: plain(self, edges))
+    assert_same_model(quick, model.fit(X, y))
+
+
+def test_a_long_trace_is_searched_again(monkeypatch):
+    X, y = frame()
+    model = gbt.BoostingRegressor(split_method="exact", n_estimators=1).fit(X, y)
+    kept = model.explain_split(X, y, node=1)
+    expected = kept.candidates, str(kept)
+    monkeypatch.setattr(splits, "LONG_TRACE", 10)
+    why = model.explain_split(X, y, node=1)
+    assert why.candidates.equals(expected[0]) and "_searched" not in vars(why)
+    assert str(why) == expected[1]
 
 
 @pytest.mark.parametrize("spread", [0, 1e-9, 1])

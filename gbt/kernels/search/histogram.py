@@ -23,7 +23,7 @@ def _add_row(hist: Array, cell: int, g: int, h: int, stats: Array, row: int, lan
 def _add_narrow(
     codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array, lanes: int
 ) -> None:
-    width, last, rest = codes.shape[1], len(rows) - 1, stop - (stop - start) % 4
+    width, last, fours = codes.shape[1], len(rows) - 1, min(stop - start, BLOCK_COLUMNS) >> 2
     for k in range(len(rows)):
         ahead = rows[u(min(k + AHEAD, last))]
         prefetch(codes, ahead * width + start)
@@ -31,12 +31,15 @@ def _add_narrow(
         prefetch(stats, ahead * lanes)
         row = rows[k]
         g, h = stats[row, G], stats[row, H]
-        for column in range(start, rest, 4):
+        for group in range(BLOCK_COLUMNS // 4):  # a constant, so that the compiler unrolls it
+            if group == fours:
+                break
+            column = start + 4 * group
             four = four_bytes(codes, row * width + column)
             for j in range(4):
                 cell = (column + j) * NARROW_CELLS + ((four >> 8 * j) & 255)
                 _add_row(hist, cell, g, h, stats, row, lanes)
-        for column in range(rest, stop):
+        for column in range(start + 4 * fours, stop):
             _add_row(hist, column * NARROW_CELLS + codes[row, u(column)], g, h, stats, row, lanes)
 
 
