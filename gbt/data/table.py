@@ -8,7 +8,7 @@ from scipy import sparse
 
 from gbt.kernels.data.table import gather_columns
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import team, thread_map
 
 CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
 
@@ -124,14 +124,19 @@ class ColumnReader:
             if matrix is None:
                 values = np.empty((len(chosen), len(rows)))
                 gather_columns(table, rows, chosen, values)
-                keep = is_stored(values, table.absent[chosen, None])
-                full: Any = keep.all(axis=1)
-                yield [
-                    (f, rows, values[j]) if full[j] else (f, rows[keep[j]], values[j][keep[j]])
-                    for j, f in enumerate(chosen.tolist())
-                ]
+                yield self._stored_entries(chosen, rows, values)
             else:
                 yield [self._sparse_column(f, wanted) for f in chosen.tolist()]
+
+    def _stored_entries(self, chosen: np.ndarray, rows: np.ndarray, values: Any) -> list[Column]:
+        keep = is_stored(values, self.table.absent[chosen, None])
+        full: Any = keep.all(axis=1)
+
+        def column(j: int) -> Column:
+            kept = slice(None) if full[j] else np.flatnonzero(keep[j])  # a mask is much slower
+            return int(chosen[j]), rows[kept], values[j][kept]
+
+        return thread_map(column, range(len(chosen)), len(rows) > 200_000 and not full.all())
 
     def _sparse_column(self, f: int, wanted: np.ndarray | None) -> Column:
         matrix: Any = self.by_column

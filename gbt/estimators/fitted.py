@@ -316,7 +316,7 @@ class Classifier(ClassifierMixin, FittedModel):
         return read_only(np.asarray(self._fitted.classes))
 
     def _probabilities(self, score: np.ndarray) -> np.ndarray:
-        if np.size(self._fitted.classes) == 1:
+        if len(self.classes_) == 1:
             return np.ones((score.shape[1], 1))
         return np.ascontiguousarray(LINKS[self._ensemble.link](score).T)
 

@@ -32,8 +32,9 @@ Encode = Callable[[Any], Any]  # `encode` for a file, and `keep` for a pickle
 
 
 def _tree_document(tree: Tree, packed: bool) -> Document:
+    nodes: Document
     if packed:
-        nodes = {"nodes": base64.b64encode(tree.nodes.astype(PACKED, copy=False)).decode()}
+        nodes = {"nodes": base64.b64encode(tree.nodes.astype(PACKED).tobytes()).decode()}
     else:
         nodes = {name: tree.nodes[name] for name in INTEGERS + FLOATS}
     return {
