@@ -6,11 +6,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import gbt
+from gbt.kernels.runtime import threads
 
 START = """
 import numpy as np, gbt
@@ -124,3 +126,23 @@ print(count_cores(None), count_cores(3))
     # joblib reads this variable where it reads a container's quota.
     for limit in "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT":
         assert python(code, tmp_path, **{limit: "1"}).stdout.split() == ["1", "1", "3"]
+
+
+def test_threads_are_given_up_only_while_the_machine_stays_crowded(monkeypatch):
+    crowding, clock, counts = threads._Crowding(), {"now": 1.0, "queued": 0.0}, [4]
+    monkeypatch.setattr(threads, "time", SimpleNamespace(perf_counter=lambda: clock["now"]))
+    monkeypatch.setattr(threads, "_seconds_in_line", lambda: clock["queued"])
+    monkeypatch.setattr(threads, "numba", SimpleNamespace(set_num_threads=counts.append))
+
+    def after(*waits):
+        for share in waits:
+            clock["now"], clock["queued"] = clock["now"] + 0.04, clock["queued"] + 0.04 * share
+            with threads.team.set(size=4):
+                crowding.check()
+        return counts[-1]
+
+    after(0, 0.9, 0.9, 0, 0.9, 0.2, 0.9, 0.9, 0)
+    assert counts == [4]
+    assert after(0.5, 0.5, 0.5) == 2 and after(0.5) == 1
+    assert after(*[0] * 12) == 1 and after(0) == 2  # half a second later
+    assert after(0.5) == 1 and after(*[0] * 30) == 4

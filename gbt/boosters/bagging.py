@@ -38,9 +38,7 @@ class PlainTrees(Recipe):
 
     def on_targets(self, sample: Sample, index: int, h: Any = None) -> list[Problem]:
         g, ones, score = self.slopes
-        return self.pose(
-            sample, self.now(index, g, ones if h is None else h, score), np.inf, "tree"
-        )
+        return self.pose(sample, self.now(index, g, ones if h is None else h, score), "tree")
 
     def grow(self, grower: Grower, problems: list[Problem]) -> Round:
         done = Round([])

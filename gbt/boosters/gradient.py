@@ -96,11 +96,11 @@ class GradientBoosting(Recipe):
         g, self.h = self.loss.g, self.loss.h
         if self.hessian_scale != 1:
             self.h = self.h * self.hessian_scale
-        now, limits = self.now(index, g, self.h, self.score), self.limits / rate
+        now = self.now(index, g, self.h, self.score)
         sample = self.draw_rows(now, rate)
         if self.first_order:
-            now, limits = now | {"g": g.copy(), "h": np.ones_like(g)}, np.full(len(g), np.inf)
-        return self.pose(sample, now, limits, "tree {}")
+            return self.pose(sample, now | {"g": g.copy(), "h": np.ones_like(g)}, "tree {}")
+        return self.pose(sample, now, "tree {}", [own / rate for own in self.limits.tolist()])
 
     def advance(self, most: int, rate: float) -> list[Round]:
         problems, own, step = self.problems(rate), Round([]), rate

@@ -67,7 +67,9 @@ class Recipe:
         draw = Draw(self.data, now["g"], now["h"], self.key("rows", index), index * rate, now)
         return as_sample(self.data, self.sampler._weights(draw))
 
-    def pose(self, sample: Sample, now: dict[str, Any], limits: Any, names: str) -> list[Problem]:
+    def pose(
+        self, sample: Sample, now: dict[str, Any], names: str, limits: list[float] | None = None
+    ) -> list[Problem]:
         """A problem for each score, or one for them all. `names` is a pattern for their keys."""
         sample, now = self.fitter.hold_back(sample, now)
         g, h, index = now.pop("g"), now.pop("h"), now["round"]
@@ -76,7 +78,7 @@ class Recipe:
             return [Problem(g, h, sample, self.key(names.format(0), index), np.inf, now)]
         return [
             Problem(g[k], h[k], sample, self.key(names.format(k), index), limit, now)
-            for k, limit in enumerate(np.full(len(g), limits).tolist())
+            for k, limit in enumerate(limits or [np.inf] * len(g))
         ]
 
     def gradients(self) -> tuple[np.ndarray, np.ndarray]:

@@ -82,7 +82,7 @@ def grow_tree(
     recipe.seed, data._newest = draw_seed(random_state), None
     with crew.at_work():
         now = recipe.now(round, g, h, np.broadcast_to(np.nan, g.shape))
-        (problem,) = recipe.pose(recipe.draw_rows(now, 1.0), now, np.inf, "tree {}")
+        (problem,) = recipe.pose(recipe.draw_rows(now, 1.0), now, "tree {}")
         tree = replace(recipe.fitter.fit(recipe.grower, problem, 1.0, 0), _mark=uuid.uuid4().int)
 
     def add(tree: Tree, score: np.ndarray) -> bool:

@@ -16,7 +16,9 @@ class ColumnDraws:
         rates = self.settings.colsample_bylevel, self.settings.colsample_bynode
         self.is_fixed = rates == (1, 1) and self.settings.interactions is None
         self.redrawn: dict[int, np.ndarray] = {}  # the nodes that were searched again
-        self.used = {-1: ~splitter.all_columns[0]}  # the features on the path down to a split
+        self.used: dict[int, np.ndarray] = {}  # the features on the path down to a split
+        if self.settings.interactions is not None:
+            self.used[-1] = ~splitter.all_columns[0]
 
     def _draw(self, allowed: np.ndarray, scope: str, rate: float, items: Sequence) -> np.ndarray:
         if rate == 1:

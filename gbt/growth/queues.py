@@ -31,7 +31,8 @@ class Depthwise(Queue):
     """A whole level at a time. If the leaves would run out, its largest gains come first."""
 
     def push(self, first: int, count: int, depth: int) -> None:
-        self.level = first + (self.splitter.gains[first : first + count] > -np.inf).nonzero()[0]
+        batch = slice(first, first + count)
+        self.level = self.splitter.numbers[batch][np.isfinite(self.splitter.gains[batch])]
 
     def pop(self, room: int) -> np.ndarray:
         level, self.level = self.level, NO_NODES

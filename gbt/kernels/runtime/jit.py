@@ -55,7 +55,7 @@ class kernel:
 
         Only for arguments that gbt allocates itself, with the same types for each `variant`.
         """
-        key = team.has_cores and self._is_parallel, variant
+        key = self._is_parallel and team.has_cores, variant
         entry = self._entries.get(key)
         if entry is None or team.interprets or _numba.config.BOUNDSCHECK:
             entry = self._find(key, args)

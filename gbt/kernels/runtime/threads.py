@@ -39,6 +39,11 @@ class _Team(threading.local):
             vars(self).update(before)
 
 
+def _seconds_in_line() -> float:
+    with open("/proc/thread-self/schedstat", "rb", buffering=0) as report:
+        return int(report.read().split()[1]) / 1e9
+
+
 class _Crowding:
     """Gives up threads while other processes want the cores, and tries them again later.
 
@@ -46,28 +51,28 @@ class _Crowding:
     parallel loop takes a whole time slice. Linux tells how long a thread has stood in line.
     """
 
-    WINDOW, CROWDED, FIRST_WAIT, LONGEST_WAIT = 0.03, 0.2, 0.25, 4.0
+    WINDOW, CROWDED, FIRST_WAIT, LONGEST_WAIT = 0.03, 0.25, 0.25, 4.0
+    STRIKES = 3  # crowded windows in a row, so that a passing process costs no thread
 
     def __init__(self) -> None:
         self.most, self.wait, self.retry_at = 2**30, self.FIRST_WAIT, 0.0
-        self.since, self.queued, self.thread = 0.0, 0.0, 0
+        self.since, self.queued, self.thread, self.strikes = 0.0, 0.0, 0, 0
 
     def check(self) -> None:
         now = time.perf_counter()
         if now - self.since < self.WINDOW:
             return
         try:
-            with open("/proc/thread-self/schedstat") as report:
-                queued = int(report.read().split()[1]) / 1e9
+            queued = _seconds_in_line()
         except OSError:
             self.since = float("inf")
             return
-        waited = (
-            (queued - self.queued) / (now - self.since) * (self.thread == threading.get_ident())
-        )
+        is_crowded = queued - self.queued > self.CROWDED * (now - self.since)
+        is_crowded &= self.thread == threading.get_ident()
         self.since, self.queued, self.thread = now, queued, threading.get_ident()
         using = min(self.most, team.size)
-        if waited > self.CROWDED and using > 1:
+        self.strikes = self.strikes + 1 if is_crowded else self.strikes * (using < team.size)
+        if is_crowded and using > 1 and self.strikes >= self.STRIKES:
             self.most, self.retry_at = using // 2, now + self.wait
             self.wait = min(2 * self.wait, self.LONGEST_WAIT)
         elif now > self.retry_at and using < team.size:
@@ -151,4 +156,6 @@ def thread_map(function: Callable[..., Any], items: Iterable[Any], worthwhile: b
         with team.set(**alone):
             return [function(item) for item in items]
     with ThreadPoolExecutor(team.size, initializer=lambda: vars(team).update(alone)) as pool:
-        return list(pool.map(function, items))
+        found = list(pool.map(function, items))
+    crowding.thread = 0  # a wait behind these threads says nothing of other processes
+    return found
