@@ -99,6 +99,21 @@ def test_binning_from_sorted_columns(bins, monkeypatch):
     assert_same_model(quick, model.fit(X, y))
 
 
+@pytest.mark.parametrize("rules", [{}, {"growth": "oblivious"}, {"subsample": 0.6}])
+def test_many_classes_on_few_rows_are_searched_in_sorted_bins(rules, monkeypatch):
+    X, y = awkward_table(900)
+    X["flag"], X["other flag"] = X["x7"] > 1, X["x7"] < -1
+    model = gbt.BoostingClassifier(outputs="shared", n_estimators=3, random_state=0, **rules)
+    given = X, classes(y, 9), np.arange(900) % 4
+    run = model.start(*given).step(3)
+    assert type(run._recipe.grower.splitter).__name__ == "SortedSplitter"
+    why = run.model.explain_split(*given[:2], sample_weight=given[2], tree=2, node=1)
+    monkeypatch.setattr(Source, "for_lanes", lambda self, lanes: self.fixed)
+    assert_same_model(run.model, model.fit(*given))
+    plain = model.explain_split(*given[:2], sample_weight=given[2], tree=2, node=1)
+    assert why.candidates.equals(plain.candidates) and why.histogram().equals(plain.histogram())
+
+
 def test_a_long_trace_is_searched_again(monkeypatch):
     X, y = frame()
     model = gbt.BoostingRegressor(split_method="exact", n_estimators=1).fit(X, y)

@@ -75,6 +75,8 @@ class Grower:
         root = self.lanes.fill(problem, output)
         if self.settings is not self.lanes.settings:
             self.settings, self.splitters = self.lanes.settings, {}
+            if self.settings.n_scores and not self.settings.redraw:
+                self.fixed = self.source.for_lanes(self.settings.lanes)
         columns = self.fixed or self.source.columns(
             self.lanes.drawn_h(problem.sample.rows), {"g": problem.g, "h": problem.h, **problem.now}
         )

@@ -24,7 +24,7 @@ from gbt.kernels.runtime.threads import team
 
 Columns = Binned | Presorted | ranked.Ranked
 FEW_COLUMNS = 1 / 8  # with this share, sorting them in each node beats handing all of them on
-MANY_CELLS = 2**20
+MANY_CELLS, MANY_LANES, ROWS_A_BIN = 2**20, 16, 16
 SUMMARY_SIZE = 8  # a machine sends this many times as many values as there are candidates
 
 
@@ -80,6 +80,16 @@ class Source:
         """`fixed`, or the same columns in a form that suits nodes that draw only a share."""
         pays = isinstance(self.fixed, Binned) or share <= FEW_COLUMNS
         return (self.ranked if pays else None) or self.fixed
+
+    def for_lanes(self, lanes: int) -> Columns | None:
+        """`fixed`, unless its histograms would be wide and, in most nodes, nearly empty."""
+        data, fixed = self.data, self.fixed
+        if not isinstance(fixed, Binned) or fixed.lossy or data.comm.size > 1:
+            return fixed
+        if lanes < MANY_LANES or data.n_rows > ROWS_A_BIN * fixed.layout.features["size"].mean():
+            return fixed
+        edges = Edges.join([fixed.layout.values_of(f)[:-1] for f in range(data.n_features)])
+        return coarsened(data, presort(data, ColumnReader(data.table)), edges)
 
     def _fix(self, few: int, propose: Callable[..., np.ndarray]) -> None:
         self.fixed = self._cut(choose_edges(self.data, self.reader, few, propose))
