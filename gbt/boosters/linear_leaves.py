@@ -16,7 +16,7 @@ class LinearLeaves(LeafRule):
     """Give each leaf a slope on the numeric columns of its path, by one Newton step.
 
     A column is centred on the leaf's mean, so the leaf's value stays what it was, and a missing
-    value counts as that mean.
+    value counts as that mean. A slope goes on without end, so clip wild values of X first.
 
     Parameters
     ----------
