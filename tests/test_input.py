@@ -23,6 +23,11 @@ def frozen(array):
     return np.broadcast_to(array, array.shape)
 
 
+def times(X):
+    """Through NumPy, since pandas 2.2 reads unset memory when it turns NaN into a time."""
+    return pd.DataFrame(X.astype("datetime64[s]"))
+
+
 FORMS = {
     **{
         own: (WHOLE, lambda X, own=own: X.astype(own))
@@ -43,18 +48,16 @@ FORMS = {
     "bool": ((X > 0) * 1.0, lambda X: X > 0),
     "boolean": (np.sign(GAPS - 40).clip(0), lambda X: pd.DataFrame(X).astype("boolean")),
     "bool objects": (np.sign(GAPS - 40).clip(0), lambda X: np.where(np.isnan(X), None, X > 0)),
-    "datetime": (GAPS, lambda X: pd.DataFrame(X).apply(pd.to_datetime, unit="s")),
+    "datetime": (GAPS, lambda X: times(X).astype("datetime64[ns]")),
     "zoned": (
         GAPS,
-        lambda X: pd.DataFrame(X).apply(
-            lambda c: pd.to_datetime(c, unit="s", utc=True).dt.tz_convert("Etc/GMT-9")
-        ),
+        lambda X: times(X).apply(lambda c: c.dt.tz_localize("UTC").dt.tz_convert("Etc/GMT-9")),
     ),
     "arrow time": (
         GAPS,
-        lambda X: pd.DataFrame(X).apply(pd.to_datetime, unit="s").astype("timestamp[ms][pyarrow]"),
+        lambda X: times(X).astype("timestamp[ms][pyarrow]"),
     ),
-    "timedelta": (GAPS, lambda X: pd.DataFrame(X).apply(pd.to_timedelta, unit="s")),
+    "timedelta": (GAPS, lambda X: pd.DataFrame(X.astype("timedelta64[s]").astype("m8[ns]"))),
     "numpy time": (WHOLE, lambda X: X.astype(int).astype("M8[s]")),
 }
 
