@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from gbt.data.targets import read_only
 from gbt.kernels.data.table import gather_columns
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import team, thread_map
@@ -15,10 +16,7 @@ CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
 
 def _frozen(array: np.ndarray, dtype: Any) -> np.ndarray:
     """Read-only and C-ordered, so that all input has one Numba type."""
-    array = np.ascontiguousarray(array, dtype)
-    view = array.view() if array.flags.aligned else array.copy()
-    view.setflags(write=False)
-    return view
+    return read_only(np.require(array, dtype, ["C", "A"]))
 
 
 _NO_SINGLE, _NO_DOUBLE = _frozen(np.empty((0, 0)), "f4"), _frozen(np.empty((0, 0)), "f8")

@@ -50,12 +50,15 @@ class FittedModel:
     def _offset(self, X: Any, offset: Any, table: Table, warns: bool = True) -> np.ndarray | None:
         if isinstance(X, Dataset):
             offset = Given(X, offset=offset).opened().offset
-        if offset is not None and self._ensemble.combine != SUM:
-            raise ValueError(f"an offset is for gradient boosting, not for {type(self).__name__}")
-        if offset is None and self._ensemble.has_offset and warns:
-            warn("this model was trained with an offset, and predicts without: pass offset=, or 0")
         if offset is None:
+            if self._ensemble.has_offset and warns:
+                warn(
+                    "this model was trained with an offset, and predicts without: "
+                    "pass offset=, or 0"
+                )
             return None
+        if self._ensemble.combine != SUM:
+            raise ValueError(f"an offset is for gradient boosting, not for {type(self).__name__}")
         if np.isscalar(offset):
             offset = np.full((table.n_rows, len(self._ensemble.base)), offset)
         return read_offset(offset, table.n_rows)

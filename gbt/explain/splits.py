@@ -54,13 +54,17 @@ class SplitExplanation:
         self._drawn, self._allowed = grown.columns(self.node)
         self.rows = read_only(grown.rows(self.node).astype(np.int64))
         self.columns = [self._schema.labels[f] for f in np.flatnonzero(self._drawn)]
-        self._is_chosen = self._chosen()
+        self._is_chosen = self._searched[2]
         self._reason_names, self._reason_codes = self._reasons(self._is_chosen)
         self.stopped = self._stopped()
 
     @cached_property
-    def _searched(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._grown.trace(self.node, np.ones_like(self._drawn))
+    def _searched(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The candidates, their thresholds, and which of them was chosen."""
+        trace, thresholds = self._grown.trace(self.node, np.ones_like(self._drawn))
+        chosen = self._chosen(trace)
+        thresholds[chosen] = self._record["threshold"]
+        return trace, thresholds, chosen
 
     @property
     def _trace(self) -> np.ndarray:
@@ -68,7 +72,6 @@ class SplitExplanation:
 
     @property
     def _thresholds(self) -> np.ndarray:
-        self._searched[1][self._is_chosen] = self._record["threshold"]
         return self._searched[1]
 
     @cached_property
@@ -110,10 +113,9 @@ class SplitExplanation:
         found["n_left"], found["gain"] = columns.pop("count").astype(np.int64), columns.pop("gain")
         return pd.DataFrame(found, copy=False)
 
-    def _chosen(self) -> np.ndarray:
+    def _chosen(self, trace: np.ndarray) -> np.ndarray:
         """The candidate with the left child's sums; an oblivious level may mirror it."""
-        trace, record = self._trace, self._record
-        chosen = np.zeros(len(trace), bool)
+        record, chosen = self._record, np.zeros(len(trace), bool)
         for child in range(record["left"], record["left"] + 2) if record["left"] >= 0 else ():
             sums = self._grown.growth.sums[child]
             same = (trace["feature"] == record["feature"]) & (trace["gain"] == record["gain"])

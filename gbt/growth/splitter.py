@@ -90,7 +90,6 @@ class Splitter:
             categories=categories if columns.has_sets else None,
             ledger=None,
         )  # fmt: skip
-        self.counts = self.search.tallies.view(np.int64)
         after = self.search.real[:, 2 * settings.scoring.n_read :]  # see `vector_gain`
         after[:, :3] = settings.reg_lambda, settings.reg_alpha, settings.n_scores
         if is_level:
@@ -134,7 +133,7 @@ class Splitter:
         rules, self.search.units[:], self.n_h = self.rules, root.units, root.n_h
         rules["g_unit"], rules["h_unit"], rules["lightest"] = *root.units[:2], root.lightest
         rules["noise_key"], rules["category_cost"] = problem.key, category_cost
-        self.counts.fill(0)
+        self.search.tallies.view(np.int64).fill(0)
         self.aim(BEST)
         self.batches: list[np.ndarray] = []
         self.plant(problem.sample.rows, root.totals, -problem.max_weight, problem.max_weight)
