@@ -8,10 +8,11 @@ from scipy import sparse
 from gbt.data.bundles import find_bundles
 from gbt.data.dataset import Data
 from gbt.data.edges import Edges
-from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
+from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features, ragged_range
 from gbt.data.presort import Presorted
 from gbt.data.table import ColumnReader, is_sparse
 from gbt.kernels.data.binning import bin_dense, bin_entries, bin_sorted, transpose
+from gbt.kernels.data.ladders import make_ladders
 from gbt.kernels.data.table import TILE
 from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins, OtherBins
 from gbt.kernels.runtime.threads import team
@@ -103,8 +104,11 @@ class Binner:
             searched &= ~ready
         if searched.any():
             scratch = team.size, 8 * TILE  # padded, so that tasks share no cache line
+            short = features[searched & (features["storage"] == NARROW)]
+            rungs = layout.values[ragged_range(short["first"], short["size"])]
             bin_dense.unchecked(
-                data.table, features, np.flatnonzero(searched), layout.values,
+                data.table, features, order[searched[order]], layout.values,
+                make_ladders(rungs, short["size"]),
                 np.empty(scratch), np.empty(scratch, np.uint32), narrow, wide, firsts,
                 variant=huge,
             )  # fmt: skip

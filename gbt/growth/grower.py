@@ -66,7 +66,8 @@ class Grower:
 
     def with_true_leaves(self, tree: Tree, rate: float) -> Tree:
         leaves, splitter = np.flatnonzero(tree.nodes["left"] < 0), self.splitter
-        weights = self.lanes.rounding.true_weights(splitter.rows.spans[leaves], splitter.rows.order)
+        order, _, spans = splitter.rows
+        weights = self.lanes.rounding.true_weights(spans[leaves], order, splitter.row_blocks())
         bounds = splitter.growth.nodes[leaves]
         return tree.with_values(rate * weights.clip(bounds["lower"], bounds["upper"]))
 

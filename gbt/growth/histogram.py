@@ -14,7 +14,6 @@ from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.records import BUILD, NARROW_CELLS, PARTITION, SPARSE, Rows
 from gbt.kernels.search.histogram import BLOCK_COLUMNS, PACKED_ROWS, Packing, pack_stats
 from gbt.kernels.search.histogram_step import STATE, Pool, histogram_step
-from gbt.kernels.search.nodes import add_leaves
 from gbt.model.tree import Tree
 
 NEVER = 2**62
@@ -67,7 +66,7 @@ class HistogramSplitter(Splitter):
             identity=np.arange(widest),
             packing=self._packing(),
         )
-        self.sides = np.empty((tasks, widest + 8 * PAD), np.uint8)
+        self.sides = np.empty((tasks, max(widest, NARROW_CELLS) + 8 * PAD), np.uint8)
         self.lefts = np.empty((tasks, self.batch + PAD), np.int64)
         self.all_slots, self.state = np.arange(slots)[::-1].copy(), self.pool.state[0]
         self.state["rows_to_share"] = self._rows_to_share()
@@ -136,7 +135,7 @@ class HistogramSplitter(Splitter):
         """Rows that were not drawn go through the same partitions afterwards."""
         if self.columns.lossy:  # a row that lost a conflict must still be scored by its values
             return False
-        add_leaves.unchecked(tree.nodes, self.rows.order, self.rows.spans, score, self.tasks)
+        self.add_leaves(tree, self.rows, score)
         if len(sample.idle):
             if self.idle is None or len(self.idle.spans) < len(tree.nodes):
                 self.idle = new_rows(self.data.n_rows, len(self.growth.nodes))
@@ -144,5 +143,5 @@ class HistogramSplitter(Splitter):
             self.idle.spans[0, 1] = len(sample.idle)
             for parents in self.batches:
                 self.run(PARTITION, parents, NO_NODES, self.all_columns, self.idle)
-            add_leaves.unchecked(tree.nodes, self.idle.order, self.idle.spans, score, self.tasks)
+            self.add_leaves(tree, self.idle, score)
         return True

@@ -33,10 +33,10 @@ class Rounding:
         )  # fmt: skip
         return self.data.comm.sum(self.parts.sum(axis=0)).tolist(), [*units.tolist(), np.inf]
 
-    def true_weights(self, spans: np.ndarray, order: np.ndarray) -> np.ndarray:
+    def true_weights(self, spans: np.ndarray, order: np.ndarray, blocks: int) -> np.ndarray:
         """-G / (H + λ) for each span of rows, from g and h as they were."""
         scales = 2.0**62 / self.data.n_active / self.peaks
-        parts, alpha = np.empty((team.size, len(spans), 2), np.int64), self.settings.reg_alpha
+        parts, alpha = np.empty((blocks, len(spans), 2), np.int64), self.settings.reg_alpha
         sum_leaves(*self.given, *scales.tolist(), spans, order, parts)
         sums = self.data.comm.sum(parts.sum(axis=0))
         g, h = sums[:, G] / scales[G], sums[:, H].clip(1) / scales[H]

@@ -281,5 +281,12 @@ class Splitter:
         """Add the tree to every row's score, unless that takes the predictor."""
         if len(sample.idle):
             return False
-        add_leaves.unchecked(tree.nodes, self.rows.order, self.rows.spans, score, self.tasks)
+        self.add_leaves(tree, self.rows, score)
         return True
+
+    def add_leaves(self, tree: Tree, rows: Rows, score: np.ndarray) -> None:
+        add_leaves.unchecked(tree.nodes, rows.order, rows.spans, score, self.row_blocks())
+
+    def row_blocks(self) -> int:
+        """Into how many ranges to cut the rows, so that one stays in the cache from leaf to leaf."""
+        return self.tasks * max(1, self.data.n_rows // self.tasks // max(2**15, 256 * self.size))

@@ -1,6 +1,7 @@
 """Turn values into cells, and lay the cells out by row and by column."""
 
-from gbt.kernels.data.table import TILE, dense_value
+from gbt.kernels.data.ladders import rank_on
+from gbt.kernels.data.table import TILE, dense_value, fetch_share
 from gbt.kernels.records import NARROW, NARROW_CELLS, ROW, WIDE, Table
 from gbt.kernels.runtime.arrays import Array, Record, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
@@ -40,7 +41,7 @@ def _store(feature: Record, row: int, cell: int, narrow: Array, wide: Array, fir
 
 @loop
 def bin_rows(
-    task: int, table: Table, features: Array, chosen: Array, edges: Array,
+    task: int, table: Table, features: Array, chosen: Array, edges: Array, ladders: Array,
     values: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
 ) -> None:  # fmt: skip
     start, stop = share(table.n_rows, task, len(values))
@@ -48,26 +49,32 @@ def bin_rows(
     for low in range(start, stop, TILE):
         size = min(TILE, stop - low)
         for j in range(len(chosen)):
-            f = chosen[j]
-            for k in range(size):
-                own_values[k] = dense_value(table, low + k, f)
-            find_cells(own_values[:size], features[f], edges, own_cells)
-            if features[f].storage == NARROW:  # as `_store` does, but in whole vectors
-                codes = narrow[features[f].column, low : low + size]
+            f, feature = chosen[j], features[chosen[j]]
+            if len(features) <= 2 * len(chosen):
+                fetch_share(table, low + size, min(TILE, stop - low - size), j, len(chosen))
+            if feature.storage == NARROW:
+                codes, ladder, missing = narrow[feature.column, low:], ladders[j], feature.missing
                 for k in range(size):
-                    codes[k] = own_cells[k] & (NARROW_CELLS - 1)
+                    value = dense_value(table, low + k, f)
+                    codes[k] = rank_on(ladder, value) | (missing & -signed(value != value))
                 continue
             for k in range(size):
-                _store(features[f], low + k, own_cells[k], narrow, wide, firsts)
+                own_values[k] = dense_value(table, low + k, f)
+            find_cells(own_values[:size], feature, edges, own_cells)
+            for k in range(size):
+                _store(feature, low + k, own_cells[k], narrow, wide, firsts)
 
 
 @kernel
 def bin_dense(
-    table: Table, features: Array, chosen: Array, edges: Array,
+    table: Table, features: Array, chosen: Array, edges: Array, ladders: Array,
     values: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
 ) -> None:  # fmt: skip
-    """Fill the columns of the `chosen` features, which are in no bundle, from a dense table."""
-    shared = pack(table, features, chosen, edges, values, cells, narrow, wide, firsts)
+    """Fill the columns of the `chosen` features, which are in no bundle, from a dense table.
+
+    The narrow ones come first, and have `ladders`.
+    """
+    shared = pack(table, features, chosen, edges, ladders, values, cells, narrow, wide, firsts)
     for task in prange(len(values)):
         bin_rows(signed(task), *unpack(shared))
 

@@ -16,24 +16,26 @@ def to_integer(value: float, weight: float, scale: float) -> int:
     return int(value * weight * scale)
 
 
-@loop
-def _quantise(
-    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
-) -> None:
+@inline
+def _quantise_rows(
+    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array,
+    is_plain: bool,
+) -> None:  # fmt: skip
+    first, lanes = rows[0] if is_plain else 0, 2 if is_plain else stats.shape[1]
     g_peak = h_peak = g_mass = h_mass = g_total = h_total = 0
     h_least = 2**62
     g_rough, h_rough, g_scale, h_scale = scales[0, G], scales[0, H], scales[1, G], scales[1, H]
     for k in range(len(rows)):
-        row = u(rows[k])
+        row = u(first + k if is_plain else rows[k])
         own_g, own_h = g[row], h[row]
-        if len(weights):
+        if len(weights) and not is_plain:
             whole_g = to_integer(own_g, weights[row], g_scale)
             whole_h = to_integer(own_h, weights[row], h_scale)
             own_g, own_h = own_g * weights[row], own_h * weights[row]
         else:
             whole_g, whole_h = int(own_g * g_scale), int(own_h * h_scale)
         whole_h = max(whole_h, 1)
-        stats[row, G], stats[row, H] = whole_g, whole_h
+        stats.flat[row * u(lanes) + u(G)], stats.flat[row * u(lanes) + u(H)] = whole_g, whole_h
         g_total, h_total, h_least = g_total + whole_g, h_total + whole_h, min(h_least, whole_h)
         # Compared as bits, a NaN is larger than any number, so it cannot go unnoticed.
         g_peak, h_peak = max(g_peak, float_bits(abs(own_g))), max(h_peak, float_bits(abs(own_h)))
@@ -41,6 +43,17 @@ def _quantise(
     out[PEAK, G], out[MASS, G], out[TOTAL, G] = g_peak, g_mass + len(rows), g_total
     out[PEAK, H], out[MASS, H], out[TOTAL, H] = h_peak, h_mass + len(rows), h_total
     out[LEAST, H] = h_least
+
+
+@loop
+def _quantise(
+    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
+) -> None:
+    """Unweighted neighbours with two lanes are compiled apart, since they vectorise."""
+    if len(rows) and rows[-1] - rows[0] < len(rows) and not len(weights) and stats.shape[1] == 2:
+        _quantise_rows(g, h, weights, rows, scales, stats, out, True)
+    else:
+        _quantise_rows(g, h, weights, rows, scales, stats, out, False)
 
 
 @kernel

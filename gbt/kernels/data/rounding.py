@@ -2,8 +2,8 @@
 
 from gbt.kernels.random import mix
 from gbt.kernels.records import G, H
-from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import float_bits, pack, prefetch, unpack
+from gbt.kernels.runtime.arrays import Array, bisect, prange, share, signed, u
+from gbt.kernels.runtime.intrinsics import float_bits, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop
 
 
@@ -63,15 +63,13 @@ def _sum_leaves(
     task: int, g: Array, h: Array, weights: Array, g_scale: float, h_scale: float,
     spans: Array, order: Array, out: Array,
 ) -> None:  # fmt: skip
+    low, high = share(len(g), task, len(out))
     for leaf in range(len(spans)):
-        rows, g_total, h_total = order[spans[leaf, 0] : spans[leaf, 1]], 0, 0
-        start, stop = share(len(rows), task, len(out))
-        for k in range(start, stop):
-            ahead = rows[u(min(k + 32, stop - 1))]
-            prefetch(g, ahead)
-            prefetch(h, ahead)
-            row_g, row_h = _weighted(g, h, weights, rows[u(k)])
+        k, g_total, h_total = bisect(order, spans[leaf, 0], spans[leaf, 1], low), 0, 0
+        while k < spans[leaf, 1] and order[u(k)] < high:
+            row_g, row_h = _weighted(g, h, weights, order[u(k)])
             g_total, h_total = g_total + int(row_g * g_scale), h_total + int(row_h * h_scale)
+            k += 1
         out[task, leaf, G], out[task, leaf, H] = g_total, h_total
 
 
@@ -80,7 +78,7 @@ def sum_leaves(
     g: Array, h: Array, weights: Array, g_scale: float, h_scale: float,
     spans: Array, order: Array, out: Array,
 ) -> None:  # fmt: skip
-    """`out[task, leaf]` is a part of the leaf's G and H, as integers at these fine scales."""
+    """`out[task, leaf]` is the leaf's G and H in one range of rows, as integers at these scales."""
     shared = pack(g, h, weights, g_scale, h_scale, spans, order, out)
     for task in prange(len(out)):
         _sum_leaves(signed(task), *unpack(shared))

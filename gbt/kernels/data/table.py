@@ -3,7 +3,7 @@
 from gbt.kernels.random import mix
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import float_bits
+from gbt.kernels.runtime.intrinsics import float_bits, prefetch_far
 from gbt.kernels.runtime.jit import inline, kernel, loop
 
 TILE = 128  # rows that are turned into columns together
@@ -15,6 +15,17 @@ def dense_value(table: Table, row: int, f: int) -> float:
     if len(table.single):
         return float(table.single[u(row), u(f)])
     return table.double[u(row), u(f)]
+
+
+@inline
+def fetch_share(table: Table, row: int, size: int, part: int, parts: int) -> None:
+    """Prefetch a part of `size` dense rows. Reading them by column would wait for them all."""
+    start, stop = share(size * len(table.absent), part, parts)
+    for at in range(start, stop, 16 if len(table.single) else 8):
+        if len(table.single):
+            prefetch_far(table.single, row * len(table.absent) + at)
+        else:
+            prefetch_far(table.double, row * len(table.absent) + at)
 
 
 @inline

@@ -24,6 +24,15 @@ def share(size: int, task: int, tasks: int) -> tuple[int, int]:
 
 
 @inline
+def bisect(ascending: Array, start: int, stop: int, value: int) -> int:
+    """The first place in the range that holds at least `value`, or else `stop`."""
+    while start < stop:
+        middle = (start + stop) >> 1
+        start, stop = (middle + 1, stop) if ascending[u(middle)] < value else (start, middle)
+    return start
+
+
+@inline
 def copy(source: Array, target: Array) -> None:
     for k in range(len(source)):
         target[k] = source[k]

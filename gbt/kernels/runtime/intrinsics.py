@@ -32,34 +32,28 @@ def add_pair(typing: Any, target: Any, at: Any, first: Any, second: Any) -> Any:
     return types.void(target, types.int64, types.int64, types.int64), generate
 
 
-@intrinsic
-def prefetch(typing: Any, source: Any, at: Any) -> Any:
-    """Ask the cache for `source.flat[at]` now, so that a later read does not wait."""
-
+def _hint(nearness: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
         pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
         hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
         address = builder.bitcast(builder.gep(data, [args[1]]), pointer)
-        builder.call(hint, [address, word(0), word(3), word(1)])  # a read, keep it close, data
+        builder.call(hint, [address, word(0), word(nearness), word(1)])  # a read, of data
 
-    return types.void(source, types.int64), generate
+    return generate
 
 
 @intrinsic
-def four_bytes(typing: Any, source: Any, at: Any) -> Any:
-    """`source.flat[at : at + 4]` in one load, with the first byte lowest."""
+def prefetch(typing: Any, source: Any, at: Any) -> Any:
+    """Ask the cache for `source.flat[at]` now, so that a later read does not wait."""
+    return types.void(source, types.int64), _hint(3)
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, args[0])
-        if context.enable_boundscheck:
-            last = builder.add(args[1], args[1].type(3))
-            cgutils.do_boundscheck(context, builder, last, array.nitems)
-        word = builder.bitcast(builder.gep(array.data, [args[1]]), ir.IntType(32).as_pointer())
-        return builder.zext(builder.load(word, align=1), ir.IntType(64))
 
-    return types.int64(source, types.int64), generate
+@intrinsic
+def prefetch_far(typing: Any, source: Any, at: Any) -> Any:
+    """The same, as far as the second-level cache: the first has room for few lines on their way."""
+    return types.void(source, types.int64), _hint(1)
 
 
 @intrinsic
@@ -77,6 +71,26 @@ def look_up(typing: Any, source: Any, at: Any) -> Any:
         return builder.load_atomic(place, "unordered", source.dtype.bitwidth // 8)
 
     return source.dtype(source, types.int64), generate
+
+
+@intrinsic
+def count_below(typing: Any, source: Any, at: Any, value: Any) -> Any:
+    """How many of the 16 floats `source.flat[at : at + 16]` are below the value, all at once."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            last = builder.add(args[1], args[1].type(15))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        kind = ir.VectorType(ir.DoubleType(), 16)
+        place = builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
+        values = ir.Constant(kind, ir.Undefined)
+        for lane in range(16):
+            values = builder.insert_element(values, args[2], ir.IntType(32)(lane))
+        below = builder.fcmp_ordered("<", builder.load(place, align=8), values)
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), ir.IntType(64)))
+
+    return types.int64(source, types.int64, types.float64), generate
 
 
 class Packed(types.Type):
@@ -163,8 +177,9 @@ def _call_criterion(address: int, sums: Any, size: int) -> Any:
 STAND_INS = [
     (add_pair, _add_pair),
     (prefetch, lambda source, at: None),
-    (four_bytes, lambda source, at: np.int64(source.ravel()[at : at + 4].view("<u4")[0])),
+    (prefetch_far, lambda source, at: None),
     (look_up, lambda source, at: source.ravel()[at]),
+    (count_below, lambda source, at, value: np.int64(sum(source.flat[at : at + 16] < value))),
     (pack, lambda *values: values),
     (unpack, lambda packed: packed),
     (float_bits, lambda value: np.float64(value).view(np.int64)),

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, G, H, OtherBins
 from gbt.kernels.runtime.arrays import Array, Record, fill, prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import add_pair, four_bytes, prefetch
+from gbt.kernels.runtime.intrinsics import add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, kernel, loop
 
 BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
-AHEAD = 16  # how many rows ahead to prefetch
+FAR, NEAR = 40, 5  # how many rows ahead to fetch from memory, and from the second-level cache
+SMALL_TABLE = 2**19  # codes, which then stay in the second-level cache
 PACKED_ROWS = 1000  # with fewer, emptying the packed cells costs more than they save
 
 
@@ -20,27 +21,43 @@ def _add_row(hist: Array, cell: int, g: int, h: int, stats: Array, row: int, lan
 
 
 @inline
+def _rows_to_fetch(codes: Array, rows: Array) -> int:
+    """How many rows look ahead. None need to if they are neighbours, or the table is small."""
+    if not len(rows) or codes.size < SMALL_TABLE:
+        return 0
+    return 0 if rows[-1] - rows[0] < len(rows) and codes.shape[1] <= 64 else len(rows) - NEAR
+
+
+@inline
+def _look_ahead(
+    codes: Array, start: int, stop: int, stats: Array, lanes: int, rows: Array, k: int
+) -> None:
+    far, near = rows[u(min(k + FAR, len(rows) - 1))], rows[u(k + NEAR)]
+    for column in (start, stop - 1):
+        prefetch_far(codes, far * codes.shape[1] + column)
+        prefetch(codes, near * codes.shape[1] + column)
+    prefetch_far(stats, far * lanes)
+    prefetch(stats, near * lanes)
+
+
+@inline
 def _add_narrow(
     codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array, lanes: int
 ) -> None:
-    width, last, fours = codes.shape[1], len(rows) - 1, min(stop - start, BLOCK_COLUMNS) >> 2
+    own, fours = hist[start * NARROW_CELLS :], min(stop - start, BLOCK_COLUMNS) >> 2
+    fetching = _rows_to_fetch(codes, rows)
     for k in range(len(rows)):
-        ahead = rows[u(min(k + AHEAD, last))]
-        prefetch(codes, ahead * width + start)
-        prefetch(codes, ahead * width + stop - 1)
-        prefetch(stats, ahead * lanes)
-        row = rows[k]
-        g, h = stats[row, G], stats[row, H]
+        if k < fetching:
+            _look_ahead(codes, start, stop, stats, lanes, rows, k)
+        row = rows[u(k)]
+        g, h, bins = stats[row, G], stats[row, H], codes[row]
         for group in range(BLOCK_COLUMNS // 4):  # a constant, so that the compiler unrolls it
             if group == fours:
                 break
-            column = start + 4 * group
-            four = four_bytes(codes, row * width + column)
-            for j in range(4):
-                cell = (column + j) * NARROW_CELLS + ((four >> 8 * j) & 255)
-                _add_row(hist, cell, g, h, stats, row, lanes)
-        for column in range(start + 4 * fours, stop):
-            _add_row(hist, column * NARROW_CELLS + codes[row, u(column)], g, h, stats, row, lanes)
+            for j in range(4 * group, 4 * group + 4):
+                _add_row(own, j * NARROW_CELLS + bins[u(start + j)], g, h, stats, row, lanes)
+        for j in range(4 * fours, stop - start):
+            _add_row(own, j * NARROW_CELLS + bins[u(start + j)], g, h, stats, row, lanes)
 
 
 @loop
@@ -73,23 +90,21 @@ def add_packed(
     cells: Array, most_rows: int,
 ) -> None:  # fmt: skip
     """A shortcut to `add_narrow` for small integers, whose cells all fit the first-level cache."""
-    width, last, fours = codes.shape[1], len(rows) - 1, (stop - start) >> 2
+    fours, fetching = min(stop - start, BLOCK_COLUMNS) >> 2, _rows_to_fetch(codes, rows)
     batches = (len(rows) + most_rows - 1) // most_rows
     for batch in range(batches):
         low, high = share(len(rows), batch, batches)
         for k in range(low, high):
-            ahead = rows[u(min(k + 2 * AHEAD, last))]
-            prefetch(codes, ahead * width + start)
-            prefetch(codes, ahead * width + stop - 1)
-            prefetch(stats, signed(ahead))
-            row = rows[u(k)]
-            both, bins = stats[row], codes[row]
-            for group in range(fours):
-                for j in range(4):
-                    first = u(group * 4 * NARROW_CELLS) + u(j * NARROW_CELLS)
-                    cells[first + u(bins[u(start + 4 * group + j)])] += both
-            for column in range(4 * fours, stop - start):
-                cells[u(column * NARROW_CELLS + bins[u(start + column)])] += both
+            if k < fetching:
+                _look_ahead(codes, start, stop, stats, signed(1), rows, k)
+            both, bins = stats[rows[u(k)]], codes[rows[u(k)]]
+            for group in range(BLOCK_COLUMNS // 4):
+                if group == fours:
+                    break
+                for j in range(4 * group, 4 * group + 4):
+                    cells[j * NARROW_CELLS + bins[u(start + j)]] += both
+            for j in range(4 * fours, stop - start):
+                cells[u(j * NARROW_CELLS + bins[u(start + j)])] += both
         # A histogram ends at its last column's last bin, which may be short of 256.
         for cell in range(min(stop * NARROW_CELLS, len(hist)) - start * NARROW_CELLS):
             full = signed(cells[u(cell)])
@@ -125,11 +140,11 @@ def add_wide(
     other: OtherBins, start: int, stop: int, stats: Array, rows: Array, hist: Array
 ) -> None:
     codes, firsts, lanes = other.wide_rows, other.wide_firsts, stats.shape[1]
+    fetching = _rows_to_fetch(codes, rows)
     for k in range(len(rows)):
-        row, ahead = rows[k], rows[u(min(k + AHEAD, len(rows) - 1))]
-        prefetch(codes, ahead * len(firsts) + start)
-        prefetch(codes, ahead * len(firsts) + stop - 1)
-        prefetch(stats, ahead * lanes)
+        if k < fetching:
+            _look_ahead(codes, start, stop, stats, lanes, rows, k)
+        row = rows[k]
         g, h = stats[row, G], stats[row, H]
         for column in range(start, stop):
             cell = firsts[u(column)] + codes[row, u(column)]
@@ -143,7 +158,7 @@ def add_wide(
 def add_sparse(other: OtherBins, stats: Array, rows: Array, hist: Array) -> None:
     starts, cells = other.row_starts, other.row_cells
     for k in range(len(rows)):
-        prefetch(cells, starts[rows[u(min(k + AHEAD // 2, len(rows) - 1))]])
+        prefetch(cells, starts[rows[u(min(k + 2 * NEAR, len(rows) - 1))]])
         _add_cells(cells[starts[rows[k]] : starts[rows[k] + 1]], stats, rows[k], hist)
 
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from gbt.kernels.data.quantiles import midpoint
 from gbt.kernels.records import Best, G, Growth, H
-from gbt.kernels.runtime.arrays import Array, Record, copy, prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import prefetch
+from gbt.kernels.runtime.arrays import Array, Record, bisect, copy, prange, share, signed, u
 from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.search.gain import leaf_weight
 
@@ -119,15 +118,11 @@ def write_tree(
 def _add_rows(tree: Array, order: Array, spans: Array, low: int, high: int, score: Array) -> None:
     for i in range(len(tree)):
         if tree[i].left < 0:
-            start, stop = spans[i, 0], spans[i, 1]
-            value, last = tree[i].value, stop
-            while start < last:  # a node's rows ascend, so bisect for the first one >= low
-                middle = (start + last) >> 1
-                start, last = (middle + 1, last) if order[middle] < low else (start, middle)
-            while start < stop and order[u(start)] < high:
-                prefetch(score, order[u(min(start + 64, stop - 1))])
-                score[order[u(start)]] += value
-                start += 1
+            value, stop = tree[i].value, spans[i, 1]
+            k = bisect(order, spans[i, 0], stop, low)  # a node's rows ascend
+            while k < stop and order[u(k)] < high:
+                score[order[u(k)]] += value
+                k += 1
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Move the rows of split nodes to their children: stable, branch-free and in parallel."""
 
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Growth, OtherBins, Rows
-from gbt.kernels.runtime.arrays import Array, Record, share, signed, u
-from gbt.kernels.runtime.intrinsics import prefetch
+from gbt.kernels.runtime.arrays import Array, Record, fill, share, signed, u
+from gbt.kernels.runtime.intrinsics import prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.nodes import goes_left
 
@@ -43,19 +43,22 @@ def _deal_rows(
     """Fill `spare[start:stop]` with left rows from the front and right rows from the back."""
     left, right = start, stop - 1
     size = feature.size + (feature.missing >= 0)
-    # sides[bin] answers for numbers, categories and missing values alike. The extra last entry
-    # is for a cell outside the feature: a row that holds another member of the bundle.
+    # sides[base + bin] answers for numbers, categories and missing values alike. Other entries
+    # are for a cell outside the feature: a row that holds another member of the bundle.
+    base = feature.first % NARROW_CELLS if feature.storage == NARROW else 0
+    outside = goes_left(split, members, feature, max(feature.implied, 0))
+    fill(sides[: max(size + 1, NARROW_CELLS)], outside)
     for b in range(size):
-        sides[b] = goes_left(split, members, feature, b)
-    sides[size] = sides[max(feature.implied, 0)]
-    thin = order[stop - 1] - order[start] > 16 * (stop - start) + 2**16  # so reads miss the cache
+        sides[u(base + b)] = goes_left(split, members, feature, b)
     if feature.storage == NARROW:
-        narrow, base = columns[feature.column], feature.first % NARROW_CELLS
-        for k in range(start, stop):
-            if thin:
-                prefetch(narrow, order[u(min(k + AHEAD, stop - 1))])
-            row = order[u(k)]
-            left, right = _deal(spare, row, sides[min(u(narrow[row] - base), u(size))], left, right)
+        narrow = columns[feature.column]
+        thin = order[stop - 1] - order[start] > 12 * (stop - start) + 2**16  # reads miss the cache
+        middle = max(start, stop - AHEAD) if thin else start
+        for k in range(start, middle):
+            prefetch_far(narrow, order[u(k + AHEAD)])
+            left, right = _deal(spare, order[u(k)], sides[narrow[order[u(k)]]], left, right)
+        for k in range(middle, stop):
+            left, right = _deal(spare, order[u(k)], sides[narrow[order[u(k)]]], left, right)
     elif other is not None and feature.storage == WIDE:
         wide, column = other.wide_rows, u(feature.column)
         base = feature.first - other.wide_firsts[column]
