@@ -93,6 +93,31 @@ def count_below(typing: Any, source: Any, at: Any, value: Any) -> Any:
     return types.int64(source, types.int64, types.float64), generate
 
 
+@intrinsic
+def sum_pairs(typing: Any, source: Any, at: Any) -> Any:
+    """Of the 16 pairs (g, h) from `source.flat[at]` on: Σg, Σh, Σmax(g, 0), and how many h > 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            last = builder.add(args[1], args[1].type(31))
+            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        kind, word = ir.VectorType(ir.IntType(64), 32), ir.IntType(32)
+        place = builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
+        pairs, zeros = builder.load(place, align=8), kind([0] * 32)
+        capped = builder.or_(builder.and_(pairs, kind([-1, 0] * 16)), kind([0, 1] * 16))
+        positive = builder.select(builder.icmp_signed(">", pairs, zeros), capped, zeros)
+        sums = []
+        for own in pairs, positive:
+            for half in 16, 8, 4, 2:
+                lanes = (ir.VectorType(word, half)([*range(k, k + half)]) for k in (0, half))
+                own = builder.add(*(builder.shuffle_vector(own, own, which) for which in lanes))
+            sums += [builder.extract_element(own, word(lane)) for lane in range(2)]
+        return context.make_tuple(builder, signature.return_type, sums)
+
+    return types.UniTuple(types.int64, 4)(source, types.int64), generate
+
+
 class Packed(types.Type):
     """The address of a tuple on the stack."""
 
@@ -168,6 +193,11 @@ def _add_pair(target: Any, at: int, first: int, second: int) -> None:
     target.flat[at + 1] += second
 
 
+def _sum_pairs(source: Any, at: int) -> tuple[Any, ...]:
+    g, h = source.flat[at : at + 32].reshape(16, 2).T
+    return g.sum(), h.sum(), g[g > 0].sum(), (h > 0).sum()
+
+
 def _call_criterion(address: int, sums: Any, size: int) -> Any:
     if address in PLAIN_CRITERIA:
         return np.float64(PLAIN_CRITERIA[address](sums, size))
@@ -180,6 +210,7 @@ STAND_INS = [
     (prefetch_far, lambda source, at: None),
     (look_up, lambda source, at: source.ravel()[at]),
     (count_below, lambda source, at, value: np.int64(sum(source.flat[at : at + 16] < value))),
+    (sum_pairs, _sum_pairs),
     (pack, lambda *values: values),
     (unpack, lambda packed: packed),
     (float_bits, lambda value: np.float64(value).view(np.int64)),

@@ -7,6 +7,7 @@ that moves to the left.
 
 from gbt.kernels.records import COUNT, FAULTY, VALID, G, H, Site, Winner
 from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
+from gbt.kernels.runtime.intrinsics import sum_pairs
 from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.gain import loss_drop, rounding_gain
 from gbt.kernels.search.scan import add_buckets, better, judge, merit_of
@@ -47,6 +48,16 @@ def weight_to_close(gap: float, total_h: int, rules: Record) -> int:
 
 
 @inline
+def stride_may_reach(
+    bar: float, g_low: int, g_high: int, h_low: int, h_high: int, total: Array, rules: Record
+) -> bool:
+    """The score is convex in G_L, so its two extremes bound a whole stride."""
+    total_g, total_h = total[G], total[H]
+    low = may_reach(bar, g_low, h_low, h_high, total_g, total_h, rules)
+    return low | may_reach(bar, g_high, h_low, h_high, total_g, total_h, rules)
+
+
+@inline
 def scan_pruned(
     site: Site, buckets: Array, bins: Array, missing: Array, best: Winner,
     left: Array, tally: Record,
@@ -60,15 +71,17 @@ def scan_pruned(
         summed = -1  # the other lanes are brought up to date only for a candidate that is judged
         for start in range(0, size, STRIDE):
             stop = min(start + STRIDE, size)
+            if stop - start == STRIDE and len(total) == 2:
+                g_sum, h_sum, rise, count = sum_pairs(buckets, 2 * start)
+                if not stride_may_reach(bar, g + g_sum - rise, g + rise, h, h + h_sum, total, rules):
+                    g, h, scored = g + g_sum, h + h_sum, scored + count
+                    continue
             g_end, h_end, g_low, g_high = g, h, g, g
             for b in range(start, stop):
                 g_end, h_end = g_end + buckets[u(b), G], h_end + buckets[u(b), H]
                 g_low, g_high = min(g_low, g_end), max(g_high, g_end)
                 scored += buckets[u(b), H] != 0
-            # The score is convex in G_L, so its two extremes bound the whole stride.
-            if may_reach(bar, g_low, h, h_end, total_g, total_h, rules) or may_reach(
-                bar, g_high, h, h_end, total_g, total_h, rules
-            ):
+            if stride_may_reach(bar, g_low, g_high, h, h_end, total, rules):
                 for b in range(start, stop):
                     g, h = g + buckets[u(b), G], h + buckets[u(b), H]
                     if h <= hopeless or not may_reach(bar, g, h, h, total_g, total_h, rules):

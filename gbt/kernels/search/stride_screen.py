@@ -9,7 +9,7 @@ from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.entries import AHEAD, STREAM
-from gbt.kernels.search.pruned import may_reach
+from gbt.kernels.search.pruned import may_reach, stride_may_reach
 
 STRIDE = 16  # entries that one bound can rule out together
 G_LOW, G_HIGH = 2, 3  # a stride has G_L and H_L at its end, and the extremes of G_L within it
@@ -66,12 +66,9 @@ def cut_where_hopeful(
     size, follows = 0, False
     for s in range((last + STRIDE - 1) // STRIDE):
         start, stop, h_end = s * STRIDE, min(s * STRIDE + STRIDE, last), strides[s, H]
-        # The score is convex in G_L, so its two extremes bound the whole stride.
-        if (
-            follows
-            or may_reach(bar, strides[s, G_LOW], h, h_end, total_g, total_h, rules)
-            or may_reach(bar, strides[s, G_HIGH], h, h_end, total_g, total_h, rules)
-        ) and _parts(entries, start, stop):
+        g_low, g_high = strides[s, G_LOW], strides[s, G_HIGH]
+        is_read = follows or stride_may_reach(bar, g_low, g_high, h, h_end, total, rules)
+        if is_read and _parts(entries, start, stop):
             for k in range(start, stop):
                 row = u(entries[u(k)] & ROW)
                 g, h = g + stats[row, G], h + stats[row, H]
