@@ -9,10 +9,10 @@ import pytest
 
 import gbt
 from gbt.boosters import config
-from gbt.data import presort
+from gbt.data import presort, ranked
 from gbt.data.bins import Binner
 from gbt.explain import splits
-from gbt.growth import criteria
+from gbt.growth import criteria, sources
 from gbt.growth.sources import Source
 from gbt.io import model_file
 from gbt.kernels.records import TREE_NODE
@@ -35,7 +35,7 @@ def test_sorting_the_drawn_columns_in_each_node(method, count, monkeypatch):
     given = X, classes(y, count) if count else y, np.arange(4000) % 3
     run = model.start(*given).step(2)
     assert type(run._recipe.growers[0].fixed).__name__ == "Ranked"
-    monkeypatch.setattr(Source, "for_few", lambda self, share: self.fixed)
+    monkeypatch.setattr(Source, "fixed_for", lambda self, settings: self.fixed)
     assert_same_model(run.model, model.fit(*given))
 
 
@@ -68,6 +68,65 @@ def test_the_screen_of_strides_keeps_the_best_split(seed, monkeypatch):
     monkeypatch.setattr(config.Settings, "pruned", False)
     assert_same_model(screened, model.fit(X, y))
     assert screened.rounds_["candidates"].equals(model.rounds_["candidates"])
+
+
+SCREENED_RULES = [
+    {},
+    {"reg_alpha": 30, "monotone_constraints": {"x0": -1, "x5": 1}, "reg_lambda": 0},
+    {"growth": "leafwise", "max_depth": None, "max_leaves": 400, "min_child_weight": 0},
+    {"subsample": 0.6, "colsample_bynode": 0.3, "min_split_gain": 0.5},
+    {"min_child_weight": 400, "n_jobs": 1},
+]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_screen_of_bins_keeps_the_best_split(seed, monkeypatch):
+    X, y = awkward_table(3000)
+    random, many = np.random.default_rng(seed), np.arange(3000) * 7 % 300
+    X["twin"], X["ties"], X["empty"] = X["x6"], X["x9"].round(2), np.nan
+    X["levels"], X.loc[y > 1, "x10"] = pd.Categorical(many), np.nan
+    y = [y, y + 1e6, X["x6"].to_numpy() > 0, random.standard_cauchy(3000)][seed % 4] * 1.0
+    given = X, y + (many % 5 == 0), random.integers(3, size=3000) if seed % 3 == 0 else None
+    model = gbt.BoostingRegressor(
+        split_method="exact", n_estimators=3, random_state=0, **SCREENED_RULES[seed % 5]
+    )
+    monkeypatch.setattr(sources, "LARGE_LEAVES", 0)
+    monkeypatch.setattr(ranked, "suits_codes", lambda *_: True)
+    run = model.start(*given).step(3)
+    assert run._recipe.grower.fixed.codes is not None
+    monkeypatch.setattr(config.Settings, "pruned", False)
+    assert_same_model(run.model, model.fit(*given))
+    assert run.model.rounds_["candidates"].equals(model.rounds_["candidates"])
+
+
+def test_large_leaves_are_screened_and_can_be_explained_and_stepped_through():
+    X, y = numbers(3200, 9, gaps=0.05)
+    model = gbt.BoostingRegressor(split_method="exact", n_estimators=2, max_depth=2)
+    run = model.start(X, y).step()
+    assert run._recipe.grower.fixed.codes is not None
+    with gbt.interpreted():  # which takes the plain scan
+        run.step()
+    assert_same_model(run.model, model.fit(X, y))
+    gains = model.explain_split(X, y, tree=1, node=2).candidates["gain"]
+    assert gains.max() == model.trees_[1].nodes["gain"][2]
+
+
+def test_a_dataset_keeps_the_form_that_a_fit_made():
+    data = gbt.Dataset(*numbers(3200, 9))
+    model = gbt.BoostingRegressor(split_method="exact", max_depth=2)
+    first, second = (model.start(data).step()._recipe.grower.fixed for _ in range(2))
+    assert first is second and first.codes is not None
+
+
+@pytest.mark.parametrize("bins", [2, 16, 17, 255, 256])
+def test_a_ladder_finds_the_bin_that_numpy_does(bins):
+    X, y = numbers(2000, gaps=0.1 * (bins < 256))
+    X[::90, 0], X[::70, 1] = np.inf, -np.inf
+    run = gbt.BoostingRegressor(split_method=gbt.Hist(bins), max_depth=1).start(X, y).step()
+    binned = run._recipe.grower.fixed
+    for f, column in enumerate(X.T):  # NaN sorts last, as its bin does
+        expected = np.searchsorted(binned.layout.values_of(f), column)
+        np.testing.assert_array_equal(binned.bins.narrow_columns[f], expected)
 
 
 @pytest.mark.parametrize("size", [1, 30, 3000])
@@ -108,7 +167,7 @@ def test_many_classes_on_few_rows_are_searched_in_sorted_bins(rules, monkeypatch
     run = model.start(*given).step(3)
     assert type(run._recipe.grower.splitter).__name__ == "SortedSplitter"
     why = run.model.explain_split(*given[:2], sample_weight=given[2], tree=2, node=1)
-    monkeypatch.setattr(Source, "for_lanes", lambda self, lanes: self.fixed)
+    monkeypatch.setattr(Source, "fixed_for", lambda self, settings: self.fixed)
     assert_same_model(run.model, model.fit(*given))
     plain = model.explain_split(*given[:2], sample_weight=given[2], tree=2, node=1)
     assert why.candidates.equals(plain.candidates) and why.histogram().equals(plain.histogram())

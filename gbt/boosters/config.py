@@ -17,6 +17,7 @@ from gbt.growth.constraints import read_interactions, read_monotone
 from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
+from gbt.kernels.runtime.threads import team
 from gbt.model.ensemble import Ensemble
 
 AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs")
@@ -141,14 +142,21 @@ class Config(TreeOptions):
     def changed(self, **params: Any) -> "Config":
         return self.owner._configure(self.params, **params)
 
+    @property
+    def most_leaves(self) -> int:
+        if self.max_leaves == "auto":
+            return 31 if self.growth == "leafwise" else MAX_DEPTH
+        return int(self.max_leaves or MAX_DEPTH)
+
+    def leaf_rows(self, data: Data) -> float:
+        return data.n_rows / min(self.most_leaves, 2 ** min(self.max_depth or 64, 64))
+
     def settings(self, data: Data) -> Settings:
         """The rules that trees grow by on this data."""
         given = {f.name: f.type(getattr(self, f.name)) for f in fields(TreeOptions)}  # type: ignore
-        share, leaves = _feature_share(self.max_features, data.n_features), self.max_leaves
+        share = _feature_share(self.max_features, data.n_features)
         if share < 1 and self.growth == "oblivious":
             raise ValueError("growth='oblivious' cannot be combined with max_features")
-        if leaves == "auto":
-            leaves = 31 if self.growth == "leafwise" else None
         given["colsample_bynode"] *= share
         if self.min_weight_fraction_leaf:
             least = self.min_weight_fraction_leaf * data.total_weight
@@ -156,7 +164,8 @@ class Config(TreeOptions):
         return Settings(
             **given,
             max_depth=int(self.max_depth or MAX_DEPTH),
-            max_leaves=int(leaves or MAX_DEPTH),
+            max_leaves=self.most_leaves,
+            leaf_rows=team.leaf_rows or self.leaf_rows(data),
             scoring=read_criterion(self.criterion, data.n_classes * self.votes),
             custom=self.criterion if isinstance(self.criterion, Criterion) else None,
             gradient_bits=int(self.gradient_bits or 0),

@@ -43,7 +43,7 @@ def rehearse(config: Config, data: Data, begin: Callable[..., Any]) -> list[Any]
     found: list[Any] = []
     # Whatever is wrong with the job, the job itself will say.
     with (
-        team.set(interprets=True, rehearsed=found),
+        team.set(interprets=True, rehearsed=found, leaf_rows=config.leaf_rows(data)),
         forwarded(lambda _: None),
         suppress(ValueError),
     ):

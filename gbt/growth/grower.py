@@ -34,7 +34,7 @@ class Grower:
         self.data, self.lanes = source.data, Lanes(source.data, settings)
         self.splitters: dict[type, Splitter] = {}
         self.scored = 0  # the candidates of the last tree
-        self.fixed = source.for_few(settings.colsample_bynode) if settings.redraw else source.fixed
+        self.fixed = source.fixed_for(settings)
 
     def grow(self, problem: Problem, rate: float = 1.0, output: int = 0) -> Tree:
         """Fit one tree, whose leaf values are `rate` times their weights."""
@@ -76,8 +76,7 @@ class Grower:
         root = self.lanes.fill(problem, output)
         if self.settings is not self.lanes.settings:
             self.settings, self.splitters = self.lanes.settings, {}
-            if self.settings.n_scores and not self.settings.redraw:
-                self.fixed = self.source.for_lanes(self.settings.lanes)
+            self.fixed = self.source.fixed_for(self.settings)
         columns = self.fixed or self.source.columns(
             self.lanes.drawn_h(problem.sample.rows), {"g": problem.g, "h": problem.h, **problem.now}
         )

@@ -45,6 +45,7 @@ class Settings(TreeOptions):
 
     max_depth: int
     max_leaves: int
+    leaf_rows: float  # how many rows a leaf has on average, at the least
     scoring: Scoring
     gradient_bits: int  # or 0
     redraw: bool  # a node that finds no split draws more columns
@@ -62,6 +63,12 @@ class Settings(TreeOptions):
         """Whether the search may take the shortcut. A debugger is to see the plain scan."""
         debugged = team.interprets and team.rehearsed is None
         return bool(self.scoring.ceiling or self.scoring.slope) and not debugged
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether G_L and H_L alone put a ceiling on a candidate's merit, and it may be used."""
+        is_pruned = self.pruned and self.growth != "oblivious" and self.lanes == 2
+        return is_pruned and bool(self.scoring.ceiling) and not self.gain_noise
 
     @property
     def lanes(self) -> int:

@@ -7,8 +7,10 @@ import numpy as np
 from gbt.data.layout import cell_counts
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
+from gbt.growth.lanes import aligned
 from gbt.growth.splitter import PAD, Splitter, resized
 from gbt.kernels.data.sorting import DIGITS
+from gbt.kernels.search.bin_screen import GROUP, ROOM, Coarse
 from gbt.kernels.search.entries import Classes, Unsorted, Workspace
 from gbt.kernels.search.sorted_step import sorted_step
 from gbt.kernels.search.stride_screen import STRIDE
@@ -29,7 +31,8 @@ class SortedSplitter(Splitter):
         if self.settings.scoring.slope and self.settings.n_classes > 2:
             space = np.empty((tasks, n_rows + PAD)), np.empty((tasks, self.settings.lanes + PAD))
             classes = Classes(self.data.y[0].astype(np.int32), *space)
-        self.variant = unsorted and unsorted.ranks.itemsize, classes is None
+        coarse = self._coarse(columns) if isinstance(columns, Ranked) else None
+        self.variant = unsorted and unsorted.ranks.itemsize, classes is None, coarse is None
         middles = (starts[:-1] + starts[1:]) // 2
         shard_of = np.minimum(middles * tasks // max(starts[-1], 1), tasks - 1)
         shards = starts[np.searchsorted(shard_of, np.arange(tasks + 1))]
@@ -48,6 +51,20 @@ class SortedSplitter(Splitter):
             strides=np.empty((tasks, n_rows // STRIDE + PAD, 4), np.int64),
             unsorted=unsorted,
             classes=classes,
+            coarse=coarse,
+        )
+
+    def _coarse(self, columns: Ranked) -> Coarse | None:
+        if columns.codes is None:
+            return None
+        space, values = (self.tasks, 2, GROUP, ROOM), self.layout.features["size"].max()
+        return Coarse(
+            columns.codes,
+            cells=aligned((*space, self.settings.lanes)),
+            shifts=np.ones((self.tasks, PAD), np.int64),
+            wanted=np.empty((self.tasks, 2 * ROOM), np.uint8),
+            rows=np.empty((self.tasks, 2, self.data.n_rows + 2 * PAD), np.uint32),
+            seen=np.zeros((self.tasks, values + 8 * PAD), np.uint8),
         )
 
     def reserve(self, capacity: int) -> None:

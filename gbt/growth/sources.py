@@ -19,11 +19,13 @@ from gbt.data.presort import Presorted, coarsened, presort
 from gbt.data.summary import QuantileSummary
 from gbt.data.table import ColumnReader
 from gbt.growth.methods import Approx, Exact, Hist, Proposer, is_local
+from gbt.growth.settings import Settings
 from gbt.kernels.data.proposals import propose_globally, weigh_column
 from gbt.kernels.runtime.threads import team
 
 Columns = Binned | Presorted | ranked.Ranked
 FEW_COLUMNS = 1 / 8  # with this share, sorting them in each node beats handing all of them on
+LARGE_LEAVES = 750  # rows; with as many, screening bins beats handing entries on
 MANY_CELLS, MANY_LANES, ROWS_A_BIN = 2**20, 16, 16
 SUMMARY_SIZE = 8  # a machine sends this many times as many values as there are candidates
 
@@ -36,6 +38,7 @@ class Source:
         self.bundling, self.conflict_rate = bundling, conflict_rate
         self.bundles: list[np.ndarray] = []
         self.fixed: Columns | None = None
+        self.forms: dict[str, Columns | None] = {}  # of `fixed`; a `Dataset`'s copies share them
         self.reader = ColumnReader(data.table)
         if isinstance(method, Proposer):
             self.propose = PlugIn(method.propose, 3, data, OF_A_ROUND if method.every_tree else ())
@@ -66,28 +69,41 @@ class Source:
         self.bundles = binner.bundles
         return binner
 
-    @cached_property
-    def ranked(self) -> ranked.Ranked | None:
-        if isinstance(self.fixed, Binned):
-            return ranked.from_bins(self.fixed)
-        return (
-            ranked.from_sorted(self.fixed, self.data.n_rows)
-            if isinstance(self.fixed, Presorted)
-            else None
-        )
+    def fixed_for(self, settings: Settings) -> Columns | None:
+        """`fixed`, or the same columns in a form that is quicker for trees of these settings."""
+        make = self._quicker_form(settings)
+        if make is None:
+            return self.fixed
+        if make.__name__ not in self.forms:
+            self.forms[make.__name__] = make(self.fixed)
+        return self.forms[make.__name__] or self.fixed
 
-    def for_few(self, share: float) -> Columns | None:
-        """`fixed`, or the same columns in a form that suits nodes that draw only a share."""
-        pays = isinstance(self.fixed, Binned) or share <= FEW_COLUMNS
-        return (self.ranked if pays else None) or self.fixed
-
-    def for_lanes(self, lanes: int) -> Columns | None:
-        """`fixed`, unless its histograms would be wide and, in most nodes, nearly empty."""
+    def _quicker_form(self, settings: Settings) -> Callable[[Any], Columns | None] | None:
         data, fixed = self.data, self.fixed
-        if not isinstance(fixed, Binned) or fixed.lossy or data.comm.size > 1:
-            return fixed
-        if lanes < MANY_LANES or data.n_rows > ROWS_A_BIN * fixed.layout.features["size"].mean():
-            return fixed
+        if isinstance(fixed, Binned):
+            if settings.redraw:
+                return ranked.from_bins
+            # Histograms of many lanes are wide and, in most nodes, nearly empty.
+            is_wide = settings.n_scores and settings.lanes >= MANY_LANES
+            is_empty = data.n_rows <= ROWS_A_BIN * fixed.layout.features["size"].mean()
+            is_whole = not fixed.lossy and data.comm.size == 1
+            return self._sorted_bins if is_wide and is_empty and is_whole else None
+        if not isinstance(fixed, Presorted):
+            return None
+        if settings.redraw and settings.colsample_bynode <= FEW_COLUMNS:
+            return self._ranked
+        is_large = settings.leaf_rows >= LARGE_LEAVES
+        return self._coded if is_large and settings.is_bounded else None
+
+    def _ranked(self, fixed: Presorted) -> ranked.Ranked | None:
+        return ranked.from_sorted(fixed, self.data.n_rows)
+
+    def _coded(self, fixed: Presorted) -> ranked.Ranked | None:
+        found = self._ranked(fixed) if ranked.suits_codes(fixed, self.data.n_rows) else None
+        return found and ranked.with_codes(found)
+
+    def _sorted_bins(self, fixed: Binned) -> Presorted:
+        data = self.data
         edges = Edges.join([fixed.layout.values_of(f)[:-1] for f in range(data.n_features)])
         return coarsened(data, presort(data, ColumnReader(data.table)), edges)
 

@@ -288,5 +288,5 @@ class Splitter:
         add_leaves.unchecked(tree.nodes, rows.order, rows.spans, score, self.row_blocks())
 
     def row_blocks(self) -> int:
-        """Into how many ranges to cut the rows, so that one stays in the cache from leaf to leaf."""
+        """Into how many ranges to cut the rows, so that one stays cached from leaf to leaf."""
         return self.tasks * max(1, self.data.n_rows // self.tasks // max(2**15, 256 * self.size))

@@ -28,6 +28,7 @@ class _Team(threading.local):
     interprets = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
     rehearse: Callable[[], list[Any]] | None = None  # finds the kernels that its job will call,
     rehearsed: list[Any] | None = None  # by collecting them here
+    leaf_rows = 0.0  # in a rehearsal: those of the job, whose kernels depend on them
 
     @contextmanager
     def set(self, **values: Any) -> Iterator[None]:

@@ -10,16 +10,18 @@ Each task owns a shard. A node is one range of every shard, and a stable partiti
 buffer keeps both children sorted. A sparse column has no entries for its zeros, so they cost
 nothing.
 
-A forest's node that draws few of the columns sorts those itself, and then no entries are handed on.
+No entries are handed on where a node sorts for itself: a forest's sorts the few columns that it
+draws, and a large one the few rows that `bin_screen` leaves.
 """
 
 from typing import NamedTuple
 
 from gbt.kernels.data.sorting import sort_entries
 from gbt.kernels.records import ROW, Growth, Rows
-from gbt.kernels.runtime.arrays import Array, Record, copy, signed, u
+from gbt.kernels.runtime.arrays import Array, Record, bisect, copy, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, prefetch
 from gbt.kernels.runtime.jit import inline, loop, view
+from gbt.kernels.search.bin_screen import Coarse
 from gbt.kernels.search.nodes import goes_left
 
 AHEAD = 32  # how many entries ahead to prefetch a row's statistics,
@@ -53,15 +55,13 @@ class Workspace(NamedTuple):
     strides: Array  # [task, stride, 4] for `stride_screen`
     unsorted: Unsorted | None
     classes: Classes | None
+    coarse: Coarse | None
 
 
 @inline
 def lower_bound(entries: Array, start: int, stop: int, cell: int) -> int:
     """The first entry in the range whose cell is at least `cell`."""
-    while start < stop:
-        middle = (start + stop) >> 1
-        start, stop = (middle + 1, stop) if entries[u(middle)] >> 32 < cell else (start, middle)
-    return start
+    return bisect(entries, start, stop, cell << 32)
 
 
 @inline

@@ -73,8 +73,9 @@ def scan_pruned(
             stop = min(start + STRIDE, size)
             if stop - start == STRIDE and len(total) == 2:
                 g_sum, h_sum, rise, count = sum_pairs(buckets, 2 * start)
-                if not stride_may_reach(bar, g + g_sum - rise, g + rise, h, h + h_sum, total, rules):
-                    g, h, scored = g + g_sum, h + h_sum, scored + count
+                g_end, h_end = g + g_sum, h + h_sum
+                if not stride_may_reach(bar, g_end - rise, g + rise, h, h_end, total, rules):
+                    g, h, scored = g_end, h_end, scored + count
                     continue
             g_end, h_end, g_low, g_high = g, h, g, g
             for b in range(start, stop):
