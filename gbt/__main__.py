@@ -57,6 +57,9 @@ def compile_all() -> None:
         print(f"  {model!r}".replace("\n", "").replace("    ", ""), flush=True)
         for table in thin, X:
             model.fit(table, y).predict(table)
+    large = random.normal(size=(50_000, 6))  # which has shortcuts of its own
+    gbt.BoostingRegressor(split_method="exact", **few).fit(large, large[:, 0])
+    gbt.BoostingRegressor(max_depth=2, verbose=False).fit(large, large[:, 0]).predict(large)
     models[0].contributions(X[:10])
     gbt.explore(models[0], X, y)
     models[2].explain_round(X, y).plot_thresholds(0, ax=Figure().subplots())

@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import gbt
 from gbt.boosters import config
@@ -16,6 +17,7 @@ from gbt.growth import criteria, sources
 from gbt.growth.sources import Source
 from gbt.io import model_file
 from gbt.kernels.records import TREE_NODE
+from gbt.model import predictor
 from tests.tables import assert_same_model, classes, frame, numbers
 
 
@@ -208,6 +210,45 @@ def test_a_table_of_answers_finds_the_leaf_that_a_walk_does(depth):
                 is_left = node["missing_left"] if np.isnan(value) else value <= node["threshold"]
                 node = tree.nodes[at := node["left"] + (not is_left)]
             assert at == leaf
+
+
+@pytest.mark.parametrize("kind", ["deep", "leafwise", "oblivious", "sparse", "frame", "forest"])
+def test_ranks_in_bytes_find_the_leaves_that_keys_do(kind, monkeypatch):
+    X, y = frame(3001) if kind == "frame" else numbers(3001, gaps=0.1)
+    shape = {
+        "deep": {"max_depth": 9},
+        "leafwise": {"growth": "leafwise", "max_depth": None, "max_leaves": 200},
+        "oblivious": {"growth": "oblivious"},
+    }
+    model = gbt.BoostingRegressor(n_estimators=20, **shape.get(kind, {}))
+    if kind == "forest":
+        model, y = gbt.RandomForestClassifier(split_method="hist"), classes(y, 3)
+    if kind != "frame":
+        X[::50, 0], X[::70, 1], X[abs(X) < 0.5] = np.inf, -np.inf, 0
+    X = sparse.csr_array(X) if kind == "sparse" else X
+    plain = model.fit(X, y).apply(X), model.predict(X)
+    if kind == "deep":  # a value on a threshold goes left
+        nodes = model.trees_[0].nodes[model.trees_[0].nodes["left"] >= 0]
+        X = np.repeat(nodes["threshold"], 5).reshape(-1, 5)
+        plain = model.apply(X), model.predict(X)
+    monkeypatch.setattr(predictor, "MANY_VISITS", 0)
+    monkeypatch.setattr(predictor, "MANY_ROWS", 0)
+    np.testing.assert_array_equal(model.apply(X), plain[0])
+    np.testing.assert_array_equal(model.predict(X), plain[1])
+    assert vars(model._fitted.predictor)["in_bytes"][1] is not None
+
+
+@pytest.mark.parametrize("count", [255, 256])
+def test_a_byte_holds_255_thresholds_and_no_more(count, monkeypatch):
+    x = np.arange(count + 1.0)[:, None]
+    model = gbt.DecisionTreeRegressor().fit(x, x[:, 0])
+    missing = model.predict([[np.nan]])[0]
+    monkeypatch.setattr(predictor, "MANY_VISITS", 0)
+    monkeypatch.setattr(predictor, "MANY_ROWS", 0)
+    asked = np.append(x, [[np.inf], [-np.inf], [np.nan]], axis=0)
+    np.testing.assert_allclose(model.predict(asked)[:-1], [*x[:, 0], count, 0], atol=1e-9)
+    assert model.predict(asked)[-1] == missing
+    assert (model._fitted.predictor.in_bytes[1] is not None) == (count == 255)
 
 
 def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):

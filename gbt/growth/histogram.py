@@ -7,11 +7,11 @@ import numpy as np
 from gbt.core.limits import POOL_BYTES
 from gbt.data.bins import Binned
 from gbt.data.layout import cell_counts
-from gbt.growth.lanes import aligned
 from gbt.growth.settings import Sample
 from gbt.growth.splitter import NO_NODES, PAD, Splitter, new_rows
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.records import BUILD, NARROW_CELLS, PARTITION, SPARSE, Rows
+from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.search.histogram import BLOCK_COLUMNS, PACKED_ROWS, Packing, pack_stats
 from gbt.kernels.search.histogram_step import STATE, Pool, histogram_step
 from gbt.model.tree import Tree

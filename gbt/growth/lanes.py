@@ -13,13 +13,7 @@ from gbt.growth.criteria import over_statistics
 from gbt.growth.quantised import Rounding
 from gbt.growth.settings import Problem, Root, Settings
 from gbt.kernels.records import COUNT, STATISTICS, G, H
-
-
-def aligned(shape: tuple[int, ...]) -> np.ndarray:
-    """An int64 array that starts on a cache line."""
-    size = int(np.prod(shape))
-    raw = np.empty(size + 8, np.int64)
-    return raw[-raw.ctypes.data // 8 % 8 :][:size].reshape(shape)
+from gbt.kernels.runtime.arrays import aligned
 
 
 def _g_and_h(g: np.ndarray, h: np.ndarray) -> np.ndarray:

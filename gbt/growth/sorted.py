@@ -7,9 +7,9 @@ import numpy as np
 from gbt.data.layout import cell_counts
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
-from gbt.growth.lanes import aligned
 from gbt.growth.splitter import PAD, Splitter, resized
 from gbt.kernels.data.sorting import DIGITS
+from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.search.bin_screen import GROUP, ROOM, Coarse
 from gbt.kernels.search.entries import Classes, Unsorted, Workspace
 from gbt.kernels.search.sorted_step import sorted_step

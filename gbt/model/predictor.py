@@ -1,19 +1,34 @@
 """Pack trees into the arrays that the one prediction kernel reads."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gbt.data.layout import ragged_range
+from gbt.kernels.data.ladders import RUNGS, make_ladders
 from gbt.kernels.records import TREE_NODE, Table
+from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import team
-from gbt.kernels.score.predict import CATEGORY, TESTS, TILE, Forest, Terms, pack_trees, predict
+from gbt.kernels.score.predict import (
+    BYTE_TILE,
+    CATEGORY,
+    TESTS,
+    TILE,
+    Forest,
+    Terms,
+    pack_trees,
+    predict,
+)
 
 if TYPE_CHECKING:
     from gbt.model.tree import Tree
 
 _NO_SCORE, _NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
+MANY_VISITS = 2**22  # rows times trees; from here on, the kernel for bytes is worth compiling
+MANY_ROWS, MOST_LADDERS = 4096, 4096
 
 
 def _terms(trees: Sequence["Tree"], roots: np.ndarray) -> Terms | None:
@@ -65,6 +80,7 @@ class Predictor:
             has_sets=np.zeros(len(trees), bool),
             tables=np.empty((len(trees), 1 + TESTS + 2**TESTS), np.int16),
             outputs=np.array([tree.output for tree in trees], np.int64),
+            tile=TILE,
             slots=np.empty(len(nodes), np.uint32),
             keys=np.empty(len(nodes), np.int64),
             lefts=np.empty(len(nodes), np.uint32),
@@ -77,17 +93,51 @@ class Predictor:
             feature_slots=feature_slots,
         )
         self.terms = _terms(trees, self.forest.roots)
-        set_starts = np.cumsum([0, *(len(tree.sets) for tree in trees)])
-        pack_trees(nodes, set_starts, np.zeros((len(nodes), 2), np.int64), self.forest)
+        self.set_starts = np.cumsum([0, *(len(tree.sets) for tree in trees)])
+        pack_trees(nodes, self.set_starts, np.zeros((len(nodes), 2), np.int64), self.forest)
+
+    @cached_property
+    def in_bytes(self) -> tuple[Forest, np.ndarray | None]:
+        """The forest with ranks for keys, and their ladders, if they fit and would be quicker."""
+        nodes, plain = self.nodes, self.forest
+        tests = np.flatnonzero((nodes["left"] >= 0) & (nodes["categories"] < 0))
+        features, thresholds = nodes["feature"][tests], nodes["threshold"][tests]
+        slots = len(plain.slot_kinds)
+        if slots > min(MOST_LADDERS, 2 * len(self.weights)) or plain.set_size >= RUNGS:
+            return plain, None
+        order = np.lexsort((thresholds, features))
+        tests, features, thresholds = tests[order], features[order], thresholds[order]
+        is_new = np.ones(len(tests), bool)
+        is_new[1:] = (features[1:] != features[:-1]) | (thresholds[1:] != thresholds[:-1])
+        sizes = np.bincount(features[is_new], minlength=len(plain.feature_slots))
+        if sizes.max() >= RUNGS or np.isnan(thresholds).any():
+            return plain, None
+        written = "depths", "swept", "steps", "tables", "slots", "keys", "lefts"
+        forest = plain._replace(
+            tile=BYTE_TILE, first_set_slot=plain.first_set_slot // TILE * BYTE_TILE,
+            **{name: np.zeros_like(getattr(plain, name)) for name in written},
+        )  # fmt: skip
+        pack_trees(nodes, self.set_starts, np.zeros((len(nodes), 2), np.int64), forest)
+        starts, used = sizes.cumsum() - sizes, plain.slot_features
+        forest.keys[tests] = is_new.cumsum() - 1 - starts[features]
+        rungs = thresholds[is_new][ragged_range(starts[used], sizes[used])]
+        return forest, make_ladders(rungs, sizes[used])
 
     def tiles(self) -> np.ndarray:
         return np.empty((team.size, (len(self.forest.slot_kinds) + 1) * TILE), np.int64)
 
     def _run(self, table: Table, score: np.ndarray, leaves: np.ndarray) -> None:
-        nodes = np.empty((team.size, 2 * TILE), np.uint32)
+        is_large = table.n_rows * len(self.weights) >= MANY_VISITS and table.n_rows >= MANY_ROWS
+        forest, ladders = self.in_bytes if is_large else (self.forest, None)
+        space = team.size, 4 * forest.tile
+        if ladders is None:  # aligning would slow the scoring of one row
+            tiles, small = self.tiles(), np.empty(space, np.uint8)
+        else:
+            tiles = aligned((team.size, (len(ladders) + 1) * BYTE_TILE), np.uint8)
+            small = aligned(space, np.uint8)
         predict.unchecked(
-            table, self.forest, self.terms, self.weights, self.tiles(), nodes, score, leaves,
-            variant=self.terms is None,
+            table, forest, ladders, self.terms, self.weights, tiles, np.empty(space, np.uint32),
+            small, score, leaves, variant=(ladders is None, self.terms is None),
         )  # fmt: skip
 
     def add(self, table: Table, score: np.ndarray) -> np.ndarray:

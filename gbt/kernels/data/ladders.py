@@ -5,7 +5,7 @@ A *ladder* holds the thresholds in order, padded with infinity to 256, and then 
 
 import numpy as np
 
-from gbt.kernels.runtime.arrays import Array
+from gbt.kernels.runtime.arrays import Array, aligned
 from gbt.kernels.runtime.intrinsics import count_below
 from gbt.kernels.runtime.jit import inline
 
@@ -14,8 +14,8 @@ RUNGS = 256
 
 def make_ladders(thresholds: Array, sizes: Array) -> Array:
     """One for each of several lists of thresholds, which lie end to end."""
-    raw = np.full(len(sizes) * (RUNGS + 16) + 8, np.inf)
-    ladders = raw[-raw.ctypes.data // 8 % 8 :][: len(raw) - 8].reshape(-1, RUNGS + 16)  # aligned
+    ladders = aligned((len(sizes), RUNGS + 16), np.float64)
+    ladders[:] = np.inf
     ladders[:, :RUNGS][np.arange(RUNGS) < sizes[:, None]] = thresholds
     ladders[:, RUNGS:] = ladders[:, 15:RUNGS:16]
     return ladders

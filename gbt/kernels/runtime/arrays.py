@@ -1,8 +1,10 @@
 """What kernels are written with."""
 
+import math
 from typing import Any
 
 import numba
+import numpy as np
 
 from gbt.kernels.runtime.intrinsics import bits_float, float_bits
 from gbt.kernels.runtime.jit import inline
@@ -15,6 +17,13 @@ u: Any = numba.uint64
 prange: Any = numba.prange
 # A `prange` counter is unsigned, and a literal is a type of its own; this makes either an int.
 signed: Any = numba.int64
+
+
+def aligned(shape: tuple[int, ...], dtype: type = np.int64) -> Array:
+    """An empty array that starts on a cache line, for Python to hand to a kernel."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 @inline

@@ -3,21 +3,26 @@
 The tile's values are first turned into integer keys that order as the floats do. A feature has
 a *slot* of keys for each way that trees read it: with missing as the lowest key, with missing
 as the highest, or as a category. A step is then one comparison, whatever the input was.
+
+With `ladders`, a key is a value's rank among its feature's thresholds. That fits in a byte, so a
+vector holds eight times as many.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gbt.kernels.data.ladders import RUNGS, rank_on
 from gbt.kernels.data.selection import LAST, sort_key
-from gbt.kernels.data.table import any_value, dense_value
+from gbt.kernels.data.table import any_value, dense_value, fetch_share
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import Array, fill, kept, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop, slow_kernel
 
-TILE = 64
-SWEPT = 7  # so many of a tree's first nodes hold enough rows for `_sweep` to pay
+TILE, BYTE_TILE = 64, 512  # rows
+SWEPT, BYTE_SWEPT = 7, 63  # so many of a tree's first nodes hold enough rows for `_sweep` to pay,
+FEW_ROWS = 24  # unless the tile has fewer than these
 SHALLOW = 4  # for so many steps, asking whether all the rows have arrived does not pay
 TESTS = 8  # a tree of no more distinct tests, such as an oblivious one, gets a table
 MISSING_LOW, MISSING_HIGH, CATEGORY = range(3)  # the ways to read a feature
@@ -33,14 +38,15 @@ class Forest(NamedTuple):
     has_sets: Array  # [tree] whether it splits on categories
     tables: Array  # [tree, :] its count of tests or -1, a node with each, and the leaf by answers
     outputs: Array  # [tree] the first score that it adds to
-    slots: Array  # [node] the slot that it reads, times TILE
+    tile: int  # the most rows in one
+    slots: Array  # [node] the slot that it reads, times `tile`
     keys: Array  # [node] its threshold's key, or where its bits start in `right_sets`
     lefts: Array  # [node]
     values: Array  # [node, width]
     right_sets: Array  # a bit for each category, set if it goes right
     slot_features: Array  # [slot]
     slot_kinds: Array  # [slot] the slots of categories come last,
-    first_set_slot: int  # from this one (times TILE)
+    first_set_slot: int  # from this one (times `tile`)
     set_size: int  # categories from this code on, like missing values, go the default way
     feature_slots: Array  # [feature, kind] its slot, or -1
 
@@ -64,17 +70,21 @@ def linear_part(table: Table, terms: Terms, node: int, row: int) -> float:
 
 
 @inline
-def to_key(value: float, kind: int, set_size: int) -> int:
+def to_key(value: float, kind: int, set_size: int, ladders: Array | None, slot: int) -> int:
     if kind == CATEGORY:
         return int(value) if 0 <= value < set_size else set_size
+    if ladders is not None:
+        is_last = (value != value) & (kind == MISSING_HIGH)
+        return rank_on(ladders[u(slot)], value) | (RUNGS - 1) * is_last
     missing = LAST if kind == MISSING_HIGH else -LAST
     return sort_key(value) if value == value else missing
 
 
 @inline
 def _write_sparse(
-    table: Table, forest: Forest, start: int, size: int, tile: Array, erase: bool
-) -> None:
+    table: Table, forest: Forest, ladders: Array | None, start: int, size: int, tile: Array,
+    erase: bool,
+) -> None:  # fmt: skip
     for i in range(size):
         for at in range(table.starts[start + i], table.starts[start + i + 1]):
             f = table.indices[at]
@@ -82,25 +92,45 @@ def _write_sparse(
                 slot = forest.feature_slots[f, kind]
                 if slot >= 0:
                     value = table.absent[f] if erase else table.entries[at]
-                    tile[slot * TILE + i] = to_key(value, kind, forest.set_size)
+                    tile[slot * forest.tile + i] = to_key(
+                        value, kind, forest.set_size, ladders, slot
+                    )
+
+
+@inline
+def _write_dense(
+    table: Table, forest: Forest, ladders: Array | None, start: int, size: int, tile: Array
+) -> None:
+    for slot in range(len(forest.slot_features)):
+        f, kind = forest.slot_features[slot], forest.slot_kinds[slot]
+        keys, low = tile[slot * forest.tile :], forest.feature_slots[f, MISSING_LOW]
+        if len(table.starts):
+            fill(keys[:size], to_key(table.absent[f], kind, forest.set_size, ladders, slot))
+        elif ladders is not None and kind == MISSING_HIGH and low >= 0:
+            ranks = tile[low * forest.tile :]  # which differ only where a value is missing
+            for i in range(size):
+                value = dense_value(table, start + i, f)
+                keys[i] = ranks[i] | (RUNGS - 1) * (value != value)
+        else:
+            for i in range(size):
+                value = dense_value(table, start + i, f)
+                keys[i] = to_key(value, kind, forest.set_size, ladders, slot)
 
 
 @loop
 def load_tile(
-    table: Table, forest: Forest, start: int, size: int, previous: int, tile: Array
-) -> None:
-    """Fill `tile[slot * TILE + i]`. Sparse rows only undo the `previous` tile and add their own."""
+    table: Table, forest: Forest, ladders: Array | None, start: int, size: int, previous: int,
+    tile: Array,
+) -> None:  # fmt: skip
+    """Fill each slot's keys. Sparse rows only undo the `previous` tile and add their own."""
     sparse = len(table.starts) > 0
     if sparse and previous >= 0:
-        _write_sparse(table, forest, previous, TILE, tile, True)
+        _write_sparse(table, forest, ladders, previous, forest.tile, tile, True)
     else:
-        for slot in range(len(forest.slot_features)):
-            f, kind = forest.slot_features[slot], forest.slot_kinds[slot]
-            for i in range(size):
-                value = table.absent[f] if sparse else dense_value(table, start + i, f)
-                tile[u(slot * TILE + i)] = to_key(value, kind, forest.set_size)
+        for low in range(0, size, 2 * TILE):  # so many rows stay in the first-level cache
+            _write_dense(table, forest, ladders, start + low, min(2 * TILE, size - low), tile[low:])
     if sparse:
-        _write_sparse(table, forest, start, size, tile, False)
+        _write_sparse(table, forest, ladders, start, size, tile, False)
 
 
 @inline
@@ -115,21 +145,52 @@ def goes_right(forest: Forest, node: int, tile: Array, i: int, has_sets: bool) -
 
 
 @inline
-def _sweep(forest: Forest, node: int, tile: Array, at: Array) -> None:
-    """Move the rows that are at one node. It reads every row, but as whole vectors."""
-    own, key, left = tile[forest.slots[node] :], forest.keys[node], forest.lefts[node]
-    for i in range(len(at)):
-        is_here = np.uint32(0 - (at[i] == np.uint32(node)))  # all ones, or none
-        at[i] += np.uint32(left - node + (own[i] > key)) & is_here
+def _next_test(forest: Forest, root: int, node: int, last: int, tile: Array) -> tuple[int, Any]:
+    """The first inner node from this one on, or else `last`, and what `_moved` needs of it."""
+    while node < last and forest.lefts[node] == node:
+        node += 1
+    node = min(node, last)
+    here, left = np.uint8(node - root), np.uint8(forest.lefts[node] - root)
+    return node, (here, left, signed(forest.slots[node]), tile.dtype.type(forest.keys[node]))
 
 
 @inline
-def _descend(forest: Forest, tree: int, tile: Array, at: Array, has_sets: bool) -> None:
-    root = forest.roots[tree]
-    fill(at, root)
-    for node in range(root, root + forest.swept[tree]):
-        _sweep(forest, node, tile, at)
-    for step in range(forest.steps[tree]):
+def _moved(place: int, test: Any, tile: Array, i: int) -> Any:
+    here, left, slot, key = test
+    child = np.uint8(left + np.uint8(tile[u(slot + i)] > key))
+    is_here = np.uint8(0 - (place == here))  # all ones, or none
+    return np.uint8(place ^ ((place ^ child) & is_here))
+
+
+@inline
+def _sweep(forest: Forest, root: int, last: int, tile: Array, near: Array) -> None:
+    """Take the nodes up to `last` in turn, and move the rows that are at each.
+
+    A pass reads every row, but as whole vectors, and serves three nodes.
+    """
+    node = root - 1
+    while node < last:
+        node, first = _next_test(forest, root, node + 1, last, tile)
+        node, second = _next_test(forest, root, node + 1, last, tile)
+        node, third = _next_test(forest, root, node + 1, last, tile)
+        for i in range(len(near)):
+            place = _moved(_moved(near[i], first, tile, i), second, tile, i)
+            near[i] = _moved(place, third, tile, i)
+
+
+@inline
+def _descend(
+    forest: Forest, tree: int, tile: Array, near: Array, at: Array, has_sets: bool
+) -> None:
+    root, steps = forest.roots[tree], forest.depths[tree]
+    near = near[: -(-len(at) // TILE) * TILE if len(at) >= FEW_ROWS else len(at)]  # whole vectors
+    fill(near, 0)  # each row's node, counted from the root so that it fits in a byte
+    if len(at) >= FEW_ROWS:
+        steps = forest.steps[tree]
+        _sweep(forest, root, root + forest.swept[tree] - 1, tile, near)
+    for i in range(len(at)):
+        at[i] = root + near[i]
+    for step in range(steps):
         if step >= SHALLOW and _all_in_leaves(forest, at):
             break
         for i in range(len(at)):
@@ -138,16 +199,18 @@ def _descend(forest: Forest, tree: int, tile: Array, at: Array, has_sets: bool) 
 
 
 @inline
-def _answer_all(forest: Forest, table: Array, root: int, tile: Array, at: Array) -> None:
+def _answer_all(
+    forest: Forest, table: Array, root: int, tile: Array, answers: Array, at: Array
+) -> None:
     """A shortcut: every row takes every test, as whole vectors, and its answers name its leaf."""
-    fill(at, 0)
+    fill(answers[: len(at)], 0)
     for j in range(table[0]):
-        node = root + table[1 + j]
-        keys, key, bit = tile[forest.slots[node] :], forest.keys[node], np.uint32(1 << j)
+        node, bit = root + table[1 + j], np.uint8(1 << j)
+        keys, key = tile[forest.slots[node] :], tile.dtype.type(forest.keys[node])
         for i in range(len(at)):
-            at[i] |= np.uint32(0 - (keys[i] > key)) & bit
+            answers[i] |= bit if keys[i] > key else np.uint8(0)
     for i in range(len(at)):
-        at[i] = root + look_up(table, 1 + TESTS + signed(at[i]))
+        at[i] = root + look_up(table, 1 + TESTS + signed(answers[i]))
 
 
 @inline
@@ -189,20 +252,23 @@ def _all_in_leaves(forest: Forest, at: Array) -> bool:
 
 @loop
 def _predict(
-    task: int, table: Table, forest: Forest, terms: Terms | None, weights: Array,
-    tiles: Array, nodes: Array, score: Array, leaves: Array,
+    task: int, table: Table, forest: Forest, ladders: Array | None, terms: Terms | None,
+    weights: Array, tiles: Array, nodes: Array, small: Array, score: Array, leaves: Array,
 ) -> None:  # fmt: skip
-    (low, high), tile = share(table.n_rows, task, len(tiles)), tiles[task]
-    for start in range(low, high, TILE):
-        at = nodes[task, : min(TILE, high - start)]
-        load_tile(table, forest, start, len(at), start - TILE if start > low else -1, tile)
+    (low, high), tile, size = share(table.n_rows, task, len(tiles)), tiles[task], forest.tile
+    for start in range(low, high, size):
+        at, near = nodes[task, : min(size, high - start)], small[task]
+        load_tile(table, forest, ladders, start, len(at), start - size if start > low else -1, tile)
         for tree in range(len(forest.depths)):
+            if ladders is not None and not len(table.starts):
+                following = min(size, high - start - len(at))
+                fetch_share(table, start + size, following, tree, len(forest.depths))
             if forest.tables[tree, 0] >= 0:
-                _answer_all(forest, forest.tables[tree], forest.roots[tree], tile, at)
+                _answer_all(forest, forest.tables[tree], forest.roots[tree], tile, near, at)
             elif forest.has_sets[tree]:
-                _descend(forest, tree, tile, at, True)
+                _descend(forest, tree, tile, near, at, True)
             else:
-                _descend(forest, tree, tile, at, False)
+                _descend(forest, tree, tile, near, at, False)
             if len(leaves):
                 for i in range(len(at)):
                     leaves[start + i, tree] = at[i] - forest.roots[tree]
@@ -210,7 +276,7 @@ def _predict(
             for j in range(forest.values.shape[1]):
                 out, weight = score[forest.outputs[tree] + j, start:], weights[tree]
                 for i in range(len(at)):
-                    out[i] += weight * forest.values[u(at[i]), j]
+                    out[i] += weight * look_up(forest.values, at[i] * forest.values.shape[1] + j)
                 if terms is not None:
                     for i in range(len(at)):
                         out[i] += weight * linear_part(table, terms, u(at[i]), start + i)
@@ -218,11 +284,11 @@ def _predict(
 
 @slow_kernel(2)
 def predict(
-    table: Table, forest: Forest, terms: Terms | None, weights: Array, tiles: Array, nodes: Array,
-    score: Array, leaves: Array,
+    table: Table, forest: Forest, ladders: Array | None, terms: Terms | None, weights: Array,
+    tiles: Array, nodes: Array, small: Array, score: Array, leaves: Array,
 ) -> None:  # fmt: skip
     """Add each tree's weighted values to `score[output, row]`, or fill `leaves[row, tree]`."""
-    shared = pack(table, forest, terms, weights, tiles, nodes, score, leaves)
+    shared = pack(table, forest, ladders, terms, weights, tiles, nodes, small, score, leaves)
     for task in prange(len(tiles)):
         _predict(signed(task), *unpack(shared))
 
@@ -231,12 +297,13 @@ def predict(
 def pack_trees(nodes: Array, set_starts: Array, depth: Array, forest: Forest) -> None:
     """Fill what a forest says of each tree and node, from TREE_NODE records laid end to end."""
     for tree in range(len(forest.depths)):
-        root = forest.roots[tree]
+        root, most = forest.roots[tree], SWEPT if forest.tile == TILE else BYTE_SWEPT
         for i in range(root, forest.roots[tree + 1]):
             node = nodes[i]
             forest.depths[tree] = max(forest.depths[tree], depth[i, 0])
             forest.steps[tree] = max(forest.steps[tree], depth[i, 1])
-            is_swept = i - root == forest.swept[tree] < SWEPT and node.categories < 0
+            is_swept = i - root == forest.swept[tree] < most and node.categories < 0
+            is_swept &= node.left < 255
             forest.swept[tree] += is_swept
             if node.left < 0:
                 forest.slots[i], forest.keys[i], forest.lefts[i] = 0, LAST, i
@@ -250,8 +317,8 @@ def pack_trees(nodes: Array, set_starts: Array, depth: Array, forest: Forest) ->
             else:
                 kind = MISSING_LOW if node.missing_left else MISSING_HIGH
                 # Only an imported tree has a NaN threshold: no present value goes left.
-                forest.keys[i] = to_key(node.threshold, MISSING_LOW, 0)
-            forest.slots[i] = forest.feature_slots[node.feature, kind] * TILE
+                forest.keys[i] = to_key(node.threshold, MISSING_LOW, 0, None, 0)
+            forest.slots[i] = forest.feature_slots[node.feature, kind] * forest.tile
         forest.tables[tree, 0] = -1
         if not forest.has_sets[tree] and forest.roots[tree + 1] - root < 2**15:
             _tabulate(forest, forest.tables[tree], root, forest.roots[tree + 1])

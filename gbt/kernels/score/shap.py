@@ -64,7 +64,7 @@ def _explain(
 ) -> None:  # fmt: skip
     for start in range(low, high, TILE):
         size = min(TILE, high - start)
-        load_tile(table, forest, start, size, start - TILE if start > low else -1, tile)
+        load_tile(table, forest, None, start, size, start - TILE if start > low else -1, tile)
         for tree in range(len(forest.depths)):
             root = forest.roots[tree]
             for node in range(root, forest.roots[tree + 1]):  # parents come before children
