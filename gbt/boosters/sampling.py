@@ -60,7 +60,7 @@ def _mark(data: Data, row_keys: np.ndarray, count: int, boost: float) -> np.ndar
     """Weight `boost` for the `count` rows of the smallest keys, and 1 for those of key -1."""
     cut = kth_smallest(row_keys, count, 62, data.comm) if count else -1
     weights = np.zeros(data.n_rows) if len(data.weightless) else np.empty(data.n_rows)
-    selection.weigh_drawn(row_keys, cut, boost, data.rows, weights)
+    selection.weigh_drawn.unchecked(row_keys, cut, float(boost), data.rows, weights)
     return weights
 
 
@@ -72,7 +72,7 @@ class Uniform(Sampler):
 
     def _weights(self, draw: Draw) -> np.ndarray | None:
         data, row_keys = draw.data, np.empty(len(draw.data.rows), np.int64)
-        selection.random_keys(draw.key, data.first_row, data.rows, row_keys)
+        selection.random_keys.unchecked(draw.key, data.first_row, data.rows, row_keys)
         return _mark(data, row_keys, max(1, round(self.rate * data.n_active)), 1.0)
 
 

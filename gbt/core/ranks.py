@@ -15,7 +15,9 @@ def kth_smallest(keys: np.ndarray, k: int, bits: int, comm: Comm) -> int:
     """The k-th smallest (from 1) of all machines' keys in [0, 2^bits); negative keys are out."""
     low, shift = 0, bits
     if comm.size == 1 and len(keys) <= FEW_KEYS:
-        return int(np.partition(keys[keys >= 0], k - 1)[k - 1])
+        unsigned = keys.astype(np.uint64)  # so that the negative come last
+        unsigned.partition(k - 1)
+        return int(unsigned[k - 1])
     while True:
         shift = max(0, shift - DIGIT_BITS)
         counts = np.zeros((team.size, 2**DIGIT_BITS + 1), np.int64)

@@ -1,19 +1,28 @@
 """Sums over rows that are the same for any threads and machines."""
 
 import math
+from itertools import chain
 
 import numpy as np
 
 from gbt.core.comm import Comm
-from gbt.kernels.data.fixed_point import LEAST, MASS, PEAK, TOTAL, quantise
+from gbt.kernels.data.fixed_point import REPORT, quantise
 from gbt.kernels.runtime.threads import team
 
 NO_WEIGHTS = np.empty(0)
 
 
-def _scale(bits: int, size: float) -> float:
-    """The power of two that brings `size` just below 2^bits."""
-    return math.ldexp(1.0, max(-900, min(900, bits - math.frexp(size)[1])))
+def _scales(peak: int, mass: int, used: float) -> tuple[float, float]:
+    """The powers of two that bring a peak, given as bits, below 2³¹, and the sum below 2⁶².
+
+    `mass` is the sum at the first scale that was `used`, and says nothing if that was wrong.
+    """
+    if peak >= 0x7FF << 52:
+        raise ValueError("the objective gave a gradient or hessian that is not finite")
+    rough = 2.0 ** max(-900, min(900, 31 - ((peak >> 52) - 1022)))
+    if rough != used:
+        return rough, rough
+    return rough, 2.0 ** max(-900, min(900, 62 - math.frexp(mass / used)[1]))
 
 
 class Quantiser:
@@ -25,7 +34,7 @@ class Quantiser:
 
     def __init__(self, comm: Comm) -> None:
         self.comm = comm
-        self.scales = np.ones((2, 2))
+        self.used, self.scales = ((1.0, 1.0), (1.0, 1.0)), np.ones((2, 2))
 
     def __call__(
         self, g: np.ndarray, h: np.ndarray, weights: np.ndarray, rows: np.ndarray, stats: np.ndarray
@@ -34,25 +43,20 @@ class Quantiser:
 
         Returns their totals, and what a unit of G, a unit of H and the lightest row are worth.
         """
-        reports = np.empty((team.size, 4, 2), np.int64)
+        reports = np.empty((team.size, REPORT), np.int64)
         while True:
             quantise.unchecked(g, h, weights, rows, self.scales, stats, reports)
-            tasks = [task for own in self.comm.gather(reports.tolist()) for task in own]
-            used = self.scales.tolist()
-            wanted: list[list[float]] = [[], []]
-            for lane in range(2):
-                bits = max([task[PEAK][lane] for task in tasks])
-                if bits >= 0x7FF << 52:
-                    raise ValueError("the objective gave a gradient or hessian that is not finite")
-                rough = _scale(31, math.ldexp(1.0, (bits >> 52) - 1023))
-                mass = sum([task[MASS][lane] for task in tasks]) / used[0][lane]
-                wanted[0].append(rough)
-                wanted[1].append(_scale(62, mass) if rough == used[0][lane] else rough)
-            if wanted == used:
-                totals = [sum([task[TOTAL][lane] for task in tasks]) for lane in range(2)]
-                g_unit, h_unit = (1 / scale for scale in used[1])
-                return totals, [g_unit, h_unit, min([task[LEAST][1] for task in tasks]) * h_unit]
-            self.scales[:] = wanted
+            tasks = chain.from_iterable(self.comm.gather(reports.tolist()))
+            g_peak, h_peak, g_mass, h_mass, g_total, h_total, least, _ = zip(*tasks)
+            (g_rough, g_scale), (h_rough, h_scale) = self.used
+            wanted = (
+                _scales(max(g_peak), sum(g_mass), g_rough),
+                _scales(max(h_peak), sum(h_mass), h_rough),
+            )
+            if wanted == self.used:
+                totals = [sum(g_total), sum(h_total)]
+                return totals, [1 / g_scale, 1 / h_scale, min(least) / h_scale]
+            self.used = self.scales[:] = wanted
 
 
 def group_sums(

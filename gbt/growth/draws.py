@@ -1,6 +1,6 @@
 """Which columns each node of one tree may split on: sampling, and interaction constraints."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from gbt.kernels.random import draw_columns
 class ColumnDraws:
     def __init__(self, splitter: Splitter, key: int) -> None:
         self.splitter, self.settings, self.key = splitter, splitter.settings, key
+        self.keys: dict[str, int] = {}  # by scope
         self.of_tree = self._draw(splitter.all_columns, "tree", self.settings.colsample_bytree, [0])
         rates = self.settings.colsample_bylevel, self.settings.colsample_bynode
         self.is_fixed = rates == (1, 1) and self.settings.interactions is None
@@ -20,11 +21,13 @@ class ColumnDraws:
         if self.settings.interactions is not None:
             self.used[-1] = ~splitter.all_columns[0]
 
-    def _draw(self, allowed: np.ndarray, scope: str, rate: float, items: Sequence) -> np.ndarray:
+    def _draw(self, allowed: np.ndarray, scope: str, rate: float, items: Any) -> np.ndarray:
         if rate == 1:
             return allowed
-        drawn = np.repeat(allowed, len(items) // len(allowed), axis=0)
-        draw_columns(keys.key(self.key, scope), np.array(items), rate, drawn)
+        if scope not in self.keys:
+            self.keys[scope] = keys.key(self.key, scope)
+        drawn = allowed.repeat(len(items) // len(allowed), axis=0)
+        draw_columns.unchecked(self.keys[scope], np.asarray(items, np.int64), float(rate), drawn)
         return drawn
 
     def of_children(self, parents: np.ndarray, first: int, depth: int) -> np.ndarray:
@@ -34,7 +37,7 @@ class ColumnDraws:
         drawn = self._draw(self.of_tree, "level", self.settings.colsample_bylevel, [depth])
         if self.settings.interactions is not None and first:
             drawn = drawn & np.repeat([self.allowed_below(node) for node in parents], 2, axis=0)
-        nodes = range(first, first + (2 * len(parents) or 1))
+        nodes = np.arange(first, first + (2 * len(parents) or 1))
         return self._draw(drawn, "node", self.settings.colsample_bynode, nodes)
 
     def of_node(self, node: int, depth: int) -> np.ndarray:

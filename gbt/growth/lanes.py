@@ -116,9 +116,10 @@ class Lanes:
         if not (self.settings.category_penalty and self.data.schema.categories):
             return 0.0
         weights, rows, _ = problem.sample
-        g, h = (np.atleast_2d(values)[:, rows] for values in (problem.g, problem.h))
-        squares, h = group_sums(
-            (g**2).sum(axis=0), h.sum(axis=0), weights[rows] if len(weights) else weights,
-            None, 1, Quantiser(self.data.comm),
-        )  # fmt: skip
+        if problem.g.ndim == 2:
+            squares, h = (problem.g[:, rows] ** 2).sum(axis=0), problem.h[:, rows].sum(axis=0)
+        else:
+            squares, h = problem.g.take(rows) ** 2, problem.h.take(rows)
+        weights = weights.take(rows) if len(weights) else weights
+        squares, h = group_sums(squares, h, weights, None, 1, self.quantisers["categories"])
         return self.settings.category_penalty * float(squares[0] / h[0] / np.pi)

@@ -50,7 +50,8 @@ def round_weights(rounds: list[Round]) -> np.ndarray:
 
 def predictor_of(rounds: list[Round], weights: Any, n_features: int) -> Predictor:
     trees = [tree for own in rounds for tree in own.trees]
-    return Predictor(trees, np.repeat(weights, [len(own.trees) for own in rounds]), n_features)
+    each = [weight for weight, own in zip(weights, rounds) for _ in own.trees]
+    return Predictor(trees, each, n_features)
 
 
 def check_offset(offset: np.ndarray, n_scores: int) -> None:

@@ -1,7 +1,8 @@
 """Pack trees into the arrays that the one prediction kernel reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,16 +13,8 @@ from gbt.kernels.data.ladders import RUNGS, make_ladders
 from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import team
-from gbt.kernels.score.predict import (
-    BYTE_TILE,
-    CATEGORY,
-    TESTS,
-    TILE,
-    Forest,
-    Terms,
-    pack_trees,
-    predict,
-)
+from gbt.kernels.score.packing import assign_slots, pack_trees
+from gbt.kernels.score.predict import BYTE_TILE, TESTS, TILE, Forest, Terms, predict
 
 if TYPE_CHECKING:
     from gbt.model.tree import Tree
@@ -44,15 +37,20 @@ def _terms(trees: Sequence["Tree"], roots: np.ndarray) -> Terms | None:
 
 def _right_sets(trees: Sequence["Tree"], words: int) -> np.ndarray:
     """For each categorical split: a bit for each category, and then a word for the default."""
-    packed = [np.zeros((0, words + 1), np.int64)]
+    packed = []
     for tree in trees:
         if len(tree.sets):
             own = np.zeros((len(tree.sets), words + 1), np.int64)
             own[:, : tree.sets.shape[1]] = tree.sets
-            nodes = tree.nodes[tree.nodes["categories"] >= 0]
-            own[nodes["categories"]] ^= nodes["missing_left"][:, None] - 1
-            packed.append(own)
-    return np.append(np.concatenate(packed), 0)
+            places = tree.nodes["categories"]
+            is_set = places >= 0
+            own[places[is_set]] ^= tree.nodes["missing_left"][is_set, None] - 1
+            packed.append(own.ravel())
+    return np.concatenate([*packed, np.zeros(1, np.int64)])
+
+
+def _starts(sizes: Iterable[int]) -> np.ndarray:
+    return np.fromiter(accumulate(sizes, initial=0), np.int64)
 
 
 class Predictor:
@@ -60,20 +58,17 @@ class Predictor:
 
     def __init__(self, trees: Sequence["Tree"], weights: ArrayLike, n_features: int) -> None:
         self.weights = np.array(weights, float)
-        raw = [tree.nodes.view(np.uint8) for tree in trees] or [np.empty(0, np.uint8)]
-        self.nodes = nodes = np.concatenate(raw).view(TREE_NODE)
-        inner = nodes["left"] >= 0
-        kinds = np.where(nodes["categories"] >= 0, CATEGORY, 1 - nodes["missing_left"])
-        used = np.zeros((3, n_features), bool)
-        used[kinds[inner], nodes["feature"][inner]] = True
-        used[0, 0] |= not used[0].any() and not used[1].any()  # leaves read slot 0
-        slot_kinds, slot_features = (own.copy() for own in used.nonzero())
-        feature_slots = np.full((n_features, 3), -1)
-        feature_slots[slot_features, slot_kinds] = np.arange(len(slot_kinds))
+        raw = bytearray().join(tree.nodes.tobytes() for tree in trees)  # NumPy joins field by field
+        self.nodes = nodes = np.frombuffer(raw, TREE_NODE)
+        feature_slots, slots = (
+            np.empty((n_features, 3), np.int64),
+            np.empty((2, 3 * n_features), "i8"),
+        )
+        numeric, count = assign_slots.unchecked(nodes, feature_slots, slots)
         words = max([tree.sets.shape[1] for tree in trees], default=0)
         values = np.concatenate([tree.values for tree in trees] or [_NO_SCORE])
         self.forest = Forest(
-            roots=np.cumsum([0, *(len(tree.nodes) for tree in trees)]),
+            roots=_starts(len(tree.nodes) for tree in trees),
             depths=np.zeros(len(trees), np.int64),
             swept=np.zeros(len(trees), np.int64),
             steps=np.zeros(len(trees), np.int64),
@@ -86,15 +81,19 @@ class Predictor:
             lefts=np.empty(len(nodes), np.uint32),
             values=np.ascontiguousarray(values),
             right_sets=_right_sets(trees, words),
-            slot_features=slot_features,
-            slot_kinds=slot_kinds,
-            first_set_slot=TILE * int(used[:CATEGORY].sum()),
+            slot_features=slots[0, :count],
+            slot_kinds=slots[1, :count],
+            first_set_slot=TILE * numeric,
             set_size=64 * words,
             feature_slots=feature_slots,
         )
         self.terms = _terms(trees, self.forest.roots)
-        self.set_starts = np.cumsum([0, *(len(tree.sets) for tree in trees)])
-        pack_trees(nodes, self.set_starts, np.zeros((len(nodes), 2), np.int64), self.forest)
+        self.set_starts = _starts(len(tree.sets) for tree in trees)
+        self._pack(self.forest)
+
+    def _pack(self, forest: Forest) -> None:
+        depths = np.zeros((len(self.nodes), 2), np.int64)
+        pack_trees.unchecked(self.nodes, self.set_starts, depths, forest)
 
     @cached_property
     def in_bytes(self) -> tuple[Forest, np.ndarray | None]:
@@ -117,7 +116,7 @@ class Predictor:
             tile=BYTE_TILE, first_set_slot=plain.first_set_slot // TILE * BYTE_TILE,
             **{name: np.zeros_like(getattr(plain, name)) for name in written},
         )  # fmt: skip
-        pack_trees(nodes, self.set_starts, np.zeros((len(nodes), 2), np.int64), forest)
+        self._pack(forest)
         starts, used = sizes.cumsum() - sizes, plain.slot_features
         forest.keys[tests] = is_new.cumsum() - 1 - starts[features]
         rungs = thresholds[is_new][ragged_range(starts[used], sizes[used])]

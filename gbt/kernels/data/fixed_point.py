@@ -5,7 +5,7 @@ from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import float_bits
 from gbt.kernels.runtime.jit import inline, kernel, loop
 
-PEAK, MASS, TOTAL, LEAST = range(4)
+PEAK, MASS, TOTAL, LEAST, REPORT = 0, 2, 4, 6, 8  # a task's report; the first three are for G and H
 
 
 @inline
@@ -24,7 +24,7 @@ def _quantise_rows(
     first, lanes = rows[0] if is_plain else 0, 2 if is_plain else stats.shape[1]
     g_peak = h_peak = g_mass = h_mass = g_total = h_total = 0
     h_least = 2**62
-    g_rough, h_rough, g_scale, h_scale = scales[0, G], scales[0, H], scales[1, G], scales[1, H]
+    g_rough, h_rough, g_scale, h_scale = scales[G, 0], scales[H, 0], scales[G, 1], scales[H, 1]
     for k in range(len(rows)):
         row = u(first + k if is_plain else rows[k])
         own_g, own_h = g[row], h[row]
@@ -40,9 +40,9 @@ def _quantise_rows(
         # Compared as bits, a NaN is larger than any number, so it cannot go unnoticed.
         g_peak, h_peak = max(g_peak, float_bits(abs(own_g))), max(h_peak, float_bits(abs(own_h)))
         g_mass, h_mass = g_mass + int(abs(own_g) * g_rough), h_mass + int(abs(own_h) * h_rough)
-    out[PEAK, G], out[MASS, G], out[TOTAL, G] = g_peak, g_mass + len(rows), g_total
-    out[PEAK, H], out[MASS, H], out[TOTAL, H] = h_peak, h_mass + len(rows), h_total
-    out[LEAST, H] = h_least
+    out[PEAK + G], out[MASS + G], out[TOTAL + G] = g_peak, g_mass + len(rows), g_total
+    out[PEAK + H], out[MASS + H], out[TOTAL + H] = h_peak, h_mass + len(rows), h_total
+    out[LEAST] = h_least
 
 
 @loop
@@ -60,10 +60,10 @@ def _quantise(
 def quantise(
     g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
 ) -> None:
-    """Write the rows' lanes at `scales[1]`, and measure in the same pass whether it was right.
+    """Write the rows' lanes at `scales[:, 1]`, and measure in the same pass whether it was right.
 
     Each task reports its largest |g| and h, an upper bound on Σ|g| and Σh at the rough
-    `scales[0]`, and the sums and the least h of what it wrote.
+    `scales[:, 0]`, and the sums and the least h of what it wrote.
     """
     for task in prange(len(out)):
         start, stop = share(len(rows), signed(task), len(out))

@@ -18,7 +18,7 @@ from gbt.kernels.data.table import any_value, dense_value, fetch_share
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import Array, fill, kept, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
-from gbt.kernels.runtime.jit import inline, kernel, loop, slow_kernel
+from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 
 TILE, BYTE_TILE = 64, 512  # rows
 SWEPT, BYTE_SWEPT = 7, 63  # so many of a tree's first nodes hold enough rows for `_sweep` to pay,
@@ -214,35 +214,6 @@ def _answer_all(
 
 
 @inline
-def _test_of(forest: Forest, table: Array, root: int, node: int) -> int:
-    """Its place among the table's tests, or their count."""
-    j = 0
-    while j < table[0] and (
-        forest.slots[root + table[1 + j]] != forest.slots[node]
-        or forest.keys[root + table[1 + j]] != forest.keys[node]
-    ):
-        j += 1
-    return j
-
-
-@loop
-def _tabulate(forest: Forest, table: Array, root: int, end: int) -> None:
-    table[0] = 0
-    for node in range(root, end):
-        if forest.lefts[node] != node and _test_of(forest, table, root, node) == table[0]:
-            if table[0] == TESTS:
-                table[0] = -1
-                return
-            table[1 + table[0]] = node - root
-            table[0] += 1
-    for answers in range(1 << table[0]):
-        node = root
-        while forest.lefts[node] != node:
-            node = forest.lefts[node] + ((answers >> _test_of(forest, table, root, node)) & 1)
-        table[1 + TESTS + answers] = node - root
-
-
-@inline
 def _all_in_leaves(forest: Forest, at: Array) -> bool:
     i = 0
     while i < len(at) and forest.lefts[u(at[i])] == at[i]:
@@ -291,34 +262,3 @@ def predict(
     shared = pack(table, forest, ladders, terms, weights, tiles, nodes, small, score, leaves)
     for task in prange(len(tiles)):
         _predict(signed(task), *unpack(shared))
-
-
-@kernel
-def pack_trees(nodes: Array, set_starts: Array, depth: Array, forest: Forest) -> None:
-    """Fill what a forest says of each tree and node, from TREE_NODE records laid end to end."""
-    for tree in range(len(forest.depths)):
-        root, most = forest.roots[tree], SWEPT if forest.tile == TILE else BYTE_SWEPT
-        for i in range(root, forest.roots[tree + 1]):
-            node = nodes[i]
-            forest.depths[tree] = max(forest.depths[tree], depth[i, 0])
-            forest.steps[tree] = max(forest.steps[tree], depth[i, 1])
-            is_swept = i - root == forest.swept[tree] < most and node.categories < 0
-            is_swept &= node.left < 255
-            forest.swept[tree] += is_swept
-            if node.left < 0:
-                forest.slots[i], forest.keys[i], forest.lefts[i] = 0, LAST, i
-                continue
-            forest.lefts[i] = root + node.left
-            for child in range(root + node.left, root + node.left + 2):
-                depth[child, 0], depth[child, 1] = depth[i, 0] + 1, depth[i, 1] + (not is_swept)
-            if node.categories >= 0:
-                kind, forest.has_sets[tree] = CATEGORY, True
-                forest.keys[i] = (set_starts[tree] + node.categories) * (forest.set_size + 64)
-            else:
-                kind = MISSING_LOW if node.missing_left else MISSING_HIGH
-                # Only an imported tree has a NaN threshold: no present value goes left.
-                forest.keys[i] = to_key(node.threshold, MISSING_LOW, 0, None, 0)
-            forest.slots[i] = forest.feature_slots[node.feature, kind] * forest.tile
-        forest.tables[tree, 0] = -1
-        if not forest.has_sets[tree] and forest.roots[tree + 1] - root < 2**15:
-            _tabulate(forest, forest.tables[tree], root, forest.roots[tree + 1])
