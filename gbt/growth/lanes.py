@@ -75,9 +75,16 @@ class Lanes:
         if g.ndim == 2:  # lane G is not used, and H is the mean over the scores
             g, h = np.zeros(g.shape[1]), h[0] if n_h == 1 else h.mean(axis=0)
         pair = np.zeros((len(g) if columns else 0, 2), np.int64)
-        for lane, column in enumerate(columns, STATISTICS + self.settings.n_classes):
-            (total, _), (unit, *_) = self.quantisers[output, lane](column, h, weights, rows, pair)
-            stats[:, lane], own_lanes[lane] = pair[:, G], (total, unit)
+        waiting = dict(enumerate(columns, STATISTICS + self.settings.n_classes))
+        for k, lane in enumerate(list(waiting)):
+            if lane not in waiting:
+                continue
+            twin = lane + n_h if k < n_h > 1 else None  # a score's own h goes in the same pass
+            given = waiting.pop(lane), waiting.pop(twin) if twin else h
+            totals, units = self.quantisers[output, lane](*given, weights, rows, pair)
+            stats[:, lane], own_lanes[lane] = pair[:, G], (totals[G], units[G])
+            if twin:
+                stats[:, twin], own_lanes[twin] = pair[:, H], (totals[H], units[H])
         if self.settings.gradient_bits:
             self.rounding = Rounding(self.data, self.settings, problem)
             totals, units = self.rounding.fill(stats)

@@ -73,7 +73,7 @@ class Oblivious(Queue):
             self.draws.redrawn[node] = drawn[place % len(drawn)]
         self.splitter.search_nodes(self.waiting, drawn)
         self.level = share_split(self.splitter, leaves, drawn)
-        self.waiting = np.setdiff1d(leaves, self.level)
+        self.waiting = np.array(sorted({*leaves.tolist()} - {*self.level.tolist()}), np.int64)
 
     def pop(self, room: int) -> np.ndarray:
         level, self.level = self.level, NO_NODES

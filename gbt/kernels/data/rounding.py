@@ -37,7 +37,7 @@ def _round(
 ) -> None:  # fmt: skip
     (start, stop), g_total, h_total = share(len(rows), task, len(out)), 0, 0
     for k in range(start, stop):
-        row = signed(rows[u(k)])
+        row = k if len(rows) == len(g) else signed(rows[u(k)])
         (row_g, row_h), bits = _weighted(g, h, weights, row), mix(key, first_row + row)
         # ⌊x + u⌋, for a uniform u, has the mean x. Both are taken in units of 2⁻³².
         whole_g = (int(row_g * g_scale) + (bits & 0xFFFFFFFF)) >> 32

@@ -22,7 +22,7 @@ def _gather(
         g, h = (g & keep) + stats[row, G], (h & keep) + stats[row, H]
         buckets[u(b), G], buckets[u(b), H], bins[u(b)] = g, h, cell - first
         for lane in range(2, lanes):
-            buckets[u(b), lane] = (buckets[u(b), lane] & keep) + stats[row, lane]
+            buckets[u(b), u(lane)] = (buckets[u(b), u(lane)] & keep) + stats[row, u(lane)]
     return b + 1
 
 

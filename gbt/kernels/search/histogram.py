@@ -124,17 +124,6 @@ def add_bytes(
         add_narrow(codes, start, stop, stats, rows, hist)
 
 
-@inline
-def _add_cells(cells: Array, stats: Array, row: int, hist: Array) -> None:
-    g, h, lanes = stats[row, G], stats[row, H], stats.shape[1]
-    if lanes == 2:
-        for k in range(len(cells)):
-            add_pair(hist, 2 * cells[k], g, h)
-    else:
-        for k in range(len(cells)):
-            _add_row(hist, cells[k], g, h, stats, row, lanes)
-
-
 @loop
 def add_wide(
     other: OtherBins, start: int, stop: int, stats: Array, rows: Array, hist: Array
@@ -156,10 +145,18 @@ def add_wide(
 
 @loop
 def add_sparse(other: OtherBins, stats: Array, rows: Array, hist: Array) -> None:
-    starts, cells = other.row_starts, other.row_cells
+    starts, cells, lanes = other.row_starts, other.row_cells, stats.shape[1]
     for k in range(len(rows)):
-        prefetch(cells, starts[rows[u(min(k + 2 * NEAR, len(rows) - 1))]])
-        _add_cells(cells[starts[rows[k]] : starts[rows[k] + 1]], stats, rows[k], hist)
+        if k + FAR < len(rows):
+            prefetch(starts, signed(rows[u(k + FAR)]))
+            prefetch(cells, starts[rows[u(k + 2 * NEAR)]])
+        row = rows[u(k)]
+        g, h = stats[row, G], stats[row, H]
+        for at in range(starts[row], starts[u(row + 1)]):
+            if lanes == 2:
+                add_pair(hist, 2 * cells[u(at)], g, h)
+            else:
+                _add_row(hist, cells[u(at)], g, h, stats, row, lanes)
 
 
 @inline
