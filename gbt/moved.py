@@ -20,6 +20,11 @@ MOVED = {
         "kernels.score": "predict losses ranking shap",
     },
 }
+MOVED_FUNCTIONS = {
+    "order_categories": ("scan", "categories"),
+    "gather_buckets": ("sorted_step", "buckets"),
+    "propose_locally": ("sorted_step", "buckets"),
+}
 
 
 def install() -> None:
@@ -31,5 +36,6 @@ def install() -> None:
             for name in names.split():
                 module = importlib.import_module(f"gbt.{home}.{name}")
                 sys.modules[f"{before}.{name}"] = vars(sys.modules[before])[name] = module
-    scan, categories = (sys.modules[f"gbt.kernels.search.{own}"] for own in ("scan", "categories"))
-    vars(scan)["order_categories"] = categories.order_categories
+    for name, files in MOVED_FUNCTIONS.items():
+        old, new = (importlib.import_module(f"gbt.kernels.search.{own}") for own in files)
+        vars(old)[name] = vars(new)[name]

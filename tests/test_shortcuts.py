@@ -15,6 +15,7 @@ from gbt.data.bins import Binner
 from gbt.explain import splits
 from gbt.growth import criteria, sources
 from gbt.growth.sources import Source
+from gbt.growth.splitter import Splitter
 from gbt.io import model_file
 from gbt.kernels.records import TREE_NODE
 from gbt.model import predictor
@@ -118,6 +119,17 @@ def test_a_dataset_keeps_the_form_that_a_fit_made():
     model = gbt.BoostingRegressor(split_method="exact", max_depth=2)
     first, second = (model.start(data).step()._recipe.grower.fixed for _ in range(2))
     assert first is second and first.codes is not None
+
+
+@pytest.mark.parametrize("rules", [{}, {"gradient_bits": 4}, {"subsample": 0.5}])
+def test_leaves_are_walked_in_blocks_of_rows(rules, monkeypatch):
+    X, y = numbers(3000)
+    model = gbt.BoostingRegressor(n_estimators=3, random_state=0, **rules)
+    plain = model._unfitted().fit(X, y)
+    monkeypatch.setattr(Splitter, "row_blocks", lambda self: 37)
+    run = model.start(X, y).step(3)
+    assert_same_model(run.model, plain)
+    np.testing.assert_array_equal(run.scores, plain.predict(X))
 
 
 @pytest.mark.parametrize("bins", [2, 16, 17, 255, 256])

@@ -69,7 +69,7 @@ def with_codes(ranked: Ranked) -> Ranked:
         if size <= FEW_VALUES:
             return 2 * ranks
         widths = np.append(np.diff((shares * size).round().astype(int)), 1)
-        table = np.repeat(np.arange(0, 2 * BINS + 1, 2, np.uint16), widths)
+        table = np.repeat(np.arange(0, 2 * BINS + 1, 2, dtype=np.uint16), widths)
         return (table + (np.bincount(ranks, minlength=size + 1) > 1))[ranks]
 
     def fill_group(group: int) -> None:

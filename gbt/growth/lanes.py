@@ -75,16 +75,13 @@ class Lanes:
         if g.ndim == 2:  # lane G is not used, and H is the mean over the scores
             g, h = np.zeros(g.shape[1]), h[0] if n_h == 1 else h.mean(axis=0)
         pair = np.zeros((len(g) if columns else 0, 2), np.int64)
-        waiting = dict(enumerate(columns, STATISTICS + self.settings.n_classes))
-        for k, lane in enumerate(list(waiting)):
-            if lane not in waiting:
-                continue
-            twin = lane + n_h if k < n_h > 1 else None  # a score's own h goes in the same pass
-            given = waiting.pop(lane), waiting.pop(twin) if twin else h
-            totals, units = self.quantisers[output, lane](*given, weights, rows, pair)
-            stats[:, lane], own_lanes[lane] = pair[:, G], (totals[G], units[G])
-            if twin:
-                stats[:, twin], own_lanes[twin] = pair[:, H], (totals[H], units[H])
+        first, paired = STATISTICS + self.settings.n_classes, n_h if n_h > 1 else 0
+        for k in [*range(paired), *range(2 * paired, len(columns))]:
+            own_h = columns[k + paired] if k < paired else h  # a score's own h shares its pass
+            totals, units = self.quantisers[output, k](columns[k], own_h, weights, rows, pair)
+            for side in range(1 + (k < paired)):
+                lane = first + k + side * paired
+                stats[:, lane], own_lanes[lane] = pair[:, side], (totals[side], units[side])
         if self.settings.gradient_bits:
             self.rounding = Rounding(self.data, self.settings, problem)
             totals, units = self.rounding.fill(stats)

@@ -45,15 +45,18 @@ class Leafwise(Queue):
     """The leaf of the largest gain, wherever it is; the older one in a tie."""
 
     def push(self, first: int, count: int, depth: int) -> None:
-        for node, gain in enumerate(self.splitter.gains[first : first + count].tolist(), first):
-            if gain > -np.inf:
+        for node in range(first, first + count):
+            if (gain := self.splitter.gains.item(node)) > -np.inf:
                 heapq.heappush(self.heap, (-gain, node))
 
     def pop(self, room: int) -> np.ndarray:
-        return np.array([heapq.heappop(self.heap)[1]]) if self.heap and room else NO_NODES
+        if not (self.heap and room):
+            return NO_NODES
+        node = heapq.heappop(self.heap)[1]
+        return self.splitter.numbers[node : node + 1]
 
     def next_depth(self, depth: int, parents: np.ndarray) -> int:
-        return self.splitter.depths[parents[0]] + 1
+        return self.splitter.depths.item(parents.item()) + 1
 
 
 class Oblivious(Queue):

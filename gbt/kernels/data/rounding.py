@@ -30,21 +30,34 @@ def find_peaks(g: Array, h: Array, weights: Array, rows: Array, out: Array) -> N
         _peaks(signed(task), *unpack(shared))
 
 
+@inline
+def _round_rows(
+    task: int, g: Array, h: Array, weights: Array, rows: Array, g_scale: float, h_scale: float,
+    key: int, first_row: int, stats: Array, out: Array, is_plain: bool,
+) -> None:  # fmt: skip
+    (start, stop), g_total, h_total = share(len(rows), task, len(out)), 0, 0
+    lanes, weights = 2 if is_plain else stats.shape[1], weights[: 0 if is_plain else len(weights)]
+    for k in range(start, stop):
+        row = k if is_plain else signed(rows[u(k)])
+        (row_g, row_h), bits = _weighted(g, h, weights, row), mix(key, first_row + row)
+        # ⌊x + u⌋, for a uniform u, has the mean x. Both are taken in units of 2⁻³².
+        whole_g = (int(row_g * g_scale) + (bits & 0xFFFFFFFF)) >> 32
+        whole_h = max(1, (int(row_h * h_scale) + ((bits >> 32) & 0xFFFFFFFF)) >> 32)
+        stats.flat[u(row * lanes + G)], stats.flat[u(row * lanes + H)] = whole_g, whole_h
+        g_total, h_total = g_total + whole_g, h_total + whole_h
+    out[task, G], out[task, H] = g_total, h_total
+
+
 @loop
 def _round(
     task: int, g: Array, h: Array, weights: Array, rows: Array, g_scale: float, h_scale: float,
     key: int, first_row: int, stats: Array, out: Array,
 ) -> None:  # fmt: skip
-    (start, stop), g_total, h_total = share(len(rows), task, len(out)), 0, 0
-    for k in range(start, stop):
-        row = k if len(rows) == len(g) else signed(rows[u(k)])
-        (row_g, row_h), bits = _weighted(g, h, weights, row), mix(key, first_row + row)
-        # ⌊x + u⌋, for a uniform u, has the mean x. Both are taken in units of 2⁻³².
-        whole_g = (int(row_g * g_scale) + (bits & 0xFFFFFFFF)) >> 32
-        whole_h = max(1, (int(row_h * h_scale) + ((bits >> 32) & 0xFFFFFFFF)) >> 32)
-        stats[u(row), G], stats[u(row), H] = whole_g, whole_h
-        g_total, h_total = g_total + whole_g, h_total + whole_h
-    out[task, G], out[task, H] = g_total, h_total
+    """All the rows, unweighted and with two lanes, are compiled apart, since they vectorise."""
+    if len(rows) == len(g) and not len(weights) and stats.shape[1] == 2:
+        _round_rows(task, g, h, weights, rows, g_scale, h_scale, key, first_row, stats, out, True)
+    else:
+        _round_rows(task, g, h, weights, rows, g_scale, h_scale, key, first_row, stats, out, False)
 
 
 @kernel

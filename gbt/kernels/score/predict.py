@@ -92,9 +92,8 @@ def _write_sparse(
                 slot = forest.feature_slots[f, kind]
                 if slot >= 0:
                     value = table.absent[f] if erase else table.entries[at]
-                    tile[slot * forest.tile + i] = to_key(
-                        value, kind, forest.set_size, ladders, slot
-                    )
+                    key = to_key(value, kind, forest.set_size, ladders, slot)
+                    tile[slot * forest.tile + i] = key
 
 
 @inline

@@ -18,7 +18,8 @@ from gbt.kernels.records import (
     Site,
     Winner,
 )
-from gbt.kernels.runtime.arrays import Array, Record, fill, signed
+from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
+from gbt.kernels.runtime.intrinsics import add_pair
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.categories import order_categories
 from gbt.kernels.search.gain import leaf_weight, rounding_gain
@@ -90,7 +91,11 @@ def keep_split(
     missing_h, total_h = missing[0, H] if len(missing) else 0, site.total[H]
     fill(left, 0)
     add_buckets(missing, signed(0), best.missing_left, left)
-    add_buckets(buckets, signed(0), best.bucket + 1, left)
+    if len(left) == 2:  # without the test for an empty bucket, which is hard to guess
+        for b in range(best.bucket + 1):
+            add_pair(left, 0, buckets[u(b), G], buckets[u(b), H])
+    else:
+        add_buckets(buckets, signed(0), best.bucket + 1, left)
     if not best.missing_left and left[H] + missing_h == total_h:
         split.cut, split.above = site.feature.size - 1, -1
     else:

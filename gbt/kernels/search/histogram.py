@@ -32,6 +32,7 @@ def _rows_to_fetch(codes: Array, rows: Array) -> int:
 def _look_ahead(
     codes: Array, start: int, stop: int, stats: Array, lanes: int, rows: Array, k: int
 ) -> None:
+    """The rows of a deep node lie far apart, so ask for those that are soon to be added."""
     far, near = rows[u(min(k + FAR, len(rows) - 1))], rows[u(k + NEAR)]
     for column in (start, stop - 1):
         prefetch_far(codes, far * codes.shape[1] + column)

@@ -71,7 +71,7 @@ def scan_pruned(
         summed = -1  # the other lanes are brought up to date only for a candidate that is judged
         for start in range(0, size, STRIDE):
             stop = min(start + STRIDE, size)
-            if stop - start == STRIDE and len(total) == 2:
+            if stop - start == STRIDE and len(total) == 2:  # a looser bound, from whole vectors
                 g_sum, h_sum, rise, count = sum_pairs(buckets, 2 * start)
                 g_end, h_end = g + g_sum, h + h_sum
                 if not stride_may_reach(bar, g_end - rise, g + rise, h, h_end, total, rules):
