@@ -73,6 +73,15 @@ def look_up(typing: Any, source: Any, at: Any) -> Any:
     return source.dtype(source, types.int64), generate
 
 
+def _fold(builder: Any, vector: Any, lanes: int) -> list[Any]:
+    """Add a vector's halves together until so many lanes are left."""
+    word = ir.IntType(32)
+    while (half := vector.type.count // 2) >= lanes:
+        halves = (ir.VectorType(word, half)([*range(k, k + half)]) for k in (0, half))
+        vector = builder.add(*(builder.shuffle_vector(vector, vector, which) for which in halves))
+    return [builder.extract_element(vector, word(lane)) for lane in range(lanes)]
+
+
 @intrinsic
 def count_below(typing: Any, source: Any, at: Any, value: Any) -> Any:
     """How many of the 16 floats `source.flat[at : at + 16]` are below the value, all at once."""
@@ -88,7 +97,10 @@ def count_below(typing: Any, source: Any, at: Any, value: Any) -> Any:
         for lane in range(16):
             values = builder.insert_element(values, args[2], ir.IntType(32)(lane))
         below = builder.fcmp_ordered("<", builder.load(place, align=8), values)
-        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), ir.IntType(64)))
+        whole = ir.IntType(64)
+        if "+avx512f" in context.codegen().magic_tuple()[2]:  # there, comparisons give bits
+            return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), whole))
+        return builder.neg(*_fold(builder, builder.sext(below, ir.VectorType(whole, 16)), 1))
 
     return types.int64(source, types.int64, types.float64), generate
 
@@ -102,17 +114,12 @@ def sum_pairs(typing: Any, source: Any, at: Any) -> Any:
         if context.enable_boundscheck:
             last = builder.add(args[1], args[1].type(31))
             cgutils.do_boundscheck(context, builder, last, array.nitems)
-        kind, word = ir.VectorType(ir.IntType(64), 32), ir.IntType(32)
+        kind = ir.VectorType(ir.IntType(64), 32)
         place = builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
         pairs, zeros = builder.load(place, align=8), kind([0] * 32)
         capped = builder.or_(builder.and_(pairs, kind([-1, 0] * 16)), kind([0, 1] * 16))
         positive = builder.select(builder.icmp_signed(">", pairs, zeros), capped, zeros)
-        sums = []
-        for own in pairs, positive:
-            for half in 16, 8, 4, 2:
-                lanes = (ir.VectorType(word, half)([*range(k, k + half)]) for k in (0, half))
-                own = builder.add(*(builder.shuffle_vector(own, own, which) for which in lanes))
-            sums += [builder.extract_element(own, word(lane)) for lane in range(2)]
+        sums = _fold(builder, pairs, 2) + _fold(builder, positive, 2)
         return context.make_tuple(builder, signature.return_type, sums)
 
     return types.UniTuple(types.int64, 4)(source, types.int64), generate

@@ -20,7 +20,7 @@ from gbt.kernels.runtime.arrays import Array, fill, kept, prange, share, signed,
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 
-TILE, BYTE_TILE = 64, 512  # rows
+TILE, BYTE_TILE = 64, 1024  # rows
 SWEPT, BYTE_SWEPT = 7, 63  # so many of a tree's first nodes hold enough rows for `_sweep` to pay,
 FEW_ROWS = 24  # unless the tile has fewer than these
 SHALLOW = 4  # for so many steps, asking whether all the rows have arrived does not pay
@@ -149,14 +149,14 @@ def _next_test(forest: Forest, root: int, node: int, last: int, tile: Array) -> 
     while node < last and forest.lefts[node] == node:
         node += 1
     node = min(node, last)
-    here, left = np.uint8(node - root), np.uint8(forest.lefts[node] - root)
-    return node, (here, left, signed(forest.slots[node]), tile.dtype.type(forest.keys[node]))
+    here, right = np.uint8(node - root), np.uint8(forest.lefts[node] + 1 - root)
+    return node, (here, right, signed(forest.slots[node]), tile.dtype.type(forest.keys[node]))
 
 
 @inline
 def _moved(place: int, test: Any, tile: Array, i: int) -> Any:
-    here, left, slot, key = test
-    child = np.uint8(left + np.uint8(tile[u(slot + i)] > key))
+    here, right, slot, key = test
+    child = np.uint8(right - np.uint8(tile[u(slot + i)] <= key))
     is_here = np.uint8(0 - (place == here))  # all ones, or none
     return np.uint8(place ^ ((place ^ child) & is_here))
 
