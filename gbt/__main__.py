@@ -60,6 +60,7 @@ def compile_all() -> None:
     large = random.normal(size=(50_000, 6))  # which has shortcuts of its own
     gbt.BoostingRegressor(split_method="exact", **few).fit(large, large[:, 0])
     gbt.BoostingRegressor(max_depth=2, verbose=False).fit(large, large[:, 0]).predict(large)
+    gbt.BoostingClassifier(**few).fit(X, y > 0).predict_proba(X)
     models[0].contributions(X[:10])
     gbt.explore(models[0], X, y)
     models[2].explain_round(X, y).plot_thresholds(0, ax=Figure().subplots())
