@@ -3,6 +3,7 @@
 import base64
 import json
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,7 +18,8 @@ from gbt.growth import criteria, sources
 from gbt.growth.sources import Source
 from gbt.growth.splitter import Splitter
 from gbt.io import model_file
-from gbt.kernels.records import TREE_NODE
+from gbt.kernels.records import NARROW_CELLS, TREE_NODE
+from gbt.kernels.search.strips import add_strips
 from gbt.model import predictor
 from tests.tables import assert_same_model, classes, frame, numbers
 
@@ -130,6 +132,31 @@ def test_leaves_are_walked_in_blocks_of_rows(rules, monkeypatch):
     run = model.start(X, y).step(3)
     assert_same_model(run.model, plain)
     np.testing.assert_array_equal(run.scores, plain.predict(X))
+
+
+@pytest.mark.parametrize("columns", [1, 4, 7, 35, 70])
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_strips_of_columns_sum_as_rows_do(columns, n_jobs):
+    """Sorted by the target, both children are runs of neighbours. Shuffled, neither is."""
+    X = np.random.default_rng(0).integers(200, size=(20_001, columns))
+    X = X[np.argsort(X[:, -1])]
+    y, mixed = X[:, -1] + X[:, 0] % 5.0, np.random.default_rng(1).permutation(len(X))
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=3, base_score=0, n_jobs=n_jobs)
+    by_rows = model._unfitted().fit(X[mixed], y[mixed])
+    assert model.fit(X, y).trees_[0].nodes.tobytes() == by_rows.trees_[0].nodes.tobytes()
+
+
+@pytest.mark.parametrize("start, stop", [(0, 1), (0, 4), (2, 9), (32, 35)])
+def test_strips_fill_their_own_cells_as_numpy_does(start, stop):
+    random, rows = np.random.default_rng(0), np.arange(7, 17_000, dtype=np.uint32)
+    columns = random.integers(256, size=(35, 17_001), dtype=np.uint8)
+    stats = random.integers(-(2**40), 2**40, size=(17_001, 2))
+    hist, expected = np.ones((2, 35 * NARROW_CELLS, 2), np.int64)
+    for j in range(start, stop):
+        np.add.at(expected[j * NARROW_CELLS :], columns[j, rows], stats[rows])
+    add = numba.njit(lambda *args: add_strips(*args))  # Python cannot call an inner loop
+    add(columns, start, stop, stats, rows, hist)
+    np.testing.assert_array_equal(hist, expected)
 
 
 @pytest.mark.parametrize("bins", [2, 16, 17, 255, 256])

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, G, H, OtherBins
+from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, G, H, OtherBins
 from gbt.kernels.runtime.arrays import Array, Record, fill, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.search.strips import add_strips, suits_strips
 
 BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
 FAR, NEAR = 40, 5  # how many rows ahead to fetch from memory, and from the second-level cache
@@ -115,14 +116,16 @@ def add_packed(
 
 @inline
 def add_bytes(
-    codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array,
+    bins: Bins, start: int, stop: int, stats: Array, rows: Array, hist: Array,
     packing: Packing | None, task: int,
 ) -> None:  # fmt: skip
     if packing is not None and len(rows) >= PACKED_ROWS:
         cells, most_rows = packing.cells[task], packing.most_rows
-        add_packed(codes, start, stop, packing.stats, rows, hist, cells, most_rows)
+        add_packed(bins.narrow_rows, start, stop, packing.stats, rows, hist, cells, most_rows)
+    elif suits_strips(stats, rows):
+        add_strips(bins.narrow_columns, start, stop, stats, rows, hist)
     else:
-        add_narrow(codes, start, stop, stats, rows, hist)
+        add_narrow(bins.narrow_rows, start, stop, stats, rows, hist)
 
 
 @loop
@@ -162,13 +165,13 @@ def add_sparse(other: OtherBins, stats: Array, rows: Array, hist: Array) -> None
 
 @inline
 def add_rows(
-    narrow: Array, other: OtherBins | None, stats: Array, rows: Array, hist: Array,
+    bins: Bins, other: OtherBins | None, stats: Array, rows: Array, hist: Array,
     packing: Packing | None, task: int,
 ) -> None:  # fmt: skip
     """Add `rows` to every column."""
-    for start in range(0, narrow.shape[1], BLOCK_COLUMNS):
-        stop = min(start + BLOCK_COLUMNS, narrow.shape[1])
-        add_bytes(narrow, start, stop, stats, rows, hist, packing, task)
+    for start in range(0, len(bins.used), BLOCK_COLUMNS):
+        stop = min(start + BLOCK_COLUMNS, len(bins.used))
+        add_bytes(bins, start, stop, stats, rows, hist, packing, task)
     if other is not None and len(other.wide_firsts):
         add_wide(other, signed(0), len(other.wide_firsts), stats, rows, hist)
     if other is not None and len(other.row_cells):
@@ -177,12 +180,12 @@ def add_rows(
 
 @inline
 def add_block(
-    narrow: Array, other: OtherBins | None, block: Record, stats: Array, rows: Array, hist: Array,
+    bins: Bins, other: OtherBins | None, block: Record, stats: Array, rows: Array, hist: Array,
     packing: Packing | None, task: int,
 ) -> None:  # fmt: skip
     """Add `rows` to one block of dense columns."""
     if block.storage == NARROW:
-        add_bytes(narrow, block.column, block.column_end, stats, rows, hist, packing, task)
+        add_bytes(bins, block.column, block.column_end, stats, rows, hist, packing, task)
     if other is not None and block.storage == WIDE:
         add_wide(other, block.column, block.column_end, stats, rows, hist)
 

@@ -97,7 +97,7 @@ def build_rows(task: int, bins: Bins, nodes: Array, stats: Array, rows: Rows, po
         for b in range(len(bins.blocks)):
             add_scaled(hist, signed(0), hist, bins.blocks[b], bins.used)
         members = rows.order[start:stop]
-        add_rows(bins.narrow_rows, bins.other, stats, members, hist, pool.packing, task)
+        add_rows(bins, bins.other, stats, members, hist, pool.packing, task)
 
 
 @inline
@@ -150,9 +150,7 @@ def search_blocks(
             elif builds:
                 members = rows.order[rows.spans[built, 0] : rows.spans[built, 1]]
                 add_scaled(hist, signed(0), hist, block, bins.used)
-                add_block(
-                    bins.narrow_rows, bins.other, block, stats, members, hist, pool.packing, task
-                )
+                add_block(bins, bins.other, block, stats, members, hist, pool.packing, task)
             if phases & SUBTRACT and derived >= 0:
                 sibling = pool.hists[growth.nodes[derived].slot]
                 add_scaled(hist, signed(-1), sibling, block, bins.used)
