@@ -34,7 +34,8 @@ Encode = Callable[[Any], Any]  # `encode` for a file, and `keep` for a pickle
 def _tree_document(tree: Tree, packed: bool) -> Document:
     nodes: Document
     if packed:
-        nodes = {"nodes": base64.b64encode(tree.nodes.astype(PACKED).tobytes()).decode()}
+        raw = tree.nodes.astype(PACKED, copy=False).tobytes()
+        nodes = {"nodes": base64.b64encode(raw).decode()}
     else:
         nodes = {name: tree.nodes[name] for name in INTEGERS + FLOATS}
     return {
