@@ -62,6 +62,7 @@ def measure(checkout: str) -> dict[str, float]:
             if job is not USUAL:
                 continue
             found[f"warm: {title}"] = min(seconds(job, checkout, cache) for _ in range(5))
+            seconds(job | {"params": {"n_estimators": 1000}}, checkout, cache)  # has its own kernel
             for copies in 2, 4:
                 every, one = (
                     seconds(

@@ -57,7 +57,7 @@ def _survey(table: Table, first_row: int, start: int, stop: int, counts: Array) 
         if len(table.starts):
             for at in range(table.starts[row], table.starts[row + 1]):
                 f = table.indices[at]
-                own += _note(table.entries[at], table.absent[f], f, counts)
+                own += _note(table.entries[at], table.absent[f], signed(f), counts)
         else:
             for f in range(len(table.absent)):
                 own += _note(dense_value(table, row, f), table.absent[f], f, counts)

@@ -15,7 +15,7 @@ Record = Any  # one element of a structured array; kernels read and write its fi
 # An unsigned index spares the test for a negative one, which matters in the innermost loops.
 u: Any = numba.uint64
 prange: Any = numba.prange
-# A `prange` counter is unsigned, and a literal is a type of its own; this makes either an int.
+# A `prange` counter is unsigned, and a literal in a tuple is a type of its own: make either an int.
 signed: Any = numba.int64
 
 

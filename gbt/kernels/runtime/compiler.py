@@ -22,6 +22,8 @@ from numba.core import codegen
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.typed_passes import NopythonRewrites
+from numba.core.untyped_passes import InlineClosureLikes
 
 from gbt.kernels.runtime import cache
 from gbt.kernels.runtime.threads import team
@@ -43,17 +45,29 @@ def clock() -> float:
     return time.perf_counter() - _seconds
 
 
-class Unoptimised(codegen.JITCodeLibrary):
-    """Code that only a kernel calls. Numba would optimise it again at each level of callers."""
+class OptimisedOnce(codegen.JITCodeLibrary):
+    """A kernel. Numba would optimise each of its functions, and then the whole."""
 
     def _optimize_functions(self, ll_module: Any) -> None:
         ll_module.data_layout = self._codegen._data_layout
+
+
+class Unoptimised(OptimisedOnce):
+    """Code that only a kernel calls. Numba would optimise it again at each level of callers."""
 
     def _optimize_final_module(self) -> None:
         pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """Linking is all that it is for, so it needs no copy that is marked for that."""
+        self._ensure_finalized()
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.linkage = "linkonce_odr"
+        return self._final_module
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
@@ -72,6 +86,13 @@ class _NoEngine:
 
 
 class InnerCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        """Kernels have no closures and no array expressions for these passes to look for."""
+        [pipeline] = super().define_pipelines()
+        idle = InlineClosureLikes, NopythonRewrites
+        pipeline.passes = [own for own in pipeline.passes if own[0] not in idle]
+        return [pipeline]
+
     def compile_extra(self, func: Any) -> Any:
         self.state.library = Unoptimised(self.state.targetctx.codegen(), func.__qualname__)
         return super().compile_extra(func)
@@ -96,9 +117,8 @@ def compiling() -> Iterator[None]:
 def _loop_bodies_unoptimised() -> Iterator[None]:
     """A `prange` body passes through three libraries of Numba's on its way into its kernel."""
     engine: Any = cpu_target.target_context.codegen()
-    usual = engine.create_library
     engine.create_library = lambda name: (
-        Unoptimised(engine, name) if "gufunc" in name.lower() else usual(name)
+        Unoptimised(engine, name) if "gufunc" in name.lower() else OptimisedOnce(engine, name)
     )
     try:
         yield

@@ -96,12 +96,21 @@ def slow_kernel(effort: float) -> Callable[[Any], kernel]:
     return lambda function: kernel(function, effort)
 
 
+def _inner(function: Callable[..., Any], is_pasted: bool) -> Any:
+    """Numba would compile it again for each constant that it is given. LLVM folds those anyway."""
+    made = _numba.njit(forceinline=is_pasted, **_INNER)(function)
+    made.get_call_template = lambda args, named: type(made).get_call_template(
+        made, tuple(map(_numba.types.unliteral, args)), named
+    )
+    return interpreter.register(made)
+
+
 def loop(function: Callable[..., Any]) -> Any:
-    return interpreter.register(_numba.njit(**_INNER)(function))
+    return _inner(function, False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    return interpreter.register(_numba.njit(forceinline=True, **_INNER)(function))
+    return _inner(function, True)
 
 
 def view(function: Callable[..., Any]) -> Any:

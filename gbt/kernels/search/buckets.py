@@ -30,7 +30,7 @@ def _gather(
 def gather_stored(entries: Array, first: int, stats: Array, buckets: Array, bins: Array) -> int:
     """Sum one feature's entries in one node into a bucket per bin; return how many."""
     if stats.shape[1] == 2:
-        return _gather(entries, first, stats, buckets, bins, signed(2))
+        return _gather(entries, first, stats, buckets, bins, 2)
     return _gather(entries, first, stats, buckets, bins, stats.shape[1])
 
 

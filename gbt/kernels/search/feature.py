@@ -90,12 +90,12 @@ def keep_split(
 ) -> None:  # fmt: skip
     missing_h, total_h = missing[0, H] if len(missing) else 0, site.total[H]
     fill(left, 0)
-    add_buckets(missing, signed(0), best.missing_left, left)
+    add_buckets(missing, 0, best.missing_left, left)
     if len(left) == 2:  # without the test for an empty bucket, which is hard to guess
         for b in range(best.bucket + 1):
             add_pair(left, 0, buckets[u(b), G], buckets[u(b), H])
     else:
-        add_buckets(buckets, signed(0), best.bucket + 1, left)
+        add_buckets(buckets, 0, best.bucket + 1, left)
     if not best.missing_left and left[H] + missing_h == total_h:
         split.cut, split.above = site.feature.size - 1, -1
     else:
@@ -122,7 +122,7 @@ def write_trace(
     """A row for each candidate. Those that find no room are only counted."""
     for missing_left in range(len(missing), -1, -1):
         fill(left, 0)
-        add_buckets(missing, signed(0), missing_left, left)
+        add_buckets(missing, 0, missing_left, left)
         for b in range(len(buckets)):
             add_buckets(buckets, b, b + 1, left)
             score, above = scores[missing_left, b], b + 1

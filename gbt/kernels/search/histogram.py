@@ -67,7 +67,7 @@ def add_narrow(codes: Array, start: int, stop: int, stats: Array, rows: Array, h
     """The hottest loop in gbt: add `rows` to the histograms of columns `start` to `stop`."""
     lanes = stats.shape[1]
     if lanes == 2:  # a constant lets the compiler drop the loop over lanes
-        _add_narrow(codes, start, stop, stats, rows, hist, signed(2))
+        _add_narrow(codes, start, stop, stats, rows, hist, 2)
     else:
         _add_narrow(codes, start, stop, stats, rows, hist, lanes)
 
@@ -98,7 +98,7 @@ def add_packed(
         low, high = share(len(rows), batch, batches)
         for k in range(low, high):
             if k < fetching:
-                _look_ahead(codes, start, stop, stats, signed(1), rows, k)
+                _look_ahead(codes, start, stop, stats, 1, rows, k)
             both, bins = stats[rows[u(k)]], codes[rows[u(k)]]
             for group in range(BLOCK_COLUMNS // 4):
                 if group == fours:
@@ -173,7 +173,7 @@ def add_rows(
         stop = min(start + BLOCK_COLUMNS, len(bins.used))
         add_bytes(bins, start, stop, stats, rows, hist, packing, task)
     if other is not None and len(other.wide_firsts):
-        add_wide(other, signed(0), len(other.wide_firsts), stats, rows, hist)
+        add_wide(other, 0, len(other.wide_firsts), stats, rows, hist)
     if other is not None and len(other.row_cells):
         add_sparse(other, stats, rows, hist)
 

@@ -95,7 +95,7 @@ def build_rows(task: int, bins: Bins, nodes: Array, stats: Array, rows: Rows, po
         if start > rows.spans[node, 0]:
             hist, pool.partial_of[task] = pool.partial[task], node
         for b in range(len(bins.blocks)):
-            add_scaled(hist, signed(0), hist, bins.blocks[b], bins.used)
+            add_scaled(hist, 0, hist, bins.blocks[b], bins.used)
         members = rows.order[start:stop]
         add_rows(bins, bins.other, stats, members, hist, pool.packing, task)
 
@@ -146,14 +146,14 @@ def search_blocks(
             if builds and state.by_rows:
                 for part in range(1, len(pool.partial)):
                     if pool.partial_of[part] == built:
-                        add_scaled(pool.partial[part], signed(1), hist, block, bins.used)
+                        add_scaled(pool.partial[part], 1, hist, block, bins.used)
             elif builds:
                 members = rows.order[rows.spans[built, 0] : rows.spans[built, 1]]
-                add_scaled(hist, signed(0), hist, block, bins.used)
+                add_scaled(hist, 0, hist, block, bins.used)
                 add_block(bins, bins.other, block, stats, members, hist, pool.packing, task)
             if phases & SUBTRACT and derived >= 0:
                 sibling = pool.hists[growth.nodes[derived].slot]
-                add_scaled(hist, signed(-1), sibling, block, bins.used)
+                add_scaled(hist, -1, sibling, block, bins.used)
             for side in range(1 + (derived >= 0) if phases & SCAN else 0):
                 node, at = derived if side else built, place ^ side
                 scan_block(

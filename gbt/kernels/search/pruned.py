@@ -6,7 +6,7 @@ that moves to the left.
 """
 
 from gbt.kernels.records import COUNT, FAULTY, VALID, G, H, Site, Winner
-from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
+from gbt.kernels.runtime.arrays import Array, Record, fill, u
 from gbt.kernels.runtime.intrinsics import sum_pairs
 from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.gain import loss_drop, rounding_gain
@@ -92,7 +92,7 @@ def scan_pruned(
                     if len(total) > COUNT:
                         if summed < 0:
                             fill(left, 0)
-                            add_buckets(missing, signed(0), missing_left, left)
+                            add_buckets(missing, 0, missing_left, left)
                         add_buckets(buckets, max(summed, 0), b + 1, left)
                         summed = b + 1
                     left[G], left[H] = g, h

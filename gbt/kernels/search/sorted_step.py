@@ -66,7 +66,7 @@ def search_node(
         tasks, width = len(search.tallies), coarse.codes.shape[2]
         turned = task + place * (len(coarse.codes) | 1)  # so that no task always has the best
         for group in range(turned % tasks, len(coarse.codes), tasks):
-            if next_drawn(drawn, group * width, signed(1)) < min(len(drawn), (group + 1) * width):
+            if next_drawn(drawn, group * width, 1) < min(len(drawn), (group + 1) * width):
                 search_group(
                     growth, search, stats, work, unsorted, coarse,
                     task, node, place, weight, group, drawn, members,

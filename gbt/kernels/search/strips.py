@@ -38,6 +38,6 @@ def add_strips(
         for first in range(start, stop, STRIP_COLUMNS):
             strip, own = columns[first:], hist[first * NARROW_CELLS :]
             if stop - first >= STRIP_COLUMNS:  # a constant, so that the compiler unrolls it
-                _add_strip(strip, signed(STRIP_COLUMNS), stats, low, high, own)
+                _add_strip(strip, STRIP_COLUMNS, stats, low, high, own)
             else:
                 _add_strip(strip, stop - first, stats, low, high, own)
