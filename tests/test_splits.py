@@ -132,6 +132,29 @@ def test_a_rare_flag_gets_its_bin_though_edges_come_from_a_sample():
     assert gbt.BoostingRegressor(n_estimators=1).fit(X, y).trees_[0].nodes["threshold"][0] == 1.5
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_long_column_of_few_values_is_tallied_whole(weighted):
+    random, n, seen = np.random.default_rng(0), 450_000, {}
+    X = random.poisson([0.3, 4, 2], (n, 3)) - 1.0
+    X[:200_000, 1], X[-1, 2] = np.nan, 99
+    weights = random.integers(4, size=n).astype(float) if weighted else np.ones(n)
+    weights[-1] = 1
+
+    class Noting(gbt.Proposer):
+        def propose(self, values, weights, feature):
+            seen[len(values), values[-1]] = values.copy(), weights.copy()
+            return values[:1]
+
+    model = gbt.BoostingRegressor(split_method=Noting(), n_estimators=1)
+    model.fit(X, X[:, 0], sample_weight=weights if weighted else None)
+    for column in X.T:
+        kept = (weights > 0) & ~np.isnan(column)
+        values, codes = np.unique(column[kept], return_inverse=True)
+        found, shares = seen[len(values), values[-1]]
+        np.testing.assert_array_equal(found, values)
+        np.testing.assert_allclose(shares, np.bincount(codes, weights[kept]) / weights[kept].sum())
+
+
 @pytest.mark.parametrize("growth", ["depthwise", "leafwise"])
 def test_a_small_histogram_pool_changes_nothing(monkeypatch, growth):
     X, y = numbers(3000)

@@ -1,13 +1,13 @@
 """Choose each feature's bin edges from its distinct values and their weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gbt.core import keys
 from gbt.data.dataset import Data
-from gbt.data.table import Column, ColumnReader
+from gbt.data.table import Column, ColumnReader, is_sparse
 from gbt.kernels.data.quantiles import collapse, quantile_edges
 from gbt.kernels.runtime.threads import thread_map
 
@@ -52,6 +52,11 @@ def tally(values: np.ndarray, weights: np.ndarray | None, absent: float, rest: i
     return ordered[:size], whole[:size]
 
 
+def _merged(parts: Iterable[Tally]) -> Tally:
+    values, weights = map(np.concatenate, zip(*parts))
+    return tally(values, weights, np.nan, 0)
+
+
 def quantile_thresholds(values: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
     n_bins = max(1, min(n_bins, len(values)))
     edges = np.empty(n_bins)
@@ -78,9 +83,17 @@ def _judge_columns(
             found += thread_map(lambda own: judge(own[0], tally_column(own)), chunk, work)
             continue
         for (f, _, _), *parts in zip(chunk, *comm.gather(list(map(tally_column, chunk)))):
-            values, weights = map(np.concatenate, zip(*parts))
-            found.append(judge(f, tally(values, weights, np.nan, 0)))
+            found.append(judge(f, _merged(parts)))
     return dict(zip(features.tolist(), found))
+
+
+def _tally_in_blocks(data: Data, reader: ColumnReader, features: np.ndarray) -> dict[int, Tally]:
+    """Tally columns of few values a block of rows at a time, so that none is copied whole."""
+    blocks = [
+        _judge_columns(data, reader, features, rows, lambda f, own: [part.copy() for part in own])
+        for rows in np.array_split(data.rows, len(data.rows) // SAMPLE_ROWS)
+    ]
+    return {f: _merged(block[f] for block in blocks) for f in features.tolist()}
 
 
 def choose_edges(
@@ -102,6 +115,10 @@ def choose_edges(
             lambda f, own: propose(*own, f) if len(own[0]) > few else None,
         )  # fmt: skip
         found |= {f: own for f, own in sampled.items() if own is not None}
+        coarse = np.setdiff1d(long, list(found))
+        if len(coarse) and data.comm.size == 1 and not is_sparse(data.table):
+            tallies = _tally_in_blocks(data, reader, coarse)
+            found |= {f: propose(*own, f) for f, own in tallies.items()}
     rest = np.setdiff1d(np.arange(data.n_features), list(found))
     found |= _judge_columns(data, reader, rest, data.rows, lambda f, own: propose(*own, f))
     return Edges.join([found[f] for f in range(data.n_features)])
