@@ -89,6 +89,7 @@ def _judge_columns(
 
 def _tally_in_blocks(data: Data, reader: ColumnReader, features: np.ndarray) -> dict[int, Tally]:
     """Tally columns of few values a block of rows at a time, so that none is copied whole."""
+    # A tally is a view of its block's sorted values, which only a copy lets go.
     blocks = [
         _judge_columns(data, reader, features, rows, lambda f, own: [part.copy() for part in own])
         for rows in np.array_split(data.rows, len(data.rows) // SAMPLE_ROWS)
@@ -116,6 +117,7 @@ def choose_edges(
         )  # fmt: skip
         found |= {f: own for f, own in sampled.items() if own is not None}
         coarse = np.setdiff1d(long, list(found))
+        # Machines would disagree on the blocks, and a sparse column is read whole for each.
         if len(coarse) and data.comm.size == 1 and not is_sparse(data.table):
             tallies = _tally_in_blocks(data, reader, coarse)
             found |= {f: propose(*own, f) for f, own in tallies.items()}
