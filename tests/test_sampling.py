@@ -5,7 +5,7 @@ from scipy.special import expit
 import gbt
 from gbt.core.comm import LOCAL
 from gbt.core.ranks import group_quantiles, kth_smallest
-from tests.oracle import Oracle
+from tests.agreement import assert_same_tree, textbook_nodes
 from tests.tables import METHODS, classes, numbers
 
 X, Y = numbers(400)
@@ -57,16 +57,17 @@ def test_mvs_has_less_variance_than_goss_at_the_same_rate():
 
 @pytest.mark.parametrize("method", ["exact", "hist"])
 @pytest.mark.parametrize("how", [{"subsample": 0.5}, {"sampler": "goss"}, {"sampler": "mvs"}])
-def test_a_sampled_tree_is_the_oracles_on_the_drawn_rows(how, method):
+def test_a_sampled_tree_is_the_textbooks_on_the_drawn_rows(how, method):
     X, y = numbers(120)
     model = gbt.BoostingRegressor(
-        split_method=method, n_estimators=2, max_depth=2, random_state=0, **how
+        split_method=method, n_estimators=2, max_depth=2, reg_lambda=1, random_state=0, **how
     )
     seen = model.fit(X, y).explain_round(X, y, 1)
     np.testing.assert_allclose(seen.g, next(model.staged_predict(X)) - y)
     propose = None if method == "exact" else lambda f, _: seen.thresholds(f)
-    oracle = Oracle(X, seen.g * seen.weights, seen.weights, propose, max_depth=2, reg_lambda=1)
-    oracle.check(model.trees_[1], 0.1)
+    g, h = seen.g * seen.weights, seen.weights
+    nodes = textbook_nodes(X, g, h, propose, max_depth=2, reg_lambda=1)
+    assert_same_tree(model.trees_[1], nodes, X, g, h, 0.1)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,4 +1,4 @@
-"""Every split method and growth order against the naive oracle, a peer and hand-worked figures."""
+"""Every split method and growth order against the textbook, a peer and hand-worked figures."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,9 @@ from scipy.special import expit
 
 import gbt
 from gbt.growth import histogram
-from tests.oracle import Oracle, weighted_cuts
+from gbt.textbook import approximate, quantiles, sparsity_aware
+from gbt.textbook.objective import Objective
+from tests.agreement import ROUNDING, assert_same_tree, textbook_nodes
 from tests.tables import METHODS, assert_same_model, awkward, classes, frame, numbers
 
 RULES = [
@@ -21,35 +23,63 @@ RULES = [
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("growth", ["depthwise", "leafwise"])
 @pytest.mark.parametrize("method", ["exact", "global", "local", "hist"])
-def test_each_tree_equals_the_oracles(method, growth, seed):
+def test_each_tree_equals_the_textbooks(method, growth, seed):
     X, y, w = awkward(seed)
-    y, rules = classes(y), {"growth": growth, "max_depth": 4, "max_leaves": 12} | RULES[seed % 4]
+    y = classes(y)
+    rules = {"growth": growth, "max_depth": 4, "max_leaves": 12, "min_child_weight": 0.0}
+    rules |= RULES[seed % 4]
     part = {"exact": "exact", "hist": gbt.Hist(6)}.get(method) or gbt.Approx(1 / 6, method)
     model = gbt.BoostingClassifier(split_method=part, n_estimators=3, learning_rate=0.5, **rules)
     model.fit(X, y, w)
     score = np.full(len(y), np.log((w * y).sum() / (w * (1 - y)).sum()))
     for tree, leaves in zip(model.trees_, model.apply(X).T):
         g, h = w * (expit(score) - y), w * expit(score) * expit(-score)
-
-        def propose(f, rows, h=h):
-            rows = rows if method == "local" else w > 0
-            return weighted_cuts(X[rows, f], (w if method == "hist" else h)[rows], 6)
-
-        Oracle(X, g, h, None if method == "exact" else propose, **rules).check(tree, 0.5)
+        proposals = {
+            "exact": None,
+            "global": approximate.global_proposal(X, h, 1 / 6, quantiles.by_filling),
+            "local": approximate.local_proposal(X, h, 1 / 6, quantiles.by_filling),
+            "hist": approximate.global_proposal(X, w, 1 / 6, quantiles.by_filling),
+        }
+        assert_same_tree(tree, textbook_nodes(X, g, h, proposals[method], **rules), X, g, h, 0.5)
         score += tree.nodes["value"][leaves]
     np.testing.assert_allclose(model.raw_score(X), score)
 
 
+def oblivious_leaves(X, g, h, reg_lambda, min_samples_leaf, max_depth):
+    """The rows of each leaf, when a level takes the split of the largest summed gain."""
+    gain = Objective(reg_lambda).gain
+    level = [np.flatnonzero(h > 0)]
+    splits = list(sparsity_aware.candidates(X, g, h, level[0], gain))
+
+    def apply(split):
+        total, next_level = 0.0, []
+        for rows in level:
+            left, right = split.sides(X, rows)
+            if min(len(left), len(right)) < min_samples_leaf:
+                next_level.append(rows)
+            else:
+                total += gain(g[left].sum(), h[left].sum(), g[right].sum(), h[right].sum())
+                next_level += [left, right]
+        return total, next_level
+
+    for _ in range(max_depth):
+        totals, next_levels = zip(*map(apply, splits))
+        if max(totals) <= ROUNDING:
+            break
+        level = next_levels[np.argmax(np.array(totals) > max(totals) - ROUNDING)]
+    return level
+
+
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("method", ["exact", "hist"])
-def test_oblivious_trees_equal_the_oracles(method, seed):
+def test_oblivious_trees_equal_the_textbooks(method, seed):
     X, y, w = awkward(seed)
     rules = {"reg_lambda": 0.0, "min_samples_leaf": 1 + seed % 3, "max_depth": 3}
     model = gbt.BoostingRegressor(growth="oblivious", split_method=method, n_estimators=1, **rules)
     leaves = model.fit(X, y, w).apply(X)[:, 0]
-    expected = Oracle(X, w * (model.base_score_ - y), w, **rules).oblivious_leaves()
-    found = [(leaves == leaf) & (w > 0) for leaf in np.unique(leaves)]
-    assert {own.tobytes() for own in found} == {own.tobytes() for own in expected}
+    expected = oblivious_leaves(X, w * (model.base_score_ - y), w, **rules)
+    found = [np.flatnonzero((leaves == leaf) & (w > 0)) for leaf in np.unique(leaves)]
+    assert {tuple(rows) for rows in found} == {tuple(rows) for rows in expected}
     splits = model.trees_[0].to_frame().dropna(subset="feature")
     assert len(splits.groupby(["feature", "threshold"])) <= 3
 
