@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from gbt import datasets, moved, presets
+from gbt import datasets, moved, presets, textbook
 from gbt.boosters.dropout import DART
 from gbt.boosters.honest_leaves import HonestLeaves
 from gbt.boosters.leaves import LeafRule
@@ -43,7 +43,7 @@ from gbt.plot.features import plot_bundles, plot_contributions, plot_importance
 from gbt.plot.fits import plot_fit
 from gbt.plot.trees import plot_growth, plot_tree
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 moved.install()
 
 # `gbt.dask` is public too. It is left out here so that `import *` does not need Dask.
@@ -59,7 +59,8 @@ __all__ = [
     # data that is prepared once, and a loop of your own
     "Dataset", "grow_tree", "from_trees",
     # experiments
-    "compare", "benchmark", "cv", "presets", "datasets", "QuantileSummary", "interpreted",
+    "compare", "benchmark", "cv", "presets", "datasets", "textbook",
+    "QuantileSummary", "interpreted",
     # what methods return
     "Tree", "Run", "Comparison", "CrossValidation", "SplitExplanation", "RoundExplanation",
     "Benchmark", "Explorer",

@@ -17,6 +17,8 @@ def xgboost() -> dict[str, Any]:
         "split_method": Hist(256),
         "softmax_hessian": "doubled",
         "category_smoothing": 0.0,
+        "category_search": "sets",
+        "calibration": None,
     }
 
 
@@ -28,6 +30,8 @@ def lightgbm() -> dict[str, Any]:
         "max_depth": None,
         "reg_lambda": 0.0,
         "min_samples_leaf": 20,
+        "min_child_weight": 1e-3,
+        "calibration": None,
         "softmax_hessian": "friedman",
     }
 
@@ -40,6 +44,7 @@ def friedman() -> dict[str, Any]:
         "max_depth": 3,
         "reg_lambda": 0.0,
         "min_child_weight": 0.0,
+        "calibration": None,
         "softmax_hessian": "friedman",
     }
 

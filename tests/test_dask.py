@@ -3,15 +3,19 @@
 import os
 import signal
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from scipy import sparse
 from sklearn.metrics import root_mean_squared_error
 
 import gbt
+from tests.combinations import KINDS as KINDS_DRAWN
+from tests.combinations import fitted_draws, is_refused
 from tests.tables import assert_same_model, classes, frame, numbers
 from tests.test_dataset import SIDE, Shifted
 from tests.test_scores import KINDS, given
@@ -42,6 +46,9 @@ def four_workers(cluster):
 
 def cut(values, bounds):
     parts = [values[a:b] for a, b in zip([0, *bounds], [*bounds, len(values)])]
+    if sparse.issparse(values):
+        pieces = [da.from_delayed(dask.delayed(part), part.shape, meta=part[:0]) for part in parts]
+        return da.concatenate(pieces)
     if isinstance(values, np.ndarray):
         return da.concatenate([da.from_array(own, -1) for own in parts])
     return dd.from_map(
@@ -82,6 +89,60 @@ def test_every_strategy_gives_the_single_machine_model(cluster, workers):
             assert_same_model(found, local)
             pd.testing.assert_frame_equal(found.history_, local.history_)
             assert (found.communication_["bytes"] > 0).all() == (workers > 1)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_drawn_models_are_those_of_one_machine(cluster):
+    client, compared = sized(cluster, 2), {"data": 0, "feature": 0}
+    seeds = [
+        seed
+        for seed in range(4000, 4130)
+        if KINDS_DRAWN[seed % len(KINDS_DRAWN)].startswith("Boosting")
+    ]
+    for seed, local, rows in fitted_draws(seeds, most_rows=400):
+        table, strategy = rows.pop("X"), ["data", "feature"][seed % 3 == 0]
+        parts = cut(table, [table.shape[0] // 3])
+        found = []
+        if is_refused(
+            lambda: found.append(
+                gbt.dask.fit(local._unfitted(), parts, strategy=strategy, client=client, **rows)
+            )
+        ):  # noqa: B023
+            continue
+        if strategy == "data" and local.split_method == "approx":
+            continue  # Merged summaries depend on the partitions.
+        assert_same_model(found[0], local)
+        offset = rows.get("offset")
+        np.testing.assert_array_equal(
+            found[0].raw_score(table, offset), local.raw_score(table, offset)
+        )
+        assert [str(tree) for tree in found[0].trees_] == [str(tree) for tree in local.trees_]
+        if local.leaf != gbt.LinearLeaves():
+            np.testing.assert_array_equal(found[0].contributions(table), local.contributions(table))
+        compared[strategy] += 1
+    assert min(compared.values()) >= 5
+
+
+@pytest.mark.parametrize("strategy", ["data", "voting", "feature"])
+def test_rare_categories_calibration_and_new_categories(cluster, strategy):
+    client, table = sized(cluster, 2), X.assign(shop=[f"s{k % 150}" for k in range(1200)])
+    y = Y + np.sin(np.arange(1200) % 150)
+    model = gbt.BoostingRegressor(objective="normal", n_estimators=2, max_depth=3, warm_start=True)
+    found = gbt.dask.fit(model, cut(table, [500]), y, strategy, client=client)
+    assert model.fit(table, y).trees_[0]._by_means is not None
+    np.testing.assert_array_equal(found.raw_score(table), model.raw_score(table))
+
+    table.loc[1000:, "town"] = "new"
+    found = gbt.dask.fit(
+        found.set_params(n_estimators=4),
+        cut(table, [500]),
+        y + 9 * (table.town == "new"),
+        strategy,
+        client=client,
+    )
+    model.set_params(n_estimators=4).fit(table, y + 9 * (table.town == "new"))
+    np.testing.assert_array_equal(found.raw_score(table), model.raw_score(table))
+    assert any(tree.describe(0) == "town ∈ {new}" for tree in found.trees_)
 
 
 def test_sampled_edges_and_other_parts(four_workers):

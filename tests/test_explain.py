@@ -3,7 +3,9 @@ import pytest
 from scipy import sparse
 
 import gbt
-from tests.oracle import Oracle
+from gbt.textbook import sparsity_aware
+from gbt.textbook.objective import Objective
+from gbt.textbook.tree import Split, best
 from tests.tables import METHODS, awkward, classes, frame, numbers
 
 SETTINGS = [
@@ -65,32 +67,23 @@ def test_every_estimator_can_be_asked_after_saving(model, tmp_path):
     check_every_node(gbt.load(tmp_path / "model.json"), X, y, -1, **given)
 
 
-def test_candidates_and_regret_equal_the_oracles():
+def test_candidates_and_regret_equal_the_textbooks():
     X, y, _ = awkward(1)
     model = gbt.BoostingRegressor(split_method=gbt.Hist(5), n_estimators=1, max_depth=2).fit(X, y)
-    oracle, why = (
-        Oracle(X, y.mean() - y, np.ones(70), reg_lambda=1),
-        model.explain_split(X, y, 0, 1),
-    )
-    rows = model.apply(X)[:, 0] < 5
-    np.testing.assert_array_equal(why.rows, np.flatnonzero(rows))
-    for own in why.candidates.itertuples():
-        left, right = oracle.sides(rows, own.feature, own.threshold, own.missing_goes == "left")
-        expected = (
-            oracle.g[left].sum(),
-            oracle.g[right].sum(),
-            left.sum(),
-            right.sum(),
-            oracle.gain(left, right),
-        )
-        assert (own.G_left, own.G_right, own.n_left, own.H_right, own.gain) == pytest.approx(
-            expected
-        )
-    assert why.regret == pytest.approx(oracle.best(rows)[0] - why.candidates["gain"].max())
+    why = model.explain_split(X, y, 0, 1)
+    g, h, gain = y.mean() - y, np.ones(70), Objective(lam=1).gain
+    rows = np.flatnonzero(model.apply(X)[:, 0] < 5)
+    np.testing.assert_array_equal(why.rows, rows)
+    for found in why.candidates.itertuples():
+        split = Split(found.feature, found.threshold, found.gain, found.missing_goes == "left")
+        left, right = split.sides(X, rows)
+        sums = g[left].sum(), len(left), g[right].sum(), len(right)
+        assert (found.G_left, found.n_left, found.G_right, found.H_right) == pytest.approx(sums)
+        assert found.gain == pytest.approx(gain(*sums))
+    exact = best(sparsity_aware.candidates(X, g, h, rows, gain))
+    assert why.regret == pytest.approx(exact.gain - why.candidates["gain"].max())
     assert why.regret > 0
-    assert why.histogram(0).sum().tolist() == pytest.approx(
-        [oracle.g[rows].sum(), rows.sum(), rows.sum()]
-    )
+    assert why.histogram(0).sum().tolist() == pytest.approx([g[rows].sum(), len(rows), len(rows)])
 
 
 @pytest.mark.parametrize(

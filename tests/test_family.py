@@ -6,7 +6,7 @@ from scipy.stats import entropy
 from sklearn import ensemble, tree
 
 import gbt
-from tests.oracle import Oracle
+from tests.agreement import assert_same_splits, textbook_nodes
 from tests.tables import METHODS, assert_same_model, awkward, classes, frame, numbers
 
 X, Y = numbers(1500)
@@ -41,7 +41,7 @@ def test_samme_equals_scikit_learns(count):
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("count", [2, 3])
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "gain_ratio"])
-def test_class_trees_equal_the_oracles(criterion, count, seed):
+def test_class_trees_equal_the_textbooks(criterion, count, seed):
     X, y, w = awkward(seed)
     y = classes(y, count)
 
@@ -51,11 +51,12 @@ def test_class_trees_equal_the_oracles(criterion, count, seed):
 
     def score(left, right):
         split = entropy([w[left].sum(), w[right].sum()], base=2) if criterion == "gain_ratio" else 1
-        return (impurity(left | right) - impurity(left) - impurity(right)) / split
+        return (impurity(np.r_[left, right]) - impurity(left) - impurity(right)) / split
 
     model = gbt.DecisionTreeClassifier(criterion=criterion, max_depth=3).fit(X, y, w)
-    nodes = Oracle(X, w, w, score=score).check(model.trees_[0], values=False)
-    for rows in (own["rows"] for own in nodes if own["left"] < 0):
+    nodes = textbook_nodes(X, w, w, score=score)
+    assert_same_splits(model.trees_[0], nodes, X, w)
+    for rows in (leaf.rows for leaf in nodes[0].leaves()):
         assert np.allclose(
             model.predict_proba(X[rows]), np.bincount(y[rows], w[rows], count) / w[rows].sum()
         )

@@ -7,7 +7,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 import gbt
 from gbt.objectives import losses
-from tests.oracle import Oracle
+from tests.agreement import assert_same_splits, textbook_nodes
 from tests.tables import METHODS, classes, numbers
 
 BUILT_IN = [kind() for kind in (losses.FOR_NUMBERS | losses.FOR_CLASSES).values()]
@@ -77,9 +77,11 @@ def test_first_order_trees_have_friedmans_leaves(objective, refit):
     for tree, leaves in zip(model.trees_, model.apply(X).T):
         found = objective.gradients(y, score)
         g, h = (found, None) if refit else found
-        for at, node in enumerate(Oracle(X, g, np.ones(len(y)), **rules).check(tree, values=False)):
-            if node["left"] < 0:
-                rows = node["rows"]
+        nodes = textbook_nodes(X, g, np.ones(len(y)), **rules)
+        assert_same_splits(tree, nodes, X, np.ones(len(y)))
+        for at, node in enumerate(nodes):
+            if node.split is None:
+                rows = node.rows
                 step = refit((y - score)[rows]) if refit else -g[rows].sum() / h[rows].sum()
                 assert tree.nodes["value"][at] == pytest.approx(0.1 * step)
         score += tree.nodes["value"][leaves]

@@ -3,7 +3,7 @@ import pytest
 from numba.core import event
 
 import gbt
-from tests.oracle import Oracle
+from tests.agreement import assert_same_tree, textbook_nodes
 from tests.tables import METHODS, assert_same_model, classes, numbers
 
 X, Y = numbers(120, gaps=0.1)
@@ -19,13 +19,14 @@ def test_a_criterion_is_compiled_into_the_scan(method):
         split_method=method, n_estimators=1, max_depth=3, min_samples_leaf=4
     )
     model.fit(X, Y)
-    g = Y.mean() - Y
-    oracle = Oracle(
-        X, g, np.ones(120), score=lambda a, b: contrast(g[a].sum(), a.sum(), g[b].sum(), b.sum()),
-        propose=None if method == "exact" else lambda f, _: model.explain_round(X, Y).thresholds(f),
-        reg_lambda=1, min_samples_leaf=4,
-    )  # fmt: skip
-    oracle.check(model.set_params(criterion=contrast).fit(X, Y).trees_[0], 0.1)
+    g, h = Y.mean() - Y, np.ones(120)
+    propose = None if method == "exact" else lambda f, _: model.explain_round(X, Y).thresholds(f)
+
+    def score(left, right):
+        return contrast(g[left].sum(), len(left), g[right].sum(), len(right))
+
+    nodes = textbook_nodes(X, g, h, propose, score, reg_lambda=1, min_samples_leaf=4)
+    assert_same_tree(model.set_params(criterion=contrast).fit(X, Y).trees_[0], nodes, X, g, h, 0.1)
     with event.install_recorder("numba:compile") as compiled:
         model.set_params(criterion=lambda a, b, c, d: a * a / b + len(method)).fit(X, Y)
     modules = {own.data["dispatcher"].py_func.__module__ for _, own in compiled.buffer}

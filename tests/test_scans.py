@@ -1,21 +1,21 @@
 """The pruned scan is only a shortcut: it chooses what the plain scan chooses."""
 
-import warnings
-
 import pytest
 
 from gbt.boosters import config
-from tests.combinations import draw
+from tests.combinations import fitted_draws
 from tests.tables import assert_same_model
 
 
-@pytest.mark.parametrize("seed", range(1000, 1135))
-def test_both_scans_grow_the_same_trees(seed, monkeypatch):
-    model, given = draw(seed)
-    warnings.simplefilter("ignore")
-    try:
-        pruned = model._unfitted().fit(**given)
-    except ValueError:
-        pytest.skip("this combination is refused")
-    monkeypatch.setattr(config.Settings, "pruned", False)
-    assert_same_model(model.fit(**given), pruned)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("first", range(1000, 1156, 26))
+def test_both_scans_grow_the_same_trees(first, monkeypatch):
+    compared = 0
+    for _, pruned, given in fitted_draws(range(first, first + 26)):
+        with monkeypatch.context() as patch:
+            patch.setattr(config.Settings, "pruned", False)
+            plain = pruned._unfitted().fit(**given)
+        if pruned.trees_:
+            assert_same_model(plain, pruned)
+            compared += 1
+    assert compared > 18

@@ -6,6 +6,7 @@ from scipy.stats import norm
 from sklearn.tree import DecisionTreeRegressor
 
 import gbt
+from tests.combinations import is_refused
 from tests.tables import METHODS, assert_same_model, classes, frame, numbers
 
 X, Y = numbers(500)
@@ -100,7 +101,10 @@ def given(name, rows):
 @pytest.mark.parametrize("name", KINDS)
 def test_each_kind_is_explained_drawn_and_saved(name, method, tmp_path):
     if name == "oblivious" and getattr(method, "proposal", "") == "local":
-        pytest.skip("refused")
+        assert is_refused(
+            lambda: KINDS[name][0]._unfitted().set_params(split_method=method)._config()
+        )
+        return
     data = given(name, 300)
     fitted = KINDS[name][0]._unfitted().set_params(split_method=method).fit(data)
     fitted.save(tmp_path / "model.json")

@@ -8,8 +8,7 @@ import numpy as np
 from gbt.boosters.bagging import PlainTrees
 from gbt.boosters.sampling import as_sample, resample
 from gbt.growth.settings import Problem, Sample
-from gbt.model.ensemble import MEAN, MEDIAN, Ensemble, Round, Stage
-from gbt.model.predictor import Predictor
+from gbt.model.ensemble import MEAN, MEDIAN, Ensemble, Round
 
 LIGHTEST = 1e-300
 
@@ -21,7 +20,7 @@ class Reweighting(PlainTrees):
     _judged: tuple[Round, np.ndarray, float] | None = None
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
-        self.stage, self.boost = Stage(ensemble, self.data.table), np.ones(self.data.n_rows)
+        self.stage, self.boost = self.first_stage(ensemble), np.ones(self.data.n_rows)
         self.finished = False
         for own in rounds:
             self.accept(own)
@@ -36,8 +35,7 @@ class Reweighting(PlainTrees):
         raise NotImplementedError
 
     def opinion(self, own: Round) -> np.ndarray:
-        predictor = Predictor(own.trees, [1.0], self.data.n_features)
-        return predictor.add(self.data.table, np.zeros_like(self.stage.total))
+        return self.table.add_trees(own.trees, [1.0], np.zeros_like(self.stage.total))
 
     def judge(self, own: Round) -> tuple[np.ndarray, float]:
         """The rows' losses and their weighted mean. `advance` and `accept` share the work."""

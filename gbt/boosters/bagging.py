@@ -13,7 +13,6 @@ from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample
 from gbt.kernels.runtime.threads import team, thread_map
 from gbt.model.ensemble import MEAN, Ensemble, Round
-from gbt.model.predictor import Predictor
 from gbt.objectives.metrics import read_metrics
 
 
@@ -93,12 +92,10 @@ class Bagging(PlainTrees):
             if setup.fingerprint != data.fingerprint:
                 raise ValueError("oob_score needs every tree to be trained on the same data")
             drawing = {name: setup.params[name] for name in ("bootstrap", "max_samples")}
-            drew = Bagging(
-                replace(self.config, oob_score=False, **drawing), data, setup.seed, self.settings
-            )
-            idle = drew.sample(index).idle
-            predictor = Predictor(rounds[index].trees, [1.0], data.n_features)
-            total[:, idle] += predictor.add(data.table, np.zeros_like(total))[:, idle]
+            drew = Bagging(replace(self.config, oob_score=False, **drawing), self.table, setup.seed)
+            idle, trees = drew.sample(index).idle, rounds[index].trees
+            opinion = self.table.add_trees(trees, [1.0] * len(trees), np.zeros_like(total))
+            total[:, idle] += opinion[:, idle]
             votes[idle] += 1
         self.out_of_bag = len(rounds), total, votes
         data = data.as_given

@@ -62,6 +62,8 @@ CHECKS: dict[str, Check] = {
     "step": partial(check_choice, choices=["newton", "gradient"]),
     "base_learner": partial(check_choice, choices=["tree", "linear"]),
     "softmax_hessian": partial(check_choice, choices=["diagonal", "friedman", "doubled"]),
+    "category_search": partial(check_choice, choices=["auto", "sets", "means"]),
+    "calibration": partial(check_choice, choices=["auto", None]),
     "loss": partial(check_choice, choices=["linear", "square", "exponential"]),
     "max_depth": _either([None], _count),
     "max_leaves": _either([None, "auto"], partial(_count, low=2)),

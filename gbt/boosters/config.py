@@ -3,14 +3,16 @@
 import math
 import numbers
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Protocol
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
 
 from gbt.boosters.checks import CHECKS
 from gbt.boosters.leaves import LeafRule
 from gbt.boosters.sampling import read_sampler
 from gbt.core.limits import MAX_DEPTH
-from gbt.core.part import check_number
+from gbt.core.part import Unsaved, check_number
 from gbt.data.dataset import Data
 from gbt.data.reading import Reader
 from gbt.growth.constraints import read_interactions, read_monotone
@@ -18,7 +20,7 @@ from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
 from gbt.kernels.runtime.threads import team
-from gbt.model.ensemble import Ensemble
+from gbt.model.ensemble import VERSION, Ensemble, Setup
 
 AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs")
 
@@ -35,12 +37,23 @@ class Owner(Protocol):
 class Config(TreeOptions):
     """A parameter that an estimator lacks stays at the value that switches it off."""
 
+    # What "auto" is for each amount of H, where weights and h are of an ordinary size.
+    AMOUNTS_OF_H: ClassVar[dict[str, Any]] = {
+        "reg_lambda": 1.0,
+        "min_child_weight": 1e-3,
+        "category_smoothing": 10.0,
+    }
+
     owner: Owner
     params: Mapping[str, Any]  # as the user gave them: each round records these
     reader: Reader
     booster: str  # "gradient", "bagging", "samme" or "r2"
     auto: frozenset[str] = frozenset()  # the parameters that are still to be tuned
+    scaled: frozenset[str] = frozenset()  # the amounts of H that follow its unit: see `units`
+    version: int = VERSION  # the model format whose rules it trains by
     n_estimators: int = 1
+    calibration: str | None = None
+    category_search: str = "sets"
     learning_rate: float = 1.0
     objective: Any = None
     step: str = "newton"
@@ -78,13 +91,23 @@ class Config(TreeOptions):
 
     @classmethod
     def of(cls, params: Mapping[str, Any], **others: Any) -> "Config":
-        tunable = AUTO if others["booster"] == "gradient" else ()
-        auto = frozenset(n for n in tunable if isinstance(params[n], str) and params[n] == "auto")
+        is_auto = {n for n, value in params.items() if isinstance(value, str) and value == "auto"}
+        if others["booster"] != "gradient":
+            is_auto = set()
+        auto, scaled = frozenset(is_auto & set(AUTO)), frozenset(is_auto & set(cls.AMOUNTS_OF_H))
         for name, value in params.items():
-            if name in CHECKS and name not in auto:
+            if name in CHECKS and name not in auto | scaled:
                 CHECKS[name](name, value)
         given = {f.name: params[f.name] for f in fields(cls) if f.name in params}
-        return cls(**given, **others, params=params, auto=auto)
+        given |= {name: cls.AMOUNTS_OF_H[name] for name in scaled}
+        return cls(**given, **others, params=params, auto=auto, scaled=scaled)
+
+    @staticmethod
+    def recorded(setup: Setup, owner: Owner, present: Mapping[str, Any]) -> "Config":
+        """What some rounds were trained with. Code that no file holds is taken from `present`."""
+        code = [name for name, value in setup.params.items() if isinstance(value, Unsaved)]
+        config = owner._configure(setup.params, **{name: present[name] for name in code})
+        return replace(config, version=setup.version)
 
     def __post_init__(self) -> None:
         method = read_method(self.split_method)
@@ -92,19 +115,22 @@ class Config(TreeOptions):
         if self.max_conflict_rate and (
             not self.bundling or isinstance(method, Exact) or is_local(method)
         ):
-            raise ValueError("max_conflict_rate needs bundling=True and a split_method with bins")
+            other = "local proposals" if is_local(method) else "exact splits"
+            other = other if self.bundling else "bundling=False"
+            raise ValueError(
+                f"max_conflict_rate needs bundles of bins, so it cannot be combined with {other}"
+            )
         if self.gradient_bits and isinstance(self.criterion, Criterion):
             raise ValueError("gradient_bits cannot be combined with a Criterion")
         if self.votes and self.reg_lambda:
             raise ValueError("reg_lambda has no meaning for a tree of class shares")
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             name = "oob_score" if self.oob_score else "max_samples"
-            raise ValueError(f"{name} needs bootstrap=True")
+            raise ValueError(f"{name} needs bootstrap=True, and has no use with bootstrap=False")
         apart = {
             "local proposals": is_local(method),
             "colsample_bynode": self.colsample_bynode < 1,
             "gain_noise": self.gain_noise,
-            "category_penalty": self.category_penalty,
             "trees of all classes at once": self.votes,
         }
         for name in filter(apart.get, apart) if self.growth == "oblivious" else ():
@@ -151,8 +177,8 @@ class Config(TreeOptions):
     def leaf_rows(self, data: Data) -> float:
         return data.n_rows / min(self.most_leaves, 2 ** min(self.max_depth or 64, 64))
 
-    def settings(self, data: Data) -> Settings:
-        """The rules that trees grow by on this data."""
+    def settings(self, data: Data, origins: np.ndarray | None = None) -> Settings:
+        """The rules that trees grow by on this data. `origins` is as in `SearchedTable`."""
         given = {f.name: f.type(getattr(self, f.name)) for f in fields(TreeOptions)}  # type: ignore
         share = _feature_share(self.max_features, data.n_features)
         if share < 1 and self.growth == "oblivious":
@@ -161,18 +187,31 @@ class Config(TreeOptions):
         if self.min_weight_fraction_leaf:
             least = self.min_weight_fraction_leaf * data.total_weight
             given["min_child_weight"] = max(given["min_child_weight"], least)
+        is_custom = isinstance(self.criterion, Criterion)
+        is_plain = isinstance(self.criterion, str) and not (self.min_split_gain or self.reg_lambda)
+        monotone = read_monotone(self.monotone_constraints, data.schema)
+        interactions = read_interactions(self.interaction_constraints, data.schema)
+        if origins is not None:
+            monotone = None if monotone is None else monotone[origins]
+            interactions = None if interactions is None else interactions[:, origins]
+        # Three rules came with format 3. A round that was stored before it replays without them.
+        is_current = self.version >= 3
         return Settings(
             **given,
+            splits_at_no_gain=is_current and is_plain and self.booster == "bagging",
+            tries_orders=is_current and is_custom,
+            spares_outliers=is_current,
+            origins=origins,
             max_depth=int(self.max_depth or MAX_DEPTH),
             max_leaves=self.most_leaves,
             leaf_rows=team.leaf_rows or self.leaf_rows(data),
             scoring=read_criterion(self.criterion, data.n_classes * self.votes),
-            custom=self.criterion if isinstance(self.criterion, Criterion) else None,
+            custom=self.criterion if is_custom else None,
             gradient_bits=int(self.gradient_bits or 0),
             redraw=share < 1,
             n_classes=data.n_classes * self.votes,
-            monotone=read_monotone(self.monotone_constraints, data.schema),
-            interactions=read_interactions(self.interaction_constraints, data.schema),
+            monotone=monotone,
+            interactions=interactions,
         )
 
 

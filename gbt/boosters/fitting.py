@@ -8,35 +8,38 @@ from typing import Any
 import numpy as np
 
 from gbt.boosters import leaves
+from gbt.boosters.node_shares import node_shares
 from gbt.boosters.sampling import as_sample
+from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
 from gbt.core.sums import Quantiser, group_sums
-from gbt.data.dataset import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.data.table import dense_columns
 from gbt.data.targets import by_row
 from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample
-from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
 from gbt.objectives.minimise import Groups
 
 Search = Callable[[Groups], np.ndarray]  # each group's best step, for a loss with no hessian
 
 
-def add_tree(grower: Grower, tree: Tree, sample: Sample, score: np.ndarray) -> None:
-    """Add the tree that was just grown to `score[output, row]`."""
-    plain = tree.votes is None and tree.linear is None
-    if not (plain and grower.splitter.add_scores(tree, sample, score[tree.output])):
-        Predictor([tree], [1.0], grower.data.n_features).add(grower.data.table, score)
-
-
 class TreeFitter:
-    def __init__(self, rule: Any, data: Data) -> None:
-        self.data, self.rule = data, rule if isinstance(rule, leaves.LeafRule) else None
+    weighs_nodes = True  # A model that nobody will explain can do without.
+
+    def __init__(self, rule: Any, table: SearchedTable) -> None:
+        data = table.given
+        self.table, self.data = table, data
+        self.rule = rule if isinstance(rule, leaves.LeafRule) else None
         if self.rule is not None:
             self.choose = PlugIn(rule.hold_back, 3, data, OF_A_ROUND)
             self.set_leaves = PlugIn(rule.values, 4, data, OF_A_ROUND + leaves.OFFERED)
+
+    def add_tree(self, grower: Grower, tree: Tree, sample: Sample, score: np.ndarray) -> None:
+        """Add the tree that was just grown to `score[output, row]`."""
+        plain = tree.votes is None and tree.linear is None
+        if not (plain and grower.splitter.add_scores(tree, sample, score[tree.output])):
+            self.table.add_trees([tree], [1.0], score)
 
     def hold_back(self, sample: Sample, now: dict[str, Any]) -> tuple[Sample, dict[str, Any]]:
         """The rows that a round searches, and what its plug-ins may name."""
@@ -64,6 +67,10 @@ class TreeFitter:
         """With `true_h` or `search`, the tree was grown on g alone and its leaves are refitted."""
         refits, monotone = true_h is not None or search is not None, grower.settings.monotone
         tree = grower.grow(problem, 1.0 if self.rule else rate, output)
+        tree = self.table.as_stored(tree)
+        if self.weighs_nodes:
+            shares = node_shares(self.table, grower.splitter, problem.sample, tree)
+            tree = tree if shares is None else replace(tree, _shares=shares)
         if not (refits or self.rule):
             return tree if tree.votes is None or not tree.vector else tree._scaled(1.0, limits)
         h = problem.h if true_h is None else true_h
@@ -79,6 +86,8 @@ class TreeFitter:
         if tree.linear and (search or monotone is not None):
             other = "a loss that has no hessian" if search else "monotone_constraints"
             raise ValueError(f"linear leaves cannot be combined with {other}")
+        if tree.linear and np.isfinite(limits).all():
+            tree = self._limit_slopes(grower, tree, problem.sample, float(np.min(limits)))
         return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 
     def _steps(
@@ -98,10 +107,27 @@ class TreeFitter:
             )
         return by_row(np.array(found))
 
+    def _leaf_of_rows(self, grower: Grower, tree: Tree, sample: Sample) -> np.ndarray:
+        numbered = tree._with_node_values(np.arange(len(tree.nodes)) * 1.0)
+        found = np.zeros((1, self.data.n_rows))
+        self.add_tree(grower, replace(numbered, output=0, linear=None), sample, found)
+        return by_row(found.astype(np.int64))
+
+    def _limit_slopes(self, grower: Grower, tree: Tree, sample: Sample, limit: float) -> Tree:
+        """Flatten each linear leaf until it moves no training row's score by more than `limit`."""
+        assert tree.linear is not None
+        steps = np.zeros((1, self.data.n_rows))
+        self.add_tree(grower, replace(tree, output=0), sample, steps)
+        step = self.data.active(steps[0])
+        leaf = self.data.active(self._leaf_of_rows(grower, tree, sample))
+        beyond = np.abs(step) > limit
+        step, leaf = step[beyond], leaf[beyond]
+        value, kept = tree.nodes["value"][leaf], np.ones(len(tree.nodes))
+        np.minimum.at(kept, leaf, (np.copysign(limit, step) - value) / (step - value))
+        return replace(tree, linear=tree.linear._replace(slopes=tree.linear.slopes * kept[:, None]))
+
     def _apply_rule(self, grower: Grower, tree: Tree, problem: Problem, h: Any, step: Any) -> Tree:
-        numbered = replace(tree._with_node_values(np.arange(len(tree.nodes)) * 1.0), output=0)
-        add_tree(grower, numbered, problem.sample, found := np.zeros((1, self.data.n_rows)))
-        leaf = by_row(found.astype(np.int64))
+        leaf = self._leaf_of_rows(grower, tree, problem.sample)
 
         def refit(weights: Any) -> np.ndarray:
             weights = np.array(weights, float)

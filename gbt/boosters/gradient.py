@@ -1,17 +1,20 @@
 """Gradient boosting: each round takes one step down the loss, in function space."""
 
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gbt.boosters import review
+from gbt.boosters import review, units
 from gbt.boosters.dropout import DART
-from gbt.boosters.fitting import add_tree
 from gbt.boosters.recipe import Recipe
 from gbt.data.dataset import Data
 from gbt.data.table import ColumnReader
-from gbt.growth.settings import Problem
+from gbt.growth.grower import Grower
+from gbt.growth.methods import Hist
+from gbt.growth.settings import Problem, Scoring
+from gbt.growth.sources import source_for
 from gbt.kernels.random import draw_columns
 from gbt.kernels.score.linear import sweep
 from gbt.model.ensemble import SUM, Ensemble, Round, check_linear_input
@@ -37,6 +40,8 @@ class GradientBoosting(Recipe):
         self.hessian_scale = (
             scales[config.softmax_hessian] if min(count, self.n_classes) > 1 else 1.0
         )
+        self.h_unit = self._hessian_unit()
+        self.settings = units.in_unit(self.settings, config, units.weight_unit(data) * self.h_unit)
 
     @property
     def first_order(self) -> bool:
@@ -49,28 +54,47 @@ class GradientBoosting(Recipe):
 
     def review(self) -> None:
         rounds = self.stage.rounds
-        if not self.loss.has_hessian and sum(own.rate for own in rounds) > 4.9 and rounds[0].trees:
-            q = quantile_of(self.objective) if not self.n_classes and self.n_outputs == 1 else None
-            if q is not None and q != 0.5:
-                review.review_quantile(self.grower, self.data.y[0] - self.stage.total[0], q)
+        if self.loss.has_hessian or self.n_classes or self.n_outputs > 1:
+            return
+        if sum(done.rate for done in rounds) < 4.9 or not rounds[0].trees:
+            return
+        q = quantile_of(self.objective)
+        if q is None or q == 0.5:
+            return
+        # The probe is a plain tree, and calls none of the user's code.
+        plain = replace(self.settings, scoring=Scoring(), custom=None, tries_orders=False)
+        source = self.source
+        if getattr(source.method, "every_tree", False):
+            source = source_for(self.table.data, Hist(), True, 0.0)
+        residuals = self.data.y[0] - self.stage.total[0]
+        review.review_quantile(Grower(source, plain, self.make_splitter), residuals, q)
 
     def evaluation(self, data: Data) -> Evaluation:
         return self.objective._evaluation(data)
 
-    def begin(self) -> Ensemble:
-        given, data = self.config.base_score, self.data
+    @cached_property
+    def first_score(self) -> np.ndarray:
+        given = self.config.base_score
         if given is not None and np.shape(given) not in ((), (self.n_outputs,)):
             raise ValueError(
                 f"base_score must be one raw score, or {self.n_outputs}; got {given!r}"
             )
         self.loss.move_to(0, self.seed)
         base = self.objective._first_score(self.loss) if given is None else given
-        base, mean_h = np.full(self.n_outputs, base, float), 1.0
-        if not (data.n_classes or data.has_queries or self.loss.unit_free):
-            self.loss.at(self.loss.constant(base), loss=False)
-            mean_h = 1.0 if self.first_order else data.mean(self.loss.h[0])
-        review.review_units(data, mean_h, self.settings)
-        return Ensemble(data.schema, base, SUM, self.objective._link(data), data.classes, self.seed)
+        return np.full(self.n_outputs, base, float)
+
+    def _hessian_unit(self) -> float:
+        """The size of h at the first score, where that is small: see `units`."""
+        if self.loss.unit_free:
+            return 1.0
+        self.loss.at(self.loss.constant(self.first_score), loss=False)
+        is_log = self.objective.link == "log" or self.n_classes > 0
+        return units.hessian_unit(self.data, self.loss.g, self.loss.h, is_log)
+
+    def begin(self) -> Ensemble:
+        data, link = self.data, self.objective._link(self.data)
+        units.review_amounts(data, self.config, self.h_unit)
+        return Ensemble(data.schema, self.first_score, SUM, link, data.classes, self.seed)
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
@@ -124,7 +148,7 @@ class GradientBoosting(Recipe):
             tree = self.fitter.fit(
                 self.grower, problem, step, output, self.limits[which], true_h, search
             )
-            add_tree(self.grower, tree, problem.sample, total)
+            self.fitter.add_tree(self.grower, tree, problem.sample, total)
             own.trees.append(tree)
             own.scored += self.grower.scored
         return [own]
@@ -165,3 +189,16 @@ class LinearBoosting(GradientBoosting):
         self.stage.add(own)
         self.linear += np.asarray(own.linear)
         return self._evaluate()
+
+    @cached_property
+    def column_means(self) -> np.ndarray:
+        data = self.data
+        weights = data.weights / data.weights.sum() if len(data.weights) else 1 / data.n_rows
+        starts, rows, values = self.entries
+        columns = np.repeat(np.arange(data.n_features), np.diff(starts))
+        shares = np.broadcast_to(weights, data.n_rows)[rows]
+        return np.bincount(columns, values * shares, data.n_features).astype(float)
+
+    def extras(self) -> dict[str, Any]:
+        """SHAP measures each column from its mean."""
+        return {"column_means": self.column_means}

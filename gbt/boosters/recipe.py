@@ -8,12 +8,13 @@ import numpy as np
 from gbt.boosters.config import Config
 from gbt.boosters.fitting import TreeFitter
 from gbt.boosters.sampling import Draw, as_sample, read_sampler
+from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
 from gbt.data.dataset import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import read_method
-from gbt.growth.settings import Problem, Sample, Settings
+from gbt.growth.settings import Problem, Sample
 from gbt.growth.sources import Source, source_for
 from gbt.model.ensemble import SUM, Ensemble, Round, Stage
 from gbt.objectives.evaluation import Evaluation
@@ -28,12 +29,17 @@ class Recipe:
     stage: Stage  # the training rows' scores
 
     def __init__(
-        self, config: Config, data: Data, seed: int, settings: Settings,
+        self,
+        config: Config,
+        table: SearchedTable,
+        seed: int,
         make_splitter: MakeSplitter = local_splitter,
-    ) -> None:  # fmt: skip
-        self.config, self.data, self.seed, self.settings = config, data, seed, settings
+    ) -> None:
+        data = table.given
+        self.config, self.table, self.data, self.seed = config, table, data, seed
+        self.settings = config.settings(data, table.origins)
         self.make_splitter, self.n_classes = make_splitter, data.n_classes
-        self.fitter = TreeFitter(config.leaf, data)
+        self.fitter = TreeFitter(config.leaf, table)
         self.sampler = read_sampler(config.sampler, config.subsample)
         if self.sampler is not None:
             PlugIn(self.sampler.sample, 3, data, OF_A_ROUND)  # refuses a missing side column now
@@ -41,11 +47,20 @@ class Recipe:
     @cached_property
     def source(self) -> Source:
         method = read_method(self.config.split_method)
-        return source_for(self.data, method, self.config.bundling, self.config.max_conflict_rate)
+        return source_for(
+            self.table.data, method, self.config.bundling, self.config.max_conflict_rate
+        )
 
     @cached_property
     def grower(self) -> Grower:
         return Grower(self.source, self.settings, self.make_splitter)
+
+    @property
+    def bundles(self) -> list[list[int]]:
+        """The user's columns that share a column of bins."""
+        means = self.table.data.mean_columns
+        found = [[f for f in bundle.tolist() if f not in means] for bundle in self.source.bundles]
+        return [bundle for bundle in found if len(bundle) > 1]
 
     def key(self, purpose: str, index: int | None = None) -> int:
         return keys.key(self.seed, len(self.stage.rounds) if index is None else index, purpose)
@@ -96,7 +111,10 @@ class Recipe:
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         """Take up the state after `rounds`. It is recomputed: subtracting would change bits."""
-        self.stage = Stage(ensemble, self.data.table, self.data.offset).extend(rounds)
+        self.stage = self.first_stage(ensemble).extend(rounds)
+
+    def first_stage(self, ensemble: Ensemble) -> Stage:
+        return Stage(ensemble, self.data.table, self.data.offset, self.table.add_trees)
 
     def problems(self, rate: float) -> list[Problem]:
         """What each tree of the next round is fitted to."""

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from gbt.boosters.adaboost import R2, SAMME
-from gbt.boosters.bagging import Bagging
+from gbt.boosters.calibration import cross_fit_for
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
-from gbt.boosters.gradient import GradientBoosting, LinearBoosting
 from gbt.boosters.monitor import Monitor
+from gbt.boosters.rare_categories import searched_table
 from gbt.boosters.recipe import Recipe
+from gbt.boosters.recipes import recipe_of
 from gbt.boosters.rehearsal import seconds_as_python
 from gbt.core.part import Unsaved, check_number
 from gbt.data.dataset import Data
@@ -25,12 +25,6 @@ from gbt.model.ensemble import Ensemble, Round, Setup
 QUIET_SECONDS = 3  # a shorter fit shows no progress bar
 FIXED = """objective base_learner base_score missing class_weight validation_fraction outputs
     categorical_features""".split()
-
-
-def recipe_of(config: Config) -> type[Recipe]:
-    gradient = GradientBoosting if config.base_learner == "tree" else LinearBoosting
-    recipes = {"gradient": gradient, "bagging": Bagging, "samme": SAMME, "r2": R2}
-    return recipes[config.booster]
 
 
 class _Bar(tqdm):
@@ -84,16 +78,19 @@ class Run:
         if self._patience is not None and not evals:
             raise ValueError("early_stopping_rounds needs an eval_set or a validation_fraction")
         with self._at_work():
-            self._recipe = recipe_of(config)(
-                config, data, seed, config.settings(data), make_splitter
-            )
-            self._ensemble = self._recipe.begin() if ensemble is None else ensemble.snapshot()
+            table = searched_table(config, data)
+            self._recipe = recipe_of(config)(config, table, seed, make_splitter)
+            self._cross_fit = cross_fit_for(self._recipe)
+            if ensemble is None:
+                self._ensemble = self._recipe.begin()
+            else:
+                self._ensemble = ensemble.reading_by(data.schema)
             self._check_rounds_suit(data)
             if not self._rounds or data.schema.gaps is not None:
                 data.note_gaps()
-            self._monitor = Monitor(self._recipe, evals)
+            self._monitor = Monitor(self._recipe, evals, self._cross_fit is not None)
             params = {name: value for name, value in config.params.items() if name != "callbacks"}
-            self._setup = Setup(params, seed, data.fingerprint)
+            self._setup = Setup(params, seed, data.fingerprint, config.version)
         self._rewind()
         if self._rounds and self._rounds[-1].setup is not None:
             before = self._rounds[-1].setup.params
@@ -190,6 +187,8 @@ class Run:
             if self._stale:
                 self._recipe.restore(self._ensemble, self._rounds)
                 self._monitor.restore(self._ensemble)
+                if self._cross_fit is not None:
+                    self._cross_fit.rewind(self.n_rounds)
                 self._stale = False
             stop = False
             while self.n_rounds < target and not (stop or self.finished):
@@ -205,11 +204,13 @@ class Run:
     def _keep(self, own: Round) -> bool:
         """Measure a round, add it to the model and show it to the callbacks. True means stop."""
         own.setup, own.rate, own.next_rate = self._setup, self.learning_rate, self._rate
+        if self._cross_fit is not None:
+            own.calibration = self._cross_fit.calibrate(self._rounds, own)
         self._monitor.record(own, self._recipe.accept(own))
         own.seconds, self._unclaimed = clock() - self._clock, 0.0
         ensemble, badness = self._ensemble, self._monitor.badness
         if own.trees and not ensemble.rounds:
-            ensemble.bundles = [bundle.tolist() for bundle in self._recipe.source.bundles]
+            ensemble.bundles = self._recipe.bundles
         ensemble.rounds.append(own)
         if self._patience is not None and (
             ensemble.best is None or badness(own) < badness(ensemble.rounds[ensemble.best])

@@ -59,7 +59,9 @@ def tune(config: Config, data: Data, seed: int, begin: Callable[..., Run]) -> Co
     rate = _search_rate(n_rows) if "learning_rate" in auto else config.learning_rate
     rate = max(rate, _search_rate(n_rows)) if "n_estimators" in auto else rate
     rounds = config.n_estimators if auto == {"max_depth"} else SEARCH_ROUNDS
-    quiet = dict.fromkeys(["early_stopping_rounds", "validation_fraction", "callbacks"])
+    quiet = dict.fromkeys(
+        ["early_stopping_rounds", "validation_fraction", "callbacks", "calibration"]
+    )
     trial = config.changed(n_estimators=rounds, learning_rate=rate, verbose=False, **quiet)
 
     @cache

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from traceback import walk_stack
 
 _send: ContextVar[Callable[[str], None] | None] = ContextVar("send", default=None)
 
@@ -27,3 +28,8 @@ def warn(message: str) -> None:
     while frame and frame.f_code.co_filename.startswith(package):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, stacklevel=level)
+
+
+def is_called_from(module: str) -> bool:
+    """Whether a function of this module is among the callers."""
+    return any(frame.f_globals.get("__name__") == module for frame, _ in walk_stack(None))

@@ -12,6 +12,7 @@ import numpy as np
 from distributed import Client, LocalCluster, Lock, Queue, get_client
 
 from gbt.boosters.config import Config
+from gbt.boosters.review import review_warm_start
 from gbt.boosters.run import progress_bar
 from gbt.core.notices import warn
 from gbt.dask import transport, worker
@@ -48,7 +49,9 @@ class Progress:
                 warn(content)
                 continue
             if kind == "begin":
-                self.ensemble, self.setup = self.ensemble or content[0], content[1]
+                begun, self.setup = content
+                # A warm start may have met new categories.
+                self.ensemble = self.ensemble.reading_by(begun.schema) if self.ensemble else begun
                 self.has_begun = True
                 continue
             assert self.ensemble is not None
@@ -264,4 +267,6 @@ def fit(
     except BaseException as error:
         error.model = progress.result()  # type: ignore[attr-defined]
         raise
+    if known is not None and "n_estimators" not in config.auto:
+        review_warm_start(len(known.rounds), progress.n_rounds, config.n_estimators)
     return progress.result()

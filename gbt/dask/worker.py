@@ -80,7 +80,7 @@ class Reporter:
 
     def begin(self, run: Run) -> None:
         with run._at_work():
-            bundles = [own.tolist() for own in run._recipe.source.bundles]
+            bundles = run._recipe.bundles
         self.comm.gather(None)  # so the client knows that every task has begun
         self.tell("begin", (replace(run._ensemble, rounds=[], bundles=bundles), run._setup))
         self.counted = self.comm.bytes, self.comm.exchanges  # agreeing on bins is no round's cost
@@ -104,7 +104,7 @@ def _datasets(attempt: Attempt, sets: dict[str, list[Piece]], rows: Comm) -> dic
         schema = _agreed_schema(sets["train"], reader, rows)
         classes = _agreed_classes(train["y"], rows) if reader.task == "classes" else None
     else:
-        schema, classes = known.schema, known.classes
+        schema, classes = reader.extended(known, [train["X"]], rows).schema, known.classes
     found = {}
     for name, pieces in sets.items():
         nothing = {role: train[role][:0] for role in train if role != "sample_weight"}

@@ -9,9 +9,11 @@ from gbt.data.bundles import find_bundles
 from gbt.data.dataset import Data
 from gbt.data.edges import Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features, ragged_range
+from gbt.data.neighbours import Neighbours, widest
 from gbt.data.presort import Presorted
 from gbt.data.table import ColumnReader, is_sparse
 from gbt.kernels.data.binning import bin_dense, bin_entries, bin_sorted, transpose
+from gbt.kernels.data.extremes import HIGH, LOW, extremes_of_dense, extremes_of_entries
 from gbt.kernels.data.ladders import make_ladders
 from gbt.kernels.data.table import TILE
 from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins, OtherBins
@@ -26,6 +28,7 @@ class Binned(NamedTuple):
     bins: Bins
     groups: np.ndarray  # BLOCK, one for each stored column, in the order of their cells
     lossy: bool  # whether a bundle may have hidden some values
+    neighbours: Neighbours | None  # None if the columns were presorted, which tells more
 
     @property
     def has_sets(self) -> bool:
@@ -127,7 +130,46 @@ class Binner:
         used = (groups["cell_end"] - groups["cell"])[: len(narrow)]
         bins = Bins(np.empty(narrow.shape[::-1], np.uint8), narrow, other, order, groups, used)
         transpose(narrow, bins.narrow_rows)
-        return Binned(layout, bins, groups, self.lossy)
+        neighbours = None
+        if presorted is None:
+            extremes = self._extremes(features, len(layout.values), narrow, wide, firsts, cells)
+            neighbours = Neighbours.of_bins(layout, extremes)
+        return Binned(layout, bins, groups, self.lossy, neighbours)
+
+    def _extremes(
+        self,
+        features: np.ndarray,
+        n_cells: int,
+        narrow: np.ndarray,
+        wide: np.ndarray,
+        firsts: np.ndarray,
+        entry_cells: np.ndarray,
+    ) -> np.ndarray:
+        """[cell, LOW or HIGH] the least and the greatest value that any machine has in it."""
+        data = self.data
+        by_task = np.tile([np.inf, -np.inf], (team.size, n_cells, 1))
+        dense = np.flatnonzero(~self.by_entry & ~data.categorical)
+        if len(dense):
+            extremes_of_dense.unchecked(
+                data.table,
+                features,
+                dense,
+                data.rows,
+                narrow,
+                wide,
+                firsts,
+                by_task,
+                variant=wide.itemsize,
+            )
+        if self.by_entry.any():
+            implied = features["implied"] >= 0
+            cells = (features["first"] + features["implied"])[implied]
+            absent = data.table.absent[implied]
+            by_task[0, cells, LOW] = np.fmin(by_task[0, cells, LOW], absent)
+            by_task[0, cells, HIGH] = np.fmax(by_task[0, cells, HIGH], absent)
+            _, rows, values = self.entries
+            extremes_of_entries(rows, values, entry_cells, data.weights, by_task[0])
+        return widest(data.comm.gather(widest(list(by_task))))
 
     def _sparse_rows(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if not self.stays_sparse.any():

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gbt.core import keys
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.limits import LIGHTEST_SHARE
 from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
@@ -39,6 +40,8 @@ class Data:
     offset: np.ndarray | None = None  # [output, row] added to the raw scores
     side: dict[str, np.ndarray] = field(default_factory=dict)
     shelf: Any = None  # where a `Dataset` keeps this table's bins and presorted columns
+    mean_columns: tuple[int, ...] = ()  # those that hold the means of rare categories
+    has_targets: bool = True  # `grow_tree` needs none, and then y is all 0
 
     def __post_init__(self) -> None:
         if any(self.comm.gather(len(self.weights))):
@@ -92,6 +95,32 @@ class Data:
         return float(
             sum(self.comm.gather(self.weights.sum() if len(self.weights) else self.n_rows))
         )
+
+    @cached_property
+    def mean_weight(self) -> float:
+        """Of the rows that have any. It has the same bits on any number of machines."""
+        if not any(self.comm.gather(len(self.weights))):
+            return 1.0
+        return weighted_mean(self.active_weights, NO_WEIGHTS, self.comm)
+
+    @cached_property
+    def is_evenly_weighted(self) -> bool:
+        """Whether all the rows that have any weight have the same."""
+        weights = self.active_weights
+        ends = [weights.min(), weights.max()] if len(weights) else []
+        return len({end for found in self.comm.gather(ends) for end in found}) <= 1
+
+    def deal(self, count: int, purpose: str) -> np.ndarray:
+        """A fold for each row, from its place among all machines' rows. A query stays whole.
+
+        Equal rows must not share a fold on purpose: each would tell the others' target in reverse.
+        """
+        key = keys.key("folds", purpose)
+        if self.qid is None:
+            draws = keys.uniform(key, self.n_rows, self.first_row)
+        else:
+            draws = keys.uniform(key, int(self.qid.max()) + 1)[self.qid]
+        return (draws * count).astype(np.int64)
 
     def active(self, values: np.ndarray) -> np.ndarray:
         """`values[..., rows]`, without a copy when every row has weight."""

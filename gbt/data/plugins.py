@@ -24,11 +24,22 @@ class PlugIn:
     ) -> None:
         self.function, self.data, self.names = function, data, []
         self.title = getattr(function, "__qualname__", type(function).__name__)
-        known = [*data.side, *offers, "y", "sample_weight"]
+        offered = [*offers, *["y"] * data.has_targets, "sample_weight"]
+        known = [*data.side, *offered]
+        # Built-in parts mean gbt's values. A user's function may mean either, so it is refused.
+        is_built_in = getattr(function, "__module__", "").startswith("gbt.")
+        self.side = {name: data.side[name] for name in data.side if name not in offered}
         for argument in list(inspect.signature(function).parameters.values())[positional:]:
             name, needed = argument.name, argument.default is argument.empty
             if argument.kind in (argument.VAR_KEYWORD, argument.VAR_POSITIONAL):
                 continue
+            if name in data.side and name in offered and not is_built_in:
+                raise ValueError(
+                    f"{self.title} asks for {name!r}, which is both a side column and a value "
+                    "that gbt offers: give the side column another name"
+                )
+            if name == "y" and needed and not data.has_targets:
+                raise ValueError(f"{self.title} asks for 'y', but the Dataset has none")
             if name in known and (needed or name in data.side or name in ALWAYS):
                 self.names.append(name)
             elif needed:
@@ -44,8 +55,8 @@ class PlugIn:
 
     def _value(self, name: str, now: Mapping[str, Any], rows: Any) -> Any:
         data = self.data
-        if name in data.side:
-            return data.side[name][rows]
+        if name in self.side:
+            return self.side[name][rows]
         if name == "random":
             return keys.generator(now[name], self.title.split(".")[-1])
         value = now.get(name, data.y if name == "y" else data.weights)

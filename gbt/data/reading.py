@@ -1,6 +1,6 @@
 """From what `fit` is given to a `Data`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -11,6 +11,7 @@ from gbt.core.comm import LOCAL, Comm
 from gbt.data import targets
 from gbt.data.dataset import Data
 from gbt.data.given import Dataset, Given, Shelf
+from gbt.data.scales import review_scales
 from gbt.data.schema import Schema, as_input, check_size
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import Crew
@@ -18,6 +19,14 @@ from gbt.kernels.runtime.threads import Crew
 
 class Known(Protocol):
     """Earlier data, or a model: new rows are read as it read its own."""
+
+    schema: Schema
+    classes: np.ndarray | None
+
+
+@dataclass
+class Reading:
+    """The least that is `Known`."""
 
     schema: Schema
     classes: np.ndarray | None
@@ -77,6 +86,12 @@ class Reader:
         data.shelf = shelf
         return data
 
+    def extended(self, known: Known, tables: Sequence[Any], comm: Comm = LOCAL) -> Known:
+        """How a warm start reads: as the model does, but with any new categories as well."""
+        new = [known.schema.new_categories(as_input(X), self.owner) for X in tables]
+        everyones = [found for of_machine in comm.gather(new) for found in of_machine]
+        return Reading(known.schema.extended(everyones), known.classes)
+
     def reading(self, kept: Dataset) -> tuple[Schema, Shelf]:
         with np.printoptions(threshold=2**62):
             key = repr((self.missing, self.monotone, self.categorical))
@@ -95,6 +110,7 @@ class Reader:
         else:
             y = np.ascontiguousarray(_class_codes(given.y, classes, n_rows, self.soft))
         weights = targets.read_weights(given.sample_weight, n_rows)
+        targets.check_weighted_size(y, weights)
         if self.task == "ranks" and qid is None:
             raise ValueError("a ranker needs qid, each row's query; an eval_set holds (X, y, qid)")
         if qid is not None:
@@ -111,9 +127,12 @@ class Reader:
     def read_eval_sets(self, eval_set: Any, data: Data) -> dict[str, Data]:
         named = name_eval_sets(eval_set, self.task == "ranks")
         try:
-            return {name: self.read(given, data, False) for name, given in named.items()}
+            evals = {name: self.read(given, data, False) for name, given in named.items()}
         except ValueError as error:
             raise ValueError(f"in eval_set: {error}") from None
+        for name, rows in evals.items():
+            review_scales(data, rows, name)
+        return evals
 
 
 def name_eval_sets(eval_set: Any, ranks: bool) -> dict[str, Given]:

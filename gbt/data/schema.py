@@ -1,7 +1,9 @@
 """What the training columns were, so that later input is read the same way."""
 
+import math
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gbt.core.display import number_text, shortest_between
 from gbt.core.limits import MAX_ROWS
 from gbt.data import columns
 from gbt.data.dialects import DIALECTS, Dialect
 from gbt.data.table import dense_table, is_stored, sparse_table
-from gbt.data.text import review_text
+from gbt.data.text import check_text
 from gbt.kernels.records import Table
 
 
@@ -118,9 +121,56 @@ class Schema:
                 schema.ordered += (f,)
             elif kinds[f] == columns.CATEGORY:
                 if not columns.is_categorical(dtype) and f not in declared:
-                    review_text(column, name)
+                    check_text(column, name)
                 schema.categories[f] = columns.find_categories(column, name)
         return schema
+
+    def new_categories(self, X: Any, owner: str) -> dict[int, tuple[str, list[Any]]]:
+        """The kind and the unknown categories of each column of X that the schema would miss.
+
+        That includes a column which was empty in training, and has values now.
+        """
+        unread = [f for f, kind in enumerate(self.kinds) if kind == columns.EMPTY]
+        X = self._align(X, owner)
+        if sparse.issparse(X) or not (self.categories or unread):
+            return {}
+        found, frame = {}, pd.DataFrame(X)
+        for f in unread:
+            column, name = frame.iloc[:, f], self.labels[f]
+            kind = columns.kind_of(column, name) if column.notna().any() else columns.EMPTY
+            if kind == columns.CATEGORY:
+                found[f] = kind, list(columns.find_categories(column, name))
+            elif kind != columns.EMPTY:
+                found[f] = kind, []
+        for f, known in self.categories.items():
+            column, name = frame.iloc[:, f], self.labels[f]
+            unknown = column[np.isnan(columns.read_codes(column, known, name))].dropna()
+            if columns.kind_of(unknown, name) == columns.NUMBER:
+                new = list(columns.find_codes(unknown, name, self.missing))
+            else:
+                new = list(columns.find_categories(unknown, name))
+            if new and f in self.ordered:
+                raise ValueError(
+                    f"column {name!r} has the new level {new[0]!r}, but a monotone constraint "
+                    "fixed its order in the first round: fit a new model"
+                )
+            if new:
+                found[f] = columns.CATEGORY, new
+        return found
+
+    def extended(self, news: list[dict[int, tuple[str, list[Any]]]]) -> "Schema":
+        """With the `new_categories` of some tables after the known ones, which keep their codes."""
+        if not any(news):
+            return self
+        kinds, categories = list(self.kinds), dict(self.categories)
+        for f in {f for found in news for f in found}:
+            kinds[f] = next(found[f][0] for found in news if f in found)
+            if kinds[f] == columns.CATEGORY:
+                known, name = list(categories.get(f, ())), self.labels[f]
+                new = [value for found in news if f in found for value in found[f][1]]
+                columns.category_index(known + new, name)  # It refuses too many.
+                categories[f] = pd.Index([*known, *columns.category_index(new, name)], dtype=object)
+        return replace(self, kinds=kinds, categories=categories)
 
     def _declared(self, wanted: Any) -> list[int]:
         if wanted is None:
@@ -162,6 +212,19 @@ class Schema:
         if f in self.categories or not isinstance(shown, float):
             return "missing" if shown is None else str(shown)
         return f"{shown:.{4 if abs(shown) < 1e3 else 6 if abs(shown) < 1e5 else 10}g}"
+
+    def threshold_words(self, f: int, threshold: float, low: float, high: float) -> str:
+        """A threshold as the shortest number, date or duration from `low` to just below `high`."""
+        if self.kinds[f] not in (columns.DATETIME, columns.DURATION) or not abs(threshold) < 9e9:
+            return number_text(shortest_between(low, high, threshold))
+        convert = pd.Timestamp if self.kinds[f] == columns.DATETIME else pd.Timedelta
+        for seconds in 86_400, 3_600, 60, 1:
+            below = math.floor(threshold / seconds) * seconds
+            for moment in sorted([below, below + seconds], key=lambda at: abs(at - threshold)):
+                if low <= moment < high:
+                    return str(convert(moment, unit="s")).removesuffix(" 00:00:00")
+        exact = Decimal(repr(shortest_between(low, high, threshold)))
+        return str(convert(int(exact * 10**9), unit="ns"))
 
     def had_gaps(self, f: int) -> bool:
         return self.gaps is None or f in self.gaps

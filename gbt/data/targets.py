@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
-from gbt.core.limits import MAX_CLASSES, MAX_TARGET, MAX_WEIGHT
+from gbt.core.limits import MAX_CLASSES, MAX_GAIN, MAX_TARGET, MAX_WEIGHT
 from gbt.core.notices import warn
 
 RESERVED = ("y", "score", "g", "h", "round", "random")
@@ -81,6 +81,10 @@ def read_columns(values: Any, name: str, n_rows: int) -> np.ndarray:
     """One column of numbers or several, as [column, row]."""
     if not is_table(values):
         return read_numbers(values, name, n_rows)[None]
+    if np.shape(values)[1] > MAX_CLASSES:  # A model of more scores could not be loaded again.
+        raise ValueError(
+            f"{name} has {np.shape(values)[1]:,} columns, and the limit is {MAX_CLASSES:,}"
+        )
     columns = pd.DataFrame(values if isinstance(values, pd.DataFrame) else np.asarray(values))
     return np.array([read_numbers(column, name, n_rows) for _, column in columns.items()])
 
@@ -124,6 +128,19 @@ def read_weights(weights: Any, n_rows: int) -> np.ndarray:
     if (weights < 0).any():
         raise ValueError(f"sample_weight is negative in row {(weights < 0).argmax()}")
     return weights
+
+
+def check_weighted_size(y: np.ndarray, weights: np.ndarray) -> None:
+    """A gain is about the total weight times y², and must fit in a float64."""
+    if not len(weights) or not y.size:
+        return
+    largest, total = float(np.abs(y).max()), float(weights.sum())
+    if largest * largest * total > MAX_GAIN:
+        raise ValueError(
+            f"y (up to {largest:.1g}) and sample_weight ({total:.1g} in all) are too large "
+            f"together: the total weight times y² must stay below {MAX_GAIN:g}, so divide one of "
+            "them by a constant"
+        )
 
 
 def find_classes(labels: np.ndarray) -> np.ndarray:
@@ -194,5 +211,10 @@ def drop_light_rows(weights: np.ndarray, floor: float) -> np.ndarray:
 
 def classes_of(y: Any, n_rows: int) -> np.ndarray:
     if is_table(y):
+        if np.shape(y)[1] > MAX_CLASSES:
+            raise ValueError(
+                f"y has probabilities of {np.shape(y)[1]:,} classes, and the limit is "
+                f"{MAX_CLASSES:,}"
+            )
         return np.asarray(y.columns) if isinstance(y, pd.DataFrame) else np.arange(np.shape(y)[1])
     return find_classes(read_vector(y, "y", n_rows))

@@ -1,12 +1,12 @@
-"""Notice text columns that are no categories: numbers, dates and identifiers. None is parsed."""
+"""Refuse text columns that are no categories, but numbers or dates. None is parsed."""
 
 from typing import Any
 
 import pandas as pd
 
-from gbt.core.notices import warn
-
 MANY = 20  # fewer distinct values than this may well be categories, such as 1, 2 and "3+"
+MOST_JUDGED = 2000  # distinct values
+DIGITS = r"\d+"
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 DECIMAL_COMMA = r"[-+]?(\d{1,3}(\.\d{3})+|\d*),\d+"
 THOUSANDS = r"[-+]?\d{1,3}(,\d{3})+(\.\d+)?"
@@ -34,26 +34,35 @@ def _number_cure(values: pd.Series, column: str) -> tuple[str, str]:
     return spelled.iloc[0], cure
 
 
-def review_text(column: pd.Series, name: Any) -> None:
-    """Warn if the text that is about to become categories looks like something else."""
-    present = column.dropna()
-    distinct = pd.Series([str(own).strip() for own in present.unique()[:2000]], dtype=object)
-    values, code = distinct[~distinct.str.fullmatch(MARKER)], f"X[{name!r}]"
-    if values.empty:
+def check_text(column: pd.Series, name: Any) -> None:
+    """Refuse text that would become many categories, but looks like numbers or dates.
+
+    Digits alone are taken for codes, such as postcodes, and so are digits with a leading zero.
+    """
+    distinct = pd.Series(column.dropna().unique(), dtype=object).map(str)
+    if len(distinct) < MANY:
         return
-    numeric, is_date = values.str.fullmatch(NUMBER), values.str.fullmatch(DATE)
-    is_date &= ~values.str.fullmatch(PLAIN_NUMBER)
-    spoilt = len(values) < len(distinct) or values.str.fullmatch(DECIMAL_COMMA).any()
-    if is_date.mean() >= 0.9 and len(values) > 2:
-        what, value, cure = "dates", values[is_date].iloc[0], f"pd.to_datetime({code})"
-    elif (numeric.all() and spoilt) or (numeric.mean() >= 0.9 and len(values) >= MANY):
+    distinct = distinct.str.strip()
+    values, code = distinct[~distinct.str.fullmatch(MARKER)], f"X[{name!r}]"
+    judged = values.iloc[:: max(1, len(values) // MOST_JUDGED)]
+    if len(judged) < MANY:
+        return
+    is_date = judged.str.fullmatch(DATE) & ~judged.str.fullmatch(PLAIN_NUMBER)
+    if is_date.mean() >= 0.9:
+        what, value, cure = "dates", judged[is_date].iloc[0], f"pd.to_datetime({code})"
+    elif judged.str.fullmatch(NUMBER).mean() >= 0.9 and not _are_codes(distinct, judged):
         what, (value, cure) = "numbers", _number_cure(distinct, code)
-    elif len(present) >= 2 * MANY and present.nunique() > 0.9 * len(present):
-        what, value, cure = "identifiers", values.iloc[0], f"X.drop(columns=[{name!r}])"
     else:
         return
-    warn(
+    raise ValueError(
         f"column {name!r} looks like {what}, but it holds text such as {value!r}, so each of its "
-        f"{present.nunique():,} values becomes a category. Use {cure}; or, if they are "
+        f"{len(distinct):,} values would become a category. Use {cure}; or, if they are "
         f"categories, {code}.astype('category')"
     )
+
+
+def _are_codes(distinct: pd.Series, judged: pd.Series) -> bool:
+    if distinct.str.fullmatch(DIGITS).all():
+        return True
+    is_digits = judged.str.fullmatch(DIGITS)
+    return bool(is_digits.mean() >= 0.9 and judged[is_digits].str.match(r"0\d").any())

@@ -12,12 +12,13 @@ from gbt.boosters import sampling
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
+from gbt.boosters.review import review_warm_start
 from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.core.part import Part
 from gbt.data.given import Given
 from gbt.data.reading import Reader
-from gbt.estimators.fitted import FittedModel
+from gbt.estimators.fitted import FittedModel, Regressor
 from gbt.estimators.peer_names import refuse_unknown
 from gbt.growth import methods
 from gbt.model.ensemble import Ensemble
@@ -42,9 +43,10 @@ class Model(FittedModel, BaseEstimator):
     criterion: Any = "variance"
     min_split_gain: float = 0.0
     min_samples_leaf: int = 1
-    min_child_weight: float = 0.0
-    reg_lambda: float = 0.0
-    category_smoothing: float = 0.0
+    min_child_weight: float | str = 0.0
+    reg_lambda: float | str = 0.0
+    category_smoothing: float | str = 0.0
+    category_search: str = "auto"
     bundling: bool = True
     max_conflict_rate: float = 0.0
     missing: float = np.nan
@@ -76,9 +78,7 @@ class Model(FittedModel, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.target_tags.multi_output = (
-            hasattr(self, "outputs") and tags.estimator_type == "regressor"
-        )
+        tags.target_tags.multi_output = isinstance(self, Regressor) and hasattr(self, "outputs")
         tags.input_tags.allow_nan = getattr(self, "base_learner", "tree") == "tree"
         return tags
 
@@ -119,7 +119,8 @@ class Model(FittedModel, BaseEstimator):
     def _start(self, given: Given, eval_set: Any, stays_open: bool = False) -> Run:
         config = self._config()
         known, seed = self._resume()
-        data = config.reader.read(given, known)
+        reading = known and config.reader.extended(known, [given.opened().X])
+        data = config.reader.read(given, reading)
         evals = config.reader.read_eval_sets(eval_set, data)
         if stays_open or config.callbacks:
             data, evals = data.owned(), {name: rows.owned() for name, rows in evals.items()}
@@ -136,12 +137,14 @@ class Model(FittedModel, BaseEstimator):
         return known, draw_seed(self.random_state) if given else known.seed
 
     def _finish(self, run: Run) -> Self:
+        had_rounds = run.n_rounds
         try:
             self._ensemble = run._complete()
         except KeyboardInterrupt:
             if run.n_rounds:
                 self._ensemble = run._ensemble
             raise
+        review_warm_start(had_rounds, run.n_rounds, run._config.n_estimators)
         return self
 
     def fit(

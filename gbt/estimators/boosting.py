@@ -1,25 +1,32 @@
 """Gradient boosting for numbers, classes and rankings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gbt.boosters.config import Config
 from gbt.boosters.run import Run
 from gbt.core.part import Unsaved
 from gbt.data.given import Given
+from gbt.data.targets import by_row
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.fitted import PredictsNumbers, Regressor, ScoringClassifier
+from gbt.model.ensemble import SCALE, SHIFT
 from gbt.objectives import losses
+from gbt.objectives.base import Objective
+from gbt.objectives.cox import Cox, concordance
+from gbt.objectives.quantile import Quantile
 from gbt.objectives.queries import Queries
 
 FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
     min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
     colsample_bynode dropout monotone_constraints interaction_constraints gain_noise
-    category_penalty leaf outputs gradient_bits""".split()
+    category_penalty leaf outputs gradient_bits category_search""".split()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -34,10 +41,10 @@ class Boosting(Model):
     split_method: Any = "hist"
     max_depth: Any = 6
     criterion: Any = "newton"
-    min_child_weight: float = 1e-3
-    reg_lambda: float = 1.0
+    min_child_weight: float | str = "auto"
+    reg_lambda: float | str = "auto"
     reg_alpha: float = 0.0
-    category_smoothing: float = 10.0
+    category_smoothing: float | str = "auto"
     category_penalty: float = 0.0
     subsample: float = 1.0
     sampler: Any = None
@@ -51,6 +58,7 @@ class Boosting(Model):
     interaction_constraints: Any = None
     softmax_hessian: str = "diagonal"
     base_score: Any = None
+    calibration: str | None = "auto"
     early_stopping_rounds: int | None = None
     validation_fraction: float | None = None
     callbacks: Any = None
@@ -60,13 +68,19 @@ class Boosting(Model):
 
     def _config(self) -> Config:
         config = super()._config()
-        unused = fields(self) if self.base_learner == "linear" else ()
-        if changed := [
-            f.name
-            for f in unused
-            if f.name in FOR_TREES and not np.array_equal(getattr(self, f.name), f.default)  # type: ignore
-        ]:
-            raise ValueError(f"base_learner='linear' has no use for {', '.join(changed)}")
+        if self.base_learner == "linear":
+            changed = [
+                f.name
+                for f in fields(self)
+                if f.name in FOR_TREES
+                and not np.array_equal(getattr(self, f.name), f.default)  # type: ignore[arg-type]
+                and not np.array_equal(getattr(self, f.name), Config.AMOUNTS_OF_H.get(f.name, ()))
+            ]
+            if changed:
+                raise ValueError(
+                    f"base_learner='linear' has no use for {', '.join(changed)}, nor for any "
+                    "other parameters of trees"
+                )
         return config
 
     @property
@@ -81,11 +95,23 @@ class Boosting(Model):
         return float(base[0]) if len(base) == 1 else base.copy()
 
     @property
+    def calibration_(self) -> pd.DataFrame:
+        """For each raw score, the `scale` and the `shift` that correct the sum of the rounds."""
+        calibration = self._fitted.calibration
+        if calibration is None:
+            raise AttributeError("calibration_ needs a 'normal' or quantile model that has one")
+        columns = {"scale": calibration[SCALE], "shift": calibration[SHIFT]}
+        return pd.DataFrame(columns).rename_axis("score")
+
+    @property
     def _linear(self) -> np.ndarray:
         linear = self._fitted.linear
         if linear is None:
             raise AttributeError("coef_ and intercept_ need base_learner='linear'")
         linear[:, -1] += self._ensemble.base
+        if (calibration := self._ensemble.calibration) is not None:
+            linear *= calibration[SCALE, :, None]
+            linear[:, -1] += calibration[SHIFT]
         return linear if self._ensemble.classes is not None or len(linear) > 1 else linear[0]
 
     @property
@@ -110,16 +136,50 @@ class Boosting(Model):
 class BoostingRegressor(Regressor, Boosting):
     """Gradient-boosted trees for numbers."""
 
-    def predict_distribution(self, X: Any, offset: Any = None) -> Any:
-        """Each row's distribution, as a frozen `scipy.stats` one, for `objective="normal"`."""
+    @property
+    def _trained_objective(self) -> Objective | Unsaved:
+        """The loss that the rounds were trained on, whatever has been set since."""
         setup = self._fitted.rounds[-1].setup if self._fitted.rounds else None
         trained = setup.params["objective"] if setup else self.objective
         trained = self.objective if isinstance(trained, Unsaved) else trained
+        if isinstance(trained, str):
+            return losses.FOR_NUMBERS[losses.ALIASES.get(trained, trained)]()
+        return trained
+
+    def predict_distribution(self, X: Any, offset: Any = None) -> Any:
+        """Each row's distribution, as a frozen `scipy.stats` one, for `objective="normal"`."""
+        trained = self._trained_objective
         if isinstance(trained, Unsaved):
             raise ValueError(f"predict_distribution needs the objective {trained!r}")
-        if isinstance(trained, str):
-            trained = losses.FOR_NUMBERS[losses.ALIASES.get(trained, trained)]()
         return trained.distribution(self.raw_score(X, offset))
+
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        side: Mapping[str, ArrayLike] | pd.DataFrame | None = None,
+    ) -> float:
+        """R²; for quantiles, the D² of the pinball loss; and for Cox's loss, the concordance.
+
+        The concordance needs the column `event`, in `side` or in a `Dataset`.
+        """
+        trained = self._trained_objective
+        if not isinstance(trained, Quantile | Cox):
+            return super().score(X, y, sample_weight, offset)
+        self._require_offset(X, offset)
+        data = self._reader.read(Given(X, y, sample_weight, side=side), self._fitted, False)
+        weights = data.weights if len(data.weights) else np.ones(data.n_rows)
+        if isinstance(trained, Quantile):
+            return trained._explained(data.y, self.predict(X, offset), weights)
+        if "event" not in data.side:
+            raise ValueError(
+                "the score of objective='cox' is the concordance, which needs side={'event': ...}. "
+                "In a search or a cross-validation, pass gbt.Dataset(X, y, side=...) as X"
+            )
+        trained.check_targets(by_row(data.y), data.side["event"])
+        return concordance(data.y[0], data.side["event"], self.raw_score(X, offset), weights)
 
 
 @documented
@@ -158,10 +218,17 @@ class BoostingRanker(PredictsNumbers, Boosting):
         return self._start(Given(X, y, sample_weight, qid, offset, side), eval_set, stays_open=True)
 
     def score(
-        self, X: Any, y: Any = None, qid: Any = None, k: int = 10, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        qid: Any = None,
+        k: int = 10,
+        offset: Any = None,
+        sample_weight: ArrayLike | None = None,
     ) -> float:
-        """The mean NDCG@k over the queries."""
-        data = self._reader.read(Given(X, y, None, qid), self._fitted)
+        """The mean NDCG@k over the queries. Each weighs the mean of its rows' weights."""
+        self._require_offset(X, offset)
+        data = self._reader.read(Given(X, y, sample_weight, qid), self._fitted)
         return Queries(data).ndcg(self.predict(X, offset), k)
 
     def __sklearn_tags__(self) -> Any:

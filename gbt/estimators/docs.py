@@ -33,12 +33,18 @@ PARAMETERS = {
     "On statistics of your own: a `Criterion`.",
     "min_split_gain": "γ, the price of a leaf: a split must gain more.",
     "min_samples_leaf": "The fewest drawn rows in a leaf, whatever their weights.",
-    "min_child_weight": "The least H in a leaf.",
+    "min_child_weight": "The least H in a leaf. In gradient boosting, 'auto' is 0.001 times the "
+    "default λ.",
     "min_weight_fraction_leaf": "The least H in a leaf, as a share of the total sample weight.",
-    "reg_lambda": "λ, the L2 penalty on leaf weights or coefficients.",
+    "reg_lambda": "λ, the L2 penalty on leaf weights or coefficients. In gradient boosting, "
+    "'auto' is 1, or less in proportion where the weights or the loss's h are small.",
     "reg_alpha": "α, the L1 penalty on leaf weights or coefficients.",
     "category_smoothing": "When categories are ordered, each is pulled towards the node's G/H as "
-    "if by this much more H.",
+    "if by this much more H. In gradient boosting, 'auto' is 10 times the default λ.",
+    "category_search": "'sets' orders a node's categories by its own G/H. 'means' orders them "
+    "once, by cross-fitted mean residuals. 'auto' takes the means where categories are rare.",
+    "calibration": "'auto' corrects 'normal' and quantile models by three held-out folds, so that "
+    "their intervals hold on new rows. None leaves them as trained.",
     "subsample": "The share of rows that each round draws, uniformly and without replacement.",
     "sampler": "'goss', 'mvs', or a `GOSS`, `MVS` or `Sampler`; in place of `subsample`.",
     "colsample_bytree": "The share of columns that a tree draws.",

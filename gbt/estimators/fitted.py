@@ -12,7 +12,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
 
 from gbt.core.display import as_html, as_text
-from gbt.core.notices import warn
+from gbt.core.notices import is_called_from, warn
+from gbt.core.part import check_choice
 from gbt.data.dataset import Data
 from gbt.data.given import Dataset, Given, table_of
 from gbt.data.table import copied, count_values
@@ -52,6 +53,8 @@ class FittedModel:
             offset = Given(X, offset=offset).opened().offset
         if offset is None:
             if self._ensemble.has_offset and warns:
+                if is_called_from("sklearn.metrics._scorer"):
+                    self._require_offset(X, offset)
                 warn(
                     "this model was trained with an offset, and predicts without: "
                     "pass offset=, or 0"
@@ -62,6 +65,15 @@ class FittedModel:
         if np.isscalar(offset):
             offset = np.full((table.n_rows, len(self._ensemble.base)), offset)
         return read_offset(offset, table.n_rows)
+
+    def _require_offset(self, X: Any, offset: Any) -> None:
+        """A prediction without its offset has a meaning, but a score of it has none."""
+        if self._fitted.has_offset and Given(X, offset=offset).opened().offset is None:
+            raise ValueError(
+                "this model was trained with an offset, so scoring it needs one: pass offset=. "
+                "scikit-learn's scorers hand the model X alone, so give them "
+                "gbt.Dataset(X, y, offset=...) as X"
+            )
 
     def _threads(self, table: Table) -> Any:
         work = count_values(table) + table.n_rows * len(self._ensemble.rounds)
@@ -182,8 +194,16 @@ class FittedModel:
         """
         return rounds.path(self._fitted, self._table(X), row, tree)
 
-    def contributions(self, X: Any, offset: Any = None) -> np.ndarray:
-        """Exact TreeSHAP values, weighted by cover (H).
+    def contributions(self, X: Any, offset: Any = None, cover: str = "rows") -> np.ndarray:
+        """Exact TreeSHAP values.
+
+        Parameters
+        ----------
+        X : table or Dataset
+        offset : array-like, optional
+        cover : {"rows", "hessian"}, default "rows"
+            What weighs the two sides of a split. With the training rows' weight, the expected
+            score is their mean score. H gives XGBoost's figures, and is all that its models hold.
 
         Returns
         -------
@@ -191,19 +211,20 @@ class FittedModel:
             The last column is the expected score and any offset, so each row sums to its raw score.
         """
         table = self._table(X)
+        check_choice("cover", cover, ["rows", "hessian"])
         with Crew(self.n_jobs, 128 * table.n_rows).at_work():
-            found = contributions.tree_shap_values(self._ensemble, table)
+            found = contributions.tree_shap_values(self._ensemble, table, cover == "hessian")
         if (offset := self._offset(X, offset, table, warns=False)) is not None:
             check_offset(offset, found.shape[1])
             found[:, :, -1] += offset.T
         return found[:, 0] if found.shape[1] == 1 else found
 
-    def shap_explanation(self, X: Any, offset: Any = None) -> Any:
+    def shap_explanation(self, X: Any, offset: Any = None, cover: str = "rows") -> Any:
         """`contributions` as a `shap.Explanation`, for shap's own plots. It needs shap installed.
 
         With several classes or scores, pick one as shap does: `explanation[:, :, 0]`.
         """
-        found = self.contributions(X, offset)
+        found = self.contributions(X, offset, cover)
         return contributions.as_explanation(self._fitted, self._table(X), found)
 
     def explain_split(
@@ -303,6 +324,7 @@ class PredictsNumbers(FittedModel):
 class Regressor(RegressorMixin, PredictsNumbers):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
         """R², the share of y's variance that the predictions explain."""
+        self._require_offset(X, offset)
         given, found = Given(X, y, sample_weight).opened(), self.predict(X, offset)
         return float(r2_score(given.y, found, sample_weight=given.sample_weight))
 
@@ -310,6 +332,7 @@ class Regressor(RegressorMixin, PredictsNumbers):
 class Classifier(ClassifierMixin, FittedModel):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> float:
         """The accuracy."""
+        self._require_offset(X, offset)
         given, found = Given(X, y, sample_weight).opened(), self.predict(X, offset)
         return float(accuracy_score(given.y, found, sample_weight=given.sample_weight))
 

@@ -1,17 +1,22 @@
 """Write the round loop yourself: grow single trees, and make a model of them."""
 
+import math
 import uuid
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from gbt.boosters import units
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.rehearsal import seconds_as_python
+from gbt.boosters.searched import SearchedTable
 from gbt.core.part import Part, check_number
-from gbt.data import targets
+from gbt.data import columns, targets
+from gbt.data.category_means import columns_for_means
 from gbt.data.given import Dataset, Given
 from gbt.estimators.boosting import FOR_TREES, BoostingClassifier, BoostingRegressor
 from gbt.estimators.peer_names import refuse_unknown
@@ -22,23 +27,45 @@ from gbt.objectives import links, losses
 
 OF_A_TREE = {*FOR_TREES, *"reg_lambda reg_alpha colsample_bytree subsample sampler".split()}
 OF_A_TREE = OF_A_TREE - {"dropout", "outputs"} | {"missing", "categorical_features", "n_jobs"}
+RARE_PENALTY = 1.5  # the `category_penalty` where some categories are rare
+TINY_H = 1e-3
 
 
-def _prepare(data: Dataset, params: dict[str, Any]) -> tuple[Recipe, Crew]:
+def _numbers_of(y: np.ndarray, n_rows: int) -> np.ndarray:
+    """y as plug-ins get it from `fit`: numbers as they are, and labels as their classes' places."""
+    if targets.is_table(y) or columns.kind_of(pd.Series(y.ravel()), "y") != columns.CATEGORY:
+        return y
+    labels = targets.read_vector(y, "y", n_rows)
+    return targets.encode_labels(labels, np.unique(labels))
+
+
+def _prepare(data: Dataset, params: dict[str, Any], h_unit: float) -> tuple[Recipe, Crew]:
     refuse_unknown("grow_tree", params, OF_A_TREE, TypeError)
     config = BoostingRegressor(**params, outputs="shared", n_estimators=1)._config()
     if config.auto:
         raise ValueError("grow_tree cannot tune max_depth='auto'")
-    given, y = data._given, data.y
-    is_number = y is not None and y.dtype.kind in "biuf"
+    if config.category_search == "means":
+        raise ValueError("grow_tree cannot be combined with category_search='means'")
     schema, shelf = config.reader.reading(data)
     with Crew(config.n_jobs, len(data)).at_work():
-        given = given._replace(y=y if is_number else np.zeros(len(data)), qid=None)
+        y = np.zeros(len(data)) if data.y is None else _numbers_of(data.y, len(data))
+        given = data._given._replace(y=y, qid=None)
         rows = config.reader.read_share(given, data._table(schema, "grow_tree", True), schema, None)
         rows.note_gaps()
-    rows.shelf = shelf
-    crew = Crew(config.n_jobs, rows.n_values, seconds_as_python(config, rows))
-    return Recipe(config, rows, 0, config.settings(rows)), crew
+        rows.shelf, rows.has_targets = shelf, data.y is not None
+        # The caller scores its rows by `predict`, so they cannot have means of their own.
+        if columns_for_means(rows, config.category_search) and "category_penalty" not in params:
+            config = replace(config, category_penalty=RARE_PENALTY)
+        recipe = Recipe(config, SearchedTable(rows, rows), 0)
+        recipe.settings = units.in_unit(recipe.settings, config, units.weight_unit(rows) * h_unit)
+    return recipe, Crew(config.n_jobs, rows.n_values, seconds_as_python(config, rows))
+
+
+def _hessian_unit(h: np.ndarray) -> float:
+    """1, unless even the largest h is tiny. A power of two, so that few calls differ in it."""
+    if not 0 < h.max() < TINY_H:
+        return 1.0
+    return 2.0 ** round(math.log2(h.mean()))
 
 
 def _as_scores(values: Any, name: str, n_rows: int) -> np.ndarray:
@@ -70,15 +97,16 @@ def grow_tree(
     """
     data = data if isinstance(data, Dataset) else Dataset(data)
     check_number("round", round, 0, whole=True)
-    # A user's code may have been edited since the last call, so only plain settings are kept.
-    plain = all(isinstance(value, str | int | float | None) for value in params.values())
-    make = partial(_prepare, data, params)
-    recipe, crew = data._growers.fetch(repr(sorted(params.items())), make) if plain else make()
     g = _as_scores(g, "g", len(data))
     h = np.full(g.shape, float(h)) if np.ndim(h) == 0 else _as_scores(h, "h", len(data))
     if len(h) not in (1, len(g)) or h.min() < 0:
         raise ValueError("h must have the shape of g, and must not be negative")
     h = h if len(h) == len(g) else np.repeat(h, len(g), axis=0)
+    # A user's code may have been edited since the last call, so only plain settings are kept.
+    plain = all(isinstance(value, str | int | float | None) for value in params.values())
+    h_unit = _hessian_unit(h)
+    make, key = partial(_prepare, data, params, h_unit), repr((sorted(params.items()), h_unit))
+    recipe, crew = data._growers.fetch(key, make) if plain else make()
     recipe.seed, data._newest = draw_seed(random_state), None
     with crew.at_work():
         now = recipe.now(round, g, h, np.broadcast_to(np.nan, g.shape))
@@ -167,6 +195,6 @@ def from_trees(
             )
         for done, score in zip(rounds, ensemble.staged(rows.table, rows.offset)):
             if loss.has_loss and data.y is not None:
-                done.metrics[f"train_{loss.metric}"] = loss.at(score, slopes=False) or 0.0
+                done.metrics[f"train_{loss.metric}"] = loss.of_predictions(score, ensemble.link)
     model._ensemble = ensemble
     return model

@@ -6,7 +6,11 @@ from difflib import get_close_matches
 _NAMES = {
     "max_leaves": "num_leaves max_leaf_nodes num_leaf",
     "learning_rate": "eta shrinkage_rate",
-    "min_split_gain": "gamma min_split_loss min_gain_to_split min_impurity_decrease",
+    "min_split_gain, at half the value": "gamma min_split_loss min_gain_to_split",
+    "min_split_gain, at this value times the total sample weight (and halved, for a regressor)": (
+        "min_impurity_decrease"
+    ),
+    "min_child_weight, at this value times the total H": "min_weight_fraction_leaf",
     "split_method": "tree_method updater splitter",
     "split_method=Hist(max_bins=...)": "max_bin max_bins",
     "split_method=Approx(eps=...)": "sketch_eps",
@@ -15,7 +19,7 @@ _NAMES = {
     "reg_lambda": "lambda lambda_l2 l2_regularization l2_leaf_reg",
     "reg_alpha": "alpha lambda_l1",
     "min_samples_leaf": "min_child_samples min_data_in_leaf min_data",
-    "min_child_weight": "min_sum_hessian_in_leaf min_weight_fraction_leaf",
+    "min_child_weight": "min_sum_hessian_in_leaf",
     "subsample": "bagging_fraction bagging_freq subsample_freq",
     "colsample_bytree": "feature_fraction",
     "colsample_bynode": "feature_fraction_bynode max_features",
@@ -39,18 +43,20 @@ _NAMES = {
     "missing=0": "zero_as_missing",
     "max_depth": "depth",
     "reg_lambda to shorten steps (a log link caps them)": "max_delta_step poisson_max_delta_step",
-    "category_penalty or category_smoothing, which come nearest": "cat_l2 min_data_per_group "
-    "max_cat_threshold max_cat_to_onehot",
+    "category_search, category_penalty or category_smoothing, which come nearest": (
+        "cat_l2 min_data_per_group max_cat_threshold max_cat_to_onehot"
+    ),
     "n_jobs": "nthread num_threads thread_count",
     "random_state": "seed random_seed",
     "verbose": "verbosity silent",
 }
+MISSPELT = 0.8  # A name must be this like a known one to be taken for a misspelling of it.
 OURS = {theirs: ours for ours, names in _NAMES.items() for theirs in names.split()}
 
 
 def refuse_unknown(owner: str, given: Iterable[str], known: Collection[str], error: type) -> None:
     for name in given:
         if name not in known:
-            hints = [OURS[name]] if name in OURS else get_close_matches(name, known, 1)
+            hints = [OURS[name]] if name in OURS else get_close_matches(name, known, 1, MISSPELT)
             advice = "".join(f": in gbt, use {hint}" for hint in hints if hint != name)
             raise error(f"Invalid parameter {name!r} for {owner}{advice}")

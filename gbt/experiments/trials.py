@@ -50,8 +50,14 @@ def paired_interval(differences: np.ndarray, splits: list[Split]) -> tuple[float
     """The mean, and its 95% interval by the corrected resampled t (Nadeau and Bengio, 2003).
 
     Training sets overlap, so J differences are not independent: the variance of their mean is
-    taken as s² (1/J + held rows / training rows).
+    taken as s² (1/J + held rows / training rows). A split that is repeated with other seeds tells
+    nothing more about new rows, so it counts once, with its mean.
     """
+    repeats: dict[tuple[bytes, bytes], list[float]] = {}
+    for difference, split in zip(differences.tolist(), splits):
+        rows = np.sort(split.train).tobytes(), np.sort(split.held).tobytes()
+        repeats.setdefault(rows, []).append(difference)
+    differences = np.array([np.mean(found) for found in repeats.values()])
     mean, count = float(differences.mean()), len(differences)
     if count < 2:
         return mean, np.nan, np.nan

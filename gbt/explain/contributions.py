@@ -9,8 +9,9 @@ from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import team
 from gbt.kernels.score.predict import TILE
 from gbt.kernels.score.shap import tree_shap
-from gbt.model.ensemble import MEDIAN, Ensemble, check_linear_input
+from gbt.model.ensemble import MEDIAN, SCALE, SHIFT, Ensemble, check_linear_input
 from gbt.model.predictor import Predictor
+from gbt.model.tree import Tree
 
 
 def _quadrature(most: int) -> np.ndarray:
@@ -37,8 +38,23 @@ def _shares(predictor: Predictor, cover: np.ndarray) -> tuple[np.ndarray, np.nda
     return parents, shares, reach
 
 
-def tree_shap_values(ensemble: Ensemble, table: Table) -> np.ndarray:
+def _cover(tree: Tree, by_hessian: bool) -> np.ndarray:
+    """What weighs each node. A tree from XGBoost has no count of rows."""
+    if by_hessian or not tree.nodes["n"][0]:
+        return tree.nodes["H"]
+    return tree.nodes["n"] if tree._shares is None else tree._shares
+
+
+def tree_shap_values(ensemble: Ensemble, table: Table, by_hessian: bool) -> np.ndarray:
     """[row, output, feature + 1]; the last column is the expected score."""
+    found = _of_the_rounds(ensemble, table, by_hessian)
+    if ensemble.calibration is not None:
+        found *= ensemble.calibration[SCALE, :, None]
+        found[:, :, -1] += ensemble.calibration[SHIFT]
+    return found
+
+
+def _of_the_rounds(ensemble: Ensemble, table: Table, by_hessian: bool) -> np.ndarray:
     if ensemble.combine == MEDIAN:
         raise ValueError(
             "AdaBoost.R2 predicts a median, not a sum of trees, so TreeSHAP does not apply"
@@ -46,10 +62,15 @@ def tree_shap_values(ensemble: Ensemble, table: Table) -> np.ndarray:
     n_outputs, n_features, linear = len(ensemble.base), len(table.absent), ensemble.linear
     out = np.zeros((table.n_rows, n_outputs, n_features + 1))
     out[:, :, -1] = ensemble.base
-    if linear is not None:  # measured from a row of zeros
+    if linear is not None:
         check_linear_input(table, ensemble.schema)
         matrix = as_matrix(table).toarray() if is_sparse(table) else as_matrix(table)
-        return out + np.column_stack([matrix, np.ones(len(out))])[:, None] * linear
+        means = ensemble.extras.get("column_means")
+        if by_hessian or means is None:  # XGBoost measures from a row of zeros.
+            means = np.zeros(n_features)
+        out[:, :, :-1] = (matrix - means)[:, None] * linear[:, :-1]
+        out[:, :, -1] += linear[:, -1] + linear[:, :-1] @ means
+        return out
     if not ensemble.rounds:
         return out
     predictor, tasks = ensemble.predictor, team.size
@@ -58,7 +79,7 @@ def tree_shap_values(ensemble: Ensemble, table: Table) -> np.ndarray:
         raise ValueError("TreeSHAP needs constant leaves, so it does not apply to LinearLeaves")
     sizes, weights = np.diff(forest.roots), ensemble.tree_weights
     values = forest.values * np.repeat(weights, sizes)[:, None]
-    cover = nodes["n" if ensemble.schema.origin == "lightgbm" else "H"].astype(float)
+    cover = np.concatenate([_cover(tree, by_hessian) for tree in ensemble.trees], dtype=float)
     parents, shares, reach = _shares(predictor, cover)
     means = np.add.reduceat(values * (reach * (nodes["left"] < 0))[:, None], forest.roots[:-1])
     for j, own in enumerate(means.T):

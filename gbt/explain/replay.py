@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gbt.boosters.config import Owner
+from gbt.boosters.config import Config, Owner
+from gbt.boosters.rare_categories import searched_table
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.run import recipe_of
+from gbt.boosters.recipes import recipe_of
+from gbt.boosters.searched import SearchedTable
 from gbt.boosters.start import training_rows
-from gbt.core.part import Part, Unsaved, check_number
+from gbt.core.part import Part, check_number
 from gbt.data.dataset import Data
 from gbt.data.given import Given, Shelf
 from gbt.data.table import dense_columns
@@ -51,6 +53,7 @@ class Replay:
                 "this model came from from_trees, and gbt can only replay its own training"
             )
         self.data: Data | None = None
+        self.tables: dict[str, SearchedTable] = {}  # by `category_search`
 
     def threads(self) -> Any:
         size = self.rows.n_values if isinstance(self.rows, Data) else np.prod(np.shape(self.rows.X))
@@ -59,8 +62,7 @@ class Replay:
     def recipe(self, index: int) -> Recipe:
         """The training state just before round `index`."""
         setup: Any = self.ensemble.rounds[index].setup
-        code = [name for name, value in setup.params.items() if isinstance(value, Unsaved)]
-        config = self.owner._configure(setup.params, **{name: self.params[name] for name in code})
+        config = Config.recorded(setup, self.owner, self.params)
         if self.data is None:
             try:
                 if not isinstance(self.rows, Data):
@@ -72,8 +74,12 @@ class Replay:
                 self.data = replace(self.data, shelf=Shelf())
         if self.data.fingerprint != setup.fingerprint:
             raise ValueError(OTHER_DATA)
-        settings = replace(config.settings(self.data), counted=True)
-        recipe = recipe_of(config)(config, self.data, setup.seed, settings)
+        if config.category_search not in self.tables:
+            table = searched_table(config, self.data)
+            table.data.shelf = table.data.shelf if table.orders is None else Shelf()
+            self.tables[config.category_search] = table
+        recipe = recipe_of(config)(config, self.tables[config.category_search], setup.seed)
+        recipe.settings = replace(recipe.settings, counted=True)
         recipe.restore(self.ensemble, self.ensemble.rounds[:index])
         return recipe
 
@@ -85,7 +91,11 @@ class Replay:
 
 
 class GrownTree:
-    """One tree, grown again, with the state that the splitter was left in."""
+    """One tree, grown again, with the state that the splitter was left in.
+
+    `tree` is the model's. Traces, layouts and `values` number the columns as `searched` does, and
+    so does `as_grown`. The two differ where categories are rare: see `SearchedTable`.
+    """
 
     def __init__(self, replay: Replay, index: int) -> None:
         self.replay, self.index, self.tree = replay, index, replay.ensemble.trees[index]
@@ -98,8 +108,9 @@ class GrownTree:
             self.problem = self.problems[output]
             self.grower = self.recipe.grower
             again, self.settings = self.grower.grow(self.problem).nodes, self.grower.settings
+        self.searched, self.as_grown = self.recipe.table.data, self.recipe.table.as_grown(self.tree)
         if not all(
-            np.array_equal(again[name], self.tree.nodes[name], equal_nan=True)
+            np.array_equal(again[name], self.as_grown.nodes[name], equal_nan=True)
             for name in ("feature", "threshold", "gain")
         ):
             raise ValueError(f"tree {index} did not grow the same way again. {self._cause()}")
@@ -121,6 +132,12 @@ class GrownTree:
             "be replayed on one machine"
         )
 
+    @property
+    def origins(self) -> np.ndarray:
+        """For each searched column, the user's column that it comes from."""
+        origins = self.settings.origins
+        return np.arange(self.searched.n_features) if origins is None else origins
+
     def rows(self, node: int) -> np.ndarray:
         return np.sort(self.order[slice(*self.spans[node])])
 
@@ -137,7 +154,7 @@ class GrownTree:
         if repr(method) not in self.rivals:
             plain: Any = {"growth": "depthwise", "gain_noise": 0.0, "category_penalty": 0.0}
             config = self.recipe.config
-            source = source_for(self.recipe.data, method, config.bundling, 0.0)
+            source = source_for(self.searched, method, config.bundling, 0.0)
             grower = Grower(source, replace(self.settings, **plain))
             self.rivals[repr(method)] = grower.start(self.problem, 0)
         return self.rivals[repr(method)]
@@ -178,4 +195,4 @@ class GrownTree:
 
     def values(self, f: int, rows: np.ndarray) -> np.ndarray:
         """One column's values in some rows."""
-        return dense_columns(self.recipe.data.table, [f])[rows, 0]
+        return dense_columns(self.searched.table, [f])[rows, 0]

@@ -95,7 +95,8 @@ class RoundExplanation:
     def columns(self, output: int = 0) -> list[Any]:
         """The columns that the tree of one class drew. Its nodes may draw fewer."""
         labels = self._replay.ensemble.schema.labels
-        return [labels[f] for f in np.flatnonzero(self._tree(output).grower.draws.of_tree[0])]
+        drawn = self._tree(output).grower.draws.of_tree[0, : len(labels)]
+        return [labels[f] for f in np.flatnonzero(drawn)]
 
     def thresholds(self, feature: Any, output: int = 0) -> np.ndarray:
         """A numeric column's bin edges or proposed candidates; the root's, where nodes differ."""
@@ -105,7 +106,7 @@ class RoundExplanation:
             raise ValueError(f"column {feature!r} holds categories, so it has no thresholds")
         edges = layout.values_of(f)
         if layout.exact:
-            edges = np.unique(grown.trace(0, np.arange(len(schema.kinds)) == f)[1])
+            edges = np.unique(grown.trace(0, np.arange(grown.searched.n_features) == f)[1])
         return edges[edges < np.inf]
 
     def plot_thresholds(self, feature: Any, output: int = 0, ax: Any = None) -> Any:

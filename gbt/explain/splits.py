@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.core.display import Step, steps_as_html, steps_as_text
+from gbt.data.category_means import FOLDS
 from gbt.data.targets import read_only
 from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree, place
@@ -48,12 +49,13 @@ class SplitExplanation:
     """
 
     def __init__(self, grown: GrownTree, node: int) -> None:
-        self._grown, self._schema = grown, grown.recipe.data.schema
+        self._grown, self._schema = grown, grown.searched.schema
+        self._labels = grown.recipe.data.schema.labels
         self.tree, self.node = grown.index, place("node", node, len(grown.tree.nodes))
-        self._record = grown.tree.nodes[self.node]
+        self._record = grown.as_grown.nodes[self.node]
         self._drawn, self._allowed = grown.columns(self.node)
         self.rows = read_only(grown.rows(self.node).astype(np.int64))
-        self.columns = [self._schema.labels[f] for f in np.flatnonzero(self._drawn)]
+        self.columns = [self._labels[f] for f in np.unique(grown.origins[self._drawn])]
         self._is_chosen = self._searched[2]
         self._reason_names, self._reason_codes = self._reasons(self._is_chosen)
         self.stopped = self._stopped()
@@ -80,7 +82,8 @@ class SplitExplanation:
 
         It has `feature`, `threshold`, `missing_goes`, `G_left`, `H_left`, `G_right`, `H_right`,
         `n_left`, `gain` (net of γ), `chosen`, and the `reason` that it lost. For categories,
-        `category` is the one that the candidate adds to the left side.
+        `category` is the one that the candidate adds to the left side. For rare categories,
+        `order` names the cross-fitted mean that the threshold is on.
         """
         return self._some(slice(None))
 
@@ -103,7 +106,13 @@ class SplitExplanation:
             found["category"] = added = np.full(len(cuts), None)
             for f, known in self._schema.categories.items():
                 added[found["feature"] == f] = known[cuts[found["feature"] == f]]
-        found["feature"] = pd.Index(self._schema.labels, tupleize_cols=False)[found["feature"]]
+        if self._grown.searched.mean_columns:
+            orders = np.full(len(self._drawn), None)
+            for f in self._grown.searched.mean_columns:
+                orders[f] = self._schema.title(f)
+            found["order"] = orders[found["feature"]]
+            found["feature"] = self._grown.origins[found["feature"]]
+        found["feature"] = pd.Index(self._labels, tupleize_cols=False)[found["feature"]]
         left = columns.pop("missing_left")
         left = np.where(left < 0, columns["h"] >= total[H] - columns["h"], left)
         found["missing_goes"] = pd.Index(["right", "left"]).take(left)
@@ -118,7 +127,9 @@ class SplitExplanation:
         record, chosen = self._record, np.zeros(len(trace), bool)
         for child in range(record["left"], record["left"] + 2) if record["left"] >= 0 else ():
             sums = self._grown.growth.sums[child]
-            same = (trace["feature"] == record["feature"]) & (trace["gain"] == record["gain"])
+            same = trace["feature"] == record["feature"]
+            if not self._is_at_no_gain:  # Such a split is stored with 0, and not with its rounding.
+                same &= trace["gain"] == record["gain"]
             same &= (
                 (trace["g"] == sums[G]) & (trace["h"] == sums[H]) & (trace["count"] == sums[COUNT])
             )
@@ -128,6 +139,10 @@ class SplitExplanation:
                 chosen[same.argmax()] = True
                 break
         return chosen
+
+    @property
+    def _is_at_no_gain(self) -> bool:
+        return bool(self._grown.settings.splits_at_no_gain and self._record["gain"] == 0)
 
     @property
     def _limit(self) -> str | None:
@@ -157,7 +172,7 @@ class SplitExplanation:
         }
         if self._grown.settings.category_penalty and self._limit in (None, "noise"):
             name = "noise or category penalty" if self._limit else "category penalty"
-            tests[name] = self._grown.recipe.data.categorical[trace["feature"]]
+            tests[name] = self._grown.searched.categorical[trace["feature"]]
         # With no limit in the way, a gain that is left is one that rounding can explain.
         *codes, otherwise = np.arange(len(tests) + 1, dtype=np.int8)
         return [*tests, self._limit or "below γ"], np.select([*tests.values()], codes, otherwise)
@@ -178,7 +193,8 @@ class SplitExplanation:
 
     def _feature(self, feature: Any) -> int:
         if feature is not None:
-            return self._schema.position(feature)
+            f, split_on = self._grown.recipe.data.schema.position(feature), self._record["feature"]
+            return int(split_on) if split_on >= 0 and self._grown.origins[split_on] == f else f
         if self._record["left"] >= 0:
             return int(self._record["feature"])
         return int(self._trace["feature"][self._trace["gain"].argmax()]) if len(self._trace) else 0
@@ -253,7 +269,37 @@ class SplitExplanation:
         if (self._trace["missing_left"][best] < 0).all():
             table = table.drop(columns="missing_goes")
         with self._grown.replay.threads():
-            return self._headline, derivation(self._grown, self.node), table
+            features = self._trace["feature"][best].tolist()
+            table["threshold"] = list(map(self._threshold_text, features, table["threshold"]))
+            steps = self._search_steps() + derivation(self._grown, self.node)
+        return self._headline, steps, table
+
+    def _threshold_text(self, f: int, threshold: float) -> str:
+        """A candidate's threshold, by the rule of `Tree.threshold_text`."""
+        if not np.isfinite(threshold):
+            return "" if np.isnan(threshold) else str(threshold)
+        values = self._grown.values(f, self._grown.searched.rows)
+        low = values.max(where=values <= threshold, initial=-np.inf)
+        high = values.min(where=values > threshold, initial=np.inf)
+        return self._schema.threshold_words(f, threshold, low, high)
+
+    def _search_steps(self) -> list[Step]:
+        """What was unusual about the search: rare categories, or a split at no gain."""
+        grown, steps, f = self._grown, [], int(self._record["feature"])
+        if rare := np.unique(grown.origins[list(grown.searched.mean_columns)]).tolist():
+            names = ", ".join(map(grown.recipe.data.schema.title, rare))
+            text = (
+                f"{names}: searched in the order of each category's mean residual, not over sets. "
+                f"The means are cross-fitted: a training row's is from the other {FOLDS - 1} folds"
+            )
+            steps.append(("rare categories", text))
+        if f in grown.searched.mean_columns and self._record["threshold"] < np.inf:
+            cut = self._threshold_text(f, float(self._record["threshold"]))
+            steps.append(("the set", f"the categories with {self._schema.title(f)} ≤ {cut}"))
+        if self._is_at_no_gain:
+            text = "no candidate gains, but the rows differ in y and γ is 0, so it splits anyway"
+            steps.append(("no gain", text))
+        return steps
 
     def __str__(self) -> str:
         return steps_as_text(*self._derivation())

@@ -8,7 +8,6 @@ from gbt.core.comm import Comm
 from gbt.data.bins import Binned
 from gbt.data.dataset import Data
 from gbt.data.layout import cell_counts, ragged_range
-from gbt.data.presort import Presorted
 from gbt.growth.histogram import NEVER, HistogramSplitter, merge_columns
 from gbt.growth.settings import Settings
 from gbt.growth.sorted import SortedSplitter
@@ -134,8 +133,6 @@ class Voting(DataParallel):
 
 def shared_splitter(strategy: str, comm: Comm, top_k: int, columns: Any, *args: Any) -> Splitter:
     """With its first three arguments given, this is a `MakeSplitter`."""
-    by_feature = (
-        FeatureParallelSorted if isinstance(columns, Presorted) else FeatureParallelHistogram
-    )
+    by_feature = FeatureParallelHistogram if isinstance(columns, Binned) else FeatureParallelSorted
     kind: Any = {"data": DataParallel, "voting": Voting, "feature": by_feature}[strategy]
     return kind(*args, comm, top_k)

@@ -26,9 +26,12 @@ class ColumnDraws:
             return allowed
         if scope not in self.keys:
             self.keys[scope] = keys.key(self.key, scope)
+        origins = self.settings.origins
+        if origins is not None:  # All the orders of one column's categories are drawn together.
+            allowed = allowed[:, : origins.max() + 1]
         drawn = allowed.repeat(len(items) // len(allowed), axis=0)
         draw_columns.unchecked(self.keys[scope], np.asarray(items, np.int64), float(rate), drawn)
-        return drawn
+        return drawn if origins is None else drawn.take(origins, axis=1)
 
     def of_children(self, parents: np.ndarray, first: int, depth: int) -> np.ndarray:
         """A row for each new node, or one for all if they are the same."""
@@ -50,7 +53,8 @@ class ColumnDraws:
         if groups is None or node < 0:
             return self.splitter.all_columns[0]
         used = self.used[node] = self.used[growth.nodes["parent"][node]].copy()
-        used[growth.splits["feature"][node]] = True
+        feature, origins = growth.splits["feature"][node], self.settings.origins
+        used[feature if origins is None else origins == origins[feature]] = True
         return used | groups[groups[:, used].all(axis=1)].any(axis=0)
 
     def redraw(self, first: int, count: int) -> None:
@@ -58,7 +62,7 @@ class ColumnDraws:
 
         Otherwise the many constant columns of discrete data would end its trees early.
         """
-        for node in self.splitter.worth_searching_again(first, count).tolist():
+        for node in self.splitter.worth_searching_again(np.arange(first, first + count)).tolist():
             rate = self.settings.colsample_bynode
             while rate < 1 and self.splitter.gains[node] == -np.inf:
                 rate = min(2 * rate, 1.0)

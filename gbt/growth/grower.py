@@ -9,6 +9,7 @@ from gbt.data.dataset import Data
 from gbt.growth.draws import ColumnDraws
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes
+from gbt.growth.no_gain import split_at_no_gain
 from gbt.growth.queues import QUEUES
 from gbt.growth.settings import Problem, Settings
 from gbt.growth.sorted import SortedSplitter
@@ -49,6 +50,8 @@ class Grower:
                 splitter.step(parents, first, self.columns_for(parents, first, depth))
                 if settings.redraw:
                     self.draws.redraw(first, count)
+                if settings.splits_at_no_gain and settings.growth != "oblivious":
+                    split_at_no_gain(splitter, splitter.numbers[first : first + count])
                 queue.push(first, count, depth)
             else:
                 splitter.step(parents, first, None)
@@ -57,11 +60,16 @@ class Grower:
                 break
             leaves, depth = leaves + len(parents), queue.next_depth(depth, parents)
         self.scored, faults = splitter.tally()
+        if faults and not settings.scoring.is_users:
+            raise ValueError(
+                "a split's gain is too large for float64: divide y, the weights or the loss by a "
+                "constant"
+            )
         if faults:
             raise ValueError(
                 f"the criterion raised an error, or gave NaN or infinity, for {faults} candidates"
             )
-        tree = splitter.finish(first, rate, output)
+        tree = splitter.finish(first, rate, output, self.source.gaps)
         return self.with_true_leaves(tree, rate) if settings.gradient_bits else tree
 
     def with_true_leaves(self, tree: Tree, rate: float) -> Tree:

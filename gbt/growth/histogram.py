@@ -7,14 +7,13 @@ import numpy as np
 from gbt.core.limits import POOL_BYTES
 from gbt.data.bins import Binned
 from gbt.data.layout import cell_counts
-from gbt.growth.settings import Sample
+from gbt.growth.settings import Problem, Root, Sample
 from gbt.growth.splitter import NO_NODES, PAD, Splitter, new_rows
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.records import BUILD, NARROW_CELLS, PARTITION, SPARSE, Rows
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.search.histogram import BLOCK_COLUMNS, PACKED_ROWS, Packing, pack_stats
 from gbt.kernels.search.histogram_step import STATE, Pool, histogram_step
-from gbt.model.tree import Tree
 
 NEVER = 2**62
 SMALL_POOL = 2**22  # bytes that are not worth the time of choosing which histograms to drop
@@ -64,15 +63,15 @@ class HistogramSplitter(Splitter):
             partial=self.pool.partial if reuse else aligned((row_tasks, cells, lanes)),
             partial_of=np.empty(row_tasks, np.int64),
             identity=np.arange(widest),
-            packing=self._packing(),
+            packing=None,
         )
         self.sides = np.empty((tasks, max(widest, NARROW_CELLS) + 8 * PAD), np.uint8)
         self.lefts = np.empty((tasks, self.batch + PAD), np.int64)
         self.all_slots, self.state = np.arange(slots)[::-1].copy(), self.pool.state[0]
         self.state["rows_to_share"] = self._rows_to_share()
         self.state["rows_to_deal"] = SHARED_PARTITION if tasks > 1 else NEVER
-        other = self.bins.other
-        self.variant = other and other.wide_rows.itemsize, self.pool.packing is None
+        self.packing = self._packing()
+        self._use_packing(self.packing)
 
     def _packing(self) -> Packing | None:
         most_rows = (2**16 - 1) >> (self.settings.gradient_bits or 16)
@@ -81,10 +80,17 @@ class HistogramSplitter(Splitter):
         cells = np.zeros((self.tasks, BLOCK_COLUMNS * NARROW_CELLS + 32), np.int32)
         return Packing(np.empty(self.data.n_rows, np.int32), cells, most_rows)
 
-    def start(self, *args: Any) -> None:
-        super().start(*args)
+    def start(self, columns: Binned, problem: Problem, root: Root, category_cost: float) -> None:
+        super().start(columns, problem, root, category_cost)
+        self.has_placed_idle = False
+        if self.packing is not None:
+            self._use_packing(self.packing if root.fits_bits else None)
         if self.pool.packing is not None:
-            pack_stats.unchecked(self.stats, self.pool.packing.stats)
+            pack_stats.unchecked(self.stats, problem.sample.rows, self.pool.packing.stats)
+
+    def _use_packing(self, packing: Packing | None) -> None:
+        self.pool, other = self.pool._replace(packing=packing), self.bins.other
+        self.variant = other and other.wide_rows.itemsize, packing is None
 
     def _rows_to_share(self) -> int:
         """From how many rows on the tasks share out rows, and not columns.
@@ -131,17 +137,18 @@ class HistogramSplitter(Splitter):
             self.pool, self.sides, self.lefts, variant=(self.variant, self.search.ledger is None),
         )  # fmt: skip
 
-    def add_scores(self, tree: Tree, sample: Sample, score: np.ndarray) -> bool:
+    def place_all_rows(self, sample: Sample) -> list[Rows] | None:
         """Rows that were not drawn go through the same partitions afterwards."""
         if self.columns.lossy:  # a row that lost a conflict must still be scored by its values
-            return False
-        self.add_leaves(tree, self.rows, score)
-        if len(sample.idle):
-            if self.idle is None or len(self.idle.spans) < len(tree.nodes):
+            return None
+        if not len(sample.idle):
+            return [self.rows]
+        if not self.has_placed_idle:
+            if self.idle is None or len(self.idle.spans) < self.size:
                 self.idle = new_rows(self.data.n_rows, len(self.growth.nodes))
             copy_rows.unchecked(sample.idle, self.idle.order)
             self.idle.spans[0, 1] = len(sample.idle)
             for parents in self.batches:
                 self.run(PARTITION, parents, NO_NODES, self.all_columns, self.idle)
-            self.add_leaves(tree, self.idle, score)
-        return True
+            self.has_placed_idle = True
+        return [self.rows, self.idle]

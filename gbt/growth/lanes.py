@@ -82,12 +82,14 @@ class Lanes:
             for side in range(1 + (k < paired)):
                 lane = first + k + side * paired
                 stats[:, lane], own_lanes[lane] = pair[:, side], (totals[side], units[side])
+        fits_bits = False
         if self.settings.gradient_bits:
             self.rounding = Rounding(self.data, self.settings, problem)
             totals, units = self.rounding.fill(stats)
+            fits_bits = self.rounding.fits_bits
         else:
             totals, units = self.quantisers[output](g, h, weights, rows, stats)
-        root = Root(totals, [units[G], *[units[H]] * (width - 1)], units[2], n_h)
+        root = Root(totals, [units[G], *[units[H]] * (width - 1)], units[2], n_h, fits_bits)
         if width > COUNT:
             others = np.zeros(width, np.int64)
             others[COUNT] = len(rows)

@@ -9,9 +9,20 @@ from gbt.kernels.data.rounding import find_peaks, round_at_random, sum_leaves
 from gbt.kernels.records import G, H
 from gbt.kernels.runtime.threads import team
 
+JUDGED_ROWS = 1000
+ORDINARY_SHARE, OUTLYING = (
+    0.9,
+    5,
+)  # An outlier is over 5 times the size that 90% of rows stay below.
+MOST_BITS = 30  # of an outlier, so that neither its rounding nor a sum overflows
+
 
 class Rounding:
-    """One tree's gradients. The largest |g| becomes 2ᵇ⁻¹ - 1, and the largest h 2ᵇ - 1."""
+    """One tree's gradients. The largest |g| becomes 2ᵇ⁻¹ - 1, and the largest h 2ᵇ - 1.
+
+    A few outliers would so make the step larger than every other row's gradient. Then the step is
+    taken from the ordinary rows, and the outliers get as many more bits as they need.
+    """
 
     def __init__(self, data: Data, settings: Settings, problem: Problem) -> None:
         self.data, self.settings, self.problem = data, settings, problem
@@ -22,11 +33,29 @@ class Rounding:
         if not np.isfinite(peaks).all():
             raise ValueError("the objective gave a gradient or hessian that is not finite")
         self.peaks = peaks.clip(1e-250)
+        self.ranges = self._ordinary_ranges() if settings.spares_outliers else self.peaks
+        self.fits_bits = bool((self.ranges == self.peaks).all())
+
+    def _ordinary_ranges(self) -> np.ndarray:
+        """The largest |g| and h but for outliers, judged from evenly spaced rows."""
+        data, (g, h, weights) = self.data, self.given
+        stride = max(1, data.n_active // JUDGED_ROWS) | 1
+        judged = slice(-data.first_row % stride, None, stride)
+        sizes = np.abs([g[judged], h[judged]])
+        if len(weights):
+            sizes = (sizes * weights[judged])[:, weights[judged] > 0]
+        sizes = np.concatenate(data.comm.gather(sizes), axis=1)
+        if not sizes.size:
+            return self.peaks
+        rank = int(ORDINARY_SHARE * (sizes.shape[1] - 1))
+        ordinary = OUTLYING * np.partition(sizes, rank)[:, rank]
+        least = self.peaks * 2.0 ** (self.settings.gradient_bits - MOST_BITS)
+        return np.where(ordinary > 0, ordinary.clip(least, self.peaks), self.peaks)
 
     def fill(self, stats: np.ndarray) -> tuple[list[int], list[float]]:
         """As a `Quantiser` does. The rounding is meant, so no gain is written off as its error."""
         bits, problem = self.settings.gradient_bits, self.problem
-        units = self.peaks / [2 ** (bits - 1) - 1, 2**bits - 1]
+        units = self.ranges / [2 ** (bits - 1) - 1, 2**bits - 1]
         round_at_random(
             *self.given, problem.sample.rows, *(2.0**32 / units).tolist(),
             keys.key(problem.key, "rounding"), self.data.first_row, stats, self.parts,

@@ -5,6 +5,7 @@ import heapq
 import numpy as np
 
 from gbt.growth.draws import ColumnDraws
+from gbt.growth.no_gain import share_split_at_no_gain
 from gbt.growth.oblivious import share_split
 from gbt.growth.splitter import NO_NODES, Splitter
 
@@ -76,6 +77,8 @@ class Oblivious(Queue):
             self.draws.redrawn[node] = drawn[place % len(drawn)]
         self.splitter.search_nodes(self.waiting, drawn)
         self.level = share_split(self.splitter, leaves, drawn)
+        if self.splitter.settings.splits_at_no_gain and not len(self.level):
+            self.level = share_split_at_no_gain(self.splitter, leaves)
         self.waiting = np.array(sorted({*leaves.tolist()} - {*self.level.tolist()}), np.int64)
 
     def pop(self, room: int) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gbt.kernels.runtime.callbacks import Callback
+from gbt.kernels.runtime.callbacks import BuiltInCallback, Callback
 from gbt.kernels.runtime.threads import team
 
 
@@ -19,6 +19,10 @@ class Scoring(NamedTuple):
     shares: bool = False
     ceiling: float = 1.0
     slope: float = 0.0
+
+    @property
+    def is_users(self) -> bool:
+        return self.criterion is not None and not isinstance(self.criterion, BuiltInCallback)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +56,10 @@ class Settings(TreeOptions):
     n_classes: int  # for a tree that predicts all classes at once, and otherwise 0
     monotone: np.ndarray | None  # [feature] -1, 0 or 1
     interactions: np.ndarray | None  # bool [group, feature]
+    splits_at_no_gain: bool = False  # an impure node may, as XOR needs
+    tries_orders: bool = False  # categories are ordered by whichever statistic serves best
+    spares_outliers: bool = False  # `gradient_bits` takes its step from the ordinary rows
+    origins: np.ndarray | None = None  # [feature] the user's column, which is what gets drawn
     counted: bool = False  # count rows even if no rule needs it
     custom: Any = None  # a `Criterion`, whose statistics come last among the lanes
     # These follow from what a tree is fitted to.
@@ -103,3 +111,4 @@ class Root(NamedTuple):
     units: list[float]  # [lane] what one unit of each is worth
     lightest: float  # the least h of a row
     n_h: int = 0  # for vector leaves: how many lanes of h follow those of g
+    fits_bits: bool = False  # whether every row's g and h fit in `gradient_bits`

@@ -14,6 +14,7 @@ from gbt.data import ranked
 from gbt.data.bins import Binned, Binner
 from gbt.data.dataset import Data
 from gbt.data.edges import Edges, category_thresholds, choose_edges, quantile_thresholds
+from gbt.data.neighbours import Neighbours, narrowest
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.data.presort import Presorted, coarsened, presort
 from gbt.data.summary import QuantileSummary
@@ -55,6 +56,10 @@ class Source:
             self.presorted, self.binner  # noqa: B018 (so that threads find them prepared)
         else:
             self.columns(np.ones(data.n_rows, np.int64), {})  # likewise
+        self.neighbours = self.fixed.neighbours if isinstance(self.fixed, Binned) else None
+        self.knows_all_machines = self.neighbours is not None or data.comm.size == 1
+        if self.neighbours is None:
+            self.neighbours = Neighbours.of_sorted(self.presorted.layout)
         if self.fixed is not None:
             for name in "reader", "binner", "presorted":
                 vars(self).pop(name, None)
@@ -68,6 +73,12 @@ class Source:
         binner = Binner(self.data, self.reader, self.bundling, self.conflict_rate)
         self.bundles = binner.bundles
         return binner
+
+    def gaps(self, nodes: np.ndarray) -> np.ndarray:
+        """For each node of a tree, the training values on either side of its threshold."""
+        assert self.neighbours is not None
+        gaps = self.neighbours.gaps(nodes)
+        return gaps if self.knows_all_machines else narrowest(self.data.comm.gather(gaps))
 
     def fixed_for(self, settings: Settings) -> Columns | None:
         """`fixed`, or the same columns in a form that is quicker for trees of these settings."""
@@ -120,6 +131,8 @@ class Source:
     def _ask(self, values: np.ndarray, weights: np.ndarray, f: int, now: Any) -> np.ndarray:
         if len(values) == 0:
             return np.empty(0)
+        if f in self.data.mean_columns:  # A proposer knows only the user's numeric columns.
+            return quantile_thresholds(values, weights, Hist().max_bins)
         method, label = self.method, self.data.schema.labels[f]
         found = self.propose(values, weights / weights.sum(), label, now=now)
         found = np.unique(np.asarray(found, float))

@@ -1,5 +1,6 @@
 """What every splitter keeps: the growing tree, the rows of its nodes and the scan's buffers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ class Splitter:
             smoothing=settings.category_smoothing,
             noise=settings.gain_noise,
             n_scores=settings.n_scores,
+            tries_orders=settings.tries_orders,
         ).items():
             rules[name] = value
         self.rules, is_level = rules[0], settings.growth == "oblivious"
@@ -136,6 +138,7 @@ class Splitter:
         self.search.tallies.view(np.int64).fill(0)
         self.aim(BEST)
         self.batches: list[np.ndarray] = []
+        self.problem = problem
         self.plant(problem.sample.rows, root.totals, -problem.max_weight, problem.max_weight)
 
     def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
@@ -231,22 +234,23 @@ class Splitter:
         self.search_nodes(nodes, drawn, records.TAKE_LEVEL)
         self.search.tallies[:] = counted
 
-    def worth_searching_again(self, first: int, count: int) -> np.ndarray:
-        """The new nodes that found no split, though they have enough rows of several classes."""
-        batch = slice(first, first + count)
-        sums, sizes = self.growth.sums[batch], np.diff(self.rows.spans[batch])[:, 0]
-        mixed = (
-            sums[:, STATISTICS:][:, : self.settings.n_classes].max(axis=1, initial=0)
-            < sums[:, records.H]
-        )
-        large = sizes >= 2 * self.settings.min_samples_leaf
-        return first + np.flatnonzero(mixed & large & (self.gains[batch] == -np.inf))
+    def worth_searching_again(self, nodes: np.ndarray) -> np.ndarray:
+        """The nodes that found no split, though they have enough rows of several classes."""
+        nodes = nodes[self.gains[nodes] == -np.inf]
+        if not len(nodes):
+            return nodes
+        spans, sums = self.rows.spans[nodes], self.growth.sums[nodes]
+        is_large = spans[:, 1] - spans[:, 0] >= 2 * self.settings.min_samples_leaf
+        heaviest = sums[:, STATISTICS:][:, : self.settings.n_classes].max(axis=1, initial=0)
+        return nodes[is_large & (heaviest < sums[:, records.H])]
 
     def tally(self) -> list[int]:
         """How many candidates this tree scored, and for how many the gain was not a number."""
         return [sum(self.search.tallies[name].tolist()) for name in ("scored", "faults")]
 
-    def finish(self, size: int, rate: float, output: int) -> Tree:
+    def finish(
+        self, size: int, rate: float, output: int, find_gaps: Callable[[np.ndarray], np.ndarray]
+    ) -> Tree:
         """The grown tree of `size` nodes, with its weights multiplied by `rate`."""
         nodes, sets, votes = np.empty(size, records.TREE_NODE), NO_SETS, None
         features, values, exact = self.layout
@@ -262,7 +266,8 @@ class Splitter:
             votes = rate * (g.clip(-alpha, alpha) - g) / (h + self.settings.reg_lambda).clip(1e-300)
         if self.data.comm.size > 1:
             nodes["n"] = self.data.comm.sum(nodes["n"].copy())
-        return Tree(nodes, sets, votes, output, self.data.schema, self.settings.n_scores > 0)
+        is_vector = self.settings.n_scores > 0
+        return Tree(nodes, sets, votes, output, self.data.schema, is_vector, _gaps=find_gaps(nodes))
 
     def vector_sums(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each score's G, and its H or the one that all share."""
@@ -277,15 +282,16 @@ class Splitter:
         places = np.repeat(order, (stops - starts)[order])
         return leaves, self.rows.order[: len(places)], places
 
+    def place_all_rows(self, sample: Sample) -> list[Rows] | None:
+        """Every row, by the leaves of the tree just grown; or None if that takes the predictor."""
+        return None if len(sample.idle) else [self.rows]
+
     def add_scores(self, tree: Tree, sample: Sample, score: np.ndarray) -> bool:
         """Add the tree to every row's score, unless that takes the predictor."""
-        if len(sample.idle):
-            return False
-        self.add_leaves(tree, self.rows, score)
-        return True
-
-    def add_leaves(self, tree: Tree, rows: Rows, score: np.ndarray) -> None:
-        add_leaves.unchecked(tree.nodes, rows.order, rows.spans, score, self.row_blocks())
+        placed = self.place_all_rows(sample)
+        for rows in placed or ():
+            add_leaves.unchecked(tree.nodes, rows.order, rows.spans, score, self.row_blocks())
+        return placed is not None
 
     def row_blocks(self) -> int:
         """Into how many ranges to cut the rows, so that one stays cached from leaf to leaf."""

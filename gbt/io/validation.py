@@ -69,6 +69,12 @@ def _check_trees(trees: list[Tree], categorical: np.ndarray, n_outputs: int, vot
         require(tree.values.shape == (size, width), "a tree has the wrong number of values")
         require(0 <= tree.output <= n_outputs - width, "a tree's class is out of range")
         require(size, "a tree has no nodes")
+        if tree._shares is not None:
+            require(((tree._shares >= 0) & (tree._shares <= 1)).all(), "a node's share is faulty")
+        if tree._gaps is not None:
+            thresholds, (low, high) = tree.nodes["threshold"], tree._gaps.T
+            holds = (low <= thresholds) & (thresholds < high)
+            require(holds[np.isfinite(thresholds)].all(), "a threshold lies outside its gap")
     nodes = np.frombuffer(b"".join(tree.nodes.data for tree in trees), TREE_NODE)
     sizes, n_sets = np.array([(len(tree.nodes), len(tree.sets)) for tree in trees]).T
     is_inner = nodes["left"] >= 0
@@ -109,6 +115,9 @@ def _check_round(own: Round, index: int, ensemble: Ensemble) -> None:
             own.linear.shape == shape and (np.abs(own.linear) <= LARGEST).all(),
             "coefficients are faulty",
         )
+    if own.calibration is not None:
+        is_sound = own.calibration.shape == (2, shape[0]) and ensemble.combine == SUM
+        require(is_sound and (np.abs(own.calibration) <= LARGEST).all(), "a calibration is faulty")
     one_each = (1, len(ensemble.base) if ensemble.classes is None else 1)
     require(
         ensemble.combine == SUM or len(own.trees) in one_each, "a round of a forest needs one tree"
@@ -156,6 +165,8 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
         all(0 <= f < len(schema.kinds) for own in ensemble.bundles for f in own),
         "a bundle is out of range",
     )
+    means = ensemble.extras.get("column_means")
+    require(means is None or means.shape == (len(schema.kinds),), "its column means are faulty")
     categorical = np.array(schema.kinds) == columns.CATEGORY
     for index, own in enumerate(ensemble.rounds):
         _check_round(own, index, ensemble)

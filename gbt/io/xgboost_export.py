@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from gbt.core.limits import MAX_CATEGORIES
 from gbt.core.notices import warn
 from gbt.data.schema import Schema
-from gbt.model.ensemble import MEDIAN, Ensemble
+from gbt.model.ensemble import MEDIAN, SHIFT, Ensemble
 from gbt.model.tree import Tree
 
 LINKS = {  # gbt's link: XGBoost's objective, and the base_score that means a raw score of 0
@@ -62,12 +63,32 @@ def _warn_of_input(schema: Schema) -> None:
             )
 
 
+def _integer_codes(schema: Schema, f: int) -> np.ndarray | None:
+    """A column's categories, if they can be their own codes: XGBoost reads an array as codes."""
+    known = list(schema.categories.get(f, ()))
+    if not known or not all(type(value) is int for value in known):
+        return None
+    if min(known) >= 0 and max(known) < MAX_CATEGORIES:
+        return np.array(known)
+    if schema.names is None:
+        raise ValueError(
+            f"XGBoost reads column {f} of an array as codes from 0, but categorical_features gave "
+            f"it codes from {min(known)} to {max(known)}: number them from 0, and fit again"
+        )
+    return None
+
+
 def _tree(tree: Tree, values: np.ndarray, number: int, schema: Schema) -> dict[str, Any]:
     nodes, inner = tree.nodes, tree.nodes["left"] >= 0
     with_sets, rights = np.flatnonzero(nodes["categories"] >= 0), []
     for node in with_sets:
         every = np.arange(len(schema.categories[nodes["feature"][node]]))
         right = every[np.isin(every, tree.set_codes(node)) == bool(nodes["missing_left"][node])]
+        if (listed := _integer_codes(schema, nodes["feature"][node])) is not None:
+            every = np.arange(listed.max() + 1)
+            right = np.sort(listed[right])
+            if not nodes["missing_left"][node]:  # Unseen codes go with the missing.
+                right = np.union1d(right, np.setdiff1d(every, listed))
         rights.append(right.tolist() or [len(every)])  # XGBoost takes no empty set
     sizes = np.array([len(own) for own in rights], int)
     arrays = {
@@ -104,6 +125,8 @@ def _encodings(schema: Schema) -> dict[str, Any]:
     encodings, order, sizes = [], [], [0]
     for f in range(len(schema.kinds)) if schema.categories else ():
         known = list(schema.categories.get(f, ()))
+        if (listed := _integer_codes(schema, f)) is not None:
+            known = list(range(listed.max() + 1))
         if all(isinstance(own, str) for own in known):
             known = [own.encode() for own in known]
             offsets = np.cumsum([0, *map(len, known)]).tolist() if known else []
@@ -126,7 +149,8 @@ def _trees(ensemble: Ensemble) -> tuple[list[dict[str, Any]], list[int]]:
     """A tree of several values becomes a tree for each. The first score joins the first trees."""
     weights, count = ensemble.tree_weights, len(ensemble.base)
     scale = {"half_logit": 2, "samme": 1 / max(count - 1, 1)}.get(ensemble.link, 1)
-    pending, outputs = dict(enumerate(ensemble.base)), []
+    shift = 0 if ensemble.calibration is None else ensemble.calibration[SHIFT]  # of a quantile
+    pending, outputs = dict(enumerate(ensemble.base + shift)), []
     trees: list[dict[str, Any]] = []
     for tree, weight in zip(ensemble.trees, weights):
         for output, values in enumerate(tree.values.T, tree.output):

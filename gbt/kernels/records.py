@@ -68,9 +68,10 @@ TALLY = _record("scored faults traced", "a b c d e")  # padded to a cache line
 # `criterion` is the address of a compiled function of `n_read` lanes from `first_read`, or 0 for
 # the Newton gain. With `shares` those lanes add up to H. `ceiling` and `slope` are its bounds
 # (see `pruned`), or 0. With vector leaves, the first `n_scores` statistics are each score's g.
+# With `tries_orders`, categories are ordered by whichever statistic serves the criterion best.
 RULES = _record(
     "min_samples criterion first_read n_read shares n_scores noise_key fixed_order local_bins "
-    "purpose level_cut level_missing_left",
+    "purpose level_cut level_missing_left tries_orders",
     "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise category_cost "
     "ceiling slope level_scale",
 )

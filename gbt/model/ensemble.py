@@ -1,6 +1,6 @@
 """A fitted model's content: its rounds, and how their trees combine into a raw score."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +13,11 @@ from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
 
 SUM, MEAN, MEDIAN = "sum", "mean", "median"  # boosting; forests and SAMME; AdaBoost.R2
+VERSION = 3  # of the model format
+SHIFT, SCALE = range(2)  # the rows of a calibration
+
+# Adds weighted trees to some rows' scores, in place.
+AddTrees = Callable[[Sequence[Tree], Sequence[float], np.ndarray], np.ndarray]
 
 
 @dataclass(eq=False)
@@ -22,6 +27,7 @@ class Setup:
     params: dict[str, Any]
     seed: int
     fingerprint: str
+    version: int = 2  # the format whose rules it trained by; formats 1 and 2 do not say
 
 
 @dataclass(eq=False)
@@ -38,6 +44,7 @@ class Round:
     metrics: dict[str, float] = field(default_factory=dict)
     seconds: float = 0.0
     scored: int = 0  # candidates
+    calibration: np.ndarray | None = None  # [SHIFT or SCALE, output] if the model ends here
 
 
 def round_weights(rounds: list[Round]) -> np.ndarray:
@@ -48,10 +55,21 @@ def round_weights(rounds: list[Round]) -> np.ndarray:
     return weights
 
 
-def predictor_of(rounds: list[Round], weights: Any, n_features: int) -> Predictor:
-    trees = [tree for own in rounds for tree in own.trees]
-    each = [weight for weight, own in zip(weights, rounds) for _ in own.trees]
-    return Predictor(trees, each, n_features)
+def weighted_trees(rounds: list[Round], weights: Iterable[float]) -> tuple[list[Tree], list[float]]:
+    """The rounds' trees, and for each the weight of its round."""
+    trees = [tree for done in rounds for tree in done.trees]
+    return trees, [weight for weight, done in zip(weights, rounds) for _ in done.trees]
+
+
+def calibrated(
+    score: np.ndarray, calibration: np.ndarray | None, offset: np.ndarray | None
+) -> np.ndarray:
+    """Scale and shift what the model added to each raw score. An offset stays as it was given."""
+    if calibration is None:
+        return score
+    shift, scale = calibration[:, :, None]
+    found = scale * score + shift
+    return found if offset is None else found + (1 - scale) * offset
 
 
 def check_offset(offset: np.ndarray, n_scores: int) -> None:
@@ -107,6 +125,16 @@ class Ensemble:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_packed": (None, None)}
 
+    def reading_by(self, schema: Schema) -> "Ensemble":
+        """A snapshot that knows the categories of a schema which extends its own."""
+        if schema is self.schema:
+            return self.snapshot()
+        rounds = [
+            replace(done, trees=[replace(tree, schema=schema) for tree in done.trees])
+            for done in self.rounds
+        ]
+        return replace(self, schema=schema, rounds=rounds, extras=dict(self.extras))
+
     def snapshot(self) -> "Ensemble":
         return replace(self, rounds=list(self.rounds), extras=dict(self.extras))
 
@@ -134,7 +162,8 @@ class Ensemble:
         last = self.rounds[self.n_kept - 1] if self.rounds else None
         packed_for, predictor = self._packed
         if predictor is None or packed_for is not last:
-            predictor = predictor_of(self.kept, round_weights(self.kept), len(self.schema.kinds))
+            trees, weights = weighted_trees(self.kept, round_weights(self.kept))
+            predictor = Predictor(trees, weights, len(self.schema.kinds))
             self._packed = last, predictor
         return predictor
 
@@ -143,6 +172,11 @@ class Ensemble:
         """What each tree's values are multiplied by in the raw score."""
         total = round_weights(self.kept).sum() if self.combine == MEAN else 1.0
         return self.predictor.weights / total
+
+    @property
+    def calibration(self) -> np.ndarray | None:
+        """[SHIFT or SCALE, output] what corrects the raw scores, if anything does."""
+        return self.rounds[self.n_kept - 1].calibration if self.rounds else None
 
     def first_score(self, n_rows: int, offset: np.ndarray | None = None) -> np.ndarray:
         score = np.empty((len(self.base), n_rows))
@@ -159,34 +193,44 @@ class Ensemble:
             return score
         if linear is not None:
             check_linear_input(table, self.schema)
-            return score + linear_score(table, linear)
+            return calibrated(score + linear_score(table, linear), self.calibration, offset)
         predictor = self.predictor
         if self.combine == MEDIAN:
             nodes = predictor.leaves(table) + predictor.forest.roots[:-1]
             return weighted_median(predictor.forest.values[nodes, 0], predictor.weights)[None]
         if self.combine == MEAN:
             return predictor.add(table, 0 * score) / round_weights(self.kept).cumsum()[-1]
-        return predictor.add(table, score)
+        return calibrated(predictor.add(table, score), self.calibration, offset)
 
     def staged(self, table: Table, offset: np.ndarray | None = None) -> Iterator[np.ndarray]:
         stage = Stage(self, table, offset)
         for own in self.kept:
             stage.add(own)
-            yield stage.score.copy()
+            yield stage.final_score.copy()
 
 
 class Stage:
     """One table's raw scores, kept up to date round by round."""
 
-    def __init__(self, ensemble: Ensemble, table: Table, offset: np.ndarray | None = None) -> None:
-        self.ensemble, self.table = ensemble, table
+    def __init__(
+        self,
+        ensemble: Ensemble,
+        table: Table,
+        offset: np.ndarray | None = None,
+        add_trees: AddTrees | None = None,
+    ) -> None:
+        self.ensemble, self.table, self.offset = ensemble, table, offset
+        self.add_trees = add_trees  # for training rows, which rare categories may send another way
         self.total = ensemble.first_score(table.n_rows, offset) * (ensemble.combine == SUM)
         self.rounds: list[Round] = []
         self.weights: list[float] = []
         self.opinions: list[np.ndarray] = []
 
     def _add_trees(self, rounds: list[Round], weights: Any, score: np.ndarray) -> np.ndarray:
-        return predictor_of(rounds, weights, len(self.table.absent)).add(self.table, score)
+        trees, weights = weighted_trees(rounds, weights)
+        if self.add_trees is not None:
+            return self.add_trees(trees, weights, score)
+        return Predictor(trees, weights, len(self.table.absent)).add(self.table, score)
 
     def part(self, chosen: list[int]) -> np.ndarray:
         """What some of the rounds add, at their present weights."""
@@ -231,3 +275,8 @@ class Stage:
         if self.ensemble.combine == MEDIAN:
             return weighted_median(np.column_stack(self.opinions), np.array(self.weights))[None]
         return self.total / sum(self.weights) if self.ensemble.combine == MEAN else self.total
+
+    @property
+    def final_score(self) -> np.ndarray:
+        """What a model of these rounds predicts from: the score, calibrated."""
+        return calibrated(self.score, self.rounds[-1].calibration, self.offset)

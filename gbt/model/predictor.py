@@ -58,6 +58,8 @@ class Predictor:
 
     def __init__(self, trees: Sequence["Tree"], weights: ArrayLike, n_features: int) -> None:
         self.weights = np.array(weights, float)
+        if len(self.weights) != len(trees):  # The kernel would read past the weights.
+            raise ValueError(f"{len(trees)} trees need as many weights; got {len(self.weights)}")
         raw = bytearray().join(tree.nodes.tobytes() for tree in trees)  # NumPy joins field by field
         self.nodes = nodes = np.frombuffer(raw, TREE_NODE)
         feature_slots, slots = (

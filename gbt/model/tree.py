@@ -1,5 +1,6 @@
 """The one tree format."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.core.display import as_html
+from gbt.data.category_means import CategoryOrders
 from gbt.data.given import table_of
 from gbt.data.targets import by_row, read_only
 from gbt.kernels.runtime.threads import Crew
@@ -22,6 +24,15 @@ class Slopes(NamedTuple):
     features: np.ndarray  # [node, term], with -1 for none
     centres: np.ndarray
     slopes: np.ndarray
+
+
+class MeanSplits(NamedTuple):
+    """The splits of a tree that were found as thresholds on the means of rare categories."""
+
+    orders: CategoryOrders
+    nodes: np.ndarray  # the nodes that have such a split,
+    columns: np.ndarray  # the order that each one cuts,
+    thresholds: np.ndarray  # and the greatest mean that it sends left
 
 
 @dataclass(eq=False, repr=False, frozen=True)
@@ -56,6 +67,9 @@ class Tree:
     vector: bool = False
     linear: Slopes | None = None
     _mark: int = 0  # tells a `Dataset` that it still knows which leaf each of its rows is in
+    _gaps: np.ndarray | None = None  # [node, 2] the training values on either side of a threshold
+    _shares: np.ndarray | None = None  # [node] its share of the training weight, if not that of n
+    _by_means: MeanSplits | None = None
 
     def __post_init__(self) -> None:
         self.__setstate__(vars(self))
@@ -209,7 +223,25 @@ class Tree:
             return f"{name} ∈ {{{', '.join([*map(str, left[:most]), *more])}}}"
         if not threshold < np.inf:
             return f"{name} is {'present' if threshold > 0 else 'missing'}"
-        return f"{name} ≤ {self.schema.words(f, threshold)}"
+        return f"{name} ≤ {self.threshold_text(node)}"
+
+    def threshold_text(self, node: int) -> str:
+        """The shortest number that parts the training rows as the node's threshold does.
+
+        A tree that does not know its training values gives the threshold itself.
+        """
+        f, threshold = int(self.nodes["feature"][node]), float(self.nodes["threshold"][node])
+        if not np.isfinite(threshold):
+            return "" if np.isnan(threshold) else str(threshold)
+        if self._gaps is not None:
+            low, high = self._gaps[node].tolist()
+        elif self.schema.origin == "xgboost":  # It reads every value as a float32.
+            single = np.float32(threshold)
+            single = single if float(single) <= threshold else np.nextafter(single, -np.inf)
+            low, high = float(single), float(np.nextafter(single, np.inf))
+        else:
+            low, high = threshold, math.nextafter(threshold, math.inf)
+        return self.schema.threshold_words(f, threshold, low, high)
 
     @property
     def _weight_unit(self) -> float:
@@ -257,4 +289,5 @@ class Tree:
 
     def _repr_html_(self) -> str:
         heading = f"<p><b>Tree</b> of {self.n_leaves} leaves, depth {self.depths.max()}</p>"
-        return heading + as_html(self.to_frame())
+        thresholds = [self.threshold_text(node) for node in range(len(self.nodes))]
+        return heading + as_html(self.to_frame().assign(threshold=thresholds))

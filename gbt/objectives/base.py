@@ -69,6 +69,15 @@ class Objective(Part):
         )
 
     _ranks = False  # whether it needs each row's query
+    _needs_calibration = False  # whether what it learns from its own rows is too narrow
+
+    def _calibration(self, data: Data, score: np.ndarray) -> np.ndarray:
+        """[shift or scale, output] what best corrects these held-out scores."""
+        raise NotImplementedError
+
+    def _quantile(self, output: int) -> float | None:
+        """The quantile of the residuals that minimises the loss, if there is such a one."""
+        return minimise.quantile_of(self, output)
 
     def _suited_to(self, data: Data) -> "Objective":
         """The objective to train with on this data."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gbt.kernels.score.concordance import weigh_pairs
 from gbt.objectives.base import Objective
 
 
@@ -20,7 +21,15 @@ class Cox(Objective):
 
     def check_targets(self, y: np.ndarray, event: np.ndarray) -> None:  # type: ignore[override]
         if y.ndim > 1:
-            raise ValueError("objective='cox' takes one column of times, and side={'event': ...}")
+            raise ValueError(
+                "objective='cox' takes one column of times, and side={'event': ...}, so it "
+                "cannot be combined with several targets"
+            )
+        if (y < 0).any():
+            raise ValueError(
+                "objective='cox' takes times, but y holds a negative one. If that marks a censored "
+                "row, as in XGBoost, pass abs(y) and side={'event': y > 0}"
+            )
         if event.ndim > 1 or not set(event.tolist()) <= {0, 1}:
             raise ValueError("the side column 'event' must be 1 or True, or else 0 or False")
 
@@ -43,3 +52,22 @@ class Cox(Objective):
     ) -> np.ndarray:
         risk, time, at_risk = self._risks(y, score, sample_weight)
         return event.astype(float) * np.log(at_risk[time] / risk)
+
+
+def concordance(
+    time: np.ndarray, event: np.ndarray, risk: np.ndarray, weights: np.ndarray
+) -> float:
+    """Harrell's C: of the pairs in which one row is known to fail first, the share where it has
+    the higher risk. A tie in risk counts half, and a pair weighs the product of its weights.
+    """
+    event = event.astype(bool)
+    order = np.lexsort((event, -time))  # Of one time, the censored rows outlive the events.
+    time, event = time[order], event[order]
+    changes = np.flatnonzero((np.diff(time) != 0) | (event[1:] != event[:-1])) + 1
+    starts = np.concatenate([[0], changes, [len(time)]])
+    ranks = np.unique(risk[order], return_inverse=True)[1]
+    pairs = np.zeros(2)
+    weigh_pairs(
+        ranks, weights[order] / weights.max(), starts, event, np.zeros(len(time) + 1), pairs
+    )
+    return float(pairs[0] / pairs[1]) if pairs[1] else np.nan

@@ -102,6 +102,10 @@ class Evaluation:
         totals = thread_map(evaluate, self.parts, len(self.parts) > 8)
         return None if totals[0] is None else self._mean(sum(totals))
 
+    def of_predictions(self, score: np.ndarray, link: str) -> float:
+        """The mean loss of what a model predicts from these scores: it sorts its quantiles."""
+        return self.at(np.sort(score, axis=0) if link == "sorted" else score, slopes=False) or 0.0
+
     def _total(self, each: np.ndarray, rows: Any) -> float:
         weights = self.data.weights[rows] if len(self.data.weights) else self.data.weights
         if each.shape[:1] != self.data.y[0, rows].shape:

@@ -264,5 +264,7 @@ def read_objective(wanted: Any, data: Data, owner: str) -> Objective:
         raise ValueError(f"objective {objective!r} has n_scores, which is for a regressor")
     if link not in (["softmax"] if count > 2 else suitable) or objective._ranks > data.has_queries:
         what = f"a classifier of {count} classes" if count else owner
-        raise ValueError(f"objective {objective!r} does not suit {what}")
+        is_binary = count > 2 and link in links.FOR_TWO_CLASSES
+        why = ": it cannot tell more than two classes apart" if is_binary else ""
+        raise ValueError(f"objective={wanted!r} does not suit {what}{why}")
     return objective._suited_to(data)

@@ -76,7 +76,10 @@ FOR_CLASSES = [
 ]
 
 
-def higher_is_better(name: str) -> bool:
+def higher_is_better(name: str, is_loss: bool = False) -> bool:
+    """An objective's own loss is minimised whatever it is called; only ranking reports NDCG."""
+    if is_loss:
+        return name.startswith("ndcg@")
     known = {own.name for own in FOR_NUMBERS + FOR_CLASSES if own.higher_is_better}
     return name in known or name.startswith("ndcg@") or name.endswith("_score")
 

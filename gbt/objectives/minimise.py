@@ -97,6 +97,10 @@ def best_steps(loss: Evaluation, score: np.ndarray, where: Groups, one_step: boo
     """
     objective, comm, quantiser = loss.objective, loss.data.comm, Quantiser(loss.data.comm)
     (output, rows, weights, groups, n_groups), ones = where, np.ones(len(where.rows))
+    is_in_units_of_y = loss.data.classes is None and objective.link != "log"
+    if is_in_units_of_y and (q := objective._quantile(output)) is not None:
+        residuals = loss.y[output % len(loss.y), rows] - score[output, rows]
+        return group_quantiles(residuals, weights, groups, n_groups, q, comm)
     moved, start, scale, doublings = score.copy(), np.zeros(n_groups), 1.0, 5
 
     def slope(steps: np.ndarray) -> np.ndarray:
@@ -107,12 +111,9 @@ def best_steps(loss: Evaluation, score: np.ndarray, where: Groups, one_step: boo
 
     if objective.n_scores > 1 and _residual_slopes(objective, output) is None:
         doublings = 64  # this score is not in the units of y
-    elif loss.data.classes is None and objective.link != "log":
+    elif is_in_units_of_y:
         residuals = loss.y[output % len(loss.y), rows] - score[output, rows]
-        q = quantile_of(objective, output)
-        start = group_quantiles(residuals, weights, groups, n_groups, q or 0.5, comm)
-        if q is not None:
-            return start
+        start = group_quantiles(residuals, weights, groups, n_groups, 0.5, comm)
         if one_step and is_like_huber(objective):
             return start - slope(start)
         spread = np.abs(residuals - start[groups])
@@ -175,11 +176,11 @@ def first_score(loss: Evaluation) -> np.ndarray:
         return base
     groups = np.zeros(len(data.rows), np.int64)
     for _ in range(1 if loss.n_outputs == 1 else 30):
-        before = base.copy()
+        before, score = base.copy(), loss.constant(base)
         for output in range(loss.n_outputs):
-            score = loss.constant(base)
             where = Groups(output, data.rows, data.active_weights, groups, 1)
             base[output] += best_steps(loss, score, where, one_step=False)[0]
+            score[output] = base[output] + (0 if data.offset is None else data.offset[output])
         if np.abs(base - before).max() < 1e-9:
             break
     # A loss that falls without end has no best constant, and the search only ran out.

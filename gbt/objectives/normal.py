@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from gbt.data.dataset import Data
 from gbt.objectives.base import Objective
 from gbt.objectives.links import safe_exp
+
+NEWTON_STEPS = 12
 
 
 class Normal(Objective):
@@ -39,3 +42,36 @@ class Normal(Objective):
         from scipy.stats import norm
 
         return norm(score[:, 0], safe_exp(score[:, 1]))
+
+    _needs_calibration = True
+
+    def _calibration(self, data: Data, score: np.ndarray) -> np.ndarray:
+        """Replace ln σ by a + b ln σ, with the a and b of the best held-out likelihood.
+
+        For a given b, the best a makes the mean z² 1. What is left of the loss is
+        ½ ln mean(r² e^(-2b ln σ)) + b mean(ln σ), which is convex in b. It is searched from 0, a
+        constant scale, up to 1, the model's own, by Newton's method.
+        """
+        given = np.zeros(data.n_rows) if data.offset is None else data.offset[1]
+        residuals = (data.y[0] - score[0]) * safe_exp(-given)
+        size, centre = data.mean(np.abs(residuals)), data.mean(score[1] - given)
+        if size == 0:
+            return np.array([[0.0, 0.0], [1.0, 1.0]])
+        squares = (residuals / size) ** 2
+        log_scales = (score[1] - given - centre).clip(-100, 100)
+
+        def z_squared(b: float) -> np.ndarray:
+            return squares * np.exp(-2 * b * log_scales)
+
+        b, low, high = 0.0, 0.0, 1.0
+        for _ in range(NEWTON_STEPS):
+            z2 = z_squared(b)
+            total, first, second = (data.mean(z2 * log_scales**power) for power in range(3))
+            slope, curvature = -first / total, 2 * (second / total - (first / total) ** 2)
+            low, high = (b, high) if slope < 0 else (low, b)
+            step = min(max(b - slope / curvature, low), high) - b if curvature > 0 else 0.0
+            b += step
+            if abs(step) < 1e-3:
+                break
+        a = math.log(size) + math.log(data.mean(z_squared(b))) / 2 - b * centre
+        return np.array([[0.0, a], [1.0, b]])

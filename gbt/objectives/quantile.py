@@ -3,8 +3,11 @@
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import d2_pinball_score
 
 from gbt.core.part import check_number
+from gbt.core.ranks import group_quantiles
+from gbt.data.dataset import Data
 from gbt.objectives.base import Objective
 
 
@@ -27,7 +30,7 @@ class Quantile(Objective):
     @property
     def n_scores(self) -> int:  # type: ignore[override]
         """One for each quantile."""
-        return np.size(self.alpha)
+        return len(self.alpha) if isinstance(self.alpha, list | tuple) else np.size(self.alpha)
 
     @property
     def link(self) -> str:  # type: ignore[override]
@@ -53,3 +56,33 @@ class Quantile(Objective):
 
     def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
         return self.gradients(y, score) * self._excess(y, score)
+
+    _needs_calibration = True
+
+    def _level(self, output: int) -> float:
+        return float(self.alpha[output] if self.n_scores > 1 else np.ravel(self.alpha)[0])
+
+    def _quantile(self, output: int) -> float | None:
+        """A subclass may have changed the gradients, so they have to be asked."""
+        if type(self) is not Quantile:
+            return super()._quantile(output)
+        alpha = self._level(output)
+        return alpha / (alpha + (1 - alpha))  # As `quantile_of` finds it, to the last bit.
+
+    def _calibration(self, data: Data, score: np.ndarray) -> np.ndarray:
+        """Shift each score until the right share of held-out rows lies below it."""
+        residuals, one_group = data.active(data.y - score), np.zeros(len(data.rows), np.int64)
+        shifts = [
+            group_quantiles(residual, data.active_weights, one_group, 1, self._level(k), data.comm)
+            for k, residual in enumerate(residuals)
+        ]
+        return np.array([np.ravel(shifts), np.ones(len(score))])
+
+    def _explained(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+        """D², the share of the best constant's loss that is gone, as a mean over the columns."""
+        columns = predicted.reshape(len(predicted), -1).T
+        shares = [
+            d2_pinball_score(y[k % len(y)], column, sample_weight=weights, alpha=self._level(k))
+            for k, column in enumerate(columns)
+        ]
+        return float(np.mean(shares))

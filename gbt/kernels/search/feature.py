@@ -21,7 +21,7 @@ from gbt.kernels.records import (
 from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.categories import order_categories
+from gbt.kernels.search.categories import best_lane, order_categories, usual_lane
 from gbt.kernels.search.gain import leaf_weight, rounding_gain
 from gbt.kernels.search.level import serve_level
 from gbt.kernels.search.pruned import scan_pruned
@@ -54,7 +54,10 @@ def search_feature(
     )
     missing = missing[: len(missing) and signed(missing[0, H] != 0)]
     if categories is not None and feature.categorical:
-        size = order_categories(site, buckets, bins, categories, task)
+        lane = usual_lane(site, buckets)
+        if ledger is not None and rules.tries_orders:
+            lane = best_lane(site, lane, buckets, bins, categories, task, left)
+        size = order_categories(site, lane, buckets, bins, categories, task)
         buckets, bins = categories.buckets[task, :size], categories.bins[task]
         cost = 0.0 if feature.monotone else rules.category_cost * max(size - 2, 0)
         site = Site(rules, site.node, feature, total, weight, cost, key, site.units, site.real)

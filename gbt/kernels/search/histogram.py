@@ -81,8 +81,10 @@ class Packing(NamedTuple):
 
 
 @kernel
-def pack_stats(stats: Array, packed: Array) -> None:
-    for row in prange(len(packed)):
+def pack_stats(stats: Array, rows: Array, packed: Array) -> None:
+    """Only the drawn `rows` have had their lanes filled."""
+    for k in prange(len(rows)):
+        row = u(rows[k])
         packed[row] = (stats[row, G] << 16) + stats[row, H]
 
 

@@ -40,7 +40,7 @@ def serve_level(
             score = scores[missing_left * len(missing), b] if b >= 0 else scores[0, last]
             low, gain = cut_of(site, bins[b], categories) if b >= 0 else 0, score.gain - rules.gamma
             if score.verdict == VALID and rules.purpose == SUM_LEVEL:
-                whole = int(max(gain * rules.level_scale, -(2.0**45)))
+                whole = int(max((gain - site.cost) * rules.level_scale, -(2.0**45)))
                 level[missing_left, low] += whole
                 level[missing_left, high] -= whole
             elif (

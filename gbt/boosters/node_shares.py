@@ -1,0 +1,41 @@
+"""Each node's share of the training weight, by which SHAP takes its expectations.
+
+A node's `n` counts the rows that were drawn, whatever they weigh, and its H has the hessians in
+it. Neither makes the expected score the mean score.
+"""
+
+import numpy as np
+
+from gbt.boosters.searched import SearchedTable
+from gbt.growth.settings import Sample
+from gbt.growth.splitter import Splitter
+from gbt.kernels.score.node_weights import sum_upwards, weigh_leaves
+from gbt.model.predictor import Predictor
+from gbt.model.tree import Tree
+
+
+def node_shares(
+    table: SearchedTable, splitter: Splitter, sample: Sample, tree: Tree
+) -> np.ndarray | None:
+    """For the tree that was just grown. None if its `n` is in proportion to the weight."""
+    data = table.given.as_given  # Class weights shape training, and not what is expected.
+    is_counted = data.is_evenly_weighted and data.n_active == table.given.n_active
+    if is_counted and sample.rows is table.given.rows and tree._by_means is None:
+        return None
+    weights = data.whole_weights
+    placed = splitter.place_all_rows(sample) if tree._by_means is None else None
+    if placed is None:
+        leaves = Predictor([tree], [1.0], data.n_features).leaves(data.table)[:, 0]
+        totals = np.zeros(len(tree.nodes), np.int64)
+        np.add.at(totals, leaves, weights if len(weights) else 1)
+    elif len(weights):
+        by_block = np.zeros((splitter.row_blocks(), len(tree.nodes)), np.int64)
+        for rows in placed:
+            weigh_leaves.unchecked(tree.nodes, rows.order, rows.spans, weights, by_block)
+        totals = by_block.sum(axis=0)
+    else:
+        spans = np.sum([rows.spans[: len(tree.nodes)] for rows in placed], axis=0)
+        totals = spans[:, 1] - spans[:, 0]
+    totals = data.comm.sum(totals)
+    sum_upwards.unchecked(tree.nodes, totals)
+    return totals / totals[0]
