@@ -65,7 +65,8 @@ def compile_all() -> None:
     gbt.explore(models[0], X, y)
     models[2].explain_round(X, y).plot_thresholds(0, ax=Figure().subplots())
     gbt.BoostingRanker(**few).fit(X, y, qid=np.arange(len(y)) // 10)
-    print(f"All kernels are ready in {cache.FOLDER} ({time.perf_counter() - started:.0f} s).")
+    seconds = time.perf_counter() - started
+    print(f"All kernels are ready in {cache.writable_folder()} ({seconds:.0f} s).")
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 import os
 
 os.environ.setdefault("NUMBA_NUM_THREADS", "4")  # so that thread counts can be compared anywhere
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # that may be more threads than cores
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # the peers may have more threads than cores
 os.environ["MPLBACKEND"] = "Agg"
 
 import pytest  # noqa: E402

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,7 +13,7 @@ import psutil
 import pytest
 
 import gbt
-from gbt.kernels.runtime import threads
+from gbt.kernels.runtime import cache, threads
 
 START = """
 import numpy as np, gbt
@@ -39,11 +40,10 @@ with event.install_recorder("numba:compile") as compiles:
 """
 
 
-def python(code, cache, cwd=None, **env):
+def python(code, cache, cwd=None, launcher=(), **env):
     env = os.environ | {"NUMBA_CACHE_DIR": str(cache)} | env
-    done = subprocess.run(
-        [sys.executable, "-c", START + code], env=env, cwd=cwd, capture_output=True, text=True
-    )
+    command = [*launcher, sys.executable, "-c", START + code]
+    done = subprocess.run(command, env=env, cwd=cwd, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
     return done
 
@@ -97,6 +97,101 @@ def test_no_helper_outlives_a_killed_process(tmp_path):
     assert not list(tmp_path.glob("gbt/*/histogram_step*"))
 
 
+# Each way in which a helper can fail, as the program that it runs instead of its own.
+CLAIM_ALL = "import sys, pathlib; [pathlib.Path(sys.argv[1], k).touch() for k in '12']; "
+FAILURES = {
+    "hangs at once": "import time; time.sleep(3000)",
+    "hangs in a kernel": CLAIM_ALL + "import time; time.sleep(3000)",
+    "dies in a kernel": CLAIM_ALL + "import os; os._exit(1)",
+}
+THREE_KERNELS = """
+import psutil, sys
+from gbt.kernels.data import selection
+from gbt.kernels.runtime import helpers, interpreter, threads
+keys, rows = np.zeros((2, 9), np.int64)
+def three():
+    selection.random_keys(1, 0, rows + np.arange(9), keys)
+    selection.redraw_rest(0, 1, 0, rows + np.arange(9), keys)
+    selection.weigh_drawn(keys, 0, 2.0, rows, np.zeros(9))
+def rehearse():
+    with threads.team.set(interprets=True, rehearsed=[]):
+        three()
+        return threads.team.rehearsed
+started, start = [], helpers._start_helper
+helpers._start_helper = lambda folder: started.append(folder) or start(folder)
+{change}
+with interpreter.compiled(), threads.team.set(cores=2, rehearse=rehearse):
+    three()
+found = keys.copy()
+with gbt.interpreted():
+    three()
+print(len(started), psutil.Process().children(), (found == keys).all() and found.any())
+"""
+
+
+@pytest.mark.parametrize("failure", FAILURES)
+def test_a_job_compiles_for_itself_if_its_helper_fails(failure, tmp_path):
+    code = THREE_KERNELS.format(change=f"helpers.HELPER = {FAILURES[failure]!r}")
+    assert python(code, tmp_path).stdout.split() == ["1", "[]", "True"]
+    assert len(list(tmp_path.glob("gbt/*/*"))) == 3
+
+
+def test_a_frozen_program_starts_no_helper(tmp_path):
+    code = THREE_KERNELS.format(change="sys.frozen = True")
+    assert python(code, tmp_path).stdout.split() == ["0", "[]", "True"]
+
+
+def test_a_timed_job_is_compiled_however_tiny(tmp_path):
+    code = """
+from gbt.core import keys
+from gbt.kernels.runtime.compiler import clock
+from gbt.kernels.runtime.interpreter import compiled
+import time
+keys.uniform(0, 5)
+started = clock(), time.perf_counter()
+with event.install_recorder("numba:compile") as compiles, compiled():
+    keys.uniform(0, 5)
+print(len(compiles.buffer) > 0, clock() - started[0] < (time.perf_counter() - started[1]) / 5)
+"""
+    assert python(code, tmp_path).stdout.split() == ["True", "True"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it takes away a Linux capability from root")
+def test_what_a_class_cache_lacks_goes_to_the_students_own(tmp_path):
+    shared, home = tmp_path / "class", tmp_path / "home"
+    value, _ = python(ONE_KERNEL, shared).stdout.split()
+    (entry,) = shared.glob("gbt/*/*")
+    entry.parent.chmod(0o555)
+    # Root may write anywhere, unless it gives that up.
+    student = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    run = partial(python, cache=shared, launcher=student, XDG_CACHE_HOME=str(home))
+    assert run(ONE_KERNEL).stdout.split() == [value, "False"]
+    done = run(ONE_KERNEL, NUMBA_OPT="1")
+    assert done.stdout.split() == [value, "True"] and f"kept in {home}" in done.stderr
+    assert run(ONE_KERNEL, NUMBA_OPT="1").stdout.split() == [value, "False"]
+    assert len(list(home.glob("gbt/*/*"))) == 1 and list(shared.glob("gbt/*/*")) == [entry]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "import os; os.environ['NUMBA_BOUNDSCHECK'] = '1'",
+        "import numba; numba.config.LOOP_VECTORIZE = 0",
+    ],
+)
+def test_a_setting_that_changes_after_the_import_is_in_the_key(change, tmp_path):
+    assert python(change + ONE_KERNEL, tmp_path).stdout.split()[1] == "True"
+    assert python(ONE_KERNEL, tmp_path).stdout.split()[1] == "True"
+    assert python(change + ONE_KERNEL, tmp_path).stdout.split()[1] == "False"
+    assert python(ONE_KERNEL, tmp_path, NUMBA_NUM_THREADS="3").stdout.split()[1] == "False"
+
+
+def test_a_free_threaded_python_has_a_folder_of_its_own(monkeypatch):
+    assert cache._version() == cache.VERSION
+    monkeypatch.setattr(sys, "abiflags", "t", raising=False)
+    assert cache._version() != cache.VERSION
+
+
 def test_a_damaged_copied_or_unwritable_cache(tmp_path):
     value, compiled = python(ONE_KERNEL, tmp_path / "a").stdout.split()
     assert compiled == "True"
@@ -109,7 +204,7 @@ def test_a_damaged_copied_or_unwritable_cache(tmp_path):
         entry.write_bytes(damaged)
         assert python(ONE_KERNEL, tmp_path / "b").stdout.split() == [value, "True"]
     assert python(ONE_KERNEL, tmp_path / "b").stdout.split() == [value, "False"]
-    done = python(ONE_KERNEL, entry / "not a folder")
+    done = python(ONE_KERNEL, entry / "not a folder", XDG_CACHE_HOME=str(entry / "nor this"))
     assert done.stdout.split() == [value, "True"] and "not writable" in done.stderr
 
 
@@ -129,20 +224,18 @@ print(count_cores(None), count_cores(3))
 
 
 def test_threads_are_given_up_only_while_the_machine_stays_crowded(monkeypatch):
-    crowding, clock, counts = threads._Crowding(), {"now": 1.0, "queued": 0.0}, [4]
+    crowding, clock = threads._Crowding(), {"now": 1.0, "queued": 0.0}
     monkeypatch.setattr(threads, "time", SimpleNamespace(perf_counter=lambda: clock["now"]))
     monkeypatch.setattr(threads, "_seconds_in_line", lambda: clock["queued"])
-    monkeypatch.setattr(threads, "numba", SimpleNamespace(set_num_threads=counts.append))
 
     def after(*waits):
         for share in waits:
             clock["now"], clock["queued"] = clock["now"] + 0.04, clock["queued"] + 0.04 * share
             with threads.team.set(size=4):
                 crowding.check()
-        return counts[-1]
+        return min(4, crowding.most)
 
-    after(0, 0.9, 0.9, 0, 0.9, 0.2, 0.9, 0.9, 0)
-    assert counts == [4]
+    assert {after(share) for share in (0, 0.9, 0.9, 0, 0.9, 0.2, 0.9, 0.9, 0)} == {4}
     assert after(0.5, 0.5, 0.5) == 2 and after(0.5) == 1
     assert after(*[0] * 12) == 1 and after(0) == 2  # half a second later
     assert after(0.5) == 1 and after(*[0] * 30) == 4

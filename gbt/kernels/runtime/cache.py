@@ -2,67 +2,133 @@
 
 Numba's own cache stamps an entry with its source file's time and path, misses an edited callee
 in another file, and raises on a damaged entry or a folder that it cannot write.
+
+    $NUMBA_CACHE_DIR/gbt/<hash of the sources and versions>/<kernel>-<hash of the rest>
+
+A class can share one such folder, which students cannot write. What it lacks then goes to each
+student's own cache, `~/.cache/gbt`.
 """
 
 import hashlib
 import os
-import pickle
 import sys
 import uuid
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import llvmlite
+import llvmlite.binding as llvm
 import numba
 import numpy as np
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.registry import cpu_target
-from numba.core.serialize import dumps
+
+from gbt.kernels.runtime import internals
+
+config: Any = numba.config  # type: ignore[attr-defined]
+
+# Kernels are compiled long after they are imported, and a student may edit a file in between.
+SOURCES = {path: path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))}
+# A setting of Numba's whose name has one of these words changes no machine code.
+IRRELEVANT = ("CACHE", "COLOR", "CUDA", "DISABLE_JIT", "THREAD", "WARN")
+CHECKSUM_BYTES = 32
 
 
-def _folder() -> Path:
-    config: Any = numba.config  # type: ignore[attr-defined]
-    versions = numba.__version__, llvmlite.__version__, np.__version__, sys.version_info[:2]
-    digest = hashlib.sha256(repr((versions, config.BOUNDSCHECK, int(config.OPT))).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(config.CACHE_DIR or home, "gbt", digest.hexdigest()[:16]).absolute()
+def _digest(*things: object) -> str:
+    return hashlib.sha256(repr(things).encode()).hexdigest()[:16]
 
 
-FOLDER = _folder()
+def _settings() -> str:
+    """Numba reads the environment again whenever it compiles, so both of its sources count."""
+    settings = {name: value for name, value in vars(config).items() if name.isupper()}
+    settings |= {name: value for name, value in os.environ.items() if name.startswith("NUMBA_")}
+    relevant = [
+        (name, settings[name])
+        for name in sorted(settings)
+        if not name.startswith("_") and not any(word in name for word in IRRELEVANT)
+    ]
+    return _digest(relevant)
 
 
-class Cache(NullCache):
-    def __init__(self, function: Any) -> None:
-        self.name = f"{function.__module__.rpartition('.')[2]}.{function.__qualname__}"
+def _version() -> str:
+    python = sys.implementation.cache_tag, getattr(sys, "abiflags", "")
+    libraries = numba.__version__, llvmlite.__version__, np.__version__, internals.MISSING
+    # A frozen program has no sources, but it is rebuilt whenever they change.
+    sources = [hashlib.sha256(source).digest() for source in SOURCES.values()]
+    return _digest(python, libraries, sources or os.stat(sys.executable).st_mtime_ns)
 
-    def path(self, signature: Any) -> Path:
-        key = repr((str(signature), cpu_target.target_context.codegen().magic_tuple()))
-        return FOLDER / f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
-    def read(self, signature: Any) -> bytes | None:
-        """Damaged machine code would crash the process, so an entry starts with its checksum."""
-        try:
-            content = self.path(signature).read_bytes()
-        except OSError:
-            return None
-        return content[32:] if content[:32] == hashlib.sha256(content[32:]).digest() else None
+VERSION = _version()
+_home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+USERS_FOLDER = Path(_home, "gbt", VERSION).absolute()
+FOLDER = Path(config.CACHE_DIR or _home, "gbt", VERSION).absolute()
 
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        if (content := self.read(sig)) is None:
-            return None
-        target_context.refresh()
-        return CompileResult._rebuild(target_context, *pickle.loads(content))
+# A kernel takes in inner functions that this process compiled earlier, perhaps under other
+# settings. So all the settings that the process has had belong to a kernel's key.
+_settings_so_far = {_settings()}
 
-    def save_overload(self, sig: Any, cres: Any) -> None:
-        content, partial = dumps(cres._reduce()), FOLDER / f".{uuid.uuid4().hex}"
+
+def settings_have_changed() -> bool:
+    _settings_so_far.add(_settings())
+    return len(_settings_so_far) > 1
+
+
+@cache
+def processor() -> tuple[str, str, str]:
+    """The platform, the processor's name, and the instructions that it has."""
+    try:
+        features = llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every platform
+        features = ""
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features
+
+
+def key_for(signature: object) -> str:
+    """What tells one compiled form of a function from another."""
+    _settings_so_far.add(_settings())
+    return _digest(VERSION, str(signature), processor(), sorted(_settings_so_far))
+
+
+@cache
+def writable_folder() -> Path | None:
+    """Only a try can tell: `os.access` knows nothing of Windows' access lists."""
+    for folder in FOLDER, USERS_FOLDER:
         with suppress(OSError):
-            FOLDER.mkdir(parents=True, exist_ok=True)
-            try:
-                partial.write_bytes(hashlib.sha256(content).digest() + content)
-                partial.replace(self.path(sig))
-            finally:
-                partial.unlink(missing_ok=True)
+            folder.mkdir(parents=True, exist_ok=True)
+            trial = folder / f".{uuid.uuid4().hex}"
+            trial.touch()
+            trial.unlink()
+            return folder
+    return None
+
+
+def read(name: str) -> bytes | None:
+    content = _read_checked(FOLDER / name)
+    if content is None and writable_folder() != FOLDER:
+        return _read_checked(USERS_FOLDER / name)
+    return content
+
+
+def _read_checked(path: Path) -> bytes | None:
+    """Damaged machine code would crash the process, so an entry starts with its checksum."""
+    try:
+        whole = path.read_bytes()
+    except OSError:
+        return None
+    checksum, content = whole[:CHECKSUM_BYTES], whole[CHECKSUM_BYTES:]
+    return content if checksum == hashlib.sha256(content).digest() else None
+
+
+def write(name: str, content: bytes) -> None:
+    """An entry gets its name only when it is whole, since other processes may be reading."""
+    folder = writable_folder()
+    if folder is None:
+        return
+    partial = folder / f".{uuid.uuid4().hex}"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)  # the user may have emptied the cache
+        try:
+            partial.write_bytes(hashlib.sha256(content).digest() + content)
+            partial.replace(folder / name)
+        finally:
+            partial.unlink(missing_ok=True)

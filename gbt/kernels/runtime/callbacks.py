@@ -8,22 +8,18 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.ccallback import CFunc
 
-from gbt.kernels.runtime import cache, compiler, interpreter
+from gbt.kernels.runtime import compiler, internals, interpreter
 from gbt.kernels.runtime.intrinsics import C_CRITERION, PLAIN_CRITERIA
 from gbt.kernels.runtime.threads import team
 
-SIGNATURE = (numba.types.CPointer(numba.float64), numba.int64), numba.float64
+SIGNATURE = numba.float64(numba.types.CPointer(numba.float64), numba.int64)
 
 
-def c_function(function: Callable[..., float], cached: bool = False) -> Any:
-    made: Any = CFunc(function, SIGNATURE, {}, {"error_model": "numpy"})
-    if cached:
-        made._cache = cache.Cache(function)
+def c_function(function: Callable[..., float]) -> Any:
+    """A user's criterion, which is compiled in each process."""
     with compiler.compiling():
-        made.compile()
-    return made
+        return numba.cfunc(SIGNATURE, **internals.C_FUNCTION_OPTIONS)(function)
 
 
 class Callback:
@@ -45,9 +41,9 @@ class Callback:
 class BuiltInCallback(Callback):
     """In a tiny job some kernels may be compiled, so its plain form needs a real address too."""
 
-    def __init__(self, function: Callable[..., float], spare: int = 0) -> None:
-        super().__init__(interpreter.twin(function), lambda: c_function(function, cached=True))
-        self.cache = cache.Cache(function)
+    def __init__(self, function: Any, spare: int = 0) -> None:
+        self.job = compiler.Job(function, SIGNATURE, for_c=True)
+        super().__init__(interpreter.twin(function), self.job.result)
 
         def from_c(sums: Any, size: int) -> float:
             with np.errstate(all="ignore"):
@@ -57,8 +53,6 @@ class BuiltInCallback(Callback):
 
     def address(self) -> int:
         waits = not team.interprets and "compiled" not in vars(self)
-        if waits and interpreter.is_quicker() and not self.cache.read(self.key):
+        if waits and interpreter.is_quicker() and not self.job.is_done():
             return ctypes.cast(self.from_c, ctypes.c_void_p).value or 0
         return super().address()
-
-    key = SIGNATURE[1](*SIGNATURE[0])

@@ -9,7 +9,7 @@ import time
 import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numba
@@ -39,8 +39,17 @@ def interpreted() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def compiled() -> Iterator[None]:
+    """Let no job of this thread run as plain Python just because it is tiny: for timing it."""
+    with team.set(compiles=True):
+        yield
+
+
 def is_quicker(args: tuple[Any, ...] = ()) -> bool:
     """Whether this thread's job would be done before its kernels were compiled."""
+    if team.compiles:
+        return False
     seconds = team.seconds
     if seconds is None:
         arrays = [part for arg in args for part in (arg if isinstance(arg, tuple) else [arg])]
@@ -119,14 +128,10 @@ def twin(function: Any) -> Callable[..., Any]:
     return types.FunctionType(function.__code__, _scopes[name], function.__name__)
 
 
-def _run(function: Any, *args: Any) -> Any:
+def run(function: Any, *args: Any) -> Any:
     global _spent
     started = time.perf_counter()
     with np.errstate(all="ignore"):
         found = twin(function)(*map(_widened, args))
     _spent += 0 if team.interprets else time.perf_counter() - started
     return np.asarray(found).tolist()
-
-
-def entry(function: Any) -> Callable[..., Any]:
-    return partial(_run, function)

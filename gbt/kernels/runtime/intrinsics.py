@@ -6,12 +6,26 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
 
+from gbt.kernels.runtime import cache, internals
+
 intrinsic: Any = _intrinsic
 PAIR = ir.VectorType(ir.IntType(64), 2)
+
+
+def address_in(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: int = 1) -> Any:
+    """The address of `array.flat[at]`, from which `count` elements are about to be used."""
+    fields = context.make_array(kind)(context, builder, array)
+    last = builder.add(at, at.type(count - 1))
+    internals.check_index(context, builder, last, fields.nitems)
+    return builder.gep(fields.data, [at])
+
+
+def _has_avx512() -> bool:
+    features = cache.config.CPU_FEATURES
+    return "+avx512f" in (cache.processor()[2] if features is None else features)
 
 
 @intrinsic
@@ -19,11 +33,8 @@ def add_pair(typing: Any, target: Any, at: Any, first: Any, second: Any) -> Any:
     """`target[at] += first; target[at + 1] += second`, as one 128-bit add."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        array = context.make_array(signature.args[0])(context, builder, args[0])
-        if context.enable_boundscheck:
-            last = builder.add(args[1], args[1].type(1))
-            cgutils.do_boundscheck(context, builder, last, array.nitems)
-        cell = builder.bitcast(builder.gep(array.data, [args[1]]), PAIR.as_pointer())
+        place = address_in(context, builder, target, args[0], args[1], 2)
+        cell = builder.bitcast(place, PAIR.as_pointer())
         pair = ir.Constant(PAIR, ir.Undefined)
         for lane in range(2):
             pair = builder.insert_element(pair, args[2 + lane], ir.IntType(32)(lane))
@@ -64,10 +75,7 @@ def look_up(typing: Any, source: Any, at: Any) -> Any:
     """
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, args[0])
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, args[1], array.nitems)
-        place = builder.gep(array.data, [args[1]])
+        place = address_in(context, builder, source, args[0], args[1])
         return builder.load_atomic(place, "unordered", source.dtype.bitwidth // 8)
 
     return source.dtype(source, types.int64), generate
@@ -87,18 +95,15 @@ def count_below(typing: Any, source: Any, at: Any, value: Any) -> Any:
     """How many of the 16 floats `source.flat[at : at + 16]` are below the value, all at once."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, args[0])
-        if context.enable_boundscheck:
-            last = builder.add(args[1], args[1].type(15))
-            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        first = address_in(context, builder, source, args[0], args[1], 16)
         kind = ir.VectorType(ir.DoubleType(), 16)
-        place = builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
+        place = builder.bitcast(first, kind.as_pointer())
         values = ir.Constant(kind, ir.Undefined)
         for lane in range(16):
             values = builder.insert_element(values, args[2], ir.IntType(32)(lane))
         below = builder.fcmp_ordered("<", builder.load(place, align=8), values)
         whole = ir.IntType(64)
-        if "+avx512f" in context.codegen().magic_tuple()[2]:  # there, comparisons give bits
+        if _has_avx512():  # there, comparisons give bits
             return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), whole))
         return builder.neg(*_fold(builder, builder.sext(below, ir.VectorType(whole, 16)), 1))
 
@@ -110,12 +115,9 @@ def sum_pairs(typing: Any, source: Any, at: Any) -> Any:
     """Of the 16 pairs (g, h) from `source.flat[at]` on: Σg, Σh, Σmax(g, 0), and how many h > 0."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        array = context.make_array(signature.args[0])(context, builder, args[0])
-        if context.enable_boundscheck:
-            last = builder.add(args[1], args[1].type(31))
-            cgutils.do_boundscheck(context, builder, last, array.nitems)
+        first = address_in(context, builder, source, args[0], args[1], 32)
         kind = ir.VectorType(ir.IntType(64), 32)
-        place = builder.bitcast(builder.gep(array.data, [args[1]]), kind.as_pointer())
+        place = builder.bitcast(first, kind.as_pointer())
         pairs, zeros = builder.load(place, align=8), kind([0] * 32)
         capped = builder.or_(builder.and_(pairs, kind([-1, 0] * 16)), kind([0, 1] * 16))
         positive = builder.select(builder.icmp_signed(">", pairs, zeros), capped, zeros)
@@ -138,13 +140,21 @@ register_model(Packed)(lambda manager, kind: models.PrimitiveModel(manager, kind
 
 @intrinsic
 def pack(typing: Any, *values: Any) -> Any:
-    """Many arguments as one, for a `prange`: each array that it carries is slow to compile."""
+    """Many values as one address, which another thread can be handed."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ptrtoint(cgutils.alloca_once_value(builder, args[0]), ir.IntType(64))
+        with builder.goto_entry_block():  # so that a loop does not take more of the stack each turn
+            place = builder.alloca(args[0].type)
+        builder.store(args[0], place)
+        return builder.ptrtoint(place, ir.IntType(64))
 
-    content = types.StarArgTuple.from_types([types.unliteral(own) for own in values])
-    return Packed(types.Tuple(tuple(content)))(content), generate
+    content = types.Tuple(values)
+    return Packed(content)(content), generate
+
+
+@intrinsic
+def address_of(typing: Any, packed: Any) -> Any:
+    return types.int64(packed), lambda context, builder, signature, args: args[0]
 
 
 @intrinsic
@@ -153,7 +163,10 @@ def unpack(typing: Any, packed: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = context.get_value_type(packed.content)
-        return builder.load(builder.inttoptr(args[0], kind.as_pointer()))
+        values = builder.load(builder.inttoptr(args[0], kind.as_pointer()))
+        if internals.COUNTS_REFERENCES:
+            context.nrt.incref(builder, packed.content, values)
+        return values
 
     return packed.content(packed), generate
 

@@ -3,48 +3,36 @@
 `kernel` is called from Python, `loop` from kernels, and `inline` is pasted into its caller.
 A `view` is pasted in before it is compiled, which lets it return part of an array.
 
-All of them switch off Numba's reference counting (`_nrt=False`): an array passed to a function
-then costs no atomic operation, and in return compiled code may not allocate.
+All of them switch off Numba's reference counting: an array passed to a function then costs no
+atomic operation, and in return compiled code may not allocate.
 """
 
-import types
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 
-from gbt.kernels.runtime import cache, compiler, interpreter
-from gbt.kernels.runtime.compiler import Job
-from gbt.kernels.runtime.threads import crowding, team
-
-_numba: Any = numba  # its type stubs lack the options that gbt needs
-_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": compiler.InnerCompiler}
+from gbt.kernels.runtime import cache, helpers, internals, interpreter, loops, pool, threads
+from gbt.kernels.runtime.compiler import Job, compiling
+from gbt.kernels.runtime.threads import team
 
 
 class kernel:
-    """A function compiled with `parallel=True`, and its serial twin; each on first use.
+    """A function that is compiled on first use. The team's threads share its `prange` loops.
 
-    One with no `prange` has only the serial form. `effort` is about the seconds that compiling
-    it takes, so that the slowest can be started first.
+    `effort` is about the seconds that compiling it takes, so that the slowest can be started first.
     """
 
     def __init__(self, function: Any, effort: float = 0.5) -> None:
         self.function, self.effort, self.__doc__ = function, effort, function.__doc__
-        self._is_parallel = "prange" in function.__code__.co_names
-        self._dispatchers: dict[bool, Any] = {}
-        self._entries: dict[Any, Callable[..., Any]] = {}
-        self._absent: set[Any] = set()  # those that the cache did not have
+        self._is_parallel = loops.can_share(function)
+        self._entries: dict[Any, Callable[..., Any]] = {}  # compiled code, by variant
+        self._absent: set[Any] = set()  # the variants that the cache did not have
 
-    def dispatcher(self, parallel: bool) -> Any:
-        if parallel not in self._dispatchers:
-            source = self.function
-            twin = types.FunctionType(source.__code__, source.__globals__, source.__name__)
-            twin.__qualname__ = source.__qualname__ + ("" if parallel else "_serial")
-            made = _numba.njit(parallel=parallel, nogil=True, **_OPTIONS)(twin)
-            made._cache = cache.Cache(twin)
-            self._dispatchers.setdefault(parallel, made)
-        return self._dispatchers[parallel]
+    def job(self, signature: tuple[Any, ...]) -> Job:
+        rewrite = loops.with_shared_loops if self._is_parallel else None
+        return Job(self.function, signature, self.effort, rewrite)
 
     def __call__(self, *args: Any) -> Any:
         """Call with any types. An array's type is told by its dtype, shape and flags."""
@@ -55,32 +43,39 @@ class kernel:
 
         Only for arguments that gbt allocates itself, with the same types for each `variant`.
         """
-        key = self._is_parallel and team.has_cores, variant
-        entry = self._entries.get(key)
-        if entry is None or team.interprets or _numba.config.BOUNDSCHECK:
-            entry = self._find(key, args)
-        if key[0] and team.size > 1:
-            crowding.check()
-        return entry(*args)
+        entry = self._entries.get(variant)
+        is_checked = cache.config.BOUNDSCHECK
+        if entry is None or team.interprets or is_checked:
+            entry = self._find(variant, args)
+            if entry is None:
+                return interpreter.run(self.function, *args)
+        if not self._is_parallel:
+            return entry(*args)
+        # Only the calling thread can report an index that is out of bounds, so it does every task.
+        if team.size == 1 or is_checked:
+            return entry(pool.NO_THREADS, *args)
+        return threads.run_on_pool(entry, args)
 
-    def _find(self, key: tuple[bool, Any], args: tuple[Any, ...]) -> Callable[..., Any]:
-        """The compiled code if it is at hand or is worth waiting for; otherwise plain Python."""
+    def _find(self, variant: Any, args: tuple[Any, ...]) -> Callable[..., Any] | None:
+        """The compiled code, if it is at hand or is worth waiting for."""
         if team.interprets and team.rehearsed is None:
-            return interpreter.entry(self.function)
-        quicker = interpreter.is_quicker(args)
-        if quicker and key in self._absent and not team.interprets:
-            return interpreter.entry(self.function)
-        job = Job(self, key[0], tuple(map(numba.typeof, args)))
-        if team.rehearsed is not None:
-            team.rehearsed.append(job)
-            return interpreter.entry(self.function)
-        if not job.load():
-            if quicker:
-                self._absent.add(key)
-                return interpreter.entry(self.function)
-            compiler.compile_ahead(job)
-        entry = job.compile()
-        if self._entries.setdefault(key, entry) is not entry:
+            return None
+        is_tiny = interpreter.is_quicker(args)
+        if is_tiny and variant in self._absent and not team.interprets:
+            return None
+        with compiling():
+            all_args = (pool.NO_THREADS, *args) if self._is_parallel else args
+            job = self.job(tuple(map(numba.typeof, all_args)))
+            if team.rehearsed is not None:
+                team.rehearsed.append(job)
+                return None
+            if not job.is_done():
+                if is_tiny:
+                    self._absent.add(variant)
+                    return None
+                helpers.compile_ahead(job)
+            entry = job.result().call
+        if self._entries.setdefault(variant, entry) is not entry:
             raise TypeError(f"{self.function.__name__} was called with new argument types")
         return entry
 
@@ -93,25 +88,17 @@ def _type_of(value: Any) -> Any:
 
 
 def slow_kernel(effort: float) -> Callable[[Any], kernel]:
-    return lambda function: kernel(function, effort)
-
-
-def _inner(function: Callable[..., Any], is_pasted: bool) -> Any:
-    """Numba would compile it again for each constant that it is given. LLVM folds those anyway."""
-    made = _numba.njit(forceinline=is_pasted, **_INNER)(function)
-    made.get_call_template = lambda args, named: type(made).get_call_template(
-        made, tuple(map(_numba.types.unliteral, args)), named
-    )
-    return interpreter.register(made)
+    return partial(kernel, effort=effort)
 
 
 def loop(function: Callable[..., Any]) -> Any:
-    return _inner(function, False)
+    return interpreter.register(internals.inner_function(function))
 
 
 def inline(function: Callable[..., Any]) -> Any:
-    return _inner(function, True)
+    return interpreter.register(internals.inner_function(function, forceinline=True))
 
 
 def view(function: Callable[..., Any]) -> Any:
-    return interpreter.register(_numba.njit(inline="always", **_OPTIONS)(function))
+    pasted = internals.njit(inline="always", **internals.KERNEL_OPTIONS)(function)
+    return interpreter.register(pasted)

@@ -1,8 +1,7 @@
 """Which Python thread may run kernels in parallel, and on how many cores.
 
-Numba's fallback threading layer kills the process when two Python threads enter parallel
-kernels, and GNU OpenMP kills a forked child that enters one. So one Python thread at a time
-holds the cores; the others, and forked children, run each kernel's serial twin.
+There is one pool of threads, so one Python thread at a time holds the cores. The others, and
+forked children, run the same kernels alone.
 """
 
 import os
@@ -15,17 +14,20 @@ from typing import Any
 
 import numba
 
+from gbt.kernels.runtime.pool import Pool
+
 WORK_PER_THREAD = 4096
+MOST_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
 class _Team(threading.local):
     """How this Python thread runs its kernels."""
 
     size = 1  # the tasks that a kernel's work is cut into
-    has_cores = False
     cores = 1  # how many it may compile on
     seconds: float | None = None  # how long its job would take as plain Python
     interprets = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
+    compiles = False  # whether even a tiny job waits for compiled kernels
     rehearse: Callable[[], list[Any]] | None = None  # finds the kernels that its job will call,
     rehearsed: list[Any] | None = None  # by collecting them here
     leaf_rows = 0.0  # in a rehearsal: those of the job, whose kernels depend on them
@@ -48,8 +50,8 @@ def _seconds_in_line() -> float:
 class _Crowding:
     """Gives up threads while other processes want the cores, and tries them again later.
 
-    OpenMP's threads spin while they wait for one another. When one of them has no core, every
-    parallel loop takes a whole time slice. Linux tells how long a thread has stood in line.
+    When a thread loses its core in the middle of a task, the others wait for a whole time slice.
+    Linux tells how long a thread has stood in line for a core.
     """
 
     WINDOW, CROWDED, FIRST_WAIT, LONGEST_WAIT = 0.03, 0.25, 0.25, 4.0
@@ -80,22 +82,27 @@ class _Crowding:
             self.most = 2 * using
         elif now > self.retry_at + self.LONGEST_WAIT:
             self.wait = self.FIRST_WAIT
-        if min(self.most, team.size) != using:
-            numba.set_num_threads(min(self.most, team.size))
 
 
 team, crowding = _Team(), _Crowding()
+_pool = Pool(MOST_THREADS)
 _cores = threading.RLock()
 _forked = False
 
 
 def _after_fork() -> None:
     global _forked
-    _forked, team.size, team.has_cores = True, 1, False
+    _forked, team.size = True, 1
 
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
+
+
+def run_on_pool(kernel: Callable[..., Any], args: tuple[Any, ...]) -> Any:
+    """For the thread that holds the cores, which is the only one whose `team.size` exceeds 1."""
+    crowding.check()
+    return _pool.run(min(team.size, crowding.most, MOST_THREADS), kernel, args)
 
 
 def count_cores(n_jobs: int | None) -> int:
@@ -108,7 +115,7 @@ def count_cores(n_jobs: int | None) -> int:
     if _forked or n_jobs == 1:
         return 1
     if n_jobs is not None and n_jobs > 0:
-        return int(min(n_jobs, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+        return int(min(n_jobs, MOST_THREADS))
     allowed = _openmp_effective_n_threads(only_physical_cores=False)
     return int(max(1, min(numba.get_num_threads(), allowed) + 1 + (n_jobs or -1)))
 
@@ -129,22 +136,15 @@ class Crew:
 
     @contextmanager
     def at_work(self, rehearse: Callable[[], list[Any]] | None = None) -> Iterator[None]:
-        """Even one thread runs the parallel code, so that a new `n_jobs` compiles nothing."""
-        count = min(self.size, crowding.most)
-        parallel = not _forked and _cores.acquire(blocking=False)
-        callers, size = numba.get_num_threads() if parallel else count, self.size if parallel else 1
-        before = team.size, team.has_cores, team.cores, team.seconds, team.rehearse
+        has_cores = self.size > 1 and not _forked and _cores.acquire(blocking=False)
+        before = team.size, team.cores, team.seconds, team.rehearse
         try:
-            if callers != count:
-                numba.set_num_threads(count)
-            team.size, team.has_cores, team.cores = size, parallel, self.cores
+            team.size, team.cores = self.size if has_cores else 1, self.cores
             team.seconds, team.rehearse = self.seconds, rehearse
             yield
         finally:
-            team.size, team.has_cores, team.cores, team.seconds, team.rehearse = before
-            if parallel:
-                if callers != count or size > 1:  # `crowding` may have changed it too
-                    numba.set_num_threads(callers)
+            team.size, team.cores, team.seconds, team.rehearse = before
+            if has_cores:
                 _cores.release()
 
 
@@ -152,7 +152,7 @@ def thread_map(function: Callable[..., Any], items: Iterable[Any], worthwhile: b
     """Map over Python threads, for work that releases the GIL: NumPy's sorts, serial kernels."""
     if team.size == 1 or not worthwhile:
         return [function(item) for item in items]
-    alone = vars(team) | {"size": 1, "has_cores": False, "rehearse": None}
+    alone = vars(team) | {"size": 1, "rehearse": None}
     if team.interprets:  # on this thread, where a debugger is
         with team.set(**alone):
             return [function(item) for item in items]

@@ -1,0 +1,214 @@
+"""Every private name of Numba's that gbt uses, and what stands in for it when it is gone.
+
+Numba may rename any of them in any release. So they are looked up by name, in groups that each
+serve one purpose. If a name is missing, its whole group is dropped, and that purpose is served
+by Numba's public interface: the bits stay the same, and the first fit takes longer.
+`docs/architecture.md` says what each group gains.
+"""
+
+import pickle
+import pkgutil
+from collections.abc import Callable
+from types import FunctionType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import numba
+
+njit: Any = numba.njit  # its type stubs lack most options
+WANTED: list[str] = []
+MISSING: list[str] = []
+
+
+def _look_up(*paths: str) -> SimpleNamespace | None:
+    """The things at these paths under `numba.core`, by their last names; None if one is gone."""
+    WANTED.extend(paths)
+    found = {}
+    for path in paths:
+        try:
+            found[path.replace(":", ".").split(".")[-1]] = pkgutil.resolve_name(
+                f"numba.core.{path}"
+            )
+        except (ImportError, AttributeError):
+            MISSING.append(path)
+            return None
+    return SimpleNamespace(**found)
+
+
+# Options. Without reference counting (`_nrt`), handing an array to a function costs no atomic
+# operation. A wrapper lets C or Python call a function, and is wasted on one that they never call.
+
+_options = _look_up(
+    "cpu:CPUTargetOptions._nrt",
+    "cpu:CPUTargetOptions.no_cfunc_wrapper",
+    "cpu:CPUTargetOptions.no_cpython_wrapper",
+)
+COUNTS_REFERENCES = _options is None
+C_FUNCTION_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+KERNEL_OPTIONS = dict(C_FUNCTION_OPTIONS)
+if _options:
+    KERNEL_OPTIONS.update(_nrt=False, no_cfunc_wrapper=True)
+INNER_OPTIONS = dict(KERNEL_OPTIONS)
+if _options:
+    INNER_OPTIONS.update(no_cpython_wrapper=True)
+
+
+# Optimising once. Numba optimises each function, and makes machine code for it, and then does
+# both again inside each of its callers. Only a kernel's own machine code is ever run.
+
+_libraries = _look_up(
+    "compiler:Compiler.compile_extra",
+    "compiler:Compiler",
+    "codegen:JITCodeLibrary._optimize_functions",
+    "codegen:JITCodeLibrary._optimize_final_module",
+    "codegen:JITCodeLibrary._finalize_final_module",
+    "codegen:JITCodeLibrary._finalized",
+    "codegen:JITCodeLibrary.get_pointer_to_function",
+    "codegen:JITCodeLibrary.codegen",
+    "codegen:JITCodeLibrary",
+    "codegen:JITCPUCodegen.set_env",
+    "registry:cpu_target.target_context.target_data",
+    "registry:cpu_target.target_context.codegen",
+    "registry:cpu_target.target_context",
+)
+
+
+def _compiler_for_inner_functions(private: SimpleNamespace) -> type:
+    class WithoutEngine:
+        """Numba's code generator, but for the one step that needs machine code."""
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(private.codegen(), name)
+
+        def set_env(self, *unused: object) -> None:
+            pass
+
+    class UnoptimisedLibrary(private.JITCodeLibrary):  # type: ignore[name-defined]
+        codegen = WithoutEngine()
+
+        def _optimize_functions(self, module: Any) -> None:
+            module.data_layout = str(private.target_data)
+
+        def _optimize_final_module(self) -> None:
+            pass
+
+        def _finalize_final_module(self) -> None:
+            self._finalized = True
+
+        def get_pointer_to_function(self, name: str) -> int:
+            return 0
+
+    class InnerCompiler(private.Compiler):  # type: ignore[name-defined]
+        def compile_extra(self, function: FunctionType) -> Any:
+            self.state.library = UnoptimisedLibrary(private.codegen(), function.__qualname__)
+            return super().compile_extra(function)
+
+    return InnerCompiler
+
+
+if _libraries and _options:
+    INNER_OPTIONS.update(pipeline_class=_compiler_for_inner_functions(_libraries))
+
+
+# Constants. Numba compiles a function again for each constant that a caller hands it, although
+# LLVM folds constants anyway.
+
+_templates = _look_up("dispatcher:Dispatcher.get_call_template", "types:unliteral")
+
+
+def inner_function(function: Callable[..., Any], **options: Any) -> Any:
+    """A function that only compiled code can call."""
+    dispatcher = njit(**INNER_OPTIONS, **options)(function)
+    private = _templates
+    if private:
+
+        def get_call_template(types: tuple[Any, ...], named: dict[str, Any]) -> Any:
+            plain_types = tuple(private.unliteral(kind) for kind in types)
+            return private.get_call_template(dispatcher, plain_types, named)
+
+        dispatcher.get_call_template = get_call_template
+    return dispatcher
+
+
+# Machine code as bytes, for gbt's own cache; and a call that skips Numba's look at the types.
+
+_storage = _look_up(
+    "compiler:CompileResult._reduce",
+    "compiler:CompileResult._rebuild",
+    "compiler:CompileResult.entry_point",
+    "compiler:CompileResult.fndesc",
+    "compiler:CompileResult.library",
+    "compiler_lock:global_compiler_lock",
+    "codegen:JITCodeLibrary.get_pointer_to_function",
+    "dispatcher:Dispatcher.get_compile_result",
+    "dispatcher:Dispatcher.nopython_signatures",
+    "funcdesc:FunctionDescriptor.llvm_cfunc_wrapper_name",
+    "registry:cpu_target.target_context.refresh",
+    "registry:cpu_target.target_context",
+    "serialize:dumps",
+)
+
+
+class Compiled(NamedTuple):
+    """A function's machine code for one set of argument types."""
+
+    call: Callable[..., Any]
+    address: int  # of a C function; 0 for a kernel
+    owner: Any  # the code is valid only while this object lives
+
+
+def compile_function(
+    function: FunctionType, signature: Any, for_c: bool, key: str
+) -> tuple[Compiled, bytes]:
+    """The machine code, and the bytes that `load` will take. Those are empty if there is none."""
+    if _storage is None:
+        return _through_numbas_cache(function, signature, for_c, key), b""
+    options = C_FUNCTION_OPTIONS if for_c else KERNEL_OPTIONS | {"nogil": True}
+    dispatcher = njit([signature], **options)(function)
+    result = dispatcher.get_compile_result(dispatcher.nopython_signatures[0])
+    return _as_compiled(result, for_c), _storage.dumps(result._reduce())
+
+
+def load(content: bytes, for_c: bool) -> Compiled:
+    assert _storage is not None
+    with _storage.global_compiler_lock:
+        _storage.refresh()
+        result = _storage._rebuild(_storage.target_context, *pickle.loads(content))
+        return _as_compiled(result, for_c)
+
+
+def _as_compiled(result: Any, for_c: bool) -> Compiled:
+    address = 0
+    if for_c:
+        address = result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+    return Compiled(result.entry_point, address, result)
+
+
+def _through_numbas_cache(
+    function: FunctionType, signature: Any, for_c: bool, key: str
+) -> Compiled:
+    """Numba's cache overlooks settings, and edits to other files. So the key joins the name."""
+    named = FunctionType(function.__code__, function.__globals__, function.__name__)
+    named.__qualname__ = f"{function.__qualname__}_{key}"
+
+    def build(cache: bool) -> Compiled:
+        if for_c:
+            made: Any = numba.cfunc(signature, cache=cache, **C_FUNCTION_OPTIONS)(named)
+            return Compiled(made, made.address, made)
+        made = njit(nogil=True, cache=cache, **KERNEL_OPTIONS)(named)
+        entry = made.compile(signature)
+        return Compiled(entry if callable(entry) else made, 0, made)
+
+    try:
+        return build(cache=True)
+    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+        return build(cache=False)  # it has no folder that it may write, or the entry is damaged
+
+
+# Bounds checks in gbt's intrinsics, under NUMBA_BOUNDSCHECK=1. Without them those go unchecked.
+
+_bounds = _look_up("cgutils:do_boundscheck", "base:BaseContext.enable_boundscheck")
+
+
+def check_index(context: Any, builder: Any, index: Any, size: Any) -> None:
+    if _bounds and context.enable_boundscheck:
+        _bounds.do_boundscheck(context, builder, index, size)

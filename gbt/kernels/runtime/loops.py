@@ -1,0 +1,137 @@
+"""Rewrite a kernel so that the pool's threads can share its `prange` loops.
+
+The body of each loop becomes a function of its own, which does any range of the turns:
+
+    def scale(factor, out):           def scale(board_, factor, out):
+        for i in prange(len(out)):        count_ = len(out)
+            out[i] *= factor              shared_ = pack(factor, out)
+                                          if not share_out(board_, address, shared_, count_):
+                                              scale_loop_0(address, shared_, 0, count_)
+
+                                      def scale_loop_0(address_, shared_, start_, stop_):
+                                          factor, out = unpack(shared_)
+                                          for i in range(start_, stop_):
+                                              out[i] *= factor
+
+The turns must not depend on one another, and a body's variables are its own: it hands results
+back through arrays. An `is None` test belongs in a function that the body calls, because Numba
+drops the dead branch only for an argument.
+"""
+
+import ast
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+
+from gbt.kernels.runtime import atomics, cache, intrinsics, pool
+from gbt.kernels.runtime.internals import inner_function
+
+# A body that is called with the address 0 does nothing but tell its address.
+BODY = """
+def {name}(address_, shared_, start_, stop_):
+    if address_ == 0:
+        return this_function_()
+    [{variables}] = unpack_(shared_)
+    for {counter} in range(unsigned_(start_), unsigned_(stop_)):
+        pass
+    return 0
+"""
+# For a plain 0, Numba could compile a second form of the body in which it is a constant.
+CALL = """
+zero_ = signed_(0)
+count_ = max(zero_, signed_({count}))
+shared_ = pack_({variables})
+address_ = {name}(zero_, shared_, zero_, zero_)
+if not share_out_(board_, address_, address_of_(shared_), count_):
+    {name}(address_, shared_, zero_, count_)
+"""
+TOOLS = {
+    "this_function_": atomics.this_function,
+    "pack_": intrinsics.pack,
+    "unpack_": intrinsics.unpack,
+    "address_of_": intrinsics.address_of,
+    "signed_": numba.int64,
+    "unsigned_": numba.uint64,  # which spares each index the test for a negative one
+    "share_out_": pool.share_out,
+}
+
+
+def _definition(function: FunctionType) -> ast.FunctionDef | None:
+    source = cache.SOURCES.get(Path(function.__code__.co_filename))
+    for statement in ast.parse(source or "").body:
+        if isinstance(statement, ast.FunctionDef) and statement.name == function.__name__:
+            return statement
+    return None
+
+
+def can_share(function: FunctionType) -> bool:
+    """A frozen program may lack the source. Then its `prange` is a plain `range`."""
+    code = function.__code__
+    return "prange" in code.co_names and Path(code.co_filename) in cache.SOURCES
+
+
+def _names(tree: ast.AST, use: type = ast.expr_context) -> set[str]:
+    return {
+        node.id
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, use)
+    }
+
+
+class _MoveBodiesOut(ast.NodeTransformer):
+    def __init__(self, function: FunctionType) -> None:
+        self.kernel_name = function.__name__
+        self.locals = set(function.__code__.co_varnames)
+        self.bodies: list[Any] = []
+        self.assigned_in_bodies: set[str] = set()
+
+    def visit_For(self, loop: ast.For) -> Any:
+        call = loop.iter
+        if not isinstance(call, ast.Call) or ast.unparse(call.func) != "prange":
+            return self.generic_visit(loop)
+        (count,) = call.args
+        statements = ast.Module(loop.body, [])
+        assigned = _names(statements, ast.Store) | _names(loop.target)
+        self.assigned_in_bodies |= assigned
+        blanks = {
+            "name": f"{self.kernel_name}_loop_{len(self.bodies)}",
+            "variables": ", ".join(sorted((_names(statements) & self.locals) - assigned)),
+            "counter": ast.unparse(loop.target),
+            "count": ast.unparse(count),
+        }
+        (body,) = _parse_at(BODY.format(**blanks), loop)
+        next(node for node in ast.walk(body) if isinstance(node, ast.For)).body = loop.body
+        self.bodies.append(body)
+        return _parse_at(CALL.format(**blanks), loop)
+
+
+def _parse_at(source: str, place: ast.stmt) -> list[ast.stmt]:
+    """Statements for which an error message will point at `place`."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        ast.copy_location(node, place)
+    return tree.body
+
+
+def with_shared_loops(function: FunctionType) -> FunctionType:
+    """The kernel as on the right above. Its first argument is the pool's board."""
+    kernel = _definition(function)
+    assert kernel is not None
+    mover = _MoveBodiesOut(function)
+    mover.visit(kernel)
+    kernel.decorator_list = []
+    outside = _names(kernel) | {argument.arg for argument in kernel.args.args}
+    if escaping := outside & mover.assigned_in_bodies:
+        raise TypeError(
+            f"{function.__name__} assigns {sorted(escaping)} inside a prange loop, "
+            "and so may not use that name outside it"
+        )
+    kernel.args.args.insert(0, ast.arg("board_"))
+    module = ast.fix_missing_locations(ast.Module([*mover.bodies, kernel], []))
+    scope = function.__globals__ | TOOLS
+    exec(compile(module, function.__code__.co_filename, "exec"), scope)
+    for body in mover.bodies:
+        scope[body.name] = inner_function(scope[body.name])
+    return scope[function.__name__]
