@@ -1,6 +1,7 @@
 """An imported or exported model gives the peer's predictions, or says why it cannot."""
 
 import json
+import re
 
 import lightgbm
 import numpy as np
@@ -119,3 +120,122 @@ def test_an_export_says_how_xgboost_reads_sparse_rows():
 def test_max_delta_step_is_not_taken_for_max_depth():
     with pytest.raises(TypeError, match="use reg_lambda"):
         gbt.BoostingRegressor(max_delta_step=1)
+
+
+def xgboost_document(**params):
+    theirs = xgboost.XGBRegressor(n_estimators=8, **params).fit(X, Y)
+    return theirs, json.loads(theirs.get_booster().save_raw("json"))
+
+
+def from_document(document, tmp_path):
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    return gbt.from_xgboost(tmp_path / "model.json")
+
+
+def from_text(text, tmp_path):
+    (tmp_path / "model.txt").write_text(text)
+    return gbt.from_lightgbm(tmp_path / "model.txt")
+
+
+def test_dart_in_the_old_layout_and_the_new(tmp_path):
+    theirs, document = xgboost_document(booster="dart", rate_drop=0.5)
+    booster = document["learner"]["gradient_booster"]
+    model = booster.get("gbtree", booster)["model"]
+    weights = booster.get("weight_drop") or model.pop("weight_drop")
+    assert min(weights) < 0.9
+    for layout in (
+        {"name": "dart", "gbtree": {"name": "gbtree", "model": model}, "weight_drop": weights},
+        {"name": "gbtree", "model": model | {"weight_drop": weights}},
+    ):
+        document["learner"]["gradient_booster"] = layout
+        agree(from_document(document, tmp_path), theirs, X)
+
+
+@pytest.mark.parametrize(
+    "place, is_refused",
+    [
+        ("learner/objective", True),
+        ("learner/learner_model_param", True),
+        ("learner/gradient_booster", True),
+        ("learner/gradient_booster/model", True),
+        ("learner/gradient_booster/model/gbtree_model_param", True),
+        ("learner/gradient_booster/model/trees/5", True),
+        ("learner/gradient_booster/model/trees/5/tree_param", True),
+        ("learner/objective/reg_loss_param", False),
+        ("learner/attributes", False),
+        ("learner", False),
+    ],
+)
+def test_a_new_field_of_xgboosts(place, is_refused, tmp_path):
+    theirs, document = xgboost_document()
+    part = document
+    for step in place.split("/"):
+        part = part[int(step) if step.isdigit() else step]
+    part["leaf_scale"] = "2"
+    if is_refused:
+        with pytest.raises(ValueError, match="field 'leaf_scale'"):
+            from_document(document, tmp_path)
+    else:
+        agree(from_document(document, tmp_path), theirs, X)
+
+
+@pytest.mark.parametrize(
+    "before, added, is_refused",
+    [
+        ("\nlabel_index=", "\nleaf_scale=2", True),
+        ("\nshrinkage=", "\nleaf_scale=2", True),
+        ("\nfeature_names=", " leaf_scale:2", True),  # on the objective's line
+        ("\n[metric:", "\n[leaf_scale: 2]", False),
+        ("\npandas_categorical:", "\nleaf_scale:2", False),
+    ],
+)
+def test_a_new_field_of_lightgbms(before, added, is_refused, tmp_path):
+    theirs = lightgbm.LGBMRegressor(**LIGHT).fit(X, Y)
+    text = theirs.booster_.model_to_string().replace(before, added + before, 1)
+    assert "leaf_scale" in text
+    if is_refused:
+        with pytest.raises(ValueError, match="field 'leaf_scale'"):
+            from_text(text, tmp_path)
+    else:
+        agree(from_text(text, tmp_path), theirs, X)
+
+
+def test_a_file_of_lightgbm_2(tmp_path):
+    """It has no sums of h, no sizes of trees, and no line that ends the trees."""
+    theirs = lightgbm.LGBMRegressor(**LIGHT).fit(X, Y)
+    trees = theirs.booster_.model_to_string().split("end of trees")[0]
+    trees = re.sub(r"(?m)^(leaf_weight|internal_weight|is_linear|tree_sizes)=.*\n", "", trees)
+    ours = from_text(trees + "\nfeature importances:\n\npandas_categorical:null\n", tmp_path)
+    agree(ours, theirs, X)
+    np.testing.assert_allclose(ours.contributions(X), theirs.predict(X, pred_contrib=True))
+    with pytest.raises(ValueError, match="truncated"):
+        from_text(trees, tmp_path)
+
+
+LARGE_CODES = np.array([3, 2**17, 2**17 + 1, 250_000, 999_999])
+
+
+@pytest.mark.parametrize("peer", ["lightgbm", "xgboost"])
+def test_large_category_codes(peer, tmp_path):
+    codes = np.c_[LARGE_CODES[CODE], CODE % 3, Y]
+    if peer == "lightgbm":
+        theirs = lightgbm.LGBMRegressor(**LIGHT).fit(codes, EFFECT + Y, categorical_feature=[0, 1])
+    else:
+        theirs = xgboost.XGBRegressor(feature_types=[*"ccq"], max_depth=2, **X_CATS)
+        theirs.fit(codes, EFFECT + Y)
+    odd = [0, 1, 4, -1, -0.5, 2**17 + 0.5, 2**17 + 2, 10**7, np.nan]
+    rows = np.vstack([codes, np.c_[odd, odd, np.zeros(len(odd))]])
+    ours = getattr(gbt, f"from_{peer}")(theirs)
+    ours.save(tmp_path / "ours.json")
+    agree(ours, theirs, rows)
+    agree(gbt.load(tmp_path / "ours.json"), theirs, rows)
+    assert (tmp_path / "ours.json").stat().st_size < 50_000
+
+
+def test_more_named_categories_than_gbt_would_train_on():
+    shops = pd.Categorical.from_codes(LARGE_CODES[CODE] % 140_000, np.arange(140_000) + 7)
+    table = pd.DataFrame({"shop": shops})
+    theirs = lightgbm.LGBMRegressor(**LIGHT).fit(table, EFFECT)
+    ours = gbt.from_lightgbm(theirs)
+    agree(ours, theirs, table)
+    np.testing.assert_array_equal(ours.predict(shops.codes[:, None]), theirs.predict(table))

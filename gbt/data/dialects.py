@@ -20,9 +20,19 @@ class Dialect:
         return np.where(values == missing, np.nan, values) if missing == missing else values
 
     def codes(
-        self, column: pd.Series, known: pd.Index, name: Any, missing: float, as_codes: bool
+        self,
+        column: pd.Series,
+        known: pd.Index,
+        name: Any,
+        missing: float,
+        as_codes: bool,
+        is_coded: bool = False,
     ) -> np.ndarray:
-        """With `as_codes` a peer takes the column to hold codes, and not names."""
+        """Each value's place among the `known` categories.
+
+        With `as_codes` a peer takes the column to hold its codes, and not names. A code is a
+        place, unless the peer had no names (`is_coded`): then `known` lists the codes themselves.
+        """
         return columns.read_codes(column, known, name)
 
     def check_numbers(self, column: pd.Series, name: Any) -> None:
@@ -55,11 +65,17 @@ class LightGBM(Peer):
         return super().mark_missing(values, missing)
 
     def codes(
-        self, column: pd.Series, known: pd.Index, name: Any, missing: float, as_codes: bool
+        self,
+        column: pd.Series,
+        known: pd.Index,
+        name: Any,
+        missing: float,
+        as_codes: bool,
+        is_coded: bool = False,
     ) -> np.ndarray:
         if not as_codes or (given := self.given_codes(column, name)) is None:
             return columns.read_codes(column, known, name)
-        return np.where((given > -1) & (given < len(known)), np.trunc(given), np.nan)
+        return _places(np.trunc(given), known, is_coded)
 
 
 class XGBoost(Peer):
@@ -73,17 +89,34 @@ class XGBoost(Peer):
             return super().mark_missing(values, missing).astype(np.float32, copy=False)
 
     def codes(
-        self, column: pd.Series, known: pd.Index, name: Any, missing: float, as_codes: bool
+        self,
+        column: pd.Series,
+        known: pd.Index,
+        name: Any,
+        missing: float,
+        as_codes: bool,
+        is_coded: bool = False,
     ) -> np.ndarray:
         """It tells an unseen category, which gets one more code, from a missing one."""
         if as_codes and (codes := self.given_codes(column, name)) is not None:
             absent = np.isnan(codes)
+            places = _places(np.floor(codes), known, is_coded)
         else:
-            codes, absent = columns.read_codes(column, known, name), column.isna().to_numpy()
+            absent = column.isna().to_numpy()
+            codes = places = columns.read_codes(column, known, name)
             if (np.isnan(codes) & ~absent).any() and not "".join(map(str, known)).isascii():
                 raise ValueError(lost_names(name))
-        seen = np.where((codes >= 0) & (codes < len(known)), np.floor(codes), len(known))
-        return np.where(absent | (codes == missing), np.nan, seen)
+        places = np.where(np.isnan(places), len(known), places)
+        return np.where(absent | (codes == missing), np.nan, places)
+
+
+def _places(codes: np.ndarray, known: pd.Index, is_coded: bool) -> np.ndarray:
+    """NaN for a code that the model does not have. Listed codes ascend from 0 or above."""
+    is_every_code = not is_coded or not len(known) or known[-1] == len(known) - 1
+    if is_every_code:
+        return np.where((codes >= 0) & (codes < len(known)), codes, np.nan)
+    places = known.astype(float).get_indexer(codes)
+    return np.where(places < 0, np.nan, places)
 
 
 def lost_names(name: Any) -> str:

@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
+from gbt.core.limits import MAX_CLASSES
 from gbt.data.dialects import NEAR_ZERO
 from gbt.data.schema import Schema
 from gbt.io.peer_trees import (
+    Codes,
     Imported,
     link_for,
     objective_for,
     peer_ensemble,
     peer_schema,
+    places_of,
     renumbered,
+    require_known,
     role_of,
 )
 from gbt.io.validation import check_ensemble, reading, require
@@ -37,34 +40,47 @@ OBJECTIVES = {  # its name: gbt's link, and gbt's nearest objective
 IS_SET, DEFAULT_LEFT = 1, 2  # bits of `decision_type`; the next two say what is missing:
 NOTHING, ZERO, NAN = range(3)
 Section = dict[str, str]
+Sets = dict[int, np.ndarray]  # by node
+# Every field that LightGBM 2.1 to 4.7 writes before its list of training parameters.
+HEADER_FIELDS = """version num_class num_tree_per_iteration label_index max_feature_idx objective
+    average_output feature_names monotone_constraints feature_infos tree_sizes""".split()
+TREE_FIELDS = """num_leaves num_cat split_feature split_gain threshold decision_type left_child
+    right_child leaf_value leaf_weight leaf_count internal_value internal_weight internal_count
+    cat_boundaries cat_threshold is_linear shrinkage""".split()
+OBJECTIVE_OPTIONS = "sigmoid", "num_class"
 
 
 def _section(text: str) -> Section:
-    return {key: value for key, _, value in (line.partition("=") for line in text.split("\n"))}
+    """The lines after the first, which is "tree" or a tree's number."""
+    lines = filter(None, text.split("\n")[1:])
+    return {key: value for key, _, value in (line.partition("=") for line in lines)}
 
 
 def _numbers(section: Section, key: str, dtype: type = float) -> np.ndarray:
     return np.array(section[key].split(), dtype)
 
 
-def _sets(tree: Section, kinds: np.ndarray) -> dict[int, np.ndarray]:
+def _sets(tree: Section) -> Sets:
     """For each categorical split, the codes that go left. All else goes right."""
-    found: dict[int, np.ndarray] = {}
-    for node in np.flatnonzero(kinds & IS_SET).tolist():
+    found: Sets = {}
+    for node in np.flatnonzero(_numbers(tree, "decision_type", int) & IS_SET).tolist():
         if not found:
             places, bounds = _numbers(tree, "threshold"), _numbers(tree, "cat_boundaries", int)
             words = _numbers(tree, "cat_threshold", int).astype("<u4")
         own = words[bounds[int(places[node])] : bounds[int(places[node]) + 1]]
-        found[node] = np.flatnonzero(np.unpackbits(own.view(np.uint8), bitorder="little"))
+        filled = np.flatnonzero(own)  # large codes leave most words empty
+        word, bit = np.nonzero(own[filled, None] >> np.arange(32) & 1)
+        found[node] = 32 * filled[word] + bit
     return found
 
 
-def _tree(tree: Section, output: int, scale: float, schema: Schema) -> Tree:
+def _tree(tree: Section, sets: Sets, output: int, scale: float, schema: Schema) -> Tree:
     """LightGBM numbers splits and leaves apart; here the leaves follow the splits."""
-    require(tree.get("is_linear", "0") == "0", "linear_tree is not supported")
     values, kinds = _numbers(tree, "leaf_value"), _numbers(tree, "decision_type", int)
     n_leaves, n_splits, thresholds = len(values), len(kinds), _numbers(tree, "threshold")
     require(n_leaves == n_splits + 1 == int(tree["num_leaves"]), "a tree's lists differ in length")
+    require(np.isin(kinds >> 2, (NOTHING, ZERO, NAN)).all(), "a 'decision_type' is unknown")
+    features = _numbers(tree, "split_feature", int)
 
     def padded(splits: np.ndarray, blank: Any = -1) -> np.ndarray:
         return np.append(splits, np.full(n_leaves, blank))
@@ -79,26 +95,39 @@ def _tree(tree: Section, output: int, scale: float, schema: Schema) -> Tree:
     default = np.where(kinds >> 2 == NOTHING, thresholds >= 0, kinds & DEFAULT_LEFT > 0)
     thresholds = np.where(thresholds == -NEAR_ZERO, np.nextafter(thresholds, -1), thresholds)
     fields = {
-        "feature": padded(_numbers(tree, "split_feature", int)),
+        "feature": padded(features),
         "missing_left": padded(default & (kinds & IS_SET == 0), 0),
         "threshold": padded(thresholds),
         "gain": padded(_numbers(tree, "split_gain") / 2),
-        "H": both("weight"),
+        # Files from before LightGBM 2.3 have no sums of h, and LightGBM reads them as 0 too.
+        "H": both("weight") if "leaf_weight" in tree else np.zeros(n_splits + n_leaves),
         "n": both("count", int),
         "value": both("value") * scale,
     }
     children = [_numbers(tree, side, int) for side in ("left_child", "right_child")]
     lefts, rights = (padded(np.where(own < 0, n_splits + ~own, own)) for own in children)
-    return renumbered(lefts, rights, fields, _sets(tree, kinds), output, schema)
+    places = {node: places_of(codes, features[node], schema) for node, codes in sets.items()}
+    return renumbered(lefts, rights, fields, places, output, schema)
 
 
-def _schema(header: Section, trees: list[Section], footer: str) -> Schema:
+def _codes_in_use(info: str, feature: int, trees: list[Section], sets: list[Sets]) -> np.ndarray:
+    """The header lists only the last training table's codes, and earlier trees may have others."""
+    listed = np.array(info.replace("none", "0").split(":"), int)
+    found = [listed[listed >= 0]]
+    for tree, by_node in zip(trees, sets):
+        features = _numbers(tree, "split_feature", int) if by_node else []
+        found += [codes for node, codes in by_node.items() if features[node] == feature]
+    return np.concatenate(found)
+
+
+def _schema(header: Section, trees: list[Section], sets: list[Sets], footer: str) -> Schema:
     names, infos = header["feature_names"].split(" "), header["feature_infos"].split(" ")
     listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", footer, re.MULTILINE)
     features = {f for f, info in enumerate(infos) if info != "none" and not info.startswith("[")}
     features |= set(map(int, listed[1].split(","))) if listed else set()
     from_pandas = json.loads(footer.partition("pandas_categorical:")[2] or "null")
-    sizes = [1 + max(map(int, infos[f].replace("none", "0").split(":"))) for f in sorted(features)]
+    used = [_codes_in_use(infos[f], f, trees, sets) for f in sorted(features)]
+    sizes = [1 + codes.max(initial=0) for codes in used]
     require(
         not from_pandas
         or (
@@ -107,8 +136,7 @@ def _schema(header: Section, trees: list[Section], footer: str) -> Schema:
         "its pandas categories cannot be matched to columns: ordered categoricals, and a mix of "
         "categoricals and integer codes, are not supported",
     )
-    require(max(sizes, default=0) <= MAX_CATEGORIES, "a category code is out of range")
-    categories = dict(zip(sorted(features), from_pandas or map(range, sizes)))
+    categories = dict(zip(sorted(features), from_pandas or map(Codes, used)))
     kinds = np.concatenate(
         [np.empty(0, int), *(_numbers(own, "decision_type", int) for own in trees)]
     )
@@ -128,21 +156,31 @@ def _schema(header: Section, trees: list[Section], footer: str) -> Schema:
 
 
 def _convert(text: str, role: str | None) -> Imported:
-    text = "\n".join(line.rstrip(" \t") for line in text.split("\n"))
-    body, end, footer = text.partition("\nend of trees")
-    require(text.startswith("tree\n") and end, "it is truncated, or is not LightGBM's text format")
+    text = "\n".join(line.rstrip(" \t") for line in text.lstrip().split("\n"))
+    end = re.search(r"\n(end of trees|feature importances:)", text)  # old files lack the first
+    if end is None or not text.startswith("tree\n"):
+        raise ValueError("it is truncated, or is not LightGBM's text format")
+    body, footer = text[: end.start()], text[end.end() :]
     header, *trees = map(_section, body.split("\nTree="))
     name, *options = header.get("objective", "custom").split()
     require(name in OBJECTIVES, f"the objective {name!r} is not supported")
     require("sqrt" not in options, "reg_sqrt is not supported")
+    require(
+        all(tree.get("is_linear", "0") == "0" for tree in trees), "linear_tree is not supported"
+    )
+    settings = dict(option.partition(":")[::2] for option in options)
+    require_known(settings, OBJECTIVE_OPTIONS, "its objective")
+    require_known(header, HEADER_FIELDS, "its header")
+    require_known({field for tree in trees for field in tree}, TREE_FIELDS, "a tree")
     (link, objective), count = OBJECTIVES[name], int(header["num_tree_per_iteration"])
     link = link_for(role, link)
     require(0 < count <= MAX_CLASSES, f"it has {count} classes")
     require(len(header.get("tree_sizes", "").split()) in (0, len(trees)), "some trees are missing")
-    scale = float(dict(own.split(":") for own in options).get("sigmoid", 1))
+    scale = float(settings.get("sigmoid", 1))
     scale *= count / len(trees) if "average_output" in header else 1
-    schema = _schema(header, trees, footer)
-    converted = [_tree(own, k % count, scale, schema) for k, own in enumerate(trees)]
+    sets = [_sets(tree) for tree in trees]
+    schema = _schema(header, trees, sets, footer)
+    converted = [_tree(tree, sets[k], k % count, scale, schema) for k, tree in enumerate(trees)]
     ensemble = peer_ensemble(schema, np.zeros(count), link, converted, count)
     return Imported(ensemble, objective_for(link, objective), "rank" in name)
 

@@ -1,10 +1,12 @@
 """What the two importers share: renumbering a peer's trees, and making a model of them."""
 
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gbt.core.limits import MAX_CATEGORIES
 from gbt.data import columns
 from gbt.data.schema import Schema
 from gbt.io.validation import MAX_IMPORTED_FEATURES, pack_sets, require
@@ -19,6 +21,33 @@ class Imported(NamedTuple):
     ranks: bool
 
 
+def require_known(fields: Iterable[str], known: Collection[str], owner: str) -> None:
+    """A field that a later release of the peer adds may change its predictions."""
+    unknown = sorted(set(fields).difference(known))
+    require(
+        not unknown,
+        f"{owner} has the field {', '.join(map(repr, unknown[:5]))}, which this gbt does not know",
+    )
+
+
+class Codes(list[int]):
+    """The categories of a column that the peer knew by their codes alone."""
+
+    def __init__(self, used: np.ndarray) -> None:
+        """All codes up to the highest; or, if those would be too many, only the ones in use."""
+        highest = int(used.max(initial=0))
+        require(used.min(initial=0) >= 0 and highest < 2**31, "a category code is out of range")
+        super().__init__(
+            range(highest + 1) if highest < MAX_CATEGORIES else np.unique(used).tolist()
+        )
+
+
+def places_of(codes: np.ndarray, feature: int, schema: Schema) -> np.ndarray:
+    """Where these codes of the peer's stand among a column's categories."""
+    known = schema.categories[feature]
+    return known.get_indexer(codes.astype(object)) if feature in schema.coded else codes
+
+
 def peer_schema(
     origin: str, count: int, names: list[str] | None, categories: dict[int, Any], missing: float
 ) -> Schema:
@@ -27,7 +56,7 @@ def peer_schema(
     for f in categories:
         kinds[f] = columns.CATEGORY
     known = {f: pd.Index(list(own), dtype=object) for f, own in categories.items()}
-    coded = tuple(f for f, own in categories.items() if isinstance(own, range))
+    coded = tuple(f for f, own in categories.items() if isinstance(own, Codes))
     return Schema(names, kinds, known, missing, origin, coded=coded)
 
 

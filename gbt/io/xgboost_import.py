@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
+from gbt.core.limits import MAX_CLASSES
 from gbt.core.notices import warn
 from gbt.data.schema import Schema
 from gbt.io.peer_trees import (
+    Codes,
     Imported,
     link_for,
     objective_for,
     peer_ensemble,
     peer_schema,
+    places_of,
     renumbered,
+    require_known,
     role_of,
 )
 from gbt.io.validation import check_ensemble, reading, require
@@ -40,6 +43,32 @@ OBJECTIVES = {  # its name: gbt's link, and gbt's nearest objective
     **dict.fromkeys(["rank:ndcg", "rank:map", "rank:pairwise"], ("identity", "lambdamart")),
 }
 TO_SCORE: dict[str, Any] = {"log": np.log, "logit": logit, "sigmoid": logit}
+# Every field that XGBoost 1.3 to 3.4 writes for these parts of a model. What is inside an
+# objective's block of parameters serves only for training, and so is not listed.
+FIELDS = {
+    "learner_model_param": "base_score boost_from_average num_class num_feature num_target",
+    "objective": """name lambda_rank_param lambdarank_param ti+ tj- poisson_regression_param
+        pseudo_huber_param quantile_loss_param reg_loss_param softmax_multiclass_param
+        tweedie_regression_param""",
+    "gradient_booster": "name model gbtree weight_drop",
+    "gbtree": "name model",
+    "model": "cats gbtree_model_param iteration_indptr tree_info trees weight_drop",
+    "gbtree_model_param": "num_parallel_tree num_trees size_leaf_vector",
+    "cats": "enc feature_segments sorted_idx",
+    "enc": "offsets type values",
+    "trees": """base_weights categories categories_nodes categories_segments categories_sizes
+        default_left id left_children loss_changes parents right_children split_conditions
+        split_indices split_type sum_hessian tree_param""",
+    "tree_param": "num_deleted num_feature num_nodes size_leaf_vector",
+}
+
+
+def _check_fields(parent: dict[str, Any]) -> None:
+    """Go down through the parts that `FIELDS` names. A part may be a list, as the trees are."""
+    for name in filter(parent.__contains__, FIELDS):
+        for part in parent[name] if isinstance(parent[name], list) else [parent[name]]:
+            require_known(part, FIELDS[name].split(), f"its {name!r}")
+            _check_fields(part)
 
 
 def _category_names(encoding: dict[str, Any]) -> list[Any]:
@@ -58,10 +87,9 @@ def _category_names(encoding: dict[str, Any]) -> list[Any]:
 def _schema(learner: dict[str, Any], model: dict[str, Any], missing: float) -> Schema:
     """A model that was trained on codes has the codes themselves as its categories."""
     encodings = model.get("cats", {}).get("enc")
-    highest = max((integers(own["categories"]).max(initial=0) for own in model["trees"]), default=0)
-    require(highest < MAX_CATEGORIES, "a category code is out of range")
+    codes = Codes(integers([code for tree in model["trees"] for code in tree["categories"]]))
     categories = {
-        f: _category_names(encodings[f]) if encodings else range(highest + 1)
+        f: _category_names(encodings[f]) if encodings else codes
         for f, kind in enumerate(learner.get("feature_types", ()))
         if kind == "c"
     }
@@ -78,7 +106,7 @@ def _schema(learner: dict[str, Any], model: dict[str, Any], missing: float) -> S
 
 
 def _tree(tree: dict[str, Any], output: int, weight: float, schema: Schema) -> Tree:
-    require(int(tree["tree_param"]["size_leaf_vector"]) <= 1, "multi_output_tree is not supported")
+    require(set(tree["split_type"]) <= {0, 1}, "a tree has a 'split_type' that gbt does not know")
     lefts, features = integers(tree["left_children"]), integers(tree["split_indices"])
     conditions, missing_left = (
         floats(tree["split_conditions"]).astype("f4"),
@@ -88,7 +116,9 @@ def _tree(tree: dict[str, Any], output: int, weight: float, schema: Schema) -> T
     sets = {}
     places = (integers(tree[f"categories_{own}"]) for own in ("nodes", "segments", "sizes"))
     for node, start, size in zip(*places):
-        right = integers(tree["categories"][start : start + size])
+        right = places_of(
+            integers(tree["categories"][start : start + size]), features[node], schema
+        )
         every = np.arange(len(schema.categories[features[node]]) + 1)
         sets[node] = every[np.isin(every, right) == bool(missing_left[node])]
     fields = {
@@ -117,15 +147,22 @@ def _convert(learner: dict[str, Any], missing: float, role: str | None) -> Impor
         int(shape.get("num_target", 1)) == 1, "several targets (num_target > 1) are not supported"
     )
     (link, objective), model = OBJECTIVES[name], booster.get("gbtree", booster)["model"]
+    leaf_sizes = [int(tree["tree_param"]["size_leaf_vector"]) for tree in model["trees"]]
+    require(max(leaf_sizes, default=0) <= 1, "multi_output_tree is not supported")
+    _check_fields(learner)
     link = link_for(role, link)
     count = int(shape["num_class"]) if link == "softmax" else 1
     require(0 < count <= MAX_CLASSES, f"it has {count} classes")
     given = floats(json.loads(shape["base_score"])).astype("f4").astype(float)
     base = np.full(count, TO_SCORE.get(link, np.asarray)(given), float)
     schema, outputs = _schema(learner, model, missing), integers(model["tree_info"]).tolist()
-    weights = floats(booster.get("weight_drop", [1.0] * len(outputs)))
-    trees = [_tree(*own, schema) for own in zip(model["trees"], outputs, weights, strict=True)]
-    size = count * int(model["gbtree_model_param"]["num_parallel_tree"])
+    # DART's weights for the trees were the booster's, and are the model's in XGBoost 3.4.
+    weights = floats(booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(outputs))
+    require(
+        len(model["trees"]) == len(outputs) == len(weights), "its lists of trees differ in length"
+    )
+    trees = [_tree(*own, schema) for own in zip(model["trees"], outputs, weights)]
+    size = count * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
     require(size > 0, "num_parallel_tree is not positive")
     ensemble = peer_ensemble(schema, base, link, trees, size)
     return Imported(ensemble, objective_for(link, objective), name.startswith("rank"))
