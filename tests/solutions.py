@@ -5,7 +5,7 @@ SOLUTIONS = {
         'model.explain_split(X, y).candidates.groupby("feature").gain.max().nlargest(2).index[1]',
         'np.log((y == "good").sum() / (y == "bad").sum())',
     ],
-    "02": ["1", "36.3"],
+    "02": ["2", "36.3"],
     "03": ["0.5", "[0.2, 1.386]"],
     "04": ["8", "0.2"],
     "05": ["-3.25", "[7 / 3, -7 / 4]"],

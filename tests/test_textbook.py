@@ -199,11 +199,17 @@ def test_newton_boosting(search, method, loss, seed):
     X_new = np.nan_to_num(X_new)
     y = classes(y) if loss == "logistic" else y
     penalties = Objective(lam=0.7, gamma=0.05, alpha=0.1)
-    trees = newton.boost(X, y, getattr(objective, loss), 4, 0.3, 3, penalties, search, 0.25)
+    w = np.random.default_rng(seed).uniform(0.5, 2, 61)  # No quantile then falls on a tie.
+
+    def derivatives(y, y_hat):
+        g, h = getattr(objective, loss)(y, y_hat)
+        return w * g, w * h
+
+    trees = newton.boost(X, y, derivatives, 4, 0.3, 3, penalties, search, 0.25)
     kind = gbt.BoostingClassifier if loss == "logistic" else gbt.BoostingRegressor
     model = kind(n_estimators=4, learning_rate=0.3, max_depth=3, split_method=method)
     model.set_params(reg_lambda=0.7, min_split_gain=0.05, reg_alpha=0.1, min_child_weight=0)
-    model.set_params(base_score=0.25).fit(X, y)
+    model.set_params(base_score=0.25).fit(X, y, w)
     for rows in X, X_new:
         np.testing.assert_allclose(newton.predict(trees, rows, 0.25), model.raw_score(rows))
 
