@@ -1,146 +1,180 @@
 """All the numbers of a page, from the engine's replay. web/types.d.ts describes them."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gbt.boosters.adaboost import Reweighting
 from gbt.data.dataset import Data
-from gbt.explain.classic import adaboost_steps, reweighted
-from gbt.explain.replay import GrownTree, Replay
-from gbt.explorer import selection as limits
-from gbt.explorer.fits import Fit
-from gbt.explorer.selection import Selection, select, spread
-from gbt.explorer.trees import Document, compact, is_newton, method_name, tree_document
+from gbt.explain.replay import Replay
+from gbt.explorer import notice, privacy, rows
+from gbt.explorer.candidates import TreeSearch, method_name
+from gbt.explorer.encoding import Document, Integers, listed
+from gbt.explorer.fits import Feature, Fit, read_features
+from gbt.explorer.selection import FEATURES, Selection, select, spread
+from gbt.explorer.trees import tree_document
+from gbt.explorer.words import counted, subject_of
 from gbt.growth.methods import read_method
-from gbt.model.ensemble import SUM
-from gbt.plot.dependence import some_rows
+from gbt.model.ensemble import round_weights
 
-CURVE_POINTS = 500
+CURVE_POINTS = 600  # of a loss curve
 
 
 class Shown(NamedTuple):
+    """One model of a page."""
+
     name: str
     replay: Replay
-    losses: Mapping[str, Any]  # a curve for each name
+    losses: Mapping[str, pd.Series]  # a curve for each name
+    watched: str | None = None  # the name of the curve that early stopping watched
+    labels: Sequence[object] | None = None  # of the rows; by default their places
 
 
-def _rules(grown: GrownTree) -> Document:
-    settings, unit = grown.settings, grown.tree._weight_unit
-    return {
-        "newton": is_newton(grown),
-        "lambda": settings.reg_lambda,
-        "alpha": settings.reg_alpha,
-        "gamma": settings.min_split_gain * unit,
-        "minRows": settings.min_samples_leaf,
-        "minWeight": settings.min_child_weight * unit,
-        "monotone": [] if settings.monotone is None else settings.monotone.tolist(),
-        "method": method_name(read_method(grown.recipe.config.split_method)),
-    }
-
-
-def _rows(grown: GrownTree, rows: np.ndarray) -> Document:
-    """AdaBoost's weights, or which rows a sampler drew."""
-    recipe, data, (weights, drawn, _) = grown.recipe, grown.recipe.data, grown.problem.sample
-    if isinstance(recipe, Reweighting):
-        return {"boost": {
-            "weights": compact(recipe.row_weights[rows], 5),
-            "losses": compact(reweighted(recipe, grown.round)[0][rows], 3),
-            "steps": adaboost_steps(recipe, grown.round),
-        }}  # fmt: skip
-    if len(drawn) == len(data.rows) and weights is data.weights:
-        return {}
-    given = np.where(data.weights > 0, data.weights, 1) if len(data.weights) else 1
-    factors, size = weights / given, sum(np.abs(np.atleast_2d(p.g)).sum(0) for p in grown.problems)
-    kinds = np.where(factors == 0, 0, np.where(np.isclose(factors, 1), 1, 2))
-    return {"sample": {
-        "sizes": compact(np.asarray(size)[rows], 4) if recipe.combine == SUM else None,
-        "factors": compact(factors[rows], 4),
-        "kinds": kinds[rows].tolist(),
-        "counts": np.bincount(data.active(kinds), minlength=3).tolist(),
-    }}  # fmt: skip
-
-
-def _model(shown: Shown, data: Data, selection: Selection, features: Any, output: Any) -> Document:
-    replay, ensemble = shown.replay, shown.replay.ensemble
-    rows, last = data.rows[some_rows(len(data.rows), limits.ROWS)], ensemble.n_kept - 1
-    fit, each = Fit(ensemble, data, rows, features, output), len(ensemble.rounds[0].trees)
-    rounds = []
-    stages = fit.stages(sorted({min(index, last) for index in selection.rounds}))
-    for index, (on_grid, on_rows) in stages.items():
-        grown = replay.tree(index * each + fit.output % each)
-        g, is_gradient = np.atleast_2d(grown.problem.g), grown.recipe.config.booster == "gradient"
-        flip = data.n_classes == 2 and len(ensemble.base) == 1 and not fit.output
-        residuals = g[fit.output % len(g), rows] * (1 if flip else -1)
-        rounds.append(_rows(grown, rows) | {
-            "index": index,
-            "tree": grown.index,
-            "rules": _rules(grown),
-            "nodes": tree_document(grown, selection),
-            "fit": compact(on_grid, 5),
-            "residuals": compact(residuals if is_gradient else fit.y - on_rows, 4),
-        })  # fmt: skip
-    schema, losses = ensemble.schema, {}
+def _losses(shown: Shown, selection: Selection) -> list[Document]:
+    curves: list[Document] = []
     for name, curve in shown.losses.items():
-        at = sorted({*spread(len(curve), CURVE_POINTS), *(i for i in stages if i < len(curve))})
-        losses[name] = {"x": at, "y": compact(np.asarray(curve)[at], 6)}
+        wanted = {*spread(len(curve), CURVE_POINTS), *selection.rounds}
+        rounds = sorted(index for index in wanted if index < len(curve))
+        values = listed(np.asarray(curve)[rounds], 6)
+        curves.append({"name": name, "x": rounds, "y": values, "watched": name == shown.watched})
+    return curves
+
+
+def _rounds(
+    replay: Replay,
+    fit: Fit,
+    selection: Selection,
+    named: dict[int, Integers],
+    ledger: privacy.Ledger,
+) -> list[Document]:
+    ensemble, found = replay.ensemble, []
+    final_weights = round_weights(ensemble.kept)
+    for index, done, recipe in rows.walk_rounds(replay):
+        if index not in fit.rounds:
+            continue
+        place, output = fit.rounds.index(index), fit.subject.output % len(done.trees)
+        tree, most_nodes = done.trees[output], selection.nodes_drawn(index)
+        tree_index = index * len(done.trees) + output
+        problems = recipe.problems(done.rate)
+        problem = problems[output]
+        document = fit.after(place) | {
+            "index": index,
+            "treeIndex": tree_index,
+            "output": tree.output,
+            "method": method_name(read_method(recipe.config.split_method)),
+            "rate": done.rate,
+            "dropped": len(done.dropped),
+            "weight": float(final_weights[index]),
+            "tree": tree_document(tree, most_nodes, recipe.settings, problem.max_weight, named),
+            "residuals": rows.residuals(fit, place, recipe, problem),
+            "searches": [],
+        }
+        if isinstance(recipe, Reweighting):
+            document["boost"] = rows.adaboost_weights(fit, recipe, done)
+        else:
+            document["sample"] = rows.sampling(fit, recipe, problems)
+        if len(fit.dots) and not selection.private:
+            document["leaves"] = rows.leaves(tree, most_nodes, recipe.data, fit.dots)
+        if count := min(selection.searched.get(index, 0), len(tree.nodes)):
+            search = TreeSearch(replay.tree(tree_index), selection, named, ledger)
+            document["searches"] = [search.document(node) for node in range(count)]
+        found.append(document)
+    return found
+
+
+def _model(
+    shown: Shown,
+    fit: Fit,
+    selection: Selection,
+    named: dict[int, Integers],
+    ledger: privacy.Ledger,
+) -> Document:
+    ensemble, data = fit.ensemble, fit.data
+    schema, first = data.schema, ensemble.trees[0]
+    is_labelled = len(fit.dots) and not selection.private
     return {
         "name": shown.name,
-        "features": [schema.title(f) for f in range(data.n_features)],
-        "dates": [f for f, kind in enumerate(schema.kinds) if kind == "datetime"],
-        "gradient": is_gradient,
+        "kind": fit.subject.kind,
+        "title": fit.subject.title,
+        "scores": fit.subject.scores,
+        "votes": first.votes is not None and not first.vector,
+        "features": [schema.title(feature) for feature in range(data.n_features)],
+        "kinds": schema.kinds,
+        "gaps": np.flatnonzero(data.has_missing).tolist(),
+        "categories": {
+            feature: {
+                "names": [str(name) for name in schema.categories[feature][codes]],
+                "unnamed": len(schema.categories[feature]) - len(codes),
+            }
+            for feature, codes in named.items()
+        },
         "fit": fit.document(),
-        "losses": losses,
-        "rounds": rounds,
+        "losses": _losses(shown, selection),
+        "best": ensemble.best,
+        "rows": rows.identities(ensemble, data, fit.dots, shown.labels) if is_labelled else None,
+        "rounds": _rounds(shown.replay, fit, selection, named, ledger),
     }
 
 
-def _left_out(data: Data, n_rounds: int, largest: int, each: int, chosen: Selection) -> list[str]:
-    notes = {
-        f"It holds {len(chosen.rounds)} of the {n_rounds:,} rounds (rounds=).":
-            len(chosen.rounds) < n_rounds,
-        f"Of each round's {each} trees it holds one (output=).": each > 1,
-        f"Only the first {chosen.nodes} nodes of each tree have their candidates (nodes=).":
-            chosen.nodes < largest,
-        f"Trees are cut off after {limits.TREE_NODES} nodes.": largest > limits.TREE_NODES,
-        f"A node has curves for its {limits.FEATURES} best features.":
-            data.n_features > limits.FEATURES,
-        f"A curve is thinned to {chosen.points} thresholds, or {limits.FINE * chosen.points} for a "
-        "node's leading features, and keeps its best (points=).": data.n_rows > chosen.points,
-        f"The three methods are compared on a node's {chosen.overlays} best numeric features "
-        "(overlays=).": chosen.overlays < data.n_features - len(data.schema.categories),
-        f"The dots are {limits.ROWS} of the {len(data.rows):,} rows; every sum is over them all.":
-            len(data.rows) > limits.ROWS,
-    }  # fmt: skip
-    return list(filter(notes.get, notes))
+def _count_candidates(replay: Replay, data: Data) -> int:
+    """About how many a root has, on the features that it shows."""
+    features = replay.recipe(0).grower.source.fixed
+    sizes = np.full(data.n_features, 256) if features is None else features.layout.features["size"]
+    both_ways = sizes.clip(0, len(data.rows)) * (1 + data.has_missing)
+    return int(np.sort(both_ways)[-FEATURES:].sum())
 
 
 def page_document(
-    models: list[Shown], metric: str, features: Any = None, output: int | None = None, **wanted: Any
+    models: list[Shown],
+    metric: str,
+    *,
+    private: bool = True,
+    dots: int = 400,
+    rounds: int | Iterable[int] | None = None,
+    nodes: int | None = None,
+    points: int | None = None,
+    overlays: int | None = None,
+    features: Feature | Iterable[Feature] | None = None,
+    output: int | None = None,
 ) -> Document:
-    tables = []
-    for shown in models:
-        if not shown.replay.ensemble.trees:
-            raise ValueError(
-                "there are no trees to explore: base_learner is 'linear', or no round is done"
-            )
+    """The models were trained on the same rows, and all draw the same ones."""
+    ensembles = [shown.replay.ensemble for shown in models]
+    if not all(ensemble.trees for ensemble in ensembles):
+        raise ValueError(
+            "there are no trees to explore: base_learner is 'linear', or no round is done"
+        )
+    first = models[0].replay
+    drawn_features = read_features(first.ensemble, features)
+    with first.threads():
+        data = first.recipe(0).data
+        shuffled = privacy.shuffled_rows(data, drawn_features, first.ensemble.raw(data.table))
+        n_named = max(map(len, privacy.named_categories(data, private).values()), default=0)
+        n_candidates = 0 if private else _count_candidates(first, data)
+    selection = select(
+        data, ensembles, n_named, n_candidates, private, dots, rounds, nodes, points, overlays
+    )
+
+    ledger, documents, fits = privacy.Ledger(), [], []
+    for shown, ensemble in zip(models, ensembles):
         with shown.replay.threads():
-            tables.append(shown.replay.recipe(0).data)
-    ensembles, found = [shown.replay.ensemble for shown in models], []
-    n_rounds = max(ensemble.n_kept for ensemble in ensembles)
-    largest = max(len(tree.nodes) for ensemble in ensembles for tree in ensemble.trees)
-    chosen = select(tables[0], n_rounds, largest, len(models), **wanted)
-    for shown, data in zip(models, tables):
-        with shown.replay.threads():
-            found.append(_model(shown, data, chosen, features, output))
-        features = [axis["feature"] for axis in found[0]["fit"]["axes"]]
-    each = max(len(ensemble.rounds[0].trees) for ensemble in ensembles)
+            recipe = shown.replay.recipe(0)
+            subject = subject_of(ensemble, recipe, output)
+            named = privacy.named_categories(recipe.data, private)
+            fit = Fit(ensemble, recipe.data, subject, drawn_features, shuffled, named, selection)
+            documents.append(_model(shown, fit, selection, named, ledger))
+            fits.append(fit)
+
+    sizes = [counted(len(data.rows), "row"), counted(data.n_features, "feature")]
+    is_boosted = fits[0].subject.kind not in ("forest", "tree")
+    sizes.append(counted(selection.rounds[-1] + 1, "round" if is_boosted else "tree"))
     return {
         "metric": metric,
-        "summary": f"{len(tables[0].rows):,} rows, {tables[0].n_features:,} "
-        f"feature{'s' * (tables[0].n_features > 1)}, {n_rounds:,} round{'s' * (n_rounds > 1)}",
-        "rounds": chosen.rounds,
-        "models": found,
-        "leftOut": _left_out(tables[0], n_rounds, largest, each, chosen),
+        "summary": ", ".join(sizes),
+        "private": private,
+        "rounds": selection.rounds,
+        "models": documents,
+        "holds": notice.of_rows(fits, selection),
+        "leftOut": notice.left_out(fits, selection),
     }

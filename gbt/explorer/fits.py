@@ -1,92 +1,151 @@
-"""The fit on one or two features and the residuals, after each round on the page."""
+"""The fit on one or two features, and the dots' own predictions, after each round."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
 from gbt.data.dataset import Data
-from gbt.data.table import dense_columns, dense_rows, dense_table, take_rows
-from gbt.explorer.trees import Document, compact
+from gbt.data.table import dense_rows, dense_table, take_rows
+from gbt.explorer import axes
+from gbt.explorer.encoding import Document, Floats, Integers, listed
+from gbt.explorer.selection import Selection
+from gbt.explorer.words import Subject
+from gbt.kernels.records import Table
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.links import LINKS
-from gbt.plot.dependence import grid_of, read_output, some_rows
 
-POINTS = {1: 120, 2: 32}  # along each axis
-MOST_ROWS, MOST_VALUES = 30_000, 2**22  # of the table that is predicted
+Feature = str | int
+STEPS = {1: 1000, 2: 48}  # the most along each axis
+MOST_AVERAGED = 100  # rows
+MOST_PROBES, MOST_VALUES = 30_000, 2**22  # the rows and values of the table that is predicted
+SHADES = 20  # of the colours of a fit on two features
 
 
-def _features(ensemble: Ensemble, wanted: Any) -> list[int]:
+def read_features(ensemble: Ensemble, wanted: Feature | Iterable[Feature] | None) -> list[int]:
     schema, nodes = ensemble.schema, ensemble.predictor.nodes
     if wanted is None:
-        inner = nodes[nodes["left"] >= 0]
-        gains = np.bincount(inner["feature"], inner["gain"], len(schema.kinds))
+        splits = nodes[nodes["left"] >= 0]
+        gains = np.bincount(splits["feature"], splits["gain"], len(schema.kinds))
         return list(range(len(gains))) if len(gains) <= 2 else [int(gains.argmax())]
-    listed = wanted if isinstance(wanted, list | tuple | np.ndarray) else [wanted]
-    found = [schema.position(feature, "features") for feature in listed]
+    names = list(wanted) if isinstance(wanted, list | tuple | np.ndarray) else [wanted]
+    found = [schema.position(name, "features") for name in names]
     if not 0 < len(set(found)) == len(found) <= 2:
         raise ValueError(f"features must name one or two different columns; got {wanted!r}")
     return found
 
 
 class Fit:
-    """With more columns than it shows, the fit is averaged over some rows' values of the rest."""
+    """What the page draws of the model's predictions, and of the rows that are its dots.
+
+    `shuffled` is all the rows in a random order. The first of them become the dots. Where the
+    model reads more than the features shown, the fit is a mean over the first of them too.
+    """
 
     def __init__(
-        self, ensemble: Ensemble, data: Data, rows: np.ndarray, features: Any, output: int | None
+        self,
+        ensemble: Ensemble,
+        data: Data,
+        subject: Subject,
+        features: list[int],
+        shuffled: Integers,
+        named: dict[int, Integers],
+        selection: Selection,
     ) -> None:
-        self.ensemble, self.data, self.rows = ensemble, data, rows
-        self.features = _features(ensemble, features)
-        self.output, self.title = read_output(ensemble, output)
-        self.grids, self.axes = zip(*map(self._axis, self.features))
-        self.y = data.y[self.output % len(data.y), rows]
-        if data.n_classes and len(data.y) == 1:
-            two = self.y if self.output else 1 - self.y
-            self.y = two if data.n_classes <= 2 else (self.y == self.output) * 1.0
+        self.ensemble = ensemble
+        self.data = data
+        self.subject = subject
+        self.features = features
+        self.private = selection.private
+        self.rounds = [index for index in selection.rounds if index < ensemble.n_kept]
+        dots = shuffled[: selection.dots]
+        self.axes = [self._axis(feature, dots, named) for feature in features]
+        self.has_slopes = ensemble.trees[0].linear is not None and len(features) == 1
+        self.lines = self._lines(shuffled)
+        offset = None if data.offset is None else data.offset[:, dots]
+        predictions = self._staged(take_rows(data.table, dots), offset)
+        targets = subject.targets(data, dots)
 
-    def _axis(self, f: int) -> tuple[np.ndarray, Document]:
-        schema, points = self.ensemble.schema, POINTS[len(self.features)]
-        values = dense_columns(self.data.table, [f])[:, 0]
-        grid, shown = grid_of(schema, f, values, points), values[self.rows]
-        axis: Document = {"feature": f}
-        if not len(grid):
-            grid = np.zeros(1)
-        elif f in schema.categories:
-            axis["labels"] = [schema.words(f, code) for code in grid]
-            shown = np.where(np.isin(shown, grid), np.searchsorted(grid, shown), np.nan)
-            return grid, axis | {"grid": list(range(len(grid))), "rows": compact(shown)}
-        else:
-            grid = np.unique(np.linspace(grid[0], grid[-1], points))
-        return grid, axis | {"grid": compact(grid), "rows": compact(shown)}
+        drawn = [self.lines, predictions] if targets is None else [self.lines, predictions, targets]
+        self.range = (0.0, 1.0) if data.n_classes else axes.span_of(*drawn)
+        self.step = axes.round_step(self.range[1] - self.range[0], axes.PLACES_UP)
+        predictions = self.as_drawn(predictions)
+        targets = None if targets is None else self.as_drawn(targets)
+
+        # The file lists the dots from left to right, by nothing but what it holds of them.
+        places = [axis.rows for axis in reversed(self.axes)]
+        order = np.lexsort([predictions[-1] if targets is None else targets, *places])
+        order = order if self.private else np.argsort(dots)
+        self.dots = dots[order]
+        self.places = [axis.rows[order] for axis in self.axes]
+        self.predictions = predictions[:, order]  # [place among the rounds, dot]
+        self.targets = None if targets is None else targets[order]
+
+    def as_drawn(self, values: Floats) -> Floats:
+        """Targets or predictions, no finer in a private page than its pictures can place them."""
+        return axes.snapped(values, self.step) if self.private else values
+
+    def _axis(self, feature: int, dots: Integers, named: dict[int, Integers]) -> axes.Axis:
+        if feature in named:
+            return axes.category_axis(self.data, feature, dots, named[feature])
+        most = STEPS[len(self.features)]
+        return axes.number_axis(self.ensemble, self.data, feature, dots, most, self.private)
+
+    def _staged(self, table: Table, offset: Floats | None) -> Floats:
+        """What `staged_predict` gives after each round of the page, as [round, row]."""
+        if not table.n_rows:
+            return np.empty((len(self.rounds), 0))
+        link, wanted = LINKS[self.ensemble.link], set(self.rounds)
+        stages = enumerate(self.ensemble.staged(table, offset))
+        output = self.subject.output
+        return np.array([link(score)[output].copy() for index, score in stages if index in wanted])
+
+    def _lines(self, shuffled: Integers) -> Floats:
+        """The mean prediction in each cell, as [round, cell]. The first axis runs fastest."""
+        data = self.data
+        probes = [axis.probes for axis in self.axes]
+        if self.has_slopes:
+            probes = [np.column_stack([self.axes[0].starts, probes[0]]).ravel()]
+        mesh = np.column_stack([values.ravel() for values in np.meshgrid(*probes)])
+        self.n_averaged = 0
+        if data.n_features > len(self.features) or data.offset is not None:
+            room = min(MOST_PROBES, MOST_VALUES // data.n_features) // max(len(mesh), 1)
+            self.n_averaged = min(int(np.clip(room, 10, MOST_AVERAGED)), len(shuffled))
+        others = shuffled[: max(self.n_averaged, 1)]
+
+        total = np.zeros((len(self.rounds), len(mesh)))
+        batch = max(1, MOST_VALUES // max(data.n_features * len(mesh), 1))
+        for start in range(0, len(others), batch):
+            rows = others[start : start + batch]
+            values = np.repeat(dense_rows(data.table, rows), len(mesh), axis=0)
+            values[:, self.features] = np.tile(mesh, (len(rows), 1))
+            offset = None if data.offset is None else data.offset[:, rows].repeat(len(mesh), axis=1)
+            found = self._staged(dense_table(values, data.table.absent), offset)
+            total += found.reshape(len(self.rounds), len(rows), len(mesh)).sum(axis=1)
+        return total / len(others)
 
     def document(self) -> Document:
-        is_averaged = self.data.n_features > len(self.features)
         return {
-            "axes": self.axes,
-            "title": self.title,
-            "y": compact(self.y, 5),
-            "averaged": is_averaged,
+            "axes": [
+                axis.document | {"rows": listed(places)}
+                for axis, places in zip(self.axes, self.places)
+            ],
+            "range": self.range,
+            "step": self.step if self.private else 0,
+            "targets": None if self.targets is None else listed(self.targets),
+            "averaged": self.n_averaged,
+            "offset": self.data.offset is not None,
+            "sloped": self.has_slopes,
+            "shades": SHADES,
         }
 
-    def stages(self, rounds: list[int]) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """After each of these rounds: the prediction on the grid, and for the page's rows."""
-        data, ensemble = self.data, self.ensemble
-        mesh = np.column_stack([axis.ravel() for axis in np.meshgrid(*self.grids)])
-        most = max(1, min(MOST_ROWS, MOST_VALUES // data.n_features) // len(mesh))
-        count = min(most, 100) if data.n_features > len(self.features) else 1
-        others = dense_rows(data.table, self.rows[some_rows(len(self.rows), count)])
-        values = np.repeat(others, len(mesh), axis=0)
-        values[:, self.features] = np.tile(mesh, (len(others), 1))
-        offset = None if data.offset is None else data.offset[:, self.rows]
-        on_grid = ensemble.staged(dense_table(values, data.table.absent))
-        on_rows, link = (
-            ensemble.staged(take_rows(data.table, self.rows), offset),
-            LINKS[ensemble.link],
-        )
-        return {
-            index: (
-                link(a)[self.output].reshape(len(others), -1).mean(axis=0),
-                link(b)[self.output],
-            )
-            for index, a, b in zip(range(rounds[-1] + 1), on_grid, on_rows)
-            if index in rounds
-        }
+    def after(self, place: int) -> Document:
+        """The fit and the dots' predictions after one of the page's rounds."""
+        line, (low, high) = self.lines[place], self.range
+        if len(self.features) == 2:
+            cells = np.round(SHADES * (line - low) / (high - low)).astype(int).tolist()
+        else:
+            cells = listed(axes.snapped(line, self.step / axes.LINE_FINENESS))
+        predictions = self.predictions[place]
+        if not self.private:
+            predictions = axes.snapped(predictions, self.step / 1000)
+        return {"fit": cells, "predictions": listed(predictions)}

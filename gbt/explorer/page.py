@@ -6,15 +6,26 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from gbt.data.given import Given
-from gbt.explorer.content import Shown, page_document
+import pandas as pd
+from numpy.typing import ArrayLike
 
-MODULES = "dom chart gain rounds tree curve node page".split()  # each after those that it imports
+from gbt.boosters.monitor import Monitor
+from gbt.data.given import Given
+from gbt.estimators.fitted import FittedModel
+from gbt.explain.replay import Replay
+from gbt.explorer.content import Shown, page_document
+from gbt.explorer.fits import Feature
+from gbt.objectives.quantile import Quantile
+
+# Each comes after those that it imports.
+MODULES = """dom controls scale chart gain model loss fit rows layout cards tree curve working node
+    page""".split()
 
 
 @cache
@@ -64,29 +75,70 @@ class Explorer:
         return f"<Explorer of {self._summary}: show it in Jupyter, or save it>"
 
 
-def explore(
-    model: Any, X: Any, y: Any = None, *, rounds: Any = None, nodes: int | None = None,
-    points: int = 32, overlays: int | None = None, features: Any = None, output: int | None = None,
-    sample_weight: Any = None, qid: Any = None, offset: Any = None, side: Any = None,
-) -> Explorer:  # fmt: skip
-    """A page on which to step through the rounds, grow each tree, and question its nodes.
+def _watched_losses(history: pd.DataFrame, replay: Replay) -> tuple[str, dict[str, pd.Series]]:
+    """The metric that early stopping watches, and its curve on each data set."""
+    with replay.threads():
+        recipe = replay.recipe(replay.ensemble.n_kept - 1)
+    metric = Monitor(recipe, {}).watched
+    # A column is named "<data set>_<metric>", and either part may hold more underscores.
+    recorded = [name.removeprefix("train_") for name in history if name.startswith("train_")]
+    longer = tuple(f"_{name}" for name in recorded if name.endswith(f"_{metric}"))
+    losses = {
+        name.removesuffix(f"_{metric}"): curve
+        for name, curve in history.items()
+        if name.endswith(f"_{metric}") and not name.endswith(longer)
+    }
+    if not losses:  # AdaBoost.R2 measures only its single trees on the training rows
+        return "weighted error of each tree", {"train": history["train_tree_error"]}
+    objective = getattr(recipe, "objective", None)
+    if isinstance(objective, Quantile) and metric == objective.metric_name:
+        metric += f" at α = {objective.alpha}"
+    return metric, losses
 
-    By default it holds what fits in about 2 MB, and says what it left out. That includes the
-    values of up to 400 training rows, so mind where you publish it.
+
+def explore(
+    model: FittedModel,
+    X: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    private: bool = True,
+    dots: int = 400,
+    rounds: int | Iterable[int] | None = None,
+    nodes: int | None = None,
+    points: int | None = None,
+    overlays: int | None = None,
+    features: Feature | Iterable[Feature] | None = None,
+    output: int | None = None,
+    sample_weight: ArrayLike | None = None,
+    qid: ArrayLike | None = None,
+    offset: ArrayLike | None = None,
+    side: Mapping[str, ArrayLike] | None = None,
+) -> Explorer:
+    """A page on which to step through the rounds, follow a row, and question each tree's nodes.
+
+    By default the page tells no more about a row than it draws, and stays within about 3 MB.
+    Its top says what it holds and what it left out.
 
     Parameters
     ----------
     model : fitted estimator
     X, y, sample_weight, qid, offset, side
         What `fit` was given. Other data is refused.
+    private : bool, default True
+        Keep the candidates' sums at least 5 rows apart, name no category of fewer rows, and hold
+        the dots only as coarsely as they are drawn. False adds every candidate, and the dots'
+        labels, values and paths: it is for public data.
+    dots : int, default 400
+        How many rows to draw. 0 leaves all rows out.
     rounds : int or list of int, optional
-        How many rounds to hold, or which.
+        How many rounds have candidates, or which. The others can still be scrubbed.
     nodes : int, optional
-        How many of each tree's first nodes have their candidates.
-    points : int, default 32
-        The most thresholds on a gain curve. A node's leading features get eight times as many.
+        How many of the first nodes of those rounds' trees have their candidates.
+    points : int, optional
+        About how many thresholds a gain curve has. A node's leading features get eight times as
+        many. By default 24; with `private=False`, all of them if the table is small enough.
     overlays : int, optional
-        On how many of a node's best features the three split methods are compared.
+        On how many of a node's best features the other split methods' candidates are drawn.
     features : one or two columns, optional
         Those to draw the fit on. By default all of up to two, or else the one of the most gain.
     output : int, optional
@@ -97,14 +149,18 @@ def explore(
     Explorer
     """
     replay = model._replay(Given(X, y, sample_weight, qid, offset, side))
-    history = model.history_.iloc[: model.n_estimators_]
-    metric = history.columns[-1].split("_", 1)[1] if len(history.columns) else ""
-    losses = {
-        name.removesuffix(f"_{metric}"): curve
-        for name, curve in history.items()
-        if name.endswith(f"_{metric}")
-    }
+    metric, losses = _watched_losses(model.history_, replay) if model.trees_ else ("", {})
+    watched = None if replay.ensemble.best is None else list(losses)[-1]
+    labels = X.index if isinstance(X, pd.DataFrame) else None
     return Explorer(
-        [Shown(type(model).__name__, replay, losses)], metric, rounds=rounds, nodes=nodes,
-        points=points, overlays=overlays, features=features, output=output,
-    )  # fmt: skip
+        [Shown(type(model).__name__, replay, losses, watched, labels)],
+        metric,
+        private=private,
+        dots=dots,
+        rounds=rounds,
+        nodes=nodes,
+        points=points,
+        overlays=overlays,
+        features=features,
+        output=output,
+    )

@@ -1,133 +1,159 @@
-// Axes, drawn at the host's real width so that text keeps its size on a phone.
+// Axes, drawn at the host's real width. Their text is measured, so it is never cut or overprinted.
 
-import { html, number, shorten, svg } from "./dom.js";
+import { html, svg } from "./dom.js";
+import { shareOf, ticksOf } from "./scale.js";
 
-const MARGIN = { left: 48, right: 14, top: 10, bottom: 38 };
+const TICK_FONT = "11.5px system-ui, sans-serif"; // as in style.css
+const LINE_HEIGHT = 17;
+const LONGEST_LABEL = 110; // pixels; longer names of categories go into a key
 
-/** @param {number[]} values */
-export function extent(values, margin = 0.04) {
-  const finite = values.filter(Number.isFinite);
-  const low = finite.reduce((a, b) => Math.min(a, b), finite[0] ?? 0);
-  const high = finite.reduce((a, b) => Math.max(a, b), low);
-  const pad = (high - low) * margin || (high > low ? 0 : Math.abs(low) / 2 || 0.5);
-  return [low - pad, high + pad];
+const ruler = document.createElement("canvas").getContext("2d");
+
+/** @param {string} text */
+function textWidth(text) {
+  if (!ruler) return 8 * text.length;
+  ruler.font = TICK_FONT;
+  return ruler.measureText(text).width;
 }
 
-/** @typedef {{range: number[], title?: string, labels?: string[], date?: boolean, whole?: boolean}} Scale */
+/** @param {string[]} texts */
+function widest(texts) {
+  return Math.max(0, ...texts.map(textWidth));
+}
 
-/** @param {Scale} scale @param {number} room in ticks @returns {[number, string][]} */
-function ticks({ range: [low, high], labels, date, whole }, room) {
-  if (labels) {
-    const stride = Math.ceil(labels.length / (1.5 * room));
-    return labels.flatMap((text, k) => (k % stride ? [] : [[k, shorten(text, 7)]]));
-  }
-  const rough = (high - low) / (date ? room / 1.5 : room);
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = Math.max(whole ? 1 : 0, power * ([1, 2, 5].find((k) => k * power >= rough) ?? 10));
-  const first = Math.ceil(low / step);
-  return Array.from({ length: Math.min(20, Math.floor(high / step) - first + 1) }, (_, k) => {
-    const at = (first + k) * step;
-    const brief =
-      step >= 1000 &&
-      step < 1e12 &&
-      at.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 4 });
-    return [at, date ? dateText(at).slice(0, 10) : brief || number(at, 6)];
+/**
+ * Where names do not fit along an axis, numbers stand for them, and a key gives each in full.
+ * @param {Scale} scale @param {number} room for each name @param {HTMLElement[]} keys
+ */
+function withKey(scale, room, keys) {
+  const { labels } = scale;
+  if (!labels || (widest(labels) <= LONGEST_LABEL && room >= LINE_HEIGHT)) return scale;
+  const entries = labels.map((text, k) => html("span", {}, html("b", {}, `${k + 1} `), text));
+  keys.push(html("div", { class: "legend key" }, ...entries));
+  return { ...scale, labels: labels.map((_, k) => String(k + 1)) };
+}
+
+/** Leave out each tick that would touch the one before it. @template T @param {T[]} ticks @param {(tick: T) => number[]} spanOf */
+function apart(ticks, spanOf) {
+  let reached = -Infinity;
+  return ticks.filter((tick) => {
+    const [start, end] = spanOf(tick);
+    if (start < reached) return false;
+    reached = end;
+    return true;
   });
 }
 
-/** @param {number} seconds */
-export function dateText(seconds) {
-  return new Date(seconds * 1000).toJSON()?.slice(0, 19).replace("T", " ") ?? number(seconds);
-}
-
-/** Replace the host's content with empty axes. @param {HTMLElement} host @param {Scale} across @param {Scale} up */
-export function chart(host, across, up, height = 210) {
+/**
+ * Replace the host's content with empty axes.
+ * @param {HTMLElement} host @param {Scale} wantedAcross @param {Scale} wantedUp
+ */
+export function chart(host, wantedAcross, wantedUp, plotHeight = 200) {
   const width = Math.max(host.clientWidth, 200);
-  const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
-  const share = (/** @type {Scale} */ { range: [low, high] }, /** @type {number} */ value) =>
-    (value - low) / (high - low);
-  const x = (/** @type {number} */ value) =>
-    MARGIN.left + share(across, value) * (right - MARGIN.left);
-  const y = (/** @type {number} */ value) => bottom - share(up, value) * (bottom - MARGIN.top);
-  const root = svg("svg", {
-    width,
-    height,
-    role: "img",
-    "aria-label": `${up.title ?? "A chart"} against ${across.title}`,
-  });
-  for (const [at, text] of ticks(up, height / 32)) {
+  /** @type {HTMLElement[]} */
+  const keys = [];
+  const top = 12;
+  const bottom = top + Math.max(plotHeight, LINE_HEIGHT * (wantedUp.labels?.length ?? 0) + 34);
+  const up = withKey(wantedUp, LINE_HEIGHT, keys);
+  const upTicks = ticksOf(up, plotHeight / 36);
+  const left = 10 + Math.max(22, widest([...upTicks.map(([, text]) => text), up.aside ?? ""]));
+  const right = width - 10;
+
+  // A place for null may take the end of either axis.
+  const rangeRight = right - (wantedAcross.aside ? textWidth(wantedAcross.aside) + 10 : 0);
+  const rangeTop = top + (up.aside ? 30 : 0);
+  const room = (rangeRight - left) / (wantedAcross.labels?.length ?? 1);
+  const isCrowded = widest(wantedAcross.labels ?? []) + 6 > room;
+  const across = isCrowded ? withKey(wantedAcross, room, keys) : wantedAcross;
+  const isTurned = isCrowded && across === wantedAcross;
+  const height = bottom + 10 + (isTurned ? widest(across.labels ?? []) : 12);
+
+  /** @param {number | null} value */
+  const x = (value) =>
+    value === null
+      ? (rangeRight + right) / 2 + 5
+      : left + shareOf(across, value) * (rangeRight - left);
+  /** @param {number | null} value */
+  const y = (value) =>
+    value === null ? top + 10 : bottom - shareOf(up, value) * (bottom - rangeTop);
+  const label = `${up.title} against ${across.title}`;
+  const root = svg("svg", { width, height, role: "img", "aria-label": label });
+
+  const upSpan = (/** @type {[number, string]} */ [at]) => [-y(at) - 8, -y(at) + 8];
+  for (const [at, text] of apart(upTicks, upSpan)) {
+    const kind = at || up.labels ? "grid" : "grid zero";
     root.append(
-      svg("line", {
-        class: at || up.labels ? "grid" : "grid zero",
-        x1: MARGIN.left,
-        x2: right,
-        y1: y(at),
-        y2: y(at),
-      }),
-      svg("text", { x: MARGIN.left - 6, y: y(at) + 4, "text-anchor": "end" }, text),
+      svg("line", { class: kind, x1: left, x2: right, y1: y(at), y2: y(at), "data-at": at }),
+      svg("text", { x: left - 6, y: y(at) + 4, "text-anchor": "end" }, text),
     );
   }
-  for (const [at, text] of ticks(across, width / 55)) {
-    root.append(svg("text", { x: x(at), y: bottom + 15, "text-anchor": "middle" }, text));
+  const acrossSpan = (/** @type {[number, string]} */ [at, text]) => {
+    const half = isTurned ? 8 : textWidth(text) / 2 + 2.5;
+    return [x(at) - half, x(at) + half];
+  };
+  const lastPixel = across.aside ? rangeRight + 10 : width;
+  const acrossTicks = ticksOf(across, (rangeRight - left) / 58).filter((tick) => {
+    const [start, end] = acrossSpan(tick);
+    return start >= 0 && end <= lastPixel;
+  });
+  for (const [at, text] of apart(acrossTicks, acrossSpan)) {
+    const transform = isTurned
+      ? `translate(${x(at) + 4} ${bottom + 7}) rotate(-90)`
+      : `translate(${x(at)} ${bottom + 18})`;
+    root.append(
+      svg("line", {
+        class: "tick",
+        x1: x(at),
+        x2: x(at),
+        y1: bottom,
+        y2: bottom + 4,
+        "data-at": at,
+      }),
+      svg("text", { transform, "text-anchor": isTurned ? "end" : "middle" }, text),
+    );
   }
-  const title = shorten(across.title ?? "", width / 7);
-  root.append(
-    svg("text", { x: (MARGIN.left + right) / 2, y: height - 5, "text-anchor": "middle" }, title),
+  if (across.aside) {
+    root.append(svg("text", { x: x(null), y: bottom + 18, "text-anchor": "middle" }, across.aside));
+  }
+  if (up.aside) {
+    root.append(svg("text", { x: left - 6, y: y(null) + 4, "text-anchor": "end" }, up.aside));
+  }
+
+  const titleOf = (/** @type {Scale} */ { title, stretch }) =>
+    title + (stretch ? " (on a log-like scale)" : "");
+  host.replaceChildren(
+    html("div", { class: "up" }, `↑ ${titleOf(up)}`),
+    root,
+    html("div", { class: "across" }, titleOf(across)),
+    ...keys,
   );
-  host.replaceChildren(root);
   return {
     root,
     x,
     y,
-    bottom,
+    left,
     right,
-    top: MARGIN.top,
-    left: MARGIN.left,
-    /** @param {number[]} xs @param {number[]} ys @param {string} kind */
+    top,
+    bottom,
+    /** @param {(number | null)[]} xs @param {number[]} ys @param {string} kind */
     line(xs, ys, kind) {
-      const points = xs.flatMap((at, k) =>
-        Number.isFinite(ys[k]) ? [`${x(at)},${y(ys[k])}`] : [],
-      );
+      const points = xs.flatMap((at, k) => (Number.isFinite(ys[k]) ? `${x(at)},${y(ys[k])}` : []));
       root.append(svg("polyline", { class: `line ${kind}`, points: points.join(" ") }));
     },
-    /** @param {number} at @param {number} value @param {number} r @param {string} kind */
-    dot(at, value, r, kind, tip = "") {
-      if (!Number.isFinite(at) || !Number.isFinite(value)) return;
-      root.append(
-        svg(
-          "circle",
-          { class: `dot ${kind}`, cx: x(at), cy: y(value), r },
-          tip && svg("title", {}, tip),
-        ),
-      );
+    /** @param {number | null} at @param {number} value @param {number} r @param {string} kind */
+    dot(at, value, r, kind) {
+      if (!Number.isFinite(value)) return;
+      root.append(svg("circle", { class: `dot ${kind}`, cx: x(at), cy: y(value), r }));
+    },
+    /** @param {number | null} at @param {string} kind */
+    upright(at, kind) {
+      root.append(svg("line", { class: kind, x1: x(at), x2: x(at), y1: top, y2: bottom }));
+    },
+    /** @param {number} value @param {string} kind */
+    level(value, kind) {
+      root.append(svg("line", { class: kind, x1: left, x2: right, y1: y(value), y2: y(value) }));
     },
   };
 }
 
-export function figure() {
-  const [caption, plot, below] = [html("figcaption"), html("div", { class: "plot" }), html("div")];
-  return { root: html("figure", {}, caption, plot, below), caption, plot, below };
-}
-
-/** Report the pointer's x while it is held down. @param {HTMLElement} host @param {(x: number) => void} moved */
-export function draggable(host, moved) {
-  const report = (/** @type {PointerEvent} */ event) =>
-    moved(event.clientX - host.getBoundingClientRect().left);
-  host.classList.add("draggable");
-  host.addEventListener("pointerdown", (event) => {
-    host.setPointerCapture(event.pointerId);
-    report(event);
-  });
-  host.addEventListener(
-    "pointermove",
-    (event) => host.hasPointerCapture(event.pointerId) && report(event),
-  );
-}
-
-/** The place of the value that is nearest to the target. @param {number[]} values @param {number} target */
-export function nearest(values, target) {
-  return values.reduce(
-    (best, value, k) => (Math.abs(value - target) < Math.abs(values[best] - target) ? k : best),
-    0,
-  );
-}
+/** @typedef {ReturnType<typeof chart>} Chart */

@@ -1,160 +1,144 @@
 // One feature's gain against its threshold, with each split method's candidates on it.
 
-import { chart, extent } from "./chart.js";
-import { html, number, svg } from "./dom.js";
-import { bestOf, judgeCurve } from "./gain.js";
+import { chart } from "./chart.js";
+import { html, note, number, svg, tableHead, tableRow, whole } from "./dom.js";
+import { extent } from "./scale.js";
 
-/** @type {Record<string, string>} */
-const KINDS = { exact: "exact", approximate: "series2", histogram: "series1", proposed: "series0" };
+/** In the order in which they are drawn. @type {Record<string, string>} */
+const METHOD_COLOURS = {
+  exact: "exact",
+  histogram: "series1",
+  approximate: "series2",
+  proposed: "series0",
+};
 
-const ORDER = ["exact", "histogram", "approximate", "proposed"];
+/** @typedef {{name: string, curve: Curve, judged: Judged[]}} Method */
 
-/** Where candidates are drawn. "Present against missing" has no threshold, and goes at the right. */
-function placesOf(/** @type {Curve} */ curve, /** @type {number[]} */ [low, high]) {
-  return curve.x.map((x) => x ?? high + 0.05 * (high - low));
+/** A line through the candidates, one for each way that the missing values can go. @param {import("./chart.js").Chart} axes @param {Curve} curve @param {number[]} heights @param {number} side */
+function drawLines(axes, curve, heights, side) {
+  for (const way of new Set(curve.missingLeft)) {
+    const isOn = (/** @type {unknown} */ _, /** @type {number} */ k) =>
+      curve.missingLeft[k] === way && curve.x[k] !== null;
+    axes.line(
+      curve.x.filter(isOn),
+      heights.filter(isOn),
+      way < 0 || way === side ? "exact" : "before",
+    );
+  }
 }
 
 /**
- * @param {HTMLElement} plot @param {Model} model @param {Round} round @param {TreeNode} node
- * @param {FeatureCurve} curve @param {Penalties} penalties @param {number} picked
- * @param {Set<string>} hidden the methods that are switched off
+ * Returns the pixel of each of the trained method's candidates.
+ * @param {HTMLElement} plot @param {Model} model @param {number} feature
+ * @param {Method[]} methods the trained one first @param {number} gamma
+ * @param {{picked: number, chosen: number, hidden: Set<string>}} marks
  */
-export function drawCurve(plot, model, round, node, curve, penalties, picked, hidden) {
-  const { feature, missingLeft } = curve;
-  const methods = Object.entries({ ...curve.rivals, [round.rules.method]: curve })
-    .map(([name, found]) => ({
-      name,
-      found,
-      judged: judgeCurve(found, feature, node, round.rules, penalties),
-    }))
-    .sort((a, b) => ORDER.indexOf(a.name) - ORDER.indexOf(b.name));
-  const span = extent(
-    methods.flatMap(({ found }) => found.x),
-    0,
-  );
-  const gains = methods.flatMap(({ judged }) => judged.map(({ gain }) => gain + penalties.gamma));
-  const title = `${model.features[feature]}: ${curve.added ? "categories on the left, in order of G/H" : "threshold"}`;
+export function drawCurve(plot, model, feature, methods, gamma, { picked, chosen, hidden }) {
+  const [trained] = methods;
+  const heightsOf = (/** @type {Method} */ { judged }) => judged.map(({ gain }) => gain + gamma);
+  const thresholds = methods.flatMap(({ curve }) => curve.x);
+  const isSet = Boolean(trained.curve.order);
+  const fitAxis = model.fit.axes.find((axis) => axis.feature === feature);
+  const [least, most] = extent(thresholds, 0);
+  const stretch = least >= 0 && most > 30 * (fitAxis?.stretch ?? 0) ? fitAxis?.stretch : null;
   const across = {
-    range: extent(methods.flatMap(({ found }) => placesOf(found, span))),
-    title,
-    date: model.dates.includes(feature),
-    whole: Boolean(curve.added),
+    range: extent(thresholds, stretch ? 0 : 0.04),
+    title: `${model.features[feature]}: ${isSet ? "how many categories go left" : "threshold"}`,
+    date: model.kinds[feature] === "datetime",
+    isCount: isSet,
+    stretch,
+    aside: thresholds.includes(null) ? "present" : undefined,
   };
-  const axes = chart(
-    plot,
-    across,
-    { range: extent([0, penalties.gamma, ...gains], 0.07), title: "gain" },
-    270,
-  );
-  for (const { name, found, judged } of methods.filter(({ name }) => !hidden.has(name))) {
-    const [xs, isOwn] = [placesOf(found, span), found === curve];
-    const shown = xs
-      .map((_, k) => k)
-      .filter(
-        (k) =>
-          found.missingLeft[k] < 0 ||
-          found.missingLeft[k] === missingLeft[picked] ||
-          found.x[k] === null,
-      );
-    const heights = judged.map(({ gain }) => gain + penalties.gamma);
-    if (name === "exact" || methods.length === 1) {
-      for (const side of new Set(found.missingLeft)) {
-        const some = xs
-          .map((_, k) => k)
-          .filter((k) => found.missingLeft[k] === side && found.x[k] !== null);
-        axes.line(
-          some.map((k) => xs[k]),
-          some.map((k) => heights[k]),
-          side < 0 || side === missingLeft[picked] ? "exact" : "before",
-        );
-      }
-    }
-    if (name === "exact" && !isOwn && shown.length > 40) continue;
-    const radius =
-      name === "approximate" ? 4.5 : shown.length > 80 ? 2 : name === "exact" ? 2.5 : 3.5;
-    for (const k of shown) {
-      const kind = judged[k].barred
-        ? "barred"
-        : `${KINDS[name]} ${name === "approximate" && methods.length > 1 ? "hollow" : ""}`;
-      axes.dot(xs[k], heights[k], radius, kind, isOwn ? found.why[k] || "chosen" : name);
+  const up = {
+    range: extent([0, gamma, ...methods.flatMap(heightsOf)], 0.08),
+    title: "gain before γ",
+  };
+  const axes = chart(plot, across, up, 240);
+
+  const side = trained.curve.missingLeft[picked];
+  for (const name of Object.keys(METHOD_COLOURS)) {
+    const method = methods.find((found) => found.name === name);
+    if (!method || hidden.has(name)) continue;
+    const { curve, judged } = method;
+    const heights = heightsOf(method);
+    if (name === "exact" || methods.length === 1) drawLines(axes, curve, heights, side);
+    const places = [...curve.x.keys()].filter((k) => {
+      return curve.missingLeft[k] < 0 || curve.missingLeft[k] === side || curve.x[k] === null;
+    });
+    if (name === "exact" && places.length > (method === trained ? 600 : 40)) continue;
+    const isHollow = name === "approximate" && methods.length > 1;
+    const radius = isHollow ? 4.5 : places.length > 80 ? 2 : 3;
+    for (const k of places) {
+      const kind = judged[k].barred ? "barred" : METHOD_COLOURS[name] + (isHollow ? " hollow" : "");
+      axes.dot(curve.x[k], heights[k], radius, kind);
     }
   }
-  const xs = placesOf(curve, span);
-  const own = methods.find(({ found }) => found === curve)?.judged ?? [];
-  const [x, level, chosen] = [axes.x(xs[picked]), axes.y(penalties.gamma), curve.why.indexOf("")];
-  if (penalties.gamma) {
-    axes.root.append(
-      svg("line", { class: "gamma", x1: axes.left, x2: axes.right, y1: level, y2: level }),
-      svg("text", { x: axes.right, y: level - 5, "text-anchor": "end" }, "γ, the price of a split"),
-    );
-  }
+
+  const [xs, heights] = [trained.curve.x, heightsOf(trained)];
+  if (gamma) axes.level(gamma, "target");
+  axes.upright(xs[picked], "cursor");
+  const handle = { x: axes.x(xs[picked]) - 11, y: axes.bottom - 9, width: 22, height: 12, rx: 6 };
+  axes.root.append(svg("rect", { class: "handle", ...handle }));
+  axes.dot(xs[picked], heights[picked], 6, "picked");
   if (chosen >= 0) {
-    axes.root.append(
-      svg(
-        "text",
-        {
-          class: "star",
-          x: axes.x(xs[chosen]),
-          y: axes.y(own[chosen].gain + penalties.gamma) - 8,
-          "text-anchor": "middle",
-        },
-        "★",
-      ),
-    );
+    const transform = `translate(${axes.x(xs[chosen])} ${axes.y(heights[chosen]) - 15})`;
+    const points =
+      "0,-7 1.8,-2.4 6.7,-2.2 2.9,0.9 4.1,5.7 0,3 -4.1,5.7 -2.9,0.9 -6.7,-2.2 -1.8,-2.4";
+    axes.root.append(svg("polygon", { class: "star", points, transform }));
   }
-  axes.root.append(
-    svg("line", { class: "cursor", x1: x, x2: x, y1: axes.top, y2: axes.bottom }),
-    svg("rect", { class: "handle", x: x - 11, y: axes.bottom - 9, width: 22, height: 12, rx: 6 }),
-  );
-  axes.dot(xs[picked], own[picked].gain + penalties.gamma, 6, "picked");
-  return { pixels: xs.map(axes.x), methods };
+  return xs.map(axes.x);
 }
 
 /**
- * What each method's best candidate gains, and gives up against exact search.
- * @param {ReturnType<typeof drawCurve>["methods"]} methods @param {string} trained
- * @param {Set<string>} hidden @param {(name: string) => void} toggle
+ * A switch for each method's candidates on this feature.
+ * @param {Method[]} methods @param {Set<string>} hidden @param {(name: string) => void} toggle
  */
-export function methodTable(methods, trained, hidden, toggle) {
-  const best = methods.map(({ judged }) => judged[bestOf(judged)].gain);
-  const exact = best[methods.findIndex(({ name }) => name === "exact")];
-  const rows = methods.map(({ name, found }, k) => {
-    const box = html("input", {
-      type: "checkbox",
-      checked: !hidden.has(name),
-      "data-key": name,
-      change: () => toggle(name),
-    });
-    const lost = Math.max(0, exact - best[k]);
-    const share =
-      exact > 0 && lost > 1e-7 * exact
-        ? `${number(lost, 3)} (${number((100 * lost) / exact, 2)}%)`
-        : "nothing";
+export function methodSwitches(methods, hidden, toggle) {
+  const switches = methods.map(({ name, curve }) => {
+    const checked = !hidden.has(name);
+    const change = () => toggle(name);
+    const held = curve.x.length < curve.count ? `${whole(curve.x.length)} of ` : "";
     return html(
-      "tr",
-      { "data-method": name },
-      html(
-        "th",
-        {},
-        html(
-          "label",
-          {},
-          box,
-          html("i", { class: KINDS[name] }),
-          name,
-          name === trained ? html("small", {}, " trained") : "",
-        ),
-      ),
-      ...[number(found.count), number(best[k], 5), exact === undefined ? "" : share].map((text) =>
-        html("td", {}, text),
-      ),
+      "label",
+      { "data-switch": name },
+      html("input", { type: "checkbox", checked, "data-key": name, change }),
+      html("i", { class: METHOD_COLOURS[name] }),
+      `${name}: ${held}${whole(curve.count)}`,
     );
   });
-  const head = ["method", "candidates", "best gain", exact === undefined ? "" : "gives up"];
-  return html(
-    "table",
-    { class: "methods" },
-    html("tr", {}, ...head.map((text) => html("th", {}, text))),
-    ...rows,
-  );
+  return html("div", { class: "legend switches" }, ...switches);
+}
+
+/**
+ * What each method's best split of the whole node gains, and its regret against exact search.
+ * @param {Model} model @param {Round} round @param {MethodResult[]} results
+ */
+export function regretTable(model, round, results) {
+  const exact = results[0].gain + results[0].regret;
+  const rows = results.map(({ name, settings, feature, gain, regret }) => {
+    const facts = [settings, name === round.method ? "trained" : ""].filter(Boolean).join("; ");
+    const method = html("span", {}, name, facts && html("small", {}, ` ${facts}`));
+    const on = feature === null ? "" : html("small", {}, `${model.features[feature]} `);
+    const lost =
+      regret > 1e-9 * exact
+        ? `${number(regret)} (${number((100 * regret) / exact, 2)}%)`
+        : "nothing";
+    const row = tableRow(method, html("span", {}, on, number(gain, 5)), lost);
+    row.dataset.method = name;
+    return row;
+  });
+  const { lambda, gamma, newton } = round.tree.rules;
+  const penalties = `${newton ? `λ = ${number(lambda)} and ` : ""}γ = ${number(gamma)}`;
+  return [
+    html(
+      "table",
+      { class: "methods" },
+      tableHead("method", "its split's gain", "gives up"),
+      ...rows,
+    ),
+    note(
+      "What a method gives up is its regret: the gain lost against exact search of all the " +
+        `features that this node could use, with ${penalties}.`,
+    ),
+  ];
 }

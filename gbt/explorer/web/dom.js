@@ -9,7 +9,7 @@ function fill(element, attributes, children) {
     if (typeof value === "function") element.addEventListener(name, value);
     else if (value !== false) element.setAttribute(name, String(value));
   }
-  element.append(...children);
+  element.append(...children.filter((child) => child !== ""));
   return element;
 }
 
@@ -29,25 +29,35 @@ export function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** @param {number} value */
+/** Making a format is slow, so there is one for each number of digits. @type {Intl.NumberFormat[]} */
+const FORMATS = [];
+
+/** So many significant digits, or below a million all of the whole part. @param {number} value */
 export function number(value, digits = 4) {
+  if (!Number.isFinite(value)) return "–";
+  if (!value) return "0";
   const size = Math.abs(value);
-  const text =
-    size >= 1e9 || (size && size < 1e-4)
-      ? Number(value.toPrecision(digits)).toExponential()
-      : value.toLocaleString(
-          "en",
-          size >= 10 ** digits
-            ? { maximumFractionDigits: 0 }
-            : { maximumSignificantDigits: digits },
-        );
-  return value ? text.replaceAll("-", "−") : "0";
+  if (size >= 10 ** Math.max(6, digits) || size < 1e-4) {
+    return Number(value.toPrecision(digits)).toExponential().replace("+", "").replaceAll("-", "−");
+  }
+  const shown = Math.max(digits, Math.floor(Math.log10(size)) + 1);
+  FORMATS[shown] ??= new Intl.NumberFormat("en", { maximumSignificantDigits: shown });
+  return FORMATS[shown].format(value).replace("-", "−");
 }
 
-/** @param {string} text @param {number} most */
-export function shorten(text, most) {
-  const letters = [...text];
-  return letters.length <= most ? text : letters.slice(0, Math.max(most - 1, 0)).join("") + "…";
+/** @param {number} value */
+export function signed(value, digits = 3) {
+  return (value > 0 ? "+" : "") + number(value, digits);
+}
+
+/** A count, with all its digits. @param {number} count */
+export function whole(count) {
+  return number(count, 15);
+}
+
+/** @param {number} count @param {string} thing */
+export function counted(count, thing, things = `${thing}s`) {
+  return `${whole(count)} ${count === 1 ? thing : things}`;
 }
 
 /** @param {number} value */
@@ -55,52 +65,43 @@ export function signClass(value) {
   return value < 0 ? "negative" : value > 0 ? "positive" : "neutral";
 }
 
-/** @param {string} label @param {(value: number) => void} moved */
-export function slider(label, moved) {
-  const input = html("input", { type: "range", min: 0, "aria-label": label });
-  input.addEventListener("input", () => moved(input.valueAsNumber));
-  return input;
+/** @param {Child[]} children */
+export function bold(...children) {
+  return html("b", {}, ...children);
 }
 
-/** @param {HTMLInputElement} input @param {number} value @param {number} most @param {string} spoken */
-export function setSlider(input, value, most, spoken) {
-  Object.assign(input, { max: String(most), value: String(value), disabled: most < 1 });
-  input.setAttribute("aria-valuetext", spoken);
+/** @param {Child[]} children */
+export function note(...children) {
+  return html("p", { class: "note" }, ...children);
 }
 
-/**
- * A button that calls `advance` at intervals, until that returns false or it is pressed again.
- * @param {string} label @param {() => void} rewind @param {() => boolean} advance
- * @param {() => number} pause
- */
-export function player(label, rewind, advance, pause) {
-  let timer = 0;
-  const show = () => (button.textContent = timer ? "Pause" : `▸ ${label}`);
-  const tick = () => {
-    timer = button.isConnected && advance() ? window.setTimeout(tick, pause()) : 0;
-    show();
-  };
-  const click = () => {
-    clearTimeout(timer);
-    if (!timer) rewind();
-    timer = timer ? 0 : window.setTimeout(tick, pause());
-    show();
-  };
-  const button = html("button", { class: "play", click });
-  show();
-  return button;
+/** A row of a table, led by its heading. @param {Child} heading @param {Child[]} cells */
+export function tableRow(heading, ...cells) {
+  const wrapped = cells.map((cell) =>
+    cell instanceof HTMLTableCellElement ? cell : html("td", {}, cell),
+  );
+  return html("tr", {}, html("th", {}, heading), ...wrapped);
+}
+
+/** @param {string[]} headings */
+export function tableHead(...headings) {
+  return html("tr", {}, ...headings.map((text) => html("th", {}, text)));
 }
 
 /** @param {Step[]} steps */
 export function stepTable(steps) {
-  const rows = steps.map(([name, text]) =>
-    html("tr", {}, html("th", {}, name), html("td", {}, text)),
-  );
-  return html("table", { class: "steps" }, ...rows);
+  return html("table", { class: "steps" }, ...steps.map(([name, text]) => tableRow(name, text)));
 }
 
-/** @param {[string, string][]} entries a class and its meaning */
+/** @param {string[][]} entries a class and its meaning */
 export function legend(entries) {
   const keys = entries.map(([kind, text]) => html("span", {}, html("i", { class: kind }), text));
   return html("div", { class: "legend" }, ...keys);
+}
+
+export function figure(name = "") {
+  const caption = html("figcaption");
+  const plot = html("div", { class: "plot" });
+  const below = html("div");
+  return { root: html("figure", { class: name }, caption, plot, below), caption, plot, below };
 }

@@ -1,12 +1,16 @@
 // One node: its features, a threshold to drag, and the derivation that follows it.
 
-import { dateText, draggable, figure, nearest } from "./chart.js";
-import { drawCurve, methodTable } from "./curve.js";
-import { html, number, setSlider, signClass, slider, stepTable } from "./dom.js";
-import { bestOf, judgeCurve, judgeSums, leafScore, leafWeight } from "./gain.js";
+import { draggable, setSlider, slider } from "./controls.js";
+import { drawCurve, methodSwitches, regretTable } from "./curve.js";
+import { bold, counted, figure, html, note, number, stepTable } from "./dom.js";
+import { bestOf, breaksMonotone, judgeCurve, judgeSplit } from "./gain.js";
+import { WORDS, nodesOf, pathTo, setText, sidesOf, testOf } from "./model.js";
+import { nearest } from "./scale.js";
+import { leafWorking, splitWorking } from "./working.js";
 
 /** @type {Record<string, string>} */
 const REASONS = {
+  "": "It won.",
   "lower gain": "It lost: another candidate gains more.",
   tie: "It lost a tie: the earlier feature and the lower threshold come first.",
   "below γ": "It lost: it gains no more than γ.",
@@ -21,287 +25,309 @@ const REASONS = {
   noise: "It lost through gain_noise.",
 };
 
-/** A slider that is fine near 0, and a box for the exact number. */
-function penalty(/** @type {string} */ name, /** @type {(value: number) => void} */ moved) {
+/** A slider that is fine near 0, and a box for the exact number. @param {string} name @param {(value: number) => void} moved */
+function penaltyControl(name, moved) {
   let most = 1;
   const range = slider(name, (step) => moved(Number((most * (step / 100) ** 3).toPrecision(3))));
-  const box = html("input", {
-    type: "number",
-    min: 0,
-    step: "any",
-    "aria-label": `${name}, as a number`,
-  });
+  const label = `${name}, as a number`;
+  const box = html("input", { type: "number", min: 0, step: "any", "aria-label": label });
   box.addEventListener("input", () => box.valueAsNumber >= 0 && moved(box.valueAsNumber));
-  const show = (/** @type {number} */ value, /** @type {number} */ limit) => {
+  /** @param {number} value @param {number} limit */
+  function show(value, limit) {
     most = limit;
     setSlider(range, Math.round(100 * Math.cbrt(value / most)), 100, number(value));
     if (box.valueAsNumber !== value) box.value = String(value);
-  };
+  }
   return { root: html("div", { class: "control" }, html("span", {}, name), range, box), show };
 }
 
-/** @param {Judged} found @param {TreeNode} node @param {Rules} rules */
-function working(found, node, rules) {
-  const sides = {
-    left: found.left,
-    right: found.right,
-    node: { ...node, weight: leafWeight(node, rules, node) },
-  };
-  const zero = 1e-8 * (Math.abs(found.left.G) + Math.abs(found.right.G));
-  const cell = (/** @type {string} */ name, /** @type {number} */ value, kind = "") =>
-    html("td", { class: kind, "data-name": name, "data-value": value }, number(value, 5));
-  const row = (/** @type {string} */ title, /** @type {"n" | "G" | "H" | "weight"} */ key) =>
-    html(
-      "tr",
-      {},
-      html("th", {}, title),
-      ...Object.entries(sides).map(([side, sums]) => {
-        const value = (key === "G" || key === "weight") && Math.abs(sums.G) <= zero ? 0 : sums[key];
-        return cell(`${key}_${side}`, value, key === "weight" ? signClass(value) : "");
-      }),
-    );
-  const head = html(
-    "tr",
-    {},
-    ...["", "left (yes)", "right (no)", "node"].map((text) => html("th", {}, text)),
-  );
-  const gain = html(
-    "b",
-    { class: signClass(found.gain), "data-name": "gain", "data-value": found.gain },
-    number(found.gain, 5),
-  );
-  if (!rules.newton) {
-    return [
-      html("table", { class: "sums" }, head, row("rows", "n"), row("weight", "H")),
-      html("p", { class: "formula" }, "gain = criterion − γ = ", gain),
-    ];
-  }
-  const scores = Object.values(sides).map((sums) =>
-    Math.abs(sums.G) <= zero ? 0 : leafScore(sums, rules, node),
-  );
-  const [left, right, whole] = scores.map((score) => number(score, 5));
-  const plain = !rules.alpha && node.lower === null && node.upper === null;
-  return [
-    html(
-      "table",
-      { class: "sums" },
-      head,
-      row("rows", "n"),
-      row("G = Σ g", "G"),
-      row("H = Σ h", "H"),
-      row("weight −G / (H + λ)", "weight"),
-      html(
-        "tr",
-        {},
-        html("th", {}, "score G² / (H + λ)"),
-        ...scores.map((score) => cell("score", score)),
-      ),
-    ),
-    html(
-      "p",
-      { class: "formula" },
-      `gain = ½ [${left} + ${right} − ${whole}] − ${number(rules.gamma)} = `,
-      gain,
-    ),
-    html(
-      "p",
-      { class: "note" },
-      `Weights are before the learning rate${plain ? "" : "; they and the scores allow for α and any monotone bounds"}.`,
-    ),
-  ];
+/** The categories that a candidate sends left. @param {Model} model @param {FeatureCurve} curve @param {number} k */
+function candidateSet(model, { feature, order = [], named = [], x }, k) {
+  const names = order.slice(0, named[k]).map((place) => model.categories[feature].names[place]);
+  return { names, unnamed: (x[k] ?? 0) - names.length };
 }
 
 /** @param {Model} model @param {FeatureCurve} curve @param {number} k */
-function testOf(model, curve, k) {
+function candidateTest(model, curve, k) {
   const [name, x] = [model.features[curve.feature], curve.x[k]];
-  if (curve.added) {
-    const named = [...new Set(curve.added.slice(0, k + 1))];
-    const isAll = named.length === x && x <= 5;
-    return `${name} ∈ {${isAll ? named.join(", ") : `the first ${x}, up to ${curve.added[k]}`}}`;
-  }
-  return x === null
-    ? `${name} is present`
-    : `${name} ≤ ${model.dates.includes(curve.feature) ? dateText(x) : number(x, 5)}`;
+  if (curve.order) return `${name} ∈ ${setText(candidateSet(model, curve, k), 50)}`;
+  if (x === null) return `${name} is present`;
+  return `${name} ≤ ${curve.texts?.[k] ?? String(x).replace("-", "−")}`;
 }
 
-/** @param {Model} model @param {() => Round} current @param {State} state @param {Change} change @returns {Panel} */
-export function nodePanel(model, current, state, change) {
-  /** @type {Partial<Penalties>} */
-  let moved = {};
-  /** @type {{curve?: FeatureCurve, k: number, pixels: number[]}} */
-  const pick = { k: 0, pixels: [] };
-  const hidden = new Set();
-  const act = (/** @type {() => unknown} */ action) => (action(), update());
-  const places = () => [...new Set(pick.curve?.x)];
-  const twinOf = (/** @type {number} */ k, /** @type {number} */ side) =>
-    pick.curve?.x.findIndex(
-      (x, j) => x === pick.curve?.x[k] && pick.curve.missingLeft[j] === side,
-    ) ?? -1;
-  const side = () => pick.curve?.missingLeft[pick.k] ?? -1;
-  const moveTo = (/** @type {number} */ k) =>
-    act(() => (pick.k = twinOf(k, side()) < 0 ? k : twinOf(k, side())));
+/** @param {string} summary @param {Step[]} lines */
+function listing(summary, lines) {
+  return html("details", { class: "sets" }, html("summary", {}, summary), stepTable(lines));
+}
 
-  const [features, curves] = [figure(), figure()];
-  const [heading, verdict, sums, steps, methods] = [
-    html("p", { class: "heading" }),
-    html("p", { class: "verdict", "aria-live": "polite" }),
-    html("div"),
-    html("div"),
-    html("div"),
-  ];
-  const threshold = slider("threshold", (place) =>
-    moveTo(pick.curve?.x.indexOf(places()[place]) ?? 0),
+/** What the node is, how rows reach it, and where missing values go. @param {Model} model @param {Round} round @param {TreeNode} node */
+function introduce(model, round, node) {
+  const stopped = round.searches[node.index]?.stopped;
+  const rows = counted(node.n, "row");
+  const way = node.missingLeft ? "“yes”" : "“no”";
+  const unseen = model.gaps.includes(node.feature) ? "" : " (training had none)";
+  const what = node.test
+    ? `splits its ${rows} on ${testOf(model, node)}. A missing value goes to ${way}${unseen}.`
+    : `is a leaf of ${rows}${stopped ? `: ${stopped}` : ""}.`;
+  const title = bold(`Tree ${round.treeIndex}, node ${node.index} `);
+  /** @type {HTMLElement[]} */
+  const parts = [html("p", { class: "heading" }, title, what)];
+  const path = pathTo(nodesOf(round.tree), node.index);
+  const answers = path.slice(0, -1).map((above, k) => {
+    return `${testOf(model, above)}: ${path[k + 1].index === above.left ? "yes" : "no"}`;
+  });
+  if (answers.length) parts.push(note(`Its rows came by ${answers.join(" → ")}`));
+  if (node.test && typeof node.test !== "string") {
+    const { left, right } = sidesOf(model, node.feature, node.test);
+    parts.push(
+      listing("All the categories of this split", [
+        ["yes", setText(left)],
+        ["no", setText(right)],
+      ]),
+    );
+  }
+  return parts;
+}
+
+/** Why a node has no curves, and where to find some. @param {View} view @param {Search | undefined} search */
+function absence({ page, model, round, change }, search) {
+  if (search?.tooSmall)
+    return note("It has too few rows for any candidate to be shown (private=False).");
+  if (search?.withheld) {
+    const features = counted(search.withheld, "feature has", "features have");
+    return note(`${features} no candidate far enough from the page's other sums (private=False).`);
+  }
+  if (search) return "";
+  const searched = model.rounds.filter(({ searches }) => searches.length).map(({ index }) => index);
+  const { index } = round();
+  const how = `This page lacks its candidates: rounds=[${index}] with nodes= adds them. `;
+  if (!searched.length) return note(how);
+  if (searched.includes(index)) return note(how, "The nodes with a dark rim have theirs.");
+  const other = searched[nearest(searched, index)];
+  const click = () => change({ place: page.rounds.indexOf(other) });
+  return note(
+    how,
+    html("button", { click }, `Go to ${WORDS[model.kind].step} ${other}, which has some`),
   );
-  const flip = html("button", { click: () => act(() => (pick.k = twinOf(pick.k, 1 - side()))) });
+}
+
+/** Whether the split that was made still pays. @param {Judged} made @param {TreeNode} node @param {Rules} rules */
+function verdictOnSplit(made, node, rules) {
+  const gain = number(made.gain, 5);
+  if (rules.newton && breaksMonotone(made, node.feature, rules)) {
+    return "The model's split would now break a monotone constraint.";
+  }
+  if (made.gain > 0) return `The model's split gains ${gain} after γ, so it is worth making.`;
+  const level = rules.oblivious ? ", though its level may still take it" : "";
+  return `The model's split gains ${gain} after γ, so it is not worth making${level}.`;
+}
+
+/** @param {View} view @returns {Panel} */
+export function nodePanel(view) {
+  const { model, state } = view;
+  /** All that the visitor has set. It belongs to one node, and starts afresh at the next. @param {TreeNode | null} node */
+  const freshTrial = (node) => ({
+    node,
+    /** @type {Partial<Penalties>} */
+    penalties: {},
+    feature: 0, // a place among the node's curves
+    /** @type {number | null} */
+    candidate: null,
+    /** @type {Set<string>} */
+    hidden: new Set(),
+  });
+  let trial = freshTrial(null);
+  /** What is on the screen. @type {{curve?: FeatureCurve, picked: number, pixels: number[]}} */
+  let shown = { picked: 0, pixels: [] };
+
+  /** @param {Partial<typeof trial>} changes */
+  function set(changes) {
+    Object.assign(trial, changes);
+    update();
+  }
+  const thresholds = () => [...new Set(shown.curve?.x)];
+  const side = () => shown.curve?.missingLeft[shown.picked] ?? -1;
+  /** The candidate at the same threshold that sends the missing one way. @param {number} k @param {number} way */
+  function twinOf(k, way) {
+    const { x = [], missingLeft = [] } = shown.curve ?? {};
+    return x.findIndex((threshold, j) => threshold === x[k] && missingLeft[j] === way);
+  }
+  const moveTo = (/** @type {number} */ k) =>
+    set({ candidate: twinOf(k, side()) < 0 ? k : twinOf(k, side()) });
+
+  const [features, curves] = [figure("ranking"), figure("gains")];
+  const [heading, missing, sums, steps] = [html("div"), html("div"), html("div"), html("div")];
+  const [switches, regrets, members] = [html("div"), html("div"), html("div")];
+  const verdict = html("p", { class: "verdict", "aria-live": "polite" });
+  const outcome = html("p", { class: "outcome" });
+  const threshold = slider("threshold", (place) =>
+    moveTo(shown.curve?.x.indexOf(thresholds()[place]) ?? 0),
+  );
+  const flip = html("button", {
+    click: () => set({ candidate: twinOf(shown.picked, 1 - side()) }),
+  });
   const reset = html(
     "button",
-    { click: () => act(() => ((moved = {}), (pick.curve = undefined), change({ feature: null }))) },
+    { click: () => set(freshTrial(trial.node)) },
     "Back to the model's own",
   );
-  const lambda = penalty("λ", (value) => act(() => (moved.lambda = value)));
-  const gamma = penalty("γ", (value) => act(() => (moved.gamma = value)));
-  const note = html(
-    "p",
-    { class: "note" },
-    "Only these numbers follow: the tree itself is not refitted.",
+  const lambda = penaltyControl("λ", (value) =>
+    set({ penalties: { ...trial.penalties, lambda: value } }),
   );
-  draggable(curves.plot, (x) => moveTo(nearest(pick.pixels, x)));
-  features.plot.className = "features";
-  features.caption.append(html("b", {}, "Each feature's best gain"));
-  curves.caption.append(
-    html("b", {}, "The gain of every threshold"),
-    " drag across it; ★ was chosen",
+  const gamma = penaltyControl("γ", (value) =>
+    set({ penalties: { ...trial.penalties, gamma: value } }),
   );
-  curves.below.append(
-    html("div", { class: "control" }, html("span", {}, "threshold"), threshold, flip),
-    methods,
-  );
-  const maths = html(
-    "div",
-    { class: "maths" },
-    verdict,
-    sums,
-    lambda.root,
-    gamma.root,
-    html("div", { class: "control" }, reset),
-    note,
-  );
-  const root = html(
+  const settings = html(
     "div",
     {},
-    heading,
-    html("div", { class: "question" }, features.root, curves.root, maths),
-    steps,
+    lambda.root,
+    gamma.root,
+    outcome,
+    html("div", { class: "control" }, reset),
+    note("Only this node's numbers follow: the tree is not refitted."),
   );
+  draggable(curves.plot, (x) => moveTo(nearest(shown.pixels, x)));
+  features.plot.className = "features";
+  features.caption.append(bold("Each feature's best gain"), " among the candidates in this page");
+  curves.below.append(
+    html("div", { class: "control" }, html("span", {}, "threshold"), threshold, flip),
+    switches,
+    members,
+  );
+  const middle = html("div", { class: "middle" }, curves.root, regrets);
+  const maths = html("div", { class: "maths" }, verdict, sums, settings);
+  const question = html("div", { class: "question" }, features.root, middle, maths);
+  const root = html("div", {}, heading, missing, question, steps);
 
-  /** @param {Round} round @param {TreeNode} node @param {FeatureCurve[]} all @param {Penalties} penalties */
-  function showCandidates(round, node, all, penalties) {
-    const judged = all.map((curve) =>
-      judgeCurve(curve, curve.feature, node, round.rules, penalties),
-    );
-    const bests = judged.map((found) => found[bestOf(found)]);
-    const at = Math.max(
-      0,
-      all.findIndex(({ feature }) => feature === state.feature),
-    );
-    const [curve, top] = [all[at], bests[bestOf(bests)].gain];
-    if (pick.curve !== curve)
-      Object.assign(pick, {
-        curve,
-        k: curve.why.includes("") ? curve.why.indexOf("") : bestOf(judged[at]),
-      });
-    const widest = Math.max(...bests.map(({ gain }) => gain));
-    features.plot.replaceChildren(
-      ...all.map(({ feature }, k) =>
-        html(
-          "button",
-          {
-            class: bests[k].barred ? "barred" : "",
-            title: `${model.features[feature]}\n${bests[k].barred}`,
-            "aria-pressed": String(k === at),
-            "data-key": feature,
-            style: `--share: ${Math.max(0, bests[k].gain / widest)}`,
-            click: () => change({ feature }),
-          },
-          html("span", {}, model.features[feature]),
-          html("span", {}, number(bests[k].gain, 3)),
-        ),
-      ),
-    );
-    const drawn = drawCurve(curves.plot, model, round, node, curve, penalties, pick.k, hidden);
-    pick.pixels = drawn.pixels;
-    methods.replaceChildren(
-      methodTable(drawn.methods, round.rules.method, hidden, (name) =>
-        act(() => hidden.delete(name) || hidden.add(name)),
-      ),
-    );
-    setSlider(
-      threshold,
-      places().indexOf(curve.x[pick.k]),
-      places().length - 1,
-      testOf(model, curve, pick.k),
-    );
-    Object.assign(flip, {
-      hidden: side() < 0,
-      disabled: twinOf(pick.k, 1 - side()) < 0,
-      textContent: `missing go ${side() ? "left" : "right"} ⇄`,
+  /** @param {FeatureCurve[]} all @param {Judged[]} bests */
+  function listFeatures(all, bests) {
+    const widest = Math.max(...bests.map(({ gain }) => gain), 1e-300);
+    const order = [...all.keys()].sort((a, b) => {
+      return Number(!bests[b].barred) - Number(!bests[a].barred) || bests[b].gain - bests[a].gain;
     });
-    const [found, why] = [judged[at][pick.k], curve.why[pick.k]];
-    let said = why ? (REASONS[why] ?? `It lost: ${why}.`) : "It won.";
-    if (penalties.lambda !== round.rules.lambda || penalties.gamma !== round.rules.gamma) {
-      said =
-        REASONS[found.barred] ??
-        `With these λ and γ it would ${found.gain <= 0 ? "not be worth its price" : found.gain < top ? "lose to a higher gain" : "have the highest gain shown"}.`;
+    const buttons = order.map((k) => {
+      const { gain, barred } = bests[k];
+      const attributes = {
+        class: barred && "barred",
+        title: barred,
+        "aria-pressed": String(k === trial.feature),
+        "data-key": all[k].feature,
+        style: `--share: ${Math.max(0, gain / widest)}`,
+        click: () => set({ feature: k, candidate: null }),
+      };
+      const name = html("span", {}, model.features[all[k].feature]);
+      return html("button", attributes, name, html("span", {}, number(gain, 3)));
+    });
+    features.plot.replaceChildren(...buttons);
+  }
+
+  /** Returns the picked candidate. @param {Round} round @param {TreeNode} node @param {Search} search @param {Penalties} penalties */
+  function showCandidates(round, node, search, penalties) {
+    const { rules } = round.tree;
+    const reasonsOf = (/** @type {FeatureCurve} */ { why }) =>
+      why.map((code) => search.reasons[code]);
+    const judged = search.curves.map((curve) => {
+      return judgeCurve(curve, reasonsOf(curve), curve.feature, node, rules, penalties);
+    });
+    const bests = judged.map((found) => found[bestOf(found)]);
+    listFeatures(search.curves, bests);
+
+    const curve = search.curves[trial.feature];
+    const reasons = reasonsOf(curve);
+    const chosen = reasons.indexOf("");
+    const picked = trial.candidate ?? (chosen >= 0 ? chosen : bestOf(judged[trial.feature]));
+    const methods = [
+      { name: round.method, curve: /** @type {Curve} */ (curve), judged: judged[trial.feature] },
+    ];
+    for (const [name, rival] of Object.entries(curve.rivals)) {
+      const found = judgeCurve(rival, rival.bars ?? [], curve.feature, node, rules, penalties);
+      if (found.length) methods.push({ name, curve: rival, judged: found });
     }
-    verdict.replaceChildren(html("b", {}, testOf(model, curve, pick.k)), html("br"), said);
+    const { hidden } = trial;
+    const pixels = drawCurve(curves.plot, model, curve.feature, methods, penalties.gamma, {
+      picked,
+      chosen,
+      hidden,
+    });
+    shown = { curve, picked, pixels };
+    curves.caption.replaceChildren(
+      bold("The gain along one feature"),
+      ` drag across it${chosen >= 0 ? "; ★ was chosen" : ""}${penalties.gamma ? "; the dashes are γ" : ""}`,
+    );
+    const toggle = (/** @type {string} */ name) => {
+      if (!hidden.delete(name)) hidden.add(name);
+      update();
+    };
+    switches.replaceChildren(methodSwitches(methods, hidden, toggle));
+
+    const test =
+      picked === chosen && curve.x[picked] !== null && !curve.order
+        ? testOf(model, node)
+        : candidateTest(model, curve, picked);
+    setSlider(threshold, thresholds().indexOf(curve.x[picked]), thresholds().length - 1, test);
+    flip.hidden = side() < 0;
+    flip.disabled = twinOf(picked, 1 - side()) < 0;
+    flip.textContent = `missing go ${side() ? "left" : "right"} ⇄`;
+    const set = candidateSet(model, curve, picked);
+    const list = listing("All that this candidate sends left", [["yes", setText(set)]]);
+    list.open = Boolean(members.querySelector("[open]"));
+    members.replaceChildren(setText(set) !== setText(set, 50) ? list : "");
+
+    const found = judged[trial.feature][picked];
+    let said = REASONS[reasons[picked]] ?? `It lost: ${reasons[picked]}.`;
+    if (penalties.lambda !== rules.lambda || penalties.gamma !== rules.gamma) {
+      const rank =
+        found.gain < bests[bestOf(bests)].gain
+          ? "lose to a higher gain"
+          : "have the highest gain shown";
+      said = `With these λ and γ it would ${found.gain > 0 ? rank : "not be worth its price"}.`;
+      if (found.barred) said = REASONS[found.barred];
+    }
+    verdict.replaceChildren(bold(test), html("br"), said);
     return found;
   }
 
   function update() {
-    const round = current();
-    const index = state.node < round.nodes.length ? state.node : 0;
-    const [node, penalties] = [
-      round.nodes[index],
-      { lambda: round.rules.lambda, gamma: round.rules.gamma, ...moved },
-    ];
-    const [rules, all] = [{ ...round.rules, ...penalties }, node.curves ?? []];
-    const focused = root.querySelector("[data-key]:focus")?.getAttribute("data-key");
-    const leaf = `is a leaf of ${number(node.n)} rows that says ${node.value}${node.stopped ? `: ${node.stopped}` : ""}.`;
-    heading.replaceChildren(
-      html("b", {}, `Tree ${round.tree}, node ${index} `),
-      node.test ? `splits its ${number(node.n)} rows on ${node.test}.` : leaf,
-      node.curves
-        ? ""
-        : html(
-            "span",
-            { class: "note" },
-            " Its candidates were left out of this page. The nodes with a dark rim have theirs.",
-          ),
-    );
-    features.root.hidden = curves.root.hidden = verdict.hidden = !all.length;
-    let found = all.length ? showCandidates(round, node, all, penalties) : undefined;
-    if (!found && node.left >= 0) {
-      found = judgeSums(round.nodes[node.left], node, rules);
-      if (!rules.newton) found.gain = node.gain + round.rules.gamma - rules.gamma;
+    const round = view.round();
+    const nodes = nodesOf(round.tree);
+    const node = nodes[state.node] ?? nodes[0];
+    /** @type {Search | undefined} */
+    const search = round.searches[node.index];
+    const trained = round.tree.rules;
+    if (node !== trial.node) {
+      trial = freshTrial(node);
+      heading.replaceChildren(...introduce(model, round, node));
+      missing.replaceChildren(absence(view, search));
+      regrets.replaceChildren(
+        ...(search?.methods ? regretTable(model, round, search.methods) : []),
+      );
+      const byHand = html("p", { class: "heading" }, bold("The trained node, by hand"));
+      steps.replaceChildren(...(search?.steps ? [byHand, stepTable(search.steps)] : []));
     }
-    const alone = `weight = −G / (H + λ) = ${number(-node.G, 5)} / (${number(node.H, 5)} + ${number(rules.lambda)}) → ${number(leafWeight(node, rules, node), 5)}`;
+    const penalties = { lambda: trained.lambda, gamma: trained.gamma, ...trial.penalties };
+    const rules = { ...trained, ...penalties };
+    const focused = root.querySelector("[data-key]:focus")?.getAttribute("data-key");
+
+    const hasCurves = Boolean(search?.curves.length);
+    features.root.hidden = curves.root.hidden = verdict.hidden = !hasCurves;
+    middle.hidden = !hasCurves && !search?.methods;
+    question.classList.toggle("alone", !hasCurves);
+    const made = node.leftSums && judgeSplit(node.leftSums, node.gain, node, trained, penalties);
+    const found = search && hasCurves ? showCandidates(round, node, search, penalties) : made;
     sums.replaceChildren(
-      ...(found ? working(found, node, rules) : [html("p", { class: "formula" }, alone)]),
+      ...(found ? splitWorking(found, node, rules) : []),
+      ...(made
+        ? []
+        : [html("p", {}, bold("As a leaf")), ...leafWorking(model, round, node, rules)]),
     );
-    Object.assign(maths, { hidden: !found && !rules.newton });
+    outcome.textContent = made ? verdictOnSplit(made, node, rules) : "";
+    settings.hidden = !found && !rules.newton;
     lambda.root.hidden = !rules.newton;
-    lambda.show(penalties.lambda, Math.max(10, node.H, 2 * round.rules.lambda));
-    gamma.show(penalties.gamma, 1.5 * ((node.gain ?? 0) + round.rules.gamma) || 1);
-    steps.replaceChildren(
-      ...(node.steps
-        ? [
-            html("p", { class: "heading" }, html("b", {}, "The trained node, by hand")),
-            stepTable(node.steps),
-          ]
-        : []),
-    );
-    if (focused)
-      /** @type {HTMLElement | null} */ (root.querySelector(`[data-key="${focused}"]`))?.focus();
+    gamma.root.hidden = !found;
+    lambda.show(penalties.lambda, Math.max(10, node.H, 2 * trained.lambda));
+    gamma.show(penalties.gamma, 1.5 * Math.max(0, (node.gain ?? 0) + trained.gamma) || 1);
+    const again = focused ? root.querySelector(`[data-key="${focused}"]`) : null;
+    if (again instanceof HTMLElement) again.focus({ preventScroll: true });
   }
   return { root, update };
 }

@@ -1,184 +1,242 @@
 // The element: one state for all its panels. A shadow root keeps pages and their hosts apart.
 
-import { html, legend, player, setSlider, slider } from "./dom.js";
+import { player, setSlider, slider } from "./controls.js";
+import { bold, counted, html, number, whole } from "./dom.js";
+import { fitPanels } from "./fit.js";
+import { lossPanel } from "./loss.js";
+import { WORDS, nodesOf, roundOf, testOf } from "./model.js";
 import { nodePanel } from "./node.js";
-import { lossPanel, roundOf, roundPanels } from "./rounds.js";
+import { followPanel, weightPanel } from "./rows.js";
 import { treePanel } from "./tree.js";
 
 /** @param {string} text @returns {Promise<Page>} */
 function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-  return new Response(
-    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")),
-  ).json();
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  return new Response(stream).json();
 }
 
 /** JupyterLab and VS Code say which theme they have; anywhere else the system does. */
 function prefersDark() {
   const { jpThemeLight, vscodeThemeKind } = document.body.dataset;
   if (jpThemeLight) return jpThemeLight === "false";
-  return vscodeThemeKind
-    ? !vscodeThemeKind.includes("light")
-    : matchMedia("(prefers-color-scheme: dark)").matches;
+  if (vscodeThemeKind) return !vscodeThemeKind.includes("light");
+  return matchMedia("(prefers-color-scheme: dark)").matches;
+}
+
+/** @param {string} title @param {string} lead @param {(HTMLElement | string)[]} parts */
+function section(title, lead, ...parts) {
+  return html("section", {}, html("h3", {}, title), html("p", { class: "lead" }, lead), ...parts);
+}
+
+/** @param {Panel[]} panels */
+function figures(panels) {
+  return html("div", { class: "figures" }, ...panels.map(({ root }) => root));
+}
+
+/** One part for each model, side by side. @param {Page} page @param {HTMLElement[]} parts */
+function beside({ models }, parts) {
+  const columns = parts.map((part, k) => {
+    const name = html("h4", {}, html("i", { class: `series${k % 5}` }), models[k].name);
+    return html("div", { class: "model" }, models.length > 1 ? name : "", part);
+  });
+  return html("div", { class: "beside" }, ...columns);
+}
+
+/** The title, and what the page holds of single rows. @param {Page} page @param {() => void} switchTheme */
+function pageHeader(page, switchTheme) {
+  const subject = page.models.length > 1 ? `${page.models.length} models` : page.models[0].name;
+  const lead = html("p", { class: "lead" }, `${subject}: ${page.summary}`);
+  const title = html("div", {}, html("h2", {}, "Inside the trees"), lead);
+  const leftOut = html(
+    "details",
+    {},
+    html("summary", {}, "What else it leaves out, and how to get it"),
+    html("ul", {}, ...page.leftOut.map((text) => html("li", {}, text))),
+  );
+  return [
+    html("header", {}, title, html("button", { click: switchTheme }, "Light / dark")),
+    html(
+      "aside",
+      { class: page.private ? "notice" : "notice public" },
+      html("p", {}, bold("What this page holds of single rows. "), page.holds.join(" ")),
+      page.leftOut.length ? leftOut : "",
+    ),
+  ];
+}
+
+/** @param {Page} page @param {State} state @param {Change} change @returns {Panel} */
+function roundControl(page, state, change) {
+  const { play, step } = WORDS[page.models[0].kind];
+  const last = page.rounds.length - 1;
+  const [input, text] = [slider(step, (place) => change({ place })), html("output")];
+  const rewind = () => state.place === last && change({ place: 0 });
+  function advance() {
+    change({ place: Math.min(state.place + 1, last) });
+    return state.place < last;
+  }
+  const button = player(play, rewind, advance, () => Math.max(100, 700 - 50 * state.place));
+  const root = html("div", { class: "control pinned", hidden: !last }, button, input, text);
+  function update() {
+    text.textContent = `${step} ${page.rounds[state.place]}`;
+    setSlider(input, state.place, last, text.textContent);
+  }
+  return { root, update };
+}
+
+/** @param {View[]} views @returns {Panel} */
+function growthControl(views) {
+  const [{ page, state, change, round }] = views;
+  const all = () => Math.max(...views.map((view) => (view.round().tree.left.length - 1) / 2));
+  /** The node that was split last becomes the chosen one. @param {number} splits */
+  function growTo(splits) {
+    const node = splits ? round().tree.left.indexOf(2 * splits - 1) : 0;
+    change({ splits, node: Math.max(0, node) });
+  }
+  function advance() {
+    growTo(Math.min(state.splits + 1, all()));
+    return state.splits < all();
+  }
+  const [input, text] = [slider("splits made", growTo), html("output")];
+  const rewind = () => state.splits >= all() && growTo(0);
+  const button = player("Grow", rewind, advance, () => Math.max(250, Math.min(800, 9000 / all())));
+  const kind = page.rounds.length > 1 ? "control pinned second" : "control pinned";
+  function update() {
+    const made = Math.min(state.splits, all());
+    const isCut = views.some((view) => Object.keys(view.round().tree.cut).length);
+    const total = Math.max(...views.map((view) => nodesOf(view.round().tree)[0].leaves - 1));
+    text.textContent = `${whole(made)} of ${counted(total, "split")}${isCut ? " ✂" : ""}`;
+    setSlider(input, made, all(), text.textContent);
+  }
+  return { root: html("div", { class: kind }, button, input, text), update };
+}
+
+/** @param {View} view @returns {Panel} */
+function rowControl({ model, state, change }) {
+  const count = model.fit.axes[0].rows.length;
+  const input = slider("row to follow", (place) => change({ row: place ? place - 1 : null }));
+  const text = html("output");
+  const root = html("div", { class: "control", hidden: !count }, bold("Follow a row"), input, text);
+  function update() {
+    const { row } = state;
+    if (row === null) text.textContent = "or click a dot";
+    else
+      text.textContent = model.rows
+        ? `row ${model.rows.labels[row]}`
+        : `dot ${row + 1} of ${count}`;
+    setSlider(input, row === null ? 0 : row + 1, count, text.textContent);
+  }
+  return { root, update };
+}
+
+/** Stays in view below a tall tree, and leads to the chosen node's panel. @param {View} view @param {HTMLElement} target @returns {Panel} */
+function chosenBar({ model, state, round }, target) {
+  const text = html("span");
+  const click = () => target.scrollIntoView({ behavior: "smooth" });
+  const root = html("div", { class: "chosen" }, text, html("button", { click }, "Why there? ↓"));
+  function update() {
+    const nodes = nodesOf(round().tree);
+    const node = nodes[state.node] ?? nodes[0];
+    const what = node.test ? `${testOf(model, node)}, gain ${number(node.gain)}` : "a leaf";
+    text.replaceChildren(bold(`Node ${node.index} `), `${what}, ${counted(node.n, "row")}`);
+  }
+  return { root, update };
 }
 
 /** @param {Page} page */
 function build(page) {
   /** @type {State} */
-  const state = { place: 0, splits: Infinity, node: 0, feature: null };
-  const currents = page.models.map((model) => () => roundOf(page, model, state));
-  const allSplits = () => Math.max(...currents.map((current) => (current().nodes.length - 1) / 2));
-  const [lastPlace, several] = [page.rounds.length - 1, page.models.length > 1];
+  const state = { place: 0, splits: Infinity, node: 0, row: null };
+  /** @type {View[]} */
+  const views = page.models.map((model) => {
+    return { page, model, state, change, round: () => roundOf(page, model, state) };
+  });
+  const [first] = views;
+  const isComparison = views.length > 1;
+  const words = WORDS[first.model.kind];
+
+  const rounds = roundControl(page, state, change);
+  const loss = first.model.kind === "tree" ? [] : [lossPanel(page, state, change)];
+  const fits = views.map((view) => {
+    const hasWeights = view.model.rounds.some(({ boost, sample }) => boost || sample);
+    return [...fitPanels(view), ...(hasWeights ? [weightPanel(view)] : [])];
+  });
+  const [row, follows] = [rowControl(first), views.map(followPanel)];
+  const [growth, trees, nodes] = [growthControl(views), views.map(treePanel), views.map(nodePanel)];
+  const sideBySide = (/** @type {Panel[]} */ panels) =>
+    beside(
+      page,
+      panels.map(({ root }) => root),
+    );
+  const followed = sideBySide(follows);
+  const why = section(
+    "Why there?",
+    "A node tries every candidate, and keeps the one that gains most. Try to beat it.",
+    sideBySide(nodes),
+  );
+  const chosen = chosenBar(first, why);
+  chosen.root.hidden = isComparison;
+
+  function update(isAll = true) {
+    followed.hidden = state.row === null;
+    const upper = isAll ? [rounds, ...loss, ...fits.flat(), row, ...follows] : [];
+    for (const panel of [...upper, growth, chosen, ...trees, ...nodes]) panel.update();
+  }
 
   /** @type {Change} */
   function change(changes) {
     const isNewRound = "place" in changes && changes.place !== state.place;
-    Object.assign(
-      state,
-      isNewRound ? { splits: Infinity, node: 0 } : {},
-      isNewRound || "node" in changes ? { feature: null } : {},
-      changes,
-    );
-    update(isNewRound);
-  }
-  const growTo = (/** @type {number} */ splits) =>
-    change({
-      splits,
-      node: Math.max(
-        0,
-        currents[0]().nodes.findIndex(({ left }) => left === 2 * splits - 1 && splits),
-      ),
-    });
-
-  const [roundSlider, roundText] = [slider("round", (place) => change({ place })), html("output")];
-  const [splitSlider, splitText] = [slider("splits made", growTo), html("output")];
-  const playRounds = player(
-    "Boost",
-    () => state.place === lastPlace && change({ place: 0 }),
-    () => (change({ place: Math.min(state.place + 1, lastPlace) }), state.place < lastPlace),
-    () => 600,
-  );
-  const playSplits = player(
-    "Grow",
-    () => state.splits >= allSplits() && growTo(0),
-    () => (growTo(Math.min(state.splits + 1, allSplits())), state.splits < allSplits()),
-    () => Math.max(150, Math.min(800, 9000 / allSplits())),
-  );
-  const loss = lossPanel(page, state, change);
-  const fits = page.models.map((model, k) => roundPanels(model, currents[k]));
-  const trees = currents.map((current) => treePanel(current, state, change));
-  const nodes = page.models.map((model, k) => nodePanel(model, currents[k], state, change));
-
-  function update(all = true) {
-    const made = Math.min(state.splits, allSplits());
-    roundText.textContent = `round ${page.rounds[state.place]}`;
-    splitText.textContent = `${made} of ${allSplits()} splits`;
-    setSlider(roundSlider, state.place, lastPlace, roundText.textContent);
-    setSlider(splitSlider, made, allSplits(), splitText.textContent);
-    for (const panel of [...(all ? [loss, ...fits.flat()] : []), ...trees, ...nodes])
-      panel.update();
+    Object.assign(state, isNewRound ? { splits: Infinity, node: 0 } : {}, changes);
+    update(isNewRound || "row" in changes);
   }
 
-  const roots = (/** @type {Panel[]} */ panels) => panels.map(({ root }) => root);
-  const beside = (/** @type {HTMLElement[]} */ parts) =>
-    html(
-      "div",
-      { class: "beside" },
-      ...parts.map((part, k) =>
-        html(
-          "div",
-          { class: "model" },
-          several
-            ? html("h4", {}, html("i", { class: `series${k % 5}` }), page.models[k].name)
-            : "",
-          part,
-        ),
-      ),
-    );
-  const section = (
-    /** @type {string} */ title,
-    /** @type {string} */ lead,
-    /** @type {HTMLElement[]} */ ...parts
-  ) => html("section", {}, html("h3", {}, title), html("p", { class: "lead" }, lead), ...parts);
-  const figures = (/** @type {Panel[]} */ panels) =>
-    html("div", { class: "figures" }, ...roots(panels));
-  const theme = html("button", { click: () => main.classList.toggle("dark") }, "Light / dark");
   const main = html(
     "div",
     { class: "page", keydown: (event) => event.stopPropagation() },
-    html(
-      "header",
-      {},
-      html(
-        "div",
-        {},
-        html("h2", {}, "Inside the trees"),
-        html(
-          "p",
-          { class: "lead" },
-          `${several ? `${page.models.length} models` : page.models[0].name}: ${page.summary}`,
-        ),
-      ),
-      theme,
-    ),
+    ...pageHeader(page, () => main.classList.toggle("dark")),
+    rounds.root,
     section(
-      "Round by round",
-      "Each round adds a tree. Move along, and everything below follows.",
-      html("div", { class: "control" }, playRounds, roundSlider, roundText),
-      ...(several ? [figures([loss]), beside(fits.map(figures))] : [figures([loss, ...fits[0]])]),
+      words.title,
+      words.lead,
+      ...(isComparison
+        ? [figures(loss), beside(page, fits.map(figures))]
+        : [figures([...loss, ...fits[0]])]),
+      row.root,
+      followed,
     ),
     section(
       "Split by split",
-      "Watch this round's tree grow in the order that it was built. Choose any node to question it.",
-      html("div", { class: "control" }, playSplits, splitSlider, splitText),
-      beside(roots(trees)),
-      legend([
-        ["negative", "a leaf that is negative"],
-        ["positive", "positive"],
-        ["faint", "a branch is as wide as its H"],
-      ]),
+      "Watch the tree grow in the order that it was built. A branch is as wide as its share of " +
+        "the rows. Choose any node to question it.",
+      growth.root,
+      html("div", {}, sideBySide(trees), chosen.root),
     ),
-    section(
-      "Why there?",
-      "A node tries every candidate, and keeps the one that gains most. Try to beat it.",
-      beside(roots(nodes)),
-    ),
-    html(
-      "footer",
-      {},
-      html(
-        "b",
-        {},
-        page.leftOut.length ? "What this page leaves out. " : "This page leaves nothing out.",
-      ),
-      page.leftOut.join(" "),
-    ),
+    why,
   );
-  main.classList.toggle("dark", prefersDark());
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () =>
-    main.classList.toggle("dark", prefersDark()),
-  );
+  const followTheme = () => main.classList.toggle("dark", prefersDark());
+  followTheme();
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", followTheme);
   let width = -1;
-  new ResizeObserver(() => {
-    if (width !== main.clientWidth) requestAnimationFrame(() => update());
+  function fitWidth() {
+    if (width === main.clientWidth) return;
     width = main.clientWidth;
-  }).observe(main);
-  return { main, update };
+    update();
+  }
+  new ResizeObserver(() => requestAnimationFrame(fitWidth)).observe(main);
+  return { main, fitWidth };
 }
 
 /** @param {string} tag @param {string} style */
 export function defineExplorer(tag, style) {
   if (customElements.get(tag)) return;
-  customElements.define(
-    tag,
-    class extends HTMLElement {
-      async connectedCallback() {
-        if (this.shadowRoot) return;
-        const root = this.attachShadow({ mode: "open" });
-        const { main, update } = build(await unpack(this.dataset.numbers ?? ""));
-        root.append(html("style", {}, style), main);
-        update();
-      }
-    },
-  );
+  class Explorer extends HTMLElement {
+    async connectedCallback() {
+      if (this.shadowRoot) return;
+      const root = this.attachShadow({ mode: "open" });
+      const { main, fitWidth } = build(await unpack(this.dataset.numbers ?? ""));
+      root.append(html("style", {}, style), main);
+      fitWidth();
+    }
+  }
+  customElements.define(tag, Explorer);
 }

@@ -1,149 +1,288 @@
-// The tree. It is laid out whole, and its nodes are only revealed, so nothing moves as it grows.
+// The tree, with zoom, pan and folding. It is laid out whole and only revealed as it grows, so
+// that nothing moves.
 
-import { html, number, shorten, signClass, svg } from "./dom.js";
+import { branch, colourKeys, colouring, digitsOf, nodeCard } from "./cards.js";
+import { pannable } from "./controls.js";
+import { html, legend, svg, whole } from "./dom.js";
+import { GAPS, layOut } from "./layout.js";
+import { nodesOf, pathTo } from "./model.js";
 
-const [LEAF_ROOM, LETTER, TOP] = [13, 6.7, 34];
+/** @typedef {import("./layout.js").Direction} Direction */
 
-/** Each node's depth, and the range of leaves below it. @param {TreeNode[]} nodes */
-function layOut(nodes) {
-  const places = nodes.map(() => ({ depth: 0, first: 0, leaves: 1, x: 0, parent: 0 }));
-  for (let k = nodes.length - 1; k >= 0; k--) {
-    const { left } = nodes[k];
-    if (left >= 0) places[k].leaves = places[left].leaves + places[left + 1].leaves;
+const OPEN_SPLITS = 63; // a larger tree starts with its later splits folded
+const READABLE_ZOOM = 0.85; // a tree is shrunk no further unless the reader asks
+const LEAF_WIDTH = 135; // about, in pixels
+
+/** The nodes that no fold hides, parents first. @param {TreeNode[]} nodes @param {Set<number>} folded */
+function unfoldedNodes(nodes, folded) {
+  const shown = [nodes[0]];
+  for (const { index, left } of shown) {
+    if (left >= 0 && !folded.has(index)) shown.push(nodes[left], nodes[left + 1]);
   }
-  nodes.forEach(({ left }, parent) => {
-    if (left < 0) return;
-    const { depth, first } = places[parent];
-    Object.assign(places[left], { depth: depth + 1, first, parent });
-    Object.assign(places[left + 1], {
-      depth: depth + 1,
-      first: first + places[left].leaves,
-      parent,
-    });
-  });
-  for (const place of places) place.x = place.first + place.leaves / 2;
-  return places;
+  return shown;
 }
 
-/** @param {TreeNode[]} nodes @param {number} room @param {(node: number) => void} choose */
-function drawTree(nodes, room, choose) {
-  const places = layOut(nodes);
-  const width = Math.max(room, places[0].leaves * LEAF_ROOM + 20);
-  const unit = Math.min((width - 20) / places[0].leaves, 190);
-  const depth = Math.max(...places.map((place) => place.depth));
-  const level = Math.max(26, Math.min(72, 400 / depth));
-  const at = places.map(({ x, depth }) => [
-    width / 2 + unit * (x - places[0].leaves / 2),
-    TOP + level * depth,
-  ]);
-  const strongest = Math.max(...nodes.map(({ sign }) => Math.abs(sign))) || 1;
-  const edges = nodes.map((node, k) => {
-    const [[x0, y0], [x1, y1]] = [at[places[k].parent], at[k]];
-    const d = `M${x0},${y0} C${x0},${(y0 + y1) / 2} ${x1},${(y0 + y1) / 2} ${x1},${y1}`;
-    const answer = k && places[k].depth < 3 && Math.abs(x1 - x0) > 22 ? (k % 2 ? "yes" : "no") : "";
-    return svg(
-      "g",
-      { class: "edge" },
-      svg("path", { d, pathLength: 1, "stroke-width": 1 + (13 * node.H) / nodes[0].H }),
-      svg("text", { x: (x0 + x1) / 2, y: (y0 + y1) / 2 + 4, "text-anchor": "middle" }, answer),
-    );
-  });
-  const marks = nodes.map((node, k) => {
-    const letters = (places[k].leaves * unit - 6) / LETTER;
-    const words = node.test ? `${node.test}? Gain ${number(node.gain)}` : `A leaf: ${node.value}`;
-    const r = unit > 40 ? 9 : places[k].leaves > 3 ? 7 : 5;
-    const keydown = (/** @type {KeyboardEvent} */ event) => {
-      const below = node.left < 0 ? [k, k] : [node.left, node.left + 1];
-      const next = {
-        ArrowUp: places[k].parent,
-        ArrowLeft: below[0],
-        ArrowDown: below[0],
-        ArrowRight: below[1],
-        Enter: k,
-        " ": k,
-      }[event.key];
-      if (next === undefined) return;
-      event.preventDefault();
-      choose(next);
-      marks[next].focus();
-    };
-    /** @type {SVGGElement} */
-    const mark = svg(
-      "g",
-      {
-        class: "node",
-        transform: `translate(${at[k]})`,
-        role: "button",
-        "aria-label": `Node ${k}. ${words}`,
-        "data-node": k,
-        click: () => choose(k),
-        keydown,
-      },
-      svg("title", {}, `#${k} ${words}, ${number(node.n)} rows`),
-      svg("circle", {
-        class: "target",
-        r: Math.max(6.5, Math.min(22, (places[k].leaves * unit) / 2, level / 2)),
-      }),
-      svg("circle", { class: "base", r }),
-      svg("circle", {
-        class: `value ${signClass(node.sign)}`,
-        r,
-        "fill-opacity": 0.3 + (0.7 * Math.abs(node.sign)) / strongest,
-      }),
-      svg("circle", { class: "ring", r: r + 4 }),
-      svg(
-        "text",
-        { class: "test", y: -r - 7, "text-anchor": "middle" },
-        node.test && letters >= 9 && level > 36 ? shorten(node.test, letters) : "",
-      ),
-      svg(
-        "text",
-        { class: "leaf", y: r + 16, "text-anchor": "middle" },
-        letters >= Math.min(node.value.length, 9) ? shorten(node.value, letters) : "",
-      ),
-    );
-    mark.classList.toggle("detailed", Boolean(node.curves));
-    return mark;
-  });
-  const root = svg(
-    "svg",
-    {
-      width,
-      height: TOP + level * depth + 34,
-      role: "group",
-      "aria-label": "The tree. Arrow keys move between its nodes.",
-    },
-    ...edges,
-    ...marks,
-  );
-  return { root, edges, marks, places, nodes, room };
-}
+/** @param {View} view @returns {Panel} */
+export function treePanel(view) {
+  const { model, state, change } = view;
+  const stage = html("div", { class: "stage", role: "tree", "aria-label": "The tree" });
+  const sizer = html("div", { class: "sizer" }, stage);
+  const box = html("div", { class: "tree" }, sizer);
+  const keys = html("div");
+  /** @type {TreeNode[]} */
+  let nodes = [];
+  /** @type {Set<number>} */
+  let folded = new Set();
+  /** @type {Map<number, {card: HTMLElement, edge?: SVGGElement}>} */
+  let drawn = new Map();
+  /** @type {import("./layout.js").Layout} */
+  let layout;
+  /** What the reader asked for. @type {{zoom?: number, direction?: Direction}} */
+  const wanted = {};
+  let zoom = 1;
+  let last = { room: 0, ...state };
 
-/** @param {() => Round} current @param {State} state @param {Change} change @returns {Panel} */
-export function treePanel(current, state, change) {
-  const root = html("div", { class: "tree" });
-  /** @type {ReturnType<typeof drawTree> | undefined} */
-  let drawn;
-  const choose = (/** @type {number} */ node) =>
-    change({ node, splits: Math.max(state.splits, Math.ceil(node / 2)) });
-  const update = () => {
-    const { nodes } = current();
-    if (drawn?.nodes !== nodes || drawn.room !== root.clientWidth) {
-      drawn = drawTree(nodes, root.clientWidth, choose);
-      root.replaceChildren(drawn.root);
-      root.scrollLeft = (root.scrollWidth - root.clientWidth) / 2;
+  /** Measure the cards at the width that suits a direction. @param {TreeNode[]} shown @param {Direction} direction */
+  function measure(shown, direction) {
+    const depth = shown[shown.length - 1].depth;
+    const share = (box.clientWidth - LEAF_WIDTH - 30) / (depth || 1) - GAPS.right.along;
+    const widest = direction === "down" ? 170 : Math.max(128, Math.min(230, share));
+    stage.className = `stage ${direction}`;
+    stage.style.setProperty("--widest", `${Math.floor(widest)}px`);
+    const sizes = new Map();
+    for (const [index, { card }] of drawn) {
+      sizes.set(index, { width: card.offsetWidth, height: card.offsetHeight });
     }
-    const [chosen, path] = [state.node < nodes.length ? state.node : 0, new Set([0])];
-    for (let k = chosen; k; k = drawn.places[k].parent) path.add(k);
-    const { marks, edges } = drawn;
-    nodes.forEach(({ left }, k) => {
-      for (const part of [marks[k], edges[k]])
-        part.classList.toggle("unborn", k > 2 * state.splits);
-      edges[k].classList.toggle("path", path.has(k));
-      marks[k].classList.toggle("split", left >= 0 && left < 2 * state.splits);
-      marks[k].setAttribute("aria-pressed", String(k === chosen));
-      marks[k].setAttribute("tabindex", k === chosen ? "0" : "-1");
-    });
+    return layOut(shown, sizes, direction);
+  }
+
+  /** Down the page if it fits, and otherwise whichever way is narrower. @param {TreeNode[]} shown */
+  function bestLayout(shown) {
+    if (wanted.direction) return measure(shown, wanted.direction);
+    const down = measure(shown, "down");
+    if (down.width * READABLE_ZOOM <= box.clientWidth) return down;
+    const right = measure(shown, "right");
+    return right.width < down.width ? right : measure(shown, "down");
+  }
+
+  /** @param {TreeNode} node */
+  function foldButton({ index, leaves }) {
+    const isFolded = folded.has(index);
+    const label = `${isFolded ? "Unfold" : "Fold"} node ${index}`;
+    const look = { class: "fold", tabindex: -1, "aria-label": label, "data-fold": index };
+    const mark = html("button", look, isFolded ? "+" : "−");
+    return [
+      mark,
+      isFolded ? html("span", { class: "below" }, `${whole(leaves)} leaves folded`) : "",
+    ];
+  }
+
+  function draw() {
+    const shown = unfoldedNodes(nodes, folded);
+    const [colourOf, digits] = [colouring(model, nodes), digitsOf(nodes)];
+    const hadFocus = stage.matches(":focus-within");
+    const branches = svg("svg", { "aria-hidden": "true" });
+    drawn = new Map();
+    stage.replaceChildren(branches);
+    for (const node of shown) {
+      const card = nodeCard(model, node, colourOf(node), digits);
+      card.classList.toggle("searched", node.index < view.round().searches.length);
+      if (node.left >= 0) {
+        card.querySelector(".test")?.append(...foldButton(node));
+        card.ariaExpanded = String(!folded.has(node.index));
+      }
+      drawn.set(node.index, { card });
+      stage.append(card);
+    }
+    layout = bestLayout(shown);
+    for (const [index, part] of drawn) {
+      const { x = 0, y = 0 } = layout.boxes.get(index) ?? {};
+      Object.assign(part.card.style, { left: `${x}px`, top: `${y}px` });
+      if (!index) continue;
+      part.edge = branch(layout, nodes, nodes[index], colourOf(nodes[index]).kind);
+      branches.append(part.edge);
+    }
+    branches.setAttribute("width", String(layout.width));
+    branches.setAttribute("height", String(layout.height));
+    const fitted = Math.min(layout.height < 400 ? 1.2 : 1, box.clientWidth / layout.width);
+    setZoom(wanted.zoom ?? (fitted < READABLE_ZOOM - 0.01 ? 1 : fitted));
+    mark();
+    if (hadFocus) drawn.get(state.node)?.card.focus({ preventScroll: true });
+  }
+
+  /** Show how far the tree has grown, the chosen node, and the followed row's path. */
+  function mark() {
+    const chosen = state.node < nodes.length ? state.node : 0;
+    const leaf = state.row === null ? -1 : (view.round().leaves?.[state.row] ?? -1);
+    const indicesTo = (/** @type {number} */ end) => pathTo(nodes, end).map(({ index }) => index);
+    const [toChosen, toLeaf] = [new Set(indicesTo(chosen)), new Set(indicesTo(leaf))];
+    const isWhole = 2 * state.splits >= nodes.length - 1;
+    for (const [index, { card, edge }] of drawn) {
+      const { test, left } = nodes[index];
+      for (const part of edge ? [card, edge] : [card]) {
+        part.classList.toggle("unborn", index > 2 * state.splits);
+        part.classList.toggle("trodden", toLeaf.has(index));
+      }
+      edge?.classList.toggle("path", toChosen.has(index));
+      card.classList.toggle("split", left < 0 ? Boolean(test) && isWhole : left < 2 * state.splits);
+      card.ariaSelected = String(index === chosen);
+      card.tabIndex = index === chosen ? 0 : -1;
+    }
+    const treeKeys = [...colourKeys(model, nodes), ["ring", "missing values go this way"]];
+    if (view.round().searches.length) treeKeys.push(["rim", "has its candidates"]);
+    if (leaf >= 0) treeKeys.push(["series1 dash", "the followed row"]);
+    keys.replaceChildren(legend(treeKeys));
+  }
+
+  /** @param {number} factor */
+  function setZoom(factor) {
+    zoom = factor;
+    stage.style.transform = `scale(${zoom})`;
+    sizer.style.width = `${Math.floor(layout.width * zoom)}px`;
+    sizer.style.height = `${Math.ceil(layout.height * zoom)}px`;
+  }
+
+  /** Zoom about a point of the window, by default the chosen node. @param {number} factor @param {number} [x] @param {number} [y] */
+  function zoomBy(factor, x, y) {
+    const [before, old] = [sizer.getBoundingClientRect(), zoom];
+    wanted.zoom = Math.max(Math.min(zoom, 0.1), Math.min(3, zoom * factor));
+    setZoom(wanted.zoom);
+    if (x === undefined || y === undefined) return reveal([state.node]);
+    const after = sizer.getBoundingClientRect();
+    box.scrollBy(
+      after.left + ((x - before.left) * zoom) / old - x,
+      after.top + ((y - before.top) * zoom) / old - y,
+    );
+  }
+
+  /** Scroll the box so that these nodes are in it; the first matters most. @param {number[]} indices */
+  function reveal(indices, movesPage = false) {
+    const cards = indices.toReversed().flatMap((index) => drawn.get(index)?.card ?? []);
+    for (const card of cards) {
+      const [inner, outer] = [card.getBoundingClientRect(), box.getBoundingClientRect()];
+      const beyond = (/** @type {number} */ before, /** @type {number} */ after) =>
+        before < 24 ? before - 24 : Math.max(0, Math.min(after + 24, before - 24));
+      box.scrollBy(
+        beyond(inner.left - outer.left, inner.right - outer.left - box.clientWidth),
+        beyond(inner.top - outer.top, inner.bottom - outer.top - box.clientHeight),
+      );
+    }
+    // The page itself moves only for a reader who is looking at the tree.
+    const { top, bottom } = box.getBoundingClientRect();
+    if (!movesPage || top > innerHeight || bottom < 0) return;
+    for (const card of cards) card.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  /** Unfold the way down to a node. Returns whether any of it was folded. @param {number} index */
+  function openTo(index) {
+    const above = index < nodes.length ? pathTo(nodes, index).slice(0, -1) : [];
+    return above.filter((node) => folded.delete(node.index)).length > 0;
+  }
+
+  /** @param {number} index */
+  function choose(index) {
+    change({ node: index, splits: Math.max(state.splits, Math.ceil(index / 2)) });
+  }
+
+  /** @param {number} index */
+  function toggleFold(index) {
+    if (!folded.delete(index)) folded.add(index);
+    // A node opens by a few levels, not by all the thousands that may lie below it.
+    const opened = unfoldedNodes(nodes, folded).filter((node) => !drawn.has(node.index));
+    for (const node of opened.slice(OPEN_SPLITS - 1)) folded.add(node.parent);
+    choose(index);
+    draw();
+    reveal([index, nodes[index].left, nodes[index].left + 1], true);
+  }
+
+  stage.addEventListener("click", ({ target }) => {
+    if (!(target instanceof HTMLElement)) return;
+    const card = target.closest(".node");
+    if (target.dataset.fold) toggleFold(Number(target.dataset.fold));
+    else if (card instanceof HTMLElement) choose(Number(card.dataset.node));
+  });
+  stage.addEventListener("keydown", (event) => {
+    const { index, parent, left } = nodes[state.node] ?? nodes[0];
+    const sibling = index % 2 ? index + 1 : index - 1;
+    const children = left < 0 ? [index, index] : [left, left + 1];
+    /** @type {Record<string, number>} */
+    const moves =
+      layout.direction === "down"
+        ? {
+            ArrowUp: parent,
+            ArrowDown: children[0],
+            ArrowLeft: children[0],
+            ArrowRight: children[1],
+          }
+        : { ArrowLeft: parent, ArrowRight: children[0], ArrowUp: sibling, ArrowDown: sibling };
+    if (event.key in moves) {
+      choose(Math.max(0, moves[event.key]));
+      drawn.get(state.node)?.card.focus();
+    } else if (event.key === "Enter" || event.key === " ") {
+      if (left >= 0) toggleFold(index);
+    } else return;
+    event.preventDefault();
+  });
+  pannable(box, zoomBy);
+
+  function fit() {
+    const tallest = Math.min(parseFloat(getComputedStyle(box).maxHeight), 0.75 * innerHeight);
+    wanted.zoom = Math.min(1, box.clientWidth / layout.width, (tallest - 4) / layout.height);
+    setZoom(wanted.zoom);
+  }
+  /** @param {() => void} alter */
+  const redrawn = (alter) => () => {
+    alter();
+    draw();
+    reveal([state.node]);
   };
+  const turn = () => (wanted.direction = layout.direction === "down" ? "right" : "down");
+  /** @param {string} text @param {() => void} click */
+  const tool = (text, click, label = text) => html("button", { click, "aria-label": label }, text);
+  const unfoldAll = tool(
+    "Unfold all",
+    redrawn(() => folded.clear()),
+  );
+  const tools = html(
+    "div",
+    { class: "control tools" },
+    tool("−", () => zoomBy(1 / 1.25), "Zoom out"),
+    tool("+", () => zoomBy(1.25), "Zoom in"),
+    tool("Fit", fit),
+    tool(
+      "Read",
+      redrawn(() => delete wanted.zoom),
+    ),
+    tool("Turn", redrawn(turn)),
+    unfoldAll,
+    keys,
+  );
+
+  function update() {
+    const current = nodesOf(view.round().tree);
+    const isNewTree = current !== nodes;
+    if (isNewTree) {
+      nodes = current;
+      const isFull = (/** @type {TreeNode} */ { left }) => left > 2 * OPEN_SPLITS;
+      folded = new Set(nodes.filter(isFull).map(({ index }) => index));
+    }
+    const leaf = state.row === null ? undefined : view.round().leaves?.[state.row];
+    const followsRow = leaf !== undefined && (isNewTree || state.row !== last.row);
+    const hasGrown = !isNewTree && state.splits !== last.splits;
+    const newest = hasGrown && state.splits ? [2 * state.splits - 1, 2 * state.splits] : [];
+    const wantedInView = [
+      ...(followsRow ? [leaf] : []),
+      ...(isNewTree || hasGrown || state.node !== last.node ? [state.node] : []),
+      ...(nodes[newest[0]]?.parent === state.node ? newest : []),
+    ];
+    const hasOpened = wantedInView.filter(openTo).length > 0;
+    const isResized = root.clientWidth !== last.room;
+    if (isNewTree || hasOpened || isResized) draw();
+    else mark();
+    if (isResized) reveal([state.node]);
+    reveal(wantedInView, hasGrown && model === view.page.models[0]);
+    last = { room: root.clientWidth, ...state };
+  }
+  const root = html("div", {}, tools, box);
   return { root, update };
 }

@@ -1,42 +1,87 @@
-// What gbt/explorer/content.py writes. A null stands for NaN or an infinity.
+// What gbt/explorer/content.py writes. A null among numbers stands for NaN or an infinity.
 
 interface Page {
   metric: string;
   summary: string;
+  private: boolean;
+  /** The rounds that can be scrubbed. */
   rounds: number[];
   models: Model[];
+  holds: string[];
   leftOut: string[];
 }
 
 interface Model {
   name: string;
+  kind: "gradient" | "samme" | "r2" | "forest" | "tree";
+  /** What the prediction is. */
+  title: string;
+  /** What each raw score is, or each class if the trees vote. */
+  scores: string[];
+  votes: boolean;
   features: string[];
-  dates: number[];
-  gradient: boolean;
-  fit: { axes: Axis[]; title: string; y: number[]; averaged: boolean };
-  losses: Record<string, { x: number[]; y: number[] }>;
+  kinds: string[];
+  /** The features that had missing values. */
+  gaps: number[];
+  categories: Record<number, { names: string[]; unnamed: number }>;
+  fit: Fit;
+  losses: { name: string; x: number[]; y: number[]; watched: boolean }[];
+  /** The round that early stopping chose. */
+  best: number | null;
+  /** The dots' labels and values, unless the page is private. */
+  rows: { labels: string[]; values: Record<number, string[]> } | null;
   rounds: Round[];
 }
 
+interface Fit {
+  axes: Axis[];
+  range: number[];
+  /** What a private page rounds targets and predictions to, and otherwise 0. */
+  step: number;
+  targets: number[] | null;
+  /** The fit is a mean over so many rows, or 0. */
+  averaged: number;
+  offset: boolean;
+  /** Whether each cell has two values, one for either end. */
+  sloped: boolean;
+  /** A fit on two features is in whole shades, from 0 to this. */
+  shades: number;
+}
+
+/** Its cells lie between the edges, or are the labels. A last one may hold the missing values. */
 interface Axis {
   feature: number;
-  grid: number[];
-  rows: number[];
+  rows: (number | null)[];
+  missing: boolean;
+  range?: number[];
+  stretch?: number | null;
+  edges?: number[];
   labels?: string[];
+  others?: number;
 }
 
 type Step = [name: string, working: string];
 
 interface Round {
   index: number;
-  tree: number;
-  rules: Rules;
-  nodes: TreeNode[];
+  treeIndex: number;
+  output: number;
+  method: string;
+  rate: number;
+  /** How many earlier rounds DART left out. */
+  dropped: number;
+  /** What the finished model multiplies this round's tree by. */
+  weight: number;
+  tree: Tree;
+  /** For the tree's first nodes. */
+  searches: Search[];
   fit: number[];
+  predictions: number[];
   residuals: number[];
-  boost?: { weights: number[]; losses: number[]; steps: Step[] };
-  /** Kinds are 0 for left out, 1 for kept, and 2 for weighted up. */
-  sample?: { sizes: number[] | null; factors: number[]; kinds: number[]; counts: number[] };
+  leaves?: number[];
+  boost?: { weights: number[]; wrong: number[] | null; steps: Step[] };
+  /** Kinds are 0 for left out, 1 for kept, 2 for weighted up, and 3 for left to chance. */
+  sample?: { counts: number[]; sizes?: number[]; kinds?: number[]; factors?: number[] } | null;
 }
 
 interface Rules {
@@ -44,11 +89,80 @@ interface Rules {
   lambda: number;
   alpha: number;
   gamma: number;
-  minRows: number;
-  minWeight: number;
   monotone: number[];
-  method: string;
+  oblivious: boolean;
 }
+
+/** The categories that go left: bits for those that have names, and a count of the others. */
+interface CategorySet {
+  named: string;
+  unnamed: number;
+}
+
+/** Each array has an entry for each node. `values` has one for each output too, and `bounds` two. */
+interface Tree {
+  rules: Rules;
+  left: number[];
+  feature: number[];
+  test: (string | CategorySet | null)[];
+  missingLeft: number[];
+  n: number[];
+  G: number[] | null;
+  H: number[];
+  gain: number[];
+  values: number[];
+  bounds: (number | null)[] | null;
+  slopes: [feature: number, centre: number, slope: number][][] | null;
+  /** For a split whose children were cut off: its leaves, and its left child's sums. */
+  cut: Record<number, Sums & { leaves: number }>;
+}
+
+interface Search {
+  stopped: string | null;
+  reasons: string[];
+  curves: FeatureCurve[];
+  tooSmall?: boolean;
+  /** How many features have no candidate that the page may hold. */
+  withheld?: number;
+  methods?: MethodResult[];
+  steps?: Step[];
+}
+
+interface MethodResult {
+  name: string;
+  settings: string;
+  feature: number | null;
+  gain: number;
+  regret: number;
+}
+
+/** Candidates in order, with the sums of their left sides. */
+interface Curve {
+  /** How many the method tried. */
+  count: number;
+  /** The threshold, or how many categories go left. Null is "present against missing". */
+  x: (number | null)[];
+  missingLeft: number[];
+  H: number[];
+  n: number[];
+  G?: number[];
+  gain?: number[];
+  /** Places in `reasons`. The chosen candidate's reason is empty. */
+  why?: number[];
+  bars?: string[];
+  texts?: string[];
+  /** The categories that have names, and for each candidate how many of those go left. */
+  order?: number[];
+  named?: number[];
+}
+
+interface FeatureCurve extends Curve {
+  feature: number;
+  why: number[];
+  rivals: Record<string, Curve>;
+}
+
+// What the script works with.
 
 interface Sums {
   G: number;
@@ -57,37 +171,24 @@ interface Sums {
 }
 
 interface TreeNode extends Sums {
+  index: number;
+  /** -1 in a leaf, and where the tree was cut. */
   left: number;
-  test: string | null;
-  gain: number;
-  lower: number | null;
-  upper: number | null;
-  value: string;
-  sign: number;
-  stopped?: string | null;
-  curves?: FeatureCurve[];
-  steps?: Step[];
-}
-
-/** Candidates in order, with the sums of their left sides. The chosen one's `why` is empty. */
-interface Curve {
-  count: number;
-  x: number[];
-  added: string[] | null;
-  missingLeft: number[];
-  G: number[];
-  H: number[];
-  n: number[];
-  gain: number[] | null;
-  why: string[];
-}
-
-interface FeatureCurve extends Curve {
+  /** -1 in the root. */
+  parent: number;
+  depth: number;
+  leaves: number;
   feature: number;
-  rivals: Record<string, Curve>;
+  test: string | CategorySet | null;
+  missingLeft: boolean;
+  gain: number;
+  lower: number;
+  upper: number;
+  values: number[];
+  slopes: [feature: number, centre: number, slope: number][];
+  /** The sums of the left child, if it is a split. */
+  leftSums: Sums | null;
 }
-
-// What the script works with.
 
 interface Penalties {
   lambda: number;
@@ -104,10 +205,12 @@ interface Judged {
 
 /** What all the models on a page follow together. */
 interface State {
+  /** The place of the round among the page's. */
   place: number;
   splits: number;
   node: number;
-  feature: number | null;
+  /** The dot that is followed. */
+  row: number | null;
 }
 
 interface Panel {
@@ -116,3 +219,33 @@ interface Panel {
 }
 
 type Change = (changes: Partial<State>) => void;
+
+/** What each panel of one model is given. */
+interface View {
+  page: Page;
+  model: Model;
+  state: State;
+  change: Change;
+  round(): Round;
+}
+
+/** An axis of a chart. */
+interface Scale {
+  title: string;
+  range: number[];
+  /** The unit of an asinh scale. */
+  stretch?: number | null;
+  /** Names for 0, 1, 2 and so on, in place of numbers. */
+  labels?: string[];
+  date?: boolean;
+  isCount?: boolean;
+  /** The name of a place beyond the range, for null. */
+  aside?: string;
+}
+
+interface Box {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}

@@ -1,0 +1,133 @@
+"""The axes that rows are drawn on, and how finely a private page places a row on them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gbt.data.columns import NUMBER
+from gbt.data.dataset import Data
+from gbt.data.table import dense_columns
+from gbt.explorer.encoding import Document, Floats, Integers, listed, significant
+from gbt.model.ensemble import Ensemble
+
+# A picture is about so many pixels wide and high, so it has no more places for a dot than this.
+PLACES_ACROSS, PLACES_UP = 300, 200
+LINE_FINENESS = 10  # the fit is the model's own, and not a row's, so it is kept more finely
+CATEGORIES = 24  # the commonest ones have a place of their own
+
+
+def round_step(span: float, places: int) -> float:
+    """The least of 1, 2 and 5 times a power of ten that covers the span in so many steps."""
+    rough = span / places if span > 1e-290 else 1.0
+    power = 10.0 ** math.floor(math.log10(rough))
+    return next(k * power for k in (1, 2, 5, 10) if k * power >= rough * (1 - 1e-9))
+
+
+def snapped(values: Floats, step: float) -> Floats:
+    """The nearest multiples of the step, without the noise of binary fractions."""
+    return significant(np.round(values / step) * step, 14) + 0.0
+
+
+def span_of(*parts: Floats) -> tuple[float, float]:
+    """The range of some finite values, widened to round numbers so that its ends are no row's."""
+    values = np.concatenate([np.ravel(part) for part in parts])
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
+    if high - low <= 1e-12 * abs(high):
+        low, high = low - (abs(low) / 2 or 0.5), high + (abs(high) / 2 or 0.5)
+    step = round_step(high - low, 50)
+    ends = significant([math.floor(low / step) * step, math.ceil(high / step) * step], 14)
+    return float(ends[0]), float(ends[1])
+
+
+@dataclass
+class Axis:
+    """A feature's axis, cut into cells. Within a cell, constant leaves predict one value."""
+
+    document: Document
+    probes: Floats  # a value of the feature in each cell; the last is NaN if it has gaps
+    starts: Floats  # and the least value in each, where sloped leaves are probed as well
+    rows: Floats  # where each dot is drawn; NaN for a missing value
+    n_steps: int = 0  # how many thresholds the model has on the feature,
+    n_drawn: int = 0  # and how many of them part the cells
+
+
+def _stretch(values: Floats) -> float | None:
+    """If a long tail would crowd the rows into a corner, the unit of an asinh scale."""
+    positive = values[values > 0]
+    if len(positive) < 20 or values.min() < 0:
+        return None
+    small, most = np.quantile(positive, [0.1, 0.9])
+    is_skewed = most - values.min() < 0.2 * np.ptp(values) and values.max() > 30 * small
+    return 10.0 ** math.floor(math.log10(small)) if is_skewed else None
+
+
+def _thresholds(ensemble: Ensemble, feature: int, most: int) -> tuple[Floats, int]:
+    """The model's thresholds on a feature, or those of the most gain; and how many it has."""
+    nodes = ensemble.predictor.nodes
+    splits = nodes[(nodes["feature"] == feature) & np.isfinite(nodes["threshold"])]
+    distinct, places = np.unique(splits["threshold"], return_inverse=True)
+    gains = np.bincount(places, splits["gain"], len(distinct))
+    return np.sort(distinct[np.argsort(-gains, kind="stable")[:most]]), len(distinct)
+
+
+def number_axis(
+    ensemble: Ensemble, data: Data, feature: int, dots: Integers, most_steps: int, private: bool
+) -> Axis:
+    column = dense_columns(data.table, [feature])[:, 0]
+    values, rows = column[data.rows], column[dots]
+    finite, kind = values[np.isfinite(values)], data.schema.kinds[feature]
+    edges, n_steps = _thresholds(ensemble, feature, most_steps)
+    n_drawn = len(edges)
+    stretch = _stretch(finite) if kind == NUMBER else None
+
+    def forward(x: Floats) -> Floats:
+        return x if stretch is None else np.arcsinh(x / stretch)
+
+    def backward(t: Floats) -> Floats:
+        return t if stretch is None else significant(stretch * np.sinh(t), 4)
+
+    ends = np.array(span_of(forward(rows if private else finite), forward(edges)))
+    step = round_step(ends[1] - ends[0], PLACES_ACROSS)
+    low, high = backward(ends)
+    if ensemble.trees[0].linear is not None:  # under a link, a sloped leaf is a curve
+        edges = np.union1d(edges, backward(np.linspace(*ends, 25)[1:-1]))
+    rows = np.where(np.isinf(rows), rows.clip(low, high), rows)
+    drawn_edges = edges
+    if private:
+        rows = backward(snapped(forward(rows), step))
+        drawn_edges = backward(snapped(forward(edges), step / LINE_FINENESS))
+
+    gap = [np.nan] if np.isnan(values).any() else []
+    starts = np.concatenate([[low], np.nextafter(edges, np.inf), gap])
+    probes = np.concatenate([edges, [max(high, starts[len(edges)])], gap])
+    if n_drawn < n_steps:  # a cell then holds lesser steps, and its middle stands for them best
+        probes = (starts + probes) / 2
+    document: Document = {
+        "feature": feature,
+        "range": [low, high],
+        "stretch": stretch,
+        "edges": listed(drawn_edges),
+        "missing": bool(gap),
+    }
+    return Axis(document, probes, starts, rows, n_steps, n_drawn)
+
+
+def category_axis(data: Data, feature: int, dots: Integers, named: Integers) -> Axis:
+    """The rows of rarer categories share a last place, which has no prediction of its own."""
+    column = dense_columns(data.table, [feature])[:, 0]
+    values, rows = column[data.rows], column[dots]
+    codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    commonest = codes[np.argsort(-counts, kind="stable")]
+    shown = np.sort(commonest[np.isin(commonest, named)][:CATEGORIES])
+    places = np.where(np.isin(rows, shown), np.searchsorted(shown, rows), len(shown))
+    gap = [np.nan] if np.isnan(values).any() else []
+    document: Document = {
+        "feature": feature,
+        "labels": [data.schema.words(feature, code) for code in shown],
+        "others": len(codes) - len(shown),
+        "missing": bool(gap),
+    }
+    probes = np.concatenate([shown, gap])
+    return Axis(document, probes, probes, np.where(np.isnan(rows), np.nan, places))

@@ -1,0 +1,152 @@
+// How a node and a branch look. A card is HTML, so the browser wraps its text and measures it.
+
+import { counted, html, number, signClass, signed, svg, whole } from "./dom.js";
+import { ruleOf } from "./model.js";
+
+const MOST_LINES = 4; // of a leaf's outputs or slopes; the node's panel has them all
+const CLASS_COLOURS = ["negative", "positive", "series1", "series2", "series0", "series4"];
+
+/** @param {number[]} values */
+export function largestAt(values) {
+  return values.indexOf(Math.max(...values));
+}
+
+/**
+ * Gives each node a colour and a strength from 0 to 1. A step of boosting is coloured by its
+ * sign, a mean by its side of the root's, and a vote by its class.
+ * @param {Model} model @param {TreeNode[]} nodes
+ */
+export function colouring(model, nodes) {
+  const centre = model.kind === "gradient" ? 0 : nodes[0].values[0];
+  const reach = nodes.reduce((most, { values }) => Math.max(most, Math.abs(values[0] - centre)), 0);
+  return (/** @type {TreeNode} */ { values }) => {
+    if (model.votes) {
+      const top = largestAt(values);
+      const strength = (values[top] * values.length - 1) / (values.length - 1 || 1);
+      return { kind: CLASS_COLOURS[top % CLASS_COLOURS.length], strength };
+    }
+    if (values.length > 1) return { kind: "neutral", strength: 0.2 };
+    const step = values[0] - centre;
+    return { kind: signClass(step), strength: Math.abs(step) / (reach || 1) };
+  };
+}
+
+/** What the colours mean. @param {Model} model @param {TreeNode[]} nodes */
+export function colourKeys(model, nodes) {
+  if (model.votes) {
+    const isFew = model.scores.length <= CLASS_COLOURS.length;
+    return isFew ? model.scores.map((name, k) => [CLASS_COLOURS[k], name]) : [];
+  }
+  if (nodes[0].values.length > 1) return [];
+  const isGradient = model.kind === "gradient";
+  return [
+    ["negative", isGradient ? "lowers the score" : "below the root's mean"],
+    ["positive", isGradient ? "raises it" : "above it"],
+  ];
+}
+
+/** "+0.02 × (age − 41)". @param {Model} model @param {TreeNode["slopes"][0]} term */
+export function slopeText(model, [feature, centre, slope], digits = 3) {
+  const shift = `${centre < 0 ? "+" : "−"} ${number(Math.abs(centre), digits + 1)}`;
+  return `${signed(slope, digits)} × (${model.features[feature]} ${shift})`;
+}
+
+/** Enough digits to tell a tree's means apart. @param {TreeNode[]} nodes */
+export function digitsOf(nodes) {
+  const spread = nodes.reduce((most, { values }) => {
+    return Math.max(most, Math.abs(values[0] - nodes[0].values[0]));
+  }, 0);
+  const ratio = Math.abs(nodes[0].values[0]) / (spread || Infinity);
+  return Math.min(6, 3 + Math.max(0, Math.ceil(Math.log10(ratio))));
+}
+
+/** What a node predicts, line by line. @param {Model} model @param {TreeNode} node @param {number} digits */
+function valueLines(model, { values, slopes }, digits) {
+  const text = (/** @type {number} */ value) =>
+    model.kind === "gradient" ? signed(value) : number(value, digits);
+  if (model.votes) {
+    const top = largestAt(values);
+    const share = model.kind === "samme" ? "" : ` ${number(100 * values[top], 3)}%`;
+    return [model.scores[top] + share];
+  }
+  const lines =
+    values.length > 1
+      ? values.map((value, k) => `${model.scores[k]}: ${text(value)}`)
+      : [text(values[0]), ...slopes.map((term) => slopeText(model, term))];
+  if (lines.length <= MOST_LINES + 1) return lines;
+  return [...lines.slice(0, MOST_LINES), `and ${lines.length - MOST_LINES} more`];
+}
+
+/**
+ * A split has two faces: its test, and the leaf that it is until the tree has grown that far.
+ * @param {Model} model @param {TreeNode} node @param {{kind: string, strength: number}} colour
+ * @param {number} digits
+ */
+export function nodeCard(model, node, { kind, strength }, digits) {
+  const rows = () => html("span", { class: "rows" }, counted(node.n, "row"));
+  const lines = valueLines(model, node, digits);
+  const shownLines = node.test && lines.length > 1 ? ["a leaf so far"] : lines;
+  const values = shownLines.map((text) => html("span", { class: "value" }, text));
+  const leafClass = `face leaf ${shownLines.length > 1 ? "lines" : ""}`;
+  const card = html(
+    "div",
+    { class: `node ${kind}`, style: `--strength: ${strength}`, "data-node": node.index },
+    html("div", { class: leafClass }, ...values, rows()),
+  );
+  card.role = "treeitem";
+  card.ariaLevel = String(node.depth + 1);
+  if (!node.test) return card;
+
+  const missing = `missing: ${node.missingLeft ? "yes" : "no"}`;
+  card.title = `Node ${node.index}, gain ${number(node.gain)}, ${missing}`;
+  const ruleClass = typeof node.test === "string" ? "rule" : "rule set";
+  const face = html(
+    "div",
+    { class: "face test" },
+    html("span", { class: "name" }, model.features[node.feature]),
+    html("span", { class: ruleClass }, ruleOf(model, node, 30)),
+    rows(),
+    model.gaps.includes(node.feature) ? html("span", { class: "rows" }, missing) : "",
+  );
+  card.append(face);
+  if (node.left < 0) {
+    card.classList.add("cut");
+    face.append(html("span", { class: "below" }, `✂ ${whole(node.leaves)} leaves cut off`));
+  }
+  return card;
+}
+
+/**
+ * The branch into a node, as wide as its share of the rows. A ring marks where missing values go.
+ * @param {import("./layout.js").Layout} layout @param {TreeNode[]} nodes @param {TreeNode} node
+ * @param {string} kind
+ */
+export function branch({ boxes, direction, levelEnds }, nodes, node, kind) {
+  const parent = nodes[node.parent];
+  const [from, to] = [boxes.get(parent.index), boxes.get(node.index)];
+  const group = svg("g", { class: `edge ${kind}` });
+  if (!from || !to) return group;
+  const isDown = direction === "down";
+  // A point is [along, across]. A branch runs straight until it is clear of its parent's level.
+  const start = isDown
+    ? [from.y + from.height, from.x + from.width / 2]
+    : [from.x + from.width, from.y + from.height / 2];
+  const end = isDown ? [to.y, to.x + to.width / 2] : [to.x, to.y + to.height / 2];
+  const point = (/** @type {number} */ along, /** @type {number} */ across) =>
+    isDown ? [across, along] : [along, across];
+  const clear = levelEnds[parent.depth];
+  const middle = clear + (end[0] - clear) * (isDown ? 0.5 : 0.4);
+  const curve = [point(middle, start[1]), point(middle, end[1]), point(end[0], end[1])];
+  const d = `M${point(start[0], start[1])} L${point(clear, start[1])} C${curve.join(" ")}`;
+  const isLeft = node.index === parent.left;
+  const [x, y] = isDown ? [end[1], end[0] - 9] : [end[0] - 16, end[1] + 3.5];
+  group.append(
+    svg("path", { d, pathLength: 1, "stroke-width": 1.2 + (15 * node.n) / nodes[0].n }),
+    svg("text", { x, y, "text-anchor": "middle" }, isLeft ? "yes" : "no"),
+  );
+  if (isLeft === parent.missingLeft) {
+    const [cx, cy] = point(end[0] - 3, end[1]);
+    group.append(svg("circle", { class: "missing", cx, cy, r: 2.6 }));
+  }
+  return group;
+}

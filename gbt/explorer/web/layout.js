@@ -1,0 +1,74 @@
+// A tidy layout (Reingold and Tilford, 1981) for boxes of any size.
+//
+// Levels follow each other *along* the tree, and the nodes of a level lie *across* it. From the
+// leaves up, two sibling subtrees are pushed as close as their outlines allow, and their parent is
+// centred between them. So a lopsided tree takes only the room that it fills.
+
+/** The gaps, in pixels, for a tree that grows to the right and for one that grows down. */
+export const GAPS = { right: { along: 40, across: 4 }, down: { along: 52, across: 10 } };
+const MARGIN = 10;
+
+/** @typedef {keyof typeof GAPS} Direction */
+
+/**
+ * @param {TreeNode[]} shown parents before their children
+ * @param {Map<number, {width: number, height: number}>} sizes of those nodes
+ * @param {Direction} direction
+ */
+export function layOut(shown, sizes, direction) {
+  const isDown = direction === "down";
+  const gaps = GAPS[direction];
+  const sizeOf = (/** @type {number} */ index) => sizes.get(index) ?? { width: 0, height: 0 };
+  const breadthOf = (/** @type {number} */ index) => sizeOf(index)[isDown ? "width" : "height"];
+
+  // An outline is the [least, most] that each level of a subtree reaches, from its root's centre.
+  /** @type {number[][][]} */
+  const outlines = [];
+  /** How far each node's centre lies from its parent's. @type {number[]} */
+  const shifts = [0];
+  for (const { index, left } of shown.toReversed()) {
+    const outline = [[-breadthOf(index) / 2, breadthOf(index) / 2]];
+    outlines[index] = outline;
+    if (!sizes.has(left)) continue;
+    const [first, second] = [outlines[left], outlines[left + 1]];
+    let distance = 0;
+    for (let level = 0; level < Math.min(first.length, second.length); level++) {
+      const gap = gaps.across * (level ? 1.5 : 0.75); // siblings stand closer than cousins
+      distance = Math.max(distance, first[level][1] - second[level][0] + gap);
+    }
+    [shifts[left], shifts[left + 1]] = [-distance / 2, distance / 2];
+    for (let level = 0; level < Math.max(first.length, second.length); level++) {
+      const reaches = [
+        ...(first[level] ?? []).map((reach) => reach - distance / 2),
+        ...(second[level] ?? []).map((reach) => reach + distance / 2),
+      ];
+      outline.push([Math.min(...reaches), Math.max(...reaches)]);
+    }
+  }
+
+  const lengths = outlines[0].map(() => 0);
+  for (const { index, depth } of shown) {
+    lengths[depth] = Math.max(lengths[depth], sizeOf(index)[isDown ? "height" : "width"]);
+  }
+  const starts = [MARGIN];
+  for (const length of lengths) starts.push(starts[starts.length - 1] + length + gaps.along);
+  const least = Math.min(...outlines[0].map(([reach]) => reach));
+  const most = Math.max(...outlines[0].map(([, reach]) => reach));
+
+  /** @type {Map<number, Box>} */
+  const boxes = new Map();
+  const centres = [MARGIN - least];
+  for (const { index, parent, depth } of shown) {
+    if (index) centres[index] = centres[parent] + shifts[index];
+    const across = Math.round(centres[index] - breadthOf(index) / 2);
+    const [x, y] = isDown ? [across, starts[depth]] : [starts[depth], across];
+    boxes.set(index, { x, y, ...sizeOf(index) });
+  }
+  const along = starts[lengths.length] - gaps.along + 2 * MARGIN;
+  const breadth = Math.ceil(most - least) + 2 * MARGIN;
+  const [width, height] = isDown ? [breadth, along] : [along, breadth];
+  const levelEnds = lengths.map((length, depth) => starts[depth] + length);
+  return { boxes, width, height, direction, levelEnds };
+}
+
+/** @typedef {ReturnType<typeof layOut>} Layout */

@@ -1,0 +1,96 @@
+// From values to places along an axis, and the ticks to write beside it.
+
+import { number } from "./dom.js";
+
+const DAY = 86_400;
+
+/** The range of the finite values, with a margin. @param {(number | null)[]} values */
+export function extent(values, margin = 0.04) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (value === null || !Number.isFinite(value)) continue;
+    low = Math.min(low, value);
+    high = Math.max(high, value);
+  }
+  if (low > high) return [0, 1];
+  const pad = high > low ? (high - low) * margin : Math.abs(low) / 2 || 0.5;
+  return [low - pad, high + pad];
+}
+
+/** The place of the value that is nearest to the target. @param {number[]} values @param {number} target */
+export function nearest(values, target) {
+  const distance = (/** @type {number} */ k) => Math.abs(values[k] - target);
+  return values.reduce((best, _, k) => (distance(k) < distance(best) ? k : best), 0);
+}
+
+/** How far along the range a value lies, from 0 to 1. @param {Scale} scale @param {number} value */
+export function shareOf({ range: [low, high], stretch }, value) {
+  const bend = (/** @type {number} */ x) => (stretch ? Math.asinh(x / stretch) : x);
+  return (bend(value) - bend(low)) / (bend(high) - bend(low));
+}
+
+/** @param {number} rough */
+function roundStep(rough) {
+  const power = 10 ** Math.floor(Math.log10(rough));
+  return power * ([1, 2, 5].find((k) => k * power >= rough) ?? 10);
+}
+
+/** @param {number[]} range @param {number} step */
+function multiples([low, high], step) {
+  const first = Math.ceil(low / step - 1e-9);
+  const length = Math.min(60, Math.floor(high / step + 1e-9) - first + 1);
+  return Array.from({ length }, (_, k) => (first + k) * step);
+}
+
+/** @param {number} seconds */
+export function dateText(seconds) {
+  const text = new Date(seconds * 1000).toJSON()?.slice(0, 19).replace("T", " ");
+  return text?.replace(" 00:00:00", "") ?? number(seconds);
+}
+
+/** Whole years, months, days or less. @param {number[]} range @param {number} room @returns {[number, string][]} */
+function dateTicks([low, high], room) {
+  const rough = (high - low) / room;
+  if (rough < 20 * DAY) {
+    const unit = [DAY, 3600, 60].find((seconds) => rough > seconds / 2) ?? 1;
+    const step = unit * Math.max(1, roundStep(rough / unit));
+    return multiples([low, high], step).map((at) => [at, dateText(at)]);
+  }
+  const months = rough / (30.44 * DAY);
+  const step =
+    [1, 2, 3, 6].find((count) => count >= months) ?? 12 * Math.ceil(roundStep(months / 12));
+  const since1970 = [low, high].map((seconds) => seconds / (30.436875 * DAY));
+  return multiples([since1970[0] - 1, since1970[1] + 1], step).map((month) => {
+    const at = Date.UTC(1970, month) / 1000;
+    return [at, dateText(at).slice(0, step >= 12 ? 4 : 7)];
+  });
+}
+
+/** A tick's number, in full or with an exact k or M. @param {number} value @param {number} step */
+function tickText(value, step) {
+  if (step >= 1e9 || Math.abs(value) >= 1e12) return number(value, 6);
+  if (value && step >= 1e6) return `${number(value / 1e6, 12)}M`;
+  if (value && step >= 1e3) return `${number(value / 1e3, 12)}k`;
+  return number(value, 13);
+}
+
+/** About `room` ticks, in ascending order. @param {Scale} scale @returns {[number, string][]} */
+export function ticksOf({ range, labels, date, isCount, stretch }, room = 5) {
+  const [low, high] = range;
+  if (labels) return labels.map((text, k) => [k, text]);
+  /** @type {[number, string][]} */
+  let ticks;
+  if (date) {
+    ticks = dateTicks(range, room / 1.3);
+  } else if (stretch) {
+    const powers = Array.from({ length: 24 }, (_, k) => stretch * 10 ** k);
+    const factors = high / Math.max(low, stretch) < 1000 ? [1, 3] : [1];
+    const places = [0, ...powers.flatMap((power) => factors.map((factor) => factor * power))];
+    ticks = places.map((at) => [at, tickText(at, at)]);
+  } else {
+    const step = Math.max(isCount ? 1 : 0, roundStep((high - low) / room));
+    ticks = multiples(range, step).map((at) => [at, tickText(at, step)]);
+  }
+  const slack = 1e-9 * (high - low);
+  return ticks.filter(([at]) => low - slack <= at && at <= high + slack);
+}
