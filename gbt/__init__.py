@@ -10,6 +10,7 @@ from gbt.boosters.leaves import LeafRule
 from gbt.boosters.linear_leaves import LinearLeaves
 from gbt.boosters.run import Run
 from gbt.boosters.sampling import GOSS, MVS, Sampler
+from gbt.core.console import spell_out_symbols
 from gbt.data.given import Dataset
 from gbt.data.summary import QuantileSummary
 from gbt.estimators.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
@@ -45,6 +46,7 @@ from gbt.plot.trees import plot_growth, plot_tree
 
 __version__ = "0.2.0"
 moved.install()
+spell_out_symbols()
 
 # `gbt.dask` is public too. It is left out here so that `import *` does not need Dask.
 __all__ = [

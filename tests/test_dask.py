@@ -103,11 +103,12 @@ def test_drawn_models_are_those_of_one_machine(cluster):
         table, strategy = rows.pop("X"), ["data", "feature"][seed % 3 == 0]
         parts = cut(table, [table.shape[0] // 3])
         found = []
-        if is_refused(
-            lambda: found.append(
-                gbt.dask.fit(local._unfitted(), parts, strategy=strategy, client=client, **rows)
-            )
-        ):  # noqa: B023
+
+        def fit(found=found, local=local, parts=parts, strategy=strategy, rows=rows):
+            model = local._unfitted()
+            found.append(gbt.dask.fit(model, parts, strategy=strategy, client=client, **rows))
+
+        if is_refused(fit):
             continue
         if strategy == "data" and local.split_method == "approx":
             continue  # Merged summaries depend on the partitions.

@@ -316,8 +316,9 @@ class Schema:
     def _column(self, column: pd.Series, f: int, training: bool, from_array: bool) -> np.ndarray:
         name, kind = self.labels[f], self.kinds[f]
         if kind == columns.CATEGORY:
-            as_codes = from_array or f in self.coded
-            return self._dialect.codes(column, self.categories[f], name, self.missing, as_codes)
+            is_coded = f in self.coded
+            known, as_codes = self.categories[f], from_array or is_coded
+            return self._dialect.codes(column, known, name, self.missing, as_codes, is_coded)
         self._dialect.check_numbers(column, name)
         if kind == columns.EMPTY:
             return np.full(len(column), np.nan)

@@ -18,6 +18,7 @@ from gbt.data.targets import encode_labels
 from gbt.estimators.boosting import BoostingClassifier, BoostingRegressor
 from gbt.experiments import trials
 from gbt.experiments.trials import Split, Trial
+from gbt.kernels.runtime.interpreter import compiled
 from gbt.objectives.metrics import Metric, higher_is_better, read_metrics
 from gbt.plot import curves
 
@@ -174,7 +175,8 @@ def benchmark(
                         f"this y needs a {'classifier' if data.n_classes else 'regressor'}"
                     )
                 if name not in warm:  # a first fit also loads libraries and kernels
-                    _prepare(model, X, y, splits[0])()
+                    with compiled():
+                        _prepare(model, X, y, splits[0])()
                     warm.add(name)
                 done = pd.DataFrame(trials.run_trials(
                     splits, partial(_prepare, model, X, y), partial(_judge, X, data, measure)

@@ -20,6 +20,7 @@ from gbt.experiments.trials import Split, Trial, draw_splits, read_seeds, run_tr
 from gbt.explain.replay import Replay
 from gbt.explorer.content import Shown
 from gbt.explorer.page import Explorer
+from gbt.kernels.runtime.interpreter import compiled
 from gbt.plot import curves
 
 REGRET_TREES, REGRET_NODES = 5, 32
@@ -140,7 +141,8 @@ def _warm_up(config: Config, data: Data, fold: Any) -> str:
     if config.early_stopping_rounds and config.validation_fraction is None:
         raise ValueError("in compare, early_stopping_rounds needs a validation_fraction")
     config = config.changed(**{name: PLAIN[name] for name in config.auto})
-    return begin(config, data.subset(fold[0]), {}, 0).step(2)._monitor.watched
+    with compiled():
+        return begin(config, data.subset(fold[0]), {}, 0).step(2)._monitor.watched
 
 
 def compare(

@@ -10,6 +10,7 @@ from gbt.core.part import check_number
 from gbt.data.dataset import Data
 from gbt.experiments.cross_validation import read_folds
 from gbt.kernels.runtime.compiler import clock
+from gbt.kernels.runtime.interpreter import compiled
 
 Trial = dict[str, Any]
 
@@ -41,8 +42,11 @@ def run_trials(
     trials = []
     for split in splits:
         fit = prepare(split)
-        started, fitted = clock(), fit()
-        trials.append({"seconds": clock() - started} | judge(fitted, split))
+        with compiled():  # a tiny job would otherwise be timed as plain Python
+            started = clock()
+            fitted = fit()
+            seconds = clock() - started
+        trials.append({"seconds": seconds} | judge(fitted, split))
     return trials
 
 

@@ -53,10 +53,11 @@ def _check_schema(schema: Schema) -> None:
         )
     categorical = {f for f, kind in enumerate(schema.kinds) if kind == columns.CATEGORY}
     require(set(schema.categories) == categorical, "the categories do not match the columns")
+    most = MAX_CATEGORIES if schema.origin == "gbt" else MAX_IMPORTED_FEATURES
     for known in schema.categories.values():
         plain = all(isinstance(own, str | int | float) for own in known)
         require(
-            plain and known.is_unique and len(known) <= MAX_CATEGORIES,
+            plain and known.is_unique and len(known) <= most,
             "a column's categories are faulty",
         )
 
