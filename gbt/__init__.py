@@ -11,7 +11,7 @@ from gbt.boosters.linear_leaves import LinearLeaves
 from gbt.boosters.run import Run
 from gbt.boosters.sampling import GOSS, MVS, Sampler
 from gbt.core.console import spell_out_symbols
-from gbt.data.given import Dataset
+from gbt.data.dataset import Dataset
 from gbt.data.summary import QuantileSummary
 from gbt.estimators.boosting import BoostingClassifier, BoostingRanker, BoostingRegressor
 from gbt.estimators.family import (

@@ -114,13 +114,13 @@ def three():
     selection.redraw_rest(0, 1, 0, rows + np.arange(9), keys)
     selection.weigh_drawn(keys, 0, 2.0, rows, np.zeros(9))
 def rehearse():
-    with threads.team.set(interprets=True, rehearsed=[]):
+    with threads.this_thread.set(interprets=True, rehearsed=[]):
         three()
-        return threads.team.rehearsed
+        return threads.this_thread.rehearsed
 started, start = [], helpers._start_helper
 helpers._start_helper = lambda folder: started.append(folder) or start(folder)
 {change}
-with interpreter.compiled(), threads.team.set(cores=2, rehearse=rehearse):
+with interpreter.compiled(), threads.this_thread.set(cores=2, rehearse=rehearse):
     three()
 found = keys.copy()
 with gbt.interpreted():
@@ -231,7 +231,7 @@ def test_threads_are_given_up_only_while_the_machine_stays_crowded(monkeypatch):
     def after(*waits):
         for share in waits:
             clock["now"], clock["queued"] = clock["now"] + 0.04, clock["queued"] + 0.04 * share
-            with threads.team.set(size=4):
+            with threads.this_thread.set(n_tasks=4):
                 crowding.check()
         return min(4, crowding.most)
 

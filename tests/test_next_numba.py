@@ -33,8 +33,8 @@ with compiled():
 """
 ONE_KERNEL = """
 from gbt.core import keys
-from gbt.kernels.runtime.threads import Crew
-with Crew(2, 10**6).at_work():
+from gbt.kernels.runtime.threads import JobThreads
+with JobThreads(2, 10**6).at_work():
     print(keys.uniform(0, 10**6).sum())
 """
 WATCHED = """

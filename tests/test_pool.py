@@ -98,7 +98,7 @@ def test_a_sum_across_turns_is_refused(rewritten):
 def test_idle_threads_go_to_sleep_and_wake_again():
     source, target = np.arange(10**5, dtype=np.uint32), np.zeros(10**5, np.uint32)
     for _ in range(2):
-        with threads.Crew(2, 10**6).at_work():
+        with threads.JobThreads(2, 10**6).at_work():
             copy_rows.unchecked(source, target)
         assert threads._pool.workers and (source == target).all()
         target[:] = 0

@@ -11,7 +11,7 @@ from gbt.boosters.sampling import as_sample, resample
 from gbt.core.ranks import group_quantiles
 from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample
-from gbt.kernels.runtime.threads import team, thread_map
+from gbt.kernels.runtime.threads import this_thread, thread_map
 from gbt.model.ensemble import MEAN, Ensemble, Round
 from gbt.objectives.metrics import read_metrics
 
@@ -37,7 +37,9 @@ class PlainTrees(Recipe):
 
     def on_targets(self, sample: Sample, index: int, h: Any = None) -> list[Problem]:
         g, ones, score = self.slopes
-        return self.pose(sample, self.now(index, g, ones if h is None else h, score), "tree")
+        return self.make_problems(
+            sample, self.now(index, g, ones if h is None else h, score), "tree"
+        )
 
     def grow(self, grower: Grower, problems: list[Problem]) -> Round:
         done = Round([])
@@ -73,7 +75,7 @@ class Bagging(PlainTrees):
 
     def advance(self, most: int, rate: float) -> list[Round]:
         """A tree for each thread, each on the serial kernels; a lone tree has all the threads."""
-        count = min(most, team.size)
+        count = min(most, this_thread.n_tasks)
         while len(self.growers) < count:
             self.growers.append(Grower(self.source, self.settings))
         problems = [self.problems(rate, k) for k in range(count)]

@@ -15,7 +15,7 @@ from gbt.boosters.rare_categories import searched_table
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
 from gbt.core.notices import forwarded
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.growth.grower import MakeSplitter
 from gbt.model.ensemble import Ensemble, Round, Setup
 from gbt.objectives.base import Objective

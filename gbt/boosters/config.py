@@ -13,13 +13,13 @@ from gbt.boosters.leaves import LeafRule
 from gbt.boosters.sampling import read_sampler
 from gbt.core.limits import MAX_DEPTH
 from gbt.core.part import Unsaved, check_number
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.reading import Reader
 from gbt.growth.constraints import read_interactions, read_monotone
 from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 from gbt.model.ensemble import VERSION, Ensemble, Setup
 
 AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs")
@@ -122,7 +122,7 @@ class Config(TreeOptions):
             )
         if self.gradient_bits and isinstance(self.criterion, Criterion):
             raise ValueError("gradient_bits cannot be combined with a Criterion")
-        if self.votes and self.reg_lambda:
+        if self.holds_class_shares and self.reg_lambda:
             raise ValueError("reg_lambda has no meaning for a tree of class shares")
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             name = "oob_score" if self.oob_score else "max_samples"
@@ -131,13 +131,13 @@ class Config(TreeOptions):
             "local proposals": is_local(method),
             "colsample_bynode": self.colsample_bynode < 1,
             "gain_noise": self.gain_noise,
-            "trees of all classes at once": self.votes,
+            "trees of all classes at once": self.holds_class_shares,
         }
         for name in filter(apart.get, apart) if self.growth == "oblivious" else ():
             raise ValueError(f"growth='oblivious' cannot be combined with {name}")
 
     @property
-    def votes(self) -> bool:
+    def holds_class_shares(self) -> bool:
         """Whether a tree holds the shares of all the classes."""
         return self.reader.task == "classes" and self.booster != "gradient"
 
@@ -204,12 +204,12 @@ class Config(TreeOptions):
             origins=origins,
             max_depth=int(self.max_depth or MAX_DEPTH),
             max_leaves=self.most_leaves,
-            leaf_rows=team.leaf_rows or self.leaf_rows(data),
-            scoring=read_criterion(self.criterion, data.n_classes * self.votes),
+            leaf_rows=this_thread.leaf_rows or self.leaf_rows(data),
+            scoring=read_criterion(self.criterion, data.n_classes * self.holds_class_shares),
             custom=self.criterion if is_custom else None,
             gradient_bits=int(self.gradient_bits or 0),
             redraw=share < 1,
-            n_classes=data.n_classes * self.votes,
+            n_classes=data.n_classes * self.holds_class_shares,
             monotone=monotone,
             interactions=interactions,
         )

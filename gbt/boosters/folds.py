@@ -8,7 +8,7 @@ from gbt.boosters.config import Config
 from gbt.boosters.run import Run
 from gbt.core import keys
 from gbt.core.ranks import kth_smallest
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.kernels.data.selection import random_keys
 
 Folds = list[tuple[np.ndarray, np.ndarray]]  # (training rows, held rows)

@@ -9,7 +9,7 @@ import numpy as np
 from gbt.boosters import review, units
 from gbt.boosters.dropout import DART
 from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.table import ColumnReader
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Hist
@@ -123,8 +123,12 @@ class GradientBoosting(Recipe):
         now = self.now(index, g, self.h, self.score)
         sample = self.draw_rows(now, rate)
         if self.first_order:
-            return self.pose(sample, now | {"g": g.copy(), "h": np.ones_like(g)}, "tree {}")
-        return self.pose(sample, now, "tree {}", [own / rate for own in self.limits.tolist()])
+            return self.make_problems(
+                sample, now | {"g": g.copy(), "h": np.ones_like(g)}, "tree {}"
+            )
+        return self.make_problems(
+            sample, now, "tree {}", [own / rate for own in self.limits.tolist()]
+        )
 
     def advance(self, most: int, rate: float) -> list[Round]:
         problems, own, step = self.problems(rate), Round([]), rate

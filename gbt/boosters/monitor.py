@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Data
-from gbt.kernels.runtime.threads import Crew
+from gbt.data.checked import Data
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import MEDIAN, Ensemble, Round, Stage
 from gbt.objectives.links import LINKS
 from gbt.objectives.metrics import higher_is_better, read_metrics
@@ -76,7 +76,7 @@ class Monitor:
         loss, link = self.recipe.evaluation(data), LINKS[ensemble.link]
         metrics = read_metrics(wanted, data) or self.metrics
         stages = ensemble.staged(data.table, data.offset)
-        with Crew(self.recipe.config.n_jobs, data.n_values).at_work():
+        with JobThreads(self.recipe.config.n_jobs, data.n_values).at_work():
             if metrics or loss is None:
                 return metrics[0].name, [metrics[0].measure(data, link(own)) for own in stages]
             return self.watched, [loss.of_predictions(score, ensemble.link) for score in stages]

@@ -17,7 +17,7 @@ from gbt.core import keys
 from gbt.core.notices import forwarded
 from gbt.data import category_means
 from gbt.data.category_means import CategoryOrders, Floats, with_numbers
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import local_splitter
 

@@ -10,7 +10,7 @@ from gbt.boosters.fitting import TreeFitter
 from gbt.boosters.sampling import Draw, as_sample, read_sampler
 from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import read_method
@@ -82,7 +82,7 @@ class Recipe:
         draw = Draw(self.data, now["g"], now["h"], self.key("rows", index), index * rate, now)
         return as_sample(self.data, self.sampler._weights(draw))
 
-    def pose(
+    def make_problems(
         self, sample: Sample, now: dict[str, Any], names: str, limits: list[float] | None = None
     ) -> list[Problem]:
         """A problem for each score, or one for them all. `names` is a pattern for their keys."""

@@ -15,11 +15,11 @@ from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
 from gbt.boosters.rehearsal import seconds_as_python
 from gbt.core.part import Unsaved, check_number
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.targets import by_row
 from gbt.growth.grower import MakeSplitter
 from gbt.kernels.runtime.compiler import clock
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import Ensemble, Round, Setup
 
 QUIET_SECONDS = 3  # a shorter fit shows no progress bar
@@ -73,8 +73,8 @@ class Run:
     ) -> None:  # fmt: skip
         started = clock()
         self._config, self._fork, self._patience = config, fork, config.early_stopping_rounds
-        crew = Crew(config.n_jobs, data.n_values, seconds_as_python(config, data))
-        self._at_work = lambda: crew.at_work(rehearse)
+        job_threads = JobThreads(config.n_jobs, data.n_values, seconds_as_python(config, data))
+        self._at_work = lambda: job_threads.at_work(rehearse)
         if self._patience is not None and not evals:
             raise ValueError("early_stopping_rounds needs an eval_set or a validation_fraction")
         with self._at_work():

@@ -8,12 +8,12 @@ from gbt.core import keys
 from gbt.core.part import Part, check_choice, check_number
 from gbt.core.ranks import kth_smallest
 from gbt.core.sums import NO_WEIGHTS, weighted_mean
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.plugins import PlugIn
 from gbt.data.targets import by_row
 from gbt.growth.settings import Sample
 from gbt.kernels.data import selection
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 
 class Draw(NamedTuple):
@@ -188,7 +188,7 @@ def as_sample(data: Data, weights: np.ndarray | None, weighed: bool = False) -> 
         if len(data.weights) and not weighed:
             weights = weights * data.weights
         order = np.empty(data.n_rows, np.uint32)
-        count = selection.separate_rows(weights, np.empty(team.size, np.int64), order)
+        count = selection.separate_rows(weights, np.empty(this_thread.n_tasks, np.int64), order)
         if sum(data.comm.gather(count)):
             return Sample(weights, order[:count], order[count:])
     return Sample(data.weights, data.rows, data.weightless)

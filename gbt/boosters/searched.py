@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbt.data.category_means import CategoryOrders
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.model.predictor import Predictor
 from gbt.model.tree import MeanSplits, Tree
 

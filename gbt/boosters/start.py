@@ -7,16 +7,16 @@ from gbt.boosters.folds import hold_out
 from gbt.boosters.rehearsal import rehearse
 from gbt.boosters.run import Run
 from gbt.boosters.tuning import tune
+from gbt.data.checked import Data
 from gbt.data.class_weights import weigh_classes
-from gbt.data.dataset import Data
 from gbt.growth.grower import MakeSplitter, local_splitter
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import Ensemble
 
 
 def training_rows(config: Config, data: Data, seed: int) -> tuple[Data, dict[str, Data]]:
     """The rows as training weighs them, and any that it holds out."""
-    with Crew(config.n_jobs, data.n_rows).at_work():
+    with JobThreads(config.n_jobs, data.n_rows).at_work():
         data = weigh_classes(config.class_weight, data)
         if config.validation_fraction is None:
             return data, {}

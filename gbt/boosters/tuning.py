@@ -12,7 +12,7 @@ import numpy as np
 from gbt.boosters.config import Config
 from gbt.boosters.folds import cross_validate, deal_folds
 from gbt.boosters.run import Run
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 
 DEPTHS = (1, 2, 4, 6, 8, 10)
 FIRST_DEPTH = 4

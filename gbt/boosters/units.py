@@ -11,7 +11,7 @@ import numpy as np
 
 from gbt.boosters.config import Config
 from gbt.core.notices import warn
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.growth.settings import Settings
 
 SMALL_H = 0.1  # An h of at least this is ordinary.

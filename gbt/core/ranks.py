@@ -5,7 +5,7 @@ import numpy as np
 from gbt.core.comm import Comm
 from gbt.core.sums import whole_weights
 from gbt.kernels.data import selection
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 DIGIT_BITS = 11
 FEW_KEYS = 2**14
@@ -20,7 +20,7 @@ def kth_smallest(keys: np.ndarray, k: int, bits: int, comm: Comm) -> int:
         return int(unsigned[k - 1])
     while True:
         shift = max(0, shift - DIGIT_BITS)
-        counts = np.zeros((team.size, 2**DIGIT_BITS + 1), np.int64)
+        counts = np.zeros((this_thread.n_tasks, 2**DIGIT_BITS + 1), np.int64)
         selection.count_digits(keys, low, shift, counts)
         totals = comm.sum(counts.sum(axis=0))
         digit = int(np.searchsorted(totals.cumsum(), k))
@@ -56,7 +56,7 @@ def _select(
     """The value at which each group's cumulative weight reaches its rank, a byte at a time."""
     lows, each = np.full(len(ranks), -(2**63)), np.arange(len(ranks))
     for shift in range(56, -1, -8):
-        counts = np.zeros((team.size, len(ranks), 256), np.int64)
+        counts = np.zeros((this_thread.n_tasks, len(ranks), 256), np.int64)
         selection.weigh_digits(values, groups, weights, lows, shift, counts)
         totals = comm.sum(counts.sum(axis=0))
         reached = totals.cumsum(axis=1)

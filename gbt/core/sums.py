@@ -7,7 +7,7 @@ import numpy as np
 
 from gbt.core.comm import Comm
 from gbt.kernels.data.fixed_point import REPORT, quantise
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 NO_WEIGHTS = np.empty(0)
 
@@ -43,7 +43,7 @@ class Quantiser:
 
         Returns their totals, and what a unit of G, a unit of H and the lightest row are worth.
         """
-        reports = np.empty((team.size, REPORT), np.int64)
+        reports = np.empty((this_thread.n_tasks, REPORT), np.int64)
         while True:
             quantise.unchecked(g, h, weights, rows, self.scales, stats, reports)
             tasks = chain.from_iterable(self.comm.gather(reports.tolist()))

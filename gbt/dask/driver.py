@@ -18,7 +18,7 @@ from gbt.core.notices import warn
 from gbt.dask import transport, worker
 from gbt.dask.partitions import as_pieces, count_rows, deal
 from gbt.dask.refusals import refuse_what_cannot_work
-from gbt.data.given import Given
+from gbt.data.dataset import Given
 from gbt.data.reading import name_eval_sets
 from gbt.estimators.base import Model
 from gbt.model.ensemble import Ensemble

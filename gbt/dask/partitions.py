@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from gbt.data.given import Dataset, Given
+from gbt.data.dataset import Dataset, Given
 
 Piece = dict[str, Any]  # one partition's X, y and so on
 SIDE = "side column "

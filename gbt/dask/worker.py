@@ -16,13 +16,13 @@ from gbt.core.notices import forwarded
 from gbt.dask.partitions import Piece, as_given, join
 from gbt.dask.transport import WorkerComm
 from gbt.data import columns
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.reading import Reader
 from gbt.data.schema import Schema, as_input
 from gbt.data.targets import classes_of, is_table
 from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import local_splitter
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import Ensemble
 
 
@@ -121,7 +121,7 @@ def train(packed: bytes, sets: dict[str, list[Piece]]) -> None:
     reporter, n_jobs = Reporter(attempt, comm), attempt.config.n_jobs or worker.state.nthreads
     config = attempt.config.changed(n_jobs=n_jobs, callbacks=[reporter], verbose=False)
     shared = partial(shared_splitter, attempt.strategy, comm, attempt.top_k)
-    with Crew(n_jobs, 2**62).at_work(), forwarded(partial(reporter.tell, "warning")):
+    with JobThreads(n_jobs, 2**62).at_work(), forwarded(partial(reporter.tell, "warning")):
         evals = _datasets(attempt, sets, LOCAL if attempt.strategy == "feature" else comm)
         data, maker = evals.pop("train"), shared if comm.size > 1 else local_splitter
         run = begin(config, data, evals, attempt.seed, attempt.done, maker)

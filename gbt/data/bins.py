@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from gbt.data.bundles import find_bundles
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.edges import Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features, ragged_range
 from gbt.data.neighbours import Neighbours, widest
@@ -17,7 +17,7 @@ from gbt.kernels.data.extremes import HIGH, LOW, extremes_of_dense, extremes_of_
 from gbt.kernels.data.ladders import make_ladders
 from gbt.kernels.data.table import TILE
 from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins, OtherBins
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 BUNDLE_BELOW = 0.6  # a feature stored in a smaller share of rows may join a bundle
 DENSE_ABOVE = 0.1  # a feature or bundle stored in a larger share gets a column of its own
@@ -106,7 +106,7 @@ class Binner:
             )  # fmt: skip
             searched &= ~ready
         if searched.any():
-            scratch = team.size, 8 * TILE  # padded, so that tasks share no cache line
+            scratch = this_thread.n_tasks, 8 * TILE  # padded, so that tasks share no cache line
             short = features[searched & (features["storage"] == NARROW)]
             rungs = layout.values[ragged_range(short["first"], short["size"])]
             bin_dense.unchecked(
@@ -147,7 +147,7 @@ class Binner:
     ) -> np.ndarray:
         """[cell, LOW or HIGH] the least and the greatest value that any machine has in it."""
         data = self.data
-        by_task = np.tile([np.inf, -np.inf], (team.size, n_cells, 1))
+        by_task = np.tile([np.inf, -np.inf], (this_thread.n_tasks, n_cells, 1))
         dense = np.flatnonzero(~self.by_entry & ~data.categorical)
         if len(dense):
             extremes_of_dense.unchecked(

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from gbt.core.sums import NO_WEIGHTS, Quantiser, group_sums
 from gbt.data import columns
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.table import as_matrix, dense_columns, dense_table, is_sparse, sparse_table
 
 FOLDS = 5
@@ -148,5 +148,5 @@ def with_numbers(data: Data, replaced: dict[int, Floats], names: dict[int, str])
         gaps=None,
     )
     return replace(
-        data, schema=schema, table=table, unweighed=None, shelf=None, mean_columns=tuple(replaced)
+        data, schema=schema, table=table, unweighed=None, recent=None, mean_columns=tuple(replaced)
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gbt.core.sums import Quantiser, group_sums
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 
 
 def _factors(wanted: Any, data: Data, labels: list[Any]) -> np.ndarray:

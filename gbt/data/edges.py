@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gbt.core import keys
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.table import Column, ColumnReader, is_sparse
 from gbt.kernels.data.quantiles import collapse, quantile_edges
 from gbt.kernels.runtime.threads import thread_map

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.edges import Edges
 from gbt.kernels.records import FEATURE
 

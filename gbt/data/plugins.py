@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gbt.core import keys
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.targets import by_row
 
 # An argument that has a default is filled only if it is a side column or one of these. Under any

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.edges import Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
 from gbt.data.table import Column, ColumnReader

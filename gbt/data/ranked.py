@@ -8,7 +8,7 @@ from gbt.data.bins import Binned
 from gbt.data.layout import Layout
 from gbt.data.presort import Presorted
 from gbt.kernels.records import NARROW, ROW
-from gbt.kernels.runtime.threads import team, thread_map
+from gbt.kernels.runtime.threads import this_thread, thread_map
 from gbt.kernels.search.bin_screen import BINS, FEW_VALUES, GROUP
 
 
@@ -59,7 +59,7 @@ def suits_codes(presorted: Presorted, n_rows: int) -> bool:
 def with_codes(ranked: Ranked) -> Ranked:
     """The bins narrow towards a column's ends, where a few rows can gain much on their own."""
     n_features, n_rows = ranked.ranks.shape
-    n_groups = max(-(-n_features // GROUP), min(team.size, n_features // 3))
+    n_groups = max(-(-n_features // GROUP), min(this_thread.n_tasks, n_features // 3))
     width = -(-n_features // n_groups)
     codes = np.zeros((-(-n_features // width), n_rows, width), np.uint16)
     shares = np.sin(np.linspace(0, np.pi / 2, BINS + 1)) ** 2

@@ -9,12 +9,12 @@ import pandas as pd
 
 from gbt.core.comm import LOCAL, Comm
 from gbt.data import targets
-from gbt.data.dataset import Data
-from gbt.data.given import Dataset, Given, Shelf
+from gbt.data.checked import Data
+from gbt.data.dataset import Dataset, Given, RecentCache
 from gbt.data.scales import review_scales
 from gbt.data.schema import Schema, as_input, check_size
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 
 
 class Known(Protocol):
@@ -72,18 +72,18 @@ class Reader:
         X = as_input(given.X)
         check_size(*X.shape)
         if known is not None:
-            schema, classes, shelf = known.schema, known.classes, None
+            schema, classes, recent = known.schema, known.classes, None
         else:
             classes = targets.classes_of(given.y, X.shape[0]) if self.task == "classes" else None
-            schema, shelf = self.reading(kept) if kept else (self.schema(X), None)
+            schema, recent = self.reading(kept) if kept else (self.schema(X), None)
         table = (
             kept._table(schema, self.owner, training)
             if kept
             else schema.read(X, self.owner, training)
         )
-        with Crew(self.n_jobs, X.shape[0]).at_work():
+        with JobThreads(self.n_jobs, X.shape[0]).at_work():
             data = self.read_share(given, table, schema, classes)
-        data.shelf = shelf
+        data.recent = recent
         return data
 
     def extended(self, known: Known, tables: Sequence[Any], comm: Comm = LOCAL) -> Known:
@@ -92,10 +92,12 @@ class Reader:
         everyones = [found for of_machine in comm.gather(new) for found in of_machine]
         return Reading(known.schema.extended(everyones), known.classes)
 
-    def reading(self, kept: Dataset) -> tuple[Schema, Shelf]:
+    def reading(self, kept: Dataset) -> tuple[Schema, RecentCache]:
         with np.printoptions(threshold=2**62):
             key = repr((self.missing, self.monotone, self.categorical))
-        return kept._readings.fetch(key, lambda: (self.schema(as_input(kept._given.X)), Shelf()))
+        return kept._readings.fetch(
+            key, lambda: (self.schema(as_input(kept._given.X)), RecentCache())
+        )
 
     def read_share(
         self, given: Given, table: Table, schema: Schema, classes: np.ndarray | None,

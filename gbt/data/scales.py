@@ -3,7 +3,7 @@
 import numpy as np
 
 from gbt.core.notices import warn
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.table import as_matrix, is_sparse
 
 FEWEST_ROWS, MOST_ROWS, MOST_COLUMNS = 20, 500, 100

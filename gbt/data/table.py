@@ -9,7 +9,7 @@ from scipy import sparse
 from gbt.data.targets import read_only
 from gbt.kernels.data.table import gather_columns
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import team, thread_map
+from gbt.kernels.runtime.threads import this_thread, thread_map
 
 CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
 
@@ -111,7 +111,9 @@ class ColumnReader:
         """The stored entries of `features` in `rows`, `step` features at a time."""
         table, matrix = self.table, self.by_column
         step = step or (
-            2048 if matrix is not None else max(team.size, CHUNK_VALUES // max(len(rows), 1))
+            2048
+            if matrix is not None
+            else max(this_thread.n_tasks, CHUNK_VALUES // max(len(rows), 1))
         )
         wanted = None
         if matrix is not None and len(rows) < table.n_rows:

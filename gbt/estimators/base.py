@@ -16,7 +16,7 @@ from gbt.boosters.review import review_warm_start
 from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.core.part import Part
-from gbt.data.given import Given
+from gbt.data.dataset import Given
 from gbt.data.reading import Reader
 from gbt.estimators.fitted import FittedModel, Regressor
 from gbt.estimators.peer_names import refuse_unknown

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gbt.boosters.config import Config
 from gbt.boosters.run import Run
 from gbt.core.part import Unsaved
-from gbt.data.given import Given
+from gbt.data.dataset import Given
 from gbt.data.targets import by_row
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.given import Given
+from gbt.data.dataset import Given
 from gbt.data.targets import by_row
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented

@@ -14,14 +14,14 @@ from sklearn.metrics import accuracy_score, r2_score
 from gbt.core.display import as_html, as_text
 from gbt.core.notices import is_called_from, warn
 from gbt.core.part import check_choice
-from gbt.data.dataset import Data
-from gbt.data.given import Dataset, Given, table_of
+from gbt.data.checked import Data
+from gbt.data.dataset import Dataset, Given, table_of
 from gbt.data.table import copied, count_values
 from gbt.data.targets import read_offset, read_only
 from gbt.explain import contributions, replay, rounds, splits
 from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import SUM, Ensemble, check_offset
 from gbt.model.tree import Tree
 from gbt.objectives.links import LINKS
@@ -77,7 +77,7 @@ class FittedModel:
 
     def _threads(self, table: Table) -> Any:
         work = count_values(table) + table.n_rows * len(self._ensemble.rounds)
-        return Crew(self.n_jobs, work).at_work()
+        return JobThreads(self.n_jobs, work).at_work()
 
     def _raw(self, X: Any, offset: Any = None) -> np.ndarray:
         table = self._table(X)
@@ -212,7 +212,7 @@ class FittedModel:
         """
         table = self._table(X)
         check_choice("cover", cover, ["rows", "hessian"])
-        with Crew(self.n_jobs, 128 * table.n_rows).at_work():
+        with JobThreads(self.n_jobs, 128 * table.n_rows).at_work():
             found = contributions.tree_shap_values(self._ensemble, table, cover == "hessian")
         if (offset := self._offset(X, offset, table, warns=False)) is not None:
             check_offset(offset, found.shape[1])

@@ -17,10 +17,10 @@ from gbt.boosters.searched import SearchedTable
 from gbt.core.part import Part, check_number
 from gbt.data import columns, targets
 from gbt.data.category_means import columns_for_means
-from gbt.data.given import Dataset, Given
+from gbt.data.dataset import Dataset, Given
 from gbt.estimators.boosting import FOR_TREES, BoostingClassifier, BoostingRegressor
 from gbt.estimators.peer_names import refuse_unknown
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
 from gbt.objectives import links, losses
@@ -39,26 +39,26 @@ def _numbers_of(y: np.ndarray, n_rows: int) -> np.ndarray:
     return targets.encode_labels(labels, np.unique(labels))
 
 
-def _prepare(data: Dataset, params: dict[str, Any], h_unit: float) -> tuple[Recipe, Crew]:
+def _prepare(data: Dataset, params: dict[str, Any], h_unit: float) -> tuple[Recipe, JobThreads]:
     refuse_unknown("grow_tree", params, OF_A_TREE, TypeError)
     config = BoostingRegressor(**params, outputs="shared", n_estimators=1)._config()
     if config.auto:
         raise ValueError("grow_tree cannot tune max_depth='auto'")
     if config.category_search == "means":
         raise ValueError("grow_tree cannot be combined with category_search='means'")
-    schema, shelf = config.reader.reading(data)
-    with Crew(config.n_jobs, len(data)).at_work():
+    schema, recent = config.reader.reading(data)
+    with JobThreads(config.n_jobs, len(data)).at_work():
         y = np.zeros(len(data)) if data.y is None else _numbers_of(data.y, len(data))
         given = data._given._replace(y=y, qid=None)
         rows = config.reader.read_share(given, data._table(schema, "grow_tree", True), schema, None)
         rows.note_gaps()
-        rows.shelf, rows.has_targets = shelf, data.y is not None
+        rows.recent, rows.has_targets = recent, data.y is not None
         # The caller scores its rows by `predict`, so they cannot have means of their own.
         if columns_for_means(rows, config.category_search) and "category_penalty" not in params:
             config = replace(config, category_penalty=RARE_PENALTY)
         recipe = Recipe(config, SearchedTable(rows, rows), 0)
         recipe.settings = units.in_unit(recipe.settings, config, units.weight_unit(rows) * h_unit)
-    return recipe, Crew(config.n_jobs, rows.n_values, seconds_as_python(config, rows))
+    return recipe, JobThreads(config.n_jobs, rows.n_values, seconds_as_python(config, rows))
 
 
 def _hessian_unit(h: np.ndarray) -> float:
@@ -106,15 +106,15 @@ def grow_tree(
     plain = all(isinstance(value, str | int | float | None) for value in params.values())
     h_unit = _hessian_unit(h)
     make, key = partial(_prepare, data, params, h_unit), repr((sorted(params.items()), h_unit))
-    recipe, crew = data._growers.fetch(key, make) if plain else make()
+    recipe, job_threads = data._growers.fetch(key, make) if plain else make()
     recipe.seed, data._newest = draw_seed(random_state), None
-    with crew.at_work():
+    with job_threads.at_work():
         now = recipe.now(round, g, h, np.broadcast_to(np.nan, g.shape))
-        (problem,) = recipe.pose(recipe.draw_rows(now, 1.0), now, "tree {}")
+        (problem,) = recipe.make_problems(recipe.draw_rows(now, 1.0), now, "tree {}")
         tree = replace(recipe.fitter.fit(recipe.grower, problem, 1.0, 0), _mark=uuid.uuid4().int)
 
     def add(tree: Tree, score: np.ndarray) -> bool:
-        with crew.at_work():
+        with job_threads.at_work():
             return recipe.grower.splitter.add_scores(tree, problem.sample, score)
 
     data._newest = tree._mark, add
@@ -185,7 +185,7 @@ def from_trees(
         given = given._replace(y=stand_in)
     if of_classes:
         ensemble.classes = targets.classes_of(given.opened().y, len(data))
-    with Crew(None, len(data) * len(rounds)).at_work():
+    with JobThreads(None, len(data) * len(rounds)).at_work():
         rows = model._reader.read(given, ensemble)
         chosen = losses.read_objective(objective, rows, kind.__name__)
         ensemble.link, loss = chosen._link(rows), chosen._evaluation(rows)

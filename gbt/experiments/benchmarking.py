@@ -12,8 +12,8 @@ from sklearn.utils import _safe_indexing
 from gbt.core.display import as_html
 from gbt.core.notices import warn
 from gbt.core.part import check_choice, check_number
-from gbt.data.dataset import Data
-from gbt.data.given import Given
+from gbt.data.checked import Data
+from gbt.data.dataset import Given
 from gbt.data.targets import encode_labels
 from gbt.estimators.boosting import BoostingClassifier, BoostingRegressor
 from gbt.experiments import trials

@@ -13,8 +13,8 @@ from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.boosters.tuning import PLAIN
 from gbt.core.display import as_html
-from gbt.data.dataset import Data
-from gbt.data.given import Given
+from gbt.data.checked import Data
+from gbt.data.dataset import Given
 from gbt.estimators.base import Model
 from gbt.experiments.trials import Split, Trial, draw_splits, read_seeds, run_trials
 from gbt.explain.replay import Replay

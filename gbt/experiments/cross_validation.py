@@ -13,8 +13,8 @@ from gbt.boosters.start import begin, training_rows
 from gbt.boosters.tuning import tune
 from gbt.core.display import as_html, as_text
 from gbt.core.part import check_number
-from gbt.data.dataset import Data
-from gbt.data.given import Given
+from gbt.data.checked import Data
+from gbt.data.dataset import Given
 from gbt.estimators.base import Model
 from gbt.plot import curves
 

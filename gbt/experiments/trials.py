@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from gbt.core.part import check_number
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.experiments.cross_validation import read_folds
 from gbt.kernels.runtime.compiler import clock
 from gbt.kernels.runtime.interpreter import compiled

@@ -6,7 +6,7 @@ import numpy as np
 
 from gbt.data.table import as_matrix, dense_rows, is_sparse
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.predict import TILE
 from gbt.kernels.score.shap import tree_shap
 from gbt.model.ensemble import MEDIAN, SCALE, SHIFT, Ensemble, check_linear_input
@@ -73,7 +73,7 @@ def _of_the_rounds(ensemble: Ensemble, table: Table, by_hessian: bool) -> np.nda
         return out
     if not ensemble.rounds:
         return out
-    predictor, tasks = ensemble.predictor, team.size
+    predictor, tasks = ensemble.predictor, this_thread.n_tasks
     forest, nodes = predictor.forest, predictor.nodes
     if predictor.terms is not None:
         raise ValueError("TreeSHAP needs constant leaves, so it does not apply to LinearLeaves")

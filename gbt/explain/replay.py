@@ -13,14 +13,14 @@ from gbt.boosters.recipes import recipe_of
 from gbt.boosters.searched import SearchedTable
 from gbt.boosters.start import training_rows
 from gbt.core.part import Part, check_number
-from gbt.data.dataset import Data
-from gbt.data.given import Given, Shelf
+from gbt.data.checked import Data
+from gbt.data.dataset import Given, RecentCache
 from gbt.data.table import dense_columns
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
 from gbt.growth.sources import source_for
 from gbt.growth.splitter import ROOT, Splitter
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.nodes import trace_thresholds
 from gbt.model.ensemble import Ensemble
 
@@ -57,7 +57,7 @@ class Replay:
 
     def threads(self) -> Any:
         size = self.rows.n_values if isinstance(self.rows, Data) else np.prod(np.shape(self.rows.X))
-        return Crew(self.params["n_jobs"], int(size), 4e-4 * size).at_work()
+        return JobThreads(self.params["n_jobs"], int(size), 4e-4 * size).at_work()
 
     def recipe(self, index: int) -> Recipe:
         """The training state just before round `index`."""
@@ -70,13 +70,13 @@ class Replay:
                 self.data = training_rows(config, self.rows, self.ensemble.seed)[0]
             except ValueError as error:
                 raise ValueError(f"{OTHER_DATA} ({error})") from None
-            if self.data.shelf is None:  # so that each tree finds the bins of the last
-                self.data = replace(self.data, shelf=Shelf())
+            if self.data.recent is None:  # so that each tree finds the bins of the last
+                self.data = replace(self.data, recent=RecentCache())
         if self.data.fingerprint != setup.fingerprint:
             raise ValueError(OTHER_DATA)
         if config.category_search not in self.tables:
             table = searched_table(config, self.data)
-            table.data.shelf = table.data.shelf if table.orders is None else Shelf()
+            table.data.recent = table.data.recent if table.orders is None else RecentCache()
             self.tables[config.category_search] = table
         recipe = recipe_of(config)(config, self.tables[config.category_search], setup.seed)
         recipe.settings = replace(recipe.settings, counted=True)
@@ -159,15 +159,15 @@ class GrownTree:
             self.rivals[repr(method)] = grower.start(self.problem, 0)
         return self.rivals[repr(method)]
 
-    def plant(self, splitter: Splitter, node: int) -> Splitter:
+    def set_root(self, splitter: Splitter, node: int) -> Splitter:
         """Make the node's rows the splitter's root."""
         record = self.growth.nodes[node]
-        splitter.plant(self.rows(node), self.growth.sums[node], record["lower"], record["upper"])
+        splitter.set_root(self.rows(node), self.growth.sums[node], record["lower"], record["upper"])
         return splitter
 
     def best_gain(self, splitter: Splitter, node: int) -> float:
         drawn = self.columns(node)[0][None].copy()
-        self.plant(splitter, node).search_nodes(ROOT, drawn)
+        self.set_root(splitter, node).search_nodes(ROOT, drawn)
         return float(splitter.gains[0])
 
     def trace(
@@ -176,7 +176,7 @@ class GrownTree:
         """The node's candidates on the `drawn` columns, in the order of ties; their thresholds."""
         with self.replay.threads():
             splitter = self.grower.splitter if method is None else self.rival(method)
-            trace, layout = self.plant(splitter, node).trace(drawn[None].copy()), splitter.layout
+            trace, layout = self.set_root(splitter, node).trace(drawn[None].copy()), splitter.layout
             features = trace["feature"].astype(np.int64)
             places = features << 32 | trace["cut"] * (layout.features["categorical"] == 0)[features]
             if (places[1:] < places[:-1]).any():

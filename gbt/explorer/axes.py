@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gbt.data.checked import Data
 from gbt.data.columns import NUMBER
-from gbt.data.dataset import Data
 from gbt.data.table import dense_columns
 from gbt.explorer.encoding import Document, Floats, Integers, listed, significant
 from gbt.model.ensemble import Ensemble

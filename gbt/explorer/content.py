@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.boosters.adaboost import Reweighting
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.explain.replay import Replay
 from gbt.explorer import notice, privacy, rows
 from gbt.explorer.candidates import TreeSearch, method_name

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.table import dense_rows, dense_table, take_rows
 from gbt.explorer import axes
 from gbt.explorer.encoding import Document, Floats, Integers, listed

@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gbt.boosters.monitor import Monitor
-from gbt.data.given import Given
+from gbt.data.dataset import Given
 from gbt.estimators.fitted import FittedModel
 from gbt.explain.replay import Replay
 from gbt.explorer.content import Shown, page_document

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.table import dense_columns
 from gbt.explorer.encoding import Flags, Floats, Integers
 

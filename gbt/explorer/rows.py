@@ -8,7 +8,7 @@ from gbt.boosters.adaboost import SAMME, Reweighting
 from gbt.boosters.gradient import GradientBoosting
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.sampling import GOSS, MVS
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.table import dense_rows, take_rows
 from gbt.explain.classic import adaboost_steps
 from gbt.explain.replay import Replay

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gbt.core.part import check_choice, check_number
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.explain.replay import place
 from gbt.model.ensemble import Ensemble
 

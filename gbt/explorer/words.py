@@ -6,7 +6,7 @@ import numpy as np
 
 from gbt.boosters.gradient import GradientBoosting
 from gbt.boosters.recipe import Recipe
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.explorer.encoding import Floats, Integers
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.cox import Cox

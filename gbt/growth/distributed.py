@@ -6,7 +6,7 @@ import numpy as np
 
 from gbt.core.comm import Comm
 from gbt.data.bins import Binned
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.layout import cell_counts, ragged_range
 from gbt.growth.histogram import NEVER, HistogramSplitter, merge_columns
 from gbt.growth.settings import Settings

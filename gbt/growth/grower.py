@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gbt.data.bins import Binned
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.growth.draws import ColumnDraws
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes

@@ -103,8 +103,8 @@ class HistogramSplitter(Splitter):
             return NEVER
         return 1024 * self.tasks
 
-    def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
-        super().plant(rows, totals, lower, upper)
+    def set_root(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
+        super().set_root(rows, totals, lower, upper)
         self.pool.free[:], self.state["free"] = self.all_slots, len(self.all_slots)
 
     def make_room(self, parents: np.ndarray, nodes: np.ndarray) -> None:
@@ -134,7 +134,7 @@ class HistogramSplitter(Splitter):
     ) -> None:
         histogram_step.unchecked(
             phases, parents, nodes, drawn, self.bins, self.growth, self.search, self.stats, rows,
-            self.pool, self.sides, self.lefts, variant=(self.variant, self.search.ledger is None),
+            self.pool, self.sides, self.lefts, variant=(self.variant, self.search.scan_log is None),
         )  # fmt: skip
 
     def place_all_rows(self, sample: Sample) -> list[Rows] | None:

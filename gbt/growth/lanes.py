@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gbt.core.sums import Quantiser, group_sums
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.criteria import over_statistics
 from gbt.growth.quantised import Rounding

@@ -54,7 +54,7 @@ def _taking_any_gain(splitter: Splitter) -> Iterator[None]:
     finally:
         splitter.settings, splitter.rules["gamma"] = settings, 0.0
         splitter.search.tallies[:] = counted  # These candidates were counted the first time.
-        splitter.aim(BEST)
+        splitter.set_purpose(BEST)
 
 
 def split_at_no_gain(splitter: Splitter, nodes: np.ndarray) -> None:

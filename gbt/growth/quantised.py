@@ -3,11 +3,11 @@
 import numpy as np
 
 from gbt.core import keys
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.growth.settings import Problem, Settings
 from gbt.kernels.data.rounding import find_peaks, round_at_random, sum_leaves
 from gbt.kernels.records import G, H
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 JUDGED_ROWS = 1000
 ORDINARY_SHARE, OUTLYING = (
@@ -27,7 +27,7 @@ class Rounding:
     def __init__(self, data: Data, settings: Settings, problem: Problem) -> None:
         self.data, self.settings, self.problem = data, settings, problem
         self.given = problem.g, problem.h, problem.sample.weights
-        self.parts = np.empty((team.size, 2), np.int64)
+        self.parts = np.empty((this_thread.n_tasks, 2), np.int64)
         find_peaks(*self.given, problem.sample.rows, self.parts)
         peaks = np.max(data.comm.gather(self.parts.max(axis=0)), axis=0).view(np.float64)
         if not np.isfinite(peaks).all():

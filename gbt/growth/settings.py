@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gbt.kernels.runtime.callbacks import BuiltInCallback, Callback
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 
 class Scoring(NamedTuple):
@@ -69,7 +69,7 @@ class Settings(TreeOptions):
     @property
     def pruned(self) -> bool:
         """Whether the search may take the shortcut. A debugger is to see the plain scan."""
-        debugged = team.interprets and team.rehearsed is None
+        debugged = this_thread.interprets and this_thread.rehearsed is None
         return bool(self.scoring.ceiling or self.scoring.slope) and not debugged
 
     @property

@@ -74,8 +74,8 @@ class SortedSplitter(Splitter):
     def drop_scratch(self) -> None:
         self.work = self.work._replace(entries=np.empty_like(self.work.entries))  # not yet touched
 
-    def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
-        super().plant(rows, totals, lower, upper)
+    def set_root(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
+        super().set_root(rows, totals, lower, upper)
         if len(rows) < self.data.n_rows:
             self.work.side[:] = 0
             self.work.side[rows] = 1
@@ -86,5 +86,5 @@ class SortedSplitter(Splitter):
         search = self.search
         sorted_step.unchecked(
             phases, parents, nodes, drawn, self.growth, search, self.stats, self.rows, self.work,
-            variant=(self.variant, search.categories is None, search.ledger is None),
+            variant=(self.variant, search.categories is None, search.scan_log is None),
         )  # fmt: skip

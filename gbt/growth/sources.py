@@ -12,7 +12,7 @@ from gbt.core.limits import MAX_BINS
 from gbt.core.part import Part
 from gbt.data import ranked
 from gbt.data.bins import Binned, Binner
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.edges import Edges, category_thresholds, choose_edges, quantile_thresholds
 from gbt.data.neighbours import Neighbours, narrowest
 from gbt.data.plugins import OF_A_ROUND, PlugIn
@@ -22,7 +22,7 @@ from gbt.data.table import ColumnReader
 from gbt.growth.methods import Approx, Exact, Hist, Proposer, is_local
 from gbt.growth.settings import Settings
 from gbt.kernels.data.proposals import propose_globally, weigh_column
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 Columns = Binned | Presorted | ranked.Ranked
 FEW_COLUMNS = 1 / 8  # with this share, sorting them in each node beats handing all of them on
@@ -180,7 +180,7 @@ class Source:
             edges.values[edges.starts[f] : edges.starts[f + 1] - 1] = category_thresholds(
                 self.data, f
             )
-        scratch = np.empty((team.size, 3, features["size"].max() + 1), np.int64)
+        scratch = np.empty((this_thread.n_tasks, 3, features["size"].max() + 1), np.int64)
         propose_globally(
             entries, starts, features, layout.values, h, int(h.sum()), n_bins, scratch, *edges
         )
@@ -203,9 +203,11 @@ class Source:
 
 def source_for(data: Data, method: Part, bundling: bool, conflict_rate: float) -> Source:
     """A `Dataset` keeps the columns for later fits. Of the rest, only the weights shape them."""
-    if data.shelf is None or type(method) not in (Exact, Hist, Approx):
+    if data.recent is None or type(method) not in (Exact, Hist, Approx):
         return Source(data, method, bundling, conflict_rate)
     key = repr(vars(method)), bundling, conflict_rate, hashlib.blake2b(data.weights.data).digest()
-    source = copy.copy(data.shelf.fetch(key, lambda: Source(data, method, bundling, conflict_rate)))
+    source = copy.copy(
+        data.recent.fetch(key, lambda: Source(data, method, bundling, conflict_rate))
+    )
     source.data = data
     return source

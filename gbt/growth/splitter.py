@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.layout import Layout, cell_counts
 from gbt.growth.settings import Problem, Root, Sample, Settings
 from gbt.kernels import records
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.data.sorting import DIGITS
 from gbt.kernels.records import BEST, CLOSE, OPEN, PARTITION, SEARCH, STATISTICS, Growth, Rows
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.search.nodes import add_leaves, write_tree
 from gbt.model.tree import NO_SETS, Tree
 
@@ -38,7 +38,12 @@ class Splitter:
     batch = 256  # the most nodes that one kernel call searches
 
     def __init__(self, data: Data, settings: Settings, stats: np.ndarray) -> None:
-        self.data, self.settings, self.stats, self.tasks = data, settings, stats, team.size
+        self.data, self.settings, self.stats, self.tasks = (
+            data,
+            settings,
+            stats,
+            this_thread.n_tasks,
+        )
         self.columns: Any = None
         self.most_categories = max(map(len, data.schema.categories.values()), default=0) + 1
         lanes, words = settings.lanes, (self.most_categories + 63) // 64
@@ -90,34 +95,34 @@ class Splitter:
             real=np.zeros((tasks, 2 * lanes + PAD)),
             tallies=np.zeros(tasks, records.TALLY),
             categories=categories if columns.has_sets else None,
-            ledger=None,
+            scan_log=None,
         )  # fmt: skip
         after = self.search.real[:, 2 * settings.scoring.n_read :]  # see `vector_gain`
         after[:, :3] = settings.reg_lambda, settings.reg_alpha, settings.n_scores
         if is_level:
             self.open_ledger()
 
-    def aim(self, purpose: int) -> None:
+    def set_purpose(self, purpose: int) -> None:
         """Say what the next searches are for. Any purpose but BEST takes the plain scan."""
         rules, pruned = self.rules, purpose == BEST and self.settings.pruned
         criterion = self.settings.scoring.criterion
         rules["purpose"], rules["criterion"] = purpose, criterion.address() if criterion else 0
         rules["ceiling"], rules["slope"] = self.settings.scoring[-2:] if pruned else (0, 0)
-        if not pruned and self.search.ledger is None:
+        if not pruned and self.search.scan_log is None:
             self.open_ledger()
 
-    def open_ledger(self, **pages: np.ndarray) -> records.Ledger:
+    def open_ledger(self, **pages: np.ndarray) -> records.ScanLog:
         """Make room for the plain scan, and for what a search is to write down."""
-        ledger = self.search.ledger or records.Ledger(
+        scan_log = self.search.scan_log or records.ScanLog(
             np.empty((self.tasks, 2, cell_counts(self.layout.features).max()), records.SCORE),
             trace=np.empty((self.tasks, 0), records.CANDIDATE),
             level=np.empty((2, 0), np.int64),
             starts=np.append(0, (self.layout.features["size"][:-1] + 1).cumsum()),
             feature_gains=np.empty((0, 0)),
         )
-        ledger = ledger._replace(**pages)
-        self.search = self.search._replace(ledger=ledger)
-        return ledger
+        scan_log = scan_log._replace(**pages)
+        self.search = self.search._replace(scan_log=scan_log)
+        return scan_log
 
     def reserve(self, capacity: int) -> None:
         """Make room for so many nodes."""
@@ -136,12 +141,12 @@ class Splitter:
         rules["g_unit"], rules["h_unit"], rules["lightest"] = *root.units[:2], root.lightest
         rules["noise_key"], rules["category_cost"] = problem.key, category_cost
         self.search.tallies.view(np.int64).fill(0)
-        self.aim(BEST)
+        self.set_purpose(BEST)
         self.batches: list[np.ndarray] = []
         self.problem = problem
-        self.plant(problem.sample.rows, root.totals, -problem.max_weight, problem.max_weight)
+        self.set_root(problem.sample.rows, root.totals, -problem.max_weight, problem.max_weight)
 
-    def plant(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
+    def set_root(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
         self.growth.nodes[0], self.size = (-1, 0, 0, -1, lower, upper), 1
         self.growth.sums[0], self.rows.spans[0, 1] = totals, len(rows)
         self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0)
@@ -179,11 +184,11 @@ class Splitter:
 
     def search_nodes(self, nodes: np.ndarray, drawn: np.ndarray, purpose: int = BEST) -> None:
         """Search nodes that exist already."""
-        self.aim(purpose)
+        self.set_purpose(purpose)
         for start in range(0, len(nodes), self.batch):
             batch = slice(start, start + self.batch)
             self.advance(SEARCH, NO_NODES, nodes[batch], drawn[batch] if len(drawn) > 1 else drawn)
-        self.aim(BEST)
+        self.set_purpose(BEST)
 
     def trace(self, drawn: np.ndarray) -> np.ndarray:
         """The root's candidates, as CANDIDATE records. A search that lacks room counts them."""
@@ -191,14 +196,14 @@ class Splitter:
         most = features["size"].clip(0, self.rows.spans[0, 1]) * (1 + (features["missing"] >= 0))
         room = min(most.sum(), FIRST_TRACE // self.tasks)
         while True:
-            ledger = self.open_ledger(trace=np.empty((self.tasks, room), records.CANDIDATE))
+            scan_log = self.open_ledger(trace=np.empty((self.tasks, room), records.CANDIDATE))
             counts[:] = 0
             self.search_nodes(ROOT, drawn, records.TRACE)
             if counts.max() <= room:
                 break
             room = counts.max()
-        self.open_ledger(trace=ledger.trace[:, :0].copy())
-        return np.concatenate([rows[:count] for rows, count in zip(ledger.trace, counts)])
+        self.open_ledger(trace=scan_log.trace[:, :0].copy())
+        return np.concatenate([rows[:count] for rows, count in zip(scan_log.trace, counts)])
 
     def drop_scratch(self) -> None:
         """Give back the memory that only the last tree's nodes needed."""
@@ -221,11 +226,11 @@ class Splitter:
     ) -> tuple[np.ndarray, np.ndarray]:
         """[cut, missing left then right] summed gains, and where each feature's cuts start."""
         cuts = int((self.layout.features["size"] + 1).sum())
-        ledger = self.open_ledger(level=np.zeros((2, cuts), np.int64))
+        scan_log = self.open_ledger(level=np.zeros((2, cuts), np.int64))
         self.rules["level_scale"], counted = scale, self.search.tallies.copy()
         self.search_nodes(nodes, drawn, records.SUM_LEVEL)
         self.search.tallies[:] = counted
-        return self.combined(ledger.level).cumsum(axis=1)[::-1].T, ledger.starts
+        return self.combined(scan_log.level).cumsum(axis=1)[::-1].T, scan_log.starts
 
     def take_level(self, nodes: np.ndarray, drawn: np.ndarray, cut: int, missing_left: int) -> None:
         """Make one cut of the drawn column the split of each node that can take it."""

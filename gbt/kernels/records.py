@@ -152,7 +152,7 @@ class Categories(NamedTuple):
     spare: Array  # [task, 3, :] for sorting
 
 
-class Ledger(NamedTuple):
+class ScanLog(NamedTuple):
     """What the plain scan writes down, and what is made of it."""
 
     scores: Array  # SCORE [task, missing_left, bucket]
@@ -173,10 +173,10 @@ class Search(NamedTuple):
     real: Array  # [task, :] a criterion's arguments
     tallies: Array  # TALLY [task]
     categories: Categories | None
-    ledger: Ledger | None
+    scan_log: ScanLog | None
 
 
-class Site(NamedTuple):
+class NodeFeature(NamedTuple):
     """One feature of one node, as the scan sees it."""
 
     rules: Record

@@ -12,7 +12,7 @@ from gbt.data.layout import ragged_range
 from gbt.kernels.data.ladders import RUNGS, make_ladders
 from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.arrays import aligned
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.packing import assign_slots, pack_trees
 from gbt.kernels.score.predict import BYTE_TILE, TESTS, TILE, Forest, Terms, predict
 
@@ -125,16 +125,16 @@ class Predictor:
         return forest, make_ladders(rungs, sizes[used])
 
     def tiles(self) -> np.ndarray:
-        return np.empty((team.size, (len(self.forest.slot_kinds) + 1) * TILE), np.int64)
+        return np.empty((this_thread.n_tasks, (len(self.forest.slot_kinds) + 1) * TILE), np.int64)
 
     def _run(self, table: Table, score: np.ndarray, leaves: np.ndarray) -> None:
         is_large = table.n_rows * len(self.weights) >= MANY_VISITS and table.n_rows >= MANY_ROWS
         forest, ladders = self.in_bytes if is_large else (self.forest, None)
-        space = team.size, 4 * forest.tile
+        space = this_thread.n_tasks, 4 * forest.tile
         if ladders is None:  # aligning would slow the scoring of one row
             tiles, small = self.tiles(), np.empty(space, np.uint8)
         else:
-            tiles = aligned((team.size, (len(ladders) + 1) * BYTE_TILE), np.uint8)
+            tiles = aligned((this_thread.n_tasks, (len(ladders) + 1) * BYTE_TILE), np.uint8)
             small = aligned(space, np.uint8)
         predict.unchecked(
             table, forest, ladders, self.terms, self.weights, tiles, np.empty(space, np.uint32),

@@ -9,9 +9,9 @@ import pandas as pd
 
 from gbt.core.display import as_html
 from gbt.data.category_means import CategoryOrders
-from gbt.data.given import table_of
+from gbt.data.dataset import table_of
 from gbt.data.targets import by_row, read_only
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.outline import as_lines
 from gbt.model.predictor import Predictor
 
@@ -161,7 +161,7 @@ class Tree:
         if add is not None and add(self, score := np.zeros(len(X))):
             return score
         table = table_of(X, self.schema, "this tree")
-        with Crew(None, table.n_rows * len(table.absent)).at_work():
+        with JobThreads(None, table.n_rows * len(table.absent)).at_work():
             predictor = Predictor([replace(self, output=0)], [1.0], len(table.absent))
             return by_row(
                 predictor.add(table, np.zeros((self.values.shape[1], table.n_rows)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from gbt.core.limits import MAX_CLASSES
 from gbt.core.part import Part, check_number
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.objectives import minimise
 from gbt.objectives.evaluation import Evaluation
 

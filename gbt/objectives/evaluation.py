@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import xlogy
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.plugins import PlugIn
 from gbt.data.targets import by_row
-from gbt.kernels.runtime.threads import team, thread_map
+from gbt.kernels.runtime.threads import this_thread, thread_map
 from gbt.kernels.score import losses as compiled
 from gbt.model.ensemble import check_offset
 
@@ -129,7 +129,7 @@ class CompiledEvaluation(Evaluation):
         data, self.kernel = self.data, kernel
         each = [slice(k, k + 1) for k in range(self.n_outputs)]
         self.groups = [slice(None)] if data.n_classes else each  # the scores of one call
-        self.scratch = np.empty((team.size, 3, compiled.CHUNK))
+        self.scratch = np.empty((this_thread.n_tasks, 3, compiled.CHUNK))
         self.sums = np.empty(-(-data.n_rows // compiled.CHUNK))
         soft = data.n_classes and len(data.y) > 1  # this turns the cross-entropy into the KL
         self.entropy = -self._total(xlogy(data.y, data.y).T, slice(None)) if soft else 0.0

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, log_softmax, softmax, xlogy
 
 from gbt.core.part import check_choice, check_number
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.kernels.score.losses import MIN_HESSIAN
 from gbt.objectives import links, minimise
 from gbt.objectives.base import Objective

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import metrics
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.plugins import PlugIn
 from gbt.data.targets import by_row
 from gbt.objectives.queries import Queries

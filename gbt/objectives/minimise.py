@@ -11,7 +11,7 @@ import numpy as np
 from gbt.core import keys
 from gbt.core.ranks import group_quantiles
 from gbt.core.sums import Quantiser, group_sums
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.data.targets import by_row
 from gbt.objectives.evaluation import Evaluation, derivatives
 

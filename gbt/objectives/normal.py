@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.objectives.base import Objective
 from gbt.objectives.links import safe_exp
 

@@ -7,7 +7,7 @@ from sklearn.metrics import d2_pinball_score
 
 from gbt.core.part import check_number
 from gbt.core.ranks import group_quantiles
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.objectives.base import Objective
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 
 MAX_RELEVANCE = 31
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gbt.core.part import check_number
-from gbt.data.dataset import Data
+from gbt.data.checked import Data
 from gbt.kernels.score.ranking import lambdas
 from gbt.objectives.base import Objective
 from gbt.objectives.evaluation import Evaluation

@@ -7,7 +7,7 @@ import numpy as np
 from gbt.core.part import check_choice, check_number
 from gbt.data.schema import Schema
 from gbt.data.table import dense_columns, dense_rows, dense_table
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.links import LINKS
 from gbt.plot.style import BLUE, GREY, axes, finish, short
@@ -79,7 +79,7 @@ def plot_dependence(
     schema, (output, ylabel) = ensemble.schema, read_output(ensemble, output)
     f = schema.position(feature)
     chosen = some_rows(table.n_rows, min(rows, 1 + MOST_VALUES // len(table.absent)))
-    with Crew(model.n_jobs, len(chosen) * points * ensemble.n_kept).at_work():
+    with JobThreads(model.n_jobs, len(chosen) * points * ensemble.n_kept).at_work():
         values, held = dense_columns(table, [f])[:, 0], dense_rows(table, chosen)
         grid, curves = grid_of(schema, f, values, points), []
         for held[:, f] in [*grid, *[np.nan] * int(np.isnan(values).any())]:  # noqa: B020

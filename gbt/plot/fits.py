@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gbt.core.part import check_number
-from gbt.data.given import Given
+from gbt.data.dataset import Given
 from gbt.data.table import as_matrix, dense_table, is_sparse
 from gbt.data.targets import encode_labels, is_table
-from gbt.kernels.runtime.threads import Crew
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.objectives.links import LINKS
 from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, low_to_high, short
 
@@ -17,7 +17,7 @@ from gbt.plot.style import COLOURS, GREY, axes, finish, line_style, low_to_high,
 def _stages(model: Any, grid: np.ndarray, rounds: Sequence[int]) -> dict[int, np.ndarray]:
     """The prediction, the second class's probability or the likeliest class, after each count."""
     ensemble, found = model._fitted, {}
-    with Crew(1, len(grid) * max(rounds)).at_work():
+    with JobThreads(1, len(grid) * max(rounds)).at_work():
         stages = ensemble.staged(dense_table(grid, np.zeros(grid.shape[1])))
         for count, score in zip(range(1, max(rounds) + 1), stages):
             if count in rounds:

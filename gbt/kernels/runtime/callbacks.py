@@ -11,7 +11,7 @@ import numpy as np
 
 from gbt.kernels.runtime import compiler, internals, interpreter
 from gbt.kernels.runtime.intrinsics import C_CRITERION, PLAIN_CRITERIA
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 SIGNATURE = numba.float64(numba.types.CPointer(numba.float64), numba.int64)
 
@@ -35,7 +35,7 @@ class Callback:
         return self.compile_it()
 
     def address(self) -> int:
-        return id(self) if team.interprets else self.compiled.address
+        return id(self) if this_thread.interprets else self.compiled.address
 
 
 class BuiltInCallback(Callback):
@@ -52,7 +52,7 @@ class BuiltInCallback(Callback):
         self.from_c = C_CRITERION(from_c)
 
     def address(self) -> int:
-        waits = not team.interprets and "compiled" not in vars(self)
+        waits = not this_thread.interprets and "compiled" not in vars(self)
         if waits and interpreter.is_quicker() and not self.job.is_done():
             return ctypes.cast(self.from_c, ctypes.c_void_p).value or 0
         return super().address()

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from gbt.kernels.runtime import cache, compiler
 from gbt.kernels.runtime.compiler import Job
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 MOST_HELPERS = 5
 EFFORT_OF_STARTING = 1.0  # a helper's imports, in the seconds of `Job.effort`
@@ -36,7 +36,7 @@ serve(sys.argv[1])
 def compile_ahead(wanted: Job) -> None:
     """Compile all that this thread's job will need, beginning with a first miss of the cache."""
     compiler.announce()
-    rehearse, team.rehearse = team.rehearse, None
+    rehearse, this_thread.rehearse = this_thread.rehearse, None
     shared_folder = cache.writable_folder()
     if rehearse is None or shared_folder is None or not _can_have_helpers():
         return
@@ -44,7 +44,7 @@ def compile_ahead(wanted: Job) -> None:
         jobs = [job for job in dict.fromkeys([wanted, *rehearse()]) if not job.is_done()]
         jobs.sort(key=lambda job: -job.effort)
         if sum(job.effort for job in jobs[1:]) >= EFFORT_OF_STARTING:
-            count = min(team.cores - 1, len(jobs) - 1, MOST_HELPERS)
+            count = min(this_thread.cores - 1, len(jobs) - 1, MOST_HELPERS)
             with suppress(OSError):
                 _share_out(jobs, count, shared_folder / f".{uuid.uuid4().hex}")
 
@@ -52,7 +52,7 @@ def compile_ahead(wanted: Job) -> None:
 def _can_have_helpers() -> bool:
     """In a frozen program, `sys.executable` is that program and not Python."""
     has_python = bool(sys.executable) and not getattr(sys, "frozen", False)
-    return has_python and team.cores > 1 and not cache.settings_have_changed()
+    return has_python and this_thread.cores > 1 and not cache.settings_have_changed()
 
 
 def _share_out(jobs: list[Job], count: int, folder: Path) -> None:

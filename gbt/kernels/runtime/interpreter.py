@@ -16,7 +16,7 @@ import numba
 import numpy as np
 
 from gbt.kernels.runtime import intrinsics
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 LONGEST = 4.0  # the seconds, by a job's own estimate, up to which interpreting beats compiling
 BUDGET = 8.0  # after so many seconds of it, tiny jobs have cost as much as compiling would
@@ -35,22 +35,22 @@ def interpreted() -> Iterator[None]:
     plain scan, `gbt.kernels.search.scan.scan_buckets`, and a criterion may be any Python.
     It holds for the calling thread.
     """
-    with team.set(interprets=True):
+    with this_thread.set(interprets=True):
         yield
 
 
 @contextmanager
 def compiled() -> Iterator[None]:
     """Let no job of this thread run as plain Python just because it is tiny: for timing it."""
-    with team.set(compiles=True):
+    with this_thread.set(compiles=True):
         yield
 
 
 def is_quicker(args: tuple[Any, ...] = ()) -> bool:
     """Whether this thread's job would be done before its kernels were compiled."""
-    if team.compiles:
+    if this_thread.compiles:
         return False
-    seconds = team.seconds
+    seconds = this_thread.seconds
     if seconds is None:
         arrays = [part for arg in args for part in (arg if isinstance(arg, tuple) else [arg])]
         seconds = SECONDS_PER_VALUE * sum(getattr(array, "size", 0) for array in arrays)
@@ -133,5 +133,5 @@ def run(function: Any, *args: Any) -> Any:
     started = time.perf_counter()
     with np.errstate(all="ignore"):
         found = twin(function)(*map(_widened, args))
-    _spent += 0 if team.interprets else time.perf_counter() - started
+    _spent += 0 if this_thread.interprets else time.perf_counter() - started
     return np.asarray(found).tolist()

@@ -15,11 +15,11 @@ import numba
 
 from gbt.kernels.runtime import cache, helpers, internals, interpreter, loops, pool, threads
 from gbt.kernels.runtime.compiler import Job, compiling
-from gbt.kernels.runtime.threads import team
+from gbt.kernels.runtime.threads import this_thread
 
 
 class kernel:
-    """A function that is compiled on first use. The team's threads share its `prange` loops.
+    """A function that is compiled on first use. The pool's threads share its `prange` loops.
 
     `effort` is about the seconds that compiling it takes, so that the slowest can be started first.
     """
@@ -45,29 +45,29 @@ class kernel:
         """
         entry = self._entries.get(variant)
         is_checked = cache.config.BOUNDSCHECK
-        if entry is None or team.interprets or is_checked:
+        if entry is None or this_thread.interprets or is_checked:
             entry = self._find(variant, args)
             if entry is None:
                 return interpreter.run(self.function, *args)
         if not self._is_parallel:
             return entry(*args)
         # Only the calling thread can report an index that is out of bounds, so it does every task.
-        if team.size == 1 or is_checked:
+        if this_thread.n_tasks == 1 or is_checked:
             return entry(pool.NO_THREADS, *args)
         return threads.run_on_pool(entry, args)
 
     def _find(self, variant: Any, args: tuple[Any, ...]) -> Callable[..., Any] | None:
         """The compiled code, if it is at hand or is worth waiting for."""
-        if team.interprets and team.rehearsed is None:
+        if this_thread.interprets and this_thread.rehearsed is None:
             return None
         is_tiny = interpreter.is_quicker(args)
-        if is_tiny and variant in self._absent and not team.interprets:
+        if is_tiny and variant in self._absent and not this_thread.interprets:
             return None
         with compiling():
             all_args = (pool.NO_THREADS, *args) if self._is_parallel else args
             job = self.job(tuple(map(numba.typeof, all_args)))
-            if team.rehearsed is not None:
-                team.rehearsed.append(job)
+            if this_thread.rehearsed is not None:
+                this_thread.rehearsed.append(job)
                 return None
             if not job.is_done():
                 if is_tiny:

@@ -20,10 +20,10 @@ WORK_PER_THREAD = 4096
 MOST_THREADS: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 
 
-class _Team(threading.local):
+class _ThreadState(threading.local):
     """How this Python thread runs its kernels."""
 
-    size = 1  # the tasks that a kernel's work is cut into
+    n_tasks = 1  # the tasks that a kernel's work is cut into
     cores = 1  # how many it may compile on
     seconds: float | None = None  # how long its job would take as plain Python
     interprets = bool(numba.config.DISABLE_JIT)  # type: ignore[attr-defined]
@@ -73,18 +73,20 @@ class _Crowding:
         is_crowded = queued - self.queued > self.CROWDED * (now - self.since)
         is_crowded &= self.thread == threading.get_ident()
         self.since, self.queued, self.thread = now, queued, threading.get_ident()
-        using = min(self.most, team.size)
-        self.strikes = self.strikes + 1 if is_crowded else self.strikes * (using < team.size)
+        using = min(self.most, this_thread.n_tasks)
+        self.strikes = (
+            self.strikes + 1 if is_crowded else self.strikes * (using < this_thread.n_tasks)
+        )
         if is_crowded and using > 1 and self.strikes >= self.STRIKES:
             self.most, self.retry_at = using // 2, now + self.wait
             self.wait = min(2 * self.wait, self.LONGEST_WAIT)
-        elif now > self.retry_at and using < team.size:
+        elif now > self.retry_at and using < this_thread.n_tasks:
             self.most = 2 * using
         elif now > self.retry_at + self.LONGEST_WAIT:
             self.wait = self.FIRST_WAIT
 
 
-team, crowding = _Team(), _Crowding()
+this_thread, crowding = _ThreadState(), _Crowding()
 _pool = Pool(MOST_THREADS)
 _cores = threading.RLock()
 _forked = False
@@ -92,7 +94,7 @@ _forked = False
 
 def _after_fork() -> None:
     global _forked
-    _forked, team.size = True, 1
+    _forked, this_thread.n_tasks = True, 1
 
 
 if hasattr(os, "register_at_fork"):
@@ -100,9 +102,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def run_on_pool(kernel: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    """For the thread that holds the cores, which is the only one whose `team.size` exceeds 1."""
+    """For the thread that holds the cores, the only one whose `n_tasks` exceeds 1."""
     crowding.check()
-    return _pool.run(min(team.size, crowding.most, MOST_THREADS), kernel, args)
+    return _pool.run(min(this_thread.n_tasks, crowding.most, MOST_THREADS), kernel, args)
 
 
 def count_cores(n_jobs: int | None) -> int:
@@ -120,7 +122,7 @@ def count_cores(n_jobs: int | None) -> int:
     return int(max(1, min(numba.get_num_threads(), allowed) + 1 + (n_jobs or -1)))
 
 
-class Crew:
+class JobThreads:
     """The threads of one job. While it is at work, they run this Python thread's kernels.
 
     A job of little `work` (values to read) gets fewer, since waking a thread would cost more.
@@ -131,32 +133,36 @@ class Crew:
         self.seconds = 3e-5 * work if seconds is None else seconds
         self.cores = count_cores(n_jobs) if work >= 2 * WORK_PER_THREAD or seconds else 1
         self.size = max(1, min(self.cores, work // WORK_PER_THREAD))
-        if team.interprets:  # a rehearsal takes the paths that its job will take
-            self.size = 1 if team.rehearsed is None else team.size
+        if this_thread.interprets:  # a rehearsal takes the paths that its job will take
+            self.size = 1 if this_thread.rehearsed is None else this_thread.n_tasks
 
     @contextmanager
     def at_work(self, rehearse: Callable[[], list[Any]] | None = None) -> Iterator[None]:
         has_cores = self.size > 1 and not _forked and _cores.acquire(blocking=False)
-        before = team.size, team.cores, team.seconds, team.rehearse
+        before = this_thread.n_tasks, this_thread.cores, this_thread.seconds, this_thread.rehearse
         try:
-            team.size, team.cores = self.size if has_cores else 1, self.cores
-            team.seconds, team.rehearse = self.seconds, rehearse
+            this_thread.n_tasks, this_thread.cores = self.size if has_cores else 1, self.cores
+            this_thread.seconds, this_thread.rehearse = self.seconds, rehearse
             yield
         finally:
-            team.size, team.cores, team.seconds, team.rehearse = before
+            this_thread.n_tasks, this_thread.cores, this_thread.seconds, this_thread.rehearse = (
+                before
+            )
             if has_cores:
                 _cores.release()
 
 
 def thread_map(function: Callable[..., Any], items: Iterable[Any], worthwhile: bool) -> list[Any]:
     """Map over Python threads, for work that releases the GIL: NumPy's sorts, serial kernels."""
-    if team.size == 1 or not worthwhile:
+    if this_thread.n_tasks == 1 or not worthwhile:
         return [function(item) for item in items]
-    alone = vars(team) | {"size": 1, "rehearse": None}
-    if team.interprets:  # on this thread, where a debugger is
-        with team.set(**alone):
+    alone = vars(this_thread) | {"n_tasks": 1, "rehearse": None}
+    if this_thread.interprets:  # on this thread, where a debugger is
+        with this_thread.set(**alone):
             return [function(item) for item in items]
-    with ThreadPoolExecutor(team.size, initializer=lambda: vars(team).update(alone)) as pool:
+    with ThreadPoolExecutor(
+        this_thread.n_tasks, initializer=lambda: vars(this_thread).update(alone)
+    ) as pool:
         found = list(pool.map(function, items))
     crowding.thread = 0  # a wait behind these threads says nothing of other processes
     return found

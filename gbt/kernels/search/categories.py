@@ -3,7 +3,7 @@
 import numpy as np
 
 from gbt.kernels.data.sorting import DIGITS, shell_sort, sort_from_rough
-from gbt.kernels.records import STATISTICS, VALID, Categories, G, H, Site
+from gbt.kernels.records import STATISTICS, VALID, Categories, G, H, NodeFeature
 from gbt.kernels.runtime.arrays import Array, copy, fill, signed
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.scan import add_buckets, judge
@@ -12,7 +12,7 @@ MANY = 128  # categories, from which sorting them roughly first pays
 
 
 @loop
-def usual_lane(site: Site, buckets: Array) -> int:
+def usual_lane(site: NodeFeature, buckets: Array) -> int:
     """The lane whose ratio to H orders the categories. As a rule that is G.
 
     A tree of K classes takes the node's heaviest class instead, and one of vector leaves takes
@@ -35,7 +35,13 @@ def usual_lane(site: Site, buckets: Array) -> int:
 
 @loop
 def best_lane(
-    site: Site, usual: int, buckets: Array, bins: Array, space: Categories, task: int, left: Array
+    site: NodeFeature,
+    usual: int,
+    buckets: Array,
+    bins: Array,
+    space: Categories,
+    task: int,
+    left: Array,
 ) -> int:
     """For a user's `Criterion`: the lane in whose order some first categories gain the most.
 
@@ -57,7 +63,7 @@ def best_lane(
 
 @inline
 def _sort_by_lane(
-    site: Site, lane: int, buckets: Array, bins: Array, space: Categories, task: int
+    site: NodeFeature, lane: int, buckets: Array, bins: Array, space: Categories, task: int
 ) -> int:
     """List the node's buckets in `space.bins[task]` by lane / H, and return how many there are.
 
@@ -79,7 +85,7 @@ def _sort_by_lane(
 
 @loop
 def order_categories(
-    site: Site, lane: int, buckets: Array, bins: Array, space: Categories, task: int
+    site: NodeFeature, lane: int, buckets: Array, bins: Array, space: Categories, task: int
 ) -> int:
     """Sort by G/H, so that the best set is a prefix (Fisher, 1958). Returns how many there are.
 

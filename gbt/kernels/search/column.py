@@ -71,7 +71,7 @@ def search_column(
         if 0 < rules.local_bins < present and not feature.categorical:
             propose_locally(buckets[:present], rules.local_bins, work.cuts[task])
         search_feature(
-            growth, search, search.categories, search.ledger, task, node, place, weight,
+            growth, search, search.categories, search.scan_log, task, node, place, weight,
             f, buckets[:present], bins, buckets[present:size],
         )  # fmt: skip
     if count >= 0:  # what a screen ruled out counts as scored
@@ -115,7 +115,7 @@ def search_group(
             size = gather_stored(spare[0, :count], feature.first, stats, buckets, bins)
             add_unwanted(cells[:top], wanted, buckets)
         search_feature(
-            growth, search, search.categories, search.ledger, task, node, place, weight,
+            growth, search, search.categories, search.scan_log, task, node, place, weight,
             f, buckets[:size], bins, missing,
         )  # fmt: skip
         if is_screened:  # what is ruled out counts as scored, and nothing counts twice

@@ -157,7 +157,7 @@ def split_entries(growth: Growth, rows: Rows, work: Workspace, node: int, shard:
 
 
 @inline
-def plant_entries(rows: Rows, work: Workspace, shard: int) -> None:
+def fill_root_entries(rows: Rows, work: Workspace, shard: int) -> None:
     """Hand the root the entries of the drawn rows."""
     start, stop = work.shards[shard], work.shards[shard + 1]
     own, kept = work.presorted[start:stop], stop - start

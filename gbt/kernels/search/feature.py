@@ -13,9 +13,9 @@ from gbt.kernels.records import (
     G,
     Growth,
     H,
-    Ledger,
+    NodeFeature,
+    ScanLog,
     Search,
-    Site,
     Winner,
 )
 from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
@@ -40,7 +40,7 @@ def start_search(rules: Record, node: Record, total: Array, best: Record) -> flo
 
 @inline
 def search_feature(
-    growth: Growth, search: Search, categories: Categories | None, ledger: Ledger | None,
+    growth: Growth, search: Search, categories: Categories | None, scan_log: ScanLog | None,
     task: int, node: int, place: int, weight: float,
     f: int, buckets: Array, bins: Array, missing: Array,
 ) -> None:  # fmt: skip
@@ -49,27 +49,29 @@ def search_feature(
     split, sums = search.best.splits[task, place], search.best.sums[task, place]
     left, tally = search.running[task, : len(total)], search.tallies[task]
     key = mix(mix(rules.noise_key, node), f) if rules.noise else 0
-    site = Site(
+    site = NodeFeature(
         rules, growth.nodes[node], feature, total, weight, 0.0, key, search.units, search.real[task]
     )
     missing = missing[: len(missing) and signed(missing[0, H] != 0)]
     if categories is not None and feature.categorical:
         lane = usual_lane(site, buckets)
-        if ledger is not None and rules.tries_orders:
+        if scan_log is not None and rules.tries_orders:
             lane = best_lane(site, lane, buckets, bins, categories, task, left)
         size = order_categories(site, lane, buckets, bins, categories, task)
         buckets, bins = categories.buckets[task, :size], categories.bins[task]
         cost = 0.0 if feature.monotone else rules.category_cost * max(size - 2, 0)
-        site = Site(rules, site.node, feature, total, weight, cost, key, site.units, site.real)
+        site = NodeFeature(
+            rules, site.node, feature, total, weight, cost, key, site.units, site.real
+        )
 
     best = Winner(split.merit, len(buckets) if f <= split.feature else -1, signed(0), np.nan)
-    if ledger is not None and not (rules.ceiling or rules.slope):
-        scores = ledger.scores[task]
+    if scan_log is not None and not (rules.ceiling or rules.slope):
+        scores = scan_log.scores[task]
         best = scan_buckets(site, buckets, bins, missing, best, left, scores, tally)
         if rules.purpose == TRACE:
-            write_trace(site, f, buckets, bins, missing, scores, left, ledger.trace[task], tally)
+            write_trace(site, f, buckets, bins, missing, scores, left, scan_log.trace[task], tally)
         elif rules.purpose >= SUM_LEVEL:
-            level = ledger.level[:, ledger.starts[f] :]
+            level = scan_log.level[:, scan_log.starts[f] :]
             serve_level(site, f, buckets, bins, missing, scores, categories, level, split, sums)
             return
     else:
@@ -81,14 +83,14 @@ def search_feature(
         if categories is not None and feature.categorical:
             members = search.best.members[task, place]
             mark_members(feature, split, best.bucket, bins[: len(buckets)], members)
-    if ledger is not None and rules.purpose == BY_FEATURE:
-        ledger.feature_gains[place, f] = split.gain
+    if scan_log is not None and rules.purpose == BY_FEATURE:
+        scan_log.feature_gains[place, f] = split.gain
         start_search(rules, site.node, total, split)
 
 
 @loop
 def keep_split(
-    site: Site, best: Winner, buckets: Array, bins: Array, missing: Array,
+    site: NodeFeature, best: Winner, buckets: Array, bins: Array, missing: Array,
     split: Record, left: Array,
 ) -> None:  # fmt: skip
     missing_h, total_h = missing[0, H] if len(missing) else 0, site.total[H]
@@ -119,7 +121,7 @@ def mark_members(feature: Record, split: Record, won: int, bins: Array, members:
 
 @loop
 def write_trace(
-    site: Site, f: int, buckets: Array, bins: Array, missing: Array, scores: Array,
+    site: NodeFeature, f: int, buckets: Array, bins: Array, missing: Array, scores: Array,
     left: Array, trace: Array, tally: Record,
 ) -> None:  # fmt: skip
     """A row for each candidate. Those that find no room are only counted."""

@@ -120,7 +120,7 @@ def scan_block(
                         continue
                 fill_implied(cells, feature.implied, total)
             search_feature(
-                growth, search, search.categories, search.ledger, task, node, place, weight,
+                growth, search, search.categories, search.scan_log, task, node, place, weight,
                 f, cells[: feature.size], identity, cells[feature.size :],
             )  # fmt: skip
 

@@ -6,14 +6,14 @@ right. The cuts below all of its values, with the missing on the left, mirror it
 
 import numpy as np
 
-from gbt.kernels.records import SUM_LEVEL, VALID, Categories, H, Site
+from gbt.kernels.records import SUM_LEVEL, VALID, Categories, H, NodeFeature
 from gbt.kernels.runtime.arrays import Array, Record, fill
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.scan import add_buckets
 
 
 @inline
-def cut_of(site: Site, at_bin: int, categories: Categories | None) -> int:
+def cut_of(site: NodeFeature, at_bin: int, categories: Categories | None) -> int:
     if categories is not None and site.feature.categorical:
         return categories.ranks[site.feature.first + at_bin] - 1
     return at_bin
@@ -21,7 +21,7 @@ def cut_of(site: Site, at_bin: int, categories: Categories | None) -> int:
 
 @loop
 def serve_level(
-    site: Site, f: int, buckets: Array, bins: Array, missing: Array, scores: Array,
+    site: NodeFeature, f: int, buckets: Array, bins: Array, missing: Array, scores: Array,
     categories: Categories | None, level: Array, split: Record, left: Array,
 ) -> None:  # fmt: skip
     """Add the node's gains to each cut of `level`, or else make the level's cut its `split`.

@@ -5,7 +5,7 @@ the Newton gain of lanes G and H. A *slope* s says that it rises by at most s fo
 that moves to the left.
 """
 
-from gbt.kernels.records import COUNT, FAULTY, VALID, G, H, Site, Winner
+from gbt.kernels.records import COUNT, FAULTY, VALID, G, H, NodeFeature, Winner
 from gbt.kernels.runtime.arrays import Array, Record, fill, u
 from gbt.kernels.runtime.intrinsics import sum_pairs
 from gbt.kernels.runtime.jit import inline
@@ -59,7 +59,7 @@ def stride_may_reach(
 
 @inline
 def scan_pruned(
-    site: Site, buckets: Array, bins: Array, missing: Array, best: Winner,
+    site: NodeFeature, buckets: Array, bins: Array, missing: Array, best: Winner,
     left: Array, tally: Record,
 ) -> Winner:  # fmt: skip
     rules, total, size, scored = site.rules, site.total, len(buckets), 0

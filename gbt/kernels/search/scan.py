@@ -21,7 +21,7 @@ from gbt.kernels.records import (
     VALID,
     G,
     H,
-    Site,
+    NodeFeature,
     Winner,
 )
 from gbt.kernels.runtime.arrays import Array, Record, fill, u
@@ -32,7 +32,7 @@ from gbt.kernels.search.gain import leaf_weight, split_gain
 
 @inline
 def scan_buckets(
-    site: Site, buckets: Array, bins: Array, missing: Array, best: Winner,
+    site: NodeFeature, buckets: Array, bins: Array, missing: Array, best: Winner,
     left: Array, scores: Array, tally: Record,
 ) -> Winner:  # fmt: skip
     """Algorithm 3: try every boundary, with the missing values on the left and then the right.
@@ -67,7 +67,7 @@ def add_buckets(buckets: Array, start: int, stop: int, sums: Array) -> None:
 
 
 @inline
-def judge(site: Site, left: Array) -> tuple[float, int]:
+def judge(site: NodeFeature, left: Array) -> tuple[float, int]:
     """The gain before γ of the candidate with these sums, and whether the rules allow it."""
     rules, total, monotone = site.rules, site.total, site.feature.monotone
     g_left, g_right = left[G] * rules.g_unit, (total[G] - left[G]) * rules.g_unit
@@ -95,7 +95,7 @@ def judge(site: Site, left: Array) -> tuple[float, int]:
 
 
 @inline
-def merit_of(site: Site, gain: float, at_bin: int) -> float:
+def merit_of(site: NodeFeature, gain: float, at_bin: int) -> float:
     """What candidates compete on: the gain, less `category_penalty` and `gain_noise`."""
     merit = gain - site.cost
     if site.rules.noise:

@@ -12,8 +12,8 @@ from gbt.kernels.search.entries import (
     Workspace,
     end_cell,
     entries_of,
+    fill_root_entries,
     lower_bound,
-    plant_entries,
     sort_column,
     split_entries,
     split_rows,
@@ -99,7 +99,7 @@ def search_shard(
     growth: Growth, search: Search, stats: Array, rows: Rows, work: Workspace,
 ) -> None:  # fmt: skip
     if nodes[0] == 0:
-        plant_entries(rows, work, task)
+        fill_root_entries(rows, work, task)
     for place in range(len(nodes)):
         if len(parents) and place % 2 == 0:
             split_entries(growth, rows, work, parents[place // 2], task)
