@@ -1,7 +1,7 @@
 """Rows as the user gave them, and the `Dataset` that keeps them ready for many fits."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from sklearn.utils import _safe_indexing
 
 from gbt.data import targets
 from gbt.data.schema import Schema, as_input, check_size
+from gbt.data.types import TableLike
 from gbt.kernels.records import Table
 
 MOST_KEPT = 4
@@ -115,6 +116,9 @@ class Dataset:
     def __repr__(self) -> str:
         held = [name for name, value in self._given._asdict().items() if value is not None]
         return f"<Dataset of {self.shape[0]} rows and {self.shape[1]} columns: {', '.join(held)}>"
+
+
+TableOrDataset: TypeAlias = TableLike | Dataset
 
 
 def _checked_copy(given: Given) -> Given:
