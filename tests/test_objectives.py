@@ -167,3 +167,23 @@ def test_the_linear_learner_converges_to_scikit_learns_solutions(form):
             np.mean(ours.intercept_) if np.size(ours.intercept_) > 1 else 0
         )
         np.testing.assert_allclose(intercept, theirs.intercept_, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", [losses.Squared, losses.Logistic, losses.Softmax])
+def test_an_edit_to_a_compiled_loss_takes_effect(kind, monkeypatch):
+    estimator, y = problem(kind())
+    model = estimator(objective=kind(), n_estimators=2, min_child_weight=0)
+    assert type(model.start(X, y)._recipe.loss).__name__ == "CompiledEvaluation"
+    before, gradients = model.fit(X, y).raw_score(X), kind.gradients
+
+    def edited(self, y, score):
+        g, h = gradients(self, y, score)
+        return g.clip(-0.2, 0.2), h
+
+    subclass = type("Edited", (kind,), {"gradients": edited, "__module__": __name__})
+    expected = model._unfitted().set_params(objective=subclass()).fit(X, y).raw_score(X)
+    monkeypatch.setattr(kind, "gradients", edited)
+    with pytest.warns(UserWarning, match="differs from its compiled copy"):
+        after = model.fit(X, y).raw_score(X)
+    np.testing.assert_array_equal(after, expected)
+    assert not np.allclose(after, before)

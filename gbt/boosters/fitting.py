@@ -108,7 +108,7 @@ class TreeFitter:
         return by_row(np.array(found))
 
     def _leaf_of_rows(self, grower: Grower, tree: Tree, sample: Sample) -> np.ndarray:
-        numbered = tree._with_node_values(np.arange(len(tree.nodes)) * 1.0)
+        numbered = tree._with_node_values(np.arange(len(tree.nodes), dtype=float))
         found = np.zeros((1, self.data.n_rows))
         self.add_tree(grower, replace(numbered, output=0, linear=None), sample, found)
         return by_row(found.astype(np.int64))

@@ -8,25 +8,31 @@ from contextvars import ContextVar
 from pathlib import Path
 from traceback import walk_stack
 
-_send: ContextVar[Callable[[str], None] | None] = ContextVar("send", default=None)
+_receiver: ContextVar[Callable[[str], None] | None] = ContextVar("receiver", default=None)
 
 
 @contextmanager
-def forwarded(send: Callable[[str], None]) -> Iterator[None]:
-    """Hand this thread's warnings to `send`: nobody reads what a Dask worker prints."""
-    token = _send.set(send)
+def forwarded(receiver: Callable[[str], None]) -> Iterator[None]:
+    """Hand this thread's warnings to `receiver`, since nobody reads what a Dask worker prints."""
+    token = _receiver.set(receiver)
     try:
         yield
     finally:
-        _send.reset(token)
+        _receiver.reset(token)
 
 
 def warn(message: str) -> None:
-    if send := _send.get():
-        return send(message)
-    level, frame, package = 1, inspect.currentframe(), str(Path(__file__).parents[1])
+    """Warn at the nearest line of the call stack that is outside gbt."""
+    receiver = _receiver.get()
+    if receiver is not None:
+        receiver(message)
+        return
+    package = str(Path(__file__).parents[1])
+    frame = inspect.currentframe()
+    level = 1
     while frame and frame.f_code.co_filename.startswith(package):
-        level, frame = level + 1, frame.f_back
+        frame = frame.f_back
+        level += 1
     warnings.warn(message, stacklevel=level)
 
 

@@ -24,6 +24,7 @@ from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import local_splitter
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import Ensemble
+from gbt.model.structure import NO_SCHEMA
 
 
 @dataclass
@@ -92,7 +93,7 @@ class Reporter:
             stop, run._rate = comm.gather((any(stops), run._rate))[0]
         sent = [comm.bytes - self.counted[0], comm.exchanges - self.counted[1]]
         self.counted = comm.bytes, comm.exchanges
-        bare = [replace(tree, schema=None) for tree in own.trees]
+        bare = [replace(tree, schema=NO_SCHEMA) for tree in own.trees]
         own = replace(own, trees=bare, setup=None, next_rate=run._rate)
         self.tell("round", (own, run._ensemble.best, sent, stop))
         return stop

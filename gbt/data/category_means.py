@@ -122,7 +122,7 @@ def with_numbers(data: Data, replaced: dict[int, Floats], names: dict[int, str])
     absent = np.resize(data.table.absent, n_features)
     absent[list(replaced)] = np.nan  # A mean of 0 is a value like any other.
     if is_sparse(data.table):
-        stored = as_matrix(data.table).tocoo()
+        stored = sparse.coo_array(as_matrix(data.table))
         kept = ~np.isin(stored.col, list(replaced))
         values, rows, places = [stored.data[kept]], [stored.row[kept]], [stored.col[kept]]
         for f, column in replaced.items():

@@ -3,56 +3,57 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gbt.core import keys
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.limits import LIGHTEST_SHARE
 from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
+from gbt.data.recent import RecentCache
 from gbt.data.schema import Schema
-from gbt.data.table import copied, count_values, dense_table, take_rows
+from gbt.data.survey import Survey, hash_column, side_column_as_numbers, survey_table
+from gbt.data.table import copied, count_values, take_rows
 from gbt.data.targets import drop_light_rows, read_only
-from gbt.kernels.data.table import survey
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import this_thread
-
-
-def _as_numbers(column: np.ndarray) -> np.ndarray:
-    """A hash of each row of a side column, the same for any dtype that holds its values."""
-    values = column.astype(float if column.dtype.kind in "biuf" else str).reshape(len(column), -1)
-    return (pd.util.hash_pandas_object(pd.DataFrame(values), False).to_numpy() >> 11).astype(float)
+from gbt.kernels.types import Bools, Floats, Indices, Ints, UInt32s
 
 
 @dataclass(eq=False)
 class Data:
+    """What training works on.
+
+    A row of positive weight is called *active*. The others stay in the table and get scores, but
+    have no say in any sum or threshold.
+
+    Whatever speaks of "all machines" calls `comm`, so every machine must ask for it together.
+    """
+
     schema: Schema
     table: Table
-    y: np.ndarray  # [target, row] numbers, [1, row] class codes, or [class, row] probabilities
-    weights: np.ndarray = field(default_factory=lambda: NO_WEIGHTS)  # empty means all 1
-    qid: np.ndarray | None = None  # query codes, for ranking
+    y: Floats  # [target, row] numbers, [1, row] class codes, or [class, row] probabilities
+    weights: Floats = field(default_factory=lambda: NO_WEIGHTS)  # empty if every row weighs 1
+    qid: Ints | None = None  # [row] its query, numbered from 0, for ranking
     classes: np.ndarray | None = None
     comm: Comm = LOCAL  # the machines that hold the other rows
-    first_row: int = 0  # this machine's first row among them all
+    first_row: int = 0  # the number of this machine's first row among those of all machines
     unweighed: "Data | None" = None  # the same rows before `class_weight`, if it was applied
-    offset: np.ndarray | None = None  # [output, row] added to the raw scores
+    offset: Floats | None = None  # [output, row] what is added to the raw scores
     side: dict[str, np.ndarray] = field(default_factory=dict)
-    recent: Any = None  # where a `Dataset` keeps this table's bins and presorted columns
-    mean_columns: tuple[int, ...] = ()  # those that hold the means of rare categories
+    recent: RecentCache | None = None  # where a `Dataset` keeps this table's bins and sorted values
+    mean_columns: tuple[int, ...] = ()  # the features that hold the means of rare categories
     has_targets: bool = True  # `grow_tree` needs none, and then y is all 0
 
     def __post_init__(self) -> None:
-        if any(self.comm.gather(len(self.weights))):
-            total = weighted_mean(self.weights, NO_WEIGHTS, self.comm) * sum(
-                self.comm.gather(self.n_rows)
-            )
-            if total <= 0:
-                raise ValueError(
-                    "sample_weight is zero in every row: at least one must be non-zero"
-                )
-            self.weights = drop_light_rows(self.weights, total * LIGHTEST_SHARE)
+        if not self._has_weights():
+            return
+        mean = weighted_mean(self.weights, NO_WEIGHTS, self.comm)
+        total = mean * sum(self.comm.gather(self.n_rows))
+        if total <= 0:
+            raise ValueError("sample_weight is zero in every row: at least one must be non-zero")
+        self.weights = drop_light_rows(self.weights, total * LIGHTEST_SHARE)
+
+    # Sizes.
 
     @property
     def n_rows(self) -> int:
@@ -74,46 +75,122 @@ class Data:
     def n_values(self) -> int:
         return count_values(self.table)
 
+    # Weights.
+
+    def _has_weights(self) -> bool:
+        """Whether any machine has weights. One that holds no rows cannot tell by itself."""
+        return any(self.comm.gather(len(self.weights)))
+
     @cached_property
-    def rows(self) -> np.ndarray:
-        """The rows of positive weight. The others have no say in anything."""
+    def rows(self) -> UInt32s:
+        """The active rows, in ascending order."""
         if len(self.weights):
             return np.flatnonzero(self.weights).astype(np.uint32)
         return np.arange(self.n_rows, dtype=np.uint32)
 
     @cached_property
-    def weightless(self) -> np.ndarray:
+    def weightless(self) -> UInt32s:
+        """The rows that are not active, in ascending order."""
         return np.flatnonzero(self.weights == 0).astype(np.uint32)
 
     @cached_property
     def n_active(self) -> int:
-        """How many rows have weight, on all machines."""
+        """How many rows are active, on all machines."""
         return sum(self.comm.gather(len(self.rows)))
+
+    def active(self, values: np.ndarray) -> np.ndarray:
+        """Return `values[..., rows]`, without a copy if every row is active."""
+        return values if len(self.rows) == self.n_rows else values[..., self.rows]
+
+    @property
+    def active_weights(self) -> Floats:
+        """The weights of the active rows, or an empty array if there are no weights."""
+        return self.active(self.weights) if len(self.weights) else self.weights
 
     @cached_property
     def total_weight(self) -> float:
-        return float(
-            sum(self.comm.gather(self.weights.sum() if len(self.weights) else self.n_rows))
-        )
+        """The weight of the rows of all machines."""
+        local_weight = float(self.weights.sum()) if len(self.weights) else self.n_rows
+        return float(sum(self.comm.gather(local_weight)))
 
     @cached_property
     def mean_weight(self) -> float:
-        """Of the rows that have any. It has the same bits on any number of machines."""
-        if not any(self.comm.gather(len(self.weights))):
+        """The mean weight of an active row, with the same bits on any number of machines."""
+        if not self._has_weights():
             return 1.0
         return weighted_mean(self.active_weights, NO_WEIGHTS, self.comm)
 
     @cached_property
     def is_evenly_weighted(self) -> bool:
-        """Whether all the rows that have any weight have the same."""
+        """Whether the active rows of all machines have the same weight."""
         weights = self.active_weights
-        ends = [weights.min(), weights.max()] if len(weights) else []
-        return len({end for found in self.comm.gather(ends) for end in found}) <= 1
+        extremes = [weights.min(), weights.max()] if len(weights) else []
+        return len({weight for machine in self.comm.gather(extremes) for weight in machine}) <= 1
 
-    def deal(self, count: int, purpose: str) -> np.ndarray:
-        """A fold for each row, from its place among all machines' rows. A query stays whole.
+    @cached_property
+    def whole_weights(self) -> Ints:
+        """Integers in proportion to the weights, or an empty array if there are no weights."""
+        if not self._has_weights():
+            return np.empty(0, np.int64)
+        integers = np.zeros(self.n_rows, np.int64)
+        integers[self.rows] = whole_weights(self.active_weights, len(self.rows), self.comm)
+        return integers
 
-        Equal rows must not share a fold on purpose: each would tell the others' target in reverse.
+    def mean(self, values: Floats) -> float:
+        """Return the weighted mean of a value for each row, over all machines."""
+        return weighted_mean(self.active(values), self.active_weights, self.comm)
+
+    # What the columns hold.
+
+    @cached_property
+    def _survey(self) -> Survey:
+        """The counts of all machines, with the hash of this machine's rows."""
+        local = survey_table(self.table, self.first_row)
+        n_stored, n_missing = self.comm.sum(np.array([local.n_stored, local.n_missing]))
+        return Survey(n_stored, n_missing, local.hash)
+
+    @property
+    def n_stored(self) -> Ints:
+        """For each feature, how many values on all machines differ from its absent value."""
+        return self._survey.n_stored
+
+    @property
+    def has_missing(self) -> Bools:
+        """For each feature, whether any machine has a missing value."""
+        return self._survey.n_missing > 0
+
+    @property
+    def categorical(self) -> Bools:
+        """For each feature, whether it holds categories."""
+        is_categorical = np.zeros(self.n_features, bool)
+        is_categorical[list(self.schema.categories)] = True
+        return is_categorical
+
+    def note_gaps(self) -> None:
+        """Tell the schema which features have missing values, so that pictures name only those."""
+        features = np.flatnonzero(self.has_missing).tolist()
+        self.schema.gaps = tuple(sorted({*features, *(self.schema.gaps or ())}))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash that tells these rows from any others, however they are stored or shared out."""
+        is_weighted = any(self.comm.gather((self.weights != 1).any()))
+        columns = [*self.y, self.weights if is_weighted else None, self.qid]
+        if self.offset is not None:
+            columns += list(self.offset)
+        columns += [side_column_as_numbers(self.side[name]) for name in sorted(self.side)]
+        local_sums = [self._survey.hash, self.n_rows]
+        local_sums += [hash_column(column, self.first_row) for column in columns]
+        sums = [sum(by_machine) % 2**64 for by_machine in zip(*self.comm.gather(local_sums))]
+        return hashlib.blake2b(repr(sums).encode(), digest_size=12).hexdigest()
+
+    # Other views of the rows.
+
+    def deal(self, count: int, purpose: str) -> Ints:
+        """Deal the rows into `count` folds at random. A query stays whole.
+
+        A row's fold comes from its number among all machines' rows, and not from its values. If
+        equal rows shared a fold, the mean of the other folds would betray their target in reverse.
         """
         key = keys.key("folds", purpose)
         if self.qid is None:
@@ -122,87 +199,20 @@ class Data:
             draws = keys.uniform(key, int(self.qid.max()) + 1)[self.qid]
         return (draws * count).astype(np.int64)
 
-    def active(self, values: np.ndarray) -> np.ndarray:
-        """`values[..., rows]`, without a copy when every row has weight."""
-        return values if len(self.rows) == self.n_rows else values[..., self.rows]
-
-    @property
-    def active_weights(self) -> np.ndarray:
-        return self.active(self.weights) if len(self.weights) else self.weights
-
-    def mean(self, values: np.ndarray) -> float:
-        return weighted_mean(self.active(values), self.active_weights, self.comm)
-
-    @cached_property
-    def whole_weights(self) -> np.ndarray:
-        """The weights as integers, or empty if there are none."""
-        if not any(self.comm.gather(len(self.weights))):
-            return np.empty(0, np.int64)
-        whole = np.zeros(self.n_rows, np.int64)
-        whole[self.rows] = whole_weights(self.active_weights, len(self.rows), self.comm)
-        return whole
-
-    @cached_property
-    def _survey(self) -> tuple[np.ndarray, int]:
-        counts = np.zeros(
-            (this_thread.n_tasks, 3, self.n_features + 8), np.int64
-        )  # padded between tasks
-        hashes = np.zeros(this_thread.n_tasks, np.int64)
-        survey(self.table, self.first_row, counts, hashes)
-        stored, missing = counts.sum(axis=0)[:2, : self.n_features]
-        missing = np.where(np.isnan(self.table.absent), self.n_rows - stored, missing)
-        return self.comm.sum(np.array([stored, missing])), sum(hashes.tolist()) % 2**64
-
-    @property
-    def n_stored(self) -> np.ndarray:
-        """For each feature, on all machines: how many values are not the absent one."""
-        return self._survey[0][0]
-
-    @property
-    def has_missing(self) -> np.ndarray:
-        return self._survey[0][1] > 0
-
-    def note_gaps(self) -> None:
-        """So that pictures speak of missing values only where training had some."""
-        found = np.flatnonzero(self.has_missing).tolist()
-        self.schema.gaps = tuple(sorted({*found, *(self.schema.gaps or ())}))
-
-    @property
-    def categorical(self) -> np.ndarray:
-        flags = np.zeros(self.n_features, bool)
-        flags[list(self.schema.categories)] = True
-        return flags
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """Tells these values, targets and weights from any others, however they are stored."""
-        weights = self.weights if any(self.comm.gather((self.weights != 1).any())) else None
-        extras = [*self.y, weights, self.qid, *(() if self.offset is None else self.offset)]
-        extras += [_as_numbers(self.side[name]) for name in sorted(self.side)]
-        sums = [self._survey[1], self.n_rows, *map(self._hash_vector, extras)]
-        totals = [sum(own) % 2**64 for own in zip(*self.comm.gather(sums))]
-        return hashlib.blake2b(repr(totals).encode(), digest_size=12).hexdigest()
-
-    def _hash_vector(self, values: np.ndarray | None) -> int:
-        if values is None:
-            return 0
-        table = dense_table(values[:, None], np.zeros(1))
-        hashes = np.zeros(this_thread.n_tasks, np.int64)
-        survey(table, self.first_row, np.zeros((this_thread.n_tasks, 2, 16), np.int64), hashes)
-        return sum(hashes.tolist())
-
     @property
     def as_given(self) -> "Data":
-        """With the user's own weights. Class weights shape training, and never a held-out score."""
+        """The rows with the user's weights. Class weights shape training, but no held-out score."""
         return self.unweighed or self
 
     def owned(self) -> "Data":
-        """For whatever outlives the call that read the table."""
-        table = copied(self.table) if self.recent is None else self.table
-        given = self.unweighed and replace(self.unweighed, table=table)
-        return replace(self, table=table, unweighed=given)
+        """Return data that is safe to keep, since later edits to the user's X cannot reach it."""
+        is_from_dataset = self.recent is not None  # A `Dataset` has made its own copy.
+        table = self.table if is_from_dataset else copied(self.table)
+        unweighed = None if self.unweighed is None else replace(self.unweighed, table=table)
+        return replace(self, table=table, unweighed=unweighed)
 
-    def subset(self, rows: np.ndarray, comm: Comm | None = None) -> "Data":
+    def subset(self, rows: Indices, comm: Comm | None = None) -> "Data":
+        """Return a copy of some rows."""
         return replace(
             self,
             comm=comm or self.comm,
@@ -216,9 +226,8 @@ class Data:
             recent=None,
         )
 
-    def without(self, held: np.ndarray) -> "Data":
-        """Training data in which the `held` rows weigh nothing."""
-        weights = np.where(held, 0.0, self.weights if len(self.weights) else 1.0)
-        return replace(
-            self, weights=weights, unweighed=self.unweighed and self.unweighed.without(held)
-        )
+    def without(self, is_held_out: Bools) -> "Data":
+        """Return the same table, in which the rows that are held out weigh nothing."""
+        weights = np.where(is_held_out, 0.0, self.weights if len(self.weights) else 1.0)
+        unweighed = None if self.unweighed is None else self.unweighed.without(is_held_out)
+        return replace(self, weights=weights, unweighed=unweighed)

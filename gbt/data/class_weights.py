@@ -1,35 +1,49 @@
-"""`class_weight`: a factor on the weight of each training row."""
+"""The parameter `class_weight`: a factor on the weight of each training row."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from gbt.core.sums import Quantiser, group_sums
 from gbt.data.checked import Data
+from gbt.kernels.types import Floats, Ints
 
 
-def _factors(wanted: Any, data: Data, labels: list[Any]) -> np.ndarray:
-    if isinstance(wanted, str) and wanted == "balanced":
-        codes, ones = data.y[0].astype(np.int64), np.ones(data.n_rows)
-        totals = group_sums(ones, ones, data.weights, codes, len(labels), Quantiser(data.comm))[0]
-        return totals.sum() / (totals > 0).sum() / np.where(totals > 0, totals, np.inf)
-    if not isinstance(wanted, Mapping):
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {wanted!r}")
-    if (unknown := set(wanted) - set(labels)) and set(labels) - set(wanted):
-        raise ValueError(f"class_weight names {sorted(unknown)}, but the classes are {labels}")
-    each = np.array([wanted.get(label, 1.0) for label in labels], float)
-    if not (np.isfinite(each) & (each >= 0)).all():
-        raise ValueError(f"class_weight must hold finite weights >= 0; got {wanted!r}")
-    return each
-
-
-def weigh_classes(wanted: Any, data: Data) -> Data:
-    if wanted is None or data.classes is None:
+def weigh_classes(class_weight: str | Mapping[Hashable, float] | None, data: Data) -> Data:
+    """Return the data with each row's weight multiplied by that of its class."""
+    if class_weight is None or data.classes is None:
         return data
     if len(data.y) > 1 or (data.y != data.y.round()).any():
         raise ValueError("class_weight needs hard labels, but y holds class probabilities")
-    factors = _factors(wanted, data, data.classes.tolist())[data.y[0].astype(np.int64)]
-    weights = factors * data.weights if len(data.weights) else factors
+    class_of_row = data.y[0].astype(np.int64)
+    if isinstance(class_weight, Mapping):
+        factors = _given_factors(class_weight, data.classes.tolist())
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        factors = _balancing_factors(data, class_of_row)
+    else:
+        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}")
+    weights = factors[class_of_row]
+    if len(data.weights):
+        weights = weights * data.weights
     return replace(data, weights=weights, unweighed=data)
+
+
+def _balancing_factors(data: Data, class_of_row: Ints) -> Floats:
+    """Return the factors that give every class the same weight, and keep the total weight."""
+    ones = np.ones(data.n_rows)
+    quantiser = Quantiser(data.comm)
+    totals, _ = group_sums(ones, ones, data.weights, class_of_row, data.n_classes, quantiser)
+    is_present = totals > 0
+    return totals.sum() / is_present.sum() / np.where(is_present, totals, np.inf)
+
+
+def _given_factors(class_weight: Mapping[Hashable, float], labels: list[Hashable]) -> Floats:
+    # A fold may lack a class. So an unknown name counts as a mistake only if a class has no weight.
+    unknown = [label for label in class_weight if label not in labels]
+    if unknown and set(labels) - set(class_weight):
+        raise ValueError(f"class_weight names {unknown}, but the classes are {labels}")
+    factors = np.array([class_weight.get(label, 1.0) for label in labels], float)
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise ValueError(f"class_weight must hold finite weights >= 0; got {class_weight!r}")
+    return factors

@@ -1,49 +1,47 @@
 """Rows as the user gave them, and the `Dataset` that keeps them ready for many fits."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from gbt.data import targets
-from gbt.data.schema import Schema, as_input, check_size
-from gbt.data.types import TableLike
+from gbt.data.inputs import as_input, check_size
+from gbt.data.recent import RecentCache
+from gbt.data.schema import Schema
+from gbt.data.types import ColumnLike, InputTable, SideColumns, SparseMatrix, TableLike
 from gbt.kernels.records import Table
-
-MOST_KEPT = 4
-
-
-class RecentCache(dict[Any, Any]):
-    """Holds the last few things that were made from one table."""
-
-    def fetch(self, key: Any, make: Callable[[], Any]) -> Any:
-        found = self.pop(key, None)
-        self[key] = found = make() if found is None else found
-        for old in list(self)[:-MOST_KEPT]:
-            self.pop(old, None)
-        return found
 
 
 class Given(NamedTuple):
-    X: Any  # a table, or a Dataset
-    y: Any = None
-    sample_weight: Any = None
-    qid: Any = None
-    offset: Any = None
-    side: Any = None
+    """The arguments of `fit` that describe rows, as yet unchecked."""
+
+    X: "TableOrDataset"
+    y: ColumnLike | None = None
+    sample_weight: ColumnLike | None = None
+    qid: ColumnLike | None = None
+    offset: ColumnLike | None = None
+    side: SideColumns | None = None
 
     def opened(self) -> "Given":
-        """With the table and the columns of a `Dataset` in its place."""
+        """If X is a `Dataset`, return its table and its columns, joined with those beside it."""
         if not isinstance(self.X, Dataset):
             return self
-        held = self.X._given
-        for name, outer, inner in list(zip(self._fields, self, held))[1:]:
-            same = name != "side" and np.array_equal(outer, inner)
-            if outer is not None and inner is not None and not same:
+        inside = self.X._given
+        additions = {}
+        for name in self._fields[1:]:
+            beside = getattr(self, name)
+            if beside is None:
+                continue
+            held = getattr(inside, name)
+            if held is not None and (name == "side" or not np.array_equal(beside, held)):
                 raise ValueError(f"{name} is given twice: in the Dataset, and beside it")
-        return Given(held.X, *(b if a is None else a for a, b in zip(self[1:], held[1:])))
+            additions[name] = beside
+        return inside._replace(**additions)
 
 
 class Dataset:
@@ -65,18 +63,33 @@ class Dataset:
     """
 
     def __init__(
-        self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None,
-        side: Any = None, qid: Any = None,
-    ) -> None:  # fmt: skip
+        self,
+        X: "TableOrDataset",
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+        qid: ColumnLike | None = None,
+    ) -> None:
         given = Given(X, y, sample_weight, qid, offset, side).opened()
-        self._given = given if hasattr(given.X, "dask") else _checked_copy(given)
-        self._readings, self._tables, self._growers = RecentCache(), RecentCache(), RecentCache()
-        self._newest: Any = None  # a tree just grown on these rows, and what adds up its leaves
+        # A Dask collection is not in memory. Each worker checks its partitions when it gets them.
+        self._given: Given = given if hasattr(given.X, "dask") else _checked_copy(given)
+        self._schemas = RecentCache()  # by the parameters that decide how X is read
+        self._tables = RecentCache()  # by schema
+        self._growers = RecentCache()  # by the parameters of `grow_tree`
+        # `grow_tree` leaves the `_mark` of its newest tree here, with a function that adds leaf
+        # values to these rows' scores. It still knows each row's leaf, so it need not predict.
+        self._newest: tuple[int, Callable[..., bool]] | None = None
+
+    @property
+    def _input(self) -> InputTable:
+        return self._given.X
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Its rows and columns."""
-        return self._given.X.shape
+        """The number of rows, and the number of columns."""
+        n_rows, n_columns = self._input.shape
+        return n_rows, n_columns
 
     @property
     def y(self) -> np.ndarray | None:
@@ -86,57 +99,66 @@ class Dataset:
     @property
     def offset(self) -> np.ndarray | None:
         """The offsets, read-only."""
-        return self._given.offset
+        return cast(np.ndarray | None, self._given.offset)
 
     @property
     def side(self) -> dict[str, np.ndarray]:
         """The side columns, read-only."""
-        return dict(self._given.side or {})
+        return cast(dict[str, np.ndarray], dict(self._given.side or {}))
 
     def _table(self, schema: Schema, owner: str, training: bool = False) -> Table:
-        return self._tables.fetch(schema, lambda: schema.read(self._given.X, owner, training))
+        return self._tables.fetch(schema, lambda: schema.read(self._input, owner, training))
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: Any) -> "Dataset":
-        rows = np.arange(len(self))[rows].ravel()
-
-        def take(values: Any) -> Any:
+    def __getitem__(self, which: ArrayLike | slice | tuple[object, ...]) -> "Dataset":
+        """Return some of the rows. scikit-learn's splitters ask for `[rows, ...]`."""
+        rows = np.arange(len(self))[cast(slice, which)].ravel()
+        parts = {}
+        for name, values in self._given._asdict().items():
             if isinstance(values, Mapping):
-                return {name: column[rows] for name, column in values.items()}
-            return values if values is None or np.isscalar(values) else _safe_indexing(values, rows)
+                values = {key: column[rows] for key, column in values.items()}
+            elif values is not None and not np.isscalar(values):
+                values = _safe_indexing(values, rows)
+            parts[name] = values
+        return Dataset(**parts)
 
-        return Dataset(**{name: take(values) for name, values in self._given._asdict().items()})
-
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> tuple[type["Dataset"], tuple[object, ...]]:
+        """Pickle the rows, and nothing that fits have made of them."""
         X, y, sample_weight, qid, offset, side = self._given
         return Dataset, (X, y, sample_weight, offset, side, qid)
 
     def __repr__(self) -> str:
-        held = [name for name, value in self._given._asdict().items() if value is not None]
-        return f"<Dataset of {self.shape[0]} rows and {self.shape[1]} columns: {', '.join(held)}>"
+        names = [name for name, value in self._given._asdict().items() if value is not None]
+        return f"<Dataset of {self.shape[0]} rows and {self.shape[1]} columns: {', '.join(names)}>"
 
 
 TableOrDataset: TypeAlias = TableLike | Dataset
 
 
 def _checked_copy(given: Given) -> Given:
-    X, y, weights = as_input(given.X), given.y, given.sample_weight
+    X = as_input(given.X)
     check_size(*X.shape)
-    X, n_rows = X.tocsr(copy=True) if hasattr(X, "tocsr") else X.copy(), X.shape[0]
+    n_rows = X.shape[0]
+    X = cast(SparseMatrix, X).tocsr(copy=True) if sparse.issparse(X) else X.copy()
+    y = given.y
     if y is not None:
         y = y.copy() if isinstance(y, pd.DataFrame | pd.Series) else np.array(y)
         targets.check_length(y, "y", n_rows)
     offset = targets.read_offset(given.offset, n_rows)
-    return Given(
-        X, y,
-        None if weights is None else targets.read_weights(weights, n_rows),
-        None if given.qid is None else targets.read_vector(given.qid, "qid", n_rows).copy(),
-        None if offset is None else targets.by_row(offset),
-        targets.read_side(given.side, n_rows) or None,
-    )  # fmt: skip
+    if offset is not None:
+        offset = targets.by_row(offset)
+    weights = given.sample_weight
+    if weights is not None:
+        weights = targets.read_weights(weights, n_rows)
+    qid = given.qid
+    if qid is not None:
+        qid = targets.read_vector(qid, "qid", n_rows).copy()
+    side = targets.read_side(given.side, n_rows)
+    return Given(X, y, weights, qid, offset, side or None)
 
 
-def table_of(X: Any, schema: Schema, owner: str) -> Table:
+def table_of(X: TableOrDataset, schema: Schema, owner: str) -> Table:
+    """Read X by a schema. A `Dataset` keeps the result for the next time."""
     return X._table(schema, owner) if isinstance(X, Dataset) else schema.read(X, owner)

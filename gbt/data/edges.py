@@ -1,7 +1,7 @@
 """Choose each feature's bin edges from its distinct values and their weights."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,117 +10,158 @@ from gbt.data.checked import Data
 from gbt.data.table import Column, ColumnReader, is_sparse
 from gbt.kernels.data.quantiles import collapse, quantile_edges
 from gbt.kernels.runtime.threads import thread_map
+from gbt.kernels.types import Floats, Indices, Ints, UInt32s
 
-SAMPLE_ROWS = 100_000
-Tally = tuple[np.ndarray, np.ndarray]  # ascending distinct values, and the weight of each
+SAMPLE_ROWS = 100_000  # The edges of a longer column are chosen from a sample of about this size,
+SAMPLE_ROWS_A_BIN = 50  # or of this many rows for each bin, if that is more.
+VALUES_FOR_THREADS = 8000  # Shorter columns are sorted before a thread would have started.
+COLUMNS_A_MESSAGE = 16  # Machines exchange the tallies of so many columns at once.
+
+# Gets a feature's distinct values, their weights and the feature, and returns its thresholds.
+Propose = Callable[[Floats, Ints, int], Floats]
+Result = TypeVar("Result")
+
+
+class Tally(NamedTuple):
+    values: Floats  # a column's distinct values, ascending, without NaN
+    weights: Ints  # the weight of the rows that have each
 
 
 class Edges(NamedTuple):
-    """Feature f's bins have the upper edges `values[starts[f]:starts[f + 1]]`; the last is +inf."""
+    """The upper edges of every feature's bins, laid end to end.
 
-    starts: np.ndarray
-    values: np.ndarray
+    Feature f has `values[starts[f]:starts[f + 1]]`. They are its thresholds, and then +inf.
+    """
+
+    starts: Ints
+    values: Floats
 
     @classmethod
-    def join(cls, thresholds: list[np.ndarray]) -> "Edges":
-        starts = np.cumsum([0, *(len(own) + 1 for own in thresholds)])
-        values, inner = np.full(starts[-1], np.inf), np.ones(starts[-1], bool)
-        inner[starts[1:] - 1] = False
-        values[inner] = np.concatenate(thresholds)
+    def join(cls, thresholds: list[Floats]) -> "Edges":
+        """Make the edges from a list of each feature's thresholds."""
+        starts = np.cumsum([0, *(len(of_feature) + 1 for of_feature in thresholds)])
+        is_threshold = np.ones(starts[-1], bool)
+        is_threshold[starts[1:] - 1] = False
+        values = np.full(starts[-1], np.inf)
+        values[is_threshold] = np.concatenate(thresholds)
         return cls(starts, values)
 
-    def thresholds(self, f: int) -> np.ndarray:
-        own = self.values[self.starts[f] : self.starts[f + 1]]
-        return own[own < np.inf]
 
+def choose_edges(data: Data, reader: ColumnReader, max_bins: int, propose: Propose) -> Edges:
+    """Ask `propose` for the thresholds of each numeric feature.
 
-def category_thresholds(data: Data, f: int) -> np.ndarray:
-    """A bin for each category."""
-    return np.arange(len(data.schema.categories[f]) - 1) + 0.5
-
-
-def tally(values: np.ndarray, weights: np.ndarray | None, absent: float, rest: int) -> Tally:
-    """Weigh the distinct values; the rows with no entry have `absent`, and weigh `rest`."""
-    ordered, whole = np.empty(len(values) + 1), np.ones(len(values) + 1, np.int64)
-    if weights is None:
-        ordered[:-1] = values
-        ordered[:-1].sort()
-    else:
-        order = np.argsort(values)
-        ordered[:-1], whole[:-1] = values[order], weights[order]
-    size = collapse(ordered, whole, absent, rest)
-    return ordered[:size], whole[:size]
-
-
-def _merged(parts: Iterable[Tally]) -> Tally:
-    values, weights = map(np.concatenate, zip(*parts))
-    return tally(values, weights, np.nan, 0)
-
-
-def quantile_thresholds(values: np.ndarray, weights: np.ndarray, n_bins: int) -> np.ndarray:
-    n_bins = max(1, min(n_bins, len(values)))
-    edges = np.empty(n_bins)
-    return edges[: quantile_edges(values, weights, np.empty(n_bins, np.int64), edges)]
-
-
-def _judge_columns(
-    data: Data, reader: ColumnReader, features: np.ndarray, rows: np.ndarray,
-    judge: Callable[[int, Tally], Any],
-) -> dict[int, Any]:  # fmt: skip
-    """Hand `judge` the tally of each feature over `rows`, merged exactly across machines."""
-    whole, comm, found = data.whole_weights, data.comm, []
-    total = int(whole[rows].sum()) if len(whole) else len(rows)
-
-    def tally_column(column: Column) -> Tally:
-        f, own_rows, values = column
-        weights = whole[own_rows] if len(whole) else None
-        rest = total - (len(values) if weights is None else int(weights.sum()))
-        return tally(values, weights, data.table.absent[f], rest)
-
-    for chunk in reader.chunks(features, rows, 16 if comm.size > 1 else 0):
-        if comm.size == 1:
-            work = sum(len(values) for _, _, values in chunk) > 8000 * len(chunk)
-            found += thread_map(lambda own: judge(own[0], tally_column(own)), chunk, work)
-            continue
-        for (f, _, _), *parts in zip(chunk, *comm.gather(list(map(tally_column, chunk)))):
-            found.append(judge(f, _merged(parts)))
-    return dict(zip(features.tolist(), found))
-
-
-def _tally_in_blocks(data: Data, reader: ColumnReader, features: np.ndarray) -> dict[int, Tally]:
-    """Tally columns of few values a block of rows at a time, so that none is copied whole."""
-    # A tally is a view of its block's sorted values, which only a copy lets go.
-    blocks = [
-        _judge_columns(data, reader, features, rows, lambda f, own: [part.copy() for part in own])
-        for rows in np.array_split(data.rows, len(data.rows) // SAMPLE_ROWS)
-    ]
-    return {f: _merged(block[f] for block in blocks) for f in features.tolist()}
-
-
-def choose_edges(
-    data: Data, reader: ColumnReader, few: int,
-    propose: Callable[[np.ndarray, np.ndarray, int], np.ndarray],
-) -> Edges:  # fmt: skip
-    """Ask `propose(values, weights, feature)` for each numeric feature's thresholds.
-
-    A long column is judged from a keyed sample of its rows. If that shows no more than `few`
-    distinct values, the whole column is read, so that even the rarest value gets its own bin.
+    A long column is judged from a sample of its rows. If the sample has no more than `max_bins`
+    distinct values, the whole column is read, so that even its rarest value gets a bin.
     """
-    found = {f: category_thresholds(data, f) for f in data.schema.categories}
+
+    def propose_always(feature: int, tally: Tally) -> Floats:
+        return propose(tally.values, tally.weights, feature)
+
+    def propose_if_many(feature: int, tally: Tally) -> Floats | None:
+        return propose_always(feature, tally) if len(tally.values) > max_bins else None
+
+    thresholds = {feature: category_thresholds(data, feature) for feature in data.schema.categories}
     long = np.flatnonzero(~data.categorical & (data.n_stored > SAMPLE_ROWS))
     if len(long) and data.n_active > SAMPLE_ROWS:
-        rate = max(SAMPLE_ROWS, 50 * few) / data.n_active
-        drawn = keys.uniform(keys.key("bin edges"), data.n_rows, data.first_row) < rate
-        sampled = _judge_columns(
-            data, reader, long, data.rows[data.active(drawn)],
-            lambda f, own: propose(*own, f) if len(own[0]) > few else None,
-        )  # fmt: skip
-        found |= {f: own for f, own in sampled.items() if own is not None}
-        coarse = np.setdiff1d(long, list(found))
-        # Machines would disagree on the blocks, and a sparse column is read whole for each.
-        if len(coarse) and data.comm.size == 1 and not is_sparse(data.table):
-            tallies = _tally_in_blocks(data, reader, coarse)
-            found |= {f: propose(*own, f) for f, own in tallies.items()}
-    rest = np.setdiff1d(np.arange(data.n_features), list(found))
-    found |= _judge_columns(data, reader, rest, data.rows, lambda f, own: propose(*own, f))
-    return Edges.join([found[f] for f in range(data.n_features)])
+        sample = _sample_rows(data, max(SAMPLE_ROWS, SAMPLE_ROWS_A_BIN * max_bins))
+        for feature, proposed in _map_tallies(data, reader, long, sample, propose_if_many).items():
+            if proposed is not None:
+                thresholds[feature] = proposed
+        few_valued = np.setdiff1d(long, list(thresholds))
+        # Machines would disagree on the blocks, and a sparse column would be read whole for each.
+        if len(few_valued) and data.comm.size == 1 and not is_sparse(data.table):
+            for feature, tally in _tally_in_blocks(data, reader, few_valued).items():
+                thresholds[feature] = propose_always(feature, tally)
+    remaining = np.setdiff1d(np.arange(data.n_features), list(thresholds))
+    thresholds |= _map_tallies(data, reader, remaining, data.rows, propose_always)
+    return Edges.join([thresholds[feature] for feature in range(data.n_features)])
+
+
+def category_thresholds(data: Data, feature: int) -> Floats:
+    """Return 0.5, 1.5 and so on, which give each category's code a bin to itself."""
+    return np.arange(len(data.schema.categories[feature]) - 1, dtype=np.float64) + 0.5
+
+
+def quantile_thresholds(values: Floats, weights: Ints, n_bins: int) -> Floats:
+    """Return the thresholds that cut distinct values into at most `n_bins` of even weight."""
+    n_bins = max(1, min(n_bins, len(values)))
+    thresholds = np.empty(n_bins)
+    count = quantile_edges(values, weights, np.empty(n_bins, np.int64), thresholds)
+    return thresholds[:count]
+
+
+def _sample_rows(data: Data, size: int) -> UInt32s:
+    """Draw about `size` active rows in all. They are the same however machines share the rows."""
+    draws = keys.uniform(keys.key("bin edges"), data.n_rows, data.first_row)
+    return data.rows[data.active(draws < size / data.n_active)]
+
+
+def _tally(values: Floats, weights: Ints | None, absent: float, absent_weight: int) -> Tally:
+    """Weigh the distinct values. The rows that have no entry add `absent_weight` to `absent`."""
+    sorted_values = np.empty(len(values) + 1)  # The last element is room for the absent value.
+    sorted_weights = np.ones(len(values) + 1, np.int64)
+    if weights is None:
+        sorted_values[:-1] = values
+        sorted_values[:-1].sort()
+    else:
+        order = np.argsort(values)
+        sorted_values[:-1] = values[order]
+        sorted_weights[:-1] = weights[order]
+    n_distinct = collapse(sorted_values, sorted_weights, absent, absent_weight)
+    return Tally(sorted_values[:n_distinct], sorted_weights[:n_distinct])
+
+
+def _merge(tallies: Iterable[Tally]) -> Tally:
+    values, weights = zip(*tallies)
+    return _tally(np.concatenate(values), np.concatenate(weights), np.nan, 0)
+
+
+def _map_tallies(
+    data: Data,
+    reader: ColumnReader,
+    features: Indices,
+    rows: UInt32s,
+    function: Callable[[int, Tally], Result],
+) -> dict[int, Result]:
+    """Return `function(feature, tally)` for each feature, with its tally over all machines' `rows`.
+
+    Each tally is dropped once it has been used, since it can be as long as its column.
+    """
+    row_weights = data.whole_weights
+    total_weight = int(row_weights[rows].sum()) if len(row_weights) else len(rows)
+
+    def tally_column(column: Column) -> Tally:
+        weights = row_weights[column.rows] if len(row_weights) else None
+        stored_weight = len(column.values) if weights is None else int(weights.sum())
+        absent = data.table.absent[column.feature]
+        return _tally(column.values, weights, absent, total_weight - stored_weight)
+
+    def tally_and_call(column: Column) -> Result:
+        return function(column.feature, tally_column(column))
+
+    results = []
+    if data.comm.size == 1:
+        for chunk in reader.chunks(features, rows):
+            n_values = sum(len(column.values) for column in chunk)
+            results += thread_map(tally_and_call, chunk, n_values > VALUES_FOR_THREADS * len(chunk))
+    else:
+        for chunk in reader.chunks(features, rows, COLUMNS_A_MESSAGE):
+            by_machine = data.comm.gather([tally_column(column) for column in chunk])
+            for column, tallies in zip(chunk, zip(*by_machine)):
+                results.append(function(column.feature, _merge(tallies)))
+    return dict(zip(features.tolist(), results))
+
+
+def _tally_in_blocks(data: Data, reader: ColumnReader, features: Indices) -> dict[int, Tally]:
+    """Tally long columns of few values a block of rows at a time.
+
+    This is a shortcut for memory: otherwise every thread would hold a sorted copy of a column.
+    """
+
+    def copy(feature: int, tally: Tally) -> Tally:
+        # A tally is a view of its block's sorted values, and would keep them all alive.
+        return Tally(tally.values.copy(), tally.weights.copy())
+
+    blocks = np.array_split(data.rows, len(data.rows) // SAMPLE_ROWS)
+    by_block = [_map_tallies(data, reader, features, rows, copy) for rows in blocks]
+    return {feature: _merge(block[feature] for block in by_block) for feature in features.tolist()}

@@ -1,65 +1,113 @@
-"""Call a user's function with the columns and values that its arguments name."""
+"""Call a user's function with the values that its arguments name.
+
+A plug-in, such as `gradients(self, y, score, event, round)`, begins with the arguments that all
+its kind have. Each further argument is looked up by name, in one of two places:
+
+    the user's side columns    any name that `side=` gave, here `event`
+    gbt's own values           `y`, `sample_weight`, and what the caller offers, here `round`
+
+The two places are kept apart. A side column cannot have one of `targets.RESERVED_NAMES`. It can
+have another name of gbt's, such as `sample_weight`, but a user's function that asks for that name
+is then refused, because it could mean either.
+"""
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 
 from gbt.core import keys
 from gbt.data.checked import Data
 from gbt.data.targets import by_row
+from gbt.kernels.types import Indices
 
-# An argument that has a default is filled only if it is a side column or one of these. Under any
-# other name it may well be a setting of the user's own.
-ALWAYS = ("round", "random", "g", "h")
-OF_A_ROUND = ("round", "random", "g", "h", "score")
+OF_A_ROUND = ("round", "random", "g", "h", "score")  # what every round of training offers
+
+# An argument that has a default may well be a setting of the user's. So of gbt's own values, only
+# these replace a default.
+REPLACE_DEFAULTS = ("round", "random", "g", "h")
+
+Result = TypeVar("Result")
 
 
-class PlugIn:
-    """`offers` names the values that each call will have, beside the data's own columns."""
+class PlugIn(Generic[Result]):
+    """A user's function, with each of its named arguments traced to where its value comes from.
+
+    Its first `n_positional` arguments are passed by the caller. `offers` names the values that the
+    caller will put in `now` at each call.
+    """
 
     def __init__(
-        self, function: Callable[..., Any], positional: int, data: Data, offers: Collection[str]
+        self,
+        function: Callable[..., Result],
+        n_positional: int,
+        data: Data,
+        offers: Collection[str],
     ) -> None:
-        self.function, self.data, self.names = function, data, []
-        self.title = getattr(function, "__qualname__", type(function).__name__)
-        offered = [*offers, *["y"] * data.has_targets, "sample_weight"]
-        known = [*data.side, *offered]
-        # Built-in parts mean gbt's values. A user's function may mean either, so it is refused.
-        is_built_in = getattr(function, "__module__", "").startswith("gbt.")
-        self.side = {name: data.side[name] for name in data.side if name not in offered}
-        for argument in list(inspect.signature(function).parameters.values())[positional:]:
-            name, needed = argument.name, argument.default is argument.empty
-            if argument.kind in (argument.VAR_KEYWORD, argument.VAR_POSITIONAL):
-                continue
-            if name in data.side and name in offered and not is_built_in:
+        self.function = function
+        self.data = data
+        self.title: str = getattr(function, "__qualname__", type(function).__name__)
+        self.side_arguments: list[str] = []  # those that get a side column
+        self.gbt_arguments: list[str] = []  # those that get one of gbt's own values
+
+        gbt_names = [*offers, "y"] if data.has_targets else list(offers)
+        gbt_names.append("sample_weight")
+        for argument in list(inspect.signature(function).parameters.values())[n_positional:]:
+            if argument.kind not in (argument.VAR_KEYWORD, argument.VAR_POSITIONAL):
+                self._trace(argument.name, argument.default is argument.empty, gbt_names)
+
+    def _trace(self, name: str, is_required: bool, gbt_names: list[str]) -> None:
+        is_side_column = name in self.data.side
+        if name in gbt_names and is_side_column:
+            is_built_in = getattr(self.function, "__module__", "").startswith("gbt.")
+            if not is_built_in:
                 raise ValueError(
                     f"{self.title} asks for {name!r}, which is both a side column and a value "
                     "that gbt offers: give the side column another name"
                 )
-            if name == "y" and needed and not data.has_targets:
-                raise ValueError(f"{self.title} asks for 'y', but the Dataset has none")
-            if name in known and (needed or name in data.side or name in ALWAYS):
-                self.names.append(name)
-            elif needed:
-                raise ValueError(
-                    f"{self.title} asks for {name!r}, but there is no such side column: pass "
-                    f"side={{{name!r}: ...}}, for an eval_set in a gbt.Dataset. It can have "
-                    f"{', '.join(known)}"
-                )
+            self.gbt_arguments.append(name)  # A part of gbt's can only mean gbt's value.
+        elif name in gbt_names:
+            if is_required or name in REPLACE_DEFAULTS:
+                self.gbt_arguments.append(name)
+        elif is_side_column:
+            self.side_arguments.append(name)
+        elif is_required and name == "y":
+            raise ValueError(f"{self.title} asks for 'y', but the Dataset has none")
+        elif is_required:
+            raise ValueError(
+                f"{self.title} asks for {name!r}, but there is no such side column: pass "
+                f"side={{{name!r}: ...}}, for an eval_set in a gbt.Dataset. It can have "
+                f"{', '.join([*self.data.side, *gbt_names])}"
+            )
 
-    def __call__(self, *args: Any, now: Mapping[str, Any], rows: Any = slice(None)) -> Any:
-        """`now` holds arrays as [output, row], and under "random" the parts of a key."""
-        return self.function(*args, **{name: self._value(name, now, rows) for name in self.names})
+    @property
+    def names(self) -> list[str]:
+        """All the arguments that are filled by name."""
+        return self.side_arguments + self.gbt_arguments
 
-    def _value(self, name: str, now: Mapping[str, Any], rows: Any) -> Any:
-        data = self.data
-        if name in self.side:
-            return self.side[name][rows]
+    def __call__(
+        self, *positional: object, now: Mapping[str, object], rows: slice | Indices = slice(None)
+    ) -> Result:
+        """Call the function. Each named array is cut to `rows`, and laid out as users expect.
+
+        `now` holds the values that were offered. Its arrays are [output, row], and under "random"
+        it has the parts of a key.
+        """
+        from_side = {name: self.data.side[name][rows] for name in self.side_arguments}
+        from_gbt = {name: self._gbt_value(name, now, rows) for name in self.gbt_arguments}
+        return self.function(*positional, **from_side, **from_gbt)
+
+    def _gbt_value(self, name: str, now: Mapping[str, object], rows: slice | Indices) -> object:
         if name == "random":
-            return keys.generator(now[name], self.title.split(".")[-1])
-        value = now.get(name, data.y if name == "y" else data.weights)
-        if name == "sample_weight" and not len(value):
-            value = np.ones(data.n_rows)
+            method_name = self.title.split(".")[-1]
+            return keys.generator(cast(keys.KeyParts, now["random"]), method_name)
+        if name == "y":
+            value = now.get(name, self.data.y)
+        elif name == "sample_weight":
+            value = now.get(name, self.data.weights)
+            if isinstance(value, np.ndarray) and not len(value):
+                value = np.ones(self.data.n_rows)
+        else:
+            value = now[name]
         return by_row(np.atleast_2d(value)[:, rows]) if isinstance(value, np.ndarray) else value

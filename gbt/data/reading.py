@@ -1,8 +1,8 @@
-"""From what `fit` is given to a `Data`."""
+"""From what `fit` is given to a checked `Data`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,152 +10,209 @@ import pandas as pd
 from gbt.core.comm import LOCAL, Comm
 from gbt.data import targets
 from gbt.data.checked import Data
-from gbt.data.dataset import Dataset, Given, RecentCache
+from gbt.data.dataset import Dataset, Given
+from gbt.data.inputs import as_input, check_size
+from gbt.data.recent import RecentCache
 from gbt.data.scales import review_scales
-from gbt.data.schema import Schema, as_input, check_size
+from gbt.data.schema import Schema
+from gbt.data.types import ColumnKey, ColumnLike, InputTable, TableLike
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import JobThreads
+from gbt.kernels.types import Floats, Ints
+
+EvalSet: TypeAlias = Dataset | Sequence[TableLike]  # a Dataset, or a tuple that begins (X, y)
+EvalSets: TypeAlias = EvalSet | Iterable[EvalSet] | Mapping[str, EvalSet] | None
 
 
-class Known(Protocol):
-    """Earlier data, or a model: new rows are read as it read its own."""
+class Encoding(Protocol):
+    """How a model, or earlier data, turned columns and labels into numbers."""
 
     schema: Schema
     classes: np.ndarray | None
 
 
 @dataclass
-class Reading:
-    """The least that is `Known`."""
-
+class _ExtendedEncoding:
     schema: Schema
     classes: np.ndarray | None
 
 
-def _class_codes(y: Any, classes: np.ndarray, n_rows: int, soft: bool) -> np.ndarray:
-    if not targets.is_table(y):
-        return targets.encode_labels(targets.read_vector(y, "y", n_rows), classes)[None]
-    if not soft:
-        raise ValueError(
-            "y should be a 1d array: only BoostingClassifier takes class probabilities"
-        )
-    if isinstance(y, pd.DataFrame) and set(y.columns) == set(classes):
-        y = y[list(classes)]
-    shares = targets.read_probabilities(y, n_rows)
-    if len(shares) != len(classes):
-        raise ValueError(f"y has probabilities of {len(shares)} classes, not of {len(classes)}")
-    return shares[1:].copy() if len(classes) == 2 else shares
-
-
 @dataclass(frozen=True)
 class Reader:
-    """The parameters that decide how rows are read."""
+    """The parameters of an estimator that decide how rows are read."""
 
     owner: str  # the estimator's name, for messages
     task: str  # "numbers", "classes" or "ranks"
-    soft: bool  # whether y may have several columns: targets, or class probabilities
+    soft: bool  # whether y may have several columns, of targets or of class probabilities
     missing: float
-    monotone: Any
-    categorical: Any
+    monotone: Mapping[ColumnKey, int] | Sequence[int] | None  # `monotone_constraints`
+    categorical: Iterable[ColumnKey] | None  # `categorical_features`
     n_jobs: int | None
 
-    def schema(self, X: Any) -> Schema:
-        names, wanted = list(getattr(X, "columns", ())), self.monotone
-        if isinstance(wanted, Mapping):
-            places = [names.index(f) if f in names else f for f in wanted if wanted[f]]
-        else:
-            places = np.flatnonzero(wanted).tolist()
-        return Schema.infer(X, self.missing, places, self.categorical)
-
-    def read(self, given: Given, known: Known | None = None, training: bool = True) -> Data:
-        kept, given = given.X if isinstance(given.X, Dataset) else None, given.opened()
+    def read(self, given: Given, known: Encoding | None = None, training: bool = True) -> Data:
+        """Check and convert the rows. With `known`, they are encoded as earlier rows were."""
+        dataset = given.X if isinstance(given.X, Dataset) else None
+        given = given.opened()
         X = as_input(given.X)
         check_size(*X.shape)
+        n_rows = X.shape[0]
+
+        recent = None
         if known is not None:
-            schema, classes, recent = known.schema, known.classes, None
+            schema = known.schema
+            classes = known.classes
         else:
-            classes = targets.classes_of(given.y, X.shape[0]) if self.task == "classes" else None
-            schema, recent = self.reading(kept) if kept else (self.schema(X), None)
-        table = (
-            kept._table(schema, self.owner, training)
-            if kept
-            else schema.read(X, self.owner, training)
-        )
-        with JobThreads(self.n_jobs, X.shape[0]).at_work():
+            classes = targets.classes_of(given.y, n_rows) if self.task == "classes" else None
+            if dataset is None:
+                schema = self.schema(X)
+            else:
+                schema, recent = self.reading(dataset)
+
+        if dataset is None:
+            table = schema.read(X, self.owner, training)
+        else:
+            table = dataset._table(schema, self.owner, training)
+        with JobThreads(self.n_jobs, n_rows).at_work():
             data = self.read_share(given, table, schema, classes)
         data.recent = recent
         return data
 
-    def extended(self, known: Known, tables: Sequence[Any], comm: Comm = LOCAL) -> Known:
-        """How a warm start reads: as the model does, but with any new categories as well."""
-        new = [known.schema.new_categories(as_input(X), self.owner) for X in tables]
-        everyones = [found for of_machine in comm.gather(new) for found in of_machine]
-        return Reading(known.schema.extended(everyones), known.classes)
+    def schema(self, X: InputTable) -> Schema:
+        """Infer the schema of a training table."""
+        constrained: list[ColumnKey]
+        if isinstance(self.monotone, Mapping):
+            names = list(getattr(X, "columns", ()))
+            keys = [key for key, direction in self.monotone.items() if direction]
+            constrained = [names.index(key) if key in names else key for key in keys]
+        else:
+            constrained = list(np.flatnonzero(np.asarray(self.monotone)).tolist())
+        return Schema.infer(X, self.missing, constrained, self.categorical)
 
-    def reading(self, kept: Dataset) -> tuple[Schema, RecentCache]:
-        with np.printoptions(threshold=2**62):
+    def reading(self, dataset: Dataset) -> tuple[Schema, RecentCache]:
+        """Return a `Dataset`'s schema under these parameters, and the cache for its bins.
+
+        Both are kept in the dataset, so a later fit with the same parameters finds them again.
+        """
+        with np.printoptions(threshold=2**62):  # Otherwise a long array's text has an ellipsis.
             key = repr((self.missing, self.monotone, self.categorical))
-        return kept._readings.fetch(
-            key, lambda: (self.schema(as_input(kept._given.X)), RecentCache())
-        )
+
+        def make() -> tuple[Schema, RecentCache]:
+            return self.schema(as_input(dataset._input)), RecentCache()
+
+        return dataset._schemas.fetch(key, make)
+
+    def extended(
+        self, known: Encoding, tables: Sequence[TableLike], comm: Comm = LOCAL
+    ) -> Encoding:
+        """Return the encoding for a warm start: the model's, with the tables' new categories."""
+        local = [known.schema.new_categories(as_input(X), self.owner) for X in tables]
+        by_table = [additions for machine in comm.gather(local) for additions in machine]
+        return _ExtendedEncoding(known.schema.extended(by_table), known.classes)
 
     def read_share(
-        self, given: Given, table: Table, schema: Schema, classes: np.ndarray | None,
+        self,
+        given: Given,
+        table: Table,
+        schema: Schema,
+        classes: np.ndarray | None,
         comm: Comm = LOCAL,
-    ) -> Data:  # fmt: skip
-        """One machine's rows."""
-        n_rows, qid = table.n_rows, given.qid
-        if classes is None and self.soft:
-            y = targets.read_columns(given.y, "y", n_rows)
-        elif classes is None:
-            y = targets.read_numbers(given.y, "y", n_rows)[None]
-        else:
-            y = np.ascontiguousarray(_class_codes(given.y, classes, n_rows, self.soft))
+    ) -> Data:
+        """Join one machine's share of the table with its targets, weights and other columns."""
+        n_rows = table.n_rows
+        y = self._read_y(given.y, classes, n_rows)
         weights = targets.read_weights(given.sample_weight, n_rows)
         targets.check_weighted_size(y, weights)
-        if self.task == "ranks" and qid is None:
-            raise ValueError("a ranker needs qid, each row's query; an eval_set holds (X, y, qid)")
-        if qid is not None:
-            if self.task != "ranks":
-                raise ValueError(f"qid is for BoostingRanker, not for {self.owner}")
-            qid = pd.factorize(targets.read_vector(qid, "qid", n_rows), sort=True)[0]
+        qid = self._read_queries(given.qid, n_rows)
         first_row = sum(comm.gather(n_rows)[: comm.rank])
-        offset, side = (
-            targets.read_offset(given.offset, n_rows),
-            targets.read_side(given.side, n_rows),
+        return Data(
+            schema,
+            table,
+            y,
+            weights,
+            qid,
+            classes,
+            comm,
+            first_row,
+            offset=targets.read_offset(given.offset, n_rows),
+            side=targets.read_side(given.side, n_rows),
         )
-        return Data(schema, table, y, weights, qid, classes, comm, first_row, None, offset, side)
 
-    def read_eval_sets(self, eval_set: Any, data: Data) -> dict[str, Data]:
-        named = name_eval_sets(eval_set, self.task == "ranks")
+    def _read_y(self, y: ColumnLike | None, classes: np.ndarray | None, n_rows: int) -> Floats:
+        """Return y in one of the three layouts of `Data.y`."""
+        if classes is None and self.soft:
+            return targets.read_columns(y, "y", n_rows)
+        if classes is None:
+            return targets.read_numbers(y, "y", n_rows)[None]
+        if not targets.is_table(y):
+            return targets.encode_labels(targets.read_vector(y, "y", n_rows), classes)[None]
+
+        if not self.soft:
+            raise ValueError(
+                "y should be a 1d array: only BoostingClassifier takes class probabilities"
+            )
+        if isinstance(y, pd.DataFrame) and set(y.columns) == set(classes):
+            y = y[list(classes)]
+        probabilities = targets.read_probabilities(y, n_rows)
+        if len(probabilities) != len(classes):
+            raise ValueError(
+                f"y has probabilities of {len(probabilities)} classes, not of {len(classes)}"
+            )
+        # With two classes, the probability of the second stands where its label of 0 or 1 would.
+        return probabilities[1:].copy() if len(classes) == 2 else probabilities
+
+    def _read_queries(self, qid: ColumnLike | None, n_rows: int) -> Ints | None:
+        """Number the queries from 0, in the order of their ids."""
+        if qid is None:
+            if self.task == "ranks":
+                raise ValueError(
+                    "a ranker needs qid, each row's query; an eval_set holds (X, y, qid)"
+                )
+            return None
+        if self.task != "ranks":
+            raise ValueError(f"qid is for BoostingRanker, not for {self.owner}")
+        codes, _ = pd.factorize(targets.read_vector(qid, "qid", n_rows), sort=True)
+        return codes
+
+    def read_eval_sets(self, eval_set: EvalSets, train: Data) -> dict[str, Data]:
+        """Read each evaluation set as the training data was read."""
+        by_name = name_eval_sets(eval_set, self.task == "ranks")
         try:
-            evals = {name: self.read(given, data, False) for name, given in named.items()}
+            evals = {name: self.read(given, train, False) for name, given in by_name.items()}
         except ValueError as error:
             raise ValueError(f"in eval_set: {error}") from None
-        for name, rows in evals.items():
-            review_scales(data, rows, name)
+        for name, data in evals.items():
+            review_scales(train, data, name)
         return evals
 
 
-def name_eval_sets(eval_set: Any, ranks: bool) -> dict[str, Given]:
-    is_one = (
-        isinstance(eval_set, tuple) and eval_set and not isinstance(eval_set[0], tuple | Dataset)
-    )
-    if is_one or isinstance(eval_set, Dataset):
-        eval_set = [eval_set]
-    if not isinstance(eval_set, Mapping):
-        sets = [] if eval_set is None else list(eval_set)
-        eval_set = {f"valid{k + 1 if k else ''}": own for k, own in enumerate(sets)}
-    roles = ["X", "y", *["qid"] * ranks, "sample_weight"]
-    for name, own in eval_set.items():
-        is_tuple = isinstance(own, tuple | list) and 2 <= len(own) <= len(roles)
-        if not is_tuple and not isinstance(own, Dataset):
+def name_eval_sets(eval_set: EvalSets, ranks: bool) -> dict[str, Given]:
+    """Bring one evaluation set, a list of them or a dict of them to the form of a dict."""
+    roles = ["X", "y", "qid", "sample_weight"] if ranks else ["X", "y", "sample_weight"]
+    by_name = {}
+    for name, rows in _with_names(eval_set).items():
+        if isinstance(rows, Dataset):
+            given = Given(rows)
+        elif isinstance(rows, tuple | list) and 2 <= len(rows) <= len(roles):
+            given = Given(**dict(zip(roles, rows)))
+        else:
             raise ValueError(
                 f"eval_set must be a list of tuples ({', '.join(roles[:-1])}) or of Datasets"
             )
-        if name == "train" or "_" in str(name):
+        if name == "train" or "_" in str(name):  # `history_` has columns such as "train_rmse".
             raise ValueError(f"an eval_set cannot be named 'train' or hold '_'; got {name!r}")
-    return {
-        str(name): Given(rows) if isinstance(rows, Dataset) else Given(**dict(zip(roles, rows)))
-        for name, rows in eval_set.items()
-    }
+        by_name[str(name)] = given
+    return by_name
+
+
+def _with_names(eval_set: EvalSets) -> Mapping[str, object]:
+    """Sets that come without names are called "valid", "valid2", "valid3" and so on."""
+    if eval_set is None:
+        return {}
+    if isinstance(eval_set, Mapping):
+        return eval_set
+    if isinstance(eval_set, Dataset):
+        return {"valid": eval_set}
+    if isinstance(eval_set, tuple) and eval_set and not isinstance(eval_set[0], tuple | Dataset):
+        return {"valid": eval_set}
+    numbered = enumerate(eval_set, start=1)
+    return {"valid" if number == 1 else f"valid{number}": rows for number, rows in numbered}

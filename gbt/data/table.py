@@ -1,166 +1,202 @@
-"""Build and slice the `Table` of raw values. A sparse table is never made dense."""
+"""Build and slice the `Table` of raw values. A sparse table is never made dense.
+
+Each feature has an *absent* value, which is 0 or NaN. A sparse table has no entries for it. A
+value that differs from it is called *stored*, in a dense table too, so that the two forms of the
+same data are treated alike.
+"""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
 from gbt.data.targets import read_only
 from gbt.kernels.data.table import gather_columns
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import this_thread, thread_map
+from gbt.kernels.types import Bools, Floats, Indices, Int32s, Ints, UInt32s
 
-CHUNK_VALUES = 2**19  # dense columns are copied out this many values at a time
+DENSE_CHUNK_VALUES = 2**19  # Dense columns are copied out about so many values at a time.
+SPARSE_CHUNK_COLUMNS = 2048
+ROWS_FOR_THREADS = 200_000  # From so many rows on, threads share the dropping of absent values.
 
 
-def _frozen(array: np.ndarray, dtype: Any) -> np.ndarray:
-    """Read-only and C-ordered, so that all input has one Numba type."""
+def _frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """Return the array read-only and C-ordered, so that all input has one type for Numba."""
     return read_only(np.require(array, dtype, ["C", "A"]))
 
 
-_NO_SINGLE, _NO_DOUBLE = _frozen(np.empty((0, 0)), "f4"), _frozen(np.empty((0, 0)), "f8")
-_NO_ENTRIES = tuple(_frozen(np.empty(0), dtype) for dtype in ("i8", "i4", "f8"))
+# A table fills the fields of one form, and has these empty arrays in the others.
+_NO_SINGLE = _frozen(np.empty((0, 0)), np.float32)
+_NO_DOUBLE = _frozen(np.empty((0, 0)), np.float64)
+_NO_STARTS = _frozen(np.empty(0), np.int64)
+_NO_INDICES = _frozen(np.empty(0), np.int32)
+_NO_ENTRIES = _frozen(np.empty(0), np.float64)
 
 
-def dense_table(values: np.ndarray, absent: np.ndarray) -> Table:
-    if values.dtype == np.float32:
-        return Table(len(values), _frozen(values, "f4"), _NO_DOUBLE, *_NO_ENTRIES, absent)  # type: ignore
-    return Table(len(values), _NO_SINGLE, _frozen(values, "f8"), *_NO_ENTRIES, absent)  # type: ignore
+def dense_table(values: np.ndarray, absent: Floats) -> Table:
+    """Wrap `values[row, feature]`. float32 stays as it is, and all else becomes float64."""
+    is_single = values.dtype == np.float32
+    single = _frozen(values, np.float32) if is_single else _NO_SINGLE
+    double = _NO_DOUBLE if is_single else _frozen(values, np.float64)
+    return Table(len(values), single, double, _NO_STARTS, _NO_INDICES, _NO_ENTRIES, absent)
 
 
-def sparse_table(rows: Any, absent: np.ndarray) -> Table:
-    """`rows` is a CSR array with sorted indices, no repeats and no entry equal to `absent`."""
-    starts, indices = _frozen(rows.indptr, "i8"), _frozen(rows.indices, "i4")
-    entries = _frozen(rows.data, "f8")
-    return Table(rows.shape[0], _NO_SINGLE, _NO_DOUBLE, starts, indices, entries, absent)
+def sparse_table(matrix: sparse.csr_array, absent: Floats) -> Table:
+    """Wrap a matrix that has sorted indices, no repeated entry and no entry equal to `absent`."""
+    starts = _frozen(matrix.indptr, np.int64)
+    indices = _frozen(matrix.indices, np.int32)
+    entries = _frozen(matrix.data, np.float64)
+    return Table(matrix.shape[0], _NO_SINGLE, _NO_DOUBLE, starts, indices, entries, absent)
 
 
 def is_sparse(table: Table) -> bool:
     return len(table.starts) > 0
 
 
-def count_values(table: Table) -> int:
-    return table.single.size + table.double.size + len(table.entries) + table.n_rows
-
-
-def as_matrix(table: Table) -> Any:
-    """The table's own values as a NumPy or CSR array, without copying them."""
-    if not is_sparse(table):
-        return table.single if len(table.single) else table.double
-    starts = table.starts.astype(np.int32) if table.starts[-1] < 2**31 else table.starts
-    return sparse.csr_array(
-        (table.entries, table.indices, starts), (table.n_rows, len(table.absent))
-    )
-
-
-def take_rows(table: Table, rows: np.ndarray) -> Table:
-    make = sparse_table if is_sparse(table) else dense_table
-    return make(as_matrix(table)[rows], table.absent)
-
-
-def copied(table: Table) -> Table:
-    """A table that later edits to the caller's array cannot reach."""
-    return (sparse_table if is_sparse(table) else dense_table)(
-        as_matrix(table).copy(), table.absent
-    )
-
-
-def dense_columns(table: Table, features: Any) -> np.ndarray:
-    """Some columns in full, as float64 [row, column]."""
-    features = np.array(features, np.int64).ravel()
-    if len(features) and not 0 <= features.min() <= features.max() < len(table.absent):
-        raise ValueError(f"X has {len(table.absent)} columns, so it has none at {features}")
-    if not is_sparse(table):
-        values = np.empty((len(features), table.n_rows))
-        gather_columns(table, np.arange(table.n_rows, dtype=np.uint32), features, values)
-        return values.T
-    stored = as_matrix(table)[:, features].tocoo()
-    values = np.repeat(table.absent[features, None], table.n_rows, axis=1).T
-    values[stored.row, stored.col] = stored.data
-    return values
-
-
-def dense_rows(table: Table, rows: Any) -> np.ndarray:
-    """Some rows in full, as float64 [row, column]."""
-    some = take_rows(table, np.asarray(rows))
-    if not is_sparse(some):
-        return as_matrix(some).astype(float)
-    values, stored = np.tile(table.absent, (some.n_rows, 1)), as_matrix(some).tocoo()
-    values[stored.row, stored.col] = stored.data
-    return values
-
-
-def is_stored(values: np.ndarray, absent: Any) -> np.ndarray:
+def is_stored(values: np.ndarray, absent: float | Floats) -> Bools:
+    """Whether each value differs from the absent one. Here NaN does not differ from NaN."""
     return (values != absent) & ((values == values) | (absent == absent))
 
 
-Column = tuple[int, np.ndarray, np.ndarray]  # feature, rows, their values
+def count_values(table: Table) -> int:
+    """Count the values that a pass over the table reads, and one more for each row."""
+    return table.single.size + table.double.size + len(table.entries) + table.n_rows
+
+
+def as_matrix(table: Table) -> np.ndarray | sparse.csr_array:
+    """Return the table's values as a NumPy array or a sparse one, without copying them."""
+    if not is_sparse(table):
+        return table.single if len(table.single) else table.double
+    # Unless the two arrays of indices have one dtype, SciPy would copy the larger one.
+    starts = table.starts.astype(np.int32) if table.starts[-1] < 2**31 else table.starts
+    shape = table.n_rows, len(table.absent)
+    return sparse.csr_array((table.entries, table.indices, starts), shape)
+
+
+def _like(table: Table, matrix: np.ndarray | sparse.csr_array) -> Table:
+    wrap = sparse_table if is_sparse(table) else dense_table
+    return wrap(matrix, table.absent)
+
+
+def take_rows(table: Table, rows: Indices) -> Table:
+    return _like(table, as_matrix(table)[rows])
+
+
+def copied(table: Table) -> Table:
+    """Return a table that later edits to the caller's array cannot reach."""
+    return _like(table, as_matrix(table).copy())
+
+
+def dense_columns(table: Table, features: ArrayLike) -> Floats:
+    """Return some columns in full, as [row, column]."""
+    chosen = np.array(features, np.int64).ravel()
+    if len(chosen) and not 0 <= chosen.min() <= chosen.max() < len(table.absent):
+        raise ValueError(f"X has {len(table.absent)} columns, so it has none at {chosen}")
+    if not is_sparse(table):
+        by_column = np.empty((len(chosen), table.n_rows))
+        gather_columns(table, np.arange(table.n_rows, dtype=np.uint32), chosen, by_column)
+        return by_column.T
+    stored = sparse.coo_array(as_matrix(table)[:, chosen])
+    values = np.repeat(table.absent[chosen, None], table.n_rows, axis=1).T
+    values[stored.row, stored.col] = stored.data
+    return values
+
+
+def dense_rows(table: Table, rows: ArrayLike) -> Floats:
+    """Return some rows in full, as [row, column]."""
+    matrix = as_matrix(table)[np.asarray(rows)]
+    if not is_sparse(table):
+        return np.ascontiguousarray(matrix, float)
+    stored = sparse.coo_array(matrix)
+    values = np.tile(table.absent, (matrix.shape[0], 1))
+    values[stored.row, stored.col] = stored.data
+    return values
+
+
+class Column(NamedTuple):
+    """The stored values of one feature, and the row of each."""
+
+    feature: int
+    rows: Indices
+    values: Floats
+
+
+class Entries(NamedTuple):
+    """Stored values as compressed sparse columns: feature f has `starts[f]:starts[f + 1]`."""
+
+    starts: Ints
+    rows: Int32s
+    values: Floats
 
 
 class ColumnReader:
-    """Hands out a table's columns, a chunk of features at a time."""
+    """Hands out the stored values of a table, which is kept by row, one column at a time."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.by_column = as_matrix(table).tocsc() if is_sparse(table) else None
+        self.by_column = sparse.csc_array(as_matrix(table)) if is_sparse(table) else None
 
-    def chunks(
-        self, features: np.ndarray, rows: np.ndarray, step: int = 0
-    ) -> Iterator[list[Column]]:
-        """The stored entries of `features` in `rows`, `step` features at a time."""
-        table, matrix = self.table, self.by_column
-        step = step or (
-            2048
-            if matrix is not None
-            else max(this_thread.n_tasks, CHUNK_VALUES // max(len(rows), 1))
-        )
-        wanted = None
-        if matrix is not None and len(rows) < table.n_rows:
-            wanted = np.zeros(table.n_rows, bool)
-            wanted[rows] = True
-        for start in range(0, len(features), step):
-            chosen = np.ascontiguousarray(features[start : start + step], np.int64)
-            if matrix is None:
-                values = np.empty((len(chosen), len(rows)))
-                gather_columns(table, rows, chosen, values)
-                yield self._stored_entries(chosen, rows, values)
-            else:
-                yield [self._sparse_column(f, wanted) for f in chosen.tolist()]
+    def chunks(self, features: Indices, rows: UInt32s, size: int = 0) -> Iterator[list[Column]]:
+        """Yield the columns of `features`, cut to `rows`, in lists of `size`.
 
-    def _stored_entries(self, chosen: np.ndarray, rows: np.ndarray, values: Any) -> list[Column]:
-        keep = is_stored(values, self.table.absent[chosen, None])
-        full: Any = keep.all(axis=1)
+        By default a list is long enough to keep all threads busy, yet takes little memory.
+        """
+        if self.by_column is None:
+            size = size or max(this_thread.n_tasks, DENSE_CHUNK_VALUES // max(len(rows), 1))
+            for start in range(0, len(features), size):
+                yield self._dense_chunk(features[start : start + size], rows)
+            return
+        is_wanted = None
+        if len(rows) < self.table.n_rows:
+            is_wanted = np.zeros(self.table.n_rows, bool)
+            is_wanted[rows] = True
+        size = size or SPARSE_CHUNK_COLUMNS
+        for start in range(0, len(features), size):
+            chunk = features[start : start + size].tolist()
+            yield [_sparse_column(self.by_column, feature, is_wanted) for feature in chunk]
 
-        def column(j: int) -> Column:
-            kept = slice(None) if full[j] else np.flatnonzero(keep[j])  # a mask is much slower
-            return int(chosen[j]), rows[kept], values[j][kept]
+    def _dense_chunk(self, features: Indices, rows: UInt32s) -> list[Column]:
+        features = np.ascontiguousarray(features, np.int64)
+        values = np.empty((len(features), len(rows)))
+        gather_columns(self.table, rows, features, values)
+        keep = is_stored(values, self.table.absent[features, None])
+        is_full = np.asarray(keep.all(axis=1))
 
-        return thread_map(column, range(len(chosen)), len(rows) > 200_000 and not full.all())
+        def stored_part(j: int) -> Column:
+            # Indexing by positions is much quicker than indexing by a mask.
+            kept = slice(None) if is_full[j] else np.flatnonzero(keep[j])
+            return Column(int(features[j]), rows[kept], values[j][kept])
 
-    def _sparse_column(self, f: int, wanted: np.ndarray | None) -> Column:
-        matrix: Any = self.by_column
-        span = slice(matrix.indptr[f], matrix.indptr[f + 1])
-        rows, values = matrix.indices[span], matrix.data[span]
-        return (
-            (f, rows, values) if wanted is None else (f, rows[wanted[rows]], values[wanted[rows]])
-        )
+        use_threads = len(rows) > ROWS_FOR_THREADS and not is_full.all()
+        return thread_map(stored_part, range(len(features)), use_threads)
 
-    def entries(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Compressed columns (starts, rows, values) that hold the ascending `features` alone."""
-        n_features, matrix = len(self.table.absent), self.by_column
+    def entries(self, features: Indices) -> Entries:
+        """Return the stored values of the ascending `features`. All other features are empty."""
+        n_features = len(self.table.absent)
+        matrix = self.by_column
         if matrix is not None and len(features) == n_features:
-            return (
-                matrix.indptr.astype(np.int64),
-                matrix.indices.astype("i4", copy=False),
-                matrix.data,
-            )
+            starts = matrix.indptr.astype(np.int64)
+            return Entries(starts, matrix.indices.astype(np.int32, copy=False), matrix.data)
         sizes = np.zeros(n_features + 1, np.int64)
-        rows, values = [np.empty(0, np.int32)], [np.empty(0)]
+        rows = [np.empty(0, np.int32)]
+        values = [np.empty(0)]
         every_row = np.arange(self.table.n_rows if len(features) else 0, dtype=np.uint32)
         for chunk in self.chunks(features, every_row):
-            for f, own_rows, own_values in chunk:
-                sizes[f + 1] = len(own_rows)
-                rows.append(own_rows.astype(np.int32))
-                values.append(own_values)
-        return sizes.cumsum(), np.concatenate(rows), np.concatenate(values)
+            for column in chunk:
+                sizes[column.feature + 1] = len(column.rows)
+                rows.append(column.rows.astype(np.int32))
+                values.append(column.values)
+        return Entries(sizes.cumsum(), np.concatenate(rows), np.concatenate(values))
+
+
+def _sparse_column(matrix: sparse.csc_array, feature: int, is_wanted: Bools | None) -> Column:
+    span = slice(matrix.indptr[feature], matrix.indptr[feature + 1])
+    rows = matrix.indices[span]
+    values = matrix.data[span]
+    if is_wanted is None:
+        return Column(feature, rows, values)
+    keep = is_wanted[rows]
+    return Column(feature, rows[keep], values[keep])

@@ -1,7 +1,10 @@
-"""Read targets, labels, weights and query ids."""
+"""Read what comes with each row of X: its target or label, weight, offset and side columns.
+
+Inside gbt, an array with several values for each row is laid out as [output, row], so that one
+output's values lie together. Users see it the other way round: `by_row` turns it.
+"""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +12,12 @@ from sklearn.utils.validation import column_or_1d
 
 from gbt.core.limits import MAX_CLASSES, MAX_GAIN, MAX_TARGET, MAX_WEIGHT
 from gbt.core.notices import warn
+from gbt.data.types import ColumnLike, SideColumns
+from gbt.kernels.types import Floats
 
-RESERVED = ("y", "score", "g", "h", "round", "random")
+# A plug-in's argument of one of these names always means a value of gbt's, so no side column may
+# have it. See `gbt.data.plugins`.
+RESERVED_NAMES = ("y", "score", "g", "h", "round", "random")
 
 
 def read_only(array: np.ndarray) -> np.ndarray:
@@ -20,11 +27,14 @@ def read_only(array: np.ndarray) -> np.ndarray:
 
 
 def by_row(array: np.ndarray) -> np.ndarray:
-    """[output, row] as users see it: (rows,) or (rows, outputs), and read-only."""
+    """Return a read-only view of [output, row] as users see it: (rows,) or (rows, outputs)."""
     return read_only(array[0] if len(array) == 1 else array.T)
 
 
-def check_length(array: Any, name: str, n_rows: int) -> None:
+# Numbers.
+
+
+def check_length(array: np.ndarray | pd.Series | pd.DataFrame, name: str, n_rows: int) -> None:
     if np.ndim(array) == 0:
         raise ValueError(f"{name} must have a value for each row; got {array!r}")
     if len(array) != n_rows:
@@ -33,19 +43,17 @@ def check_length(array: Any, name: str, n_rows: int) -> None:
         )
 
 
-def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
-    """One value for each row, none of them missing."""
+def read_vector(values: ColumnLike | None, name: str, n_rows: int) -> np.ndarray:
+    """Return one value of any dtype for each row. None of them may be missing."""
     if values is None:
         raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
     array = np.asarray(values)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder())
-    if (
-        array.dtype.kind == "U"
-        and isinstance(values, list)
-        and pd.isna(np.array(values, object)).any()
-    ):
-        array = np.array(values, object)
+    if array.dtype.kind == "U" and isinstance(values, list):
+        objects = np.array(values, object)
+        if pd.isna(objects).any():  # Among text, NumPy has turned NaN into the word "nan".
+            array = objects
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}")
     if array.ndim == 2 and array.shape[1] == 1:
@@ -53,101 +61,151 @@ def read_vector(values: Any, name: str, n_rows: int) -> np.ndarray:
     if array.ndim != 1:
         raise ValueError(f"{name} should be a 1d array, but has shape {array.shape}")
     check_length(array, name, n_rows)
-    gaps = pd.isna(array)
-    if gaps.any():
-        raise ValueError(f"{name} contains NaN or a missing value, first in row {gaps.argmax()}")
+    is_missing = pd.isna(array)
+    if is_missing.any():
+        raise ValueError(
+            f"{name} contains NaN or a missing value, first in row {is_missing.argmax()}"
+        )
     return array
 
 
-def read_numbers(values: Any, name: str, n_rows: int, limit: float = MAX_TARGET) -> np.ndarray:
+def read_numbers(
+    values: ColumnLike | None, name: str, n_rows: int, limit: float = MAX_TARGET
+) -> Floats:
+    """Return one number within ±`limit` for each row."""
     array = read_vector(values, name, n_rows)
+    if array.dtype.kind in "Mm":
+        raise ValueError(f"{name} must be numeric: it holds dates or durations")
     try:
-        if array.dtype.kind in "Mm":
-            raise TypeError("it holds dates or durations")
-        array = array.astype(np.float64)
+        numbers = array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be numeric: {error}") from None
-    if len(array) and not -limit <= array.min() <= array.max() <= limit:
+    if len(numbers) and not -limit <= numbers.min() <= numbers.max() <= limit:
         raise ValueError(f"{name} contains infinity or a value too large: the limit is ±{limit:g}")
-    return array
+    return numbers
 
 
-def is_table(values: Any) -> bool:
-    shape = values.shape if hasattr(values, "shape") else np.asarray(values, object).shape
+def _shape(values: ColumnLike | None) -> tuple[int, ...]:
+    shape = getattr(values, "shape", None)
+    return np.asarray(values, object).shape if shape is None else shape
+
+
+def is_table(values: ColumnLike | None) -> bool:
+    """Whether there are several values for each row."""
+    shape = _shape(values)
     return len(shape) == 2 and shape[1] > 1
 
 
-def read_columns(values: Any, name: str, n_rows: int) -> np.ndarray:
-    """One column of numbers or several, as [column, row]."""
+def read_columns(values: ColumnLike | None, name: str, n_rows: int) -> Floats:
+    """Return one column of numbers or several, as [column, row]."""
     if not is_table(values):
         return read_numbers(values, name, n_rows)[None]
-    if np.shape(values)[1] > MAX_CLASSES:  # A model of more scores could not be loaded again.
-        raise ValueError(
-            f"{name} has {np.shape(values)[1]:,} columns, and the limit is {MAX_CLASSES:,}"
-        )
-    columns = pd.DataFrame(values if isinstance(values, pd.DataFrame) else np.asarray(values))
-    return np.array([read_numbers(column, name, n_rows) for _, column in columns.items()])
+    n_columns = _shape(values)[1]
+    if n_columns > MAX_CLASSES:  # A model of more scores could not be loaded again.
+        raise ValueError(f"{name} has {n_columns:,} columns, and the limit is {MAX_CLASSES:,}")
+    frame = values if isinstance(values, pd.DataFrame) else pd.DataFrame(np.asarray(values))
+    return np.array([read_numbers(column, name, n_rows) for _, column in frame.items()])
 
 
-def read_offset(offset: Any, n_rows: int) -> np.ndarray | None:
+def read_offset(offset: ColumnLike | None, n_rows: int) -> Floats | None:
+    """Return the offsets as [output, row]. A single number stands for every row's."""
     if offset is None:
         return None
-    return read_columns(
-        np.full(n_rows, offset) if np.isscalar(offset) else offset, "offset", n_rows
-    )
+    if np.isscalar(offset):
+        offset = np.full(n_rows, offset)
+    return read_columns(offset, "offset", n_rows)
 
 
-def read_side(side: Any, n_rows: int) -> dict[str, np.ndarray]:
+def read_side(side: SideColumns | None, n_rows: int) -> dict[str, np.ndarray]:
+    """Return a read-only copy of each side column, by name."""
     if side is None:
         return {}
     if not isinstance(side, Mapping) and not hasattr(side, "columns"):
         raise ValueError(
             f"side must be a dict of columns, or a DataFrame; got {type(side).__name__}"
         )
-    found = {}
-    for name in side if isinstance(side, Mapping) else side.columns:
-        if not isinstance(name, str) or name in RESERVED:
-            raise ValueError(f"a side column needs a name other than {RESERVED}; got {name!r}")
+    names = side.keys() if isinstance(side, Mapping) else side.columns
+    copies = {}
+    for name in names:
+        if not isinstance(name, str) or name in RESERVED_NAMES:
+            raise ValueError(
+                f"a side column needs a name other than {RESERVED_NAMES}; got {name!r}"
+            )
         column = np.array(side[name])
         if column.ndim and len(column) > n_rows and isinstance(side, Mapping):
             raise ValueError(
-                f"X has {n_rows} rows but the side column {name!r} has {len(column)}. (Through "
-                "scikit-learn's splitters, which cannot cut a dict, give side as a DataFrame.)"
+                f"X has {n_rows} rows but the side column {name!r} has {len(column)}. "
+                "scikit-learn's splitters cannot cut a dict, so with them give side as a DataFrame"
             )
         check_length(column, f"the side column {name!r}", n_rows)
-        found[name] = read_only(column)
-    return found
+        copies[name] = read_only(column)
+    return copies
 
 
-def read_weights(weights: Any, n_rows: int) -> np.ndarray:
-    if weights is None:
+# Weights.
+
+
+def read_weights(sample_weight: ColumnLike | None, n_rows: int) -> Floats:
+    """Return each row's weight, or an empty array if none were given."""
+    if sample_weight is None:
         return np.empty(0)
-    if np.isscalar(weights):
-        weights = np.full(n_rows, weights)
-    weights = read_numbers(weights, "sample_weight", n_rows, MAX_WEIGHT)
-    if (weights < 0).any():
-        raise ValueError(f"sample_weight is negative in row {(weights < 0).argmax()}")
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = read_numbers(sample_weight, "sample_weight", n_rows, MAX_WEIGHT)
+    is_negative = weights < 0
+    if is_negative.any():
+        raise ValueError(f"sample_weight is negative in row {is_negative.argmax()}")
     return weights
 
 
-def check_weighted_size(y: np.ndarray, weights: np.ndarray) -> None:
-    """A gain is about the total weight times y², and must fit in a float64."""
+def check_weighted_size(y: Floats, weights: Floats) -> None:
+    """Refuse data whose gains could overflow. A gain is about the total weight times y²."""
     if not len(weights) or not y.size:
         return
-    largest, total = float(np.abs(y).max()), float(weights.sum())
-    if largest * largest * total > MAX_GAIN:
+    largest = float(np.abs(y).max())
+    total_weight = float(weights.sum())
+    if largest * largest * total_weight > MAX_GAIN:
         raise ValueError(
-            f"y (up to {largest:.1g}) and sample_weight ({total:.1g} in all) are too large "
+            f"y (up to {largest:.1g}) and sample_weight ({total_weight:.1g} in all) are too large "
             f"together: the total weight times y² must stay below {MAX_GAIN:g}, so divide one of "
             "them by a constant"
         )
 
 
-def find_classes(labels: np.ndarray) -> np.ndarray:
-    """The sorted classes. A continuous target is refused."""
-    # pandas would size its hash table for every row at once.
-    slices = [pd.unique(labels[start : start + 2**16]) for start in range(0, len(labels), 2**16)]
-    distinct = np.asarray(pd.unique(np.concatenate(slices)))
+def drop_light_rows(weights: Floats, lightest: float) -> Floats:
+    """Set the weights below `lightest` to zero, with a warning."""
+    is_light = (weights > 0) & (weights < lightest)
+    if is_light.any():
+        warn(
+            f"{is_light.sum()} rows are too light to count: a sample_weight below about 1e-18 of "
+            "the total is read as zero"
+        )
+    return np.where(is_light, 0.0, weights)
+
+
+# Classes.
+
+
+def classes_of(y: ColumnLike | None, n_rows: int) -> np.ndarray:
+    """Return the classes of a column of labels, or of a table with a probability for each."""
+    if not is_table(y):
+        return _distinct_labels(read_vector(y, "y", n_rows))
+    n_classes = _shape(y)[1]
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"y has probabilities of {n_classes:,} classes, and the limit is {MAX_CLASSES:,}"
+        )
+    if isinstance(y, pd.DataFrame):
+        return np.asarray(y.columns)
+    return np.arange(n_classes)
+
+
+def _distinct_labels(labels: np.ndarray) -> np.ndarray:
+    """Return the labels in ascending order, each once. A continuous target is refused."""
+    # Given all the rows at once, pandas would make a hash table with room for each of them.
+    block = 2**16
+    by_block = [pd.unique(labels[start : start + block]) for start in range(0, len(labels), block)]
+    distinct = np.asarray(pd.unique(np.concatenate(by_block)))
     if distinct.dtype.kind == "O":
         kind = pd.api.types.infer_dtype(distinct)
         if kind in ("integer", "floating", "mixed-integer-float", "boolean"):
@@ -173,48 +231,28 @@ def find_classes(labels: np.ndarray) -> np.ndarray:
     return np.sort(distinct).astype(labels.dtype if labels.dtype.kind == "U" else distinct.dtype)
 
 
-def encode_labels(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each label's place among the classes, as a float."""
+def encode_labels(labels: np.ndarray, classes: np.ndarray) -> Floats:
+    """Return each label's position among the classes, as a float."""
     if labels.dtype.kind in "biuf" and classes.dtype.kind in "biuf":
-        codes = np.searchsorted(classes, labels) if len(classes) != 2 else labels == classes[1]
-        unseen = classes.take(codes, mode="clip") != labels
+        codes = labels == classes[1] if len(classes) == 2 else np.searchsorted(classes, labels)
+        is_unseen = classes.take(codes, mode="clip") != labels
     else:
         codes = pd.Index(classes, dtype=object).get_indexer(pd.Index(labels, dtype=object))
-        unseen = codes < 0
-    if unseen.any():
-        found = pd.unique(labels[unseen]).tolist()[:5]
-        raise ValueError(f"y has classes that the training data does not: {found}")
+        is_unseen = codes < 0
+    if is_unseen.any():
+        examples = pd.unique(labels[is_unseen]).tolist()[:5]
+        raise ValueError(f"y has classes that the training data does not: {examples}")
     return codes.astype(np.float64)
 
 
-def read_probabilities(y: Any, n_rows: int) -> np.ndarray:
-    """Rows of class probabilities, as [class, row]."""
-    rows = np.asarray(y, np.float64)
-    check_length(rows, "y", n_rows)
-    bad = ~((rows >= 0).all(axis=1) & (np.abs(rows.sum(axis=1) - 1) < 1e-4))
-    if bad.any():
+def read_probabilities(y: ColumnLike | None, n_rows: int) -> Floats:
+    """Return rows of class probabilities as [class, row], scaled so that each sums to 1."""
+    probabilities = np.asarray(y, np.float64)
+    check_length(probabilities, "y", n_rows)
+    totals = probabilities.sum(axis=1)
+    is_valid = (probabilities >= 0).all(axis=1) & (np.abs(totals - 1) < 1e-4)
+    if not is_valid.all():
         raise ValueError(
-            f"a 2D y holds class probabilities, but row {bad.argmax()} does not sum to 1"
+            f"a 2D y holds class probabilities, but row {is_valid.argmin()} does not sum to 1"
         )
-    return np.ascontiguousarray(rows.T / rows.sum(axis=1))
-
-
-def drop_light_rows(weights: np.ndarray, floor: float) -> np.ndarray:
-    light = (weights > 0) & (weights < floor)
-    if light.any():
-        warn(
-            f"{light.sum()} rows are too light to count: a sample_weight below about 1e-18 of "
-            "the total is read as zero"
-        )
-    return np.where(light, 0.0, weights)
-
-
-def classes_of(y: Any, n_rows: int) -> np.ndarray:
-    if is_table(y):
-        if np.shape(y)[1] > MAX_CLASSES:
-            raise ValueError(
-                f"y has probabilities of {np.shape(y)[1]:,} classes, and the limit is "
-                f"{MAX_CLASSES:,}"
-            )
-        return np.asarray(y.columns) if isinstance(y, pd.DataFrame) else np.arange(np.shape(y)[1])
-    return find_classes(read_vector(y, "y", n_rows))
+    return np.ascontiguousarray(probabilities.T / totals)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gbt.data.table import as_matrix, dense_rows, is_sparse
+from gbt.data.table import dense_rows
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.predict import TILE
@@ -64,7 +64,7 @@ def _of_the_rounds(ensemble: Ensemble, table: Table, by_hessian: bool) -> np.nda
     out[:, :, -1] = ensemble.base
     if linear is not None:
         check_linear_input(table, ensemble.schema)
-        matrix = as_matrix(table).toarray() if is_sparse(table) else as_matrix(table)
+        matrix = dense_rows(table, np.arange(table.n_rows))
         means = ensemble.extras.get("column_means")
         if by_hessian or means is None:  # XGBoost measures from a row of zeros.
             means = np.zeros(n_features)

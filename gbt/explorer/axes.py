@@ -92,7 +92,7 @@ def number_axis(
     step = round_step(ends[1] - ends[0], PLACES_ACROSS)
     low, high = backward(ends)
     if ensemble.trees[0].linear is not None:  # under a link, a sloped leaf is a curve
-        edges = np.union1d(edges, backward(np.linspace(*ends, 25)[1:-1]))
+        edges = np.union1d(edges, backward(np.linspace(ends[0], ends[1], 25)[1:-1]))
     rows = np.where(np.isinf(rows), rows.clip(low, high), rows)
     drawn_edges = edges
     if private:

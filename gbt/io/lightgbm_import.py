@@ -115,7 +115,7 @@ def _codes_in_use(info: str, feature: int, trees: list[Section], sets: list[Sets
     listed = np.array(info.replace("none", "0").split(":"), int)
     found = [listed[listed >= 0]]
     for tree, by_node in zip(trees, sets):
-        features = _numbers(tree, "split_feature", int) if by_node else []
+        features = _numbers(tree, "split_feature", int) if by_node else np.empty(0, int)
         found += [codes for node, codes in by_node.items() if features[node] == feature]
     return np.concatenate(found)
 

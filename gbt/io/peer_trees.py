@@ -57,7 +57,9 @@ def peer_schema(
         kinds[f] = columns.CATEGORY
     known = {f: pd.Index(list(own), dtype=object) for f, own in categories.items()}
     coded = tuple(f for f, own in categories.items() if isinstance(own, Codes))
-    return Schema(names, kinds, known, missing, origin, coded=coded)
+    return Schema(
+        None if names is None else list(names), kinds, known, missing, origin, coded=coded
+    )
 
 
 def link_for(role: str | None, link: str) -> str:

@@ -1,1 +1,5 @@
-"""What training makes: trees, their ensemble, and the predictor."""
+"""What training makes: trees, their ensemble, and the predictor.
+
+Each file imports only those before it: `structure`, `text`, `predictor`, `tree`, `linear`,
+`ensemble`.
+"""

@@ -1,4 +1,7 @@
-"""A fitted model's content: its rounds, and how their trees combine into a raw score."""
+"""A fitted model's content: its rounds, and how their trees combine into a raw score.
+
+Every array of scores here is [output, row].
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,136 +10,126 @@ from typing import Any
 import numpy as np
 
 from gbt.data.schema import Schema
-from gbt.data.table import as_matrix, is_sparse
 from gbt.kernels.records import Table
+from gbt.kernels.types import Floats
+from gbt.model.linear import check_linear_input, linear_score
 from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
 
-SUM, MEAN, MEDIAN = "sum", "mean", "median"  # boosting; forests and SAMME; AdaBoost.R2
+# The ways to combine the rounds. The mean and the median are weighted.
+SUM = "sum"  # gradient boosting
+MEAN = "mean"  # forests, and AdaBoost for classes
+MEDIAN = "median"  # AdaBoost.R2
+
 VERSION = 3  # of the model format
 SHIFT, SCALE = range(2)  # the rows of a calibration
 
-# Adds weighted trees to some rows' scores, in place.
-AddTrees = Callable[[Sequence[Tree], Sequence[float], np.ndarray], np.ndarray]
+# Gets trees, a weight for each and some rows' scores. Adds the trees to the scores, in place.
+AddTrees = Callable[[Sequence[Tree], Sequence[float], Floats], Floats]
 
 
 @dataclass(eq=False)
 class Setup:
     """What a round was trained with, so that it can be replayed. Many rounds share one."""
 
-    params: dict[str, Any]
+    params: dict[str, Any]  # the estimator's parameters, each of its own type
     seed: int
-    fingerprint: str
-    version: int = 2  # the format whose rules it trained by; formats 1 and 2 do not say
+    fingerprint: str  # of the training data
+    version: int = 2  # the format by whose rules it trained, which formats 1 and 2 do not record
 
 
 @dataclass(eq=False)
 class Round:
-    trees: list[Tree]
+    """What one round of training added to the model, and what was measured after it."""
+
+    trees: list[Tree]  # one for each output, or one for all of them
     weight: float = 1.0
-    linear: np.ndarray | None = None  # [output, feature + 1] steps of coefficients and intercept
-    dropped: list[int] = field(default_factory=list)  # DART: the earlier rounds left out,
+    linear: Floats | None = None  # [output, feature + 1] steps of the coefficients and intercept
+    dropped: list[int] = field(default_factory=list)  # DART: the earlier rounds that were left out,
     shrink: float = 1.0  # and what their weights were then multiplied by
     error: float | None = None  # AdaBoost: the tree's weighted error
     rate: float = 1.0  # the learning rate
-    next_rate: float | None = None  # the one that a callback asked for afterwards
+    next_rate: float | None = None  # the learning rate that a callback asked for afterwards
     setup: Setup | None = None  # None in an imported model
     metrics: dict[str, float] = field(default_factory=dict)
     seconds: float = 0.0
-    scored: int = 0  # candidates
-    calibration: np.ndarray | None = None  # [SHIFT or SCALE, output] if the model ends here
+    scored: int = 0  # how many candidate splits the search had
+    calibration: Floats | None = None  # [SHIFT or SCALE, output], used if the model ends here
 
 
-def round_weights(rounds: list[Round]) -> np.ndarray:
-    weights = np.array([own.weight for own in rounds])
-    for own in rounds:
-        if own.dropped:
-            weights[own.dropped] *= own.shrink
+def round_weights(rounds: list[Round]) -> Floats:
+    """Return each round's weight, after DART's later rounds have shrunk it."""
+    weights = np.array([round_.weight for round_ in rounds])
+    for round_ in rounds:
+        if round_.dropped:
+            weights[round_.dropped] *= round_.shrink
     return weights
 
 
 def weighted_trees(rounds: list[Round], weights: Iterable[float]) -> tuple[list[Tree], list[float]]:
-    """The rounds' trees, and for each the weight of its round."""
-    trees = [tree for done in rounds for tree in done.trees]
-    return trees, [weight for weight, done in zip(weights, rounds) for _ in done.trees]
+    """Return the rounds' trees, and for each tree the weight of its round."""
+    trees = [tree for round_ in rounds for tree in round_.trees]
+    tree_weights = [weight for weight, round_ in zip(weights, rounds) for _ in round_.trees]
+    return trees, tree_weights
 
 
-def calibrated(
-    score: np.ndarray, calibration: np.ndarray | None, offset: np.ndarray | None
-) -> np.ndarray:
+def calibrated(score: Floats, calibration: Floats | None, offset: Floats | None) -> Floats:
     """Scale and shift what the model added to each raw score. An offset stays as it was given."""
     if calibration is None:
         return score
     shift, scale = calibration[:, :, None]
-    found = scale * score + shift
-    return found if offset is None else found + (1 - scale) * offset
+    corrected = scale * score + shift
+    return corrected if offset is None else corrected + (1 - scale) * offset
 
 
-def check_offset(offset: np.ndarray, n_scores: int) -> None:
+def check_offset(offset: Floats, n_scores: int) -> None:
     if len(offset) != n_scores:
         raise ValueError(
             f"offset needs a column for each of {n_scores} score(s), but has {len(offset)}"
         )
 
 
-def check_linear_input(table: Table, schema: Schema) -> None:
-    matrix = as_matrix(table)
-    if is_sparse(table):
-        bad = np.union1d(matrix.indices[~np.isfinite(matrix.data)], np.flatnonzero(table.absent))
-    else:
-        bad = np.flatnonzero(~np.isfinite(matrix).all(axis=0))
-    if len(bad) or schema.categories:
-        what = "categories" if schema.categories else "NaN or infinite values"
-        name = schema.labels[min(schema.categories or bad)]
-        raise ValueError(f"base_learner='linear' needs numbers, but column {name!r} has {what}")
-
-
-def linear_score(table: Table, linear: np.ndarray) -> np.ndarray:
-    matrix = as_matrix(table)
-    if is_sparse(table):
-        return (matrix @ linear[:, :-1].T).T + linear[:, -1:]
-    return np.einsum("rf,of->or", matrix, linear[:, :-1]) + linear[:, -1:]  # BLAS varies by thread
-
-
-def weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The lower weighted median of each row of `values`."""
+def weighted_median(values: Floats, weights: Floats) -> Floats:
+    """Return the lower weighted median of each row of `values[row, tree]`."""
     order = np.argsort(values, axis=1)
-    reached = weights[order].cumsum(axis=1)
-    at = (reached >= 0.5 * reached[:, -1:]).argmax(axis=1)
+    cumulative = weights[order].cumsum(axis=1)
+    middle = (cumulative >= 0.5 * cumulative[:, -1:]).argmax(axis=1)
     rows = np.arange(len(values))
-    return values[rows, order[rows, at]]
+    return values[rows, order[rows, middle]]
 
 
 @dataclass(eq=False)
 class Ensemble:
     schema: Schema
-    base: np.ndarray  # [output] the first score
-    combine: str
-    link: str
+    base: Floats  # [output] the score before the first round
+    combine: str  # SUM, MEAN or MEDIAN
+    link: str  # how raw scores become a prediction: see `gbt.objectives.links`
     classes: np.ndarray | None = None
     seed: int = 0
     rounds: list[Round] = field(default_factory=list)
-    best: int | None = None  # early stopping keeps the rounds up to this one
+    best: int | None = None  # Early stopping keeps the rounds up to this one.
     bundles: list[list[int]] = field(default_factory=list)
     extras: dict[str, Any] = field(default_factory=dict)  # results that only some models have
     has_offset: bool = False  # whether training had one
-    _packed: tuple[Any, ...] = field(default=(None, None), init=False)
+    # The predictor, once it is made, and the last round that it holds.
+    _packed: tuple[Round | None, Predictor | None] = field(default=(None, None), init=False)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_packed": (None, None)}
 
+    def snapshot(self) -> "Ensemble":
+        """Return a copy to which further training adds nothing."""
+        return replace(self, rounds=list(self.rounds), extras=dict(self.extras))
+
     def reading_by(self, schema: Schema) -> "Ensemble":
-        """A snapshot that knows the categories of a schema which extends its own."""
+        """Return a snapshot that reads X by another schema, which has more categories."""
         if schema is self.schema:
             return self.snapshot()
         rounds = [
-            replace(done, trees=[replace(tree, schema=schema) for tree in done.trees])
-            for done in self.rounds
+            replace(round_, trees=[replace(tree, schema=schema) for tree in round_.trees])
+            for round_ in self.rounds
         ]
         return replace(self, schema=schema, rounds=rounds, extras=dict(self.extras))
-
-    def snapshot(self) -> "Ensemble":
-        return replace(self, rounds=list(self.rounds), extras=dict(self.extras))
 
     @property
     def n_kept(self) -> int:
@@ -144,41 +137,44 @@ class Ensemble:
 
     @property
     def kept(self) -> list[Round]:
+        """The rounds that the model predicts with."""
         return self.rounds[: self.n_kept]
 
     @property
     def trees(self) -> list[Tree]:
-        return [tree for own in self.kept for tree in own.trees]
+        return [tree for round_ in self.kept for tree in round_.trees]
 
     @property
-    def linear(self) -> np.ndarray | None:
+    def linear(self) -> Floats | None:
         """The summed coefficients and intercepts, if the rounds are linear."""
         if not self.rounds or self.rounds[0].linear is None:
             return None
-        return np.sum([own.linear for own in self.kept], axis=0)  # type: ignore[arg-type]
+        return np.array([round_.linear for round_ in self.kept]).sum(axis=0)
 
     @property
     def predictor(self) -> Predictor:
-        last = self.rounds[self.n_kept - 1] if self.rounds else None
-        packed_for, predictor = self._packed
-        if predictor is None or packed_for is not last:
+        """The kept trees, packed for the kernel. They are packed again once the rounds change."""
+        last_round = self.rounds[self.n_kept - 1] if self.rounds else None
+        packed_up_to, predictor = self._packed
+        if predictor is None or packed_up_to is not last_round:
             trees, weights = weighted_trees(self.kept, round_weights(self.kept))
             predictor = Predictor(trees, weights, len(self.schema.kinds))
-            self._packed = last, predictor
+            self._packed = last_round, predictor
         return predictor
 
     @property
-    def tree_weights(self) -> np.ndarray:
+    def tree_weights(self) -> Floats:
         """What each tree's values are multiplied by in the raw score."""
         total = round_weights(self.kept).sum() if self.combine == MEAN else 1.0
         return self.predictor.weights / total
 
     @property
-    def calibration(self) -> np.ndarray | None:
+    def calibration(self) -> Floats | None:
         """[SHIFT or SCALE, output] what corrects the raw scores, if anything does."""
         return self.rounds[self.n_kept - 1].calibration if self.rounds else None
 
-    def first_score(self, n_rows: int, offset: np.ndarray | None = None) -> np.ndarray:
+    def first_score(self, n_rows: int, offset: Floats | None = None) -> Floats:
+        """Return the scores before the first round."""
         score = np.empty((len(self.base), n_rows))
         score[:] = self.base[:, None]
         if offset is not None:
@@ -186,97 +182,114 @@ class Ensemble:
             score += offset
         return score
 
-    def raw(self, table: Table, offset: np.ndarray | None = None) -> np.ndarray:
-        """The raw scores, as [output, row]."""
-        score, linear = self.first_score(table.n_rows, offset), self.linear
+    def raw(self, table: Table, offset: Floats | None = None) -> Floats:
+        """Return the raw scores (XGBoost paper, equation 1)."""
+        score = self.first_score(table.n_rows, offset)
         if not self.rounds:
             return score
+        linear = self.linear
         if linear is not None:
             check_linear_input(table, self.schema)
             return calibrated(score + linear_score(table, linear), self.calibration, offset)
         predictor = self.predictor
         if self.combine == MEDIAN:
-            nodes = predictor.leaves(table) + predictor.forest.roots[:-1]
-            return weighted_median(predictor.forest.values[nodes, 0], predictor.weights)[None]
+            leaves = predictor.leaves(table) + predictor.forest.roots[:-1]
+            return weighted_median(predictor.forest.values[leaves, 0], predictor.weights)[None]
         if self.combine == MEAN:
-            return predictor.add(table, 0 * score) / round_weights(self.kept).cumsum()[-1]
+            # `cumsum` adds in order, as `Stage` does. `sum` would round differently.
+            total_weight = round_weights(self.kept).cumsum()[-1]
+            return predictor.add(table, 0 * score) / total_weight
         return calibrated(predictor.add(table, score), self.calibration, offset)
 
-    def staged(self, table: Table, offset: np.ndarray | None = None) -> Iterator[np.ndarray]:
+    def staged(self, table: Table, offset: Floats | None = None) -> Iterator[Floats]:
+        """Yield the raw scores after each round."""
         stage = Stage(self, table, offset)
-        for own in self.kept:
-            stage.add(own)
+        for round_ in self.kept:
+            stage.add(round_)
             yield stage.final_score.copy()
 
 
 class Stage:
-    """One table's raw scores, kept up to date round by round."""
+    """One table's raw scores, kept up to date round by round.
+
+    Training rows bring an `add_trees` of their own, because the means of rare categories can send
+    a training row another way than the predictor would.
+    """
 
     def __init__(
         self,
         ensemble: Ensemble,
         table: Table,
-        offset: np.ndarray | None = None,
+        offset: Floats | None = None,
         add_trees: AddTrees | None = None,
     ) -> None:
-        self.ensemble, self.table, self.offset = ensemble, table, offset
-        self.add_trees = add_trees  # for training rows, which rare categories may send another way
+        self.ensemble = ensemble
+        self.table = table
+        self.offset = offset
+        self.add_trees = add_trees
+        # The weighted sum of the rounds so far. Only boosting starts it from the first score.
         self.total = ensemble.first_score(table.n_rows, offset) * (ensemble.combine == SUM)
         self.rounds: list[Round] = []
-        self.weights: list[float] = []
-        self.opinions: list[np.ndarray] = []
+        self.weights: list[float] = []  # of the rounds, as they are now
+        self.predictions: list[Floats] = []  # For a median, each round's predictions are kept.
 
-    def _add_trees(self, rounds: list[Round], weights: Any, score: np.ndarray) -> np.ndarray:
-        trees, weights = weighted_trees(rounds, weights)
+    def _add_rounds(self, rounds: list[Round], weights: list[float], score: Floats) -> Floats:
+        trees, tree_weights = weighted_trees(rounds, weights)
         if self.add_trees is not None:
-            return self.add_trees(trees, weights, score)
-        return Predictor(trees, weights, len(self.table.absent)).add(self.table, score)
+            return self.add_trees(trees, tree_weights, score)
+        return Predictor(trees, tree_weights, len(self.table.absent)).add(self.table, score)
 
-    def part(self, chosen: list[int]) -> np.ndarray:
-        """What some of the rounds add, at their present weights."""
-        rounds, weights = [self.rounds[r] for r in chosen], [self.weights[r] for r in chosen]
-        return self._add_trees(rounds, weights, np.zeros_like(self.total))
+    def part(self, indices: list[int]) -> Floats:
+        """Return what some of the rounds add to `total`, at their present weights."""
+        rounds = [self.rounds[index] for index in indices]
+        weights = [self.weights[index] for index in indices]
+        return self._add_rounds(rounds, weights, np.zeros_like(self.total))
 
-    def shrink(self, dropped: list[int], factor: float, part: np.ndarray) -> None:
+    def shrink(self, dropped: list[int], factor: float, part: Floats) -> None:
+        """Multiply the weights of DART's dropped rounds by `factor`. `part` is what they add."""
         self.total -= (1 - factor) * part
-        for r in dropped:
-            self.weights[r] *= factor
+        for index in dropped:
+            self.weights[index] *= factor
 
-    def note(self, own: Round) -> None:
+    def note(self, round_: Round) -> None:
         """Record a round whose scores are in `total` already."""
-        self.rounds.append(own)
-        self.weights.append(own.weight)
+        self.rounds.append(round_)
+        self.weights.append(round_.weight)
 
-    def add(self, own: Round) -> None:
-        if own.dropped:
-            self.shrink(own.dropped, own.shrink, self.part(own.dropped))
-        if own.linear is not None:
+    def add(self, round_: Round) -> None:
+        """Move on by one round."""
+        if round_.dropped:
+            self.shrink(round_.dropped, round_.shrink, self.part(round_.dropped))
+        if round_.linear is not None:
             if not self.rounds:
                 check_linear_input(self.table, self.ensemble.schema)
-            self.total += linear_score(self.table, own.linear)
+            self.total += linear_score(self.table, round_.linear)
         elif self.ensemble.combine == MEDIAN:
-            self.opinions.append(self._add_trees([own], [1.0], np.zeros_like(self.total))[0])
+            self.predictions.append(self._add_rounds([round_], [1.0], np.zeros_like(self.total))[0])
         else:
-            self._add_trees([own], [own.weight], self.total)
-        self.note(own)
+            self._add_rounds([round_], [round_.weight], self.total)
+        self.note(round_)
 
     def extend(self, rounds: list[Round]) -> "Stage":
-        """`add` each round; plain rounds all in one pass, which gives the same bits."""
-        plain = all(own.linear is None and not own.dropped for own in rounds)
-        together = plain and self.ensemble.combine != MEDIAN
-        if together and rounds:
-            self._add_trees(rounds, [own.weight for own in rounds], self.total)
-        for own in rounds:
-            (self.note if together else self.add)(own)
+        """`add` each round. Rounds that only add trees take one pass, which gives the same bits."""
+        only_add_trees = all(round_.linear is None and not round_.dropped for round_ in rounds)
+        if rounds and only_add_trees and self.ensemble.combine != MEDIAN:
+            self._add_rounds(rounds, [round_.weight for round_ in rounds], self.total)
+            for round_ in rounds:
+                self.note(round_)
+        else:
+            for round_ in rounds:
+                self.add(round_)
         return self
 
     @property
-    def score(self) -> np.ndarray:
+    def score(self) -> Floats:
+        """The rounds so far, combined."""
         if self.ensemble.combine == MEDIAN:
-            return weighted_median(np.column_stack(self.opinions), np.array(self.weights))[None]
+            return weighted_median(np.column_stack(self.predictions), np.array(self.weights))[None]
         return self.total / sum(self.weights) if self.ensemble.combine == MEAN else self.total
 
     @property
-    def final_score(self) -> np.ndarray:
-        """What a model of these rounds predicts from: the score, calibrated."""
+    def final_score(self) -> Floats:
+        """What a model that ended here would predict from: the score, calibrated."""
         return calibrated(self.score, self.rounds[-1].calibration, self.offset)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,16 +14,14 @@ from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.packing import assign_slots, pack_trees
 from gbt.kernels.score.predict import BYTE_TILE, TESTS, TILE, Forest, Terms, predict
-
-if TYPE_CHECKING:
-    from gbt.model.tree import Tree
+from gbt.model.structure import TreeStructure
 
 _NO_SCORE, _NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
 MANY_VISITS = 2**22  # rows times trees; from here on, the kernel for bytes is worth compiling
 MANY_ROWS, MOST_LADDERS = 4096, 4096
 
 
-def _terms(trees: Sequence["Tree"], roots: np.ndarray) -> Terms | None:
+def _terms(trees: Sequence[TreeStructure], roots: np.ndarray) -> Terms | None:
     widest = max((tree.linear.slopes.shape[1] for tree in trees if tree.linear), default=0)
     if not widest:
         return None
@@ -35,7 +32,7 @@ def _terms(trees: Sequence["Tree"], roots: np.ndarray) -> Terms | None:
     return terms
 
 
-def _right_sets(trees: Sequence["Tree"], words: int) -> np.ndarray:
+def _right_sets(trees: Sequence[TreeStructure], words: int) -> np.ndarray:
     """For each categorical split: a bit for each category, and then a word for the default."""
     packed = []
     for tree in trees:
@@ -56,7 +53,7 @@ def _starts(sizes: Iterable[int]) -> np.ndarray:
 class Predictor:
     """Some trees, each with a weight, ready to score any table."""
 
-    def __init__(self, trees: Sequence["Tree"], weights: ArrayLike, n_features: int) -> None:
+    def __init__(self, trees: Sequence[TreeStructure], weights: ArrayLike, n_features: int) -> None:
         self.weights = np.array(weights, float)
         if len(self.weights) != len(trees):  # The kernel would read past the weights.
             raise ValueError(f"{len(trees)} trees need as many weights; got {len(self.weights)}")

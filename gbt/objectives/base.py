@@ -1,18 +1,14 @@
-"""What a loss must say about itself."""
+"""`Objective`: a loss, with the usual ways to evaluate it and to minimise it."""
 
-import math
-from typing import Any
-
-import numpy as np
-
-from gbt.core.limits import MAX_CLASSES
-from gbt.core.part import Part, check_number
 from gbt.data.checked import Data
+from gbt.kernels.types import Floats
 from gbt.objectives import minimise
 from gbt.objectives.evaluation import Evaluation
+from gbt.objectives.interface import Loss
+from gbt.objectives.probes import quantile_of
 
 
-class Objective(Part):
+class Objective(Loss):
     """Subclass this to train on a loss of your own. Only `gradients` is required.
 
     `y` and `score` have one value for each row. With three or more classes both have shape
@@ -40,73 +36,32 @@ class Objective(Part):
         What `history_` calls the loss.
     """
 
-    link: str | None = None
-    n_scores = 1
-    by_row = False
-    needs_all_rows = False
-    max_step: Any = None
-    metric_name = "loss"
+    # Training asks the methods below. They work from the gradients alone, so they serve any loss,
+    # and a built-in loss overrides one only where it knows a quicker way.
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
-        """Return `g, h`: the loss's first and second derivatives by the score.
-
-        Return `g` alone where h is useless. Trees then split on -g, and each leaf is refitted.
-        """
-        raise NotImplementedError(f"{type(self).__name__} must define gradients()")
-
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray | None:
-        """Return each row's loss, for `history_` and early stopping. Optional."""
-        return None
-
-    def check_targets(self, y: np.ndarray) -> None:
-        """Raise ValueError if the loss is not defined for these targets. Optional."""
-
-    def distribution(self, score: np.ndarray) -> Any:
-        """Return a frozen `scipy.stats` distribution, for `predict_distribution`. Optional."""
-        raise ValueError(
-            f"{type(self).__name__} predicts no distribution: use objective='normal', or define "
-            "distribution() in an Objective of your own"
-        )
-
-    _ranks = False  # whether it needs each row's query
-    _needs_calibration = False  # whether what it learns from its own rows is too narrow
-
-    def _calibration(self, data: Data, score: np.ndarray) -> np.ndarray:
-        """[shift or scale, output] what best corrects these held-out scores."""
-        raise NotImplementedError
-
-    def _quantile(self, output: int) -> float | None:
-        """The quantile of the residuals that minimises the loss, if there is such a one."""
-        return minimise.quantile_of(self, output)
+    _ranks = False  # whether the loss needs each row's query
+    _needs_calibration = False  # whether the spread that it learns on its own rows is too narrow
 
     def _suited_to(self, data: Data) -> "Objective":
-        """The objective to train with on this data."""
+        """Return the objective to train with on this data, which is usually this one."""
         return self
 
-    def _link(self, data: Data) -> str:
-        if self.link or data.classes is None:
-            return self.link or "identity"
-        return "softmax" if len(data.classes) > 2 else "logit"
-
-    def _count_scores(self, data: Data) -> int:
-        if data.n_classes:
-            return data.n_classes if self._link(data) == "softmax" else 1
-        check_number("n_scores", self.n_scores, 1, MAX_CLASSES, whole=True)
-        return self.n_scores if self.n_scores > 1 else len(data.y)
-
     def _evaluation(self, data: Data) -> Evaluation:
+        """Return what works out g, h and the mean loss on this data."""
         return Evaluation(self, data)
 
-    def _first_score(self, loss: Evaluation) -> np.ndarray:
-        return minimise.first_score(loss)
+    def _quantile(self, output: int) -> float | None:
+        """Return the quantile of the residuals that minimises the loss, if there is one."""
+        return quantile_of(self, output)
 
-    def _leaf_steps(self, loss: Evaluation, score: np.ndarray, groups: minimise.Groups) -> Any:
-        """What to add to the scores of each leaf's rows, for a loss that has no hessian."""
-        return minimise.best_steps(loss, score, groups, one_step=True)
+    def _first_score(self, evaluation: Evaluation) -> Floats:
+        """Return the best constant for each output."""
+        return minimise.first_score(evaluation, self._quantile)
 
-    def _report(self, mean_loss: float) -> float:
-        return mean_loss
+    def _leaf_steps(self, evaluation: Evaluation, score: Floats, leaves: minimise.Groups) -> Floats:
+        """Return what to add to the scores of each leaf's rows, for a loss that has no hessian."""
+        return minimise.best_steps(evaluation, score, leaves, self._quantile, one_step=True)
 
-    def _limits(self, n_scores: int) -> np.ndarray:
-        usual = 4.0 if self.link == "log" else math.inf
-        return np.full(n_scores, usual if self.max_step is None else self.max_step, float)
+    def _calibration(self, data: Data, score: Floats) -> Floats:
+        """Return the [SHIFT or SCALE, output] that best corrects these held-out scores."""
+        raise NotImplementedError

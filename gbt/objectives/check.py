@@ -2,49 +2,30 @@
 
 import copy
 import inspect
-import itertools
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from gbt.kernels.types import Floats
 from gbt.objectives.base import Objective
-from gbt.objectives.evaluation import derivatives
+from gbt.objectives.interface import derivatives
 
+N_EXAMPLES = 200
+STEP = 1e-6  # of the finite differences
 
-def _examples(link: str | None) -> tuple[np.ndarray, np.ndarray]:
-    random = np.random.default_rng(0)
-    if link == "softmax":
-        return np.eye(3)[random.integers(3, size=200)], random.normal(size=(200, 3))
-    binary = link in ("logit", "half_logit")
-    y = random.integers(2, size=200) if binary else random.gamma(2.0, size=200)
-    return y.astype(float), random.normal(size=200)
-
-
-def _separates(objective: Objective, y: np.ndarray, score: np.ndarray) -> bool:
-    """Whether moving some rows' scores leaves the other rows' gradients as they are."""
-    moved, still = score.copy(), np.random.default_rng(0).random(len(y)) < 0.5
-    moved[~still] += 0.5
-    return np.array_equal(*(derivatives(objective, y, at)[0][still] for at in (score, moved)))
-
-
-def _with_side(objective: Objective, usual: dict[str, Any], side: dict[str, Any]) -> Objective:
-    bound = copy.copy(objective)
-    for method in "gradients", "loss":
-        function, given = getattr(objective, method), {}
-        for name, argument in list(inspect.signature(function).parameters.items())[2:]:
-            needed = argument.default is argument.empty and "VAR" not in argument.kind.name
-            if needed and name not in usual | side:
-                raise ValueError(f"{method} asks for {name!r}: pass check_objective {name}=...")
-            if needed or name in side:
-                given[name] = (usual | side)[name]
-        setattr(bound, method, partial(function, **given))
-    return bound
+# Gets scores and the output that was moved. Returns, for each row, what is being differentiated.
+Differentiated = Callable[[Floats, int], Floats]
 
 
 def check_objective(
-    objective: Objective, y: Any = None, score: Any = None, tolerance: float = 1e-4, **side: Any
+    objective: Objective,
+    y: ArrayLike | None = None,
+    score: ArrayLike | None = None,
+    tolerance: float = 1e-4,
+    **side: object,
 ) -> pd.Series:
     """Test an objective's derivatives against finite differences.
 
@@ -68,45 +49,113 @@ def check_objective(
     ValueError
         If a derivative is wrong, with the point at which it is worst.
     """
-    usual_y, usual_score = _examples(objective.link)
-    y = usual_y if y is None else np.asarray(y, float)
-    shape = y.shape if objective.n_scores == 1 else (len(y), objective.n_scores)
-    score = np.resize(usual_score, shape) if score is None else np.asarray(score, float)
-    objective = _with_side(objective, {"sample_weight": np.ones(len(y)), "round": 0}, side)
-    g, h = derivatives(objective, y, score)
-    checks: dict[str, Any] = {}
-    if objective.loss(y, score) is not None:
-        checks["g"] = g, lambda at, _: np.reshape(objective.loss(y, at), (len(y), -1)).sum(axis=1)  # type: ignore
+    targets, scores = _test_points(objective, y, score)
+    n_rows = len(targets)
+    objective = _with_named_arguments(objective, n_rows, side)
+
+    def row_losses(moved: Floats, output: int) -> Floats:
+        return np.asarray(objective.loss(targets, moved)).reshape(n_rows, -1).sum(axis=1)
+
+    def row_gradients(moved: Floats, output: int) -> Floats:
+        return derivatives(objective, targets, moved)[0].reshape(n_rows, -1)[:, output]
+
+    g, h = derivatives(objective, targets, scores)
+    checks = []
+    if objective.loss(targets, scores) is not None:
+        checks.append(("g", g, row_losses))
     if h is not None:
-        checks["h"] = h, lambda at, k: derivatives(objective, y, at)[0].reshape(len(y), -1)[:, k]
+        checks.append(("h", h, row_gradients))
     if not checks:
         raise ValueError("there is nothing to check g against: define loss(), or return h too")
-    errors = {}
-    for name, (claimed, function) in checks.items():
-        claimed = claimed.reshape(len(y), -1)
-        slopes = np.empty((2, *claimed.shape))
-        # Unless rows are independent, one row's score moves the others' losses too.
-        moves: Any = (
-            [slice(None)] if objective.by_row or _separates(objective, y, score) else range(len(y))
-        )
-        for rows, k in itertools.product(moves, range(claimed.shape[1])):
-            step = np.zeros(claimed.shape)
-            step[rows, k] = 1e-6
-            below, here, above = (
-                np.asarray(function(score + side * step.reshape(score.shape), k))
-                for side in (-1, 0, 1)
-            )
-            for way, change in enumerate([here - below, above - here]):
-                whole = name == "g" and not isinstance(rows, slice)
-                slopes[way, rows, k] = (change.sum() if whole else change[rows]) / 1e-6
-        # At a kink, any value between the two slopes is right.
-        missed = np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)).clip(0)
-        missed /= np.abs(slopes).mean(axis=0) + np.abs(slopes).mean() + 1e-300
-        errors[name] = missed.max()
-        if not errors[name] <= tolerance:
-            row, k = np.unravel_index(missed.argmax(), missed.shape)
+
+    is_by_row = objective.by_row or _has_independent_rows(objective, targets, scores)
+    largest_errors = {}
+    for name, claimed, function in checks:
+        claimed = claimed.reshape(n_rows, -1)
+        slopes = _one_sided_slopes(function, scores, is_by_row, adds_rows=name == "g")
+        # At a kink, any value between the slopes on its two sides is right.
+        errors = np.maximum(slopes.min(axis=0) - claimed, claimed - slopes.max(axis=0)).clip(0)
+        errors /= np.abs(slopes).mean(axis=0) + np.abs(slopes).mean() + 1e-300
+        largest_errors[name] = errors.max()
+        if not errors.max() <= tolerance:
+            row, output = np.unravel_index(errors.argmax(), errors.shape)
             raise ValueError(
-                f"{type(objective).__name__}: {name} is {claimed[row, k]:.6g} at y={y[row]}, "
-                f"score={score[row]}, but finite differences give {slopes[:, row, k].mean():.6g}"
+                f"{type(objective).__name__}: {name} is {claimed[row, output]:.6g} at "
+                f"y={targets[row]}, score={scores[row]}, but finite differences give "
+                f"{slopes[:, row, output].mean():.6g}"
             )
-    return pd.Series(errors, name="largest error")
+    return pd.Series(largest_errors, name="largest error")
+
+
+def _test_points(
+    objective: Objective, y: ArrayLike | None, score: ArrayLike | None
+) -> tuple[Floats, Floats]:
+    """Return the given targets and scores, with random ones in place of those that are None."""
+    random = np.random.default_rng(0)
+    if objective.link == "softmax":
+        random_y = np.eye(3)[random.integers(3, size=N_EXAMPLES)]
+    elif objective.link in ("logit", "half_logit"):
+        random_y = random.integers(2, size=N_EXAMPLES).astype(float)
+    else:
+        random_y = random.gamma(2.0, size=N_EXAMPLES)
+    random_scores = random.normal(size=random_y.shape)
+
+    targets = random_y if y is None else np.asarray(y, float)
+    shape = targets.shape if objective.n_scores == 1 else (len(targets), objective.n_scores)
+    scores = np.resize(random_scores, shape) if score is None else np.asarray(score, float)
+    return targets, scores
+
+
+def _with_named_arguments(objective: Objective, n_rows: int, side: dict[str, object]) -> Objective:
+    """Return a copy whose methods take only y and the score, with their other arguments bound."""
+    available = {"sample_weight": np.ones(n_rows), "round": 0, **side}
+    bound = copy.copy(objective)
+    for method_name in "gradients", "loss":
+        method = getattr(objective, method_name)
+        values = {}
+        for name, argument in list(inspect.signature(method).parameters.items())[2:]:
+            is_starred = argument.kind in (argument.VAR_POSITIONAL, argument.VAR_KEYWORD)
+            is_required = argument.default is argument.empty and not is_starred
+            if is_required and name not in available:
+                raise ValueError(
+                    f"{method_name} asks for {name!r}: pass check_objective {name}=..."
+                )
+            if is_required or name in side:
+                values[name] = available[name]
+        setattr(bound, method_name, partial(method, **values))
+    return bound
+
+
+def _has_independent_rows(objective: Objective, y: Floats, score: Floats) -> bool:
+    """Whether moving some rows' scores leaves the other rows' gradients as they are."""
+    stays = np.random.default_rng(0).random(len(y)) < 0.5
+    moved = score.copy()
+    moved[~stays] += 0.5
+    g_before, _ = derivatives(objective, y, score)
+    g_after, _ = derivatives(objective, y, moved)
+    return np.array_equal(g_before[stays], g_after[stays])
+
+
+def _one_sided_slopes(
+    function: Differentiated, score: Floats, is_by_row: bool, adds_rows: bool
+) -> Floats:
+    """Return the finite differences below and above each score, as [side, row, output].
+
+    If rows are independent, they are all moved at once. Otherwise they are moved one at a time,
+    and with `adds_rows` a row's slope is that of the sum over all rows, as a gradient is.
+    """
+    n_rows = len(score)
+    n_outputs = score.size // n_rows
+    slopes = np.empty((2, n_rows, n_outputs))
+    moves: Sequence[slice | int] = [slice(None)] if is_by_row else range(n_rows)
+    for rows in moves:
+        for output in range(n_outputs):
+            step = np.zeros((n_rows, n_outputs))
+            step[rows, output] = STEP
+            below = function(score - step.reshape(score.shape), output)
+            here = function(score, output)
+            above = function(score + step.reshape(score.shape), output)
+            for side, change in enumerate([here - below, above - here]):
+                difference = change.sum() if adds_rows and not is_by_row else change[rows]
+                slopes[side, rows, output] = difference / STEP
+    return slopes

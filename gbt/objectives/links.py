@@ -1,35 +1,47 @@
-"""From raw scores, as [output, row], to what a model predicts."""
+"""From raw scores, as [output, row], to what a model predicts, as [output or class, row]."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.special import expit, softmax
 
+from gbt.kernels.types import Floats
 
-def safe_exp(score: np.ndarray) -> np.ndarray:
-    return np.exp(np.clip(score, -340, 340))  # the square of this is still finite
-
-
-def _two_classes(score: np.ndarray) -> np.ndarray:
-    both = np.empty((score.shape[1], 2)).T  # laid out by row, as `predict_proba` returns it
-    np.subtract(1, expit(score[0], out=both[1]), out=both[0])
-    return both
+Link = Callable[[Floats], Floats]
 
 
-FOR_NUMBERS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+def safe_exp(score: Floats) -> Floats:
+    """Return exp(score), limited so that even its square is finite and positive."""
+    return np.exp(np.clip(score, -340, 340))
+
+
+def _two_classes(log_odds: Floats) -> Floats:
+    # The memory is laid out by row, so that `predict_proba` can return it without a copy.
+    probabilities = np.empty((log_odds.shape[1], 2)).T
+    expit(log_odds[0], out=probabilities[1])
+    np.subtract(1, probabilities[1], out=probabilities[0])
+    return probabilities
+
+
+def _samme(votes: Floats) -> Floats:
+    """AdaBoost's probabilities for K classes: the softmax of its votes over K - 1."""
+    return softmax(votes / max(len(votes) - 1, 1), axis=0)
+
+
+FOR_NUMBERS: dict[str, Link] = {
     "identity": lambda score: score,
     "log": safe_exp,
     "sigmoid": expit,
-    "first": lambda score: score[:1],
-    "sorted": lambda score: np.sort(score, axis=0),
+    "first": lambda score: score[:1],  # The other scores describe the spread.
+    "sorted": lambda score: np.sort(score, axis=0),  # Sorted quantiles cannot cross.
 }
-FOR_TWO_CLASSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+FOR_TWO_CLASSES: dict[str, Link] = {
     "logit": _two_classes,
     "half_logit": lambda score: _two_classes(2 * score),
 }
-FOR_CLASSES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+FOR_CLASSES: dict[str, Link] = {
     "softmax": lambda score: softmax(score, axis=0),
-    "samme": lambda score: softmax(score / max(len(score) - 1, 1), axis=0),
-    "shares": lambda score: score,
+    "samme": _samme,
+    "shares": lambda score: score,  # A forest's scores are probabilities already.
 }
 LINKS = FOR_NUMBERS | FOR_TWO_CLASSES | FOR_CLASSES

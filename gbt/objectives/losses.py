@@ -1,7 +1,10 @@
-"""The built-in losses, each written as a user would write it."""
+"""The built-in losses, each written as a user would write it, and the names that choose them.
+
+These methods define the losses, so an edit here takes effect. Three of the losses also have a
+compiled copy for speed, but `gbt.objectives.compiled` uses it only while it agrees with them.
+"""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_softmax, softmax, xlogy
@@ -9,10 +12,12 @@ from scipy.special import expit, log_softmax, softmax, xlogy
 from gbt.core.part import check_choice, check_number
 from gbt.data.checked import Data
 from gbt.kernels.score.losses import MIN_HESSIAN
+from gbt.kernels.types import Floats
 from gbt.objectives import links, minimise
 from gbt.objectives.base import Objective
+from gbt.objectives.compiled import CompiledEvaluation, can_use_kernel
 from gbt.objectives.cox import Cox
-from gbt.objectives.evaluation import CompiledEvaluation, Evaluation
+from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.links import safe_exp
 from gbt.objectives.normal import Normal
 from gbt.objectives.quantile import Quantile
@@ -24,56 +29,65 @@ class _BuiltIn(Objective):
     by_row = True
 
     @property
-    def _as_shipped(self) -> bool:
-        """A user's subclass may have changed anything, so it gets no shortcut."""
+    def _is_built_in(self) -> bool:
+        """False in a user's subclass, which may have changed anything and so gets no shortcut."""
         return type(self).__module__ == __name__
 
 
-class _Compiled(_BuiltIn):
+class _WithKernel(_BuiltIn):
+    """A loss that has a compiled copy, and a formula for its best constant."""
+
     _kernel: str
 
     def _evaluation(self, data: Data) -> Evaluation:
-        if self._as_shipped:
+        if self._is_built_in and can_use_kernel(self, self._kernel):
             return CompiledEvaluation(self, data, self._kernel)
         return super()._evaluation(data)
 
-    def _first_score(self, loss: Evaluation) -> np.ndarray:
-        return self._best_constant(loss) if self._as_shipped else super()._first_score(loss)
+    def _first_score(self, evaluation: Evaluation) -> Floats:
+        if isinstance(evaluation, CompiledEvaluation):  # Then the loss is the one of the formula.
+            return self._best_constant(evaluation)
+        return super()._first_score(evaluation)
 
-    def _best_constant(self, loss: Evaluation) -> np.ndarray:
-        return minimise.log_odds(loss) if loss.data.offset is None else minimise.first_score(loss)
+    def _best_constant(self, evaluation: Evaluation) -> Floats:
+        if evaluation.data.offset is None:
+            return minimise.log_odds(evaluation)
+        return super()._first_score(evaluation)
 
 
-class Squared(_Compiled):
-    """½ (y - score)²; its best constant is the mean. `history_` shows the RMSE."""
+class Squared(_WithKernel):
+    """½ (y - score)². Its best constant is the mean, and `history_` shows the RMSE."""
 
-    metric_name, _kernel = "rmse", "squared"
+    metric_name = "rmse"
+    _kernel = "squared"
 
-    def _best_constant(self, loss: Evaluation) -> np.ndarray:
-        data = loss.data
-        targets = data.y if data.offset is None else data.y - data.offset
-        rough = map(data.mean, targets)  # a second pass removes the rounding of a large mean
-        return np.array([mean + data.mean(y - mean) for y, mean in zip(targets, rough)])
-
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, float]:
         return score - y, 1.0
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
         return 0.5 * (score - y) ** 2
 
     def _report(self, mean_loss: float) -> float:
         return math.sqrt(2 * mean_loss)
 
+    def _best_constant(self, evaluation: Evaluation) -> Floats:
+        data = evaluation.data
+        means = []
+        for y in data.y if data.offset is None else data.y - data.offset:
+            rough = data.mean(y)
+            means.append(rough + data.mean(y - rough))  # This removes a large mean's rounding.
+        return np.array(means)
+
 
 class Absolute(_BuiltIn):
-    """|y - score|; its best constant is the median."""
+    """|y - score|. Its best constant is the median."""
 
     metric_name = "mae"
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> Floats:
         return np.where(score > y, 1.0, -1.0)
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
         return np.abs(score - y)
 
 
@@ -94,10 +108,11 @@ class Huber(_BuiltIn):
     def check(self) -> None:
         check_number("delta", self.delta, 0, above=True)
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> Floats:
         return np.clip(score - y, -self.delta, self.delta)
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
+        # With r = score - y, this is ½r² where g = r, and δ(|r| - ½δ) where g = ±δ.
         g = self.gradients(y, score)
         return g * (score - y - 0.5 * g)
 
@@ -108,7 +123,7 @@ class _LogLink(_BuiltIn):
     link = "log"
     metric_name = "deviance"
 
-    def check_targets(self, y: np.ndarray) -> None:
+    def check_targets(self, y: Floats) -> None:
         if (y < 0).any():
             raise ValueError(f"{type(self).__name__} loss needs y >= 0, but y holds {y.min()}")
 
@@ -119,42 +134,44 @@ class _LogLink(_BuiltIn):
 class Poisson(_LogLink):
     """For counts: half the Poisson deviance, with a log link."""
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
         mean = safe_exp(score)
         return mean - y, mean
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
         return safe_exp(score) - y * (score + 1) + xlogy(y, y)
 
 
 class Gamma(_LogLink):
     """For positive amounts: half the gamma deviance, with a log link."""
 
-    def check_targets(self, y: np.ndarray) -> None:
+    def check_targets(self, y: Floats) -> None:
         if (y <= 0).any():
             raise ValueError(f"Gamma loss needs y > 0, but y holds {y.min()}")
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
-        ratio = y * safe_exp(-score)
-        return 1 - ratio, ratio
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        y_over_mean = y * safe_exp(-score)
+        return 1 - y_over_mean, y_over_mean
+
+    def loss(self, y: Floats, score: Floats) -> Floats:
+        return y * safe_exp(-score) + score - np.log(y) - 1
 
     def _suited_to(self, data: Data) -> Objective:
-        self.check_targets(y := data.y[0])
-        wide = self._as_shipped and math.log(data.mean(y)) - data.mean(np.log(y)) > 2.5
-        return _GammaOverManyScales() if wide else self
-
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
-        return y * safe_exp(-score) + score - np.log(y) - 1
+        y = data.y[0]
+        self.check_targets(y)
+        if self._is_built_in and math.log(data.mean(y)) - data.mean(np.log(y)) > 2.5:
+            return _GammaOverManyScales()
+        return self
 
 
 class _GammaOverManyScales(Gamma):
-    """For a y whose mean is over 12 times its geometric mean.
+    """For a y whose mean is over exp(2.5) = 12 times its geometric mean.
 
     Most rows then start far below the first score, where h = y / mean is about 0 and Newton's
     step overshoots. Averaging h with its expected value, 1, bounds the step.
     """
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
         g, h = super().gradients(y, score)
         return g, (h + 1) / 2
 
@@ -174,62 +191,71 @@ class Tweedie(_LogLink):
     def check(self) -> None:
         check_number("power", self.power, 1, 2, above=True, below=True)
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
-        a, b = 1 - self.power, 2 - self.power
-        pull, push = y * safe_exp(a * score), safe_exp(b * score)
-        return push - pull, b * push - a * pull
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        # With the mean μ and the power p, g = μ^(2 - p) - y μ^(1 - p).
+        p = self.power
+        mean_term = safe_exp((2 - p) * score)
+        y_term = y * safe_exp((1 - p) * score)
+        return mean_term - y_term, (2 - p) * mean_term - (1 - p) * y_term
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
-        a, b = 1 - self.power, 2 - self.power
-        return y**b / (a * b) - y * safe_exp(a * score) / a + safe_exp(b * score) / b
+    def loss(self, y: Floats, score: Floats) -> Floats:
+        p = self.power
+        constant = y ** (2 - p) / ((1 - p) * (2 - p))
+        y_term = y * safe_exp((1 - p) * score) / (1 - p)
+        mean_term = safe_exp((2 - p) * score) / (2 - p)
+        return constant - y_term + mean_term
 
 
-class Logistic(_Compiled):
-    """Log loss for two classes; the score is the log-odds."""
+class Logistic(_WithKernel):
+    """Log loss for two classes. The score is the log-odds of the second."""
 
     link = "logit"
-    metric_name, _kernel = "log_loss", "logistic"
+    metric_name = "log_loss"
+    _kernel = "logistic"
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
         p = expit(score)
         return p - y, np.maximum(p * (1 - p), MIN_HESSIAN)
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
         return np.logaddexp(0, score) - y * score
 
 
 class Exponential(_BuiltIn):
-    """AdaBoost's loss exp(∓score) for two classes; the score is half the log-odds."""
+    """AdaBoost's loss exp(∓score) for two classes. The score is half the log-odds."""
 
     link = "half_logit"
     metric_name = "exponential"
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
-        up, down = (1 - y) * safe_exp(score), y * safe_exp(-score)
-        return up - down, up + down
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
+        loss_if_0 = (1 - y) * safe_exp(score)
+        loss_if_1 = y * safe_exp(-score)
+        return loss_if_0 - loss_if_1, loss_if_0 + loss_if_1
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
-        return self.gradients(y, score)[1]
+    def loss(self, y: Floats, score: Floats) -> Floats:
+        _, h = self.gradients(y, score)  # This loss is its own second derivative.
+        return h
 
 
-class Softmax(_Compiled):
+class Softmax(_WithKernel):
     """Log loss for several classes, or the KL divergence from rows of class probabilities."""
 
     link = "softmax"
-    metric_name, _kernel = "log_loss", "softmax"
+    metric_name = "log_loss"
+    _kernel = "softmax"
 
-    def _suited_to(self, data: Data) -> Objective:
-        return Logistic() if self._as_shipped and data.n_classes == 1 else self
-
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, Floats]:
         p = softmax(score, axis=1)
         return p - y, np.maximum(p * (1 - p), MIN_HESSIAN)
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
         return (xlogy(y, y) - y * log_softmax(score, axis=1)).sum(axis=1)
 
+    def _suited_to(self, data: Data) -> Objective:
+        return Logistic() if self._is_built_in and data.n_classes == 1 else self
 
-FOR_NUMBERS: dict[str, type[Objective]] = {
+
+_OF_ONE_NUMBER: dict[str, type[Objective]] = {
     "squared": Squared,
     "absolute": Absolute,
     "huber": Huber,
@@ -238,33 +264,48 @@ FOR_NUMBERS: dict[str, type[Objective]] = {
     "gamma": Gamma,
     "tweedie": Tweedie,
 }
+FOR_NUMBERS: dict[str, type[Objective]] = {**_OF_ONE_NUMBER, "normal": Normal, "cox": Cox}
+FOR_RANKS: dict[str, type[Objective]] = {"lambdamart": LambdaMART, **_OF_ONE_NUMBER}
 FOR_CLASSES: dict[str, type[Objective]] = {
     "logistic": Logistic,
     "exponential": Exponential,
     "softmax": Softmax,
 }
-FOR_RANKS: dict[str, type[Objective]] = {"lambdamart": LambdaMART, **FOR_NUMBERS}
-FOR_NUMBERS |= {"normal": Normal, "cox": Cox}
 ALIASES = {"squared_error": "squared", "absolute_error": "absolute", "lambdarank": "lambdamart"}
 
 
-def read_objective(wanted: Any, data: Data, owner: str) -> Objective:
-    """The objective that a parameter names, checked against the kind of targets."""
-    count, objective = data.n_classes, wanted
-    if not isinstance(wanted, Objective):
-        known = FOR_NUMBERS if data.qid is None else FOR_RANKS
-        known = {"log_loss": Softmax if count > 2 else Logistic, **FOR_CLASSES} if count else known
-        name = ALIASES.get(wanted, wanted) if isinstance(wanted, str) else wanted
-        check_choice("objective", name, known)
-        objective = known[name]()
+def read_objective(wanted: str | Objective, data: Data, owner: str) -> Objective:
+    """Return the objective that the parameter gives, once it is seen to suit the targets.
+
+    `owner` is the estimator's name, for error messages.
+    """
+    objective = wanted if isinstance(wanted, Objective) else _by_name(wanted, data)
     objective.check()
-    suitable = links.FOR_NUMBERS if not count else ["softmax", *links.FOR_TWO_CLASSES]
-    link = objective._link(data)
-    if objective.n_scores != 1 and (count or data.has_queries):
+    n_classes = data.n_classes
+    if objective.n_scores != 1 and (n_classes or data.has_queries):
         raise ValueError(f"objective {objective!r} has n_scores, which is for a regressor")
-    if link not in (["softmax"] if count > 2 else suitable) or objective._ranks > data.has_queries:
-        what = f"a classifier of {count} classes" if count else owner
-        is_binary = count > 2 and link in links.FOR_TWO_CLASSES
-        why = ": it cannot tell more than two classes apart" if is_binary else ""
-        raise ValueError(f"objective={wanted!r} does not suit {what}{why}")
+
+    if not n_classes:
+        suitable_links = list(links.FOR_NUMBERS)
+    elif n_classes <= 2:
+        suitable_links = ["softmax", *links.FOR_TWO_CLASSES]
+    else:
+        suitable_links = ["softmax"]
+    link = objective._link(data)
+    if link not in suitable_links or (objective._ranks and not data.has_queries):
+        estimator = f"a classifier of {n_classes} classes" if n_classes else owner
+        message = f"objective={wanted!r} does not suit {estimator}"
+        if n_classes > 2 and link in links.FOR_TWO_CLASSES:
+            message += ": it cannot tell more than two classes apart"
+        raise ValueError(message)
     return objective._suited_to(data)
+
+
+def _by_name(name: str, data: Data) -> Objective:
+    choices = FOR_RANKS if data.has_queries else FOR_NUMBERS
+    if data.n_classes:
+        choices = {"log_loss": Softmax if data.n_classes > 2 else Logistic, **FOR_CLASSES}
+    if isinstance(name, str):  # Anything else is refused below, and may not be hashable.
+        name = ALIASES.get(name, name)
+    check_choice("objective", name, choices)
+    return choices[name]()

@@ -1,35 +1,46 @@
-"""Learning to rank."""
+"""Learning to rank, by LambdaMART (Burges, 2010). `gbt.kernels.score.ranking` has its formulas."""
 
 import numpy as np
 
 from gbt.core.part import check_number
 from gbt.data.checked import Data
 from gbt.kernels.score.ranking import lambdas
+from gbt.kernels.types import Floats
 from gbt.objectives.base import Objective
 from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.queries import Queries
 
 
 class RankingEvaluation(Evaluation):
-    """LambdaMART has gradients but no loss: what it reports is NDCG."""
+    """LambdaMART defines gradients without a loss, so what it reports is NDCG."""
 
     unit_free = True
 
-    def __init__(self, objective: "LambdaMART", data: Data) -> None:
+    def __init__(self, objective: Objective, data: Data, k: int, truncation: int) -> None:
         super().__init__(objective, data)
-        self.k, self.top, self.metric = objective.k, objective.truncation, f"ndcg@{objective.k}"
-        self.queries, self.has_loss = Queries(data), True
-        self.ideals = self.queries.ideal(self.top)
-        self.g[:] = self.h[:] = 0
+        self.k = k
+        self.truncation = truncation
+        self.metric = f"ndcg@{k}"
+        self.has_loss = True
+        self.queries = Queries(data)
+        self.ideal_dcg = self.queries.ideal_dcg(truncation)
 
-    def at(self, score: np.ndarray, slopes: bool = True, loss: bool = True) -> float | None:
-        own, ranked = self.queries, self.queries.rank(score[0])
-        if slopes:
+    def at(self, score: Floats, gradients: bool = True, loss: bool = True) -> float | None:
+        queries = self.queries
+        ranking = queries.rank(score[0])
+        if gradients:
             lambdas(
-                ranked, own.starts, score[0], own.gains, own.discounts, self.ideals,
-                self.top, self.g[0], self.h[0],
-            )  # fmt: skip
-        return own.ndcg(score[0], self.k, ranked) if loss else None
+                ranking,
+                queries.starts,
+                score[0],
+                queries.gains,
+                queries.discounts,
+                self.ideal_dcg,
+                self.truncation,
+                self.g[0],
+                self.h[0],
+            )
+        return queries.ndcg(score[0], self.k, ranking) if loss else None
 
 
 class LambdaMART(Objective):
@@ -55,7 +66,7 @@ class LambdaMART(Objective):
         check_number("truncation", self.truncation, 1, 2**31, whole=True)
 
     def _evaluation(self, data: Data) -> Evaluation:
-        return RankingEvaluation(self, data)
+        return RankingEvaluation(self, data, self.k, self.truncation)
 
-    def _first_score(self, loss: Evaluation) -> np.ndarray:
-        return np.zeros(1)
+    def _first_score(self, evaluation: Evaluation) -> Floats:
+        return np.zeros(1)  # Only the differences between scores matter.

@@ -7,7 +7,7 @@ import numpy as np
 
 from gbt.core.part import check_number
 from gbt.data.dataset import Given
-from gbt.data.table import as_matrix, dense_table, is_sparse
+from gbt.data.table import dense_rows, dense_table
 from gbt.data.targets import encode_labels, is_table
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.objectives.links import LINKS
@@ -66,7 +66,7 @@ def plot_fit(
         rounds = np.unique(np.geomspace(ensemble.n_kept, 1, most).round().astype(int)).tolist()
     for count in rounds:
         check_number("rounds", count, 1, ensemble.n_kept, whole=True)
-    points = as_matrix(table).toarray() if is_sparse(table) else as_matrix(table)
+    points = dense_rows(table, np.arange(table.n_rows))
     y, classes = Given(X, y).opened().y, ensemble.classes
     if is_table(y) or (points.shape[1] == 2 and ensemble.link == "sorted"):
         raise ValueError(

@@ -1,0 +1,121 @@
+r"""The one tree format: an array of node records, and what can be read off it.
+
+Nodes are numbered in the order in which they were made. The two children of a node are made
+together, so a node records only `left`, and its right child is `left + 1`:
+
+             0            node    0    1    2    3    4
+           /   \          left    1   -1    3   -1   -1
+          1     2
+               / \        A leaf has left = -1.
+              3   4       A child always comes after its parent.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from gbt.data.schema import Schema
+from gbt.data.targets import read_only
+from gbt.data.types import Category
+from gbt.kernels.types import Floats, Ints, Records
+
+NO_SETS = np.zeros((0, 0), np.int64)
+NO_SCHEMA = Schema(None, [])  # for a tree that travels between machines without its schema
+
+
+class Slopes(NamedTuple):
+    """Linear leaves. Each adds Σ slope · (x - centre) over those of its terms whose x is finite."""
+
+    features: Ints  # [node, term], with -1 where a node has fewer terms
+    centres: Floats  # [node, term]
+    slopes: Floats  # [node, term]
+
+
+@dataclass(eq=False, repr=False, frozen=True)
+class TreeStructure:
+    """A tree's arrays. `gbt.Tree` describes them, and adds what needs the predictor or pandas."""
+
+    nodes: Records  # TREE_NODE [node]
+    sets: Ints = field(default_factory=lambda: NO_SETS)  # [categorical split, word of 64 bits]
+    votes: Floats | None = None  # [node, class or score]
+    output: int = 0
+    schema: Schema = NO_SCHEMA  # the names of the features and of their categories
+    vector: bool = False
+    linear: Slopes | None = None
+    _gaps: Floats | None = None  # [node, 2] the training values on either side of its threshold
+
+    def __post_init__(self) -> None:
+        self.__setstate__(vars(self))
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """Make the arrays read-only, in a new tree and in an unpickled one alike."""
+        fields = vars(self)  # The class is frozen, so its attributes cannot be assigned.
+        fields.update(state)
+        fields["nodes"] = read_only(self.nodes)
+        fields["sets"] = read_only(self.sets)
+        if self.votes is not None:
+            fields["votes"] = read_only(self.votes)
+        if self.linear is not None:
+            fields["linear"] = Slopes(*map(read_only, self.linear))
+
+    @property
+    def n_leaves(self) -> int:
+        """How many leaves it has."""
+        return (len(self.nodes) + 1) // 2
+
+    @property
+    def values(self) -> Floats:
+        """What each node would add to the raw scores, as [node, score]."""
+        return self.nodes["value"][:, None] if self.votes is None else self.votes
+
+    @property
+    def parents(self) -> Ints:
+        """Each node's parent. The root has -1."""
+        inner = np.flatnonzero(self.nodes["left"] >= 0)
+        left_children = self.nodes["left"][inner]
+        parents = np.full(len(self.nodes), -1)
+        parents[left_children] = inner
+        parents[left_children + 1] = inner
+        return parents
+
+    @property
+    def depths(self) -> Ints:
+        """Each node's depth. The root has 0."""
+        depths = [0]
+        for parent in self.parents[1:].tolist():
+            depths.append(depths[parent] + 1)
+        return np.array(depths)
+
+    def path_to(self, node: int) -> list[int]:
+        """Return the nodes from the root down to `node`."""
+        parents = self.parents
+        path = [int(node)]
+        while path[-1] != 0:
+            path.append(int(parents[path[-1]]))
+        return path[::-1]
+
+    def set_codes(self, node: int | np.integer) -> Ints:
+        """Return the codes of the categories that go the other way than missing values."""
+        words = self.sets[self.nodes["categories"][node]].astype("<i8")
+        return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
+
+    def categories_left(self, node: int) -> list[Category] | None:
+        """Return the training categories that go left, or None if the split is not categorical."""
+        record = self.nodes[node]
+        if record["categories"] < 0:
+            return None
+        categories = self.schema.categories[record["feature"]]
+        is_in_set = np.isin(np.arange(len(categories)), self.set_codes(node))
+        goes_left = ~is_in_set if record["missing_left"] else is_in_set
+        return categories[goes_left].tolist()
+
+    @property
+    def _has_adaboost_votes(self) -> bool:
+        """Of the kinds of `votes` that are not steps, only AdaBoost's can be negative."""
+        return self.votes is not None and not self.vector and bool(self.votes.min() < 0)
+
+    @property
+    def _weight_unit(self) -> float:
+        """What text and pictures multiply H and gains by, so that AdaBoost's weights sum to 1."""
+        return 1 / float(self.nodes["H"][0]) if self._has_adaboost_votes else 1.0

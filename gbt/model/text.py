@@ -1,0 +1,90 @@
+"""A tree's splits in words, and the whole tree as indented text."""
+
+import math
+
+import numpy as np
+
+from gbt.model.structure import TreeStructure
+
+DEEPEST_INDENT = 40  # Without a limit, the text of a long chain would grow with its length squared.
+
+
+def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> str:
+    """Return the test that sends a row left."""
+    record = tree.nodes[node]
+    name = tree.schema.title(int(record["feature"]))
+    categories = tree.categories_left(node)
+    if categories is not None:
+        listed = [str(category) for category in categories[:most_categories]]
+        if len(categories) > most_categories:
+            listed.append(f"+{len(categories) - most_categories}")
+        return f"{name} ∈ {{{', '.join(listed)}}}"
+    if record["threshold"] == np.inf:  # Every value is at most this,
+        return f"{name} is present"
+    if np.isnan(record["threshold"]):  # and no value is at most this.
+        return f"{name} is missing"
+    return f"{name} ≤ {threshold_text(tree, node)}"
+
+
+def threshold_text(tree: TreeStructure, node: int) -> str:
+    """Return the shortest number that parts the training rows as the node's threshold does."""
+    threshold = float(tree.nodes["threshold"][node])
+    if not np.isfinite(threshold):
+        return "" if np.isnan(threshold) else str(threshold)
+    # Any number from `low` to just below `high` would split the rows in the same way.
+    if tree._gaps is not None:
+        low, high = tree._gaps[node].tolist()
+    elif tree.schema.origin == "xgboost":  # It reads every value as a float32.
+        below = np.float32(threshold)
+        if float(below) > threshold:
+            below = np.nextafter(below, -np.inf)
+        low = float(below)
+        high = float(np.nextafter(below, np.inf))
+    else:
+        low = threshold
+        high = math.nextafter(threshold, math.inf)
+    return tree.schema.threshold_words(int(tree.nodes["feature"][node]), threshold, low, high)
+
+
+def as_lines(tree: TreeStructure) -> str:
+    """Return a line for each node, depth first, with each child indented below its parent."""
+    unit = tree._weight_unit
+    rounding_error = 1e-11 * abs(tree.nodes["G"]).max()  # A smaller G is shown as 0.
+    lines = []
+    stack = [(0, "", "")]  # a node, what stands before its line, and the indent of its children
+    while stack:
+        node, prefix, indent = stack.pop()
+        record = tree.nodes[node]
+        facts = []
+        if tree.nodes["n"][0]:  # A tree from XGBoost has no count of rows.
+            facts.append(f"n {record['n']:,}")
+        if tree.votes is None:
+            facts.append(f"G {record['G'] if abs(record['G']) > rounding_error else 0.0:z.5g}")
+        facts.append(f"H {record['H'] * unit:z.5g}")
+        if record["left"] < 0:
+            lines.append(f"{prefix}#{node} {_leaf_text(tree, node)}  [{', '.join(facts)}]")
+            continue
+
+        facts.insert(0, f"gain {record['gain'] * unit:z.5g}")
+        if tree.schema.had_gaps(record["feature"]):
+            facts.append(f"missing: {'yes' if record['missing_left'] else 'no'}")
+        test = " ".join(describe_split(tree, node).split())  # A name may hold line breaks.
+        lines.append(f"{prefix}#{node} {test}?  [{', '.join(facts)}]")
+        indent = indent[-3 * DEEPEST_INDENT :]
+        stack.append((record["left"] + 1, f"{indent}└─ no: ", f"{indent}   "))
+        stack.append((record["left"], f"{indent}├─ yes: ", f"{indent}│  "))
+    return "\n".join(lines)
+
+
+def _leaf_text(tree: TreeStructure, node: int) -> str:
+    values = ", ".join(f"{value:z.5g}" for value in tree.values[node])
+    if tree.votes is not None:
+        if tree.vector:
+            return f"values ({values})"
+        return f"votes ({values})" if tree._has_adaboost_votes else f"class shares ({values})"
+    text = f"value {values}"
+    if tree.linear is not None:
+        for feature, centre, slope in zip(*(array[node].tolist() for array in tree.linear)):
+            if feature >= 0:
+                text += f" {slope:+.4g}·({tree.schema.title(feature)} {-centre:+.4g})"
+    return text
