@@ -73,7 +73,7 @@ CASES = {
         "a column of 10,000 categories, 200k rows",
         1,
         partial(data.many_categories, 200_000),
-        FIFTY | {"ours": {"category_penalty": 1.0}},  # LightGBM bars rare categories by default
+        FIFTY,
         ("LightGBM",),
     ),
     "tiny": Case("tiny, 500 × 30, depth 3", 1, partial(data.dense, 500, 30), {"depth": 3}),

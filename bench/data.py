@@ -61,6 +61,16 @@ def many_categories(rows: int, levels: int = 10_000) -> Split:
     return _split(X, (signal + random.logistic(size=total) > 0).to_numpy(int), rows)
 
 
+def shops(rows: int, rows_a_level: int, effect: float) -> Split:
+    """Two useful numbers, and a shop whose log-odds have a standard deviation of `effect`."""
+    random, total, levels = np.random.default_rng(0), rows + 20_000, rows // rows_a_level
+    X = pd.DataFrame(random.normal(size=(total, 2)), columns=["a", "b"])
+    codes = random.integers(levels, size=total)
+    signal = X["a"] + np.sin(2 * X["b"]) + effect * random.normal(size=levels)[codes]
+    X["shop"] = pd.Categorical(codes)
+    return _split(X, (signal + random.logistic(size=total) > 0).to_numpy(int), rows)
+
+
 def blobs(rows: int, columns: int, classes: int) -> Split:
     """A cloud for each class, whose centres differ in the first 20 columns."""
     random, total = np.random.default_rng(0), rows + 5000

@@ -1,40 +1,45 @@
 """The kernels as plain Python give the bits that they give compiled."""
 
 import bdb
-import warnings
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 import gbt
-from tests.combinations import draw
+from tests.combinations import fitted_draws
 from tests.tables import assert_same_model, classes, numbers
 
 
 def everything(model, given):
-    model = model._unfitted().fit(**given)
-    why = model.explain_split(**given, tree=-1)
-    arrays = [model.raw_score(given["X"]), model.apply(given["X"]), why.regret]
-    if not isinstance(model, gbt.AdaBoostRegressor):
+    frames = [model.history_, model.rounds_["candidates"]]
+    arrays = [model.raw_score(given["X"], given.get("offset"))]
+    if model.trees_:
+        why = model.explain_split(**given, tree=-1)
+        frames.append(why.candidates)
+        arrays += [model.apply(given["X"]), why.regret]
+    has_slopes = any(tree.linear for tree in model.trees_)
+    if not has_slopes and not isinstance(model, gbt.AdaBoostRegressor):
         arrays.append(model.contributions(given["X"][:3]))
-    return model, [model.history_, model.rounds_["candidates"], why.candidates], arrays
+    return frames, arrays
 
 
-@pytest.mark.parametrize("seed", range(2000, 2090))
-def test_the_same_bits(seed):
-    model, given = draw(seed, most_rows=30)
-    warnings.simplefilter("ignore")
-    try:
-        compiled, frames, arrays = everything(model, given)
-    except ValueError:
-        pytest.skip("this combination is refused")
-    with gbt.interpreted():
-        plain, plain_frames, plain_arrays = everything(model, given)
-    assert_same_model(plain, compiled)
-    assert [a.equals(b) for a, b in zip(frames, plain_frames)] == [True] * 3
-    for a, b in zip(arrays, plain_arrays):
-        np.testing.assert_array_equal(a, b, strict=True)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("first", range(2000, 2091, 13))
+def test_the_same_bits(first):
+    compared = 0
+    for _, model, given in fitted_draws(range(first, first + 13), most_rows=30):
+        frames, arrays = everything(model, given)
+        with gbt.interpreted():
+            plain = model._unfitted().fit(**given)
+            plain_frames, plain_arrays = everything(plain, given)
+        if model.trees_:
+            assert_same_model(plain, model)
+        assert all(a.equals(b) for a, b in zip(frames, plain_frames, strict=True))
+        for a, b in zip(arrays, plain_arrays, strict=True):
+            np.testing.assert_array_equal(a, b, strict=True)
+        compared += 1
+    assert compared > 7
 
 
 def test_the_linear_learner():

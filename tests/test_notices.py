@@ -51,22 +51,35 @@ def test_check_objective_moves_one_row_at_a_time_where_rows_interact():
         gbt.check_objective(Doubled())
 
 
-@pytest.mark.parametrize("objective", ["poisson", "tweedie"])
-def test_small_units_of_y(objective):
-    model = gbt.BoostingRegressor(objective=objective, n_estimators=2).fit(X, np.exp(Y))
-    with pytest.warns(UserWarning, match="reg_lambda=1.* will swamp.*Give y a unit"):
+def test_a_given_lambda_that_swamps_a_small_unit_of_y():
+    model = gbt.BoostingRegressor(objective="poisson", n_estimators=2, reg_lambda=1)
+    model.fit(X, np.exp(Y))
+    with pytest.warns(UserWarning, match="reg_lambda=1 will swamp.*Use 'auto'"):
         model.fit(X, np.exp(Y) * 1e-8)
-    model.set_params(reg_lambda=0, min_child_weight=0).fit(X, np.exp(Y) * 1e-8)
 
 
-def test_small_weights_and_their_cure():
-    model, tiny = gbt.BoostingClassifier(n_estimators=5), np.full(len(X), 2.0**-11)
+def test_a_given_lambda_that_swamps_small_weights_and_its_cure():
+    model, tiny = gbt.BoostingClassifier(n_estimators=5, reg_lambda=1), np.full(len(X), 2.0**-11)
     expected = model.fit(X, Y > 0).predict_proba(X)
     with pytest.warns(UserWarning, match="sample_weight.*by 0.0005") as said:
         model.fit(X, Y > 0, tiny)
     assert said[0].filename == __file__
-    model.set_params(reg_lambda=tiny[0], min_child_weight=1e-3 * tiny[0]).fit(X, Y > 0, tiny)
+    model.set_params(reg_lambda=tiny[0]).fit(X, Y > 0, tiny)
     np.testing.assert_allclose(model.predict_proba(X), expected)
+
+
+def test_a_warm_start_that_adds_no_round():
+    model = gbt.BoostingRegressor(n_estimators=2, warm_start=True).fit(X, Y)
+    with pytest.warns(UserWarning, match="added nothing.*raise n_estimators"):
+        model.fit(X, Y)
+    assert model.set_params(n_estimators=3).fit(X, Y).n_estimators_ == 3
+
+
+def test_an_eval_set_that_missed_the_scaler():
+    model = gbt.BoostingRegressor(n_estimators=1)
+    model.fit(X[:1000], Y[:1000], eval_set=[(X[1000:] + [50, 0, 0], Y[1000:])])  # a mere drift
+    with pytest.warns(UserWarning, match="eval_set 'valid' is on another scale"):
+        model.fit(X[:1000], Y[:1000], eval_set=[(X[1000:] + 50, Y[1000:])])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -91,27 +104,28 @@ def test_a_quantile_that_is_not_reached(alpha):
     "spell, said",
     [
         (lambda k: "?" if k == 7 else f"{k / 7:.2f}", r"numbers.*'\?'.*pd.to_numeric"),
-        (lambda k: "-" if k == 7 else k % 5, r"numbers.*'-'.*pd.to_numeric"),
+        (lambda k: "-" if k == 7 else k % 50, r"numbers.*'-'.*pd.to_numeric"),
         (lambda k: "see note" if k == 7 else k, "numbers.*'see note'"),
         (lambda k: f"{k / 7:.2f}".replace(".", ","), "numbers.*'0,00'.*decimal=','"),
         (lambda k: f"{k * 1001:,}", "numbers.*'1,001'.*thousands=','"),
         (lambda k: f"${k}.50", r"numbers.*'\$0.50'.*str.replace"),
         (lambda k: f"2024-01-{k % 28 + 1:02}", "dates.*'2024-01-01'.*pd.to_datetime"),
         (lambda k: f"{k % 28 + 1}.3.2024 10:00", "dates.*pd.to_datetime"),
-        (lambda k: f"C-{k:04}", r"identifiers.*'C-0000'.*drop"),
     ],
 )
 def test_text_that_is_no_category(spell, said):
     table = pd.read_csv(io.StringIO("\n".join(["v", *map(str, map(spell, range(200)))])), sep=";")
     model = gbt.BoostingRegressor(n_estimators=1)
-    with pytest.warns(UserWarning, match=f"column 'v' looks like {said}"):
+    with pytest.raises(ValueError, match=f"column 'v' looks like {said}"):
         model.fit(table, Y[:200])
-    model.predict(table)
-    model.fit(table.astype("category"), Y[:200])
+    assert len(model.fit(table.astype("category"), Y[:200]).predict(table)) == 200
 
 
 def test_ordinary_text_is_silent():
     table, y = frame()
     table["children"], table["month"] = np.resize(["0", "1", "2", "3+"], 600), "May"
     table["answer"] = np.resize(["yes", "no", "?"], 600)
-    assert gbt.BoostingRegressor(n_estimators=1).fit(table, y).n_features_in_ == 8
+    table["postcode"] = [f"{k % 200:05}" for k in range(600)]
+    table["customer"] = [f"C-{k:04}" for k in range(600)]
+    table["grade"] = np.resize(["1.0", "1.3", "1.7", "?"], 600)
+    assert gbt.BoostingRegressor(n_estimators=1).fit(table, y).n_features_in_ == 11
