@@ -1,7 +1,7 @@
 """Gradient-boosted trees that you can see inside."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 from gbt import datasets, moved, presets, textbook
 from gbt.boosters.dropout import DART
@@ -51,30 +51,75 @@ spell_out_symbols()
 # `gbt.dask` is public too. It is left out here so that `import *` does not need Dask.
 __all__ = [
     # estimators
-    "BoostingRegressor", "BoostingClassifier", "BoostingRanker",
-    "AdaBoostClassifier", "AdaBoostRegressor", "RandomForestClassifier", "RandomForestRegressor",
-    "DecisionTreeClassifier", "DecisionTreeRegressor",
+    "BoostingRegressor",
+    "BoostingClassifier",
+    "BoostingRanker",
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
     # parts, and the bases for your own
-    "Exact", "Hist", "Approx", "GOSS", "MVS", "DART", "Huber", "Quantile", "Tweedie", "LambdaMART",
-    "LinearLeaves", "HonestLeaves",
-    "Objective", "Sampler", "Proposer", "Criterion", "LeafRule", "check_objective",
+    "Exact",
+    "Hist",
+    "Approx",
+    "GOSS",
+    "MVS",
+    "DART",
+    "Huber",
+    "Quantile",
+    "Tweedie",
+    "LambdaMART",
+    "LinearLeaves",
+    "HonestLeaves",
+    "Objective",
+    "Sampler",
+    "Proposer",
+    "Criterion",
+    "LeafRule",
+    "check_objective",
     # data that is prepared once, and a loop of your own
-    "Dataset", "grow_tree", "from_trees",
+    "Dataset",
+    "grow_tree",
+    "from_trees",
     # experiments
-    "compare", "benchmark", "cv", "presets", "datasets", "textbook",
-    "QuantileSummary", "interpreted",
+    "compare",
+    "benchmark",
+    "cv",
+    "presets",
+    "datasets",
+    "textbook",
+    "QuantileSummary",
+    "interpreted",
     # what methods return
-    "Tree", "Run", "Comparison", "CrossValidation", "SplitExplanation", "RoundExplanation",
-    "Benchmark", "Explorer",
+    "Tree",
+    "Run",
+    "Comparison",
+    "CrossValidation",
+    "SplitExplanation",
+    "RoundExplanation",
+    "Benchmark",
+    "Explorer",
     # files
-    "load", "from_xgboost", "from_lightgbm",
+    "load",
+    "from_xgboost",
+    "from_lightgbm",
     # pictures
-    "plot_tree", "plot_growth", "plot_loss", "plot_fit", "plot_importance", "plot_contributions",
-    "plot_dependence", "plot_bundles", "plot_communication", "explore",
-]  # fmt: skip
+    "plot_tree",
+    "plot_growth",
+    "plot_loss",
+    "plot_fit",
+    "plot_importance",
+    "plot_contributions",
+    "plot_dependence",
+    "plot_bundles",
+    "plot_communication",
+    "explore",
+]
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> ModuleType:
     if name == "dask":
         return importlib.import_module("gbt.dask")
     raise AttributeError(f"module 'gbt' has no attribute {name!r}")

@@ -1,13 +1,11 @@
 """Sets of parameters. Each suits both estimators: `BoostingClassifier(**presets.xgboost())`."""
 
-from typing import Any
-
 from gbt.growth.methods import Hist
 
 __all__ = ["accurate", "friedman", "lightgbm", "xgboost"]
 
 
-def xgboost() -> dict[str, Any]:
+def xgboost() -> dict[str, object]:
     """XGBoost's defaults."""
     return {
         "learning_rate": 0.3,
@@ -22,7 +20,7 @@ def xgboost() -> dict[str, Any]:
     }
 
 
-def lightgbm() -> dict[str, Any]:
+def lightgbm() -> dict[str, object]:
     """LightGBM's defaults."""
     return {
         "growth": "leafwise",
@@ -36,7 +34,7 @@ def lightgbm() -> dict[str, Any]:
     }
 
 
-def friedman() -> dict[str, Any]:
+def friedman() -> dict[str, object]:
     """Friedman's gradient boosting machine (2001), with scikit-learn's defaults for it."""
     return {
         "step": "gradient",
@@ -49,7 +47,7 @@ def friedman() -> dict[str, Any]:
     }
 
 
-def accurate() -> dict[str, Any]:
+def accurate() -> dict[str, object]:
     """The lowest held-out loss without tuning, at the price of a cross-validation in `fit`."""
     return {
         "n_estimators": "auto",

@@ -1,6 +1,7 @@
-"""AdaBoost: the trees stay the same kind, and the rows that they get wrong gain weight."""
+"""AdaBoost: every tree is fitted to the targets, and the rows that it gets wrong gain weight."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,63 +9,87 @@ import numpy as np
 from gbt.boosters.bagging import PlainTrees
 from gbt.boosters.sampling import as_sample, resample
 from gbt.growth.settings import Problem, Sample
+from gbt.kernels.types import Floats
 from gbt.model.ensemble import MEAN, MEDIAN, Ensemble, Round
 
-LIGHTEST = 1e-300
+LIGHTEST = 1e-300  # A row's weight never underflows to 0, so it can always come back.
+TOLERANCE = 1e-12  # An error this near to chance counts as chance.
 
 
 class Reweighting(PlainTrees):
-    """`boost` multiplies each row's sample weight. Its weighted mean is kept at 1."""
+    """What SAMME and AdaBoost.R2 share.
 
-    chance_error: float  # a tree whose error is this large tells nothing
-    _judged: tuple[Round, np.ndarray, float] | None = None
+    `boost` is the factor by which AdaBoost has multiplied each row's sample weight. Its weighted
+    mean is kept at 1, so that `min_child_weight` and γ mean what they do in other trees.
+    """
 
-    def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
-        self.stage, self.boost = self.first_stage(ensemble), np.ones(self.data.n_rows)
-        self.finished = False
-        for own in rounds:
-            self.accept(own)
+    _last_judged: tuple[Round, Floats, float] | None = None
 
     @property
-    def row_weights(self) -> np.ndarray:
+    def chance_error(self) -> float:
+        """The error at which a tree tells nothing."""
+        raise NotImplementedError
+
+    def losses(self, new_round: Round) -> Floats:
+        """Each row's loss, from 0 to 1, under this round's tree alone."""
+        raise NotImplementedError
+
+    def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
+        self.stage = self.first_stage(ensemble)
+        self.boost: Floats = np.ones(self.data.n_rows)
+        self.finished = False
+        for earlier in rounds:
+            self.accept(earlier)
+
+    @property
+    def row_weights(self) -> Floats:
+        """The weights that the next tree is fitted with, scaled to a sum of 1."""
         weights = self.boost * self.data.weights if len(self.data.weights) else self.boost
         return weights / weights.sum()
 
-    def losses(self, own: Round) -> np.ndarray:
-        """Each row's loss, in [0, 1], under this round's tree alone."""
-        raise NotImplementedError
+    def tree_scores(self, new_round: Round) -> Floats:
+        """What this round's tree alone says of each training row, as [output, row]."""
+        return self.table.add_trees(new_round.trees, [1.0], np.zeros_like(self.stage.total))
 
-    def opinion(self, own: Round) -> np.ndarray:
-        return self.table.add_trees(own.trees, [1.0], np.zeros_like(self.stage.total))
+    def judge(self, new_round: Round) -> tuple[Floats, float]:
+        """The rows' losses, and their weighted mean ε.
 
-    def judge(self, own: Round) -> tuple[np.ndarray, float]:
-        """The rows' losses and their weighted mean. `advance` and `accept` share the work."""
-        if self._judged is None or self._judged[0] is not own:
-            losses = self.losses(own)
-            self._judged = own, losses, self.data.mean(self.boost * losses)
-        return self._judged[1:]
+        `advance` and `accept` both need them, so the last answer is remembered.
+        """
+        if self._last_judged is None or self._last_judged[0] is not new_round:
+            losses = self.losses(new_round)
+            self._last_judged = new_round, losses, self.data.mean(self.boost * losses)
+        _, losses, error = self._last_judged
+        return losses, error
+
+    def _is_informative(self, error: float) -> bool:
+        """A tree that is perfect, or no better than chance, ends the boosting."""
+        return 0 < error < self.chance_error - TOLERANCE
 
     def advance(self, most: int, rate: float) -> list[Round]:
-        own = self.fit_tree()
-        error = self.judge(own)[1]
-        if error >= self.chance_error - 1e-12 and self.stage.rounds:
+        new_round = self.fit_tree()
+        _, error = self.judge(new_round)
+        if error >= self.chance_error - TOLERANCE and self.stage.rounds:
             self.finished = True
             return []
-        if 0 < error < self.chance_error - 1e-12:  # α = ln((1 - ε) / ε) + ln(K - 1)
+        if self._is_informative(error):
+            # The tree's say is α = ln((1 - ε) / ε) + ln(K - 1). Chance is (K - 1) / K.
             odds = (1 - error) / error * self.chance_error / (1 - self.chance_error)
-            own.weight = rate * math.log(odds)
-        return [own]
+            new_round.weight = rate * math.log(odds)
+        return [new_round]
 
     def fit_tree(self) -> Round:
         return self.grow(self.grower, self.problems(1.0))
 
-    def accept(self, own: Round) -> float | None:
-        losses, error = self.judge(own)
-        own.error = error
-        self.finished = not 0 < error < self.chance_error - 1e-12
-        self.boost = np.maximum(self.boost * np.exp(own.weight * (losses - 1)), LIGHTEST)
+    def accept(self, new_round: Round) -> float | None:
+        losses, error = self.judge(new_round)
+        new_round.error = error
+        self.finished = not self._is_informative(error)
+        # The papers multiply by exp(α · loss). Dividing that by exp(α) keeps it from overflowing.
+        factors = np.exp(new_round.weight * (losses - 1))
+        self.boost = np.maximum(self.boost * factors, LIGHTEST)
         self.boost /= self.data.mean(self.boost)
-        self.stage.add(own)
+        self.stage.add(new_round)
         return None
 
 
@@ -74,7 +99,7 @@ class SAMME(Reweighting):
     combine = MEAN
 
     @property
-    def chance_error(self) -> float:  # type: ignore[override]
+    def chance_error(self) -> float:
         return 1 - 1 / self.n_classes
 
     def begin(self) -> Ensemble:
@@ -83,37 +108,46 @@ class SAMME(Reweighting):
         return ensemble
 
     def problems(self, rate: float) -> list[Problem]:
-        return self.on_targets(as_sample(self.data, None), len(self.stage.rounds), self.boost[None])
+        all_rows = as_sample(self.data, None)
+        return self.on_targets(all_rows, len(self.stage.rounds), h=self.boost[None])
 
     def fit_tree(self) -> Round:
         """A node votes 1 for its heaviest class, and -1 / (K - 1) for each of the others."""
-        own = super().fit_tree()
-        chosen = own.trees[0].values.argmax(axis=1)[:, None] == np.arange(self.n_classes)
-        votes = np.where(chosen, 1.0, -1 / max(self.n_classes - 1, 1))
-        own.trees[0] = replace(own.trees[0], votes=votes)
-        return own
+        new_round = super().fit_tree()
+        (tree,) = new_round.trees
+        is_heaviest = tree.values.argmax(axis=1)[:, None] == np.arange(self.n_classes)
+        votes = np.where(is_heaviest, 1.0, -1 / max(self.n_classes - 1, 1))
+        new_round.trees[0] = replace(tree, votes=votes)
+        return new_round
 
-    def losses(self, own: Round) -> np.ndarray:
-        return (self.opinion(own).argmax(axis=0) != self.data.y[0]) * 1.0
+    def losses(self, new_round: Round) -> Floats:
+        is_wrong = self.tree_scores(new_round).argmax(axis=0) != self.data.y[0]
+        return is_wrong.astype(float)
 
 
 class R2(Reweighting):
-    """Drucker (1997): resample by weight, and predict the trees' weighted median."""
+    """Drucker (1997): resample the rows by weight, and predict the trees' weighted median."""
 
     combine = MEDIAN
-    chance_error = 0.5
-    LOSSES = {
+
+    # Each takes a row's absolute error as a share of the largest.
+    LOSSES: dict[str, Callable[[Floats], Floats]] = {
         "linear": lambda error: error,
         "square": np.square,
         "exponential": lambda error: -np.expm1(-error),
     }
 
+    @property
+    def chance_error(self) -> float:
+        return 0.5
+
     def problems(self, rate: float) -> list[Problem]:
         counts = resample(self.row_weights, self.data.n_active, self.key("rows"))
-        rows, idle = (np.flatnonzero(own).astype(np.uint32) for own in (counts, counts == 0))
-        return self.on_targets(Sample(counts, rows, idle), len(self.stage.rounds))
+        drawn = np.flatnonzero(counts).astype(np.uint32)
+        left_out = np.flatnonzero(counts == 0).astype(np.uint32)
+        return self.on_targets(Sample(counts, drawn, left_out), len(self.stage.rounds))
 
-    def losses(self, own: Round) -> np.ndarray:
-        errors = np.abs(self.opinion(own)[0] - self.data.y[0])
+    def losses(self, new_round: Round) -> Floats:
+        errors = np.abs(self.tree_scores(new_round)[0] - self.data.y[0])
         errors[self.data.weightless] = 0
-        return self.LOSSES[self.config.loss](errors / (errors.max() or 1.0))  # type: ignore
+        return self.LOSSES[self.config.loss](errors / (errors.max() or 1.0))

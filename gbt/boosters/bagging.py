@@ -1,8 +1,7 @@
 """Forests: independent trees on bootstrap samples. A single tree is a forest of one."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,99 +11,145 @@ from gbt.core.ranks import group_quantiles
 from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample
 from gbt.kernels.runtime.threads import this_thread, thread_map
+from gbt.kernels.types import Floats, UInt32s
 from gbt.model.ensemble import MEAN, Ensemble, Round
 from gbt.objectives.metrics import read_metrics
 
 
 class PlainTrees(Recipe):
-    """Trees that are fitted to the targets themselves."""
+    """Trees that are fitted to the targets themselves.
+
+    A regression tree is one Newton step on squared loss: with g = c - y and h = 1, a leaf's
+    weight -G / H is the mean of y - c. So the engine grows it as it grows any other tree.
+    """
 
     @cached_property
-    def centres(self) -> np.ndarray:
-        """Numbers are centred on their median, so that a large one costs the sums no precision."""
-        data, groups = self.data, np.zeros(len(self.data.rows), np.int64)
+    def centres(self) -> Floats:
+        """c for each target, as [target, 1].
+
+        It is the median, so that targets far from 0 cost the sums no precision.
+        """
         if self.n_classes:
             return np.zeros((1, 1))
-        weights, targets = data.active_weights, data.active(data.y)
-        return np.array([group_quantiles(y, weights, groups, 1, 0.5, data.comm) for y in targets])
+        data = self.data
+        one_group = np.zeros(len(data.rows), np.int64)
+        medians = [
+            group_quantiles(target, data.active_weights, one_group, 1, 0.5, data.comm)
+            for target in data.active(data.y)
+        ]
+        return np.array(medians)
 
     @cached_property
-    def slopes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """g, h and the score of squared loss at the centre. Class trees take only h from here."""
+    def at_centres(self) -> tuple[Floats, Floats, Floats]:
+        """g, h and the score of squared loss at c. A tree of classes takes only h from here."""
         y = self.data.y
         g = np.zeros(y.shape) if self.n_classes else self.centres - y
         return g, np.ones(y.shape), np.broadcast_to(self.centres, y.shape)
 
-    def on_targets(self, sample: Sample, index: int, h: Any = None) -> list[Problem]:
-        g, ones, score = self.slopes
-        return self.make_problems(
-            sample, self.now(index, g, ones if h is None else h, score), "tree"
-        )
+    def on_targets(self, sample: Sample, index: int, h: Floats | None = None) -> list[Problem]:
+        """The problems of round `index`. An `h` weighs the rows."""
+        g, ones, score = self.at_centres
+        now = self.now(index, g, ones if h is None else h, score)
+        return self.make_problems(sample, now, "tree")
 
     def grow(self, grower: Grower, problems: list[Problem]) -> Round:
-        done = Round([])
+        new_round = Round([])
         for output, problem in enumerate(problems):
             tree = self.fitter.fit(grower, problem, 1.0, output)
             if not self.n_classes:
-                centres = self.centres[output : output + tree.values.shape[1], 0]
+                n_targets = tree.values.shape[1]
+                centres = self.centres[output : output + n_targets, 0]
                 tree = tree._with_node_values(tree.values + centres)
-            done.trees.append(tree)
-            done.scored += grower.scored
-        return done
+            new_round.trees.append(tree)
+            new_round.scored += grower.scored
+        return new_round
+
+
+@dataclass
+class OutOfBag:
+    """Running sums over the trees that did not draw each row."""
+
+    total: Floats  # [output, row] their predictions
+    n_trees: Floats  # [row] how many they are
+    n_rounds: int = 0  # how many of the forest's rounds have been added
 
 
 class Bagging(PlainTrees):
+    """Breiman (1996 and 2001). The columns that a node draws are the grower's business."""
+
     combine = MEAN
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
         self.growers: list[Grower] = []
-        self.out_of_bag: Any = None
+        self.out_of_bag: OutOfBag | None = None
 
     def sample(self, index: int) -> Sample:
-        data, share = self.data, self.config.max_samples
+        """The bootstrap sample of round `index`. A row's weight is how often it was drawn."""
+        data = self.data
         if not self.config.bootstrap:
             return as_sample(data, None)
-        size = share if isinstance(share, int | np.integer) else round((share or 1) * data.n_active)
-        chances = (data.weights > 0) * 1.0 if len(data.weights) else np.ones(data.n_rows)
-        return as_sample(data, resample(chances, max(1, int(size)), self.key("rows", index)))
+        wanted = self.config.max_samples
+        is_count = isinstance(wanted, int | np.integer)
+        n_draws = int(wanted or 0) if is_count else round((wanted or 1) * data.n_active)
+        chances = (data.weights > 0).astype(float) if len(data.weights) else np.ones(data.n_rows)
+        return as_sample(data, resample(chances, max(1, n_draws), self.key("rows", index)))
 
     def problems(self, rate: float, ahead: int = 0) -> list[Problem]:
         index = len(self.stage.rounds) + ahead
         return self.on_targets(self.sample(index), index)
 
     def advance(self, most: int, rate: float) -> list[Round]:
-        """A tree for each thread, each on the serial kernels; a lone tree has all the threads."""
+        """The trees are independent, so each thread grows one. A lone tree has all the threads."""
         count = min(most, this_thread.n_tasks)
         while len(self.growers) < count:
             self.growers.append(Grower(self.source, self.settings))
-        problems = [self.problems(rate, k) for k in range(count)]
-        return thread_map(
-            lambda k: self.grow(self.growers[k], problems[k]), range(count), count > 1
-        )
+        problems = [self.problems(rate, ahead) for ahead in range(count)]
 
-    def extras(self) -> dict[str, Any]:
+        def grow_one(ahead: int) -> Round:
+            return self.grow(self.growers[ahead], problems[ahead])
+
+        return thread_map(grow_one, range(count), count > 1)
+
+    def _rows_left_out(self, index: int) -> UInt32s:
+        """Draw an earlier round's sample again, with the parameters that it had then."""
+        setup = self.stage.rounds[index].setup
+        if setup is None or setup.fingerprint != self.data.fingerprint:
+            raise ValueError("oob_score needs every tree to be trained on the same data")
+        config = replace(
+            self.config,
+            oob_score=False,
+            bootstrap=setup.params["bootstrap"],
+            max_samples=setup.params["max_samples"],
+        )
+        return Bagging(config, self.table, setup.seed).sample(index).idle
+
+    def _out_of_bag_prediction(self) -> Floats:
+        """[output, row] the mean of the trees that did not draw the row, or NaN if all did."""
+        if self.out_of_bag is None:
+            self.out_of_bag = OutOfBag(np.zeros_like(self.stage.total), np.zeros(self.data.n_rows))
+        sums = self.out_of_bag
+        for index in range(sums.n_rounds, len(self.stage.rounds)):
+            left_out = self._rows_left_out(index)
+            trees = self.stage.rounds[index].trees
+            predicted = self.table.add_trees(trees, [1.0] * len(trees), np.zeros_like(sums.total))
+            sums.total[:, left_out] += predicted[:, left_out]
+            sums.n_trees[left_out] += 1
+            sums.n_rounds = index + 1
+        return sums.total / np.where(sums.n_trees > 0, sums.n_trees, np.nan)
+
+    def extras(self) -> dict[str, float | Floats]:
         """Score each row by the trees that did not draw it."""
         if not self.config.oob_score or not self.stage.rounds:
             return {}
-        data, rounds = self.data, self.stage.rounds
-        done, total, votes = self.out_of_bag or (0, 0 * self.stage.total, np.zeros(data.n_rows))
-        for index in range(done, len(rounds)):
-            setup: Any = rounds[index].setup
-            if setup.fingerprint != data.fingerprint:
-                raise ValueError("oob_score needs every tree to be trained on the same data")
-            drawing = {name: setup.params[name] for name in ("bootstrap", "max_samples")}
-            drew = Bagging(replace(self.config, oob_score=False, **drawing), self.table, setup.seed)
-            idle, trees = drew.sample(index).idle, rounds[index].trees
-            opinion = self.table.add_trees(trees, [1.0] * len(trees), np.zeros_like(total))
-            total[:, idle] += opinion[:, idle]
-            votes[idle] += 1
-        self.out_of_bag = len(rounds), total, votes
-        data = data.as_given
-        judged = (votes > 0) & (data.weights > 0 if len(data.weights) else True)
-        prediction = total / np.where(votes > 0, votes, np.nan)
+        prediction = self._out_of_bag_prediction()
+        data = self.data.as_given
+        is_judged = ~np.isnan(prediction[0])
+        if len(data.weights):
+            is_judged &= data.weights > 0
         score = np.nan
-        if judged.any():
-            metric = read_metrics("accuracy" if self.n_classes else "r2", data)[0]
-            score = metric.measure(data.subset(np.flatnonzero(judged)), prediction[:, judged])
+        if is_judged.any():
+            (metric,) = read_metrics("accuracy" if self.n_classes else "r2", data)
+            judged = data.subset(np.flatnonzero(is_judged))
+            score = metric.measure(judged, prediction[:, is_judged])
         return {"oob_score": float(score), "oob_prediction": prediction}

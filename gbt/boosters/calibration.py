@@ -17,6 +17,7 @@ from gbt.boosters.recipes import recipe_of
 from gbt.core.notices import forwarded
 from gbt.data.checked import Data
 from gbt.growth.grower import MakeSplitter
+from gbt.kernels.types import Floats, Indices
 from gbt.model.ensemble import Ensemble, Round, Setup
 from gbt.objectives.base import Objective
 
@@ -29,12 +30,12 @@ class Fold:
     """A model of all the rows but some. Those weigh nothing, so it scores them as it goes."""
 
     data: Data
-    held: np.ndarray
+    held: Indices  # the rows that it does not train on
     rounds: list[Round] = field(default_factory=list)
-    start: Ensemble | None = None  # its first score
+    start: Ensemble | None = None  # a model of no rounds, which holds the first score
     recipe: Recipe | None = None
 
-    def take_up(self, config: Config, seed: int, make_splitter: MakeSplitter) -> None:
+    def resume(self, config: Config, seed: int, make_splitter: MakeSplitter) -> None:
         """Go on from its rounds with these parameters."""
         with forwarded(lambda message: None):  # The model itself gives any warning.
             table = searched_table(config, self.data)
@@ -43,7 +44,7 @@ class Fold:
             self.start = self.start or self.recipe.begin()
         self.recipe.restore(self.start, self.rounds)
 
-    def step(self, rate: float) -> np.ndarray:
+    def step(self, rate: float) -> Floats:
         """Train one round, and return the held rows' scores."""
         assert self.recipe is not None
         (grown,) = self.recipe.advance(1, rate)
@@ -58,8 +59,10 @@ class CrossFit:
     def __init__(
         self, config: Config, data: Data, objective: Objective, make_splitter: MakeSplitter
     ) -> None:
-        self.config, self.data = config, data
-        self.objective, self.make_splitter = objective, make_splitter
+        self.config = config
+        self.data = data
+        self.objective = objective
+        self.make_splitter = make_splitter
         fold_of_row = data.deal(FOLDS, "calibration")
         self.folds = [
             Fold(data.without(fold_of_row == k), np.flatnonzero(fold_of_row == k))
@@ -70,18 +73,19 @@ class CrossFit:
 
     def rewind(self, n_rounds: int) -> None:
         """Forget the rounds that the run has undone, and any that an interrupt left half done."""
-        self.n_followed, self.setup = min(self.n_followed, n_rounds), None
+        self.n_followed = min(self.n_followed, n_rounds)
+        self.setup = None
         for fold in self.folds:
             del fold.rounds[self.n_followed :]
 
-    def calibrate(self, earlier: list[Round], newest: Round) -> np.ndarray:
+    def calibrate(self, earlier: list[Round], newest: Round) -> Floats:
         """[shift or scale, score] for the model that ends with the `newest` round."""
         for followed in [*earlier[self.n_followed :], newest]:
             assert followed.setup is not None
             if followed.setup is not self.setup:
                 config = Config.recorded(followed.setup, self.config.owner, self.config.params)
                 for fold in self.folds:
-                    fold.take_up(config, followed.setup.seed, self.make_splitter)
+                    fold.resume(config, followed.setup.seed, self.make_splitter)
                 self.setup = followed.setup
             held_scores = [fold.step(followed.rate) for fold in self.folds]
             self.n_followed += 1
@@ -93,7 +97,8 @@ class CrossFit:
 
 def cross_fit_for(recipe: Recipe) -> CrossFit | None:
     """None unless the parameters and the loss ask for a calibration."""
-    config, data = recipe.config, recipe.data
+    config = recipe.config
+    data = recipe.data
     objective: Objective | None = getattr(recipe, "objective", None)
     if config.calibration is None or objective is None or not objective._needs_calibration:
         return None

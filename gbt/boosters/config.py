@@ -1,15 +1,16 @@
-"""All that training is told, checked and frozen. An estimator makes one for each fit."""
+"""Everything that training is told, checked and frozen. An estimator makes one for each fit."""
 
 import math
 import numbers
-from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Protocol
+from typing import ClassVar, Protocol
 
-import numpy as np
+from sklearn.base import BaseEstimator
 
-from gbt.boosters.checks import CHECKS
+from gbt.boosters import parameters
+from gbt.boosters.checks import CHECKS, RandomState
 from gbt.boosters.leaves import LeafRule
+from gbt.boosters.parameters import Params
 from gbt.boosters.sampling import read_sampler
 from gbt.core.limits import MAX_DEPTH
 from gbt.core.part import Unsaved, check_number
@@ -20,17 +21,22 @@ from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
 from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.types import Ints
 from gbt.model.ensemble import VERSION, Ensemble, Setup
+from gbt.objectives import losses
 
+# The parameters whose "auto" is resolved by `gbt.boosters.tuning`.
 AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs")
 
 
 class Owner(Protocol):
     """The class of the estimator, so that a `Run` can be forked and can hand out models."""
 
-    def _configure(self, params: Mapping[str, Any], **changed: Any) -> "Config": ...
+    def _configure(self, params: Params, **changed: object) -> "Config":
+        """The configuration of an estimator with these parameters, of which some are changed."""
 
-    def _holding(self, params: Mapping[str, Any], ensemble: Ensemble) -> Any: ...
+    def _holding(self, params: Params, ensemble: Ensemble) -> BaseEstimator:
+        """A fitted estimator with these parameters and these rounds."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,14 +44,14 @@ class Config(TreeOptions):
     """A parameter that an estimator lacks stays at the value that switches it off."""
 
     # What "auto" is for each amount of H, where weights and h are of an ordinary size.
-    AMOUNTS_OF_H: ClassVar[dict[str, Any]] = {
+    AMOUNTS_OF_H: ClassVar[Params] = {
         "reg_lambda": 1.0,
         "min_child_weight": 1e-3,
         "category_smoothing": 10.0,
     }
 
     owner: Owner
-    params: Mapping[str, Any]  # as the user gave them: each round records these
+    params: Params  # as the user gave them, which is how each round records them
     reader: Reader
     booster: str  # "gradient", "bagging", "samme" or "r2"
     auto: frozenset[str] = frozenset()  # the parameters that are still to be tuned
@@ -55,71 +61,94 @@ class Config(TreeOptions):
     calibration: str | None = None
     category_search: str = "sets"
     learning_rate: float = 1.0
-    objective: Any = None
+    objective: parameters.ObjectiveLike | None = None
     step: str = "newton"
     base_learner: str = "tree"
-    base_score: Any = None
+    base_score: parameters.BaseScore = None
     softmax_hessian: str = "diagonal"
     loss: str = "linear"
     outputs: str = "separate"
-    leaf: Any = "constant"
+    leaf: parameters.LeafLike = "constant"
     gradient_bits: int | None = None
-    split_method: Any
-    criterion: Any
+    split_method: parameters.SplitMethod
+    criterion: parameters.CriterionLike
     max_depth: int | None
     max_leaves: int | str | None
     max_features: int | float | str | None = None
     min_weight_fraction_leaf: float = 0.0
-    monotone_constraints: Any = None
-    interaction_constraints: Any = None
+    monotone_constraints: parameters.Monotone = None
+    interaction_constraints: parameters.Interactions = None
     bundling: bool
     max_conflict_rate: float
     subsample: float = 1.0
-    sampler: Any = None
-    dropout: Any = None
+    sampler: parameters.SamplerLike = None
+    dropout: parameters.DropoutLike = None
     bootstrap: bool = False
     max_samples: int | float | None = None
     oob_score: bool = False
-    class_weight: Any = None
-    eval_metric: Any
+    class_weight: parameters.ClassWeight = None
+    eval_metric: parameters.EvalMetric
     early_stopping_rounds: int | None = None
     validation_fraction: float | None = None
-    callbacks: Any = None
+    callbacks: parameters.Callbacks = None
     n_jobs: int | None
-    random_state: Any
+    random_state: RandomState
     verbose: bool | None
 
     @classmethod
-    def of(cls, params: Mapping[str, Any], **others: Any) -> "Config":
-        is_auto = {n for n, value in params.items() if isinstance(value, str) and value == "auto"}
-        if others["booster"] != "gradient":
-            is_auto = set()
-        auto, scaled = frozenset(is_auto & set(AUTO)), frozenset(is_auto & set(cls.AMOUNTS_OF_H))
+    def of(cls, params: Params, owner: Owner, reader: Reader, booster: str) -> "Config":
+        """Check an estimator's parameters, and freeze them."""
+        left_at_auto = frozenset(
+            name
+            for name, value in params.items()
+            if booster == "gradient" and isinstance(value, str) and value == "auto"
+        )
+        auto = left_at_auto.intersection(AUTO)
+        scaled = left_at_auto.intersection(cls.AMOUNTS_OF_H)
         for name, value in params.items():
             if name in CHECKS and name not in auto | scaled:
                 CHECKS[name](name, value)
-        given = {f.name: params[f.name] for f in fields(cls) if f.name in params}
+        given = {field.name: params[field.name] for field in fields(cls) if field.name in params}
         given |= {name: cls.AMOUNTS_OF_H[name] for name in scaled}
-        return cls(**given, **others, params=params, auto=auto, scaled=scaled)
+        return cls(
+            **given,
+            owner=owner,
+            params=params,
+            reader=reader,
+            booster=booster,
+            auto=auto,
+            scaled=scaled,
+        )
 
     @staticmethod
-    def recorded(setup: Setup, owner: Owner, present: Mapping[str, Any]) -> "Config":
-        """What some rounds were trained with. Code that no file holds is taken from `present`."""
-        code = [name for name, value in setup.params.items() if isinstance(value, Unsaved)]
-        config = owner._configure(setup.params, **{name: present[name] for name in code})
+    def recorded(setup: Setup, owner: Owner, present: Params) -> "Config":
+        """What some earlier rounds were trained with.
+
+        A model file holds no code, so any plug-in is taken from the `present` parameters.
+        """
+        plug_ins = {
+            name: present[name]
+            for name, value in setup.params.items()
+            if isinstance(value, Unsaved)
+        }
+        config = owner._configure(setup.params, **plug_ins)
         return replace(config, version=setup.version)
 
+    def changed(self, **params: object) -> "Config":
+        """A copy with some of the estimator's parameters changed, and checked again."""
+        return self.owner._configure(self.params, **params)
+
     def __post_init__(self) -> None:
+        """Refuse the pairs of choices that have no meaning on any table."""
         method = read_method(self.split_method)
         read_sampler(self.sampler, self.subsample)
-        if self.max_conflict_rate and (
-            not self.bundling or isinstance(method, Exact) or is_local(method)
-        ):
-            other = "local proposals" if is_local(method) else "exact splits"
-            other = other if self.bundling else "bundling=False"
-            raise ValueError(
-                f"max_conflict_rate needs bundles of bins, so it cannot be combined with {other}"
-            )
+        if self.max_conflict_rate:
+            without_bundles = {
+                "bundling=False": not self.bundling,
+                "local proposals": is_local(method),
+                "exact splits": isinstance(method, Exact),
+            }
+            _refuse("max_conflict_rate needs bundles of bins, so it", without_bundles)
         if self.gradient_bits and isinstance(self.criterion, Criterion):
             raise ValueError("gradient_bits cannot be combined with a Criterion")
         if self.holds_class_shares and self.reg_lambda:
@@ -127,23 +156,24 @@ class Config(TreeOptions):
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
             name = "oob_score" if self.oob_score else "max_samples"
             raise ValueError(f"{name} needs bootstrap=True, and has no use with bootstrap=False")
-        apart = {
-            "local proposals": is_local(method),
-            "colsample_bynode": self.colsample_bynode < 1,
-            "gain_noise": self.gain_noise,
-            "trees of all classes at once": self.holds_class_shares,
-        }
-        for name in filter(apart.get, apart) if self.growth == "oblivious" else ():
-            raise ValueError(f"growth='oblivious' cannot be combined with {name}")
+        if self.growth == "oblivious":
+            # All the nodes of a level must see the same candidates, and add up their gains.
+            differs_by_node = {
+                "local proposals": is_local(method),
+                "colsample_bynode": self.colsample_bynode < 1,
+                "gain_noise": self.gain_noise > 0,
+                "trees of all classes at once": self.holds_class_shares,
+            }
+            _refuse("growth='oblivious'", differs_by_node)
 
     @property
     def holds_class_shares(self) -> bool:
-        """Whether a tree holds the shares of all the classes."""
+        """Whether a tree holds the shares of all the classes, as in a forest or in SAMME."""
         return self.reader.task == "classes" and self.booster != "gradient"
 
     @property
     def plugs_into_trees(self) -> bool:
-        """Whether code of the user's runs for each tree."""
+        """Whether a plug-in runs for each tree."""
         parts = self.leaf, self.criterion, self.split_method
         return any(isinstance(part, LeafRule | Criterion | Proposer) for part in parts)
 
@@ -152,21 +182,16 @@ class Config(TreeOptions):
             raise ValueError(f"an offset is for gradient boosting, not for {self.reader.owner}")
 
     @property
-    def against_sharing(self) -> list[str]:
-        """The choices that a tree of vector leaves cannot have."""
-        apart = {
+    def against_sharing(self) -> dict[str, bool]:
+        """The choices that a tree of vector leaves cannot have, and whether each one was made."""
+        return {
             "monotone_constraints": self.monotone_constraints is not None,
-            "gradient_bits": self.gradient_bits,
+            "gradient_bits": bool(self.gradient_bits),
             "a criterion of one G and H: use gbt.Criterion": callable(self.criterion),
         }
-        return list(filter(apart.get, apart))
 
     def check_shared(self) -> None:
-        for name in self.against_sharing:
-            raise ValueError(f"outputs='shared' cannot be combined with {name}")
-
-    def changed(self, **params: Any) -> "Config":
-        return self.owner._configure(self.params, **params)
+        _refuse("outputs='shared'", self.against_sharing)
 
     @property
     def most_leaves(self) -> int:
@@ -175,50 +200,86 @@ class Config(TreeOptions):
         return int(self.max_leaves or MAX_DEPTH)
 
     def leaf_rows(self, data: Data) -> float:
-        return data.n_rows / min(self.most_leaves, 2 ** min(self.max_depth or 64, 64))
+        """The mean rows of a leaf, if the tree grows as large as it may."""
+        by_depth = 2 ** min(self.max_depth or 64, 64)
+        return data.n_rows / min(self.most_leaves, by_depth)
 
-    def settings(self, data: Data, origins: np.ndarray | None = None) -> Settings:
+    @property
+    def _needs_calibration(self) -> bool:
+        objective = self.objective
+        kind = losses.FOR_NUMBERS.get(objective) if isinstance(objective, str) else objective
+        return getattr(kind, "_needs_calibration", False)
+
+    def seconds_as_python(self, data: Data) -> float:
+        """How long a fit would take with no kernel compiled, within a factor of about three.
+
+        Each level of each tree adds up every value, and scans every feature.
+        """
+        n_levels = min(self.max_depth or 64, math.log2(data.n_rows + 1))
+        has_tree_per_class = data.n_classes > 2 and not self.holds_class_shares
+        n_trees = self.n_estimators * (data.n_classes if has_tree_per_class else 1)
+        if self.calibration and self._needs_calibration:
+            n_trees *= 4  # Three folds train beside the model.
+        return n_trees * n_levels * (1e-5 * data.n_values + 3e-4 * data.n_features)
+
+    def settings(self, data: Data, origins: Ints | None = None) -> Settings:
         """The rules that trees grow by on this data. `origins` is as in `SearchedTable`."""
-        given = {f.name: f.type(getattr(self, f.name)) for f in fields(TreeOptions)}  # type: ignore
-        share = _feature_share(self.max_features, data.n_features)
-        if share < 1 and self.growth == "oblivious":
+        # Users may give NumPy's scalars, but kernels are compiled for Python's int and float.
+        options = {
+            option.name: type(option.default)(getattr(self, option.name))  # type: ignore[misc]
+            for option in fields(TreeOptions)
+        }
+        feature_share = _feature_share(self.max_features, data.n_features)
+        if feature_share < 1 and self.growth == "oblivious":
             raise ValueError("growth='oblivious' cannot be combined with max_features")
-        given["colsample_bynode"] *= share
+        options["colsample_bynode"] = float(self.colsample_bynode) * feature_share
         if self.min_weight_fraction_leaf:
-            least = self.min_weight_fraction_leaf * data.total_weight
-            given["min_child_weight"] = max(given["min_child_weight"], least)
-        is_custom = isinstance(self.criterion, Criterion)
-        is_plain = isinstance(self.criterion, str) and not (self.min_split_gain or self.reg_lambda)
+            lightest_leaf = self.min_weight_fraction_leaf * data.total_weight
+            options["min_child_weight"] = max(float(self.min_child_weight), lightest_leaf)
+
         monotone = read_monotone(self.monotone_constraints, data.schema)
         interactions = read_interactions(self.interaction_constraints, data.schema)
         if origins is not None:
             monotone = None if monotone is None else monotone[origins]
             interactions = None if interactions is None else interactions[:, origins]
+
+        custom = self.criterion if isinstance(self.criterion, Criterion) else None
+        is_plain = isinstance(self.criterion, str) and not (self.min_split_gain or self.reg_lambda)
+        n_classes = data.n_classes if self.holds_class_shares else 0
         # Three rules came with format 3. A round that was stored before it replays without them.
         is_current = self.version >= 3
         return Settings(
-            **given,
+            **options,  # type: ignore[arg-type]
             splits_at_no_gain=is_current and is_plain and self.booster == "bagging",
-            tries_orders=is_current and is_custom,
+            tries_orders=is_current and custom is not None,
             spares_outliers=is_current,
             origins=origins,
             max_depth=int(self.max_depth or MAX_DEPTH),
             max_leaves=self.most_leaves,
             leaf_rows=this_thread.leaf_rows or self.leaf_rows(data),
-            scoring=read_criterion(self.criterion, data.n_classes * self.holds_class_shares),
-            custom=self.criterion if is_custom else None,
+            scoring=read_criterion(self.criterion, n_classes),
+            custom=custom,
             gradient_bits=int(self.gradient_bits or 0),
-            redraw=share < 1,
-            n_classes=data.n_classes * self.holds_class_shares,
+            redraw=feature_share < 1,
+            n_classes=n_classes,
             monotone=monotone,
             interactions=interactions,
         )
 
 
-def _feature_share(wanted: Any, count: int) -> float:
-    if isinstance(wanted, str):
-        wanted = max(1, int(math.sqrt(count) if wanted == "sqrt" else math.log2(count)))
-    if isinstance(wanted, numbers.Integral):
-        check_number("max_features", wanted, 1, count)
-        return int(wanted) / count
-    return 1.0 if wanted is None else float(wanted)
+def _refuse(choice: str, conflicts: dict[str, bool]) -> None:
+    """Raise an error that names the first of the conflicting choices that was made."""
+    for name, is_made in conflicts.items():
+        if is_made:
+            raise ValueError(f"{choice} cannot be combined with {name}")
+
+
+def _feature_share(max_features: int | float | str | None, n_features: int) -> float:
+    """scikit-learn's `max_features`, as the share of the columns that a node draws."""
+    if isinstance(max_features, str):
+        count = math.sqrt(n_features) if max_features == "sqrt" else math.log2(n_features)
+        return max(1, int(count)) / n_features
+    if isinstance(max_features, numbers.Integral):
+        check_number("max_features", max_features, 1, n_features)
+        return int(max_features) / n_features
+    return 1.0 if max_features is None else float(max_features)

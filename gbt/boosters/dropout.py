@@ -33,8 +33,10 @@ class DART(Part):
         check_number("max_dropped", self.max_dropped, 1, whole=True)
 
     def _dropped(self, key: int, n_rounds: int) -> list[int]:
+        """The earlier rounds to leave out, in ascending order."""
         draws = keys.uniform(key, n_rounds + 1)
-        if draws[0] < self.skip_rate:
+        skip_draw, round_draws = draws[0], draws[1:]
+        if skip_draw < self.skip_rate:
             return []
-        lowest = np.argsort(draws[1:])[: self.max_dropped]
-        return sorted(lowest[draws[1:][lowest] < self.drop_rate].tolist())
+        likeliest = np.argsort(round_draws)[: self.max_dropped]
+        return sorted(likeliest[round_draws[likeliest] < self.drop_rate].tolist())

@@ -2,86 +2,63 @@
 
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from gbt.boosters import review, units
+from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
 from gbt.boosters.recipe import Recipe
+from gbt.boosters.searched import SearchedTable
 from gbt.data.checked import Data
-from gbt.data.table import ColumnReader
-from gbt.growth.grower import Grower
+from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import Hist
 from gbt.growth.settings import Problem, Scoring
 from gbt.growth.sources import source_for
-from gbt.kernels.random import draw_columns
-from gbt.kernels.score.linear import sweep
-from gbt.model.ensemble import SUM, Ensemble, Round, check_linear_input
+from gbt.kernels.types import Floats
+from gbt.model.ensemble import SUM, Ensemble, Round
+from gbt.model.tree import Tree
 from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.losses import read_objective
 from gbt.objectives.minimise import ignores_shift, quantile_of
 
+LONG_PATH = 4.9  # Rounds whose learning rates add up to this are meant to have converged.
+
 
 class GradientBoosting(Recipe):
-    """One tree for each output in each round."""
+    """Each round fits a tree for each raw score to the loss's g and h at the present scores.
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        config, data = self.config, self.data
-        self.objective = read_objective(config.objective, data, config.reader.owner)
-        self.loss = self.evaluation(data)
-        self.n_outputs = count = self.loss.n_outputs
+    `loss` holds that g and h. `accept` updates them while it measures the loss, in one pass.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        table: SearchedTable,
+        seed: int,
+        make_splitter: MakeSplitter = local_splitter,
+    ) -> None:
+        super().__init__(config, table, seed, make_splitter)
+        assert config.objective is not None
+        self.objective = read_objective(config.objective, self.data, config.reader.owner)
+        self.loss = self.evaluation(self.data)
+        self.n_outputs = self.loss.n_outputs
         if self.loss.has_loss:
             self.loss_name = self.loss.metric
-        self.limits = self.objective._limits(count)
-        self.dropout = DART() if config.dropout == "dart" else config.dropout
-        scales = {"diagonal": 1.0, "friedman": count / max(count - 1, 1), "doubled": 2.0}
-        self.hessian_scale = (
-            scales[config.softmax_hessian] if min(count, self.n_classes) > 1 else 1.0
-        )
+        self.limits = self.objective._limits(self.n_outputs)
+        self.dropout = DART() if isinstance(config.dropout, str) else config.dropout
+        self.hessian_scale = self._softmax_scale()
         self.h_unit = self._hessian_unit()
-        self.settings = units.in_unit(self.settings, config, units.weight_unit(data) * self.h_unit)
+        unit = units.weight_unit(self.data) * self.h_unit
+        self.settings = units.in_unit(self.settings, config, unit)
 
-    @property
-    def first_order(self) -> bool:
-        """Whether trees split on g alone, and have their leaves refitted."""
-        return self.config.step == "gradient" or not self.loss.has_hessian
-
-    @cached_property
-    def shift_free(self) -> bool:
-        return ignores_shift(self.evaluation(self.data))
-
-    def review(self) -> None:
-        rounds = self.stage.rounds
-        if self.loss.has_hessian or self.n_classes or self.n_outputs > 1:
-            return
-        if sum(done.rate for done in rounds) < 4.9 or not rounds[0].trees:
-            return
-        q = quantile_of(self.objective)
-        if q is None or q == 0.5:
-            return
-        # The probe is a plain tree, and calls none of the user's code.
-        plain = replace(self.settings, scoring=Scoring(), custom=None, tries_orders=False)
-        source = self.source
-        if getattr(source.method, "every_tree", False):
-            source = source_for(self.table.data, Hist(), True, 0.0)
-        residuals = self.data.y[0] - self.stage.total[0]
-        review.review_quantile(Grower(source, plain, self.make_splitter), residuals, q)
-
-    def evaluation(self, data: Data) -> Evaluation:
-        return self.objective._evaluation(data)
-
-    @cached_property
-    def first_score(self) -> np.ndarray:
-        given = self.config.base_score
-        if given is not None and np.shape(given) not in ((), (self.n_outputs,)):
-            raise ValueError(
-                f"base_score must be one raw score, or {self.n_outputs}; got {given!r}"
-            )
-        self.loss.move_to(0, self.seed)
-        base = self.objective._first_score(self.loss) if given is None else given
-        return np.full(self.n_outputs, base, float)
+    def _softmax_scale(self) -> float:
+        """The K trees of a round all step at once, so the peers shorten each by raising its h."""
+        if min(self.n_outputs, self.n_classes) <= 1:
+            return 1.0
+        friedmans = self.n_outputs / (self.n_outputs - 1)
+        scales = {"diagonal": 1.0, "friedman": friedmans, "doubled": 2.0}
+        return scales[self.config.softmax_hessian]
 
     def _hessian_unit(self) -> float:
         """The size of h at the first score, where that is small: see `units`."""
@@ -91,8 +68,34 @@ class GradientBoosting(Recipe):
         is_log = self.objective.link == "log" or self.n_classes > 0
         return units.hessian_unit(self.data, self.loss.g, self.loss.h, is_log)
 
+    @property
+    def first_order(self) -> bool:
+        """Whether trees split on g alone, and have their leaves refitted."""
+        return self.config.step == "gradient" or not self.loss.has_hessian
+
+    @cached_property
+    def shift_free(self) -> bool:
+        """Whether adding a constant to all the scores leaves the loss as it is, as with Cox's."""
+        return ignores_shift(self.evaluation(self.data))
+
+    def evaluation(self, data: Data) -> Evaluation:
+        return self.objective._evaluation(data)
+
+    @cached_property
+    def first_score(self) -> Floats:
+        """[output] the user's `base_score`, or else the constant of the lowest loss."""
+        given = self.config.base_score
+        if given is not None and np.shape(given) not in ((), (self.n_outputs,)):
+            raise ValueError(
+                f"base_score must be one raw score, or {self.n_outputs}; got {given!r}"
+            )
+        self.loss.move_to(0, self.seed)
+        base = self.objective._first_score(self.loss) if given is None else given
+        return np.full(self.n_outputs, base, float)
+
     def begin(self) -> Ensemble:
-        data, link = self.data, self.objective._link(self.data)
+        data = self.data
+        link = self.objective._link(data)
         units.review_amounts(data, self.config, self.h_unit)
         return Ensemble(data.schema, self.first_score, SUM, link, data.classes, self.seed)
 
@@ -101,108 +104,89 @@ class GradientBoosting(Recipe):
         self._evaluate(loss=False)
 
     def _evaluate(self, loss: bool = True) -> float | None:
-        """One pass finds the loss after these rounds, and the next round's g and h."""
+        """Find the next round's g and h, and return the loss after these rounds."""
         self.loss.move_to(len(self.stage.rounds), self.seed)
         return self.loss.at(self.stage.total, loss=loss)
 
-    def gradients(self) -> tuple[np.ndarray, np.ndarray]:
+    def gradients(self) -> tuple[Floats, Floats]:
         return self.loss.g, self.loss.h * self.hessian_scale
 
-    def problems(self, rate: float) -> list[Problem]:
-        index, self.score = len(self.stage.rounds), self.stage.total
+    def _drop_rounds(self) -> None:
+        """Set `score`, at which g and h are taken. DART leaves some rounds out of it."""
+        self.score = self.stage.total
         self.dropped: list[int] = []
         if self.dropout is not None:
-            self.dropped = self.dropout._dropped(self.key("dropout"), index)
+            self.dropped = self.dropout._dropped(self.key("dropout"), len(self.stage.rounds))
         if self.dropped:
-            self.left_out = self.stage.part(self.dropped)
-            self.score = self.score - self.left_out
+            self.dropped_score = self.stage.part(self.dropped)
+            self.score = self.score - self.dropped_score
             self.loss.at(self.score, loss=False)
-        g, self.h = self.loss.g, self.loss.h
-        if self.hessian_scale != 1:
-            self.h = self.h * self.hessian_scale
-        now = self.now(index, g, self.h, self.score)
+
+    def problems(self, rate: float) -> list[Problem]:
+        self._drop_rounds()
+        g = self.loss.g
+        self.h = self.loss.h if self.hessian_scale == 1 else self.loss.h * self.hessian_scale
+        now = self.now(len(self.stage.rounds), g, self.h, self.score)
         sample = self.draw_rows(now, rate)
         if self.first_order:
-            return self.make_problems(
-                sample, now | {"g": g.copy(), "h": np.ones_like(g)}, "tree {}"
-            )
-        return self.make_problems(
-            sample, now, "tree {}", [own / rate for own in self.limits.tolist()]
-        )
+            # With h = 1, the Newton gain is the least-squares fit to -g of Friedman's Algorithm 1.
+            now = now | {"g": g.copy(), "h": np.ones_like(g)}
+            return self.make_problems(sample, now, "tree {}")
+        max_weights = [limit / rate for limit in self.limits.tolist()]
+        return self.make_problems(sample, now, "tree {}", max_weights)
 
     def advance(self, most: int, rate: float) -> list[Round]:
-        problems, own, step = self.problems(rate), Round([]), rate
-        total = self.stage.total
+        problems = self.problems(rate)
+        new_round = Round([])
         if self.dropped:
-            count = len(self.dropped)
-            own.dropped, own.shrink = self.dropped, count / (count + rate)
-            step = rate / (count + rate)
-            self.stage.shrink(own.dropped, own.shrink, self.left_out)
+            # DART shares the dropped rounds' say between them and the new round.
+            n_dropped = len(self.dropped)
+            new_round.dropped = self.dropped
+            new_round.shrink = n_dropped / (n_dropped + rate)
+            rate = rate / (n_dropped + rate)
+            self.stage.shrink(self.dropped, new_round.shrink, self.dropped_score)
         elif len(problems) > 1 and (not self.loss.has_hessian or self.config.plugs_into_trees):
-            self.score = total.copy()  # every score's tree starts from the same scores
-            problems = [p._replace(now={**p.now, "score": self.score}) for p in problems]
+            # Each tree is added to the scores at once, but all must start from the same ones.
+            self.score = self.stage.total.copy()
+            problems = [
+                problem._replace(now={**problem.now, "score": self.score}) for problem in problems
+            ]
         for output, problem in enumerate(problems):
-            which = slice(None) if problem.g.ndim == 2 else output
-            true_h = self.h[which] if self.first_order and self.loss.has_hessian else None
-            # If the loss ignores a shift, leaves cannot be searched one by one.
-            searches = not self.loss.has_hessian and not self.shift_free
-            search = (
-                partial(self.objective._leaf_steps, self.loss, self.score) if searches else None
-            )
-            tree = self.fitter.fit(
-                self.grower, problem, step, output, self.limits[which], true_h, search
-            )
-            self.fitter.add_tree(self.grower, tree, problem.sample, total)
-            own.trees.append(tree)
-            own.scored += self.grower.scored
-        return [own]
+            tree = self._fit_tree(problem, rate, output)
+            self.fitter.add_tree(self.grower, tree, problem.sample, self.stage.total)
+            new_round.trees.append(tree)
+            new_round.scored += self.grower.scored
+        return [new_round]
 
-    def accept(self, own: Round) -> float | None:
-        self.stage.note(own)
+    def _fit_tree(self, problem: Problem, rate: float, output: int) -> Tree:
+        outputs = slice(None) if problem.g.ndim == 2 else output  # Vector leaves have them all.
+        true_h = None
+        line_search = None
+        if self.loss.has_hessian:
+            true_h = self.h[outputs] if self.first_order else None
+        elif not self.shift_free:  # If it were, the leaves could not be searched one by one.
+            line_search = partial(self.objective._leaf_steps, self.loss, self.score)
+        limits = self.limits[outputs]
+        return self.fitter.fit(self.grower, problem, rate, output, limits, true_h, line_search)
+
+    def accept(self, new_round: Round) -> float | None:
+        self.stage.note(new_round)
         return self._evaluate()
 
-
-class LinearBoosting(GradientBoosting):
-    """Each round is one sweep of coordinate descent on the same second-order objective."""
-
-    @cached_property
-    def entries(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        check_linear_input(self.data.table, self.data.schema)
-        return ColumnReader(self.data.table).entries(np.arange(self.data.n_features))
-
-    def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
-        super().restore(ensemble, rounds)
-        self.linear = np.zeros((self.n_outputs, self.data.n_features + 1))
-        for own in rounds:
-            self.linear += np.asarray(own.linear)
-
-    def advance(self, most: int, rate: float) -> list[Round]:
-        steps, settings = np.zeros_like(self.linear), self.settings
-        for output, (g, h, sample, key, limit, _) in enumerate(self.problems(rate)):
-            weights = sample.weights if len(sample.weights) else 1.0
-            drawn = np.ones((1, self.data.n_features), bool)
-            draw_columns(key, np.zeros(1, np.int64), settings.colsample_bytree, drawn)
-            h = np.maximum(h, np.abs(g) / limit)  # so that no row asks for more than the limit
-            sweep(
-                *self.entries, drawn[0], g * weights, h * weights, self.linear[output, :-1],
-                settings.reg_lambda, settings.reg_alpha, steps[output],
-            )  # fmt: skip
-        return [Round([], linear=rate * steps)]
-
-    def accept(self, own: Round) -> float | None:
-        self.stage.add(own)
-        self.linear += np.asarray(own.linear)
-        return self._evaluate()
-
-    @cached_property
-    def column_means(self) -> np.ndarray:
-        data = self.data
-        weights = data.weights / data.weights.sum() if len(data.weights) else 1 / data.n_rows
-        starts, rows, values = self.entries
-        columns = np.repeat(np.arange(data.n_features), np.diff(starts))
-        shares = np.broadcast_to(weights, data.n_rows)[rows]
-        return np.bincount(columns, values * shares, data.n_features).astype(float)
-
-    def extras(self) -> dict[str, Any]:
-        """SHAP measures each column from its mean."""
-        return {"column_means": self.column_means}
+    def review(self) -> None:
+        """Warn if a fit for one quantile has not reached it."""
+        rounds = self.stage.rounds
+        if self.loss.has_hessian or self.n_classes or self.n_outputs > 1:
+            return
+        if sum(done.rate for done in rounds) < LONG_PATH or not rounds[0].trees:
+            return
+        quantile = quantile_of(self.objective)
+        if quantile is None or quantile == 0.5:
+            return
+        # The probe is a plain tree, and calls none of the user's code.
+        plain = replace(self.settings, scoring=Scoring(), custom=None, tries_orders=False)
+        source = self.source
+        if getattr(source.method, "every_tree", False):
+            source = source_for(self.table.data, Hist(), True, 0.0)
+        residuals = self.data.y[0] - self.stage.total[0]
+        review.review_quantile(Grower(source, plain, self.make_splitter), residuals, quantile)

@@ -1,11 +1,12 @@
 """Honest trees (Athey and Imbens, 2016): other rows set the leaves than chose the splits."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from gbt.boosters.leaves import LeafRule
 from gbt.core.part import check_number
+from gbt.kernels.types import Bools, Floats, Ints
 from gbt.model.tree import Tree
 
 
@@ -28,28 +29,44 @@ class HonestLeaves(LeafRule):
         check_number("fraction", self.fraction, 0, 1, above=True, below=True)
 
     def hold_back(  # type: ignore[override]
-        self, g: np.ndarray, h: np.ndarray, random: np.random.Generator, sample_weight: np.ndarray
-    ) -> Any:
-        rows, held = np.flatnonzero(sample_weight), np.zeros(len(g), bool)
-        count = min(max(1, round(self.fraction * len(rows))), len(rows) - 1)
-        held[random.choice(rows, count, replace=False, shuffle=False)] = True
+        self, g: Floats, h: Floats, random: np.random.Generator, sample_weight: Floats
+    ) -> Bools:
+        drawn = np.flatnonzero(sample_weight)
+        count = min(max(1, round(self.fraction * len(drawn))), len(drawn) - 1)
+        held = np.zeros(len(g), bool)
+        held[random.choice(drawn, count, replace=False, shuffle=False)] = True
         return held
 
     def values(  # type: ignore[override]
-        self, tree: Tree, leaf: np.ndarray, g: np.ndarray, h: np.ndarray,
-        held: np.ndarray, sample_weight: np.ndarray, refit: Any,
-    ) -> Any:  # fmt: skip
+        self,
+        tree: Tree,
+        leaf: Ints,
+        g: Floats,
+        h: Floats,
+        held: Bools,
+        sample_weight: Floats,
+        refit: Callable[[Floats], Floats],
+    ) -> Floats | Tree:
         if not held.any():
             return tree
-        weights = sample_weight * held
-        values, mass = refit(weights), np.bincount(leaf, weights, len(tree.nodes))
-        if mass[tree.nodes["left"] < 0].all():
+        held_weights = sample_weight * held
+        values = refit(held_weights)
+        node_weights = np.bincount(leaf, held_weights, len(tree.nodes))
+        is_leaf = tree.nodes["left"] < 0
+        if node_weights[is_leaf].all():
             return values
-        total, parents = (np.nan_to_num(values).T * mass).T, tree.parents
-        has_own = mass > 0
+
+        # Sum the reached leaves upwards. Children come after their parents in `nodes`.
+        unreached = np.flatnonzero(node_weights == 0)
+        totals = (np.nan_to_num(values).T * node_weights).T
+        parents = tree.parents
         for node in range(len(parents) - 1, 0, -1):
-            total[parents[node]] += total[node]
-            mass[parents[node]] += mass[node]
-        for node in np.flatnonzero(~has_own).tolist():
-            values[node] = total[node] / mass[node] if mass[node] else values[parents[node]]
+            totals[parents[node]] += totals[node]
+            node_weights[parents[node]] += node_weights[node]
+        # Then hand the means downwards, to the nodes that have no held-back row below them.
+        for node in unreached.tolist():
+            if node_weights[node]:
+                values[node] = totals[node] / node_weights[node]
+            else:
+                values[node] = values[parents[node]]
         return values

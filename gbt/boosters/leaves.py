@@ -1,13 +1,14 @@
 """What sets a grown tree's values: a rule for its leaves, and the monotone constraints."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from gbt.core.part import Part
+from gbt.kernels.types import Floats, Ints
 from gbt.model.tree import Tree
 
-OFFERED = ("held", "refit", "columns")  # to `LeafRule.values`, beside what a round has
+# What `LeafRule.values` may name, beside what every plug-in of a round may.
+OFFERED = ("held", "refit", "columns")
 
 
 class LeafRule(Part):
@@ -22,11 +23,11 @@ class LeafRule(Part):
     - `columns`: a function of some columns' positions. It returns them as an array of floats.
     """
 
-    def hold_back(self, g: np.ndarray, h: np.ndarray, random: np.random.Generator) -> Any:
+    def hold_back(self, g: Floats, h: Floats, random: np.random.Generator) -> ArrayLike | None:
         """Return True for each row that this round's search must not see. Optional."""
         return None
 
-    def values(self, tree: Tree, leaf: np.ndarray, g: np.ndarray, h: np.ndarray) -> Any:
+    def values(self, tree: Tree, leaf: Ints, g: Floats, h: Floats) -> ArrayLike | Tree:
         """Return each node's value before the learning rate, or else `tree.with_values(...)`.
 
         Parameters
@@ -41,17 +42,25 @@ class LeafRule(Part):
         raise NotImplementedError(f"{type(self).__name__} must define values()")
 
 
-def keep_monotone(tree: Tree, directions: np.ndarray) -> Tree:
-    """Below a constrained split, clip each side at the midpoint of the two children's values."""
-    value, bounds = tree.nodes["value"].copy(), {0: (-np.inf, np.inf)}
+def keep_monotone(tree: Tree, directions: NDArray[np.number]) -> Tree:
+    """Restore the monotone constraints in a tree whose leaves were set after it was grown.
+
+    Below a constrained split, the midpoint of the two children's values is an upper bound for
+    one side and a lower bound for the other. Every node inherits its parent's bounds.
+    """
+    values = tree.nodes["value"].copy()
+    bounds = {0: (-np.inf, np.inf)}
     for node, (feature, left) in enumerate(tree.nodes[["feature", "left"]].tolist()):
         if left < 0:
             continue
-        low, high = bounds[left] = bounds[left + 1] = bounds[node]
+        right = left + 1
+        low, high = bounds[node]
+        bounds[left] = bounds[right] = low, high
         if directions[feature]:
-            middle = value[left : left + 2].clip(low, high).mean()
-            below, above = (left, left + 1) if directions[feature] > 0 else (left + 1, left)
-            bounds[below], bounds[above] = (low, middle), (middle, high)
-        for child in left, left + 1:
-            value[child] = np.clip(value[child], *bounds[child])
-    return tree._with_node_values(value)
+            middle = values[left : right + 1].clip(low, high).mean()
+            lesser, greater = (left, right) if directions[feature] > 0 else (right, left)
+            bounds[lesser] = low, middle
+            bounds[greater] = middle, high
+        for child in left, right:
+            values[child] = np.clip(values[child], *bounds[child])
+    return tree._with_node_values(values)

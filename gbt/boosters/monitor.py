@@ -1,44 +1,55 @@
 """Measure a model on its training rows and its evaluation sets after every round."""
 
 import math
-from typing import Any
 
-import numpy as np
-
+from gbt.boosters.parameters import EvalMetric
 from gbt.boosters.recipe import Recipe
 from gbt.data.checked import Data
 from gbt.kernels.runtime.threads import JobThreads
+from gbt.kernels.types import Floats
 from gbt.model.ensemble import MEDIAN, Ensemble, Round, Stage
 from gbt.objectives.links import LINKS
 from gbt.objectives.metrics import higher_is_better, read_metrics
 
 
+def _check_eval_set(name: str, data: Data, train: Data) -> None:
+    if train.offset is not None and data.offset is None:
+        raise ValueError(
+            f"training has an offset, so eval_set {name!r} needs one: pass a gbt.Dataset"
+        )
+    if not train.n_classes and len(data.y) != len(train.y):
+        raise ValueError(f"y has {len(train.y)} column(s), but in eval_set {name!r} {len(data.y)}")
+
+
 class Monitor:
+    """Fills each round's row of `history_`, whose columns are named "<rows>_<metric>".
+
+    It records the user's `eval_metric` if there is one, and otherwise the objective's loss.
+    """
+
     def __init__(self, recipe: Recipe, evals: dict[str, Data], is_calibrated: bool) -> None:
-        self.recipe, self.evals, train = recipe, evals, recipe.data
         for name, data in evals.items():
-            if train.offset is not None and data.offset is None:
-                raise ValueError(
-                    f"training has an offset, so eval_set {name!r} needs one: pass a gbt.Dataset"
-                )
-            if not train.n_classes and len(data.y) != len(train.y):
-                raise ValueError(
-                    f"y has {len(train.y)} column(s), but in eval_set {name!r} {len(data.y)}"
-                )
+            _check_eval_set(name, data, recipe.data)
+        self.recipe = recipe
+        self.evals = evals
+        self.is_calibrated = is_calibrated
         self.metrics = read_metrics(recipe.config.eval_metric, recipe.data)
         self.losses = {name: recipe.evaluation(data) for name, data in evals.items()}
-        self.loss_name, self.is_calibrated = recipe.loss_name, is_calibrated
+        self.loss_name = recipe.loss_name
         if not self.metrics and self.loss_name is None:
             self.metrics = read_metrics("error" if recipe.n_classes else "rmse", recipe.data)
         self.watched = self.metrics[0].name if self.metrics else str(self.loss_name)
         self.sign = -1 if higher_is_better(self.watched, is_loss=not self.metrics) else 1
 
     def restore(self, ensemble: Ensemble) -> None:
-        self.ensemble, self.link, train = ensemble, LINKS[ensemble.link], self.recipe.data
+        """Work out the scores of each set of rows after the ensemble's rounds."""
+        self.ensemble = ensemble
         self.measured = dict(self.evals)
-        # The history is that of `predict`, so the training scores serve only if they are its own.
+        # The history is that of `predict`. Where the recipe's training scores differ from those
+        # of `predict`, the training rows are scored again, like an evaluation set.
         has_means = self.recipe.table.orders is not None
         if has_means or self.is_calibrated or ensemble.link == "sorted":
+            train = self.recipe.data
             self.losses["train"] = self.recipe.evaluation(train)
             self.measured = {"train": train} | self.evals
         self.stages = {
@@ -46,46 +57,56 @@ class Monitor:
             for name, data in self.measured.items()
         }
 
-    def _measure(self, name: str, data: Data, score: np.ndarray) -> dict[str, float]:
-        prediction = self.link(score)
-        return {f"{name}_{own.name}": float(own.measure(data, prediction)) for own in self.metrics}
+    def _measure(self, name: str, data: Data, score: Floats) -> dict[str, float]:
+        prediction = LINKS[self.ensemble.link](score)
+        return {
+            f"{name}_{metric.name}": float(metric.measure(data, prediction))
+            for metric in self.metrics
+        }
 
-    def record(self, own: Round, training_loss: float | None) -> None:
-        """Fill `own.metrics`. The recipe has accepted the round already."""
+    def record(self, new_round: Round, training_loss: float | None) -> None:
+        """Fill the round's `metrics`. The recipe has accepted the round already."""
+        found = new_round.metrics
         stages = dict(self.stages)
-        if own.error is not None and self.recipe.combine == MEDIAN:
+        if new_round.error is not None and self.recipe.combine == MEDIAN:
             # A median of all the trees in every round would cost the square of their number.
-            own.metrics["train_tree_error"] = own.error
+            found["train_tree_error"] = new_round.error
             stages.pop("train", None)
         elif "train" not in stages and self.metrics:
-            own.metrics |= self._measure("train", self.recipe.data, self.recipe.stage.score)
+            found |= self._measure("train", self.recipe.data, self.recipe.stage.score)
         elif "train" not in stages:
-            own.metrics[f"train_{self.loss_name}"] = float(training_loss or 0.0)
+            found[f"train_{self.loss_name}"] = float(training_loss or 0.0)
         for name, stage in stages.items():
-            stage.add(own)
+            stage.add(new_round)
             loss = self.losses[name]
             if self.metrics or loss is None:
-                own.metrics |= self._measure(name, self.measured[name], stage.final_score)
+                found |= self._measure(name, self.measured[name], stage.final_score)
             else:
                 loss.move_to(len(stage.rounds), self.recipe.seed)
-                found = loss.of_predictions(stage.final_score, self.ensemble.link)
-                own.metrics[f"{name}_{self.loss_name}"] = found
+                value = loss.of_predictions(stage.final_score, self.ensemble.link)
+                found[f"{name}_{self.loss_name}"] = value
 
-    def replay(self, ensemble: Ensemble, data: Data, wanted: Any) -> tuple[str, list[float]]:
-        """The `wanted` metric (by default the watched one) on other data, after each round."""
-        loss, link = self.recipe.evaluation(data), LINKS[ensemble.link]
+    def replay(self, ensemble: Ensemble, data: Data, wanted: EvalMetric) -> tuple[str, list[float]]:
+        """The name of the `wanted` metric, and its value on other data after each round.
+
+        None asks for the watched metric.
+        """
+        loss = self.recipe.evaluation(data)
         metrics = read_metrics(wanted, data) or self.metrics
-        stages = ensemble.staged(data.table, data.offset)
+        scores = ensemble.staged(data.table, data.offset)
         with JobThreads(self.recipe.config.n_jobs, data.n_values).at_work():
             if metrics or loss is None:
-                return metrics[0].name, [metrics[0].measure(data, link(own)) for own in stages]
-            return self.watched, [loss.of_predictions(score, ensemble.link) for score in stages]
+                metric = metrics[0]
+                predictions = map(LINKS[ensemble.link], scores)
+                return metric.name, [metric.measure(data, predicted) for predicted in predictions]
+            return self.watched, [loss.of_predictions(score, ensemble.link) for score in scores]
 
     @property
     def column(self) -> str:
-        """The one that early stopping watches: the first metric on the last evaluation set."""
+        """The column that early stopping watches: the first metric on the last evaluation set."""
         return f"{[*self.evals][-1]}_{self.watched}"
 
-    def badness(self, own: Round) -> float:
-        value = self.sign * own.metrics.get(self.column, math.nan)
+    def badness(self, done: Round) -> float:
+        """The watched column after a round, with a sign such that less is better."""
+        value = self.sign * done.metrics.get(self.column, math.nan)
         return math.inf if math.isnan(value) else value

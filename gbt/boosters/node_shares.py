@@ -10,19 +10,21 @@ from gbt.boosters.searched import SearchedTable
 from gbt.growth.settings import Sample
 from gbt.growth.splitter import Splitter
 from gbt.kernels.score.node_weights import sum_upwards, weigh_leaves
+from gbt.kernels.types import Floats
 from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
 
 
 def node_shares(
     table: SearchedTable, splitter: Splitter, sample: Sample, tree: Tree
-) -> np.ndarray | None:
+) -> Floats | None:
     """For the tree that was just grown. None if its `n` is in proportion to the weight."""
     data = table.given.as_given  # Class weights shape training, and not what is expected.
     is_counted = data.is_evenly_weighted and data.n_active == table.given.n_active
     if is_counted and sample.rows is table.given.rows and tree._by_means is None:
         return None
     weights = data.whole_weights
+    # The splitter can tell each row's leaf, unless the row trained on a cross-fitted mean.
     placed = splitter.place_all_rows(sample) if tree._by_means is None else None
     if placed is None:
         leaves = Predictor([tree], [1.0], data.n_features).leaves(data.table)[:, 0]

@@ -5,6 +5,7 @@ the category says of y. Where other columns say far more, they drown that. So th
 residual from a small pilot model of the other columns.
 """
 
+import itertools
 import math
 from functools import partial
 
@@ -16,12 +17,15 @@ from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
 from gbt.core.notices import forwarded
 from gbt.data import category_means
-from gbt.data.category_means import CategoryOrders, Floats, with_numbers
+from gbt.data.category_means import CategoryOrders, with_numbers
 from gbt.data.checked import Data
 from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import local_splitter
+from gbt.kernels.types import Floats
 
-PILOT_ROUNDS, PILOT_RATE, PILOT_DEPTH = 10, 0.5, 4
+PILOT_ROUNDS = 10
+PILOT_RATE = 0.5
+PILOT_DEPTH = 4
 PILOT_LEAF_ROWS = 100  # On small tables the pilot is shallower, so that it leaves residuals.
 SEPARATE_SCORES = 5  # With more, the pilot grows one tree for all of them.
 MOST_SCORES = 16  # More scores are mixed into this many, so that the columns stay few.
@@ -35,20 +39,22 @@ def searched_table(config: Config, data: Data) -> SearchedTable:
     if not rare or config.base_learner != "tree":
         return SearchedTable(data, data)
     residuals = _residuals(config, data, rare)
-    features, places, means = [], [], []
+    features: list[int] = []
+    places: list[int] = []
+    means: list[Floats] = []
     columns: dict[int, Floats] = {}
     names: dict[int, str] = {}
-    added = data.n_features
-    for f in rare:
-        codes, count = category_means.category_codes(data, f), len(data.schema.categories[f])
+    new_places = itertools.count(data.n_features)
+    for feature in rare:
+        codes = category_means.category_codes(data, feature)
+        n_categories = len(data.schema.categories[feature])
         for k, (name, g, h) in enumerate(residuals):
-            place = added if k else f
-            added += k > 0
-            by_category, columns[place] = category_means.cross_fitted_means(
-                data, codes, count, g, h
-            )
-            names[place] = f"{data.schema.title(f)}: {name}"
-            features.append(f)
+            # The first order takes the column's own place, and the others are appended.
+            place = next(new_places) if k else feature
+            by_category, by_row = category_means.cross_fitted_means(data, codes, n_categories, g, h)
+            columns[place] = by_row
+            names[place] = f"{data.schema.title(feature)}: {name}"
+            features.append(feature)
             places.append(place)
             means.append(by_category)
     orders = CategoryOrders(f"{data.fingerprint} {rare}", features, means)
@@ -83,6 +89,7 @@ def _pilot_config(config: Config, data: Data) -> Config:
 
 
 def _residuals(config: Config, data: Data, rare: list[int]) -> list[Residual]:
+    """g and h at the best constant, and after the pilot, to which the rare columns are blank."""
     blank = np.zeros(data.n_rows)
     others = with_numbers(data, dict.fromkeys(rare, blank), dict.fromkeys(rare, ""))
     is_shared = data.comm.size > 1
@@ -108,7 +115,8 @@ def _named(data: Data, name: str, g: Floats, h: Floats) -> list[Residual]:
         labels = range(len(g)) if data.classes is None else data.classes
         return [(f"{name}, {label}", g[k].copy(), h[k].copy()) for k, label in enumerate(labels)]
     draws = keys.uniform(keys.key("mixed scores"), MOST_SCORES * len(g))
-    mixed, mean_h = np.zeros((MOST_SCORES, data.n_rows)), np.zeros(data.n_rows)
+    mixed = np.zeros((MOST_SCORES, data.n_rows))
+    mean_h = np.zeros(data.n_rows)
     for k, signs in enumerate(np.sign(draws - 0.5).reshape(len(g), MOST_SCORES)):
         mixed += signs[:, None] * g[k]  # A matrix product's bits would depend on the threads.
         mean_h += h[k] / len(g)

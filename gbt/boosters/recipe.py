@@ -1,12 +1,12 @@
 """What tells one booster from another. The round loop, `Run`, knows only this interface."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gbt.boosters.config import Config
 from gbt.boosters.fitting import TreeFitter
+from gbt.boosters.round_values import RoundValues
 from gbt.boosters.sampling import Draw, as_sample, read_sampler
 from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
@@ -16,16 +16,20 @@ from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import read_method
 from gbt.growth.settings import Problem, Sample
 from gbt.growth.sources import Source, source_for
+from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round, Stage
 from gbt.objectives.evaluation import Evaluation
 
 
 class Recipe:
-    """Holds the training state after some rounds, and makes the next ones from it."""
+    """Holds the training state after some rounds, and makes the next ones from it.
 
-    combine = SUM
-    finished = False  # no further round would make sense
-    loss_name: str | None = None  # if `accept` reports a loss
+    `Run` calls `begin` and `restore` once, and then `advance` and `accept` for each round.
+    """
+
+    combine = SUM  # how the rounds make a raw score
+    finished = False  # whether no further round would make sense
+    loss_name: str | None = None  # the name of the loss that `accept` reports, if it does
     stage: Stage  # the training rows' scores
 
     def __init__(
@@ -35,17 +39,22 @@ class Recipe:
         seed: int,
         make_splitter: MakeSplitter = local_splitter,
     ) -> None:
-        data = table.given
-        self.config, self.table, self.data, self.seed = config, table, data, seed
-        self.settings = config.settings(data, table.origins)
-        self.make_splitter, self.n_classes = make_splitter, data.n_classes
+        self.config = config
+        self.table = table
+        self.data = table.given
+        self.seed = seed
+        self.make_splitter = make_splitter
+        self.n_classes = self.data.n_classes
+        self.settings = config.settings(self.data, table.origins)
         self.fitter = TreeFitter(config.leaf, table)
         self.sampler = read_sampler(config.sampler, config.subsample)
         if self.sampler is not None:
-            PlugIn(self.sampler.sample, 3, data, OF_A_ROUND)  # refuses a missing side column now
+            # If the sampler names a side column that is not there, say so before training.
+            PlugIn(self.sampler.sample, 3, self.data, OF_A_ROUND)
 
     @cached_property
     def source(self) -> Source:
+        """The table in the form that the split method searches: binned, or presorted."""
         method = read_method(self.config.split_method)
         return source_for(
             self.table.data, method, self.config.bundling, self.config.max_conflict_rate
@@ -63,9 +72,10 @@ class Recipe:
         return [bundle for bundle in found if len(bundle) > 1]
 
     def key(self, purpose: str, index: int | None = None) -> int:
+        """The key for one kind of random draw in round `index`, which by default is the next."""
         return keys.key(self.seed, len(self.stage.rounds) if index is None else index, purpose)
 
-    def now(self, index: int, g: np.ndarray, h: np.ndarray, score: np.ndarray) -> dict[str, Any]:
+    def now(self, index: int, g: Floats, h: Floats, score: Floats) -> RoundValues:
         """What a plug-in may name in one round. The arrays are [output, row]."""
         return {
             "round": index,
@@ -75,7 +85,7 @@ class Recipe:
             "score": score,
         }
 
-    def draw_rows(self, now: dict[str, Any], rate: float) -> Sample:
+    def draw_rows(self, now: RoundValues, rate: float) -> Sample:
         if self.sampler is None:
             return as_sample(self.data, None)
         index = now["round"]
@@ -83,37 +93,53 @@ class Recipe:
         return as_sample(self.data, self.sampler._weights(draw))
 
     def make_problems(
-        self, sample: Sample, now: dict[str, Any], names: str, limits: list[float] | None = None
+        self,
+        sample: Sample,
+        now: RoundValues,
+        key_pattern: str,
+        max_weights: list[float] | None = None,
     ) -> list[Problem]:
-        """A problem for each score, or one for them all. `names` is a pattern for their keys."""
+        """A problem for each score, or one for them all if they share a tree.
+
+        `key_pattern`, with the score's number in its braces, names each tree's column draws.
+        """
         sample, now = self.fitter.hold_back(sample, now)
-        g, h, index = now.pop("g"), now.pop("h"), now["round"]
+        g = now.pop("g")
+        h = now.pop("h")
+
+        def key(output: int) -> int:
+            return self.key(key_pattern.format(output), now["round"])
+
         if self.config.outputs == "shared" and len(g) > 1:
             self.config.check_shared()
-            return [Problem(g, h, sample, self.key(names.format(0), index), np.inf, now)]
+            return [Problem(g, h, sample, key(0), np.inf, now)]
         return [
-            Problem(g[k], h[k], sample, self.key(names.format(k), index), limit, now)
-            for k, limit in enumerate(limits or [np.inf] * len(g))
+            Problem(g[output], h[output], sample, key(output), max_weight, now)
+            for output, max_weight in enumerate(max_weights or [np.inf] * len(g))
         ]
 
-    def gradients(self) -> tuple[np.ndarray, np.ndarray]:
+    def gradients(self) -> tuple[Floats, Floats]:
         """g and h for the next round, as [output, row]."""
         problems = self.problems(1.0)
-        return np.vstack([each.g for each in problems]), np.vstack([each.h for each in problems])
+        g = np.vstack([problem.g for problem in problems])
+        h = np.vstack([problem.h for problem in problems])
+        return g, h
 
     def begin(self) -> Ensemble:
         """A model of no rounds."""
-        link, base = (
-            "shares" if self.n_classes else "identity",
-            np.zeros(self.n_classes or len(self.data.y)),
-        )
+        link = "shares" if self.n_classes else "identity"
+        base = np.zeros(self.n_classes or len(self.data.y))
         return Ensemble(self.data.schema, base, self.combine, link, self.data.classes, self.seed)
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
-        """Take up the state after `rounds`. It is recomputed: subtracting would change bits."""
+        """Take up the state after `rounds`.
+
+        It is worked out from the start, since subtracting undone rounds would change its bits.
+        """
         self.stage = self.first_stage(ensemble).extend(rounds)
 
     def first_stage(self, ensemble: Ensemble) -> Stage:
+        """The training rows' scores before any round."""
         return Stage(ensemble, self.data.table, self.data.offset, self.table.add_trees)
 
     def problems(self, rate: float) -> list[Problem]:
@@ -121,12 +147,12 @@ class Recipe:
         raise NotImplementedError
 
     def advance(self, most: int, rate: float) -> list[Round]:
-        """Grow at least one and at `most` so many rounds, unless it is finished."""
+        """Grow from one to `most` new rounds, or none if it is finished."""
         raise NotImplementedError
 
-    def accept(self, own: Round) -> float | None:
+    def accept(self, new_round: Round) -> float | None:
         """Move past a round from `advance`. Returns the training loss, if there is one."""
-        self.stage.add(own)
+        self.stage.add(new_round)
         return None
 
     def evaluation(self, data: Data) -> Evaluation | None:
@@ -136,6 +162,6 @@ class Recipe:
     def review(self) -> None:
         """Warn if the finished fit is not what the user will take it for."""
 
-    def extras(self) -> dict[str, Any]:
-        """Results beside the rounds."""
+    def extras(self) -> dict[str, float | Floats]:
+        """Results that the model keeps beside its rounds, such as the out-of-bag score."""
         return {}

@@ -1,53 +1,51 @@
 """The one round loop. `fit` is a `Run` that steps to the end."""
 
+import math
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import TypeAlias
 
-import numpy as np
-from tqdm import tqdm
+from sklearn.base import BaseEstimator
 
 from gbt.boosters.calibration import cross_fit_for
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
 from gbt.boosters.monitor import Monitor
+from gbt.boosters.parameters import Params
+from gbt.boosters.progress import progress_bar
 from gbt.boosters.rare_categories import searched_table
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
-from gbt.boosters.rehearsal import seconds_as_python
 from gbt.core.part import Unsaved, check_number
 from gbt.data.checked import Data
 from gbt.data.targets import by_row
 from gbt.growth.grower import MakeSplitter
-from gbt.kernels.runtime.compiler import clock
+from gbt.kernels.runtime.compiler import Job, clock
 from gbt.kernels.runtime.threads import JobThreads
+from gbt.kernels.types import Floats
 from gbt.model.ensemble import Ensemble, Round, Setup
 
-QUIET_SECONDS = 3  # a shorter fit shows no progress bar
-FIXED = """objective base_learner base_score missing class_weight validation_fraction outputs
-    categorical_features""".split()
+# Rounds that differed in one of these parameters could not be added up into one model.
+FIXED = (
+    "objective",
+    "base_learner",
+    "base_score",
+    "missing",
+    "class_weight",
+    "validation_fraction",
+    "outputs",
+    "categorical_features",
+)
+
+# `gbt.boosters.start.begin`, for the code that it calls and that starts runs of its own.
+Begin: TypeAlias = Callable[[Config, Data, dict[str, Data], int], "Run"]
 
 
-class _Bar(tqdm):
-    """Its clock stands still while kernels are compiled, so that never enters its estimate."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self._time, self.start_t = clock, clock()
-        self.last_print_t = self.start_t
-
-
-def progress_bar(total: int | None, verbose: bool | None) -> tqdm:
-    """A text bar: it needs no widget, so it works in every terminal and notebook."""
-    return _Bar(
-        total=total, desc="gbt", unit="round", leave=False, delay=0 if verbose else QUIET_SECONDS,
-        disable=total in (0, 1) or (verbose is not None and not verbose),
-    )  # fmt: skip
-
-
-def check_continuation(before: dict[str, Any], after: Any) -> None:
+def check_continuation(before: Params, after: Params) -> None:
     for name in FIXED:
-        old = before.get(name)
-        if name in before and not isinstance(old, Unsaved) and repr(old) != repr(after.get(name)):
+        if name not in before or isinstance(before[name], Unsaved):
+            continue
+        if repr(before[name]) != repr(after.get(name)):
             raise ValueError(f"{name} cannot change once a model has rounds; fit a new model")
 
 
@@ -64,19 +62,28 @@ class Run:
     """
 
     _rate: float | None  # a learning rate that was assigned, in place of the model's
+    _stale: bool  # whether the recipe's and the monitor's scores must be worked out again
     _is_calling_back = False
 
     def __init__(
-        self, config: Config, data: Data, evals: dict[str, Data], seed: int,
-        ensemble: Ensemble | None, make_splitter: MakeSplitter, fork: Callable[..., "Run"],
-        rehearse: Callable[[], list[Any]],
-    ) -> None:  # fmt: skip
+        self,
+        config: Config,
+        data: Data,
+        evals: dict[str, Data],
+        seed: int,
+        ensemble: Ensemble | None,
+        make_splitter: MakeSplitter,
+        fork: Callable[[Config, int, Ensemble], "Run"],
+        rehearse: Callable[[], list[Job]],
+    ) -> None:
         started = clock()
-        self._config, self._fork, self._patience = config, fork, config.early_stopping_rounds
-        job_threads = JobThreads(config.n_jobs, data.n_values, seconds_as_python(config, data))
-        self._at_work = lambda: job_threads.at_work(rehearse)
+        self._config = config
+        self._fork = fork
+        self._patience = config.early_stopping_rounds
         if self._patience is not None and not evals:
             raise ValueError("early_stopping_rounds needs an eval_set or a validation_fraction")
+        threads = JobThreads(config.n_jobs, data.n_values, config.seconds_as_python(data))
+        self._at_work = partial(threads.at_work, rehearse)
         with self._at_work():
             table = searched_table(config, data)
             self._recipe = recipe_of(config)(config, table, seed, make_splitter)
@@ -97,13 +104,15 @@ class Run:
             check_continuation(before, params)
             if before.get("learning_rate") != params.get("learning_rate"):
                 self._rate = None
-        self._unclaimed = clock() - started
+        self._setup_seconds = clock() - started  # They are counted with the next round's.
 
     def _check_rounds_suit(self, data: Data) -> None:
-        ensemble, count = self._ensemble, getattr(self._recipe, "n_outputs", len(data.y))
-        if not data.n_classes and len(ensemble.base) != count:
+        """A warm start's data must have as many scores as the model, and any offset."""
+        ensemble = self._ensemble
+        n_scores = getattr(self._recipe, "n_outputs", len(data.y))
+        if not data.n_classes and len(ensemble.base) != n_scores:
             raise ValueError(
-                f"the model has {len(ensemble.base)} score(s), but this y needs {count}"
+                f"the model has {len(ensemble.base)} score(s), but this y needs {n_scores}"
             )
         if ensemble.has_offset and data.offset is None:
             raise ValueError("the model was trained with an offset, so it needs one to go on")
@@ -115,13 +124,13 @@ class Run:
 
     def _rewind(self) -> None:
         """Forget all that was worked out from the rounds, since they have changed."""
-        self._stale, self._ensemble.best = True, None
+        self._stale = True
         self._rate = self._rounds[-1].next_rate if self._rounds else None
+        self._ensemble.best = None
         if self._patience is not None and self._rounds:
-            badness = [self._monitor.badness(own) for own in self._rounds]
-            self._ensemble.best = (
-                len(badness) - 1 if min(badness) == float("inf") else badness.index(min(badness))
-            )
+            badness = [self._monitor.badness(done) for done in self._rounds]
+            is_measured = min(badness) < math.inf  # Earlier rounds may have had no eval_set.
+            self._ensemble.best = badness.index(min(badness)) if is_measured else len(badness) - 1
 
     @property
     def n_rounds(self) -> int:
@@ -133,22 +142,23 @@ class Run:
         """The last row of the history."""
         return dict(self._rounds[-1].metrics) if self._rounds else {}
 
-    def _present(self) -> Recipe:
+    def _current_recipe(self) -> Recipe:
+        """The recipe, brought up to date. During a callback it is so already."""
         if not self._is_calling_back:
             self.step(0)
         return self._recipe
 
     @property
-    def scores(self) -> np.ndarray:
+    def scores(self) -> Floats:
         """The training rows' raw scores after these rounds, with any offset. Read-only."""
-        stage = self._present().stage
+        stage = self._current_recipe().stage
         return by_row((stage.score if stage.rounds else stage.total).copy())
 
     @property
-    def gradients(self) -> tuple[np.ndarray, np.ndarray]:
+    def gradients(self) -> tuple[Floats, Floats]:
         """g and h at those scores, before any weight. Read-only."""
         with self._at_work():
-            g, h = self._present().gradients()
+            g, h = self._current_recipe().gradients()
         return by_row(g.copy()), by_row(h.copy())
 
     @property
@@ -167,11 +177,14 @@ class Run:
     def finished(self) -> bool:
         """Whether early stopping, or AdaBoost's own rule, has ended training."""
         best = self._ensemble.best
-        out_of_patience = best is not None and self.n_rounds - 1 - best >= self._patience  # type: ignore
-        return out_of_patience or (not self._stale and self._recipe.finished)
+        if best is not None and self._patience is not None:
+            rounds_since_best = self.n_rounds - 1 - best
+            if rounds_since_best >= self._patience:
+                return True
+        return not self._stale and self._recipe.finished
 
     @property
-    def model(self) -> Any:
+    def model(self) -> BaseEstimator:
         """A fitted model of the rounds so far. Later steps do not change it."""
         params = dict(self._config.params)
         if "n_estimators" in params:
@@ -183,50 +196,66 @@ class Run:
         check_number("n", n, 0, whole=True)
         target = self.n_rounds + n
         with self._at_work(), progress_bar(n, self._config.verbose) as bar:
-            self._clock = clock() - self._unclaimed
+            self._round_started = clock() - self._setup_seconds
             if self._stale:
-                self._recipe.restore(self._ensemble, self._rounds)
-                self._monitor.restore(self._ensemble)
-                if self._cross_fit is not None:
-                    self._cross_fit.rewind(self.n_rounds)
-                self._stale = False
+                self._restore()
             stop = False
             while self.n_rounds < target and not (stop or self.finished):
-                self._stale = True  # stays so if the round is interrupted half-way
-                for own in self._recipe.advance(target - self.n_rounds, self.learning_rate):
-                    if not stop:
-                        stop = self._keep(own)
-                        bar.update()
+                self._stale = True  # It stays so if the round is interrupted half-way.
+                for new_round in self._recipe.advance(target - self.n_rounds, self.learning_rate):
+                    self._keep(new_round)
+                    stop = self._call_back()
+                    bar.update()
+                    if stop:
+                        break
                 self._stale = False
             self._ensemble.extras = self._recipe.extras()
         return self
 
-    def _keep(self, own: Round) -> bool:
-        """Measure a round, add it to the model and show it to the callbacks. True means stop."""
-        own.setup, own.rate, own.next_rate = self._setup, self.learning_rate, self._rate
+    def _restore(self) -> None:
+        self._recipe.restore(self._ensemble, self._rounds)
+        self._monitor.restore(self._ensemble)
         if self._cross_fit is not None:
-            own.calibration = self._cross_fit.calibrate(self._rounds, own)
-        self._monitor.record(own, self._recipe.accept(own))
-        own.seconds, self._unclaimed = clock() - self._clock, 0.0
-        ensemble, badness = self._ensemble, self._monitor.badness
-        if own.trees and not ensemble.rounds:
+            self._cross_fit.rewind(self.n_rounds)
+        self._stale = False
+
+    def _keep(self, new_round: Round) -> None:
+        """Measure a round, and add it to the model."""
+        new_round.setup = self._setup
+        new_round.rate = self.learning_rate
+        new_round.next_rate = self._rate
+        if self._cross_fit is not None:
+            new_round.calibration = self._cross_fit.calibrate(self._rounds, new_round)
+        training_loss = self._recipe.accept(new_round)
+        self._monitor.record(new_round, training_loss)
+        new_round.seconds = clock() - self._round_started
+        self._setup_seconds = 0.0
+
+        ensemble = self._ensemble
+        if new_round.trees and not ensemble.rounds:
             ensemble.bundles = self._recipe.bundles
-        ensemble.rounds.append(own)
-        if self._patience is not None and (
-            ensemble.best is None or badness(own) < badness(ensemble.rounds[ensemble.best])
-        ):
-            ensemble.best = self.n_rounds - 1
+        ensemble.rounds.append(new_round)
+        if self._patience is not None:
+            badness = self._monitor.badness
+            if ensemble.best is None or badness(new_round) < badness(self._rounds[ensemble.best]):
+                ensemble.best = self.n_rounds - 1
+
+    def _call_back(self) -> bool:
+        """Show the newest round to the callbacks. True means that one of them asks to stop."""
+        newest = self._rounds[-1]
         self._is_calling_back = True
         try:
-            stop = [callback(self) for callback in self._config.callbacks or ()]
+            answers = [callback(self) for callback in self._config.callbacks or ()]
         finally:
             self._is_calling_back = False
-        own.next_rate, self._clock = self._rate, clock()
-        return any(stop)
+        newest.next_rate = self._rate
+        self._round_started = clock()
+        return any(answers)
 
     def _complete(self) -> Ensemble:
         """Step to `n_estimators`."""
-        if (wanted := self._config.n_estimators) < self.n_rounds:
+        wanted = self._config.n_estimators
+        if wanted < self.n_rounds:
             raise ValueError(
                 f"n_estimators={wanted} is below the {self.n_rounds} rounds already done"
             )
@@ -245,7 +274,7 @@ class Run:
             self.step(0)
         return self
 
-    def fork(self, **changed: Any) -> "Run":
+    def fork(self, **changed: object) -> "Run":
         """A second run that goes on from these rounds with some parameters changed."""
         config = self._config.changed(**changed)
         check_continuation(self._setup.params, config.params)

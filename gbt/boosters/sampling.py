@@ -1,9 +1,11 @@
 """Which rows a round sees, and with what weights."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from gbt.boosters.round_values import RoundValues
 from gbt.core import keys
 from gbt.core.part import Part, check_choice, check_number
 from gbt.core.ranks import kth_smallest
@@ -14,23 +16,24 @@ from gbt.data.targets import by_row
 from gbt.growth.settings import Sample
 from gbt.kernels.data import selection
 from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.types import Floats, Ints
 
 
 class Draw(NamedTuple):
     """What a sampler may look at. g and h are [output, row]."""
 
     data: Data
-    g: np.ndarray
-    h: np.ndarray
-    key: int
+    g: Floats
+    h: Floats
+    key: int  # from which its random numbers come
     progress: float  # the round's number times the learning rate
-    now: dict[str, Any]
+    now: RoundValues
 
 
 class Sampler(Part):
     """Subclass this to choose each round's rows yourself."""
 
-    def sample(self, g: np.ndarray, h: np.ndarray, random: np.random.Generator) -> Any:
+    def sample(self, g: Floats, h: Floats, random: np.random.Generator) -> ArrayLike:
         """Return a weight for each row: 0 leaves it out, and 1 / p keeps the sums unbiased.
 
         Parameters
@@ -44,8 +47,11 @@ class Sampler(Part):
         """
         raise NotImplementedError(f"{type(self).__name__} must define sample()")
 
-    def _weights(self, draw: Draw) -> np.ndarray | None:
-        g, h, random = by_row(draw.g), by_row(draw.h), np.random.default_rng(draw.key % 2**64)
+    def _weights(self, draw: Draw) -> Floats | None:
+        """A weight for each row, or None for all rows. The built-in samplers replace this."""
+        g = by_row(draw.g)
+        h = by_row(draw.h)
+        random = np.random.default_rng(draw.key % 2**64)
         sample = PlugIn(self.sample, 3, draw.data, draw.now)
         weights = np.array(sample(g, h, random, now=draw.now), float)
         if weights.shape != (len(g),) or not 0 <= weights.min() <= weights.max() < np.inf:
@@ -56,11 +62,15 @@ class Sampler(Part):
         return weights
 
 
-def _mark(data: Data, row_keys: np.ndarray, count: int, boost: float) -> np.ndarray:
-    """Weight `boost` for the `count` rows of the smallest keys, and 1 for those of key -1."""
+def _weigh_smallest_keys(data: Data, row_keys: Ints, count: int, weight: float) -> Floats:
+    """Give `weight` to the `count` rows of the smallest random keys, which is a uniform draw.
+
+    A row whose key is -1 is always kept, with a weight of 1. Keys make the same draw however the
+    rows are shared among machines.
+    """
     cut = kth_smallest(row_keys, count, 62, data.comm) if count else -1
     weights = np.zeros(data.n_rows) if len(data.weightless) else np.empty(data.n_rows)
-    selection.weigh_drawn.unchecked(row_keys, cut, float(boost), data.rows, weights)
+    selection.weigh_drawn.unchecked(row_keys, cut, float(weight), data.rows, weights)
     return weights
 
 
@@ -70,10 +80,11 @@ class Uniform(Sampler):
     def __init__(self, rate: float) -> None:
         self.rate = rate
 
-    def _weights(self, draw: Draw) -> np.ndarray | None:
-        data, row_keys = draw.data, np.empty(len(draw.data.rows), np.int64)
+    def _weights(self, draw: Draw) -> Floats | None:
+        data = draw.data
+        row_keys = np.empty(len(data.rows), np.int64)
         selection.random_keys.unchecked(draw.key, data.first_row, data.rows, row_keys)
-        return _mark(data, row_keys, max(1, round(self.rate * data.n_active)), 1.0)
+        return _weigh_smallest_keys(data, row_keys, max(1, round(self.rate * data.n_active)), 1.0)
 
 
 class GOSS(Sampler):
@@ -92,9 +103,12 @@ class GOSS(Sampler):
     """
 
     def __init__(
-        self, top_rate: float = 0.2, other_rate: float = 0.1, rank_by: str = "g",
+        self,
+        top_rate: float = 0.2,
+        other_rate: float = 0.1,
+        rank_by: str = "g",
         warm_up: bool = False,
-    ) -> None:  # fmt: skip
+    ) -> None:
         self.top_rate = top_rate
         self.other_rate = other_rate
         self.rank_by = rank_by
@@ -107,19 +121,26 @@ class GOSS(Sampler):
         check_choice("rank_by", self.rank_by, ["g", "gh"])
         check_choice("warm_up", self.warm_up, [False, True])
 
-    def _weights(self, draw: Draw) -> np.ndarray | None:
+    def _weights(self, draw: Draw) -> Floats | None:
         if self.warm_up and draw.progress < 1 - 1e-9:
             return None
-        data, total = draw.data, draw.data.n_active
-        top = max(self.top_rate > 0, round(self.top_rate * total))
-        other = min(total - top, max(self.other_rate > 0, round(self.other_rate * total)))
-        row_keys, where = np.empty(len(data.rows), np.int64), (data.first_row, data.rows)
+        data = draw.data
+        n_rows = data.n_active
+        n_top = max(self.top_rate > 0, round(self.top_rate * n_rows))
+        n_other = min(n_rows - n_top, max(self.other_rate > 0, round(self.other_rate * n_rows)))
+
+        # First the keys rank the rows by the size of their gradients, the largest first.
+        row_keys = np.empty(len(data.rows), np.int64)
+        times_h = self.rank_by == "gh"
         selection.size_keys(
-            draw.g, draw.h, data.weights, self.rank_by == "gh", draw.key, *where, row_keys
+            draw.g, draw.h, data.weights, times_h, draw.key, data.first_row, data.rows, row_keys
         )
-        cut = kth_smallest(row_keys, top, 63, data.comm) if top else -1
-        selection.redraw_rest(cut, keys.key(draw.key, "rest"), *where, row_keys)
-        return _mark(data, row_keys, other, (total - top) / max(other, 1))
+        last_of_top = kth_smallest(row_keys, n_top, 63, data.comm) if n_top else -1
+
+        # Then the top rows get the key -1, and the rest get random keys.
+        rest_key = keys.key(draw.key, "rest")
+        selection.redraw_rest(last_of_top, rest_key, data.first_row, data.rows, row_keys)
+        return _weigh_smallest_keys(data, row_keys, n_other, (n_rows - n_top) / max(n_other, 1))
 
 
 class MVS(Sampler):
@@ -144,29 +165,48 @@ class MVS(Sampler):
         if self.regularization is not None:
             check_number("regularization", self.regularization, 0)
 
-    def _weights(self, draw: Draw) -> np.ndarray | None:
-        data, g, h = draw.data, np.abs(draw.g).sum(axis=0), draw.h.sum(axis=0)
-        typical = data.mean(g) / (data.mean(h) or 1.0)
-        size = np.hypot(
-            g, h * (typical if self.regularization is None else self.regularization**0.5)
-        )
-        size = size * data.weights if len(data.weights) else size
-        wanted, certain, mu = self.rate * data.n_active, -1, np.inf
-        while True:  # rows above μ are certain, and the others share what is left of the budget
-            small = data.active(size) < mu
-            count = data.n_active - sum(data.comm.gather(int(small.sum())))
-            if count <= certain or count >= wanted:
-                break
-            rest = weighted_mean(data.active(size) * small, NO_WEIGHTS, data.comm) * data.n_active
-            certain, mu = count, rest / (wanted - count)
+    def _weights(self, draw: Draw) -> Floats | None:
+        data = draw.data
+        g = np.abs(draw.g).sum(axis=0)
+        h = draw.h.sum(axis=0)
+        if self.regularization is None:
+            root_of_lambda = data.mean(g) / (data.mean(h) or 1.0)
+        else:
+            root_of_lambda = self.regularization**0.5
+        sizes = np.hypot(g, h * root_of_lambda)
+        if len(data.weights):
+            sizes = sizes * data.weights
+        mu = self._threshold(data, data.active(sizes))
         if mu == 0 or self.rate == 1:
             return None
-        p = np.minimum(size / mu, 1)
-        drawn = keys.uniform(draw.key, data.n_rows, data.first_row) < p
-        return np.divide(1, p, out=np.zeros(len(p)), where=drawn)
+        p = np.minimum(sizes / mu, 1)
+        is_drawn = keys.uniform(draw.key, data.n_rows, data.first_row) < p
+        return np.divide(1, p, out=np.zeros(len(p)), where=is_drawn)
+
+    def _threshold(self, data: Data, sizes: Floats) -> float:
+        """The μ at which the expected number of rows is the one that `rate` asks for.
+
+        Rows of a size above μ are certain, and the others share what is left of the budget in
+        proportion to their sizes. That lowers μ, so it is repeated until no more become certain.
+        """
+        budget = self.rate * data.n_active
+        n_certain_before = -1
+        mu = np.inf
+        while True:
+            is_small = sizes < mu
+            n_certain = data.n_active - sum(data.comm.gather(int(is_small.sum())))
+            if n_certain <= n_certain_before or n_certain >= budget:
+                return mu
+            small_total = weighted_mean(sizes * is_small, NO_WEIGHTS, data.comm) * data.n_active
+            mu = small_total / (budget - n_certain)
+            n_certain_before = n_certain
 
 
-def read_sampler(sampler: Any, subsample: float) -> Sampler | None:
+NAMES: dict[str, type[Sampler]] = {"goss": GOSS, "mvs": MVS}
+
+
+def read_sampler(sampler: str | Sampler | None, subsample: float) -> Sampler | None:
+    """The sampler that these two parameters ask for. None means all the rows."""
     check_number("subsample", subsample, 0, 1, above=True)
     if sampler is None:
         return Uniform(subsample) if subsample < 1 else None
@@ -179,23 +219,28 @@ def read_sampler(sampler: Any, subsample: float) -> Sampler | None:
     return sampler
 
 
-NAMES: dict[str, type[Sampler]] = {"goss": GOSS, "mvs": MVS}
+def as_sample(data: Data, weights: Floats | None, weighed: bool = False) -> Sample:
+    """The rows that a sampler gave weight to. None, or no row at all, means every row.
 
-
-def as_sample(data: Data, weights: np.ndarray | None, weighed: bool = False) -> Sample:
-    """The rows that a sampler gave weight to. None, or no row at all, means every row."""
+    The weights are multiplied by the user's, unless `weighed` says that they have been.
+    """
     if weights is not None:
         if len(data.weights) and not weighed:
             weights = weights * data.weights
-        order = np.empty(data.n_rows, np.uint32)
-        count = selection.separate_rows(weights, np.empty(this_thread.n_tasks, np.int64), order)
-        if sum(data.comm.gather(count)):
-            return Sample(weights, order[:count], order[count:])
+        order = np.empty(data.n_rows, np.uint32)  # the drawn rows, and then the others
+        counts_by_task = np.empty(this_thread.n_tasks, np.int64)
+        n_drawn = selection.separate_rows(weights, counts_by_task, order)
+        if sum(data.comm.gather(n_drawn)):
+            return Sample(weights, order[:n_drawn], order[n_drawn:])
     return Sample(data.weights, data.rows, data.weightless)
 
 
-def resample(chances: np.ndarray, size: int, key: int) -> np.ndarray:
-    """How often each row comes up in `size` draws with replacement."""
-    reached = chances.cumsum()
-    below = np.searchsorted(np.sort(keys.uniform(key, size)) * reached[-1], reached)
-    return np.diff(below, prepend=0).astype(float)
+def resample(chances: Floats, size: int, key: int) -> Floats:
+    """How often each row comes up in `size` draws with replacement.
+
+    The rows divide a line in proportion to their chances, and the draws are points on it.
+    """
+    row_ends = chances.cumsum()
+    points = np.sort(keys.uniform(key, size)) * row_ends[-1]
+    n_points_before = np.searchsorted(points, row_ends)
+    return np.diff(n_points_before, prepend=0).astype(float)

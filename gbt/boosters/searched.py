@@ -12,23 +12,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gbt.data.category_means import CategoryOrders
 from gbt.data.checked import Data
+from gbt.kernels.types import Floats, Ints
 from gbt.model.predictor import Predictor
 from gbt.model.tree import MeanSplits, Tree
 
 
 @dataclass(eq=False)
 class SearchedTable:
-    given: Data
+    given: Data  # the rows as the user gave them
     data: Data  # the rows that splitters search
     orders: CategoryOrders | None = None
     places: list[int] = field(default_factory=list)  # [order] its column in `data`
 
     @property
-    def origins(self) -> NDArray[np.int64] | None:
+    def origins(self) -> Ints | None:
         """For each searched column, the given column that it comes from. None if they are one."""
         if self.orders is None:
             return None
@@ -40,31 +40,37 @@ class SearchedTable:
         """A tree of the searched table as a tree of the given one."""
         if self.orders is None:
             return grown
-        schema, nodes = self.given.schema, grown.nodes.copy()
-        order_of = np.full(self.data.n_features + 1, -1)  # A leaf's feature, -1, finds the last.
-        order_of[self.places] = np.arange(len(self.places))
-        on_means = np.flatnonzero(order_of[nodes["feature"]] >= 0)
-        columns, thresholds = order_of[nodes["feature"][on_means]], nodes["threshold"][on_means]
-        features = np.array(self.orders.features)[columns]
+        schema = self.given.schema
+        nodes = grown.nodes.copy()
+
+        # Find the nodes that split on means, and for each its order and the user's column.
+        order_of_column = np.full(self.data.n_features + 1, -1)  # A leaf's -1 finds the last.
+        order_of_column[self.places] = np.arange(len(self.places))
+        on_means = np.flatnonzero(order_of_column[nodes["feature"]] >= 0)
+        orders = order_of_column[nodes["feature"][on_means]]
+        thresholds = nodes["threshold"][on_means]
+        features = np.array(self.orders.features)[orders]
 
         # Where training had no gaps, only unseen categories take the default. Their mean is 0.
         is_free = ~self.given.has_missing[features]
         nodes["missing_left"][on_means[is_free]] = thresholds[is_free] >= 0
 
-        words = max(map(len, schema.categories.values())) // 64 + 1
+        # Make them categorical splits, and number all the tree's sets again in node order.
         has_set = nodes["categories"] >= 0
         had_set = np.flatnonzero(has_set)
         has_set[on_means] = True
         nodes["categories"][has_set] = np.arange(has_set.sum())
         nodes["feature"][on_means] = features
         nodes["threshold"][on_means] = np.nan
-        sets = np.zeros((has_set.sum(), words), np.int64)
+
+        n_words = max(map(len, schema.categories.values())) // 64 + 1
+        sets = np.zeros((has_set.sum(), n_words), np.int64)
         if len(had_set):
             sets[nodes["categories"][had_set], : grown.sets.shape[1]] = grown.sets
-        for node, order, threshold in zip(nodes[on_means], columns, thresholds):
-            members = self.orders.members(order, threshold, node["missing_left"], words)
+        for node, order, threshold in zip(nodes[on_means], orders, thresholds):
+            members = self.orders.members(order, threshold, node["missing_left"], n_words)
             sets[node["categories"]] = members
-        by_means = MeanSplits(self.orders, on_means, columns, thresholds) if len(on_means) else None
+        by_means = MeanSplits(self.orders, on_means, orders, thresholds) if len(on_means) else None
         return replace(grown, nodes=nodes, sets=sets, schema=schema, _by_means=by_means)
 
     def was_grown_on(self, tree: Tree) -> bool:
@@ -87,16 +93,13 @@ class SearchedTable:
         nodes["categories"][has_set] = np.arange(len(sets))
         return replace(stored, nodes=nodes, sets=sets, schema=self.data.schema, _by_means=None)
 
-    def add_trees(
-        self, trees: Sequence[Tree], weights: Sequence[float], score: np.ndarray
-    ) -> np.ndarray:
+    def add_trees(self, trees: Sequence[Tree], weights: Sequence[float], score: Floats) -> Floats:
         """Add trees to the training rows' scores, with each row going the way that it trained."""
-        done = 0
-        for on_means, group in itertools.groupby(trees, self.was_grown_on):
-            some = [self.as_grown(tree) for tree in group]
-            data = self.data if on_means else self.given
-            Predictor(some, weights[done : done + len(some)], data.n_features).add(
-                data.table, score
-            )
-            done += len(some)
+        start = 0
+        for is_on_means, group in itertools.groupby(trees, self.was_grown_on):
+            grown = [self.as_grown(tree) for tree in group]
+            stop = start + len(grown)
+            data = self.data if is_on_means else self.given
+            Predictor(grown, weights[start:stop], data.n_features).add(data.table, score)
+            start = stop
         return score

@@ -25,17 +25,22 @@ def training_rows(config: Config, data: Data, seed: int) -> tuple[Data, dict[str
 
 
 def begin(
-    config: Config, data: Data, evals: dict[str, Data], seed: int,
-    known: Ensemble | None = None, make_splitter: MakeSplitter = local_splitter,
-) -> Run:  # fmt: skip
-    """A run that has the rounds of `known`, or none."""
+    config: Config,
+    data: Data,
+    evals: dict[str, Data],
+    seed: int,
+    known: Ensemble | None = None,
+    make_splitter: MakeSplitter = local_splitter,
+) -> Run:
+    """A run that goes on from the rounds of `known`, or that has none yet."""
     for given in data, *evals.values():
         config.check_data(given)
-    rows, held = training_rows(config, data, seed if known is None else known.seed)
+    # A warm start must hold out the rows that the model held out before.
+    rows, held_out = training_rows(config, data, seed if known is None else known.seed)
 
     def fork(changed: Config, seed: int, rounds: Ensemble) -> Run:
         return begin(changed, data, evals, seed, rounds)
 
     tuned = tune(config, rows, seed, begin)
     rehearsal = partial(rehearse, tuned, rows, begin)
-    return Run(tuned, rows, evals | held, seed, known, make_splitter, fork, rehearsal)
+    return Run(tuned, rows, evals | held_out, seed, known, make_splitter, fork, rehearsal)

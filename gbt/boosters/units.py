@@ -7,24 +7,23 @@ stays the same as three copies of the row.
 
 from dataclasses import replace
 
-import numpy as np
-
 from gbt.boosters.config import Config
 from gbt.core.notices import warn
 from gbt.data.checked import Data
 from gbt.growth.settings import Settings
+from gbt.kernels.types import Floats
 
 SMALL_H = 0.1  # An h of at least this is ordinary.
-SMALL_UNIT = 0.02
+SMALL_UNIT = 0.02  # Only a row's H below this is blamed for a swamped fit.
 SWAMPED = 0.02  # the share of the root's H from which a penalty decides the fit
 
 
 def weight_unit(data: Data) -> float:
-    """Weights that were scaled to a mean of 1 may miss it by their rounding."""
+    """The mean weight, or 1 if it is not less. Weights scaled to a mean of 1 may just miss it."""
     return data.mean_weight if data.mean_weight < 1 - 1e-9 else 1.0
 
 
-def hessian_unit(data: Data, g: np.ndarray, h: np.ndarray, is_log: bool) -> float:
+def hessian_unit(data: Data, g: Floats, h: Floats, is_log: bool) -> float:
     """The size of an ordinary row's h, or 1 if that is not small. g and h are [score, row].
 
     Where the score is a log or log-odds, rare events make h small too, and then λ is as needed as

@@ -12,8 +12,8 @@ import numpy as np
 from distributed import Client, LocalCluster, Lock, Queue, get_client
 
 from gbt.boosters.config import Config
+from gbt.boosters.progress import progress_bar
 from gbt.boosters.review import review_warm_start
-from gbt.boosters.run import progress_bar
 from gbt.core.notices import warn
 from gbt.dask import transport, worker
 from gbt.dask.partitions import as_pieces, count_rows, deal

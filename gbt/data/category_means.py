@@ -9,20 +9,18 @@ threshold on the means is a set of categories, and that set is what the model ke
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from gbt.core.sums import NO_WEIGHTS, Quantiser, group_sums
 from gbt.data import columns
 from gbt.data.checked import Data
 from gbt.data.table import as_matrix, dense_columns, dense_table, is_sparse, sparse_table
+from gbt.kernels.types import Floats, Ints
 
 FOLDS = 5
 FEW_LEVELS = 16  # So many categories are always searched as sets.
 ROWS_A_PAIR = 4  # More are rare if the table has fewer rows than this times their number squared.
 STRONGEST_PRIOR = 1000  # In rows: where categories seem not to differ at all.
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(eq=False, frozen=True)
@@ -33,7 +31,7 @@ class CategoryOrders:
     features: list[int]  # [order] the column whose categories it orders
     means: list[Floats]  # [order][category] from all the training rows
 
-    def members(self, order: int, threshold: float, missing_left: int, words: int) -> np.ndarray:
+    def members(self, order: int, threshold: float, missing_left: int, words: int) -> Ints:
         """A split as the bits of the categories that go against the missing values."""
         flags = np.zeros(64 * words, bool)
         goes_left = self.means[order] <= threshold
@@ -41,7 +39,7 @@ class CategoryOrders:
         return np.packbits(flags, bitorder="little").view("<i8")
 
 
-def category_codes(data: Data, f: int) -> NDArray[np.int64]:
+def category_codes(data: Data, f: int) -> Ints:
     """Each row's category. The missing have one more, after the last."""
     values = dense_columns(data.table, [f])[:, 0]
     return np.nan_to_num(values, nan=len(data.schema.categories[f])).astype(np.int64)
@@ -64,7 +62,7 @@ def columns_for_means(data: Data, category_search: str) -> list[int]:
 
 
 def cross_fitted_means(
-    data: Data, codes: NDArray[np.int64], n_categories: int, g: Floats, h: Floats
+    data: Data, codes: Ints, n_categories: int, g: Floats, h: Floats
 ) -> tuple[Floats, Floats]:
     """Each category's mean residual, -G / (H + prior), and the same for each row.
 
@@ -72,16 +70,22 @@ def cross_fitted_means(
     category's mean, as a new row would.
     """
     g, h, unit = _standardised(data, g, h)
-    folds, active_codes = data.deal(FOLDS, "category means"), data.active(codes)
+    folds = data.deal(FOLDS, "category means")
+    active_codes = data.active(codes)
+
+    # G and H as [category, fold], and as [category]. The missing are the last category.
     groups = active_codes * FOLDS + data.active(folds)
     sums = group_sums(g, h, NO_WEIGHTS, groups, (n_categories + 1) * FOLDS, Quantiser(data.comm))
     fold_g, fold_h = (by_group.reshape(-1, FOLDS) for by_group in sums)
-    total_g, total_h = fold_g.sum(axis=1), fold_h.sum(axis=1)
+    total_g = fold_g.sum(axis=1)
+    total_h = fold_h.sum(axis=1)
+
     squares = group_sums(g * g, h * h, NO_WEIGHTS, active_codes, len(total_g), Quantiser(data.comm))
     prior = _prior(total_g[:-1], total_h[:-1], squares[0][:-1], squares[1][:-1])
 
     by_category = -unit * total_g / (total_h + prior)
-    other_g, other_h = total_g[:, None] - fold_g, (total_h[:, None] - fold_h).clip(0)
+    other_g = total_g[:, None] - fold_g
+    other_h = (total_h[:, None] - fold_h).clip(0)
     by_row = (-unit * other_g / (other_h + prior))[codes, folds]
     by_row[data.weightless] = by_category[codes[data.weightless]]
     by_row[codes == n_categories] = np.nan

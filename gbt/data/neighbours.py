@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gbt.data.layout import Layout, ragged_range
 from gbt.kernels.data.extremes import HIGH, LOW, find_gaps
+from gbt.kernels.types import Floats, Ints, Records
 
 
 class Neighbours(NamedTuple):
@@ -15,9 +15,9 @@ class Neighbours(NamedTuple):
     They are at least all the values that can lie next to one of its thresholds.
     """
 
-    starts: NDArray[np.int64]
-    stops: NDArray[np.int64]
-    values: NDArray[np.float64]
+    starts: Ints
+    stops: Ints
+    values: Floats
 
     @classmethod
     def of_sorted(cls, layout: Layout) -> "Neighbours":
@@ -26,7 +26,7 @@ class Neighbours(NamedTuple):
         return cls(starts, starts + layout.features["size"], layout.values)
 
     @classmethod
-    def of_bins(cls, layout: Layout, extremes: NDArray[np.float64]) -> "Neighbours":
+    def of_bins(cls, layout: Layout, extremes: Floats) -> "Neighbours":
         """From the least and the greatest value in each cell. An empty cell has none."""
         sizes = layout.features["size"]
         by_bin = extremes[ragged_range(layout.features["first"], sizes)]
@@ -35,20 +35,20 @@ class Neighbours(NamedTuple):
         bounds = before[np.append(0, sizes.cumsum())]
         return cls(bounds[:-1], bounds[1:], by_bin[is_filled].ravel())
 
-    def gaps(self, nodes: np.ndarray) -> NDArray[np.float64]:
+    def gaps(self, nodes: Records) -> Floats:
         """[node, LOW or HIGH] the nearest value at or below its threshold, and the next above."""
         gaps = np.empty((len(nodes), 2))
         find_gaps.unchecked(nodes, self.starts, self.stops, self.values, gaps)
         return gaps
 
 
-def narrowest(ranges: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+def narrowest(ranges: list[Floats]) -> Floats:
     """The gaps that hold no value of any machine, from each machine's own."""
     stacked = np.stack(ranges)
     return np.column_stack([stacked[..., LOW].max(axis=0), stacked[..., HIGH].min(axis=0)])
 
 
-def widest(ranges: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+def widest(ranges: list[Floats]) -> Floats:
     """Each cell's extremes over all tasks or machines, from the extremes that each one found."""
     stacked = np.stack(ranges)
     return np.column_stack([stacked[..., LOW].min(axis=0), stacked[..., HIGH].max(axis=0)])

@@ -5,12 +5,15 @@ import numpy as np
 from gbt.core.notices import warn
 from gbt.data.checked import Data
 from gbt.data.table import as_matrix, is_sparse
+from gbt.kernels.types import Floats, Indices
 
-FEWEST_ROWS, MOST_ROWS, MOST_COLUMNS = 20, 500, 100
+FEWEST_ROWS = 20
+MOST_ROWS = 500  # So many rows and columns are enough to judge by.
+MOST_COLUMNS = 100
 OTHER_SPREAD = 10  # times as wide, or as narrow
 
 
-def _quantiles(data: Data, features: np.ndarray) -> np.ndarray:
+def _quantiles(data: Data, features: Indices) -> Floats:
     """[5%, 50% or 95%, feature] of some evenly spaced rows. A column of gaps alone has NaN."""
     values = as_matrix(data.table)[:: -(-data.n_rows // MOST_ROWS), features]
     ordered = np.sort(values, axis=0)  # The missing come last.

@@ -1,11 +1,12 @@
 """Refuse text columns that are no categories, but numbers or dates. None is parsed."""
 
-from typing import Any
-
 import pandas as pd
 
-MANY = 20  # fewer distinct values than this may well be categories, such as 1, 2 and "3+"
-MOST_JUDGED = 2000  # distinct values
+from gbt.data.types import ColumnKey
+
+MANY = 20  # Fewer distinct values than this may well be categories, such as 1, 2 and "3+".
+MOST_JUDGED = 2000  # So many of the distinct values are enough to judge by.
+
 DIGITS = r"\d+"
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 DECIMAL_COMMA = r"[-+]?(\d{1,3}(\.\d{3})+|\d*),\d+"
@@ -34,7 +35,7 @@ def _number_cure(values: pd.Series, column: str) -> tuple[str, str]:
     return spelled.iloc[0], cure
 
 
-def check_text(column: pd.Series, name: Any) -> None:
+def check_text(column: pd.Series, name: ColumnKey) -> None:
     """Refuse text that would become many categories, but looks like numbers or dates.
 
     Digits alone are taken for codes, such as postcodes, and so are digits with a leading zero.
@@ -43,15 +44,19 @@ def check_text(column: pd.Series, name: Any) -> None:
     if len(distinct) < MANY:
         return
     distinct = distinct.str.strip()
-    values, code = distinct[~distinct.str.fullmatch(MARKER)], f"X[{name!r}]"
+    values = distinct[~distinct.str.fullmatch(MARKER)]  # A marker stands for a missing value.
+    code = f"X[{name!r}]"
     judged = values.iloc[:: max(1, len(values) // MOST_JUDGED)]
     if len(judged) < MANY:
         return
     is_date = judged.str.fullmatch(DATE) & ~judged.str.fullmatch(PLAIN_NUMBER)
     if is_date.mean() >= 0.9:
-        what, value, cure = "dates", judged[is_date].iloc[0], f"pd.to_datetime({code})"
+        what = "dates"
+        value = judged[is_date].iloc[0]
+        cure = f"pd.to_datetime({code})"
     elif judged.str.fullmatch(NUMBER).mean() >= 0.9 and not _are_codes(distinct, judged):
-        what, (value, cure) = "numbers", _number_cure(distinct, code)
+        what = "numbers"
+        value, cure = _number_cure(distinct, code)
     else:
         return
     raise ValueError(

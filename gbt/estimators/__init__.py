@@ -1,1 +1,1 @@
-"""The scikit-learn estimators: parameters, input, and the doors to everything below."""
+"""The scikit-learn estimators: they take parameters and data, and call the layers below."""

@@ -1,32 +1,40 @@
 """What every estimator does to train: check, read, and hand over to the round loop."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Tags
 
-from gbt.boosters import sampling
-from gbt.boosters.checks import draw_seed
+from gbt.boosters import parameters, sampling
+from gbt.boosters.checks import RandomState, draw_seed
 from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
+from gbt.boosters.parameters import Params
 from gbt.boosters.review import review_warm_start
 from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.core.part import Part
-from gbt.data.dataset import Given
+from gbt.data.dataset import Dataset, Given, TableOrDataset
 from gbt.data.reading import Reader
-from gbt.estimators.fitted import FittedModel, Regressor
+from gbt.data.types import ColumnKey, ColumnLike, SideColumns
+from gbt.estimators.fitted import FittedModel
 from gbt.estimators.peer_names import refuse_unknown
+from gbt.estimators.predicting import Regressor
 from gbt.growth import methods
 from gbt.model.ensemble import Ensemble
 from gbt.objectives import losses
 
-NAMED_PARTS: dict[str, Any] = {
+EvalSet: TypeAlias = Dataset | tuple[TableOrDataset | ColumnLike, ...]
+EvalSets: TypeAlias = EvalSet | Sequence[EvalSet] | Mapping[str, EvalSet] | None
+
+# The words that stand for a part with its defaults, so that `sampler__top_rate` can be set on one.
+NAMED_PARTS: dict[str, Callable[[], Part]] = {
     "dart": DART,
-    **methods.NAMES,
+    **methods.NAMES,  # type: ignore[dict-item]
     **sampling.NAMES,
     **losses.FOR_RANKS,
 }
@@ -36,11 +44,11 @@ NAMED_PARTS: dict[str, Any] = {
 class Model(FittedModel, BaseEstimator):
     """The parameters that all estimators have. Subclasses add theirs, and name a recipe."""
 
-    split_method: Any = "exact"
+    split_method: parameters.SplitMethod = "exact"
     growth: str = "depthwise"
-    max_depth: int | None = None
+    max_depth: int | str | None = None
     max_leaves: int | str | None = "auto"
-    criterion: Any = "variance"
+    criterion: parameters.CriterionLike = "variance"
     min_split_gain: float = 0.0
     min_samples_leaf: int = 1
     min_child_weight: float | str = 0.0
@@ -50,32 +58,34 @@ class Model(FittedModel, BaseEstimator):
     bundling: bool = True
     max_conflict_rate: float = 0.0
     missing: float = np.nan
-    categorical_features: Any = None
-    eval_metric: Any = None
+    categorical_features: Sequence[ColumnKey] | None = None
+    eval_metric: parameters.EvalMetric = None
     n_jobs: int | None = None
-    random_state: Any = None
+    random_state: RandomState = None
     verbose: bool | None = None
 
     _ranks = False
     _booster = "bagging"
 
-    def __new__(cls, *args: Any, **params: Any) -> Self:
+    def __new__(cls, *args: object, **params: object) -> Self:
         refuse_unknown(cls.__name__, params, cls._get_param_names(), TypeError)
         return super().__new__(cls)
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters, or those of a part: `sampler__top_rate=0.3`."""
         outer = [name.partition("__")[0] for name in params]
         refuse_unknown(type(self).__name__, outer, self._get_param_names(), ValueError)
-        for name in {own.partition("__")[0] for own in params if "__" in own}:
+        for name in {key.partition("__")[0] for key in params if "__" in key}:
+            # The part is copied, since other estimators may hold the same one.
             part = params.get(name, getattr(self, name))
-            part = NAMED_PARTS.get(part, str)() if isinstance(part, str) else copy.copy(part)
+            if isinstance(part, str) and part in NAMED_PARTS:
+                part = NAMED_PARTS[part]()
             if not isinstance(part, Part):
                 raise ValueError(f"{name} is not a part, so it has no parameters to set")
-            params[name] = part
+            params[name] = copy.copy(part)
         return super().set_params(**params)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.target_tags.multi_output = isinstance(self, Regressor) and hasattr(self, "outputs")
@@ -84,21 +94,26 @@ class Model(FittedModel, BaseEstimator):
 
     def _unfitted(self) -> Self:
         """A copy that later changes to this model, or to its parts, cannot reach."""
-        params = self.get_params(deep=False)
-        for name, own in params.items():
-            if name.endswith("constraints") or isinstance(own, np.ndarray):
-                params[name] = copy.deepcopy(own)
-            elif isinstance(own, Part | list | dict):
-                params[name] = copy.copy(own)
+        params = dict(self.get_params(deep=False))
+        for name, value in params.items():
+            if name.endswith("constraints") or isinstance(value, np.ndarray):
+                params[name] = copy.deepcopy(value)
+            elif isinstance(value, Part | list | dict):
+                params[name] = copy.copy(value)
         return type(self)(**params)
 
     @property
     def _reader(self) -> Reader:
-        task = "classes" if is_classifier(self) else "ranks" if self._ranks else "numbers"
-        soft = hasattr(self, "outputs") and not self._ranks
-        monotone, categorical = vars(self).get("monotone_constraints"), self.categorical_features
+        task = "ranks" if self._ranks else "numbers"
+        takes_2d_y = hasattr(self, "outputs") and not self._ranks
         return Reader(
-            type(self).__name__, task, soft, self.missing, monotone, categorical, self.n_jobs
+            type(self).__name__,
+            "classes" if is_classifier(self) else task,
+            takes_2d_y,
+            self.missing,
+            getattr(self, "monotone_constraints", None),
+            self.categorical_features,
+            self.n_jobs,
         )
 
     def _config(self) -> Config:
@@ -107,36 +122,39 @@ class Model(FittedModel, BaseEstimator):
         return Config.of(params, owner=type(self), reader=model._reader, booster=self._booster)
 
     @classmethod
-    def _configure(cls, params: Mapping[str, Any], **changed: Any) -> Config:
+    def _configure(cls, params: Params, **changed: object) -> Config:
         return cls(**params).set_params(**changed)._config()
 
     @classmethod
-    def _holding(cls, params: Mapping[str, Any], ensemble: Ensemble) -> Self:
+    def _holding(cls, params: Params, ensemble: Ensemble) -> Self:
         model = cls(**params)._unfitted()
         model._ensemble = ensemble
         return model
 
-    def _start(self, given: Given, eval_set: Any, stays_open: bool = False) -> Run:
+    def _start(self, given: Given, eval_set: EvalSets, stays_open: bool = False) -> Run:
         config = self._config()
         known, seed = self._resume()
-        reading = known and config.reader.extended(known, [given.opened().X])
+        reading = None if known is None else config.reader.extended(known, [given.opened().X])
         data = config.reader.read(given, reading)
         evals = config.reader.read_eval_sets(eval_set, data)
         if stays_open or config.callbacks:
-            data, evals = data.owned(), {name: rows.owned() for name, rows in evals.items()}
+            # The user's code runs between rounds, and might edit the arrays that it passed in.
+            data = data.owned()
+            evals = {name: rows.owned() for name, rows in evals.items()}
         return begin(config, data, evals, seed, known)
 
-    def _resume(self) -> tuple[Any, int]:
+    def _resume(self) -> tuple[Ensemble | None, int]:
         """The ensemble that a warm start goes on from, or None; and the new rounds' seed."""
         if not (getattr(self, "warm_start", False) and self.__sklearn_is_fitted__()):
             return None, draw_seed(self.random_state)
         known = self._ensemble
-        if any(own.setup is None for own in known.rounds):
+        if any(done.setup is None for done in known.rounds):
             raise ValueError("warm_start cannot continue an imported model, or one from from_trees")
-        given = isinstance(self.random_state, int | np.integer)
-        return known, draw_seed(self.random_state) if given else known.seed
+        has_fixed_seed = isinstance(self.random_state, int | np.integer)
+        return known, draw_seed(self.random_state) if has_fixed_seed else known.seed
 
     def _finish(self, run: Run) -> Self:
+        """Step the run to its end, and take its rounds."""
         had_rounds = run.n_rounds
         try:
             self._ensemble = run._complete()
@@ -148,9 +166,15 @@ class Model(FittedModel, BaseEstimator):
         return self
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None, *,
-        offset: Any = None, side: Any = None,
-    ) -> Self:  # fmt: skip
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        eval_set: EvalSets = None,
+        *,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+    ) -> Self:
         """Train. After an interrupt the model holds the rounds that were finished.
 
         Parameters
@@ -173,9 +197,15 @@ class Model(FittedModel, BaseEstimator):
         return self._finish(self._start(Given(X, y, sample_weight, None, offset, side), eval_set))
 
     def start(
-        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None, *,
-        offset: Any = None, side: Any = None,
-    ) -> Run:  # fmt: skip
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        eval_set: EvalSets = None,
+        *,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+    ) -> Run:
         """Begin training without running a round. It takes what `fit` takes.
 
         Returns

@@ -1,21 +1,24 @@
 """Gradient boosting for numbers, classes and rankings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from scipy.stats.distributions import rv_frozen
+from sklearn.utils import Tags
 
+from gbt.boosters import parameters
 from gbt.boosters.config import Config
 from gbt.boosters.run import Run
 from gbt.core.part import Unsaved
-from gbt.data.dataset import Given
+from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.targets import by_row
-from gbt.estimators.base import Model
+from gbt.data.types import ColumnLike, SideColumns
+from gbt.estimators.base import EvalSets, Model
 from gbt.estimators.docs import documented
-from gbt.estimators.fitted import PredictsNumbers, Regressor, ScoringClassifier
+from gbt.estimators.predicting import PredictsNumbers, Regressor, ScoringClassifier
+from gbt.kernels.types import Floats
 from gbt.model.ensemble import SCALE, SHIFT
 from gbt.objectives import losses
 from gbt.objectives.base import Objective
@@ -23,45 +26,68 @@ from gbt.objectives.cox import Cox, concordance
 from gbt.objectives.quantile import Quantile
 from gbt.objectives.queries import Queries
 
-FOR_TREES = """split_method growth max_depth max_leaves criterion min_split_gain min_samples_leaf
-    min_child_weight category_smoothing bundling max_conflict_rate colsample_bylevel
-    colsample_bynode dropout monotone_constraints interaction_constraints gain_noise
-    category_penalty leaf outputs gradient_bits category_search""".split()
+# The parameters that the linear learner has no use for.
+FOR_TREES = (
+    "split_method",
+    "growth",
+    "max_depth",
+    "max_leaves",
+    "criterion",
+    "min_split_gain",
+    "min_samples_leaf",
+    "min_child_weight",
+    "category_search",
+    "category_smoothing",
+    "category_penalty",
+    "bundling",
+    "max_conflict_rate",
+    "colsample_bylevel",
+    "colsample_bynode",
+    "dropout",
+    "monotone_constraints",
+    "interaction_constraints",
+    "gain_noise",
+    "leaf",
+    "outputs",
+    "gradient_bits",
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class Boosting(Model):
-    objective: Any = "squared"
+    """The parameters and the results that the three gradient boosting estimators share."""
+
+    objective: parameters.ObjectiveLike = "squared"
     n_estimators: int | str = 100
     learning_rate: float | str = 0.1
     step: str = "newton"
     base_learner: str = "tree"
     outputs: str = "separate"
-    leaf: Any = "constant"
-    split_method: Any = "hist"
-    max_depth: Any = 6
-    criterion: Any = "newton"
+    leaf: parameters.LeafLike = "constant"
+    split_method: parameters.SplitMethod = "hist"
+    max_depth: int | str | None = 6
+    criterion: parameters.CriterionLike = "newton"
     min_child_weight: float | str = "auto"
     reg_lambda: float | str = "auto"
     reg_alpha: float = 0.0
     category_smoothing: float | str = "auto"
     category_penalty: float = 0.0
     subsample: float = 1.0
-    sampler: Any = None
+    sampler: parameters.SamplerLike = None
     colsample_bytree: float = 1.0
     colsample_bylevel: float = 1.0
     colsample_bynode: float = 1.0
-    dropout: Any = None
+    dropout: parameters.DropoutLike = None
     gain_noise: float = 0.0
     gradient_bits: int | None = None
-    monotone_constraints: Any = None
-    interaction_constraints: Any = None
+    monotone_constraints: parameters.Monotone = None
+    interaction_constraints: parameters.Interactions = None
     softmax_hessian: str = "diagonal"
-    base_score: Any = None
+    base_score: parameters.BaseScore = None
     calibration: str | None = "auto"
     early_stopping_rounds: int | None = None
     validation_fraction: float | None = None
-    callbacks: Any = None
+    callbacks: parameters.Callbacks = None
     warm_start: bool = False
 
     _booster = "gradient"
@@ -69,13 +95,7 @@ class Boosting(Model):
     def _config(self) -> Config:
         config = super()._config()
         if self.base_learner == "linear":
-            changed = [
-                f.name
-                for f in fields(self)
-                if f.name in FOR_TREES
-                and not np.array_equal(getattr(self, f.name), f.default)  # type: ignore[arg-type]
-                and not np.array_equal(getattr(self, f.name), Config.AMOUNTS_OF_H.get(f.name, ()))
-            ]
+            changed = [name for name in FOR_TREES if not self._is_at_default(name)]
             if changed:
                 raise ValueError(
                     f"base_learner='linear' has no use for {', '.join(changed)}, nor for any "
@@ -83,13 +103,18 @@ class Boosting(Model):
                 )
         return config
 
+    def _is_at_default(self, name: str) -> bool:
+        """The number that an "auto" usually stands for counts as the default too."""
+        defaults = [getattr(type(self), name), Config.AMOUNTS_OF_H.get(name, ())]
+        return any(np.array_equal(getattr(self, name), default) for default in defaults)
+
     @property
     def best_iteration_(self) -> int:
         """The round (from 0) that early stopping chose, or else the last."""
         return self._fitted.n_kept - 1
 
     @property
-    def base_score_(self) -> Any:
+    def base_score_(self) -> float | Floats:
         """The first raw score: one number, or one for each class."""
         base = self._fitted.base
         return float(base[0]) if len(base) == 1 else base.copy()
@@ -104,7 +129,8 @@ class Boosting(Model):
         return pd.DataFrame(columns).rename_axis("score")
 
     @property
-    def _linear(self) -> np.ndarray:
+    def _linear(self) -> Floats:
+        """The coefficients and then the intercept, with the first score and any calibration."""
         linear = self._fitted.linear
         if linear is None:
             raise AttributeError("coef_ and intercept_ need base_learner='linear'")
@@ -115,12 +141,12 @@ class Boosting(Model):
         return linear if self._ensemble.classes is not None or len(linear) > 1 else linear[0]
 
     @property
-    def coef_(self) -> np.ndarray:
+    def coef_(self) -> Floats:
         """A linear model's coefficients, shaped as scikit-learn's are."""
         return self._linear[..., :-1]
 
     @property
-    def intercept_(self) -> Any:
+    def intercept_(self) -> float | Floats:
         """A linear model's intercept, or one for each class."""
         return self._linear.T[-1]
 
@@ -146,7 +172,9 @@ class BoostingRegressor(Regressor, Boosting):
             return losses.FOR_NUMBERS[losses.ALIASES.get(trained, trained)]()
         return trained
 
-    def predict_distribution(self, X: Any, offset: Any = None) -> Any:
+    def predict_distribution(
+        self, X: TableOrDataset, offset: ColumnLike | None = None
+    ) -> rv_frozen:
         """Each row's distribution, as a frozen `scipy.stats` one, for `objective="normal"`."""
         trained = self._trained_objective
         if isinstance(trained, Unsaved):
@@ -155,11 +183,11 @@ class BoostingRegressor(Regressor, Boosting):
 
     def score(
         self,
-        X: Any,
-        y: Any = None,
-        sample_weight: Any = None,
-        offset: Any = None,
-        side: Mapping[str, ArrayLike] | pd.DataFrame | None = None,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
     ) -> float:
         """R²; for quantiles, the D² of the pinball loss; and for Cox's loss, the concordance.
 
@@ -187,8 +215,8 @@ class BoostingRegressor(Regressor, Boosting):
 class BoostingClassifier(ScoringClassifier, Boosting):
     """Gradient-boosted trees for classes; with three or more, a tree for each in every round."""
 
-    objective: Any = "log_loss"
-    class_weight: Any = None
+    objective: parameters.ObjectiveLike = "log_loss"
+    class_weight: parameters.ClassWeight = None
 
 
 @documented
@@ -196,14 +224,21 @@ class BoostingClassifier(ScoringClassifier, Boosting):
 class BoostingRanker(PredictsNumbers, Boosting):
     """LambdaMART: scores that order the rows of each query by their relevance, y."""
 
-    objective: Any = "lambdamart"
+    objective: parameters.ObjectiveLike = "lambdamart"
 
     _ranks = True
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None,
-        qid: Any = None, *, offset: Any = None, side: Any = None,
-    ) -> Self:  # fmt: skip
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        eval_set: EvalSets = None,
+        qid: ColumnLike | None = None,
+        *,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+    ) -> Self:
         """Train as `BoostingRegressor.fit` does.
 
         `qid` names each row's query, in any order. An evaluation set is (X, y, qid).
@@ -211,27 +246,34 @@ class BoostingRanker(PredictsNumbers, Boosting):
         return self._finish(self._start(Given(X, y, sample_weight, qid, offset, side), eval_set))
 
     def start(
-        self, X: Any, y: Any = None, sample_weight: Any = None, eval_set: Any = None,
-        qid: Any = None, *, offset: Any = None, side: Any = None,
-    ) -> Run:  # fmt: skip
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        eval_set: EvalSets = None,
+        qid: ColumnLike | None = None,
+        *,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+    ) -> Run:
         """Begin training without running a round. It takes what `fit` takes."""
         return self._start(Given(X, y, sample_weight, qid, offset, side), eval_set, stays_open=True)
 
     def score(
         self,
-        X: Any,
-        y: Any = None,
-        qid: Any = None,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        qid: ColumnLike | None = None,
         k: int = 10,
-        offset: Any = None,
-        sample_weight: ArrayLike | None = None,
+        offset: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
     ) -> float:
         """The mean NDCG@k over the queries. Each weighs the mean of its rows' weights."""
         self._require_offset(X, offset)
         data = self._reader.read(Given(X, y, sample_weight, qid), self._fitted)
         return Queries(data).ndcg(self.predict(X, offset), k)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags

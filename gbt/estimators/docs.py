@@ -1,10 +1,13 @@
 """Each parameter is described once; an estimator's docstring lists those that it has."""
 
+import inspect
 import textwrap
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import TypeVar
 
-Class = TypeVar("Class")
+from gbt.estimators.base import Model
+
+Estimator = TypeVar("Estimator", bound=Model)
 
 PARAMETERS = {
     "objective": "The loss: a name or an `Objective`. For numbers: 'squared', 'absolute', 'huber', "
@@ -89,13 +92,12 @@ PARAMETERS = {
 }
 
 
-def documented(kind: Class) -> Class:
+def documented(estimator: type[Estimator]) -> type[Estimator]:
     """Add a NumPy-style Parameters section to an estimator's docstring."""
-    own: Any = kind
-    defaults = {field.name: field.default for field in fields(own)}
-    lines = [own.__doc__ or "", "", "Parameters", "----------"]
+    defaults = {field.name: field.default for field in fields(estimator)}
+    lines = [inspect.cleandoc(estimator.__doc__ or ""), "", "Parameters", "----------"]
     for name in sorted(defaults, key=list(PARAMETERS).index):
         text = textwrap.fill(PARAMETERS[name], 92, initial_indent="    ", subsequent_indent="    ")
         lines += [f"{name} : default {defaults[name]!r}", text]
-    own.__doc__ = "\n".join(lines)
-    return kind
+    estimator.__doc__ = "\n".join(lines)
+    return estimator

@@ -1,35 +1,48 @@
 """Estimators from files and from the peers' models."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING
 
 from sklearn.base import is_classifier
 
 from gbt.boosters.checks import CHECKS
 from gbt.estimators import boosting, family
+from gbt.estimators.base import Model
 from gbt.io import lightgbm_import, model_file, xgboost_import
 from gbt.io.peer_trees import Imported
 from gbt.io.validation import reading, require
 
-ESTIMATORS: dict[str, Any] = {
+if TYPE_CHECKING:
+    import lightgbm
+    import xgboost
+
+FilePath = str | os.PathLike[str]
+
+ESTIMATORS: dict[str, type[Model]] = {
     kind.__name__: kind
     for kind in (
-        *(boosting.BoostingRegressor, boosting.BoostingClassifier, boosting.BoostingRanker),
-        *(family.DecisionTreeRegressor, family.DecisionTreeClassifier),
-        *(family.RandomForestRegressor, family.RandomForestClassifier),
-        *(family.AdaBoostRegressor, family.AdaBoostClassifier),
+        boosting.BoostingRegressor,
+        boosting.BoostingClassifier,
+        boosting.BoostingRanker,
+        family.DecisionTreeRegressor,
+        family.DecisionTreeClassifier,
+        family.RandomForestRegressor,
+        family.RandomForestClassifier,
+        family.AdaBoostRegressor,
+        family.AdaBoostClassifier,
     )
 }
 
 
-def _unpickle(kind: Any) -> Any:
+def _unpickle(kind: str | type[Model]) -> Model:
+    """An empty estimator, for pickle to fill. gbt's own are named by text, so they can move."""
     return object.__new__(ESTIMATORS[kind] if isinstance(kind, str) else kind)
 
 
 _unpickle.__module__ = "gbt"
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: FilePath) -> Model:
     """Open a model that `model.save` wrote. No code in the file is ever run.
 
     Parameters
@@ -59,15 +72,22 @@ def load(path: str | os.PathLike[str]) -> Any:
     return model
 
 
-def _wrap(found: Imported) -> Any:
-    ensemble = found.ensemble
-    kind: Any = boosting.BoostingRanker if found.ranks else boosting.BoostingRegressor
-    kind = kind if ensemble.classes is None else boosting.BoostingClassifier
-    params = {"objective": found.objective, "n_estimators": max(ensemble.n_kept, 1)}
-    return kind._holding(params | {"missing": ensemble.schema.missing}, ensemble)
+def _as_estimator(imported: Imported) -> boosting.Boosting:
+    ensemble = imported.ensemble
+    kind: type[boosting.Boosting] = boosting.BoostingRegressor
+    if ensemble.classes is not None:
+        kind = boosting.BoostingClassifier
+    elif imported.ranks:
+        kind = boosting.BoostingRanker
+    params = {
+        "objective": imported.objective,
+        "n_estimators": max(ensemble.n_kept, 1),
+        "missing": ensemble.schema.missing,
+    }
+    return kind._holding(params, ensemble)
 
 
-def from_xgboost(source: Any) -> Any:
+def from_xgboost(source: "xgboost.Booster | xgboost.XGBModel | FilePath") -> boosting.Boosting:
     """A gbt model that predicts what an XGBoost model predicts.
 
     Parameters
@@ -80,10 +100,10 @@ def from_xgboost(source: Any) -> Any:
     BoostingRegressor, BoostingClassifier or BoostingRanker
         It can be plotted, saved and given `contributions`, but not replayed.
     """
-    return _wrap(xgboost_import.read(source))
+    return _as_estimator(xgboost_import.read(source))
 
 
-def from_lightgbm(source: Any) -> Any:
+def from_lightgbm(source: "lightgbm.Booster | lightgbm.LGBMModel | FilePath") -> boosting.Boosting:
     """A gbt model that predicts what a LightGBM model predicts.
 
     Parameters
@@ -96,4 +116,4 @@ def from_lightgbm(source: Any) -> Any:
     BoostingRegressor, BoostingClassifier or BoostingRanker
         It can be plotted, saved and given `contributions`, but not replayed.
     """
-    return _wrap(lightgbm_import.read(source))
+    return _as_estimator(lightgbm_import.read(source))

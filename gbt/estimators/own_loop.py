@@ -2,36 +2,42 @@
 
 import math
 import uuid
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
-from gbt.boosters import units
-from gbt.boosters.checks import draw_seed
+from gbt.boosters import parameters, units
+from gbt.boosters.checks import RandomState, draw_seed
+from gbt.boosters.parameters import Params
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.rehearsal import seconds_as_python
 from gbt.boosters.searched import SearchedTable
-from gbt.core.part import Part, check_number
+from gbt.core.part import check_number
 from gbt.data import columns, targets
 from gbt.data.category_means import columns_for_means
-from gbt.data.dataset import Dataset, Given
-from gbt.estimators.boosting import FOR_TREES, BoostingClassifier, BoostingRegressor
+from gbt.data.dataset import Dataset, Given, TableOrDataset
+from gbt.estimators.boosting import FOR_TREES, Boosting, BoostingClassifier, BoostingRegressor
 from gbt.estimators.peer_names import refuse_unknown
 from gbt.kernels.runtime.threads import JobThreads
+from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
 from gbt.objectives import links, losses
+from gbt.objectives.base import Objective
 
-OF_A_TREE = {*FOR_TREES, *"reg_lambda reg_alpha colsample_bytree subsample sampler".split()}
-OF_A_TREE = OF_A_TREE - {"dropout", "outputs"} | {"missing", "categorical_features", "n_jobs"}
+# The parameters that `grow_tree` takes.
+OF_A_TREE = set(FOR_TREES) - {"dropout", "outputs"}
+OF_A_TREE |= {"reg_lambda", "reg_alpha", "colsample_bytree", "subsample", "sampler"}
+OF_A_TREE |= {"missing", "categorical_features", "n_jobs"}
+
 RARE_PENALTY = 1.5  # the `category_penalty` where some categories are rare
-TINY_H = 1e-3
+TINY_H = 1e-3  # If no h is larger, the default λ shrinks with them.
 
 
-def _numbers_of(y: np.ndarray, n_rows: int) -> np.ndarray:
+def _numbers_of(y: NDArray[np.generic], n_rows: int) -> NDArray[np.generic]:
     """y as plug-ins get it from `fit`: numbers as they are, and labels as their classes' places."""
     if targets.is_table(y) or columns.kind_of(pd.Series(y.ravel()), "y") != columns.CATEGORY:
         return y
@@ -39,7 +45,8 @@ def _numbers_of(y: np.ndarray, n_rows: int) -> np.ndarray:
     return targets.encode_labels(labels, np.unique(labels))
 
 
-def _prepare(data: Dataset, params: dict[str, Any], h_unit: float) -> tuple[Recipe, JobThreads]:
+def _prepare(data: Dataset, params: Params, h_unit: float) -> tuple[Recipe, JobThreads]:
+    """Read and bin the table as `fit` would. A bare `Recipe` can grow trees, and has no loss."""
     refuse_unknown("grow_tree", params, OF_A_TREE, TypeError)
     config = BoostingRegressor(**params, outputs="shared", n_estimators=1)._config()
     if config.auto:
@@ -52,30 +59,58 @@ def _prepare(data: Dataset, params: dict[str, Any], h_unit: float) -> tuple[Reci
         given = data._given._replace(y=y, qid=None)
         rows = config.reader.read_share(given, data._table(schema, "grow_tree", True), schema, None)
         rows.note_gaps()
-        rows.recent, rows.has_targets = recent, data.y is not None
+        rows.recent = recent
+        rows.has_targets = data.y is not None
         # The caller scores its rows by `predict`, so they cannot have means of their own.
         if columns_for_means(rows, config.category_search) and "category_penalty" not in params:
             config = replace(config, category_penalty=RARE_PENALTY)
         recipe = Recipe(config, SearchedTable(rows, rows), 0)
         recipe.settings = units.in_unit(recipe.settings, config, units.weight_unit(rows) * h_unit)
-    return recipe, JobThreads(config.n_jobs, rows.n_values, seconds_as_python(config, rows))
+    return recipe, JobThreads(config.n_jobs, rows.n_values, config.seconds_as_python(rows))
 
 
-def _hessian_unit(h: np.ndarray) -> float:
+def _hessian_unit(h: Floats) -> float:
     """1, unless even the largest h is tiny. A power of two, so that few calls differ in it."""
     if not 0 < h.max() < TINY_H:
         return 1.0
     return 2.0 ** round(math.log2(h.mean()))
 
 
-def _as_scores(values: Any, name: str, n_rows: int) -> np.ndarray:
+def _as_scores(values: ArrayLike, name: str, n_rows: int) -> Floats:
+    """As [score, row]. A plain vector is not searched for NaN, which a kernel finds for free."""
     if type(values) is np.ndarray and values.shape == (n_rows,) and values.dtype == np.float64:
-        return np.require(values, requirements=["C", "W"])[None]  # a kernel finds NaN for free
+        return np.require(values, requirements=["C", "W"])[None]
     return targets.read_columns(values, name, n_rows)
 
 
+def _read_gradients(given_g: ArrayLike, given_h: ArrayLike, n_rows: int) -> tuple[Floats, Floats]:
+    g = _as_scores(given_g, "g", n_rows)
+    h = (
+        np.full(g.shape, given_h, float)
+        if np.ndim(given_h) == 0
+        else _as_scores(given_h, "h", n_rows)
+    )
+    if len(h) not in (1, len(g)) or h.min() < 0:
+        raise ValueError("h must have the shape of g, and must not be negative")
+    return g, h if len(h) == len(g) else np.repeat(h, len(g), axis=0)
+
+
+def _recipe_for(data: Dataset, params: Params, h_unit: float) -> tuple[Recipe, JobThreads]:
+    """The `Dataset` keeps it for the next call, unless a plug-in might be edited meanwhile."""
+    prepare = partial(_prepare, data, params, h_unit)
+    if not all(isinstance(value, str | int | float | None) for value in params.values()):
+        return prepare()
+    return data._growers.fetch(repr((sorted(params.items()), h_unit)), prepare)
+
+
 def grow_tree(
-    data: Any, g: Any, h: Any = 1.0, *, round: int = 0, random_state: Any = None, **params: Any
+    data: TableOrDataset,
+    g: ArrayLike,
+    h: ArrayLike = 1.0,
+    *,
+    round: int = 0,
+    random_state: RandomState = None,
+    **params: object,
 ) -> Tree:
     """Grow one tree on gradients of your own. Its leaves hold -G / (H + λ), with no shrinkage.
 
@@ -97,57 +132,62 @@ def grow_tree(
     """
     data = data if isinstance(data, Dataset) else Dataset(data)
     check_number("round", round, 0, whole=True)
-    g = _as_scores(g, "g", len(data))
-    h = np.full(g.shape, float(h)) if np.ndim(h) == 0 else _as_scores(h, "h", len(data))
-    if len(h) not in (1, len(g)) or h.min() < 0:
-        raise ValueError("h must have the shape of g, and must not be negative")
-    h = h if len(h) == len(g) else np.repeat(h, len(g), axis=0)
-    # A user's code may have been edited since the last call, so only plain settings are kept.
-    plain = all(isinstance(value, str | int | float | None) for value in params.values())
-    h_unit = _hessian_unit(h)
-    make, key = partial(_prepare, data, params, h_unit), repr((sorted(params.items()), h_unit))
-    recipe, job_threads = data._growers.fetch(key, make) if plain else make()
-    recipe.seed, data._newest = draw_seed(random_state), None
-    with job_threads.at_work():
-        now = recipe.now(round, g, h, np.broadcast_to(np.nan, g.shape))
+    g, h = _read_gradients(g, h, len(data))
+    recipe, threads = _recipe_for(data, params, _hessian_unit(h))
+    recipe.seed = draw_seed(random_state)
+    data._newest = None
+    with threads.at_work():
+        unknown_score = np.broadcast_to(np.nan, g.shape)
+        now = recipe.now(round, g, h, unknown_score)
         (problem,) = recipe.make_problems(recipe.draw_rows(now, 1.0), now, "tree {}")
-        tree = replace(recipe.fitter.fit(recipe.grower, problem, 1.0, 0), _mark=uuid.uuid4().int)
+        tree = recipe.fitter.fit(recipe.grower, problem, 1.0, 0)
 
-    def add(tree: Tree, score: np.ndarray) -> bool:
-        with job_threads.at_work():
+    # Until the next tree, the splitter knows each row's leaf, so `tree.predict(data)` can ask it.
+    def add_scores(tree: Tree, score: Floats) -> bool:
+        with threads.at_work():
             return recipe.grower.splitter.add_scores(tree, problem.sample, score)
 
-    data._newest = tree._mark, add
-    return tree
+    mark = uuid.uuid4().int
+    data._newest = mark, add_scores
+    return replace(tree, _mark=mark)
 
 
-def _rounds_of(trees: Any, weights: Any) -> list[Round]:
-    groups = [[each] if isinstance(each, Tree) else list(each) for each in trees]
+def _rounds_of(trees: Sequence[Tree | Sequence[Tree]], weights: ArrayLike) -> list[Round]:
+    groups = [[entry] if isinstance(entry, Tree) else list(entry) for entry in trees]
     flat = [tree for group in groups for tree in group]
     if not flat or not all(isinstance(tree, Tree) for tree in flat):
         raise ValueError("trees must be a list of Trees, or of lists with a Tree for each score")
     if not all(tree.schema.reads_like(flat[0].schema) for tree in flat):
         raise ValueError("the trees were grown on different columns or categories")
+    # A round's shape is the number of scores in each of its trees.
     shapes = {tuple(tree.values.shape[1] for tree in group) for group in groups}
     if len(shapes) > 1 or min(len(groups[0]), max(*shapes)) > 1:
         raise ValueError("every round needs one tree of all the scores, or a tree for each")
     if np.shape(weights) not in ((), (len(groups),)) or not np.isfinite(weights).all():
         raise ValueError(f"weights must be one finite number, or {len(groups)}")
-    return [
-        Round(
-            [
-                replace(tree, output=k, vector=tree.votes is not None)
-                for k, tree in enumerate(group)
-            ],
-            weight,
-        )
-        for group, weight in zip(groups, np.full(len(groups), weights, float).tolist())
-    ]
+    rounds = []
+    for group, weight in zip(groups, np.full(len(groups), weights, float).tolist()):
+        placed = [
+            replace(tree, output=output, vector=tree.votes is not None)
+            for output, tree in enumerate(group)
+        ]
+        rounds.append(Round(placed, weight))
+    return rounds
+
+
+def _is_for_classes(objective: parameters.ObjectiveLike) -> bool:
+    if isinstance(objective, Objective):
+        return objective.link in links.LINKS.keys() - links.FOR_NUMBERS
+    return objective in ("log_loss", *losses.FOR_CLASSES)
 
 
 def from_trees(
-    trees: Any, data: Any, weights: Any = 1.0, base_score: Any = 0.0, objective: Any = "squared"
-) -> Any:
+    trees: Sequence[Tree | Sequence[Tree]],
+    data: TableOrDataset,
+    weights: ArrayLike = 1.0,
+    base_score: ArrayLike = 0.0,
+    objective: parameters.ObjectiveLike = "squared",
+) -> Boosting:
     """A fitted model whose raw score is `base_score` plus the weighted trees.
 
     Parameters
@@ -167,34 +207,37 @@ def from_trees(
     BoostingRegressor, or BoostingClassifier for a loss of classes
         It predicts, plots, saves and gives SHAP values, but cannot be replayed.
     """
-    data, rounds = data if isinstance(data, Dataset) else Dataset(data), _rounds_of(trees, weights)
-    schema, count = rounds[0].trees[0].schema, sum(t.values.shape[1] for t in rounds[0].trees)
-    link = objective.link if isinstance(objective, Part) else None  # type: ignore[attr-defined]
-    of_classes = link in links.LINKS.keys() - links.FOR_NUMBERS or objective in (
-        "log_loss",
-        *losses.FOR_CLASSES,
-    )
-    kind: Any = BoostingClassifier if of_classes else BoostingRegressor
+    data = data if isinstance(data, Dataset) else Dataset(data)
+    rounds = _rounds_of(trees, weights)
+    schema = rounds[0].trees[0].schema
+    n_scores = sum(tree.values.shape[1] for tree in rounds[0].trees)
+    if np.shape(base_score) not in ((), (n_scores,)) or not np.isfinite(base_score).all():
+        raise ValueError(f"base_score must be one finite raw score, or {n_scores}")
+    is_classifier = _is_for_classes(objective)
+    kind = BoostingClassifier if is_classifier else BoostingRegressor
     model = kind(objective=objective, n_estimators=len(rounds), missing=schema.missing)
-    if np.shape(base_score) not in ((), (count,)) or not np.isfinite(base_score).all():
-        raise ValueError(f"base_score must be one finite raw score, or {count}")
-    ensemble = Ensemble(schema, np.full(count, base_score, float), SUM, "identity", rounds=rounds)
-    ensemble.has_offset, given = data.offset is not None, Given(data)
-    if data.y is None:  # any targets that have as many scores will do
-        stand_in = np.arange(len(data)) % max(count, 2) if of_classes else np.ones(len(data))
-        given = given._replace(y=stand_in)
-    if of_classes:
+    base = np.full(n_scores, base_score, float)
+    ensemble = Ensemble(schema, base, SUM, "identity", rounds=rounds)
+    ensemble.has_offset = data.offset is not None
+
+    given = Given(data)
+    if data.y is None:
+        # The objective is only asked for its link, so any targets of as many scores will do.
+        labels = np.arange(len(data)) % max(n_scores, 2)
+        given = given._replace(y=labels if is_classifier else np.ones(len(data)))
+    if is_classifier:
         ensemble.classes = targets.classes_of(given.opened().y, len(data))
     with JobThreads(None, len(data) * len(rounds)).at_work():
         rows = model._reader.read(given, ensemble)
         chosen = losses.read_objective(objective, rows, kind.__name__)
-        ensemble.link, loss = chosen._link(rows), chosen._evaluation(rows)
-        if loss.n_outputs != count and (data.y is not None or of_classes):
+        ensemble.link = chosen._link(rows)
+        loss = chosen._evaluation(rows)
+        if loss.n_outputs != n_scores and (data.y is not None or is_classifier):
             raise ValueError(
-                f"the trees have {count} score(s), but the objective has {loss.n_outputs}"
+                f"the trees have {n_scores} score(s), but the objective has {loss.n_outputs}"
             )
-        for done, score in zip(rounds, ensemble.staged(rows.table, rows.offset)):
-            if loss.has_loss and data.y is not None:
+        if loss.has_loss and data.y is not None:
+            for done, score in zip(rounds, ensemble.staged(rows.table, rows.offset)):
                 done.metrics[f"train_{loss.metric}"] = loss.of_predictions(score, ensemble.link)
     model._ensemble = ensemble
     return model

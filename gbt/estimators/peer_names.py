@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+# What to use in gbt, and the peers' names that it answers.
 _NAMES = {
     "max_leaves": "num_leaves max_leaf_nodes num_leaf",
     "learning_rate": "eta shrinkage_rate",
@@ -54,9 +55,13 @@ MISSPELT = 0.8  # A name must be this like a known one to be taken for a misspel
 OURS = {theirs: ours for ours, names in _NAMES.items() for theirs in names.split()}
 
 
-def refuse_unknown(owner: str, given: Iterable[str], known: Collection[str], error: type) -> None:
+def refuse_unknown(
+    owner: str, given: Iterable[str], known: Collection[str], error: type[Exception]
+) -> None:
+    """Raise `error` for a parameter that is not known, with gbt's name for it if there is one."""
     for name in given:
-        if name not in known:
-            hints = [OURS[name]] if name in OURS else get_close_matches(name, known, 1, MISSPELT)
-            advice = "".join(f": in gbt, use {hint}" for hint in hints if hint != name)
-            raise error(f"Invalid parameter {name!r} for {owner}{advice}")
+        if name in known:
+            continue
+        hints = [OURS[name]] if name in OURS else get_close_matches(name, known, 1, MISSPELT)
+        advice = f": in gbt, use {hints[0]}" if hints and hints[0] != name else ""
+        raise error(f"Invalid parameter {name!r} for {owner}{advice}")

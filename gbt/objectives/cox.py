@@ -1,10 +1,9 @@
 """Cox's proportional hazards (1972), with Breslow's rule for tied times."""
 
-from typing import Any
-
 import numpy as np
 
 from gbt.kernels.score.concordance import weigh_pairs
+from gbt.kernels.types import Floats, Indices
 from gbt.objectives.base import Objective
 
 
@@ -19,7 +18,7 @@ class Cox(Objective):
     needs_all_rows = True
     metric_name = "partial_nll"
 
-    def check_targets(self, y: np.ndarray, event: np.ndarray) -> None:  # type: ignore[override]
+    def check_targets(self, y: Floats, event: Floats) -> None:  # type: ignore[override]
         if y.ndim > 1:
             raise ValueError(
                 "objective='cox' takes one column of times, and side={'event': ...}, so it "
@@ -33,41 +32,43 @@ class Cox(Objective):
         if event.ndim > 1 or not set(event.tolist()) <= {0, 1}:
             raise ValueError("the side column 'event' must be 1 or True, or else 0 or False")
 
-    def _risks(self, y: np.ndarray, score: np.ndarray, weight: np.ndarray) -> Any:
-        """Each row's r and the rank of its time; and R at each time."""
-        risk, time = np.exp((score - score.max()).clip(-300)), np.unique(y, return_inverse=True)[1]
-        return risk, time, np.bincount(time, risk * weight)[::-1].cumsum()[::-1]
+    def _risks(self, y: Floats, score: Floats, weight: Floats) -> tuple[Floats, Indices, Floats]:
+        """Each row's r, the rank of each row's time, and R at each distinct time."""
+        risk = np.exp((score - score.max()).clip(-300))  # Only ratios count, so none need overflow.
+        _, time = np.unique(y, return_inverse=True)
+        at_risk = np.bincount(time, risk * weight)[::-1].cumsum()[::-1]
+        return risk, time, at_risk
 
     def gradients(  # type: ignore[override]
-        self, y: np.ndarray, score: np.ndarray, event: np.ndarray, sample_weight: np.ndarray
-    ) -> Any:
-        (risk, time, at_risk), event = self._risks(y, score, sample_weight), event.astype(float)
-        hazard = np.bincount(time, event * sample_weight) / at_risk
+        self, y: Floats, score: Floats, event: Floats, sample_weight: Floats
+    ) -> tuple[Floats, Floats]:
+        risk, time, at_risk = self._risks(y, score, sample_weight)
+        event = event.astype(float)
+        hazard = np.bincount(time, event * sample_weight) / at_risk  # D / R
         expected = risk * hazard.cumsum()[time]
         h = expected - sample_weight * risk**2 * (hazard / at_risk).cumsum()[time]
         return expected - event, h.clip(0)
 
     def loss(  # type: ignore[override]
-        self, y: np.ndarray, score: np.ndarray, event: np.ndarray, sample_weight: np.ndarray
-    ) -> np.ndarray:
+        self, y: Floats, score: Floats, event: Floats, sample_weight: Floats
+    ) -> Floats:
         risk, time, at_risk = self._risks(y, score, sample_weight)
         return event.astype(float) * np.log(at_risk[time] / risk)
 
 
-def concordance(
-    time: np.ndarray, event: np.ndarray, risk: np.ndarray, weights: np.ndarray
-) -> float:
+def concordance(time: Floats, event: Floats, risk: Floats, weights: Floats) -> float:
     """Harrell's C: of the pairs in which one row is known to fail first, the share where it has
     the higher risk. A tie in risk counts half, and a pair weighs the product of its weights.
     """
-    event = event.astype(bool)
-    order = np.lexsort((event, -time))  # Of one time, the censored rows outlive the events.
-    time, event = time[order], event[order]
-    changes = np.flatnonzero((np.diff(time) != 0) | (event[1:] != event[:-1])) + 1
-    starts = np.concatenate([[0], changes, [len(time)]])
-    ranks = np.unique(risk[order], return_inverse=True)[1]
-    pairs = np.zeros(2)
-    weigh_pairs(
-        ranks, weights[order] / weights.max(), starts, event, np.zeros(len(time) + 1), pairs
-    )
+    # Go from the last time to the first. Of one time, the censored rows outlive the events.
+    order = np.lexsort((event.astype(bool), -time))
+    time = time[order]
+    has_event = event.astype(bool)[order]
+    # Rows of the same time and outcome form no pairs with each other, so they go as one group.
+    changes = np.flatnonzero((np.diff(time) != 0) | (has_event[1:] != has_event[:-1])) + 1
+    group_starts = np.concatenate([[0], changes, [len(time)]])
+    _, risk_ranks = np.unique(risk[order], return_inverse=True)
+    pairs = np.zeros(2)  # the weight of the concordant pairs, and of all
+    scratch = np.zeros(len(time) + 1)
+    weigh_pairs(risk_ranks, weights[order] / weights.max(), group_starts, has_event, scratch, pairs)
     return float(pairs[0] / pairs[1]) if pairs[1] else np.nan

@@ -1,11 +1,13 @@
 """A mean and a scale for each row, by natural gradient (NGBoost: Duan and others, 2020)."""
 
 import math
-from typing import Any
 
 import numpy as np
+from scipy.stats import norm
+from scipy.stats.distributions import rv_frozen
 
 from gbt.data.checked import Data
+from gbt.kernels.types import Floats
 from gbt.objectives.base import Objective
 from gbt.objectives.links import safe_exp
 
@@ -25,27 +27,27 @@ class Normal(Objective):
     max_step = math.inf, 1.0  # one outlier's z² must not inflate a leaf's σ without limit
     metric_name = "nll"
 
-    def check_targets(self, y: np.ndarray) -> None:
+    def check_targets(self, y: Floats) -> None:
         if y.ndim > 1:
             raise ValueError("objective='normal' cannot be combined with several targets")
 
-    def _z(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def _z(self, y: Floats, score: Floats) -> Floats:
         return np.clip((y - score[:, 0]) * safe_exp(-score[:, 1]), -1e100, 1e100)
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
-        return np.array([score[:, 0] - y, (1 - self._z(y, score) ** 2) / 2]).T, 1.0
+    def gradients(self, y: Floats, score: Floats) -> tuple[Floats, float]:
+        by_mean = score[:, 0] - y
+        by_log_scale = (1 - self._z(y, score) ** 2) / 2
+        return np.array([by_mean, by_log_scale]).T, 1.0
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
         return score[:, 1] + (self._z(y, score) ** 2 + math.log(2 * math.pi)) / 2
 
-    def distribution(self, score: np.ndarray) -> Any:
-        from scipy.stats import norm
-
+    def distribution(self, score: Floats) -> rv_frozen:
         return norm(score[:, 0], safe_exp(score[:, 1]))
 
     _needs_calibration = True
 
-    def _calibration(self, data: Data, score: np.ndarray) -> np.ndarray:
+    def _calibration(self, data: Data, score: Floats) -> Floats:
         """Replace ln σ by a + b ln σ, with the a and b of the best held-out likelihood.
 
         For a given b, the best a makes the mean z² 1. What is left of the loss is
@@ -54,20 +56,23 @@ class Normal(Objective):
         """
         given = np.zeros(data.n_rows) if data.offset is None else data.offset[1]
         residuals = (data.y[0] - score[0]) * safe_exp(-given)
-        size, centre = data.mean(np.abs(residuals)), data.mean(score[1] - given)
+        size = data.mean(np.abs(residuals))
+        centre = data.mean(score[1] - given)
         if size == 0:
             return np.array([[0.0, 0.0], [1.0, 1.0]])
         squares = (residuals / size) ** 2
         log_scales = (score[1] - given - centre).clip(-100, 100)
 
-        def z_squared(b: float) -> np.ndarray:
+        def z_squared(b: float) -> Floats:
             return squares * np.exp(-2 * b * log_scales)
 
-        b, low, high = 0.0, 0.0, 1.0
+        b = 0.0
+        low, high = 0.0, 1.0  # The best b lies between these.
         for _ in range(NEWTON_STEPS):
             z2 = z_squared(b)
             total, first, second = (data.mean(z2 * log_scales**power) for power in range(3))
-            slope, curvature = -first / total, 2 * (second / total - (first / total) ** 2)
+            slope = -first / total
+            curvature = 2 * (second / total - (first / total) ** 2)
             low, high = (b, high) if slope < 0 else (low, b)
             step = min(max(b - slope / curvature, low), high) - b if curvature > 0 else 0.0
             b += step

@@ -1,6 +1,6 @@
 """One quantile, or several that never cross."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.metrics import d2_pinball_score
@@ -8,6 +8,7 @@ from sklearn.metrics import d2_pinball_score
 from gbt.core.part import check_number
 from gbt.core.ranks import group_quantiles
 from gbt.data.checked import Data
+from gbt.kernels.types import Floats
 from gbt.objectives.base import Objective
 
 
@@ -24,7 +25,7 @@ class Quantile(Objective):
     by_row = True
     metric_name = "pinball"
 
-    def __init__(self, alpha: Any = 0.5) -> None:
+    def __init__(self, alpha: float | Sequence[float] = 0.5) -> None:
         self.alpha = alpha
 
     @property
@@ -38,29 +39,32 @@ class Quantile(Objective):
         return "identity" if self.n_scores == 1 else "sorted"
 
     def check(self) -> None:
-        for alpha in self.alpha if np.ndim(self.alpha) == 1 else [self.alpha]:
+        for alpha in np.array(self.alpha, object) if np.ndim(self.alpha) == 1 else [self.alpha]:
             check_number("alpha", alpha, 0, 1, above=True, below=True)
         if not self.n_scores or (np.diff(np.ravel(self.alpha)) <= 0).any():
             raise ValueError(f"alpha must list quantiles in ascending order; got {self.alpha!r}")
 
-    def check_targets(self, y: np.ndarray) -> None:
+    def check_targets(self, y: Floats) -> None:
         if y.ndim > 1 and self.n_scores > 1:
             raise ValueError("several quantiles cannot be combined with several targets")
 
-    def _excess(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def _excess(self, y: Floats, score: Floats) -> Floats:
         return score - (y[:, None] if self.n_scores > 1 else y)
 
-    def gradients(self, y: np.ndarray, score: np.ndarray) -> Any:
+    def gradients(self, y: Floats, score: Floats) -> Floats:
         alpha = np.asarray(self.alpha)
         return np.where(self._excess(y, score) > 0, 1 - alpha, -alpha)
 
-    def loss(self, y: np.ndarray, score: np.ndarray) -> np.ndarray:
+    def loss(self, y: Floats, score: Floats) -> Floats:
         return self.gradients(y, score) * self._excess(y, score)
 
     _needs_calibration = True
 
     def _level(self, output: int) -> float:
-        return float(self.alpha[output] if self.n_scores > 1 else np.ravel(self.alpha)[0])
+        """The quantile of one score. With several targets, they all have the same."""
+        if isinstance(self.alpha, list | tuple) and self.n_scores > 1:
+            return float(self.alpha[output])  # An array of them all would cost their number.
+        return float(np.ravel(self.alpha)[output if self.n_scores > 1 else 0])
 
     def _quantile(self, output: int) -> float | None:
         """A subclass may have changed the gradients, so they have to be asked."""
@@ -69,16 +73,17 @@ class Quantile(Objective):
         alpha = self._level(output)
         return alpha / (alpha + (1 - alpha))  # As `quantile_of` finds it, to the last bit.
 
-    def _calibration(self, data: Data, score: np.ndarray) -> np.ndarray:
+    def _calibration(self, data: Data, score: Floats) -> Floats:
         """Shift each score until the right share of held-out rows lies below it."""
-        residuals, one_group = data.active(data.y - score), np.zeros(len(data.rows), np.int64)
+        residuals = data.active(data.y - score)
+        one_group = np.zeros(len(data.rows), np.int64)
         shifts = [
             group_quantiles(residual, data.active_weights, one_group, 1, self._level(k), data.comm)
             for k, residual in enumerate(residuals)
         ]
         return np.array([np.ravel(shifts), np.ones(len(score))])
 
-    def _explained(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    def _explained(self, y: Floats, predicted: Floats, weights: Floats) -> float:
         """D², the share of the best constant's loss that is gone, as a mean over the columns."""
         columns = predicted.reshape(len(predicted), -1).T
         shares = [
