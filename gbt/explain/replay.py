@@ -1,8 +1,17 @@
-"""Grow a fitted tree again, and search any of its nodes with the trace switched on."""
+"""Grow a fitted tree again, so that any of its nodes can be searched with a trace.
+
+A *trace* is a list of all the candidate splits of one node, with their sums and gains. Keeping the
+traces of a whole fit would take far more memory than the model. But every random draw is keyed by
+the seed and the round, and all sums are integers, so the same data gives the same search again:
+
+    Replay      checks that the data is the training data, and restores the state before a round
+    GrownTree   grows one tree from that state, and checks that it equals the stored one
+"""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -12,187 +21,265 @@ from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
 from gbt.boosters.searched import SearchedTable
 from gbt.boosters.start import training_rows
-from gbt.core.part import Part, check_number
+from gbt.core.part import Part
 from gbt.data.checked import Data
 from gbt.data.dataset import Given, RecentCache
 from gbt.data.table import dense_columns
+from gbt.explain.indices import read_index
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
 from gbt.growth.sources import source_for
 from gbt.growth.splitter import ROOT, Splitter
+from gbt.kernels.records import Growth
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.nodes import trace_thresholds
+from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
 from gbt.model.ensemble import Ensemble
 
 OTHER_DATA = (
     "this is not the data that the model was trained on: pass the same X, y, sample_weight, qid, "
     "offset and side"
 )
+# About how long a replay takes for each value of the table if its kernels run as plain Python.
+# `JobThreads` weighs that against the time that it would take to compile them.
+PYTHON_SECONDS_PER_VALUE = 4e-4
 
-
-def place(name: str, index: Any, count: int) -> int:
-    """An index into `count` things; a negative one counts from the end."""
-    check_number(name, index, -count, count - 1, whole=True)
-    return int(index) % count
+place = read_index
 
 
 class Replay:
-    """A model beside the data that it was trained on."""
+    """A fitted model together with the data that it was trained on."""
 
     def __init__(
-        self, owner: Owner, params: Mapping[str, Any], ensemble: Ensemble, rows: Given | Data
+        self, owner: Owner, params: Mapping[str, object], ensemble: Ensemble, rows: Given | Data
     ) -> None:
-        self.owner, self.params, self.rows, self.ensemble = owner, params, rows, ensemble.snapshot()
-        if self.ensemble.schema.origin != "gbt":
+        """`owner` is the estimator's class, and `params` are its parameters as they are now."""
+        if ensemble.schema.origin != "gbt":
             raise ValueError(
-                f"this model was imported from {self.ensemble.schema.origin}, and gbt can only "
+                f"this model was imported from {ensemble.schema.origin}, and gbt can only "
                 "replay its own training"
             )
-        if any(done.setup is None for done in self.ensemble.rounds):
+        if any(fitted_round.setup is None for fitted_round in ensemble.rounds):
             raise ValueError(
                 "this model came from from_trees, and gbt can only replay its own training"
             )
-        self.data: Data | None = None
-        self.tables: dict[str, SearchedTable] = {}  # by `category_search`
+        self.owner = owner
+        self.params = params
+        self.rows = rows
+        self.ensemble = ensemble.snapshot()  # A later fit of the model must not change this one.
+        self.data: Data | None = None  # the rows as training weighed them, once they are read
+        self._tables: dict[str, SearchedTable] = {}  # by the value of `category_search`
 
-    def threads(self) -> Any:
-        size = self.rows.n_values if isinstance(self.rows, Data) else np.prod(np.shape(self.rows.X))
-        return JobThreads(self.params["n_jobs"], int(size), 4e-4 * size).at_work()
+    def threads(self) -> AbstractContextManager[object]:
+        """The context in which the kernels of a replay must run."""
+        if isinstance(self.rows, Data):
+            n_values = self.rows.n_values
+        else:
+            n_values = int(np.prod(np.shape(self.rows.X)))
+        n_jobs = cast(int | None, self.params["n_jobs"])
+        seconds_as_python = PYTHON_SECONDS_PER_VALUE * n_values
+        return JobThreads(n_jobs, n_values, seconds_as_python).at_work()
 
     def recipe(self, index: int) -> Recipe:
-        """The training state just before round `index`."""
-        setup: Any = self.ensemble.rounds[index].setup
+        """The state of training just before round `index`."""
+        # After a warm start or a fork, rounds differ in their parameters, so each has a `Setup`.
+        setup = self.ensemble.rounds[index].setup
+        assert setup is not None
         config = Config.recorded(setup, self.owner, self.params)
-        if self.data is None:
-            try:
-                if not isinstance(self.rows, Data):
-                    self.rows = config.reader.read(self.rows, self.ensemble).owned()
-                self.data = training_rows(config, self.rows, self.ensemble.seed)[0]
-            except ValueError as error:
-                raise ValueError(f"{OTHER_DATA} ({error})") from None
-            if self.data.recent is None:  # so that each tree finds the bins of the last
-                self.data = replace(self.data, recent=RecentCache())
-        if self.data.fingerprint != setup.fingerprint:
+        data = self._training_data(config)
+        if data.fingerprint != setup.fingerprint:
             raise ValueError(OTHER_DATA)
-        if config.category_search not in self.tables:
-            table = searched_table(config, self.data)
-            table.data.recent = table.data.recent if table.orders is None else RecentCache()
-            self.tables[config.category_search] = table
-        recipe = recipe_of(config)(config, self.tables[config.category_search], setup.seed)
+        recipe = recipe_of(config)(config, self._searched_table(config, data), setup.seed)
+        # Training skips the count of rows where no rule needs it. An explanation always shows it.
         recipe.settings = replace(recipe.settings, counted=True)
         recipe.restore(self.ensemble, self.ensemble.rounds[:index])
         return recipe
 
+    def _training_data(self, config: Config) -> Data:
+        """The rows with their class weights, and with no weight on any that `fit` held out."""
+        if self.data is not None:
+            return self.data
+        try:
+            if not isinstance(self.rows, Data):
+                self.rows = config.reader.read(self.rows, self.ensemble).owned()
+            data, _ = training_rows(config, self.rows, self.ensemble.seed)
+        except ValueError as error:
+            raise ValueError(f"{OTHER_DATA} ({error})") from None
+        if data.recent is None:
+            # With a cache, the table is binned or sorted once for all the trees that are replayed.
+            data = replace(data, recent=RecentCache())
+        self.data = data
+        return data
+
+    def _searched_table(self, config: Config, data: Data) -> SearchedTable:
+        """The table with any rare categories as their means. It is dear, so it is kept."""
+        if config.category_search not in self._tables:
+            table = searched_table(config, data)
+            if table.orders is not None:
+                table.data.recent = RecentCache()
+            self._tables[config.category_search] = table
+        return self._tables[config.category_search]
+
     def tree(self, index: int) -> "GrownTree":
+        """Grow `model.trees_[index]` again."""
         if self.ensemble.linear is not None:
             raise ValueError("a model with base_learner='linear' has no trees to explain")
-        index = place("tree", index, len(self.ensemble.trees))
-        return GrownTree(self, index)
+        return GrownTree(self, read_index("tree", index, len(self.ensemble.trees)))
 
 
 class GrownTree:
-    """One tree, grown again, with the state that the splitter was left in.
+    """One tree that was grown again, with all that the splitter knew about its nodes.
 
-    `tree` is the model's. Traces, layouts and `values` number the columns as `searched` does, and
-    so does `as_grown`. The two differ where categories are rare: see `SearchedTable`.
+    Columns have two numberings, which differ only where categories are rare (see `SearchedTable`).
+    `tree` numbers them as the user's table does. Everything else here, from `as_grown` to traces
+    and `values`, numbers them as `searched` does, and `origins` leads from these to the user's.
+
+    Attributes
+    ----------
+    tree, round
+        The stored tree, and the round that it belongs to.
+    recipe, problems, problem
+        The state before that round, what each of its trees was fitted to, and what this one was.
+    growth : Growth
+        Each node's parent, bounds and integer sums.
+    units : (float, float)
+        What 1 is worth in an integer sum of g, and in one of h.
     """
 
     def __init__(self, replay: Replay, index: int) -> None:
-        self.replay, self.index, self.tree = replay, index, replay.ensemble.trees[index]
-        round_index, output = divmod(index, len(replay.ensemble.rounds[0].trees))
-        self.round = replay.ensemble.rounds[round_index]
-        self.rivals: dict[str, Splitter] = {}
+        ensemble = replay.ensemble
+        round_index, output = divmod(index, len(ensemble.rounds[0].trees))
+        self.replay = replay
+        self.index = index
+        self.tree = ensemble.trees[index]
+        self.round = ensemble.rounds[round_index]
+        self._rivals: dict[str, Splitter] = {}  # by the repr of their split method
+
         with replay.threads():
             self.recipe = replay.recipe(round_index)
             self.problems = self.recipe.problems(self.round.rate)
             self.problem = self.problems[output]
             self.grower = self.recipe.grower
-            again, self.settings = self.grower.grow(self.problem).nodes, self.grower.settings
-        self.searched, self.as_grown = self.recipe.table.data, self.recipe.table.as_grown(self.tree)
-        if not all(
-            np.array_equal(again[name], self.as_grown.nodes[name], equal_nan=True)
-            for name in ("feature", "threshold", "gain")
-        ):
-            raise ValueError(f"tree {index} did not grow the same way again. {self._cause()}")
+            regrown = self.grower.grow(self.problem)
+        self.settings = self.grower.settings
+        self.searched = self.recipe.table.data
+        self.as_grown = self.recipe.table.as_grown(self.tree)
+        for name in "feature", "threshold", "gain":
+            if not np.array_equal(regrown.nodes[name], self.as_grown.nodes[name], equal_nan=True):
+                raise ValueError(
+                    f"tree {index} did not grow the same way again. {self._why_it_differs()}"
+                )
+
+        # Each later search reuses the splitter's buffers, so what they hold now is copied.
         splitter = self.grower.splitter
-        self.growth = type(splitter.growth)(*(own.copy() for own in splitter.growth))
-        self.order, self.spans = splitter.rows.order.copy(), splitter.rows.spans.copy()
+        self.growth = Growth(*(array.copy() for array in splitter.growth))
+        self._row_order = splitter.rows.order.copy()
+        self._row_spans = splitter.rows.spans.copy()
         self.units = float(splitter.rules["g_unit"]), float(splitter.rules["h_unit"])
         splitter.drop_scratch()
 
-    def _cause(self) -> str:
-        earlier = "It predicts as it did, but fit it again to look inside. Otherwise: "
-        cause = ""
-        if self.settings.growth == "oblivious":
-            cause = "An earlier gbt ended an oblivious node that could not take its level's split. "
-        elif "gamma" in repr(self.recipe.config.objective).lower():
-            cause = "An earlier gbt took other steps for a gamma loss over many scales. "
-        return (cause and cause + earlier) + (
+    def _why_it_differs(self) -> str:
+        """The known causes for which a stored tree cannot be grown again."""
+        in_general = (
             "A plug-in must depend on its arguments alone, and voting or merged summaries cannot "
             "be replayed on one machine"
         )
+        if self.settings.growth == "oblivious":
+            cause = "An earlier gbt ended an oblivious node that could not take its level's split."
+        elif "gamma" in repr(self.recipe.config.objective).lower():
+            cause = "An earlier gbt took other steps for a gamma loss over many scales."
+        else:
+            return in_general
+        advice = "Such a model predicts as it did, but must be fitted again to look inside."
+        return f"{cause} {advice} Otherwise: {in_general}"
 
     @property
-    def origins(self) -> np.ndarray:
+    def origins(self) -> Ints:
         """For each searched column, the user's column that it comes from."""
-        origins = self.settings.origins
-        return np.arange(self.searched.n_features) if origins is None else origins
+        if self.settings.origins is None:
+            return np.arange(self.searched.n_features)
+        return self.settings.origins
 
-    def rows(self, node: int) -> np.ndarray:
-        return np.sort(self.order[slice(*self.spans[node])])
+    def rows(self, node: int) -> UInt32s:
+        """The drawn rows that reach a node, in ascending order."""
+        start, stop = self._row_spans[node]
+        return np.sort(self._row_order[start:stop])
 
-    def columns(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+    def values(self, feature: int, rows: Indices) -> Floats:
+        """One searched column's values in some rows."""
+        return dense_columns(self.searched.table, [feature])[rows, 0]
+
+    def columns(self, node: int) -> tuple[Bools, Bools]:
         """Which columns the node could split on, and which the interaction constraints allow."""
-        grower, draws = self.grower, self.grower.draws
-        for held, saved in zip(grower.splitter.growth, self.growth):
-            held[0] = saved[0]  # `plant` borrows the root
-        drawn = draws.redrawn.get(node, draws.of_node(node, grower.levels[node]))
-        return drawn, draws.allowed_below(self.growth.nodes["parent"][node])
+        # The constraints depend on the splits above the node, which the draws read from the
+        # splitter. `_move_to_root` overwrites the root's entries there, so they are put back.
+        for in_splitter, saved in zip(self.grower.splitter.growth, self.growth):
+            in_splitter[0] = saved[0]
+        draws = self.grower.draws
+        drawn = draws.of_node(node, self.grower.levels[node])
+        drawn = draws.redrawn.get(node, drawn)  # A forest's node draws again if it finds no split.
+        allowed = draws.allowed_below(self.growth.nodes["parent"][node])
+        return drawn, allowed
 
     def rival(self, method: Part) -> Splitter:
-        """A splitter of another method, on the same integer g and h."""
-        if repr(method) not in self.rivals:
-            plain: Any = {"growth": "depthwise", "gain_noise": 0.0, "category_penalty": 0.0}
-            config = self.recipe.config
-            source = source_for(self.searched, method, config.bundling, 0.0)
-            grower = Grower(source, replace(self.settings, **plain))
-            self.rivals[repr(method)] = grower.start(self.problem, 0)
-        return self.rivals[repr(method)]
+        """A splitter for another split method, which works on the same integer g and h."""
+        key = repr(method)
+        if key not in self._rivals:
+            source = source_for(self.searched, method, self.recipe.config.bundling, 0.0)
+            # A rival is to find each node's best gain, so nothing else may sway its choice.
+            settings = replace(
+                self.settings, growth="depthwise", gain_noise=0.0, category_penalty=0.0
+            )
+            self._rivals[key] = Grower(source, settings).start(self.problem, 0)
+        return self._rivals[key]
 
-    def set_root(self, splitter: Splitter, node: int) -> Splitter:
-        """Make the node's rows the splitter's root."""
-        record = self.growth.nodes[node]
-        splitter.set_root(self.rows(node), self.growth.sums[node], record["lower"], record["upper"])
-        return splitter
+    def _move_to_root(self, splitter: Splitter, node: int) -> None:
+        """Make a node the splitter's root, since a root can be searched without its ancestors."""
+        bounds = self.growth.nodes[node]
+        splitter.set_root(self.rows(node), self.growth.sums[node], bounds["lower"], bounds["upper"])
 
     def best_gain(self, splitter: Splitter, node: int) -> float:
-        drawn = self.columns(node)[0][None].copy()
-        self.set_root(splitter, node).search_nodes(ROOT, drawn)
+        """The best gain that a splitter finds on the node's rows and columns, or -inf."""
+        drawn, _ = self.columns(node)
+        drawn = drawn[None].copy()
+        self._move_to_root(splitter, node)
+        splitter.search_nodes(ROOT, drawn)
         return float(splitter.gains[0])
 
-    def trace(
-        self, node: int, drawn: np.ndarray, method: Part | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The node's candidates on the `drawn` columns, in the order of ties; their thresholds."""
+    def trace(self, node: int, drawn: Bools, method: Part | None = None) -> tuple[Records, Floats]:
+        """The node's CANDIDATE records on the `drawn` columns, and their thresholds.
+
+        They are the candidates of the model's own split method, unless another is given.
+        """
         with self.replay.threads():
             splitter = self.grower.splitter if method is None else self.rival(method)
-            trace, layout = self.set_root(splitter, node).trace(drawn[None].copy()), splitter.layout
-            features = trace["feature"].astype(np.int64)
-            places = features << 32 | trace["cut"] * (layout.features["categorical"] == 0)[features]
-            if (places[1:] < places[:-1]).any():
-                trace = trace.take(np.argsort(places, kind="stable"))
+            self._move_to_root(splitter, node)
+            layout = splitter.layout
+            trace = _in_order_of_ties(splitter.trace(drawn[None].copy()), layout.features)
             thresholds = np.empty(len(trace))
             trace_thresholds(trace, layout.features, layout.values, layout.exact, thresholds)
         return trace, thresholds
 
     def regret(self, node: int) -> float:
-        """The gain lost against exact search of the same rows and columns."""
+        """The gain of the exact search on the node's rows and columns, less the gain it got."""
         with self.replay.threads():
-            best, won = self.best_gain(self.rival(Exact()), node), self.tree.nodes["gain"][node]
-            if self.tree.nodes["left"][node] < 0:
-                won = max(self.best_gain(self.grower.splitter, node), 0.0)
-        return max(best - float(won), 0.0)
+            exact_gain = self.best_gain(self.rival(Exact()), node)
+            if self.tree.nodes["left"][node] >= 0:
+                gain = float(self.tree.nodes["gain"][node])
+            else:  # A leaf is credited with the split that its own method would have made.
+                gain = max(self.best_gain(self.grower.splitter, node), 0.0)
+        return max(exact_gain - gain, 0.0)
 
-    def values(self, f: int, rows: np.ndarray) -> np.ndarray:
-        """One column's values in some rows."""
-        return dense_columns(self.searched.table, [f])[rows, 0]
+
+def _in_order_of_ties(trace: Records, features: Records) -> Records:
+    """Sort candidates by feature and then by cut, which is the order in which ties are broken.
+
+    The threads write their features' candidates in any order. Those of a categorical feature stay
+    in the order of the scan, because there a `cut` is the code of the category that was added.
+    """
+    feature = trace["feature"].astype(np.int64)
+    is_numeric = features["categorical"] == 0
+    keys = (feature << 32) | (trace["cut"] * is_numeric[feature])
+    if (keys[1:] >= keys[:-1]).all():
+        return trace
+    return trace.take(np.argsort(keys, kind="stable"))

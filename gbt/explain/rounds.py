@@ -1,21 +1,27 @@
-"""What a round was fitted to, and the way of one row through a tree."""
+"""What `model.explain_round` returns: the gradients, rows and columns that one round was given."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from gbt.boosters.adaboost import SAMME, Reweighting
+from gbt.boosters.recipe import Recipe
 from gbt.core.display import Step, steps_as_html, steps_as_text
-from gbt.data.table import dense_rows, take_rows
+from gbt.data.checked import Data
 from gbt.data.targets import by_row, read_only
+from gbt.data.types import ColumnKey
 from gbt.explain.classic import adaboost_steps, reweighted
-from gbt.explain.replay import GrownTree, Replay, place
-from gbt.kernels.records import H, Table
-from gbt.model.ensemble import Ensemble
-from gbt.model.predictor import Predictor
+from gbt.explain.indices import read_index
+from gbt.explain.paths import path as path
+from gbt.explain.replay import GrownTree, Replay
+from gbt.kernels.records import H
+from gbt.kernels.types import Floats
 from gbt.plot import inside
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class RoundExplanation:
@@ -23,136 +29,171 @@ class RoundExplanation:
 
     Attributes
     ----------
-    g, h : ndarray
-        What the trees were grown on, before any weight: of shape (rows,) or (rows, classes).
+    round : int
+        The round's index, from 0.
+    g, h : ndarray of shape (rows,) or (rows, classes)
+        The gradients and hessians that the trees were grown on, before any weight.
     rows : ndarray
         The rows that were drawn.
     weights : ndarray
-        Each row's sample weight times the sampler's; 0 if it was not drawn.
+        Each row's sample weight times the sampler's weight. It is 0 if the row was not drawn.
     held_back : ndarray
-        The rows that a `LeafRule` kept from the search.
+        The rows that a `LeafRule` kept out of the search for splits.
     dropped : list of int
         The earlier rounds that DART left out.
     """
 
-    def __init__(self, replay: Replay, index: int, grown: GrownTree | None = None) -> None:
-        self.round = place("round", index, replay.ensemble.n_kept)
-        self._replay, self._own = replay, replay.ensemble.rounds[self.round]
-        self._trees: dict[int, GrownTree] = {}
+    def __init__(self, replay: Replay, index: int) -> None:
+        self.round = read_index("round", index, replay.ensemble.n_kept)
+        self._replay = replay
+        self._fitted_round = replay.ensemble.rounds[self.round]
+        self._trees: dict[int, GrownTree] = {}  # by output, as they are asked for
         with replay.threads():
-            self._recipe = recipe = grown.recipe if grown else replay.recipe(self.round)
-            problems = grown.problems if grown else recipe.problems(self._own.rate)
-        stage = recipe.stage
-        self._score: Any = getattr(recipe, "score", None)  # under DART, without the dropped rounds
-        if self._score is None:
-            self._score = stage.score if stage.rounds else stage.total
-        self.g = g = by_row(np.vstack([problem.g for problem in problems]))
-        self.h = by_row(np.vstack([problem.h for problem in problems]))
+            recipe = replay.recipe(self.round)
+            problems = recipe.problems(self._fitted_round.rate)
+        self._recipe = recipe
+        self._score = _score_before(recipe)
+
+        self.g = read_only(by_row(np.vstack([problem.g for problem in problems])))
+        self.h = read_only(by_row(np.vstack([problem.h for problem in problems])))
+        self.dropped = list(self._fitted_round.dropped)
+
+        # All the trees of a round share one sample of the rows.
+        sample = problems[0].sample
+        self.rows = read_only(sample.rows.astype(np.int64))
         self.held_back = read_only(np.flatnonzero(problems[0].now.get("held", ())))
-        weights, rows, _ = problems[0].sample
-        self.rows, self.dropped = rows.astype(np.int64), list(self._own.dropped)
-        self.weights = weights.copy() if len(weights) else np.ones(len(g))
         if isinstance(recipe, SAMME):
-            self.weights = recipe.row_weights
-        self.g, self.h, self.rows, self.weights = map(
-            read_only, (self.g, self.h, self.rows, self.weights)
-        )
+            weights = recipe.row_weights
+        elif len(sample.weights):
+            weights = sample.weights.copy()
+        else:
+            weights = np.ones(len(self.g))
+        self.weights = read_only(weights)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row for each training row: `y`, the raw `score` before the round, `g` and `h`.
+        """A table of the training rows: `y`, the raw `score` before the round, `g` and `h`.
 
-        With several scores, each has its own columns. `weight` is added if the rows differ in it.
-        In AdaBoost it sums to 1, beside the row's `loss` under this tree and its `next_weight`.
+        With several scores, each has its own columns. There is also a `weight` if the rows differ
+        in it. In AdaBoost the weights sum to 1, and the table adds each row's `loss` under this
+        round's tree and its `next_weight`.
         """
-        recipe, data = self._recipe, self._recipe.data
-        is_label = data.classes is not None and len(data.y) == 1 and not (data.y % 1).any()
-        y = np.asarray(data.classes)[data.y[0].astype(int)] if is_label else by_row(data.y)
-        parts = {"y": y, "score": by_row(self._score), "g": self.g, "h": self.h}
+        recipe = self._recipe
+        data = recipe.data
+        quantities = {"y": _targets(data), "score": by_row(self._score), "g": self.g, "h": self.h}
         if isinstance(recipe, Reweighting):
             with self._replay.threads():
-                losses, following, _ = reweighted(recipe, self._own)
-            parts["h"] = self.weights if isinstance(recipe, SAMME) else self.h
-            parts |= {"weight": recipe.row_weights, "loss": losses, "next_weight": following}
+                update = reweighted(recipe, self._fitted_round)
+            if isinstance(recipe, SAMME):
+                quantities["h"] = self.weights  # The engine's h is the same, at a mean of 1.
+            quantities["weight"] = recipe.row_weights
+            quantities["loss"] = update.losses
+            quantities["next_weight"] = update.next_weights
         elif (self.weights != 1).any():
-            parts["weight"] = self.weights
+            quantities["weight"] = self.weights
+
         columns = {}
-        for name, values in parts.items():
+        for name, values in quantities.items():
             if values.ndim == 1:
                 columns[name] = values
-                continue
-            labels = range(values.shape[1]) if data.classes is None else data.classes
-            columns |= {f"{name}_{label}": column for label, column in zip(labels, values.T)}
+            else:
+                labels = range(values.shape[1]) if data.classes is None else data.classes
+                for label, column in zip(labels, values.T):
+                    columns[f"{name}_{label}"] = column
         return pd.DataFrame(columns).rename_axis("row")
 
     def _tree(self, output: int) -> GrownTree:
-        count = max(len(self._own.trees), 1)
-        output = place("output", output, count)
+        """The round's tree for one class or score, grown again."""
+        # A linear round has no trees. It counts as one here, so that `Replay.tree` says so.
+        per_round = max(len(self._fitted_round.trees), 1)
+        output = read_index("output", output, per_round)
         if output not in self._trees:
-            self._trees[output] = self._replay.tree(self.round * count + output)
+            self._trees[output] = self._replay.tree(self.round * per_round + output)
         return self._trees[output]
 
-    def columns(self, output: int = 0) -> list[Any]:
-        """The columns that the tree of one class drew. Its nodes may draw fewer."""
+    def columns(self, output: int = 0) -> list[ColumnKey]:
+        """The columns that a tree drew. Its levels and nodes may draw fewer.
+
+        With a tree for each class or score, `output` says which.
+        """
         labels = self._replay.ensemble.schema.labels
+        # Any further columns are orders of rare categories, which are drawn with their origin.
         drawn = self._tree(output).grower.draws.of_tree[0, : len(labels)]
-        return [labels[f] for f in np.flatnonzero(drawn)]
+        return [labels[feature] for feature in np.flatnonzero(drawn)]
 
-    def thresholds(self, feature: Any, output: int = 0) -> np.ndarray:
-        """A numeric column's bin edges or proposed candidates; the root's, where nodes differ."""
-        grown, schema = self._tree(output), self._replay.ensemble.schema
-        f, layout = schema.position(feature), grown.grower.splitter.layout
-        if f in schema.categories:
+    def thresholds(self, feature: ColumnKey, output: int = 0) -> Floats:
+        """The candidate thresholds of a numeric column: its bins' edges, or the proposals.
+
+        Where each node has candidates of its own, these are the root's.
+        """
+        grown = self._tree(output)
+        schema = self._replay.ensemble.schema
+        position = schema.position(feature)
+        if position in schema.categories:
             raise ValueError(f"column {feature!r} holds categories, so it has no thresholds")
-        edges = layout.values_of(f)
-        if layout.exact:
-            edges = np.unique(grown.trace(0, np.arange(grown.searched.n_features) == f)[1])
-        return edges[edges < np.inf]
+        layout = grown.grower.splitter.layout
+        if layout.exact:  # Such a layout holds the values, and not the thresholds between them.
+            this_column_only = np.arange(grown.searched.n_features) == position
+            _, at_root = grown.trace(0, this_column_only)
+            thresholds = np.unique(at_root)
+        else:
+            thresholds = layout.values_of(position)
+        return thresholds[thresholds < np.inf]
 
-    def plot_thresholds(self, feature: Any, output: int = 0, ax: Any = None) -> Any:
-        """Draw a column's candidates over its cumulative hessian. Returns the Axes."""
-        grown, schema = self._tree(output), self._replay.ensemble.schema
-        f, thresholds = schema.position(feature), self.thresholds(feature, output)
-        values, h = grown.values(f, self.rows), grown.grower.lanes.stats[self.rows, H]
-        return inside.quantiles(values, h, thresholds, schema.title(f), ax)
+    def plot_thresholds(
+        self, feature: ColumnKey, output: int = 0, ax: "Axes | None" = None
+    ) -> "Axes":
+        """Draw a column's candidate thresholds on its cumulative hessian. Returns the Axes."""
+        grown = self._tree(output)
+        schema = self._replay.ensemble.schema
+        position = schema.position(feature)
+        thresholds = self.thresholds(feature, output)
+        values = grown.values(position, self.rows)
+        h = grown.grower.lanes.stats[self.rows, H]
+        return inside.quantiles(values, h, thresholds, schema.title(position), ax)
 
-    def plot_sample(self, ax: Any = None) -> Any:
-        """Draw the rows by |g|: those kept, those drawn and those left out. Returns the Axes."""
-        data: Any = self._replay.data
-        size = np.abs(self.g).reshape(len(self.g), -1).sum(axis=1)
-        own = data.active(self.weights) / (data.active_weights if len(data.weights) else 1)
-        return inside.sample(data.active(size), own, ax)
+    def plot_sample(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the rows in order of |g|, as kept, drawn or left out. Returns the Axes."""
+        data = self._recipe.data
+        sizes = np.abs(self.g).reshape(len(self.g), -1).sum(axis=1)
+        sampler_weights = data.active(self.weights)
+        if len(data.weights):
+            sampler_weights = sampler_weights / data.active_weights
+        return inside.sample(data.active(sizes), sampler_weights, ax)
+
+    @property
+    def _headline(self) -> str:
+        return f"Round {self.round}: {len(self.rows):,} of {len(self.g):,} rows drawn"
+
+    def _report(self) -> tuple[str, list[Step], pd.DataFrame]:
+        """All that is printed: a headline, AdaBoost's steps if there are any, and the table."""
+        with self._replay.threads():
+            return self._headline, adaboost_steps(self._recipe, self._fitted_round), self.table
 
     def __repr__(self) -> str:
-        return f"<Round {self.round}: {len(self.rows):,} of {len(self.g):,} rows drawn>"
-
-    def _derivation(self) -> tuple[str, list[Step], pd.DataFrame]:
-        with self._replay.threads():
-            return repr(self)[1:-1], adaboost_steps(self._recipe, self._own), self.table
+        return f"<{self._headline}>"
 
     def __str__(self) -> str:
-        return steps_as_text(*self._derivation())
+        return steps_as_text(*self._report())
 
     def _repr_html_(self) -> str:
-        return steps_as_html(*self._derivation())
+        return steps_as_html(*self._report())
 
 
-def path(ensemble: Ensemble, table: Table, row: int, index: int) -> pd.DataFrame:
-    if not ensemble.trees:
-        raise ValueError("this model has no trees")
-    tree, schema = ensemble.trees[place("tree", index, len(ensemble.trees))], ensemble.schema
-    own = take_rows(table, np.array([place("row", row, table.n_rows)]))
-    nodes = tree.path_to(Predictor([tree], [1.0], len(schema.kinds)).leaves(own)[0, 0])
-    values = dense_rows(own, [0])[0]
+def _score_before(recipe: Recipe) -> Floats:
+    """The raw scores, as [output, row], that the recipe's next round starts from."""
+    # Gradient boosting keeps the scores at which it took g and h. Under DART they differ from
+    # the stage's, because they lack the dropped rounds.
+    score = getattr(recipe, "score", None)
+    if score is not None:
+        return score
+    stage = recipe.stage
+    return stage.score if stage.rounds else stage.total  # A mean of no trees is not defined.
 
-    def shown(f: int) -> Any:
-        known = schema.categories.get(f)
-        if known is None:
-            return float(values[f])
-        return known[int(values[f])] if values[f] < len(known) else None
 
-    frame = tree.to_frame().loc[nodes]
-    frame.insert(1, "x", [*map(shown, tree.nodes["feature"][nodes[:-1]]), None])
-    sides = ["left" if a == b else "right" for a, b in zip(frame["left"], nodes[1:])]
-    frame.insert(3, "goes", [*sides, None])
-    return frame
+def _targets(data: Data) -> np.ndarray:
+    """y as the user gave it: labels in place of class codes, but numbers and probabilities."""
+    holds_codes = len(data.y) == 1 and not (data.y % 1).any()
+    if data.classes is not None and holds_codes:
+        return np.asarray(data.classes)[data.y[0].astype(int)]
+    return by_row(data.y)
