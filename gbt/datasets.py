@@ -1,4 +1,4 @@
-"""Data that is small enough to work by hand."""
+"""Tables that are small enough to work through by hand."""
 
 import pandas as pd
 
@@ -6,15 +6,17 @@ __all__ = ["five_people"]
 
 
 def five_people() -> tuple[pd.DataFrame, pd.Series]:
-    """Five invented rows, sorted by age: how many hours a week each spends on video games.
+    """Five invented people, sorted by age, and the hours a week that each spends on video games.
 
-    With squared loss, the second of the four candidate splits on age wins.
+    There are four candidate splits on age. With the squared loss, the second of them wins.
 
     Returns
     -------
     X : DataFrame
-        One column, `age`.
+        It has one column, `age`.
     y : Series
-        `hours`, whose mean is 6.
+        The `hours`, whose mean is 6.
     """
-    return pd.DataFrame({"age": [12, 18, 30, 46, 70]}), pd.Series([11.0, 10, 4, 3, 2], name="hours")
+    X = pd.DataFrame({"age": [12, 18, 30, 46, 70]})
+    y = pd.Series([11.0, 10.0, 4.0, 3.0, 2.0], name="hours")
+    return X, y

@@ -1,12 +1,14 @@
-"""Any scikit-learn estimators, on the same splits of many tables."""
+"""`gbt.benchmark`: fit any scikit-learn estimators on the same splits of many tables."""
 
-from collections.abc import Mapping
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import _safe_indexing
 
 from gbt.core.display import as_html
@@ -15,14 +17,23 @@ from gbt.core.part import check_choice, check_number
 from gbt.data.checked import Data
 from gbt.data.dataset import Given
 from gbt.data.targets import encode_labels
+from gbt.data.types import ColumnLike, TableLike
 from gbt.estimators.boosting import BoostingClassifier, BoostingRegressor
-from gbt.experiments import trials
-from gbt.experiments.trials import Split, Trial
-from gbt.kernels.runtime.interpreter import compiled
-from gbt.objectives.metrics import Metric, higher_is_better, read_metrics
+from gbt.experiments.splits import FoldsLike, SeedsLike, Split, draw_splits, read_seeds
+from gbt.experiments.trials import paired_interval, timed
+from gbt.kernels.types import Floats, Ints
+from gbt.objectives.metrics import EvalMetric, Metric, higher_is_better, read_metrics
 from gbt.plot import curves
 
-COLUMNS = "metric loss loss_std seconds difference low high rank error".split()
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# By name: an estimator, or a regressor and a classifier of which each table takes one.
+Models: TypeAlias = Mapping[Hashable, BaseEstimator | Sequence[BaseEstimator]]
+Row: TypeAlias = dict[str, object]  # of `Benchmark.table` or `Benchmark.scores`
+
+TABLE_COLUMNS = "table model metric loss loss_std seconds difference low high rank error".split()
+SCORE_COLUMNS = "table model split loss seconds".split()
 
 
 class Benchmark:
@@ -31,165 +42,242 @@ class Benchmark:
     Attributes
     ----------
     table : DataFrame
-        A row for each `table` and `model`: the `metric`, its held-out mean (`loss`) and
-        `loss_std`, the mean `seconds` of a fit, the paired `difference` from the baseline with
-        its 95% interval (`low`, `high`), the `rank` on that table, and any `error`.
+        A row for each `table` and `model`. It names the `metric`, and has its held-out mean
+        (`loss`), its standard deviation (`loss_std`) and the mean `seconds` of a fit. Then come
+        the paired `difference` from the baseline, with its 95% interval from `low` to `high`, the
+        model's `rank` on that table, and any `error` that it raised.
     ranks : Series
-        Each model's mean rank, best first. On a table where it failed, it comes last.
+        Each model's mean rank, with the best first. A model ranks last on a table where it failed.
     scores : DataFrame
-        The `loss` and `seconds` of every fit, by `table`, `model` and `split`.
+        The `loss` and the `seconds` of every fit, by `table`, `model` and `split`.
     baseline : str
+        The name of the model that the differences are taken from.
     """
 
-    def __init__(self, rows: list[Trial], scores: list[Trial], baseline: Any) -> None:
-        self.baseline = baseline
-        self.table = table = pd.DataFrame(rows, columns=["table", "model", *COLUMNS])
-        self.scores = pd.DataFrame(scores, columns=["table", "model", "split", "loss", "seconds"])
-        badness = table["loss"] * np.where(table["metric"].map(higher_is_better), -1, 1)
-        table["rank"] = badness.groupby(table["table"]).rank(na_option="bottom")
+    def __init__(self, rows: list[Row], scores: list[Row], baseline: Hashable) -> None:
+        table = pd.DataFrame(rows, columns=TABLE_COLUMNS)
+        # The sign makes the lowest value the best one, whatever the metric.
+        signs = np.where(table["metric"].map(higher_is_better), -1, 1)
+        table["rank"] = (signs * table["loss"]).groupby(table["table"]).rank(na_option="bottom")
+        self.table = table
         self.ranks = table.groupby("model", sort=False)["rank"].mean().sort_values(kind="stable")
+        self.scores = pd.DataFrame(scores, columns=SCORE_COLUMNS)
+        self.baseline = baseline
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw each difference from the baseline, in %, and its interval. Returns the Axes."""
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw each difference from the baseline, in %, with its interval. Returns the Axes."""
         return curves.differences(self.table, self.ranks, self.baseline, ax)
 
     def __repr__(self) -> str:
-        shown = self.table.to_string(index=False, na_rep="", float_format="{:.4g}".format)
+        table = self.table.to_string(index=False, na_rep="", float_format="{:.4g}".format)
         ranks = ", ".join(f"{name} {rank:.2f}" for name, rank in self.ranks.items())
-        return f"{shown}\nmean ranks: {ranks}"
+        return f"{table}\nmean ranks: {ranks}"
 
     def _repr_html_(self) -> str:
         return as_html(self.table, index=False) + as_html(self.ranks.to_frame("mean rank"))
 
 
-def _suited(models: Mapping[Any, Any], y: Any) -> tuple[dict[Any, Any], bool]:
-    """Each name's estimator for this y, and whether it is a table of classes."""
-    listed = {
+@dataclass(eq=False)
+class Task:
+    """One table of a benchmark, with all that the models share on it."""
+
+    X: TableLike  # The models get X and y as the user gave them.
+    y: ColumnLike
+    targets: Data  # y as gbt reads it, which is what a metric needs
+    estimators: dict[Hashable, BaseEstimator | None]  # None if a model has none to suit y
+    metric: Metric
+    splits: list[Split]
+
+    def prepare_fit(self, estimator: BaseEstimator, split: Split) -> Callable[[], BaseEstimator]:
+        """A function that only fits, so that cloning and copying the rows are not timed."""
+        model = clone(estimator)
+        # A step of a pipeline has its seed as "step__random_state".
+        unseeded = [
+            name
+            for name, value in model.get_params().items()
+            if name.split("__")[-1] == "random_state" and value is None
+        ]
+        model.set_params(**dict.fromkeys(unseeded, split.seed))
+        X = _safe_indexing(self.X, split.train)
+        y = _safe_indexing(self.y, split.train)
+
+        def fit() -> BaseEstimator:
+            model.fit(X, y)
+            return model
+
+        return fit
+
+    def held_out_loss(self, model: BaseEstimator, split: Split) -> float:
+        predictions = self._predict(model, _safe_indexing(self.X, split.held), len(split.held))
+        if not np.isfinite(predictions).all():
+            raise ValueError("it predicted NaN or infinity")
+        return self.metric.measure(self.targets.subset(split.held), predictions)
+
+    def _predict(self, model: BaseEstimator, X: TableLike, n_rows: int) -> Floats:
+        """Predictions in the layout that metrics take: [target or class, row]."""
+        n_classes = self.targets.n_classes
+        if not n_classes:
+            return np.asarray(model.predict(X), float).reshape(n_rows, -1).T
+        if self.metric.name in ("error", "accuracy"):  # These work without `predict_proba`.
+            return np.eye(n_classes)[self._class_codes(model.predict(X))].T
+        # A class that the training rows lacked has a probability of 0.
+        probabilities = np.zeros((n_classes, n_rows))
+        probabilities[self._class_codes(model.classes_)] = model.predict_proba(X).T
+        return probabilities
+
+    def _class_codes(self, labels: ArrayLike) -> Ints:
+        return encode_labels(np.ravel(labels), np.asarray(self.targets.classes)).astype(int)
+
+    def run(self, estimator: BaseEstimator | None, warm_up: bool) -> pd.DataFrame:
+        """The `seconds` and the `loss` of a fit on each split."""
+        if estimator is None:
+            needed = "classifier" if self.targets.n_classes else "regressor"
+            raise ValueError(f"this y needs a {needed}")
+        if warm_up:  # A first fit also loads libraries and kernels, so its time is not kept.
+            timed(self.prepare_fit(estimator, self.splits[0]))
+        trials = []
+        for split in self.splits:
+            model, seconds = timed(self.prepare_fit(estimator, split))
+            trials.append({"seconds": seconds, "loss": self.held_out_loss(model, split)})
+        return pd.DataFrame(trials)
+
+
+def _choose_estimators(
+    models: Models, y: ColumnLike
+) -> tuple[dict[Hashable, BaseEstimator | None], bool]:
+    """Each model's estimator for this y, and whether y holds classes."""
+    offered = {
         name: model if isinstance(model, tuple | list) else [model]
         for name, model in models.items()
     }
-    kinds = {is_classifier(model) for group in listed.values() for model in group}
-    classify = kinds.pop() if len(kinds) == 1 else np.asarray(y).dtype.kind != "f"
-    return {
-        name: next((model for model in group if is_classifier(model) == classify), None)
-        for name, group in listed.items()
-    }, classify
+    # If all the estimators are of one kind, that settles it. Otherwise the dtype of y does.
+    kinds = {is_classifier(estimator) for group in offered.values() for estimator in group}
+    has_classes = kinds.pop() if len(kinds) == 1 else np.asarray(y).dtype.kind != "f"
+    chosen = {}
+    for name, group in offered.items():
+        suitable = [estimator for estimator in group if is_classifier(estimator) == has_classes]
+        chosen[name] = suitable[0] if suitable else None
+    return chosen, has_classes
 
 
-def _prepare(model: Any, X: Any, y: Any, split: Split) -> Any:
-    model = clone(model)
-    unseeded = [name for name, value in model.get_params().items() if value is None]
-    seeds = {name: split.seed for name in unseeded if name.split("__")[-1] == "random_state"}
-    rows = _safe_indexing(X, split.train), _safe_indexing(y, split.train)
-
-    def fit() -> Any:
-        model.fit(*rows)
-        return model
-
-    model.set_params(**seeds)
-    return fit
-
-
-def _judge(X: Any, data: Data, metric: Metric, model: Any, split: Split) -> Trial:
-    rows, classes = _safe_indexing(X, split.held), data.classes
-
-    def places(labels: Any) -> np.ndarray:
-        return encode_labels(np.ravel(labels), np.asarray(classes)).astype(int)
-
-    if classes is None:
-        found = np.asarray(model.predict(rows), float).reshape(len(split.held), -1).T
-    elif metric.name in ("error", "accuracy"):
-        found = np.eye(len(classes))[places(model.predict(rows))].T
-    else:  # a class may be absent from the training rows
-        found = np.zeros((len(classes), len(split.held)))
-        found[places(model.classes_)] = model.predict_proba(rows).T
-    if not np.isfinite(found).all():
-        raise ValueError("it predicted NaN or infinity")
-    return {"loss": metric.measure(data.subset(split.held), found)}
-
-
-def _read(models: Mapping[Any, Any], table: Any, metric: Any) -> tuple[Any, ...]:
+def _plan_task(
+    models: Models,
+    table: tuple[TableLike, ColumnLike],
+    wanted_metric: EvalMetric,
+    folds: FoldsLike,
+    seeds: list[int],
+) -> Task:
     X, y = table
-    suited, classify = _suited(models, y)
-    X = X.tocsr() if hasattr(X, "tocsr") else X
-    reader = (BoostingClassifier if classify else BoostingRegressor)()._reader
-    data = reader.read(Given(np.zeros((X.shape[0] if hasattr(X, "shape") else len(X), 1)), y))
-    soft = all(hasattr(model, "predict_proba") for model in suited.values() if model is not None)
-    usual = "rmse" if not classify else "log_loss" if soft else "error"
-    return suited, data, read_metrics(metric or usual, data)[0], X, y
+    if isinstance(X, sparse.sparray | sparse.spmatrix):
+        X = X.tocsr()  # Not every sparse format lets rows be picked.
+    estimators, has_classes = _choose_estimators(models, y)
+
+    # X may hold anything that the models accept, such as raw text. So gbt reads only y, beside a
+    # column of zeros that stands in for X.
+    n_rows = X.shape[0] if hasattr(X, "shape") else len(X)  # type: ignore[arg-type]
+    reader = (BoostingClassifier() if has_classes else BoostingRegressor())._reader
+    targets = reader.read(Given(np.zeros((n_rows, 1)), y))
+
+    present = [estimator for estimator in estimators.values() if estimator is not None]
+    if not has_classes:
+        usual_metric = "rmse"
+    elif all(hasattr(estimator, "predict_proba") for estimator in present):
+        usual_metric = "log_loss"
+    else:
+        usual_metric = "error"
+    metric = read_metrics(wanted_metric or usual_metric, targets)[0]
+    return Task(X, y, targets, estimators, metric, draw_splits(targets, folds, seeds))
+
+
+def _run_task(
+    title: Hashable, task: Task, baseline: Hashable, warmed_up: set[Hashable]
+) -> tuple[list[Row], list[Row]]:
+    """One table's rows of `Benchmark.table` and of `Benchmark.scores`. It adds to `warmed_up`."""
+    rows: dict[Hashable, Row] = {}
+    scores: list[Row] = []
+    losses: dict[Hashable, Floats] = {}
+    for name, estimator in task.estimators.items():
+        row: Row = {"table": title, "model": name, "metric": task.metric.name, "error": ""}
+        rows[name] = row
+        try:
+            trials = task.run(estimator, warm_up=name not in warmed_up)
+        except Exception as error:  # Anyone's estimator may raise anything, and the rest goes on.
+            first_line = f"{type(error).__name__}: {error}".split("\n")[0]
+            row["error"] = first_line
+            warn(f"{name} failed on {title}: {first_line}")
+            continue
+        warmed_up.add(name)
+        losses[name] = trials["loss"].to_numpy()
+        row["loss"] = trials["loss"].mean()
+        row["loss_std"] = trials["loss"].std()
+        row["seconds"] = trials["seconds"].mean()
+        scores += trials.assign(table=title, model=name, split=trials.index).to_dict("records")
+
+    if baseline in losses:
+        for name, of_model in losses.items():
+            interval = paired_interval(of_model - losses[baseline], task.splits)
+            rows[name].update(interval._asdict())
+    return list(rows.values()), scores
 
 
 def benchmark(
-    models: Mapping[Any, Any], tables: Mapping[Any, Any], *, seeds: Any = 3, folds: Any = 3,
-    baseline: Any = None, metric: Any = None,
-) -> Benchmark:  # fmt: skip
-    """Fit every model on the same splits of every table, and set each beside a baseline.
+    models: Models,
+    tables: Mapping[Hashable, tuple[TableLike, ColumnLike]],
+    *,
+    seeds: SeedsLike = 3,
+    folds: FoldsLike = 3,
+    baseline: Hashable | None = None,
+    metric: EvalMetric = None,
+) -> Benchmark:
+    """Fit every model on the same splits of every table, and compare each with a baseline.
 
-    A model that fails on a table gets a warning and an `error` there, and the rest goes on.
+    If a model fails on a table, there is a warning, its row gets an `error`, and the rest goes on.
 
     Parameters
     ----------
     models : dict
-        A name for each estimator. They are cloned, and a `random_state` of None gets the seed.
-        For tables of both kinds give a pair, (regressor, classifier): a y of floats then goes to
-        the regressor, and any other to the classifier.
+        Estimators by name. They are cloned, and a `random_state` of None is set to each split's
+        seed. To mix regression and classification, give a pair (regressor, classifier) for each
+        name. A y of floats then goes to the regressor, and any other y to the classifier.
     tables : dict
-        A name for each (X, y). The models get them as they are.
+        Pairs (X, y) by name. The models get them as they are.
     seeds : int or list of int, default 3
-        How many times to repeat the folds, each with a new shuffle.
+        How many times to repeat the folds, or the seed of each repeat. Each has a new shuffle.
     folds : int or scikit-learn splitter, default 3
-        A number gives the folds that `compare` draws.
+        A number gives the same folds as it does in `compare`.
     baseline : str, optional
-        By default the first model.
+        The name of one of the models. By default it is the first.
     metric : str or function, optional
-        As `eval_metric`. By default RMSE, or log loss; or the error rate, if some classifier has
-        no `predict_proba`.
+        Anything that `eval_metric` takes. By default it is the RMSE for numbers and the log loss
+        for classes, or the error rate if some classifier has no `predict_proba`.
 
     Returns
     -------
     Benchmark
     """
-    for role, given in ("models", models), ("tables", tables):
+    for argument, given in ("models", models), ("tables", tables):
         if not isinstance(given, Mapping) or not given:
-            raise ValueError(f"{role} must be a dict of at least one, by name")
-    baseline, seeds = next(iter(models)) if baseline is None else baseline, trials.read_seeds(seeds)
+            raise ValueError(f"{argument} must be a dict with at least one entry, keyed by name")
+    if baseline is None:
+        baseline = next(iter(models))
+    seed_list = read_seeds(seeds)
     check_choice("baseline", baseline, models)
     if isinstance(folds, int | np.integer):
         check_number("folds", folds, 2, whole=True)
-    plans: dict[Any, Any] = {}
-    for title, table in tables.items():  # bad input is refused before anything is fitted
+
+    # Every table is read before any model is fitted, so that a mistake does not show an hour late.
+    tasks = {}
+    for title, table in tables.items():
         try:
-            read = _read(models, table, metric)
-            plans[title] = *read, trials.draw_splits(read[1], folds, seeds)
+            tasks[title] = _plan_task(models, table, metric, folds, seed_list)
         except (ValueError, TypeError) as error:
             raise ValueError(f"table {title!r} must be a usable (X, y): {error}") from error
-    rows: list[Trial] = []
-    scores, warm = [], set()
-    for title, (suited, data, measure, X, y, splits) in plans.items():
-        found, losses = {}, {}
-        for name, model in suited.items():
-            found[name] = {"table": title, "model": name, "metric": measure.name, "error": ""}
-            try:
-                if model is None:
-                    raise ValueError(
-                        f"this y needs a {'classifier' if data.n_classes else 'regressor'}"
-                    )
-                if name not in warm:  # a first fit also loads libraries and kernels
-                    with compiled():
-                        _prepare(model, X, y, splits[0])()
-                    warm.add(name)
-                done = pd.DataFrame(trials.run_trials(
-                    splits, partial(_prepare, model, X, y), partial(_judge, X, data, measure)
-                ))  # fmt: skip
-            except Exception as error:
-                found[name]["error"] = said = f"{type(error).__name__}: {error}".split("\n")[0]
-                warn(f"{name} failed on {title}: {said}")
-                continue
-            losses[name] = done["loss"].to_numpy()
-            found[name] |= {**done.mean(), "loss_std": done["loss"].std()}
-            scores += done.assign(table=title, model=name, split=done.index).to_dict("records")
-        for name in losses if baseline in losses else ():
-            interval = trials.paired_interval(losses[name] - losses[baseline], splits)
-            found[name] |= dict(zip(["difference", "low", "high"], interval))
-        rows += found.values()
+
+    rows = []
+    scores = []
+    warmed_up: set[Hashable] = set()
+    for title, task in tasks.items():
+        task_rows, task_scores = _run_task(title, task, baseline, warmed_up)
+        rows += task_rows
+        scores += task_scores
     return Benchmark(rows, scores, baseline)
