@@ -146,6 +146,17 @@ def test_rare_categories_calibration_and_new_categories(cluster, strategy):
     assert any(tree.describe(0) == "town ∈ {new}" for tree in found.trees_)
 
 
+def test_a_warm_start_notes_a_new_offset_and_rounds_share_their_means(cluster):
+    client, table = sized(cluster, 2), X.assign(shop=[f"s{k % 150}" for k in range(1200)])
+    y, offset = Y + 3 * np.sin(np.arange(1200) % 150), np.linspace(0, 1, 1200)
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=3, warm_start=True).fit(table, y)
+    model.set_params(n_estimators=3)
+    found = gbt.dask.fit(model, cut(table, [500]), y, client=client, offset=offset)
+    assert found.trees_[1]._by_means.orders is found.trees_[2]._by_means.orders
+    with pytest.warns(UserWarning, match="trained with an offset"):
+        found.predict(table)
+
+
 def test_sampled_edges_and_other_parts(four_workers):
     X, y = numbers(150_000, 3, gaps=0.1)
     for extra in (

@@ -1,110 +1,165 @@
-"""Dask collections as lists of row partitions, and which worker gets which."""
+"""Cut X, y and all else that belongs to the rows into the same partitions, and join them again."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypeAlias
 
 import dask
 import dask.array
 import numpy as np
 import pandas as pd
+from dask.delayed import Delayed
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from gbt.data.dataset import Dataset, Given
+from gbt.data.types import ColumnLike, SparseMatrix
 
-Piece = dict[str, Any]  # one partition's X, y and so on
-SIDE = "side column "
-KEPT_PARTITIONS = 16  # for a `Dataset` that is in the client's memory
+if TYPE_CHECKING:
+    import dask.dataframe
 
+Collection: TypeAlias = "dask.array.Array | dask.dataframe.DataFrame | dask.dataframe.Series"
 
-def _delayed(collection: Any) -> list[Any]:
-    if isinstance(collection, dask.array.Array):
-        if collection.ndim > 1 and collection.numblocks[1] > 1:
-            collection = collection.rechunk({1: -1})
-        return list(collection.to_delayed().ravel())
-    return list(collection.to_delayed())
+# Some consecutive rows of X, of y, or of another argument of `fit`.
+Part: TypeAlias = np.ndarray | pd.DataFrame | pd.Series | SparseMatrix
+# The parts of the same rows, by their role: "X", "y", "sample_weight" and so on.
+Partition: TypeAlias = dict[str, Part]
 
-
-def _sizes(collection: Any) -> tuple[int, ...]:
-    return tuple(dask.compute(*(dask.delayed(count_rows)(own) for own in _delayed(collection))))
+SIDE_PREFIX = "side column "  # The role of a side column is this, followed by its name.
+IN_MEMORY_PARTITIONS = 16  # how many are cut from a `Dataset` that is in the client's memory
 
 
-def count_rows(part: Any) -> int:
-    return part["X"].shape[0] if isinstance(part, dict) else part.shape[0]
+def as_partitions(given: Given) -> list[Delayed]:
+    """A delayed `Partition` for each partition of X."""
+    others = given.opened()._asdict()
+    X = others.pop("X")
+    side = others.pop("side")
+    if side is not None:
+        names = side.columns if hasattr(side, "columns") else side.keys()
+        for name in names:
+            others[f"{SIDE_PREFIX}{name}"] = side[name]
+    others = {role: values for role, values in others.items() if values is not None}
+
+    if not dask.is_dask_collection(X):
+        if isinstance(given.X, Dataset):
+            return _cut_in_memory({**others, "X": X})
+        raise TypeError(f"X must be a Dask array or DataFrame; got {type(X).__name__}")
+    if "y" not in others:
+        raise ValueError("fit requires y")
+
+    parts = {"X": _delayed_parts(X)}
+    for role, values in others.items():
+        parts[role] = _cut_like(X, values, role)
+    return [
+        dask.delayed(_checked_partition)(**dict(zip(parts, same_rows)))
+        for same_rows in zip(*parts.values())
+    ]
 
 
-def _piece(**parts: Any) -> Piece:
-    for name, part in parts.items():
-        if part.shape[0] != parts["X"].shape[0]:
+def _cut_in_memory(whole: Partition) -> list[Delayed]:
+    partitions = []
+    for rows in np.array_split(np.arange(whole["X"].shape[0]), IN_MEMORY_PARTITIONS):
+        parts = {role: _safe_indexing(values, rows) for role, values in whole.items()}
+        partitions.append(dask.delayed(_checked_partition)(**parts))
+    return partitions
+
+
+def _checked_partition(**parts: Part) -> Partition:
+    """This runs on a worker, since the lengths of a DataFrame's parts are not known before."""
+    n_rows = parts["X"].shape[0]
+    for role, part in parts.items():
+        if part.shape[0] != n_rows:
             raise ValueError(
-                f"a partition of X has {parts['X'].shape[0]} rows but that of {name} has "
-                f"{part.shape[0]}: partition them alike"
+                f"a partition of X has {n_rows} rows but that of {role} has {part.shape[0]}: "
+                "partition them alike"
             )
     return parts
 
 
-def _like(X: Any, values: Any, name: str) -> list[Any]:
-    """`values` in X's partitions."""
-    if not dask.is_dask_collection(values):
-        values = dask.array.from_array(np.asarray(values), -1)
-    chunks = getattr(values, "chunks", [None])[0]
-    same_count = len(_delayed(values)) == len(_delayed(X))
-    if same_count and (chunks is None or np.isnan(chunks).any()):
-        return _delayed(values)
-    known = hasattr(X, "chunks") and not np.isnan(X.chunks[0]).any()
-    sizes = X.chunks[0] if known else _sizes(X)
-    values = values.to_dask_array(lengths=True) if chunks is None else values
-    values = values.compute_chunk_sizes() if np.isnan(values.shape[0]) else values
-    if len(values) != sum(sizes):
-        raise ValueError(f"X has {sum(sizes)} rows but {name} has {len(values)}")
-    stops = np.cumsum(sizes).tolist()
-    return [_delayed(values[b - size : b].rechunk(-1))[0] for size, b in zip(sizes, stops)]
+def _delayed_parts(collection: Collection) -> list[Delayed]:
+    """A collection's partitions, each with all of its columns."""
+    if not isinstance(collection, dask.array.Array):
+        return list(collection.to_delayed())
+    if collection.ndim > 1 and collection.numblocks[1] > 1:
+        collection = collection.rechunk({1: -1})
+    return list(collection.to_delayed().ravel())
 
 
-def as_given(piece: Piece) -> Given:
-    side = {name[len(SIDE) :]: piece[name] for name in piece if name.startswith(SIDE)}
-    return Given(**{name: piece[name] for name in Given._fields if name in piece}, side=side)
+def _known_lengths(collection: Collection) -> tuple[int, ...] | None:
+    """How many rows each partition has, if Dask knows that without computing them."""
+    if not isinstance(collection, dask.array.Array) or np.isnan(collection.chunks[0]).any():
+        return None
+    return collection.chunks[0]
 
 
-def as_pieces(given: Given) -> list[Any]:
-    """A delayed `Piece` for each partition of X."""
-    others, is_kept = given.opened()._asdict(), isinstance(given.X, Dataset)
-    X, side = others.pop("X"), others.pop("side")
-    if side is not None:
-        others |= {
-            f"{SIDE}{name}": side[name]
-            for name in (side.columns if hasattr(side, "columns") else side)
-        }
-    if is_kept and not dask.is_dask_collection(X):
-        whole = {name: part for name, part in (others | {"X": X}).items() if part is not None}
-        return [
-            dask.delayed(_piece)(
-                **{name: _safe_indexing(part, rows) for name, part in whole.items()}
-            )
-            for rows in np.array_split(np.arange(X.shape[0]), KEPT_PARTITIONS)
-        ]
-    if not dask.is_dask_collection(X):
-        raise TypeError(f"X must be a Dask array or DataFrame; got {type(X).__name__}")
-    if others.get("y") is None:
-        raise ValueError("fit requires y")
-    lists = {name: _like(X, own, name) for name, own in others.items() if own is not None}
-    return [
-        dask.delayed(_piece)(X=part, **{name: own[k] for name, own in lists.items()})
-        for k, part in enumerate(_delayed(X))
-    ]
+def _cut_like(X: Collection, values: Collection | ColumnLike, role: str) -> list[Delayed]:
+    """`values`, with one entry for each row of X, in parts of the same rows as X's."""
+    if dask.is_dask_collection(values):
+        collection: Collection = values  # type: ignore[assignment]
+    else:
+        collection = dask.array.from_array(np.asarray(values), chunks=-1)
+
+    # Parts of unknown lengths, and as many as X has, are most likely cut from the same frame.
+    # That is taken on trust here, to spare a pass over the data, and checked on the workers.
+    parts = _delayed_parts(collection)
+    X_parts = _delayed_parts(X)
+    if len(parts) == len(X_parts) and _known_lengths(collection) is None:
+        return parts
+
+    lengths = _known_lengths(X)
+    if lengths is None:
+        lengths = dask.compute(*(dask.delayed(_length)(part) for part in X_parts))
+    if not isinstance(collection, dask.array.Array):
+        array = collection.to_dask_array(lengths=True)
+    elif _known_lengths(collection) is None:
+        array = collection.compute_chunk_sizes()
+    else:
+        array = collection
+    if len(array) != sum(lengths):
+        raise ValueError(f"X has {sum(lengths)} rows but {role} has {len(array)}")
+
+    parts = []
+    start = 0
+    for length in lengths:
+        (part,) = _delayed_parts(array[start : start + length].rechunk(-1))
+        parts.append(part)
+        start += length
+    return parts
 
 
-def deal(sizes: list[int], count: int) -> np.ndarray:
-    """A worker for each partition. Each gets neighbours, so its rows have one range of numbers."""
-    middles = np.cumsum(sizes) - np.array(sizes) / 2
-    return np.minimum(middles * count // max(sum(sizes), 1), count - 1).astype(int)
+def _length(part: Part) -> int:
+    return part.shape[0]  # A sparse matrix has no len().
 
 
-def join(pieces: list[Piece]) -> Piece:
-    def joined(parts: list[Any]) -> Any:
-        if len(parts) == 1:
-            return parts[0]
-        if isinstance(parts[0], pd.DataFrame | pd.Series):
-            return pd.concat(parts)
-        return sparse.vstack(parts) if sparse.issparse(parts[0]) else np.concatenate(parts)
+def count_rows(partition: Partition) -> int:
+    return _length(partition["X"])
 
-    return {name: joined([own[name] for own in pieces]) for name in pieces[0]}
+
+def concatenate(partitions: list[Partition]) -> Partition:
+    """One worker's partitions as a single one."""
+    return {
+        role: _concatenate_parts([partition[role] for partition in partitions])
+        for role in partitions[0]
+    }
+
+
+def _concatenate_parts(parts: list[Part]) -> Part:
+    if len(parts) == 1:
+        return parts[0]
+    if isinstance(parts[0], pd.DataFrame | pd.Series):
+        return pd.concat(parts)
+    if sparse.issparse(parts[0]):
+        return sparse.vstack(parts)
+    return np.concatenate(parts)
+
+
+def as_given(partition: Partition) -> Given:
+    """A partition as the arguments of `fit`."""
+    side = {}
+    others = {}
+    for role, part in partition.items():
+        if role.startswith(SIDE_PREFIX):
+            side[role.removeprefix(SIDE_PREFIX)] = part
+        else:
+            others[role] = part
+    return Given(**others, side=side)

@@ -1,41 +1,12 @@
-"""What a strategy cannot do is refused by name, before any work starts."""
+"""Refuse what a strategy cannot do, by name, before any data is moved."""
 
 import inspect
-from typing import Any
 
-from gbt.boosters import sampling
 from gbt.boosters.config import Config
+from gbt.boosters.sampling import Sampler, read_sampler
 from gbt.core.part import check_choice, check_number
 from gbt.growth.methods import Exact, is_local, read_method
 from gbt.objectives import losses, metrics
-
-
-def _needs_all_rows(config: Config) -> dict[str, Any]:
-    method, wanted = read_method(config.split_method), config.eval_metric
-    sampler = sampling.read_sampler(config.sampler, config.subsample)
-    means = [own.name for own in metrics.FOR_NUMBERS + metrics.FOR_CLASSES if own.is_mean]
-    wanted = wanted if isinstance(wanted, list | tuple) else [wanted]
-    objective, statistics = config.objective, getattr(config.criterion, "statistics", None)
-    if isinstance(objective, str):
-        objective = losses.FOR_NUMBERS.get(objective)
-    functions = statistics, getattr(objective, "gradients", None)
-    return {
-        f"objective={config.objective!r}": getattr(objective, "needs_all_rows", False),
-        f"leaf={config.leaf!r}": config.leaf != "constant",
-        "a plug-in that names `random`": any(
-            function and "random" in inspect.signature(function).parameters
-            for function in functions
-        ),
-        "split_method='exact'": isinstance(method, Exact),
-        "local proposals": is_local(method),
-        "a Proposer with every_tree": getattr(method, "every_tree", False),
-        "a user's own sampler": sampler is not None
-        and type(sampler)._weights is sampling.Sampler._weights,
-        "max_conflict_rate": config.max_conflict_rate,
-        "BoostingRanker": config.reader.task == "ranks",
-        **{f"{name}='auto'": True for name in sorted(config.auto)},
-        **{f"eval_metric={own!r}": own not in [None, "logloss", *means] for own in wanted},
-    }
 
 
 def refuse_what_cannot_work(config: Config, strategy: str, top_k: int) -> None:
@@ -43,15 +14,59 @@ def refuse_what_cannot_work(config: Config, strategy: str, top_k: int) -> None:
     check_number("top_k", top_k, 1, whole=True)
     if config.booster != "gradient":
         raise ValueError(f"gbt.dask.fit trains gradient boosting, not {config.reader.owner}")
-    found = {
-        "base_learner='linear'": config.base_learner == "linear",
-        "growth='oblivious'": config.growth == "oblivious" and strategy == "voting",
-    }
-    for name in filter(found.get, found):
-        raise ValueError(f"strategy={strategy!r} cannot be combined with {name}")
-    found = {} if strategy == "feature" else _needs_all_rows(config)
-    for name in filter(found.get, found):
+    refusal = f"strategy={strategy!r} cannot be combined with"
+    if config.base_learner == "linear":
+        raise ValueError(f"{refusal} base_learner='linear'")
+    if config.growth == "oblivious" and strategy == "voting":
+        raise ValueError(f"{refusal} growth='oblivious'")
+
+    if strategy == "feature":  # Each worker has all the rows, as one machine would.
+        return
+    choices = _choices_that_need_all_rows(config)
+    if choices:
         raise ValueError(
-            f"strategy={strategy!r} cannot be combined with {name}, which needs all the rows "
-            "in one place: use strategy='feature'"
+            f"{refusal} {choices[0]}, which needs all the rows in one place: use strategy='feature'"
         )
+
+
+def _choices_that_need_all_rows(config: Config) -> list[str]:
+    """The model's choices that cannot be worked out from sums over each worker's rows."""
+    method = read_method(config.split_method)
+    sampler = read_sampler(config.sampler, config.subsample)
+    objective = config.objective
+    if isinstance(objective, str):
+        objective = losses.FOR_NUMBERS.get(objective)
+
+    # A built-in sampler overrides `_weights`, and finds its thresholds together with the others.
+    has_users_sampler = sampler is not None and type(sampler)._weights is Sampler._weights
+    # A generator gives its numbers in turn, so they would depend on how the rows are shared out.
+    plug_ins = getattr(config.criterion, "statistics", None), getattr(objective, "gradients", None)
+    draws_numbers = any(
+        function is not None and "random" in inspect.signature(function).parameters
+        for function in plug_ins
+    )
+    is_chosen = {
+        f"objective={config.objective!r}": getattr(objective, "needs_all_rows", False),
+        f"leaf={config.leaf!r}": config.leaf != "constant",
+        "a plug-in that names `random`": draws_numbers,
+        "split_method='exact'": isinstance(method, Exact),
+        "local proposals": is_local(method),
+        "a Proposer with every_tree": getattr(method, "every_tree", False),
+        "a user's own sampler": has_users_sampler,
+        "max_conflict_rate": config.max_conflict_rate > 0,
+        "BoostingRanker": config.reader.task == "ranks",
+    }
+    choices = [name for name, chosen in is_chosen.items() if chosen]
+    choices += [f"{name}='auto'" for name in sorted(config.auto)]
+    choices += [f"eval_metric={metric!r}" for metric in _metrics_that_are_not_means(config)]
+    return choices
+
+
+def _metrics_that_are_not_means(config: Config) -> list[object]:
+    """A mean can be summed worker by worker. AUC, R² and a user's function cannot."""
+    built_in = metrics.FOR_NUMBERS + metrics.FOR_CLASSES
+    means = ["logloss", *(metric.name for metric in built_in if metric.is_mean)]
+    wanted = config.eval_metric
+    if not isinstance(wanted, list | tuple):
+        wanted = [wanted]
+    return [metric for metric in wanted if metric is not None and metric not in means]

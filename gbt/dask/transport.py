@@ -1,36 +1,51 @@
-"""`Comm` between Dask workers, over their own connections.
+"""All-gather and all-reduce between Dask workers, over the connections that they have already.
 
-Each attempt at a fit has a mailbox on every worker. Closing it wakes whoever waits there, which
-is the only way to end a task that is already running.
+In an *exchange*, each worker sends one message to each of the others and waits for theirs. All the
+workers make the same exchanges in the same order, so counting them gives each a number.
+
+Training runs in a task's thread, while messages arrive in the worker's event loop. A mailbox
+passes them from the one to the other. Each attempt at a fit has its own on every worker. Closing
+it wakes the task with an error, which is the only way to end a task that is already running.
 """
 
 import asyncio
 import pickle
 import threading
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
+from distributed import Worker
 
 from gbt.core.comm import Comm
 
-PATIENCE_SECONDS = 3600  # in case the client has gone too, and nobody closes the mailbox
+if TYPE_CHECKING:
+    from tornado.platform.asyncio import BaseAsyncIOLoop
+
+Value = TypeVar("Value")
+
+# A task gives up after so long, in case the client has gone too and nobody closes its mailbox.
+PATIENCE_SECONDS = 3600
+# For an array of fewer bytes, one exchange of all of it is quicker than two exchanges of slices.
 SCATTER_BYTES = 2**14
+PICKLE_PROTOCOL = 5
 
 
 class PeerLost(RuntimeError):
-    """This worker is well, but another has stopped."""
+    """Nothing is wrong with this worker, but another one has stopped."""
 
 
 class Mailbox:
+    """The messages that have arrived for one task. A quick worker's may come an exchange early."""
+
     def __init__(self) -> None:
         self.changed = threading.Condition()
-        self.letters: dict[int, dict[int, Any]] = {}  # by exchange, then by sender
+        self.messages: dict[int, dict[int, bytes]] = {}  # by exchange, and then by sender
         self.closed = False
 
-    def put(self, exchange: int, sender: int, content: Any) -> None:
+    def put(self, exchange: int, sender: int, content: bytes) -> None:
         with self.changed:
-            self.letters.setdefault(exchange, {})[sender] = content
+            self.messages.setdefault(exchange, {})[sender] = content
             self.changed.notify()
 
     def close(self) -> None:
@@ -38,42 +53,58 @@ class Mailbox:
             self.closed = True
             self.changed.notify()
 
-    def take(self, exchange: int, count: int) -> dict[int, Any]:
+    def take(self, exchange: int, count: int) -> dict[int, bytes]:
+        """Wait for `count` messages of one exchange, and return them by sender."""
         with self.changed:
-            letters = self.letters.setdefault(exchange, {})
-            arrived = self.changed.wait_for(
-                lambda: self.closed or len(letters) == count, PATIENCE_SECONDS
+            messages = self.messages.setdefault(exchange, {})
+            in_time = self.changed.wait_for(
+                lambda: self.closed or len(messages) == count, PATIENCE_SECONDS
             )
-            if self.closed or not arrived:
+            if self.closed or not in_time:
                 raise PeerLost("another worker stopped")
-            return self.letters.pop(exchange)
+            return self.messages.pop(exchange)
 
 
-def open_mailbox(job: str, dask_worker: Any) -> None:
-    boxes = vars(dask_worker).setdefault("gbt_mailboxes", {})
-
-    def deliver(job: str, exchange: int, sender: int, content: Any) -> None:
-        if job in boxes:
-            boxes[job].put(exchange, sender, content)
-
-    boxes[job], dask_worker.handlers["gbt_deliver"] = Mailbox(), deliver
+def _mailboxes(worker: Worker) -> dict[str, Mailbox]:
+    """A worker's open mailboxes by job. They live on it, as several workers may share a process."""
+    return vars(worker).setdefault("gbt_mailboxes", {})
 
 
-def close_mailbox(job: str, dask_worker: Any) -> None:
-    vars(dask_worker).get("gbt_mailboxes", {}).pop(job, Mailbox()).close()
+def open_mailbox(job: str, dask_worker: Worker) -> None:
+    """The client runs this on each worker. Dask fills in the argument named `dask_worker`."""
+    mailboxes = _mailboxes(dask_worker)
+
+    def deliver(job: str, exchange: int, sender: int, content: bytes) -> None:
+        if job in mailboxes:  # A late message for an attempt that has ended is dropped.
+            mailboxes[job].put(exchange, sender, content)
+
+    mailboxes[job] = Mailbox()
+    dask_worker.handlers["gbt_deliver"] = deliver
+
+
+def close_mailbox(job: str, dask_worker: Worker) -> None:
+    mailbox = _mailboxes(dask_worker).pop(job, None)
+    if mailbox is not None:
+        mailbox.close()
 
 
 class WorkerComm(Comm):
-    """Counts the bytes that this worker sends, and the exchanges that it takes part in."""
+    """One worker's side of the exchanges. It counts them, and the `bytes` that it sends."""
 
-    def __init__(self, worker: Any, job: str, addresses: list[str]) -> None:
-        if job not in worker.gbt_mailboxes:
+    def __init__(self, worker: Worker, job: str, addresses: list[str]) -> None:
+        mailbox = _mailboxes(worker).get(job)
+        if mailbox is None:
             raise PeerLost("the attempt ended before this task began")
-        self.worker, self.job, self.addresses = worker, job, addresses
-        self.box: Mailbox = worker.gbt_mailboxes[job]
-        self.rank, self.size = addresses.index(worker.address), len(addresses)
-        self.others = [rank for rank in range(self.size) if rank != self.rank]
-        self.bytes = self.exchanges = 0
+        self.mailbox = mailbox
+        self.worker = worker
+        self.event_loop = cast("BaseAsyncIOLoop", worker.loop).asyncio_loop
+        self.job = job
+        self.addresses = addresses
+        self.rank = addresses.index(worker.address)
+        self.size = len(addresses)
+        self.other_ranks = [rank for rank in range(self.size) if rank != self.rank]
+        self.bytes = 0
+        self.exchanges = 0
 
     async def _send(self, exchange: int, rank: int, content: bytes) -> None:
         try:
@@ -81,29 +112,37 @@ class WorkerComm(Comm):
             await peer.gbt_deliver(
                 job=self.job, exchange=exchange, sender=self.rank, content=content
             )
-        except Exception:  # whatever broke the connection, the client decides what follows
-            self.box.close()
+        except Exception:  # Whatever broke the connection, the client decides what happens next.
+            self.mailbox.close()
 
-    def _exchange(self, own: Any, contents: list[bytes]) -> list[Any]:
-        """Send each other worker its content; return what each worker sent here, by rank."""
-        for rank, content in zip(self.others, contents):
+    def _exchange(self, kept: Value, outgoing: list[bytes]) -> list[Value]:
+        """Send each other worker its message, and return what each sent here, in order of rank.
+
+        This worker's own place in the result is filled with `kept`.
+        """
+        for rank, content in zip(self.other_ranks, outgoing):
             self.bytes += len(content)
             sending = self._send(self.exchanges, rank, content)
-            asyncio.run_coroutine_threadsafe(sending, self.worker.loop.asyncio_loop)
-        letters = self.box.take(self.exchanges, len(self.others))
+            asyncio.run_coroutine_threadsafe(sending, self.event_loop)
+        incoming = self.mailbox.take(self.exchanges, len(self.other_ranks))
         self.exchanges += 1
         return [
-            pickle.loads(letters[rank]) if rank in letters else own for rank in range(self.size)
+            kept if rank == self.rank else pickle.loads(incoming[rank]) for rank in range(self.size)
         ]
 
-    def gather(self, value: Any) -> list[Any]:
-        return self._exchange(value, [pickle.dumps(value, 5)] * len(self.others))
+    def gather(self, value: Value) -> list[Value]:
+        content = pickle.dumps(value, PICKLE_PROTOCOL)
+        return self._exchange(value, [content] * len(self.other_ranks))
 
     def sum(self, array: np.ndarray) -> np.ndarray:
-        """Each worker sums one slice and shares it, so it sends under twice the array's size."""
+        """An all-reduce, as a reduce-scatter and then an all-gather.
+
+        Each worker sums one slice of everyone's array, and shares the result. With W workers, it
+        sends 2 (W − 1) / W times the array's size, where a plain gather would send W − 1 times.
+        """
         if self.size < 3 or array.nbytes < SCATTER_BYTES:
             return super().sum(array)
         slices = np.array_split(array.ravel(), self.size)
-        theirs = [pickle.dumps(slices[rank], 5) for rank in self.others]
-        own = reduce(np.add, self._exchange(slices[self.rank], theirs))
-        return np.concatenate(self.gather(own)).reshape(array.shape)
+        outgoing = [pickle.dumps(slices[rank], PICKLE_PROTOCOL) for rank in self.other_ranks]
+        summed_slice = reduce(np.add, self._exchange(slices[self.rank], outgoing))
+        return np.concatenate(self.gather(summed_slice)).reshape(array.shape)
