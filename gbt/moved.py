@@ -1,41 +1,28 @@
-"""Import paths that a release documented or wrote into pickles, and where they lead now."""
+"""Let stored pickles find the classes whose modules have moved.
+
+A pickle names each class by the module that it was in. Release 0.1 pickled a model as it stood,
+with its trees, rounds and parts. Since 0.2 a model's pickle names no module but `gbt` itself (see
+docs/model-file.md), though a `Dataset` or a part that is pickled alone still does.
+"""
 
 import importlib
 import sys
-import types
+from types import ModuleType
 
+# Each module that a pickle may name, and the module in which its classes are now.
 MOVED = {
-    "gbt": {
-        "core": "part",
-        "model": "tree ensemble predictor",
-        "growth": "grower queues",
-        "boosters": "sampling dropout",
-        "experiments": "comparison cross_validation",
-    },
-    "gbt.splitters": {"growth": "methods oblivious distributed"},
-    "gbt.kernels": {
-        "kernels.runtime": "jit threads intrinsics",
-        "kernels.data": "binning bundling proposals quantiles",
-        "kernels.search": "gain impurity scan nodes entries sorted_step histogram histogram_step",
-        "kernels.score": "predict losses ranking shap",
-    },
-}
-MOVED_FUNCTIONS = {
-    "order_categories": ("scan", "categories"),
-    "gather_buckets": ("sorted_step", "buckets"),
-    "propose_locally": ("sorted_step", "buckets"),
+    "gbt.ensemble": "gbt.model.ensemble",  # Ensemble, Round, Setup
+    "gbt.tree": "gbt.model.tree",  # Tree
+    "gbt.part": "gbt.core.part",  # Unsaved, in a model that was loaded and then pickled
+    "gbt.sampling": "gbt.boosters.sampling",  # GOSS, MVS
+    "gbt.dropout": "gbt.boosters.dropout",  # DART
+    "gbt.splitters.methods": "gbt.growth.methods",  # Exact, Hist, Approx
+    "gbt.data.given": "gbt.data.dataset",  # Dataset
 }
 
 
 def install() -> None:
-    sys.modules["gbt.splitters"] = vars(sys.modules["gbt"])["splitters"] = types.ModuleType(
-        "gbt.splitters"
-    )
-    for before, homes in MOVED.items():
-        for home, names in homes.items():
-            for name in names.split():
-                module = importlib.import_module(f"gbt.{home}.{name}")
-                sys.modules[f"{before}.{name}"] = vars(sys.modules[before])[name] = module
-    for name, files in MOVED_FUNCTIONS.items():
-        old, new = (importlib.import_module(f"gbt.kernels.search.{own}") for own in files)
-        vars(old)[name] = vars(new)[name]
+    """Enter the old names in `sys.modules`, which is where an import looks first."""
+    sys.modules["gbt.splitters"] = ModuleType("gbt.splitters")  # This package is gone altogether.
+    for old_name, new_name in MOVED.items():
+        sys.modules[old_name] = importlib.import_module(new_name)

@@ -17,23 +17,33 @@ SAVED = Path(__file__).parent / "saved"  # never rewritten: every release must o
 X, Y = frame(200)
 
 
-def fitted(name):
-    model, table, y, given = ESTIMATORS.get(name, gbt.BoostingRegressor)(random_state=0), X, Y, {}
+def rows_of(name):
+    """What the model of this name is fitted to, here and in the files of formats 1 and 2."""
     if name == "linear":
-        table, model = X.iloc[:, :3].fillna(0), model.set_params(base_learner="linear")
+        return {"X": X.iloc[:, :3].fillna(0), "y": Y}
+    if name == "vectors":
+        return {"X": X, "y": np.column_stack([Y, Y**2])}
+    if name.endswith("Classifier"):
+        return {"X": X, "y": np.array(["low", "mid", "高"])[classes(Y, 3)]}
+    if name.endswith("Ranker"):
+        return {"X": X, "y": classes(Y, 3), "qid": np.arange(200) % 10}
+    return {"X": X, "y": Y}
+
+
+def fitted(name):
+    model = ESTIMATORS.get(name, gbt.BoostingRegressor)(random_state=0)
+    if name == "linear":
+        model.set_params(base_learner="linear")
     else:
         model.set_params(max_depth=3)
     if name == "dart":
         model.set_params(
             dropout=gbt.DART(0.9), sampler=gbt.GOSS(0.3), monotone_constraints={"age": 1}
         )
-    if name.endswith("Classifier"):
-        y = np.array(["low", "mid", "高"])[classes(Y, 3)]
-    if name.endswith("Ranker"):
-        y, given = classes(Y, 3), {"qid": np.arange(200) % 10}
     if "Tree" not in name:
         model.set_params(n_estimators=3, **{"oob_score": True} if "Forest" in name else {})
-    return model.fit(table, y, eval_set=[(table, y, *given.values())], **given), table
+    rows = rows_of(name)
+    return model.fit(**rows, eval_set=[tuple(rows.values())]), rows["X"]
 
 
 KINDS = [*ESTIMATORS, "linear", "dart"]

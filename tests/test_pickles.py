@@ -1,29 +1,44 @@
-"""Pickles of released versions open, new ones name no inner class, and old import paths lead on."""
+"""What a release pickled or saved opens, replays and trains on. New pickles name no class."""
 
 import copy
 import json
 import pickle
 import pickletools
-import pkgutil
+import warnings
 
 import joblib
 import numpy as np
 import pytest
 
 import gbt
+from gbt.estimators.loading import ESTIMATORS
+from tests.saved import record
 from tests.tables import assert_same_model
-from tests.test_files import KINDS, SAVED, X, Y, fitted
+from tests.test_files import FORMAT_2, KINDS, SAVED, X, Y, fitted, rows_of
 
-RELEASED_PATHS = """boosters.adaboost boosters.bagging.Bagging data.presort.presort
-    data.summary.QuantileSummary dropout.DART grower.Grower.columns_for kernels.binning.bin_entries
-    kernels.bundling.colour kernels.gain.leaf_weight kernels.gain.loss_drop kernels.gain.split_gain
-    kernels.histogram.add_narrow kernels.histogram_step.plan_builds kernels.impurity
-    kernels.intrinsics.prefetch kernels.losses.evaluate kernels.nodes.write_tree
-    kernels.predict.predict kernels.proposals.propose_globally kernels.quantiles.choose_cuts
-    kernels.ranking.lambdas kernels.scan.order_categories kernels.scan.scan_buckets
-    kernels.shap.tree_shap kernels.sorted_step.gather_buckets kernels.sorted_step.propose_locally
-    kernels.sorted_step.search_node objectives.minimise.best_steps queues.Leafwise sampling.GOSS
-    sampling.MVS splitters.distributed splitters.oblivious.share_split tree.Tree""".split()
+# Every class of gbt's that a pickle of a model by dbda2d9 can name, under its path of that time.
+FIRST_RELEASE_CLASSES = """
+    data.schema.Schema dropout.DART ensemble.Ensemble ensemble.Round ensemble.Setup
+    objectives.losses.Huber objectives.losses.LambdaMART objectives.losses.Quantile
+    objectives.losses.Tweedie part.Unsaved sampling.GOSS sampling.MVS splitters.methods.Approx
+    splitters.methods.Exact splitters.methods.Hist tree.Tree
+""".split()
+FIRST_RELEASE_CLASSES += [
+    f"estimators.{'boosting' if name.startswith('Boosting') else 'family'}.{name}"
+    for name in ESTIMATORS
+]
+
+
+def assert_replays(model, rows):
+    """At each split of the first and the last tree, a new search picks the stored split."""
+    for index in {0, len(model.trees_) - 1}:
+        stored = model.trees_[index].to_frame()
+        for node, split in stored[stored["left"] >= 0].head(2).iterrows():
+            candidates = model.explain_split(**rows, tree=index, node=node).candidates
+            (chosen,) = candidates[candidates["chosen"]].to_dict("records")
+            assert chosen["feature"] == split["feature"]
+            assert chosen["n_left"] == stored["n"][split["left"]]
+            assert chosen["gain"] == pytest.approx(split["gain"], rel=1e-12, abs=1e-12)
 
 
 @pytest.mark.parametrize("name", [*KINDS, "parts", "hist"])
@@ -73,6 +88,63 @@ def test_plug_ins_subclasses_and_other_attributes_survive():
     assert again.explain_split(X, Y, tree=1).candidates["chosen"].any()
 
 
-def test_the_import_paths_of_released_docs_lead_on():
-    for path in RELEASED_PATHS:
-        assert pkgutil.resolve_name(f"gbt.{path}")
+@pytest.mark.parametrize("path", FIRST_RELEASE_CLASSES)
+def test_each_class_in_a_pickle_of_the_first_release_is_found(path):
+    module, _, name = f"gbt.{path}".rpartition(".")
+    assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == name
+
+
+@pytest.mark.parametrize("name", record.unfitted_models())
+def test_a_pickle_of_5cba237_predicts_replays_and_goes_on_as_it_did(name, tmp_path):
+    model = joblib.load(SAVED / "pickles" / "5cba237.joblib")[name]
+    expected = json.loads((SAVED / "pickles" / "5cba237.json").read_text())[name]
+    rows = record.training_rows(name)
+    np.testing.assert_allclose(model.raw_score(rows["X"][:8]), expected["scores"], rtol=1e-14)
+
+    model.save(tmp_path / "model.json")
+    saved_again = gbt.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(saved_again.raw_score(rows["X"]), model.raw_score(rows["X"]))
+    assert_replays(saved_again, rows)
+
+    if "after a warm start" in expected:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*will swamp")  # It had λ = 1, and keeps it.
+            scores = record.scores_after_warm_start(model, rows)
+        np.testing.assert_allclose(scores, expected["after a warm start"], rtol=1e-12)
+
+
+def test_parts_and_a_dataset_that_5cba237_pickled_alone_open():
+    """That is how a search's grid holds them."""
+    *parts, dataset = pickle.loads((SAVED / "pickles" / "5cba237-parts.pickle").read_bytes())
+    assert parts == [
+        gbt.Exact(),
+        gbt.Hist(15),
+        gbt.Approx(0.2),
+        gbt.GOSS(0.4, 0.3),
+        gbt.MVS(0.6),
+        gbt.DART(0.5),
+        gbt.Huber(),
+        gbt.Quantile([0.1, 0.9]),
+        gbt.Tweedie(),
+        gbt.LambdaMART(),
+        gbt.LinearLeaves(),
+        gbt.HonestLeaves(),
+    ]
+    assert dataset.shape == (3, 2) and dataset.y.tolist() == [1, 2, 3]
+
+
+# The rows that v2/offset.json was fitted to are not known.
+EARLIER_FILES = [f"v1/{name}" for name in KINDS]
+EARLIER_FILES += [f"v2/{name}" for name in FORMAT_2 if name != "offset"]
+
+
+@pytest.mark.parametrize("path", EARLIER_FILES)
+def test_a_file_of_format_1_or_2_replays_and_goes_on_as_it_did(path):
+    """warm_starts.json has the scores that 5cba237 gave after the same warm start."""
+    model, rows = gbt.load(SAVED / f"{path}.json"), rows_of(path[3:])
+    if model.trees_:
+        assert_replays(model, rows)
+    if "warm_start" in model.get_params():
+        expected = json.loads((SAVED / "warm_starts.json").read_text())[path]
+        scores = record.scores_after_warm_start(model, rows)
+        np.testing.assert_allclose(scores, expected, rtol=1e-12)

@@ -1,8 +1,13 @@
-"""Kernels have no bounds checks, so all that comes from a file is checked here first."""
+"""Check a model that came from a file, whether gbt wrote it or XGBoost or LightGBM did.
 
-from collections.abc import Iterator
+Kernels check no bounds. One wrong index in a damaged file would read other memory, or send a row
+round a cycle forever. So every index and every size is checked here before any kernel sees it.
+
+The messages complete the sentence "cannot read such a file: …", so "it" in them is the file.
+"""
+
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -11,178 +16,252 @@ from gbt.data import columns
 from gbt.data.layout import ragged_range
 from gbt.data.schema import Schema
 from gbt.kernels.records import TREE_NODE
-from gbt.model.ensemble import MEAN, MEDIAN, SUM, Ensemble, Round
+from gbt.kernels.types import Bools, Floats, Ints, Records
+from gbt.model.ensemble import MEAN, MEDIAN, SCALE, SHIFT, SUM, Ensemble, Round
 from gbt.model.tree import NO_SETS, Tree
 from gbt.objectives import links
 
 KINDS = {columns.NUMBER, columns.CATEGORY, columns.DATETIME, columns.DURATION, columns.EMPTY}
-LARGEST = 1e200  # of a leaf's value, so that no sum of them overflows
 MAX_IMPORTED_FEATURES = 2**24
 
+# A score is a sum of values, each times a round's weight and a calibration's scale. Within these
+# limits it stays below the largest float, which is about 1e308.
+LARGEST_VALUE = 1e200
+LARGEST_FACTOR = 1e50
 
-def require(condition: Any, fault: str) -> None:
+# What Python and NumPy raise when a document has a wrong key, type or shape.
+READING_ERRORS = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
+
+
+def require(condition: object, fault: str) -> None:
+    """Raise a ValueError that names the fault, unless the condition holds."""
     if not condition:
         raise ValueError(fault)
 
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:
-    """Whatever is wrong with a document, say so as one kind of error."""
+    """Whatever goes wrong while a document is read, raise it as a ValueError that names `what`."""
     try:
         yield
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
+    except READING_ERRORS as error:
         fault = f"it lacks or misuses {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"cannot read {what}: {fault}") from error
 
 
-def _check_schema(schema: Schema) -> None:
-    count = len(schema.kinds)
-    require(count and set(schema.kinds) <= KINDS, "a column is of an unknown kind")
-    require(schema.origin in ("gbt", "xgboost", "lightgbm"), "its origin is unknown")
-    if schema.names is not None:
-        require(
-            len(schema.names) == len(set(schema.names)) == count,
-            "it needs one name for each column",
-        )
-    categorical = {f for f, kind in enumerate(schema.kinds) if kind == columns.CATEGORY}
-    require(set(schema.categories) == categorical, "the categories do not match the columns")
-    most = MAX_CATEGORIES if schema.origin == "gbt" else MAX_IMPORTED_FEATURES
-    for known in schema.categories.values():
-        plain = all(isinstance(own, str | int | float) for own in known)
-        require(
-            plain and known.is_unique and len(known) <= most,
-            "a column's categories are faulty",
-        )
-
-
-def _check_trees(trees: list[Tree], categorical: np.ndarray, n_outputs: int, votes: bool) -> None:
-    """All at once, with their nodes end to end."""
-    for tree in trees:
-        width, size = n_outputs if votes else 1, len(tree.nodes)
-        require(tree.vector == trees[0].vector, "its trees are of two kinds")
-        require(tree.values.shape == (size, width), "a tree has the wrong number of values")
-        require(0 <= tree.output <= n_outputs - width, "a tree's class is out of range")
-        require(size, "a tree has no nodes")
-        if tree._shares is not None:
-            require(((tree._shares >= 0) & (tree._shares <= 1)).all(), "a node's share is faulty")
-        if tree._gaps is not None:
-            thresholds, (low, high) = tree.nodes["threshold"], tree._gaps.T
-            holds = (low <= thresholds) & (thresholds < high)
-            require(holds[np.isfinite(thresholds)].all(), "a threshold lies outside its gap")
-    nodes = np.frombuffer(b"".join(tree.nodes.data for tree in trees), TREE_NODE)
-    sizes, n_sets = np.array([(len(tree.nodes), len(tree.sets)) for tree in trees]).T
-    is_inner = nodes["left"] >= 0
-    inner, owner = np.flatnonzero(is_inner), np.repeat(np.arange(len(trees)), sizes)[is_inner]
-    left, features, sets = (nodes[name][inner] for name in ("left", "feature", "categories"))
-    roots = sizes.cumsum() - sizes
-    require((left < sizes[owner] - 1).all(), "a child index is out of range")
-    require((left + roots[owner] > inner).all(), "a tree has a cycle")
-    arrivals = np.concatenate([roots, left + roots[owner], left + roots[owner] + 1])
-    require(
-        (np.bincount(arrivals, minlength=len(nodes)) == 1).all(), "a node does not have one parent"
-    )
-    require(((features >= 0) & (features < len(categorical))).all(), "a feature is out of range")
-    require(
-        all((is_inner | (nodes[name] == -1)).all() for name in ("left", "feature", "categories")),
-        "a leaf has a split",
-    )
-    require(not (nodes["missing_left"] >> 1).any(), "a default direction is not 0 or 1")
-    require(np.array_equal(sets >= 0, categorical[features]), "a split does not suit its column")
-    require(
-        np.array_equal(np.bincount(owner[sets >= 0], minlength=len(trees)), n_sets)
-        and np.array_equal(sets[sets >= 0], ragged_range(0 * n_sets, n_sets)),
-        "a category set is out of range",
-    )
-    values = np.concatenate([tree.values for tree in trees])
-    require((np.abs(values) <= LARGEST).all(), "a leaf's value is not finite, or too large")
-    require(
-        ((nodes["H"] >= 0) & (nodes["H"] <= LARGEST) & (nodes["n"] >= 0)).all(), "a cover is faulty"
-    )
-
-
-def _check_round(own: Round, index: int, ensemble: Ensemble) -> None:
-    first, shape = ensemble.rounds[0], (len(ensemble.base), len(ensemble.schema.kinds) + 1)
-    require(len(own.trees) == len(first.trees), "rounds have different numbers of trees")
-    require((own.linear is None) == bool(own.trees), "a round needs either trees or coefficients")
-    if own.linear is not None:
-        require(
-            own.linear.shape == shape and (np.abs(own.linear) <= LARGEST).all(),
-            "coefficients are faulty",
-        )
-    if own.calibration is not None:
-        is_sound = own.calibration.shape == (2, shape[0]) and ensemble.combine == SUM
-        require(is_sound and (np.abs(own.calibration) <= LARGEST).all(), "a calibration is faulty")
-    one_each = (1, len(ensemble.base) if ensemble.classes is None else 1)
-    require(
-        ensemble.combine == SUM or len(own.trees) in one_each, "a round of a forest needs one tree"
-    )
-    lowest = -1e50 if ensemble.combine == SUM and own.setup is None else 0
-    require(
-        lowest < own.weight < 1e50 and 0 <= own.shrink <= 1 and 0 < own.rate < 1e50,
-        "a round's weight is faulty",
-    )
-    require(all(0 <= other < index for other in own.dropped), "a dropped round is out of range")
-    replayable = ensemble.schema.origin == "gbt" and first.setup is not None
-    require((own.setup is not None) == replayable, "a round lacks its parameters")
+def _all_within(values: Floats, limit: float) -> bool:
+    """Whether no value is larger in size than the limit. NaN fails, as it fails any comparison."""
+    return bool((np.abs(values) <= limit).all())
 
 
 def check_ensemble(ensemble: Ensemble) -> Ensemble:
-    schema, base, classes, link = ensemble.schema, ensemble.base, ensemble.classes, ensemble.link
+    """Return the ensemble if it is safe to predict with, and otherwise raise a ValueError."""
+    schema = ensemble.schema
+    n_features = len(schema.kinds)
     _check_schema(schema)
-    require(
-        ensemble.combine in (SUM, MEAN, MEDIAN) and link in links.LINKS,
-        "its link or combine is unknown",
-    )
-    require(base.ndim == 1 and (np.abs(base) <= LARGEST).all(), "its first score is faulty")
-    if classes is None:
-        most = 1 if ensemble.combine == MEDIAN else MAX_CLASSES
-        require(
-            link in links.FOR_NUMBERS and 0 < len(base) <= most,
-            "its link or scores do not suit numbers",
-        )
-    else:
-        require(
-            classes.ndim == 1 and 0 < len(set(classes)) == len(classes) <= MAX_CLASSES,
-            "its classes are faulty",
-        )
-        two = link in links.FOR_TWO_CLASSES and len(base) == 1 and len(classes) <= 2
-        require(
-            two or (link in links.FOR_CLASSES and len(base) == len(classes)),
-            "its scores and classes differ",
-        )
-        require(ensemble.combine != MEDIAN, "classes have no median")
+    _check_scores(ensemble)
     require(
         ensemble.best is None or 0 <= ensemble.best < len(ensemble.rounds),
         "its best round is out of range",
     )
-    require(
-        all(0 <= f < len(schema.kinds) for own in ensemble.bundles for f in own),
-        "a bundle is out of range",
-    )
+    for bundle in ensemble.bundles:
+        require(all(0 <= feature < n_features for feature in bundle), "a bundle is out of range")
     means = ensemble.extras.get("column_means")
-    require(means is None or means.shape == (len(schema.kinds),), "its column means are faulty")
-    categorical = np.array(schema.kinds) == columns.CATEGORY
-    for index, own in enumerate(ensemble.rounds):
-        _check_round(own, index, ensemble)
-    if trees := [tree for done in ensemble.rounds for tree in done.trees]:
-        _check_trees(trees, categorical, len(base), trees[0].vector or link in ("shares", "samme"))
+    require(
+        means is None or (means.shape == (n_features,) and np.isfinite(means).all()),
+        "its column means are not one finite number for each column",
+    )
+    for index in range(len(ensemble.rounds)):
+        _check_round(ensemble, index)
+
+    trees = [tree for fitted_round in ensemble.rounds for tree in fitted_round.trees]
+    if trees:
+        n_outputs = len(ensemble.base)
+        has_all_outputs = trees[0].vector or ensemble.link in ("shares", "samme")
+        for tree in trees:
+            require(tree.vector == trees[0].vector, "only some of its trees have vector leaves")
+            _check_tree(tree, n_outputs, n_outputs if has_all_outputs else 1)
+        _check_nodes(trees, np.array(schema.kinds) == columns.CATEGORY)
     return ensemble
 
 
-def pack_sets(sets: list[Any], schema: Schema) -> np.ndarray:
-    """Lists of category codes as rows of bits."""
+def _check_schema(schema: Schema) -> None:
+    kinds = schema.kinds
+    require(kinds and set(kinds) <= KINDS, "a column is of an unknown kind")
+    require(schema.origin in ("gbt", "xgboost", "lightgbm"), "its origin is unknown")
+    if schema.names is not None:
+        require(
+            len(schema.names) == len(set(schema.names)) == len(kinds),
+            "it needs one name for each column, and no name twice",
+        )
+    categorical = {feature for feature, kind in enumerate(kinds) if kind == columns.CATEGORY}
+    require(set(schema.categories) == categorical, "the categories do not match the columns")
+    most = MAX_CATEGORIES if schema.origin == "gbt" else MAX_IMPORTED_FEATURES
+    for categories in schema.categories.values():
+        require(
+            all(isinstance(category, str | int | float) for category in categories),
+            "a category is neither text nor a number",
+        )
+        require(categories.is_unique, "a column lists a category twice")
+        require(len(categories) <= most, f"a column has more than {most:,} categories")
+
+
+def _check_scores(ensemble: Ensemble) -> None:
+    """The number of raw scores, the link and the classes must suit one another."""
+    link = ensemble.link
+    classes = ensemble.classes
+    require(link in links.LINKS, "its link is unknown")
+    require(ensemble.combine in (SUM, MEAN, MEDIAN), "its way to combine the trees is unknown")
+    require(
+        ensemble.base.ndim == 1 and _all_within(ensemble.base, LARGEST_VALUE),
+        "its first score is not a list of finite numbers",
+    )
+    n_scores = len(ensemble.base)
+    if classes is None:
+        most_scores = 1 if ensemble.combine == MEDIAN else MAX_CLASSES
+        require(link in links.FOR_NUMBERS, "its link is for classes, but it has none")
+        require(0 < n_scores <= most_scores, "it has no scores, or too many")
+        return
+
+    require(
+        classes.ndim == 1 and 0 < len(set(classes)) == len(classes) <= MAX_CLASSES,
+        f"its classes are not a list of 1 to {MAX_CLASSES:,} different labels",
+    )
+    one_score_for_two = link in links.FOR_TWO_CLASSES and n_scores == 1 and len(classes) <= 2
+    one_score_for_each = link in links.FOR_CLASSES and n_scores == len(classes)
+    require(one_score_for_two or one_score_for_each, "its scores do not match its classes")
+    require(ensemble.combine != MEDIAN, "classes have no median")
+
+
+def _check_round(ensemble: Ensemble, index: int) -> None:
+    this = ensemble.rounds[index]
+    first = ensemble.rounds[0]
+    n_scores = len(ensemble.base)
+    require(len(this.trees) == len(first.trees), "its rounds have different numbers of trees")
+    require((this.linear is None) == bool(this.trees), "a round needs either trees or coefficients")
+    if ensemble.combine != SUM:
+        # A forest of several targets may have a tree for each. One of classes never has.
+        allowed = (1, n_scores) if ensemble.classes is None else (1,)
+        require(len(this.trees) in allowed, "a round of a forest needs one tree")
+    if this.linear is not None:
+        shape = n_scores, len(ensemble.schema.kinds) + 1
+        require(
+            this.linear.shape == shape and _all_within(this.linear, LARGEST_VALUE),
+            "a round's coefficients have the wrong shape, or are not finite",
+        )
+    if this.calibration is not None:
+        require(ensemble.combine == SUM, "only gradient boosting can have a calibration")
+        _check_calibration(this.calibration, n_scores)
+    _check_weights(this, ensemble.combine)
+    require(all(0 <= other < index for other in this.dropped), "a dropped round is out of range")
+
+    # Either gbt trained all the rounds, or it trained none.
+    was_trained_here = ensemble.schema.origin == "gbt" and first.setup is not None
+    require((this.setup is not None) == was_trained_here, "a round lacks its parameters")
+
+
+def _check_calibration(calibration: Floats, n_scores: int) -> None:
+    require(
+        calibration.shape == (2, n_scores), "a calibration needs a shift and a scale for each score"
+    )
+    require(
+        _all_within(calibration[SHIFT], LARGEST_VALUE)
+        and _all_within(calibration[SCALE], LARGEST_FACTOR),
+        "a calibration is not finite, or is too large",
+    )
+
+
+def _check_weights(fitted_round: Round, combine: str) -> None:
+    # `from_trees` lets a user subtract a tree. Any other weight is positive, so that a mean or a
+    # median is defined.
+    may_be_negative = combine == SUM and fitted_round.setup is None
+    lowest = -LARGEST_FACTOR if may_be_negative else 0
+    require(lowest < fitted_round.weight < LARGEST_FACTOR, "a round's weight is out of range")
+    require(0 < fitted_round.rate < LARGEST_FACTOR, "a round's learning rate is out of range")
+    require(0 <= fitted_round.shrink <= 1, "the factor of a round's dropped trees is out of range")
+
+
+def _check_tree(tree: Tree, n_outputs: int, n_values: int) -> None:
+    """All but the nodes' records. Each node must hold `n_values` values."""
+    n_nodes = len(tree.nodes)
+    require(n_nodes > 0, "a tree has no nodes")
+    require(tree.values.shape == (n_nodes, n_values), "a tree has the wrong number of values")
+    require(0 <= tree.output <= n_outputs - n_values, "a tree's class is out of range")
+    if tree._shares is not None:
+        is_share = (tree._shares >= 0) & (tree._shares <= 1)
+        require(is_share.all(), "a node's share is not between 0 and 1")
+    if tree._gaps is not None:
+        thresholds = tree.nodes["threshold"]
+        below, above = tree._gaps.T
+        is_in_gap = (below <= thresholds) & (thresholds < above)
+        require(is_in_gap[np.isfinite(thresholds)].all(), "a threshold lies outside its gap")
+
+
+def _check_nodes(trees: list[Tree], is_categorical: Bools) -> None:
+    """Check the nodes of all the trees at once, end to end, which is far quicker than by tree."""
+    nodes = np.frombuffer(b"".join(tree.nodes.data for tree in trees), TREE_NODE)
+    _check_links(nodes, np.array([len(tree.nodes) for tree in trees]))
+
+    is_leaf = nodes["left"] < 0
+    for name in "left", "feature", "categories":
+        require((nodes[name][is_leaf] == -1).all(), "a leaf has a split")
+    require(np.isin(nodes["missing_left"], (0, 1)).all(), "a default direction is not 0 or 1")
+
+    features = nodes["feature"][~is_leaf]
+    has_set = nodes["categories"] >= 0
+    require(((features >= 0) & (features < len(is_categorical))).all(), "a feature is out of range")
+    require(
+        np.array_equal(has_set[~is_leaf], is_categorical[features]),
+        "a split has a threshold on categories, or a set of categories on numbers",
+    )
+    # Within each tree, the categorical splits must number its sets 0, 1, 2 and so on.
+    n_sets = np.array([len(tree.sets) for tree in trees])
+    tree_of_node = np.repeat(np.arange(len(trees)), [len(tree.nodes) for tree in trees])
+    require(
+        np.array_equal(np.bincount(tree_of_node[has_set], minlength=len(trees)), n_sets)
+        and np.array_equal(nodes["categories"][has_set], ragged_range(0 * n_sets, n_sets)),
+        "a category set is out of range",
+    )
+
+    values = np.concatenate([tree.values for tree in trees])
+    require(_all_within(values, LARGEST_VALUE), "a leaf's value is not finite, or is too large")
+    require(
+        ((nodes["H"] >= 0) & (nodes["H"] <= LARGEST_VALUE) & (nodes["n"] >= 0)).all(),
+        "a node's H or its count of rows is negative, or is not finite",
+    )
+
+
+def _check_links(nodes: Records, tree_sizes: Ints) -> None:
+    """The children must make trees, so that every walk from a root ends in a leaf."""
+    roots = tree_sizes.cumsum() - tree_sizes
+    inner = np.flatnonzero(nodes["left"] >= 0)
+    tree_of_inner = np.repeat(np.arange(len(tree_sizes)), tree_sizes)[inner]
+    lefts = nodes["left"][inner]  # These count from their own tree's root.
+    require((lefts < tree_sizes[tree_of_inner] - 1).all(), "a child index is out of range")
+
+    lefts = lefts + roots[tree_of_inner]
+    require((lefts > inner).all(), "a tree has a cycle, or a child that comes before its parent")
+    # Each node must be reached in exactly one way: as a root, a left child or a right child.
+    times_reached = np.bincount(np.concatenate([roots, lefts, lefts + 1]), minlength=len(nodes))
+    require((times_reached == 1).all(), "a node does not have exactly one parent")
+
+
+def pack_sets(sets: Sequence[Ints], schema: Schema) -> Ints:
+    """Turn lists of category codes into `Tree.sets`, which has a row of 64-bit words for each."""
     if not sets:
         return NO_SETS
-    room = max(map(len, schema.categories.values()), default=0) + 1
-    flags = np.zeros((len(sets), -(-room // 64) * 64), bool)
-    for row, codes in zip(flags, sets):
-        require(((codes >= 0) & (codes < room)).all(), "a category code is out of range")
+    # There is room for one code more than any column has, as there is in a tree that gbt grew.
+    n_codes = max(map(len, schema.categories.values()), default=0) + 1
+    n_words = (n_codes + 63) // 64
+    is_member = np.zeros((len(sets), 64 * n_words), bool)
+    for row, codes in zip(is_member, sets):
+        require(((codes >= 0) & (codes < n_codes)).all(), "a category code is out of range")
         row[codes] = True
-    return np.packbits(flags, axis=1, bitorder="little").view("<i8")
+    return np.packbits(is_member, axis=1, bitorder="little").view("<i8")

@@ -1,8 +1,20 @@
-"""Parameters, names and labels as strict JSON. What JSON lacks is tagged, and code is left out."""
+"""Write parameters, column names and labels as strict JSON, and read them back.
+
+JSON has no tuples, no NaN, and no keys but text. Such a value becomes an object with a single key,
+whose name is a *tag* that says how to read it:
+
+    (1, 2)          {"tuple": [1, 2]}
+    float("nan")    {"float": "nan"}
+    {0: 1}          {"dict": [[0, 1]]}
+    gbt.Hist(63)    {"part": ["Hist", {"dict": [["max_bins", 63]]}]}
+    a user's code   {"code": "its name"}
+
+Only the classes in `PARTS` are ever built from a file, so reading one runs no code of its choice.
+"""
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,22 +23,38 @@ from gbt.boosters import sampling
 from gbt.boosters.dropout import DART
 from gbt.boosters.honest_leaves import HonestLeaves
 from gbt.boosters.linear_leaves import LinearLeaves
-from gbt.core.part import Unsaved
+from gbt.core.part import Part, Unsaved
 from gbt.growth import methods
+from gbt.kernels.types import Floats, Ints
 from gbt.objectives import losses
 
-PARTS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        *(methods.Hist, methods.Exact, methods.Approx, sampling.GOSS, sampling.MVS, DART),
-        *(HonestLeaves, LinearLeaves, losses.LambdaMART),
-        *losses.FOR_NUMBERS.values(),
-        *losses.FOR_CLASSES.values(),
-    )
-}
+Json: TypeAlias = "None | bool | int | float | str | list[Json] | dict[str, Json]"
+# A pickle has the form of a file, except that it can hold any object under the tag "object".
+Encoded: TypeAlias = "Json | dict[str, object]"
+
+_BUILT_IN_PARTS: list[type[Part]] = [
+    methods.Hist,
+    methods.Exact,
+    methods.Approx,
+    sampling.GOSS,
+    sampling.MVS,
+    DART,
+    HonestLeaves,
+    LinearLeaves,
+    losses.LambdaMART,
+    *losses.FOR_NUMBERS.values(),
+    *losses.FOR_CLASSES.values(),
+]
+PARTS = {part.__name__: part for part in _BUILT_IN_PARTS}
 
 
-def encode(value: Any) -> Any:
+def _is_built_in(part: Part) -> bool:
+    """A subclass of a built-in part is the user's code, so `isinstance` would not do."""
+    return type(part) in _BUILT_IN_PARTS
+
+
+def encode(value: object) -> Json:
+    """A value for a file. Of a user's function or plug-in, only the name is kept."""
     if isinstance(value, np.generic | np.ndarray | pd.Index):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -34,70 +62,101 @@ def encode(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, list | set | range):
-        return [encode(own) for own in value]
+        return [encode(item) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": encode(list(value))}
+        return {"tuple": [encode(item) for item in value]}
     if isinstance(value, Mapping):
-        return {"dict": [encode(list(pair)) for pair in value.items()]}
+        return {"dict": [[encode(key), encode(item)] for key, item in value.items()]}
     if isinstance(value, pd.Timestamp):
         return {"timestamp": value.isoformat()}
-    if type(value) in PARTS.values():
+    if isinstance(value, Part) and _is_built_in(value):
         return {"part": [type(value).__name__, encode(value.get_params())]}
-    return {
-        "code": getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__)
-    }
+    name = getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__)
+    return {"code": name}
 
 
-def keep(value: Any) -> Any:
-    """`encode` for a pickle, which can hold any object. Only gbt's own go by name."""
+def encode_for_pickle(value: object) -> Encoded:
+    """A value for a pickle. gbt's own classes go by their bare names, so they are free to move."""
     if isinstance(value, Unsaved):
         return encode(value)
-    if type(value) in PARTS.values():
-        return {"part": [type(value).__name__, {"object": value.get_params()}]}
+    if isinstance(value, Part) and _is_built_in(value):
+        part: object = [type(value).__name__, {"object": value.get_params()}]
+        return {"part": part}
     return {"object": value}
 
 
-_DECODERS = {
-    "object": lambda value: value,
-    "float": float,
-    "tuple": lambda items: tuple(decode(items)),
-    "dict": lambda pairs: dict(decode(pairs)),
-    "timestamp": pd.Timestamp,
-    "part": lambda pair: PARTS[pair[0]](**decode(pair[1])),
-    "code": lambda name: Unsaved(str(name)),
-}
+def decode(encoded: object) -> object:
+    """The way back from `encode` and from `encode_for_pickle`."""
+    if isinstance(encoded, list):
+        return [decode(item) for item in encoded]
+    if not isinstance(encoded, dict):
+        return encoded
+    ((tag, content),) = encoded.items()
+    match tag:
+        case "object":
+            return content
+        case "float":
+            return float(content)
+        case "tuple":
+            return tuple(decode(item) for item in content)
+        case "dict":
+            return {decode(key): decode(item) for key, item in content}
+        case "timestamp":
+            return pd.Timestamp(content)
+        case "part":
+            name, encoded_params = content
+            params = decode(encoded_params)
+            if not isinstance(params, dict):
+                raise ValueError(f"the parameters of {name!r} are not a dict")
+            return PARTS[name](**params)
+        case "code":
+            return Unsaved(str(content))
+    raise ValueError(f"the tag {tag!r} is unknown")
 
 
-def decode(value: Any) -> Any:
-    if isinstance(value, list):
-        return [decode(own) for own in value]
-    if isinstance(value, dict):
-        ((tag, content),) = value.items()
-        return _DECODERS[tag](content)  # type: ignore[operator]
-    return value
+def decode_float(encoded: object) -> float:
+    number = decode(encoded)
+    if not isinstance(number, int | float | np.number):
+        raise ValueError(f"{number!r} is not a number")
+    return float(number)
 
 
-def encode_array(array: np.ndarray) -> Any:
-    """Nested lists, with "nan", "inf" and "-inf" as text, which NumPy reads back."""
-    if np.isfinite(array).all():
+def decode_list(encoded: object) -> list[object]:
+    items = decode(encoded)
+    if not isinstance(items, list | pd.Index):  # A pickle holds categories as they were.
+        raise ValueError(f"{items!r} is not a list")
+    return list(items)
+
+
+def encode_array(array: np.ndarray) -> Json:
+    """An array as nested lists. NaN and the infinities become text, which `floats` reads back."""
+    is_finite = np.isfinite(array)
+    if is_finite.all():
         return array.tolist()
-    cells, odd = array.astype(object), ~np.isfinite(array)
-    cells[odd] = array[odd].astype(str)
+    cells = array.astype(object)
+    cells[~is_finite] = array[~is_finite].astype(str)
     return cells.tolist()
 
 
-def integers(values: Any) -> np.ndarray:
-    """Refuses what `np.array(values, int)` would round or parse."""
+def integers(values: object) -> Ints:
+    """A flat list of integers. `np.array(values, int)` would also accept 1.5 and "1"."""
     array = np.array(values)
     if array.ndim != 1 or (array.size and array.dtype.kind not in "ib"):
         raise ValueError("a list of integers holds something else")
     return array.astype(np.int64)
 
 
-def floats(values: Any) -> np.ndarray:
-    if isinstance(values, np.ndarray):
+def floats(values: object) -> Floats:
+    """Nested lists of numbers. `np.array(values, float)` would also accept null, as NaN."""
+    if isinstance(values, np.ndarray):  # A pickle holds its arrays as they were.
         return values
-    array = np.array(values, object)
-    if np.equal(array, None).any():  # type: ignore[call-overload]
+    cells = np.array(values, object)
+    if np.equal(cells, np.array(None)).any():
         raise ValueError("a list of numbers holds null")
-    return array.astype(float)
+    return cells.astype(float)
+
+
+def index_or_count(value: object) -> int:
+    if not isinstance(value, int) or value < 0:
+        raise ValueError(f"{value!r} is not an index or a count")
+    return int(value)

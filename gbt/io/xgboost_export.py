@@ -1,166 +1,55 @@
-"""Write a model as XGBoost's JSON, for serving."""
+"""`model.to_xgboost()`: write a model in XGBoost's JSON format, so that XGBoost can serve it.
+
+The two libraries' trees differ in three ways:
+
+                        gbt                              XGBoost
+    a number goes left  if x ≤ threshold, in float64     if x < condition, in float32
+    a category          in the set: against the missing  in the set: right
+    a leaf holds        one value, or one for each class one value
+"""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gbt.core.limits import MAX_CATEGORIES
 from gbt.core.notices import warn
 from gbt.data.schema import Schema
-from gbt.model.ensemble import MEDIAN, SHIFT, Ensemble
+from gbt.kernels.types import Floats, Ints, Records
+from gbt.model.ensemble import MEDIAN, SCALE, SHIFT, Ensemble
 from gbt.model.tree import Tree
 
-LINKS = {  # gbt's link: XGBoost's objective, and the base_score that means a raw score of 0
-    "identity": ("reg:squarederror", 0.0),
-    "shares": ("reg:squarederror", 0.0),
-    "log": ("reg:gamma", 1.0),
-    "sigmoid": ("reg:logistic", 0.5),
-    "logit": ("binary:logistic", 0.5),
-    "half_logit": ("binary:logistic", 0.5),
-    "softmax": ("multi:softprob", 0.0),
-    "samme": ("multi:softprob", 0.0),
+if TYPE_CHECKING:
+    import xgboost
+
+JsonObject = dict[str, object]
+
+
+class Link(NamedTuple):
+    """How XGBoost is made to apply one of gbt's links."""
+
+    objective: str
+    neutral_base_score: float  # XGBoost takes it after the link. This one is a raw score of 0.
+
+
+LINKS = {
+    "identity": Link("reg:squarederror", 0.0),
+    "shares": Link("reg:squarederror", 0.0),
+    "log": Link("reg:gamma", 1.0),
+    "sigmoid": Link("reg:logistic", 0.5),
+    "logit": Link("binary:logistic", 0.5),
+    "half_logit": Link("binary:logistic", 0.5),
+    "softmax": Link("multi:softprob", 0.0),
+    "samme": Link("multi:softprob", 0.0),
 }
-NO_PARENT, INT64 = 2**31 - 1, 15  # the second is XGBoost's code for the dtype
-LARGEST = float(np.finfo(np.float32).max)
+FORMAT_VERSION = [3, 1, 0]  # the first in which a model holds the names of its categories
+NO_PARENT = 2**31 - 1  # XGBoost's mark for a root
+INT64_CODE = 15  # XGBoost's number for that dtype
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-def _conditions(thresholds: np.ndarray) -> np.ndarray:
-    """The least float32 above each threshold, since XGBoost tests x < condition."""
-    near = np.nan_to_num(thresholds, nan=-LARGEST).clip(-LARGEST, LARGEST).astype(np.float32)
-    above = np.where(near > thresholds, near, np.nextafter(near, np.float32(LARGEST)))
-    return np.where(np.isnan(thresholds), -LARGEST, above).astype(float)
-
-
-def _warn_of_merges(nodes: np.ndarray, schema: Schema) -> None:
-    numeric = nodes[np.isfinite(nodes["threshold"])]
-    pairs = np.unique(np.column_stack([numeric["feature"], numeric["threshold"]]), axis=0)
-    pairs[:, 1] = _conditions(pairs[:, 1])
-    merged = np.unique(pairs[1:][(pairs[1:] == pairs[:-1]).all(axis=1), 0]).astype(int)
-    if len(merged):
-        names = [schema.labels[f] for f in merged]
-        warn(f"rounding to float32 merges some thresholds of the columns {names}")
-
-
-def _warn_of_input(schema: Schema) -> None:
-    """Where the booster will not read a table as the model does."""
-    if not np.isnan(schema.missing):
-        warn(f"a booster does not keep missing={schema.missing}: pass it to DMatrix")
-    if schema.sparse and schema.missing != 0:
-        warn("XGBoost reads an absent sparse entry as missing, and gbt as 0: give it dense rows")
-    if schema.categories:
-        warn(
-            f"XGBoost refuses text, and unused or unseen levels, in the categorical columns "
-            f"{[schema.labels[f] for f in schema.categories]}: for each, use "
-            "X[name].astype('category').cat.set_categories(levels), with the levels from "
-            "json.loads(booster.attr('categories'))[name]"
-        )
-    for f, known in schema.categories.items():
-        if not "".join(map(str, known)).isascii():
-            warn(
-                f"XGBoost cannot match pandas categories that are not ASCII, as in "
-                f"{schema.labels[f]!r}: give it an array, with .cat.codes for each such column"
-            )
-
-
-def _integer_codes(schema: Schema, f: int) -> np.ndarray | None:
-    """A column's categories, if they can be their own codes: XGBoost reads an array as codes."""
-    known = list(schema.categories.get(f, ()))
-    if not known or not all(type(value) is int for value in known):
-        return None
-    if min(known) >= 0 and max(known) < MAX_CATEGORIES:
-        return np.array(known)
-    if schema.names is None:
-        raise ValueError(
-            f"XGBoost reads column {f} of an array as codes from 0, but categorical_features gave "
-            f"it codes from {min(known)} to {max(known)}: number them from 0, and fit again"
-        )
-    return None
-
-
-def _tree(tree: Tree, values: np.ndarray, number: int, schema: Schema) -> dict[str, Any]:
-    nodes, inner = tree.nodes, tree.nodes["left"] >= 0
-    with_sets, rights = np.flatnonzero(nodes["categories"] >= 0), []
-    for node in with_sets:
-        every = np.arange(len(schema.categories[nodes["feature"][node]]))
-        right = every[np.isin(every, tree.set_codes(node)) == bool(nodes["missing_left"][node])]
-        if (listed := _integer_codes(schema, nodes["feature"][node])) is not None:
-            every = np.arange(listed.max() + 1)
-            right = np.sort(listed[right])
-            if not nodes["missing_left"][node]:  # Unseen codes go with the missing.
-                right = np.union1d(right, np.setdiff1d(every, listed))
-        rights.append(right.tolist() or [len(every)])  # XGBoost takes no empty set
-    sizes = np.array([len(own) for own in rights], int)
-    arrays = {
-        "left_children": nodes["left"],
-        "right_children": np.where(inner, nodes["left"] + 1, -1),
-        "parents": np.where(tree.parents < 0, NO_PARENT, tree.parents),
-        "split_indices": nodes["feature"].clip(0),
-        "split_conditions": np.where(inner, _conditions(nodes["threshold"]), values),
-        "split_type": (nodes["categories"] >= 0).astype(int),
-        "default_left": nodes["missing_left"],
-        "base_weights": values,
-        "loss_changes": np.nan_to_num(2 * nodes["gain"]),
-        "sum_hessian": nodes["H"],
-        "categories_nodes": with_sets,
-        "categories_segments": sizes.cumsum() - sizes,
-        "categories_sizes": sizes,
-    }
-    shape = {
-        "num_deleted": 0,
-        "num_feature": len(schema.kinds),
-        "num_nodes": len(nodes),
-        "size_leaf_vector": 1,
-    }
-    return {
-        "id": number,
-        "tree_param": {name: str(value) for name, value in shape.items()},
-        "categories": [code for own in rights for code in own],
-        **{name: array.tolist() for name, array in arrays.items()},
-    }
-
-
-def _encodings(schema: Schema) -> dict[str, Any]:
-    """The categories' names, with which XGBoost recodes a DataFrame."""
-    encodings, order, sizes = [], [], [0]
-    for f in range(len(schema.kinds)) if schema.categories else ():
-        known = list(schema.categories.get(f, ()))
-        if (listed := _integer_codes(schema, f)) is not None:
-            known = list(range(listed.max() + 1))
-        if all(isinstance(own, str) for own in known):
-            known = [own.encode() for own in known]
-            offsets = np.cumsum([0, *map(len, known)]).tolist() if known else []
-            encodings.append(
-                {"offsets": offsets, "values": np.frombuffer(b"".join(known), "i1").tolist()}
-            )
-        elif all(isinstance(own, int) for own in known):
-            encodings.append({"type": INT64, "values": list(map(int, known))})
-        else:
-            raise ValueError(
-                f"XGBoost needs the categories of {schema.labels[f]!r} to be text or integers"
-            )
-        order += sorted(range(len(known)), key=known.__getitem__)
-        sizes.append(len(known))
-    segments = np.cumsum(sizes).tolist() if encodings else []
-    return {"enc": encodings, "feature_segments": segments, "sorted_idx": order}
-
-
-def _trees(ensemble: Ensemble) -> tuple[list[dict[str, Any]], list[int]]:
-    """A tree of several values becomes a tree for each. The first score joins the first trees."""
-    weights, count = ensemble.tree_weights, len(ensemble.base)
-    scale = {"half_logit": 2, "samme": 1 / max(count - 1, 1)}.get(ensemble.link, 1)
-    shift = 0 if ensemble.calibration is None else ensemble.calibration[SHIFT]  # of a quantile
-    pending, outputs = dict(enumerate(ensemble.base + shift)), []
-    trees: list[dict[str, Any]] = []
-    for tree, weight in zip(ensemble.trees, weights):
-        for output, values in enumerate(tree.values.T, tree.output):
-            own = scale * (weight * values + pending.pop(output, 0.0))
-            trees.append(_tree(tree, own, len(trees), ensemble.schema))
-            outputs.append(output)
-    return trees, outputs
-
-
-def to_booster(ensemble: Ensemble) -> Any:
+def to_booster(ensemble: Ensemble) -> "xgboost.Booster":
     if ensemble.combine == MEDIAN or not ensemble.trees:
         raise ValueError(
             "to_xgboost needs a sum of trees, which AdaBoost.R2 and linear models are not"
@@ -171,40 +60,248 @@ def to_booster(ensemble: Ensemble) -> Any:
         warn("this model was trained with an offset: give it to XGBoost as base_margin")
     import xgboost
 
-    schema, count, (objective, zero) = ensemble.schema, len(ensemble.base), LINKS[ensemble.link]
-    _warn_of_merges(ensemble.predictor.nodes, schema)
-    _warn_of_input(schema)
-    (trees, outputs), classes = _trees(ensemble), count * (objective == "multi:softprob")
-    per_round = len(trees) // ensemble.n_kept
-    model = {
-        "gbtree_model_param": {
-            "num_parallel_tree": str(per_round // count),
-            "num_trees": str(len(trees)),
+    _warn_of_merged_thresholds(ensemble.predictor.nodes, ensemble.schema)
+    _warn_of_other_reading(ensemble.schema)
+    document = {"learner": _learner(ensemble), "version": FORMAT_VERSION}
+    text = json.dumps(document, ensure_ascii=False)
+    return xgboost.Booster(model_file=bytearray(text.encode()))
+
+
+def _as_text(params: JsonObject) -> dict[str, str]:
+    """XGBoost writes all its parameters as text, even numbers and lists."""
+    return {name: str(value) for name, value in params.items()}
+
+
+def _learner(ensemble: Ensemble) -> JsonObject:
+    schema = ensemble.schema
+    n_features = len(schema.kinds)
+    n_scores = len(ensemble.base)
+    link = LINKS[ensemble.link]
+    # XGBoost calls several scores classes under softmax, and targets otherwise.
+    n_classes = n_scores if link.objective == "multi:softprob" else 0
+    shape: JsonObject = {
+        "base_score": [link.neutral_base_score] * n_scores,
+        "num_class": n_classes,
+        "num_feature": n_features,
+        "num_target": 1 if n_classes else n_scores,
+    }
+
+    feature_types = []
+    attributes = {}
+    if schema.categories:
+        feature_types = [
+            "c" if feature in schema.categories else "float" for feature in range(n_features)
+        ]
+        levels = {
+            str(schema.labels[feature]): list(categories)
+            for feature, categories in schema.categories.items()
+        }
+        attributes["categories"] = json.dumps(levels)  # for the user, who must recode a table
+
+    return {
+        "attributes": attributes,
+        "feature_names": [str(name) for name in schema.names or ()],
+        "feature_types": feature_types,
+        "gradient_booster": {"name": "gbtree", "model": _forest(ensemble)},
+        "learner_model_param": _as_text(shape),
+        "objective": {
+            "name": link.objective,
+            "reg_loss_param": _as_text({"scale_pos_weight": 1}),
+            "softmax_multiclass_param": _as_text({"num_class": n_classes}),
         },
-        "iteration_indptr": list(range(0, len(trees) + 1, per_round)),
+    }
+
+
+def _forest(ensemble: Ensemble) -> JsonObject:
+    """All the trees. One with several values in each leaf becomes a tree for each of them."""
+    n_scores = len(ensemble.base)
+    # Two of gbt's links are one of XGBoost's applied to a multiple of the score.
+    link_factor = 1.0
+    if ensemble.link == "half_logit":
+        link_factor = 2.0
+    elif ensemble.link == "samme":
+        link_factor = 1 / max(n_scores - 1, 1)
+
+    scales = np.ones(n_scores)
+    first_scores = ensemble.base
+    if ensemble.calibration is not None:
+        scales = ensemble.calibration[SCALE]
+        first_scores = scales * first_scores + ensemble.calibration[SHIFT]
+
+    # Each first score is added to the leaves of that score's first tree. As XGBoost's base_score
+    # it would be ignored whenever the user passes a base_margin.
+    not_yet_added = dict(enumerate(first_scores))
+    trees: list[JsonObject] = []
+    outputs = []
+    for tree, weight in zip(ensemble.trees, ensemble.tree_weights):
+        for output, values in enumerate(tree.values.T, start=tree.output):
+            values = scales[output] * weight * values + not_yet_added.pop(output, 0.0)
+            trees.append(_tree(tree, link_factor * values, len(trees), ensemble.schema))
+            outputs.append(output)
+
+    trees_per_round = len(trees) // ensemble.n_kept
+    counts: JsonObject = {"num_parallel_tree": trees_per_round // n_scores, "num_trees": len(trees)}
+    return {
+        "gbtree_model_param": _as_text(counts),
+        "iteration_indptr": list(range(0, len(trees) + 1, trees_per_round)),
         "tree_info": outputs,
         "trees": trees,
-        "cats": _encodings(schema),
+        "cats": _category_names(ensemble.schema),
     }
-    shape = {
-        "base_score": [zero] * count,
-        "num_class": classes,
+
+
+def _tree(tree: Tree, values: Floats, number: int, schema: Schema) -> JsonObject:
+    """One of XGBoost's trees, with the splits of `tree` and with these values in its nodes."""
+    nodes = tree.nodes
+    is_inner = nodes["left"] >= 0
+    has_set = nodes["categories"] >= 0
+    nodes_with_sets = np.flatnonzero(has_set)
+    right_sets = [_codes_that_go_right(tree, node, schema) for node in nodes_with_sets.tolist()]
+    set_sizes = np.array([len(codes) for codes in right_sets], int)
+    parents = tree.parents
+    arrays = {
+        "left_children": nodes["left"],
+        "right_children": np.where(is_inner, nodes["left"] + 1, -1),
+        "parents": np.where(parents < 0, NO_PARENT, parents),
+        "split_indices": nodes["feature"].clip(0),
+        # XGBoost keeps a leaf's value where an inner node has its condition.
+        "split_conditions": np.where(is_inner, _conditions(nodes["threshold"]), values),
+        "split_type": has_set.astype(int),
+        "default_left": nodes["missing_left"],
+        "base_weights": values,
+        "loss_changes": np.nan_to_num(2 * nodes["gain"]),  # Its gain lacks the ½ of equation 7.
+        "sum_hessian": nodes["H"],
+        "categories_nodes": nodes_with_sets,
+        "categories_segments": set_sizes.cumsum() - set_sizes,
+        "categories_sizes": set_sizes,
+    }
+    shape: JsonObject = {
+        "num_deleted": 0,
         "num_feature": len(schema.kinds),
-        "num_target": 1 if classes else count,
+        "num_nodes": len(nodes),
+        "size_leaf_vector": 1,
     }
-    types = ["c" if f in schema.categories else "float" for f in range(len(schema.kinds))]
-    levels = {str(schema.labels[f]): list(known) for f, known in schema.categories.items()}
-    learner = {
-        "attributes": {"categories": json.dumps(levels)} if levels else {},
-        "feature_names": [str(name) for name in schema.names or ()],
-        "feature_types": types if schema.categories else [],
-        "gradient_booster": {"name": "gbtree", "model": model},
-        "learner_model_param": {name: str(value) for name, value in shape.items()},
-        "objective": {
-            "name": objective,
-            "reg_loss_param": {"scale_pos_weight": "1"},
-            "softmax_multiclass_param": {"num_class": str(classes)},
-        },
+    return {
+        "id": number,
+        "tree_param": _as_text(shape),
+        "categories": [code for codes in right_sets for code in codes],
+        **{name: array.tolist() for name, array in arrays.items()},
     }
-    text = json.dumps({"learner": learner, "version": [3, 1, 0]}, ensure_ascii=False)
-    return xgboost.Booster(model_file=bytearray(text.encode()))
+
+
+def _conditions(thresholds: Floats) -> Floats:
+    """The least float32 above each threshold. For a float32 x, x < that just if x ≤ threshold."""
+    limit = LARGEST_FLOAT32
+    nearest = np.nan_to_num(thresholds, nan=-limit).clip(-limit, limit).astype(np.float32)
+    above = np.where(nearest > thresholds, nearest, np.nextafter(nearest, np.float32(limit)))
+    # No number is at most NaN, and none is below the lowest float32: both send all numbers right.
+    return np.where(np.isnan(thresholds), -limit, above).astype(float)
+
+
+def _codes_that_go_right(tree: Tree, node: int, schema: Schema) -> list[int]:
+    """A categorical split as XGBoost has it. Any code that is not listed goes left."""
+    feature = tree.nodes["feature"][node]
+    missing_left = bool(tree.nodes["missing_left"][node])
+    n_codes = len(schema.categories[feature])
+    # The categories in gbt's set go against the missing values.
+    goes_right = np.isin(np.arange(n_codes), tree.set_codes(node)) == missing_left
+    right = np.flatnonzero(goes_right)
+
+    integers = _categories_as_codes(schema, feature)
+    if integers is not None:
+        n_codes = integers.max() + 1
+        right = np.sort(integers[right])
+        if not missing_left:  # An integer that training never saw goes with the missing values.
+            unseen = np.setdiff1d(np.arange(n_codes), integers)
+            right = np.union1d(right, unseen)
+    # XGBoost accepts no empty set, so it gets one with a code that no category has.
+    return right.tolist() or [int(n_codes)]
+
+
+def _categories_as_codes(schema: Schema, feature: int) -> Ints | None:
+    """A column's categories, if they are small integers, which can serve as their own codes.
+
+    That matters for an array, whose values XGBoost takes as codes without looking them up.
+    """
+    categories = list(schema.categories.get(feature, ()))
+    if not categories or not all(type(category) is int for category in categories):
+        return None
+    lowest = min(categories)
+    highest = max(categories)
+    if lowest >= 0 and highest < MAX_CATEGORIES:
+        return np.array(categories)
+    if schema.names is None:
+        raise ValueError(
+            f"XGBoost reads column {feature} of an array as codes from 0, but categorical_features "
+            f"gave it codes from {lowest} to {highest}: number them from 0, and fit again"
+        )
+    return None
+
+
+def _category_names(schema: Schema) -> JsonObject:
+    """Each column's categories in the order of their codes. XGBoost recodes a DataFrame by them."""
+    if not schema.categories:
+        return {"enc": [], "feature_segments": [], "sorted_idx": []}
+    encodings: list[JsonObject] = []
+    sorted_codes: list[int] = []  # XGBoost finds a category by a binary search through these.
+    segments = [0]  # where each column's part of `sorted_codes` starts
+    for feature in range(len(schema.kinds)):
+        integers = _categories_as_codes(schema, feature)
+        if integers is None:
+            categories = list(schema.categories.get(feature, ()))
+        else:
+            categories = list(range(integers.max() + 1))
+
+        if all(isinstance(category, str) for category in categories):
+            categories = [category.encode() for category in categories]
+            encodings.append(_text_encoding(categories))
+        elif all(isinstance(category, int) for category in categories):
+            encodings.append({"type": INT64_CODE, "values": list(map(int, categories))})
+        else:
+            raise ValueError(
+                f"XGBoost needs the categories of {schema.labels[feature]!r} to be text or integers"
+            )
+        sorted_codes += sorted(range(len(categories)), key=categories.__getitem__)
+        segments.append(len(sorted_codes))
+    return {"enc": encodings, "feature_segments": segments, "sorted_idx": sorted_codes}
+
+
+def _text_encoding(names: list[bytes]) -> JsonObject:
+    """The names end to end as signed bytes, and where each starts. A numeric column has none."""
+    offsets = np.cumsum([0, *map(len, names)]).tolist() if names else []
+    return {"offsets": offsets, "values": np.frombuffer(b"".join(names), np.int8).tolist()}
+
+
+def _warn_of_merged_thresholds(nodes: Records, schema: Schema) -> None:
+    """Two thresholds that round to one float32 can no longer tell the values between them apart."""
+    numeric = nodes[np.isfinite(nodes["threshold"])]
+    # The distinct (feature, threshold) pairs are sorted, so any that merge become equal neighbours.
+    pairs = np.unique(np.column_stack([numeric["feature"], numeric["threshold"]]), axis=0)
+    pairs[:, 1] = _conditions(pairs[:, 1])
+    equals_previous = (pairs[1:] == pairs[:-1]).all(axis=1)
+    features = np.unique(pairs[1:][equals_previous, 0]).astype(int)
+    if len(features):
+        names = [schema.labels[feature] for feature in features]
+        warn(f"rounding to float32 merges some thresholds of the columns {names}")
+
+
+def _warn_of_other_reading(schema: Schema) -> None:
+    """Say where XGBoost will not read a table in the way that gbt does."""
+    if not np.isnan(schema.missing):
+        warn(f"a booster does not keep missing={schema.missing}: pass it to DMatrix")
+    if schema.sparse and schema.missing != 0:
+        warn("XGBoost reads an absent sparse entry as missing, and gbt as 0: give it dense rows")
+    if schema.categories:
+        names = [schema.labels[feature] for feature in schema.categories]
+        warn(
+            f"XGBoost refuses text, and unused or unseen levels, in the categorical columns {names}"
+            ": for each, use X[name].astype('category').cat.set_categories(levels), with the "
+            "levels from json.loads(booster.attr('categories'))[name]"
+        )
+    for feature, categories in schema.categories.items():
+        if not all(str(category).isascii() for category in categories):
+            warn(
+                "XGBoost cannot match pandas categories that are not ASCII, as in "
+                f"{schema.labels[feature]!r}: give it an array, with .cat.codes for each such "
+                "column"
+            )

@@ -1,0 +1,129 @@
+"""The keys of a model file, as types. docs/model-file.md says what each of them means.
+
+A *document* is the dict that is written as JSON, or pickled. These types say what a sound one
+holds. One that was read from a file may hold anything, so the readers convert and check each value.
+A key is `NotRequired` if an earlier version of the format lacks it, or if only some models have it.
+"""
+
+from typing import NotRequired, TypeAlias, TypedDict
+
+import numpy as np
+
+from gbt.io.values import Encoded, Json
+
+# An array when it is written and in a pickle, and nested lists when it is read from a file.
+Numbers: TypeAlias = "np.ndarray | list[int] | list[Json]"
+Parameters: TypeAlias = dict[str, Encoded]
+
+
+class OrdersDocument(TypedDict):
+    """The mean residuals by which the categories of some columns were ordered."""
+
+    features: list[int]
+    means: list[np.ndarray]
+
+
+class MeanSplitsDocument(TypedDict):
+    """The splits of one tree that are thresholds on such means."""
+
+    orders: str
+    nodes: Numbers
+    columns: Numbers
+    thresholds: Numbers
+
+
+class SlopesDocument(TypedDict):
+    features: Numbers
+    centres: Numbers
+    slopes: Numbers
+
+
+# The fields of a tree's nodes, each as an array, or else all together as "nodes", in base64.
+class NodesDocument(TypedDict, total=False):
+    nodes: str
+    feature: Numbers
+    left: Numbers
+    missing_left: Numbers
+    categories: Numbers
+    n: Numbers
+    threshold: Numbers
+    gain: Numbers
+    G: Numbers
+    H: Numbers
+    value: Numbers
+
+
+class TreeDocument(NodesDocument):
+    output: int
+    sets: list[list[int]]
+    votes: "Numbers | None"
+    vector: NotRequired[bool]
+    linear: NotRequired[SlopesDocument]
+    by_means: NotRequired[MeanSplitsDocument]
+    gaps: NotRequired["Numbers | str | None"]
+    shares: NotRequired["Numbers | str | None"]
+
+
+class RoundDocument(TypedDict):
+    trees: list[TreeDocument]
+    linear: "Numbers | None"
+    calibration: NotRequired["Numbers | None"]
+    weight: Json
+    dropped: Json
+    shrink: Json
+    setup: int | None
+    metrics: dict[str, Json]
+    rate: Json
+    next_rate: Json
+    error: Json
+    seconds: Json
+    scored: Json
+
+
+class SetupDocument(TypedDict):
+    params: Parameters
+    seed: int
+    fingerprint: str
+    version: NotRequired[int]
+
+
+class ColumnsDocument(TypedDict):
+    names: Encoded
+    kinds: list[str]
+    categories: dict[str, Encoded]
+    missing: Encoded
+    origin: str
+    ordered: NotRequired[tuple[int, ...]]
+    coded: NotRequired[tuple[int, ...]]
+    sparse: NotRequired[bool]
+    gaps: NotRequired[tuple[int, ...] | None]
+
+
+class ClassesDocument(TypedDict):
+    values: Encoded
+    dtype: NotRequired[str]  # A pickle holds the array itself, and so needs none.
+
+
+class EnsembleDocument(TypedDict):
+    """All that a model has learnt. Its keys lie at the top level, beside those of the `Header`."""
+
+    columns: ColumnsDocument
+    classes: ClassesDocument | None
+    base: Numbers
+    has_offset: NotRequired[bool]
+    combine: str
+    link: str
+    best: int | None
+    seed: int
+    bundles: list[list[int]]
+    extras: dict[str, Numbers]
+    orders: NotRequired[dict[str, OrdersDocument]]
+    setups: list[SetupDocument]
+    rounds: list[RoundDocument]
+
+
+class Header(TypedDict):
+    format: str
+    version: int
+    estimator: NotRequired[str]  # A pickle names the class in its own way.
+    params: Parameters
