@@ -45,7 +45,7 @@ def four_workers(cluster):
 
 
 def cut(values, bounds):
-    parts = [values[a:b] for a, b in zip([0, *bounds], [*bounds, len(values)])]
+    parts = [values[a:b] for a, b in zip([0, *bounds], [*bounds, values.shape[0]])]
     if sparse.issparse(values):
         pieces = [da.from_delayed(dask.delayed(part), part.shape, meta=part[:0]) for part in parts]
         return da.concatenate(pieces)

@@ -12,7 +12,7 @@ from dask.delayed import Delayed
 from distributed import Client, Future, Lock, Queue, Scheduler
 from tqdm import tqdm
 
-from gbt.boosters.run import progress_bar
+from gbt.boosters.progress import progress_bar
 from gbt.dask import transport, worker
 from gbt.dask.messages import Attempt, Plan
 from gbt.dask.placement import POLL_SECONDS, DataSets, place_partitions, running_workers

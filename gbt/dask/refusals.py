@@ -33,9 +33,8 @@ def _choices_that_need_all_rows(config: Config) -> list[str]:
     """The model's choices that cannot be worked out from sums over each worker's rows."""
     method = read_method(config.split_method)
     sampler = read_sampler(config.sampler, config.subsample)
-    objective = config.objective
-    if isinstance(objective, str):
-        objective = losses.FOR_NUMBERS.get(objective)
+    given = config.objective
+    objective = losses.FOR_NUMBERS.get(given) if isinstance(given, str) else given
 
     # A built-in sampler overrides `_weights`, and finds its thresholds together with the others.
     has_users_sampler = sampler is not None and type(sampler)._weights is Sampler._weights
@@ -67,6 +66,5 @@ def _metrics_that_are_not_means(config: Config) -> list[object]:
     built_in = metrics.FOR_NUMBERS + metrics.FOR_CLASSES
     means = ["logloss", *(metric.name for metric in built_in if metric.is_mean)]
     wanted = config.eval_metric
-    if not isinstance(wanted, list | tuple):
-        wanted = [wanted]
-    return [metric for metric in wanted if metric is not None and metric not in means]
+    listed = wanted if isinstance(wanted, list | tuple) else [wanted]
+    return [metric for metric in listed if metric is not None and metric not in means]

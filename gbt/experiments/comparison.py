@@ -10,6 +10,7 @@ import pandas as pd
 
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
+from gbt.boosters.parameters import EvalMetric
 from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.boosters.tuning import PLAIN
@@ -25,7 +26,6 @@ from gbt.explorer.content import Shown
 from gbt.explorer.page import Explorer
 from gbt.kernels.runtime.interpreter import compiled
 from gbt.kernels.types import Indices
-from gbt.objectives.metrics import EvalMetric
 from gbt.plot import curves
 
 if TYPE_CHECKING:
@@ -103,7 +103,8 @@ class Comparison:
         models = []
         for name, trial in zip(self._names, self._first_trials):
             replay = trial.model._replay(trial.data.subset(trial.train_rows))
-            models.append(Shown(name, replay, {name: trial.curve["loss"].dropna()}))
+            losses = {name: trial.curve["loss"].dropna()}
+            models.append(Shown(name, replay, losses, labels=trial.train_rows.tolist()))
         return Explorer(models, f"held-out {self._metric}", **selection)
 
     def __repr__(self) -> str:

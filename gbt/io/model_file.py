@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
 
+from gbt.boosters.parameters import Params
 from gbt.io.documents import EnsembleDocument, Header
 from gbt.io.ensemble_documents import (
     ensemble_document,
@@ -78,7 +79,7 @@ def _replace_file(target: Path, text: str) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read(path: str | os.PathLike[str]) -> tuple[str, dict[str, object], Ensemble]:
+def read(path: str | os.PathLike[str]) -> tuple[str, Params, Ensemble]:
     """The name of a saved model's class, its parameters, and what it has learnt."""
     content = Path(path).read_bytes()
     with reading(f"{str(path)!r} as a gbt model"):
