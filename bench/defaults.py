@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_predict
 
 import gbt
 from bench import data, tables
@@ -51,7 +52,10 @@ def categories(run: argparse.Namespace) -> None:
 
 
 def intervals(run: argparse.Namespace) -> None:
-    """The share of new rows in a 90% interval, and the likelihood against a constant scale's."""
+    """The share of new rows in a 90% interval, and the likelihood against a constant scale's.
+
+    That scale is the cross-validated RMSE of a model on squared loss.
+    """
     usual = {"n_jobs": run.threads, "random_state": 0, "verbose": False}
     sources = {source.name: source for source in tables.CHOOSE + tables.REPORT}
     found = []
@@ -64,8 +68,9 @@ def intervals(run: argparse.Namespace) -> None:
         low, high = quantiles.fit(*train).predict(X_new).T
         distribution = normal.predict_distribution(X_new)
         errors = y_new - distribution.mean()
-        best_constant = stats.norm(0, np.sqrt(np.mean(errors**2)))  # It has seen the new rows.
-        nats_gained = distribution.logpdf(y_new) - best_constant.logpdf(errors)
+        held_out = cross_val_predict(gbt.BoostingRegressor(**usual), *train, cv=3) - train[1]
+        constant = stats.norm(0, held_out.std())
+        nats_gained = distribution.logpdf(y_new) - constant.logpdf(errors)
         found.append(
             {
                 "table": name,

@@ -57,6 +57,5 @@ def accurate() -> dict[str, object]:
         "subsample": 0.7,
         "colsample_bynode": 0.5,
         "gain_noise": 0.8,
-        "reg_lambda": 2.0,
         "category_penalty": 0.7,
     }

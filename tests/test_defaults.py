@@ -172,7 +172,7 @@ def test_a_printed_threshold_parts_the_training_rows_as_the_model_does(centre, s
         expected = table["x"] <= tree.nodes["threshold"][node]
         assert (table["x"] <= printed).equals(expected) and text in str(tree)
         low, high = table["x"][expected].max(), table["x"][~expected].min()
-        digits = len(re.sub(r"\D", "", f"{printed:.15e}".split("e")[0]).rstrip("0"))
+        digits = len(re.sub(r"\D", "", repr(printed).split("e")[0]).strip("0"))
         shorter = [float(f"{near:.{digits - 1}g}") for near in np.linspace(low, high, 9)]
         assert digits <= 1 or not any(low <= value < high for value in shorter)
 
@@ -189,8 +189,8 @@ def test_few_gradient_bits_survive_outliers():
 
 
 def test_rows_of_probabilities_obey_the_limit_on_classes():
-    with pytest.raises(ValueError, match="classes"):
-        gbt.BoostingClassifier().fit(X[:300], np.full((300, 200), 1 / 200))
+    with pytest.raises(ValueError, match="10,001 classes"):
+        gbt.BoostingClassifier().fit(X[:3], np.full((3, 10_001), 1 / 10_001))
 
 
 def test_large_y_times_large_weights_is_refused_by_name():

@@ -52,6 +52,10 @@ class Fold:
         self.rounds.append(grown)
         return self.recipe.stage.total[:, self.held]
 
+    def training_mean(self, output: int) -> float:
+        assert self.recipe is not None
+        return self.data.mean(self.recipe.stage.total[output])
+
 
 class CrossFit:
     """The folds of one run. They catch up with its rounds whenever they are asked."""
@@ -78,7 +82,7 @@ class CrossFit:
         for fold in self.folds:
             del fold.rounds[self.n_followed :]
 
-    def calibrate(self, earlier: list[Round], newest: Round) -> Floats:
+    def calibrate(self, earlier: list[Round], newest: Round, training_score: Floats) -> Floats:
         """[shift or scale, score] for the model that ends with the `newest` round."""
         for followed in [*earlier[self.n_followed :], newest]:
             assert followed.setup is not None
@@ -92,7 +96,13 @@ class CrossFit:
         score = np.empty((len(held_scores[0]), self.data.n_rows))
         for fold, held_score in zip(self.folds, held_scores):
             score[:, fold.held] = held_score
-        return self.objective._calibration(self.data, score)
+
+        def drift(output: int) -> float:
+            """How far the model's mean training score lies above those of the folds' models."""
+            of_folds = sum(fold.training_mean(output) for fold in self.folds) / FOLDS
+            return self.data.mean(training_score[output]) - of_folds
+
+        return self.objective._calibration(self.data, score, drift)
 
 
 def cross_fit_for(recipe: Recipe) -> CrossFit | None:

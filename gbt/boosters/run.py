@@ -224,9 +224,10 @@ class Run:
         new_round.setup = self._setup
         new_round.rate = self.learning_rate
         new_round.next_rate = self._rate
-        if self._cross_fit is not None:
-            new_round.calibration = self._cross_fit.calibrate(self._rounds, new_round)
         training_loss = self._recipe.accept(new_round)
+        if self._cross_fit is not None:
+            score = self._recipe.stage.total
+            new_round.calibration = self._cross_fit.calibrate(self._rounds, new_round, score)
         self._monitor.record(new_round, training_loss)
         new_round.seconds = clock() - self._round_started
         self._setup_seconds = 0.0

@@ -1,5 +1,7 @@
 """`Objective`: a loss, with the usual ways to evaluate it and to minimise it."""
 
+from collections.abc import Callable
+
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats
 from gbt.objectives import minimise
@@ -62,6 +64,9 @@ class Objective(Loss):
         """Return what to add to the scores of each leaf's rows, for a loss that has no hessian."""
         return minimise.best_steps(evaluation, score, leaves, self._quantile, one_step=True)
 
-    def _calibration(self, data: Data, score: Floats) -> Floats:
-        """Return the [SHIFT or SCALE, output] that best corrects these held-out scores."""
+    def _calibration(self, data: Data, score: Floats, drift: Callable[[int], float]) -> Floats:
+        """Return the [SHIFT or SCALE, output] that best corrects these held-out scores.
+
+        `drift` tells, for an output, how far the model's scores lie above those of the folds.
+        """
         raise NotImplementedError

@@ -1,17 +1,20 @@
 """A mean and a scale for each row, by natural gradient (NGBoost: Duan and others, 2020)."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.stats import norm
 from scipy.stats.distributions import rv_frozen
 
+from gbt.core.ranks import group_quantiles
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats
 from gbt.objectives.base import Objective
 from gbt.objectives.links import safe_exp
 
 NEWTON_STEPS = 12
+Z_90 = 1.6448536269514722  # 90% of a normal distribution lies within so many σ of its mean.
 
 
 class Normal(Objective):
@@ -47,13 +50,8 @@ class Normal(Objective):
 
     _needs_calibration = True
 
-    def _calibration(self, data: Data, score: Floats) -> Floats:
-        """Replace ln σ by a + b ln σ, with the a and b of the best held-out likelihood.
-
-        For a given b, the best a makes the mean z² 1. What is left of the loss is
-        ½ ln mean(r² e^(-2b ln σ)) + b mean(ln σ), which is convex in b. It is searched from 0, a
-        constant scale, up to 1, the model's own, by Newton's method.
-        """
+    def _calibration(self, data: Data, score: Floats, drift: Callable[[int], float]) -> Floats:
+        """Replace ln σ by a + b ln σ, with an a and a b that suit the held-out rows."""
         given = np.zeros(data.n_rows) if data.offset is None else data.offset[1]
         residuals = (data.y[0] - score[0]) * safe_exp(-given)
         size = data.mean(np.abs(residuals))
@@ -62,21 +60,41 @@ class Normal(Objective):
             return np.array([[0.0, 0.0], [1.0, 1.0]])
         squares = (residuals / size) ** 2
         log_scales = (score[1] - given - centre).clip(-100, 100)
+        b = _best_slope(data, squares, log_scales)
 
-        def z_squared(b: float) -> Floats:
-            return squares * np.exp(-2 * b * log_scales)
+        # The likeliest scale makes the mean z² 1. Where the errors have heavy tails, its
+        # intervals cover too much, so go half way to the scale whose 90% interval is right.
+        z_squared = squares * np.exp(-2 * b * log_scales)
+        likeliest = data.mean(z_squared)
+        one_group = np.zeros(len(data.rows), np.int64)
+        (edge,) = group_quantiles(
+            data.active(z_squared), data.active_weights, one_group, 1, 0.9, data.comm
+        )
+        covering = max(edge / Z_90**2, likeliest / 4)
+        log_level = math.log(size) + math.log(likeliest * covering) / 4
 
-        b = 0.0
-        low, high = 0.0, 1.0  # The best b lies between these.
-        for _ in range(NEWTON_STEPS):
-            z2 = z_squared(b)
-            total, first, second = (data.mean(z2 * log_scales**power) for power in range(3))
-            slope = -first / total
-            curvature = 2 * (second / total - (first / total) ** 2)
-            low, high = (b, high) if slope < 0 else (low, b)
-            step = min(max(b - slope / curvature, low), high) - b if curvature > 0 else 0.0
-            b += step
-            if abs(step) < 1e-3:
-                break
-        a = math.log(size) + math.log(data.mean(z_squared(b))) / 2 - b * centre
+        # A fold's model has fewer rows, fits them more closely, and so learns a smaller ln σ.
+        # The centre is moved to where the whole model has it.
+        a = log_level - b * (centre + drift(1))
         return np.array([[0.0, a], [1.0, b]])
+
+
+def _best_slope(data: Data, squares: Floats, log_scales: Floats) -> float:
+    """The b of the best likelihood, for squared residuals r² and a centred ln σ.
+
+    With the best a for each b, the loss is ½ ln mean(r² e^(-2b ln σ)), which is convex in b.
+    Newton's method searches it from 0, a constant scale, up to 1, the model's own.
+    """
+    b = 0.0
+    low, high = 0.0, 1.0  # The best b lies between these.
+    for _ in range(NEWTON_STEPS):
+        z_squared = squares * np.exp(-2 * b * log_scales)
+        total, first, second = (data.mean(z_squared * log_scales**power) for power in range(3))
+        slope = -first / total
+        curvature = 2 * (second / total - (first / total) ** 2)
+        low, high = (b, high) if slope < 0 else (low, b)
+        step = min(max(b - slope / curvature, low), high) - b if curvature > 0 else 0.0
+        b += step
+        if abs(step) < 1e-3:
+            break
+    return b

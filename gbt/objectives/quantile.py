@@ -1,6 +1,6 @@
 """One quantile, or several that never cross."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from sklearn.metrics import d2_pinball_score
@@ -73,7 +73,7 @@ class Quantile(Objective):
         alpha = self._level(output)
         return alpha / (alpha + (1 - alpha))  # As `quantile_of` finds it, to the last bit.
 
-    def _calibration(self, data: Data, score: Floats) -> Floats:
+    def _calibration(self, data: Data, score: Floats, drift: Callable[[int], float]) -> Floats:
         """Shift each score until the right share of held-out rows lies below it."""
         residuals = data.active(data.y - score)
         one_group = np.zeros(len(data.rows), np.int64)
