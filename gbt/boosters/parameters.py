@@ -9,6 +9,7 @@ from gbt.boosters.sampling import Sampler
 from gbt.data.types import ColumnKey
 from gbt.growth.criteria import Criterion
 from gbt.growth.methods import Approx, Exact, Hist, Proposer
+from gbt.objectives import metrics
 from gbt.objectives.base import Objective
 
 # An estimator's parameters by name, as scikit-learn's `get_params` gives them. Each name has a
@@ -25,6 +26,5 @@ BaseScore: TypeAlias = float | Sequence[float] | None
 ClassWeight: TypeAlias = str | Mapping[object, float] | None
 Monotone: TypeAlias = Mapping[ColumnKey, int] | Sequence[int] | None
 Interactions: TypeAlias = Sequence[Sequence[ColumnKey]] | None
-MetricLike: TypeAlias = str | Callable[..., float]
-EvalMetric: TypeAlias = MetricLike | list[MetricLike] | None
+EvalMetric: TypeAlias = metrics.EvalMetric
 Callbacks: TypeAlias = Sequence[Callable[..., bool | None]] | None  # Each is handed the `Run`.

@@ -1,9 +1,9 @@
 """What every estimator does to train: check, read, and hand over to the round loop."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
@@ -18,8 +18,8 @@ from gbt.boosters.review import review_warm_start
 from gbt.boosters.run import Run
 from gbt.boosters.start import begin
 from gbt.core.part import Part
-from gbt.data.dataset import Dataset, Given, TableOrDataset
-from gbt.data.reading import Reader
+from gbt.data.dataset import Given, TableOrDataset
+from gbt.data.reading import EvalSets, Reader
 from gbt.data.types import ColumnKey, ColumnLike, SideColumns
 from gbt.estimators.fitted import FittedModel
 from gbt.estimators.peer_names import refuse_unknown
@@ -27,9 +27,6 @@ from gbt.estimators.predicting import Regressor
 from gbt.growth import methods
 from gbt.model.ensemble import Ensemble
 from gbt.objectives import losses
-
-EvalSet: TypeAlias = Dataset | tuple[TableOrDataset | ColumnLike, ...]
-EvalSets: TypeAlias = EvalSet | Sequence[EvalSet] | Mapping[str, EvalSet] | None
 
 # The words that stand for a part with its defaults, so that `sampler__top_rate` can be set on one.
 NAMED_PARTS: dict[str, Callable[[], Part]] = {

@@ -13,9 +13,10 @@ from gbt.boosters.config import Config
 from gbt.boosters.run import Run
 from gbt.core.part import Unsaved
 from gbt.data.dataset import Given, TableOrDataset
+from gbt.data.reading import EvalSets
 from gbt.data.targets import by_row
 from gbt.data.types import ColumnLike, SideColumns
-from gbt.estimators.base import EvalSets, Model
+from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.predicting import PredictsNumbers, Regressor, ScoringClassifier
 from gbt.kernels.types import Floats

@@ -22,7 +22,7 @@ from gbt.data.dataset import Dataset, Given, TableOrDataset, table_of
 from gbt.data.table import copied, count_values
 from gbt.data.targets import read_offset, read_only
 from gbt.data.types import ColumnKey, ColumnLike, SideColumns
-from gbt.explain import contributions, replay, rounds, splits
+from gbt.explain import contributions, paths, replay, rounds, splits
 from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import JobThreads
@@ -208,7 +208,7 @@ class FittedModel:
             The nodes of `to_frame()` from the root down, with the row's value `x` and the side
             that it `goes`.
         """
-        return rounds.path(self._fitted, self._table(X), row, tree)
+        return paths.path(self._fitted, self._table(X), row, tree)
 
     def contributions(
         self, X: TableOrDataset, offset: ColumnLike | None = None, cover: str = "rows"

@@ -14,7 +14,6 @@ from gbt.data.targets import by_row, read_only
 from gbt.data.types import ColumnKey
 from gbt.explain.classic import adaboost_steps, reweighted
 from gbt.explain.indices import read_index
-from gbt.explain.paths import path as path
 from gbt.explain.replay import GrownTree, Replay
 from gbt.kernels.records import H
 from gbt.kernels.types import Floats
