@@ -94,8 +94,13 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
 
 def _check_schema(schema: Schema) -> None:
     kinds = schema.kinds
-    require(kinds and set(kinds) <= KINDS, "a column is of an unknown kind")
-    require(schema.origin in ("gbt", "xgboost", "lightgbm"), "its origin is unknown")
+    require(kinds, "it has no columns")
+    if not set(kinds) <= KINDS:
+        unknown = next(kind for kind in kinds if kind not in KINDS)
+        raise ValueError(f"a column's kind is {unknown!r}, which is not one of {sorted(KINDS)}")
+    require(
+        schema.origin in ("gbt", "xgboost", "lightgbm"), f"its origin {schema.origin!r} is unknown"
+    )
     if schema.names is not None:
         require(
             len(schema.names) == len(set(schema.names)) == len(kinds),
@@ -117,7 +122,7 @@ def _check_scores(ensemble: Ensemble) -> None:
     """The number of raw scores, the link and the classes must suit one another."""
     link = ensemble.link
     classes = ensemble.classes
-    require(link in links.LINKS, "its link is unknown")
+    require(link in links.LINKS, f"its link {link!r} is unknown")
     require(ensemble.combine in (SUM, MEAN, MEDIAN), "its way to combine the trees is unknown")
     require(
         ensemble.base.ndim == 1 and _all_within(ensemble.base, LARGEST_VALUE),

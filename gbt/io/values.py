@@ -158,5 +158,5 @@ def floats(values: object) -> Floats:
 
 def index_or_count(value: object) -> int:
     if not isinstance(value, int) or value < 0:
-        raise ValueError(f"{value!r} is not an index or a count")
+        raise ValueError(f"it has {value!r} for an index or a count, which must be an integer >= 0")
     return int(value)
