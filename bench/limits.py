@@ -107,12 +107,5 @@ def explain(run: Any) -> None:
         )
 
 
-def explorer(run: Any) -> None:
-    X, y, *_ = data.dense(100_000)
-    model, pages = gbt.BoostingClassifier(n_jobs=run.threads).fit(X, y), []
-    seconds = best_time(lambda: pages.append(gbt.explore(model, X, y)), run.repeats)
-    print(f"explore, 100k × 28: {seconds:.1f} s, {len(pages[0]._repr_html_()) / 1e6:.2f} MB")
-
-
 if __name__ == "__main__":
-    run_cases(__doc__, growth, pool, limit, shap, files, explain, explorer)
+    run_cases(__doc__, growth, pool, limit, shap, files, explain)

@@ -28,6 +28,7 @@ def photograph(page: Path, image: Path) -> None:
         tab = browser.new_page(viewport={"width": 1200, "height": 800})
         tab.goto(page.as_uri())
         tab.get_by_role("slider", name="round", exact=True).fill("3")
+        tab.get_by_role("slider", name="round", exact=True).blur()
         tab.wait_for_timeout(800)
         tab.screenshot(path=image, full_page=True)
 

@@ -1,252 +1,457 @@
-"""The explorer's page, in Chromium. Without a browser, the tests that need one are skipped."""
+"""Measure the explorer's page as a browser draws it. Without the browser, a test is skipped."""
 
-import base64
-import gzip
-import json
-import os
 import re
-import shutil
+from functools import cache
 
 import nbconvert
 import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from scipy import sparse
 
 import gbt
+from tests import pages
+from tests.pages import real_table
 from tests.tables import classes, frame, numbers
 
 pytestmark = pytest.mark.xdist_group("browser")
 X, Y = frame(200)
 FEW = {"n_estimators": 4, "max_depth": 3, "random_state": 0}
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+PHONE = {"width": 360, "height": 700}
+
+# Each text's rectangles: one for each line. A text must lie within its card or its chart, on no
+# other text, and be large enough to read. A number must not be broken between two lines.
+MEASURE_LABELS = """
+const faults = [];
+let count = 0;
+for (const picture of all(".stage, .plot svg").filter(isShown)) {
+  const boxes = [];
+  const walker = document.createTreeWalker(picture, NodeFilter.SHOW_TEXT);
+  for (let text; (text = walker.nextNode()); ) {
+    const parent = text.parentElement;
+    if (!text.data.trim() || !isShown(parent) || parent.matches(".fold")) continue;
+    const range = new Range();
+    for (const number of text.data.matchAll(/\\d[\\d.,]*\\d/g)) {
+      range.setStart(text, number.index);
+      range.setEnd(text, number.index + number[0].length);
+      if (range.getClientRects().length > 1) faults.push(`broken: ${text.data}`);
+    }
+    range.selectNode(text);
+    const frame = parent.closest(".face, svg").getBoundingClientRect();
+    for (const { left, right, top, bottom, height } of range.getClientRects()) {
+      // A line's rectangle is taller than its ink.
+      const box = { left, right, top: top + height / 5, bottom: bottom - height / 5, text };
+      const beyond = [frame.left - left, right - frame.right];
+      beyond.push(frame.top - box.top, box.bottom - frame.bottom);
+      if (Math.max(...beyond) > 1) faults.push(`cut: ${text.data}`);
+      if (parent.closest(".face") && height < 10) faults.push(`tiny: ${text.data}`);
+      boxes.push(box);
+    }
+  }
+  const cards = [...picture.querySelectorAll(".node")].map((card) => card.getBoundingClientRect());
+  const meet = (a, b) =>
+    a.left + 1 < b.right && b.left + 1 < a.right && a.top < b.bottom && b.top < a.bottom;
+  for (const group of [boxes, cards]) {
+    group.forEach((a, k) => {
+      const b = group.slice(0, k).find((b) => meet(a, b));
+      if (b) faults.push(`overprinted: ${a.text?.data} and ${b.text?.data}`);
+    });
+  }
+  count += boxes.length;
+}
+if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scrolls sideways");
+return [count, faults];
+"""
 
 
 @pytest.fixture(scope="module")
-def browser():
-    path = os.environ.get("GBT_BROWSER") or shutil.which("chromium")
-    if not path:
-        pytest.skip("the explorer is not tested in a browser: install chromium, or set GBT_BROWSER")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path, args=QUIET)
+def chromium(tmp_path_factory):
+    with pages.chromium(tmp_path_factory.mktemp("chromium")) as tab:
+        yield tab
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    with pages.firefox(tmp_path_factory.mktemp("firefox")) as tab:
+        yield tab
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page offline. Any error in its script, or any request, fails the test."""
-    faults, contexts = [], []
-
-    def visit(explorer, **options):
-        path = tmp_path / "page.html"
-        path.write_text(explorer, "utf-8") if isinstance(explorer, str) else explorer.save(path)
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-        page.on("request", lambda sent: sent.url.startswith("http") and faults.append(sent.url))
-        page.goto(path.as_uri())
-        page.locator(".heading").first.wait_for()
-        page.wait_for_timeout(100)
-        return page
-
-    yield visit
-    for context in contexts:
-        context.close()
-    assert faults == []
+def tab(request):
+    """Chromium, unless the test asks for both. Any error in a script, or any request, fails it."""
+    tab = request.getfixturevalue(getattr(request, "param", "chromium"))
+    tab.faults.clear()
+    yield tab
+    assert tab.faults == []
 
 
-def content(explorer):
-    packed = re.search(r'data-numbers="(.*?)"', explorer._repr_html_())[1]
-    return json.loads(gzip.decompress(base64.b64decode(packed)))
+in_both_browsers = pytest.mark.parametrize("tab", ["chromium", "firefox"], indirect=True)
 
 
-def shown(page):
-    pairs = "cells => cells.map((cell) => [cell.dataset.name, Number(cell.dataset.value)])"
-    return dict(page.locator("[data-value]").evaluate_all(pairs))
+def as_number(text):
+    return float(re.search(r"-?[\d.]+(e-?\d+)?", text.replace("−", "-").replace(",", ""))[0])
 
 
-def slide(page, name, value):
-    page.get_by_role("slider", name=name, exact=True).fill(str(value))
+def shown(tab):
+    """The chosen node's numbers, as they are printed."""
+    pairs = tab.run("return all('[data-value]').map((cell) => [cell.dataset.name, cell.innerText])")
+    return {name: as_number(text) for name, text in pairs}
 
 
-def assert_shows(page, candidate):
-    found, names = shown(page), ["G_left", "H_left", "G_right", "H_right", "n_left", "gain"]
+def assert_shows(tab, candidate):
+    found, names = shown(tab), ["G_left", "H_left", "G_right", "H_right", "n_left", "gain"]
     expected = candidate[names].to_numpy(float)
-    np.testing.assert_allclose([found[name] for name in names], expected, rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose([found[name] for name in names], expected, rtol=1e-4, atol=1e-5)
+
+
+def assert_readable(tab, least):
+    count, faults = tab.run(MEASURE_LABELS)
+    assert faults == [] and count >= least
+
+
+@cache
+def real_page(name):
+    if name == "credit":
+        table = real_table("modeldata", "credit_data")
+        X, y = table.drop(columns="Status"), table["Status"]
+        model = gbt.BoostingClassifier(n_estimators=3)
+    elif name == "houses":
+        table = real_table("modeldata", "ames")
+        X, y = table.drop(columns="Sale_Price"), table["Sale_Price"]
+        model = gbt.DecisionTreeRegressor(max_depth=14, min_samples_leaf=5)
+    else:
+        table = real_table("ggplot2", "diamonds")[::30]
+        cuts = dict(zip(table["cut"].unique(), ["理想切工", "优质", "良好", "很好", "一般"]))
+        X = pd.DataFrame({"克拉重量": table["carat"], "切工等级": table["cut"].map(cuts)})
+        X["净度（十倍放大镜下观察到的内含物）"], y = table["clarity"], table["price"]
+        model = gbt.BoostingRegressor(n_estimators=2, max_depth=5)
+    features = ["切工等级", "克拉重量"] if name == "chinese" else None
+    return model.fit(X, y), gbt.explore(model, X, y, nodes=3, rounds=1, features=features)
+
+
+@in_both_browsers
+@pytest.mark.parametrize("name", ["credit", "houses", "chinese"])
+def test_labels_are_whole_and_apart(tab, name):
+    for size in {}, PHONE:
+        tab.open(real_page(name)[1], **size)
+        assert_readable(tab, 200)
+    for _ in range(2):
+        tab.click(".tools button", "Turn")
+        assert_readable(tab, 200)
+
+
+@in_both_browsers
+def test_a_default_tree_is_all_there_at_1280_pixels(tab):
+    model, explorer = real_page("credit")
+    tree = model.trees_[0]
+    tab.open(explorer)
+    assert tab.run("return one('.tree').scrollWidth <= one('.tree').clientWidth")
+    cards = tab.run("return all('.node').map((card) => [+card.dataset.node, card.innerText])")
+    assert len(cards) == len(tree.nodes) > 100
+    for node, text in cards:
+        record, text = tree.nodes[node], " ".join(text.split())
+        assert f"{record['n']:,} row" in text
+        if record["left"] < 0:
+            assert as_number(text) == pytest.approx(record["value"], rel=5e-3)
+        elif record["categories"] < 0:
+            assert text.startswith(tree.describe(node))
+    rings = tab.run("return all('.edge').map((edge) => edge.querySelectorAll('.missing').length)")
+    by_child = dict(zip([node for node, _ in cards[1:]], rings))
+    splits = tree.nodes[tree.nodes["left"] >= 0]
+    assert [by_child[left] for left in splits["left"]] == splits["missing_left"].tolist()
+
+
+def test_a_deep_tree_folds_zooms_and_lists_its_sets(tab):
+    model, explorer = real_page("houses")
+    tree = model.trees_[0]
+    tab.open(explorer)
+    folded = tab.texts(".below")
+    assert sum(map(as_number, folded)) + len(tab.texts(".leaf")) == tree.n_leaves
+    tab.run("one('[aria-expanded=false] .fold').click()")
+    assert len(tab.texts(".below")) != len(folded)
+    tab.click(".tools button", "Unfold all")
+    assert len(tab.texts(".node")) == len(tree.nodes) and tree.depths.max() >= 12
+    assert_readable(tab, 1500)
+
+    width = tab.box(".sizer")["width"]
+    tab.click(".tools button", "+")
+    assert tab.box(".sizer")["width"] == pytest.approx(1.25 * width, abs=2)
+    card = tab.box('[data-node="1"]')
+    tab.drag((card["x"] + 20, card["y"] + 9), (card["x"] - 60, card["y"] + 9))
+    moved = tab.run("""return one('[data-node="1"]').getBoundingClientRect().x""")
+    assert moved == pytest.approx(card["x"] - 80, abs=3)
+    tab.click(".tools button", "Fit")
+    assert tab.run("return one('.tree').scrollHeight <= one('.tree').clientHeight + 1")
+
+    node = max(range(len(tree.nodes)), key=lambda node: len(tree.categories_left(node) or ()))
+    tab.click(f'[data-node="{node}"]')
+    tab.click("summary", "All the categories")
+    *named, rare = tab.text(".sets td").strip("{}").split(", ")
+    left = tree.categories_left(node)
+    assert set(named) < set(left) and len(named) + as_number(rare) == len(left) > 10
+
+
+def test_a_tree_that_was_cut_looks_cut(tab):
+    table, y = numbers(600)
+    model = gbt.RandomForestRegressor(n_estimators=40, random_state=0).fit(table, y)
+    tab.open(gbt.explore(model, table, y, nodes=0, rounds=[0], dots=20))
+    assert tab.text(".play") == "▸ Add trees" and "Boost" not in tab.text()
+    tab.set("tree", 5)
+    tab.click(".tools button", "Unfold all")
+    cut = tab.texts(".cut .below")
+    assert cut and "✂" in tab.texts("output")[-1]
+    assert sum(map(as_number, cut)) + len(tab.texts(".leaf")) == model.trees_[5].n_leaves
+
+
+def values_at(tab, figure, pixels):
+    """Read heights off a chart by its grid lines, as a reader would."""
+    script = (
+        f"return all('{figure} .grid').map((line) => [line.y1.baseVal.value, +line.dataset.at])"
+    )
+    return np.polyval(np.polyfit(*np.transpose(tab.run(script)), 1), pixels)
+
+
+def heights(tab, selector):
+    return tab.run(f"return all('{selector}').map((dot) => dot.cy.baseVal.value)")
+
+
+@in_both_browsers
+def test_drawn_values_are_pythons(tab):
+    table = real_table("ISLR", "Wage")[:300]
+    ages, y = table[["age"]], table["wage"].to_numpy()
+    model = gbt.BoostingRegressor(early_stopping_rounds=5, random_state=0)
+    model.fit(ages[:200], y[:200], eval_set=[(ages[200:], y[200:])])
+    ages, y = ages[:200], y[:200]
+    tab.open(gbt.explore(model, ages, y, private=False, nodes=0))
+    tab.set("round", 3)
+    stages = np.array(list(model.staged_predict(ages)))
+    np.testing.assert_allclose(values_at(tab, ".fit", heights(tab, ".fit .row")), y, atol=0.01)
+    residuals = values_at(tab, ".residuals", heights(tab, ".residuals .dot"))
+    np.testing.assert_allclose(residuals, y - stages[2], atol=0.01)
+    assert "before this round" in tab.text(".residuals figcaption")
+
+    line = re.findall(r"([\d.]+),([\d.]+)", tab.run("return one('.steps').getAttribute('d')"))
+    xs, ys = np.array(line, float).T
+    across = tab.run("return all('.fit circle.row').map((dot) => dot.cx.baseVal.value)")
+    fit = values_at(tab, ".fit", ys[np.searchsorted(xs, across).clip(max=len(xs) - 1)])
+    np.testing.assert_allclose(fit, stages[3], atol=0.2)
+
+    def curve(selector):
+        points = tab.run(f"return one('{selector}').getAttribute('points')").split()
+        return [float(point.split(",")[1]) for point in points]
+
+    loss = values_at(tab, ".loss", curve(".loss .line.series1"))
+    np.testing.assert_allclose(loss, model.history_["valid_rmse"], 1e-4)
+    assert f"best in round {len(stages) - 1}. The 5 shaded" in tab.text(".loss .note")
+
+    row = int(y.argmax())
+    dot = tab.box(f'.residuals [data-row="{row}"]')
+    tab.drag(*[(dot["x"] + 2, dot["y"] + 2)] * 2)
+    assert tab.text(".follow b") == f"Row {ages.index[row]}"
+    followed = values_at(tab, ".history", curve(".history .line"))
+    np.testing.assert_allclose(followed, stages[:, row], atol=0.01)
+    trodden = tab.run("return all('.node.trodden').map((card) => +card.dataset.node)")
+    assert trodden == model.path(ages, row, 3).index.tolist()
 
 
 @pytest.mark.parametrize(
     "extra",
     [
-        {"split_method": "exact"},
         {"reg_lambda": 3.0, "reg_alpha": 2.0, "min_split_gain": 0.2, "sampler": "goss"},
-        {"monotone_constraints": {"height": 1, "age": 1}, "min_samples_leaf": 15},
+        {"monotone_constraints": {"height": 1}, "min_samples_leaf": 15, "split_method": "exact"},
     ],
     ids=str,
 )
-def test_the_pages_arithmetic_is_the_engines(visit, extra):
+def test_the_pages_arithmetic_is_the_engines(tab, extra):
     model = gbt.BoostingRegressor(**FEW, **extra).fit(X, Y)
-    page = visit(gbt.explore(model, X, Y, rounds=4, points=200, nodes=15))
-    slide(page, "round", 2)
+    tab.open(gbt.explore(model, X, Y, private=False, rounds=[2], nodes=3))
+    tab.set("round", 2)
     for node in 0, 1:
-        page.locator(f'[data-node="{node}"]').click()
+        tab.click(f'[data-node="{node}"]')
         candidates = model.explain_split(X, Y, 2, node).candidates
-        assert_shows(page, candidates[candidates["chosen"]].iloc[0])
-        expect(page.locator(".verdict")).to_contain_text("It won")
-        page.locator(".features button", has_text="height").click()
+        assert_shows(tab, candidates[candidates["chosen"]].iloc[0])
+        assert "It won" in tab.text(".verdict")
+        tab.click(".features button", "height")
         some = candidates[candidates["feature"] == "height"]
         places = some["threshold"].unique()
         for place in 0, len(places) // 3, len(places) - 2:
-            slide(page, "threshold", place)
-            flip, pair = (
-                page.get_by_role("button", name="missing go"),
-                some[some["threshold"] == places[place]],
-            )
-            assert flip.count() == len(pair) - 1 >= (node == 0)
-            for _ in range(2 * flip.count()):
-                wanted = pair[pair["missing_goes"] == flip.inner_text().split()[2]]
-                assert_shows(page, wanted.iloc[0])
+            tab.set("threshold", place)
+            pair = some[some["threshold"] == places[place]]
+            for _ in range(len(pair)):
+                flip = [text for text in tab.texts(".gains button") if "missing go" in text]
+                assert len(flip) == len(pair) - 1
+                wanted = pair[pair["missing_goes"] == flip[0].split()[2]] if flip else pair
+                assert_shows(tab, wanted.iloc[0])
                 is_barred = wanted["reason"].item() in ("too few rows", "monotone constraint")
-                assert ("barred" in page.locator(".verdict").inner_text()) == is_barred
-                flip.click()
+                assert ("barred" in tab.text(".verdict")) == is_barred
+                tab.click(".gains button", "missing go")
 
 
-def test_other_penalties_give_what_a_refit_would(visit):
+@in_both_browsers
+def test_other_penalties_give_what_a_refit_would(tab):
     X, y = gbt.datasets.five_people()
-    page = visit(gbt.explore(gbt.BoostingRegressor(n_estimators=1).fit(X, y), X, y))
-    assert (shown(page)["gain"], shown(page)["weight_left"]) == (23.625, 3)
-    page.get_by_label("λ, as a number").fill("2.5")
-    page.get_by_label("γ, as a number").fill("4")
+    model = gbt.BoostingRegressor(n_estimators=1).fit(X, y)
+    tab.open(gbt.explore(model, X, y, private=False))
+    assert (shown(tab)["gain"], shown(tab)["weight_left"]) == (23.625, 3)
+    tab.set("λ, as a number", 2.5)
+    tab.set("γ, as a number", 4)
     refit = gbt.BoostingRegressor(n_estimators=1, reg_lambda=2.5, min_split_gain=4).fit(X, y)
-    for place, candidate in refit.explain_split(X, y).candidates.iterrows():
-        slide(page, "threshold", place)
-        assert_shows(page, candidate)
-    expect(page.locator(".maths")).to_contain_text("not refitted")
-    page.get_by_role("button", name="Back to").click()
-    assert shown(page)["gain"] == 23.625
+    candidates = refit.explain_split(X, y).candidates
+    for place, candidate in candidates.iterrows():
+        tab.set("threshold", place)
+        assert_shows(tab, candidate)
+    plot = tab.box(".gains .plot")
+    tab.drag((plot["right"] - 20, plot["y"] + 90), (plot["left"] + 45, plot["y"] + 90))
+    assert_shows(tab, candidates.iloc[0])
+    tab.set("γ, as a number", 30)
+    assert "not worth making" in tab.text(".outcome")
+
+    tab.click('[data-node="1"]')  # Nothing that was set above may carry over to this leaf.
+    assert "learning rate × weight = 0.1 × 3 = 0.3" in tab.text(".maths")
+    tab.click('[data-node="0"]')
+    assert shown(tab)["gain"] == 23.625
 
 
-def test_what_a_method_gives_up_is_its_regret(visit):
-    X, y = numbers(2000)
-    X = X[:, 1:2]
-    model = gbt.BoostingRegressor(split_method=gbt.Approx(0.3), **FEW).fit(X, y)
-    page, regret = visit(gbt.explore(model, X, y)), model.explain_split(X, y).regret
-    cells = page.locator('[data-method="approximate"] td').all_inner_texts()
-    assert cells[0] == "3" and float(cells[2].split()[0]) == pytest.approx(regret, rel=0.01)
-    assert page.locator('[data-method="exact"] td').first.inner_text() == "1,999"
-    dots = page.locator(".question .dot").count()
-    page.get_by_role("checkbox", name="histogram").uncheck()
-    assert dots - page.locator(".question .dot").count() == 254
+def test_a_node_without_candidates_has_a_verdict_under_the_models_lambda(tab):
+    weights = np.full(200, 1e-3)
+    model = gbt.BoostingRegressor(**FEW).fit(X, Y, sample_weight=weights)
+    tab.open(gbt.explore(model, X, Y, sample_weight=weights, nodes=0))
+    record = model.trees_[0].nodes[2]
+    tab.click('[data-node="2"]')
+    assert shown(tab)["gain"] == pytest.approx(record["gain"], 1e-4)
+    assert tab.run("""return one('[aria-label="λ, as a number"]').value""") == "0.001"
+    assert f"missing value goes to “{'yes' if record['missing_left'] else 'no'}”" in tab.text()
+    assert "so it is worth making" in tab.text(".outcome")
+    tab.set("γ, as a number", 1.01 * record["gain"])
+    assert "not worth making" in tab.text(".outcome")
 
 
-def test_a_tree_grows_in_a_layout_that_stays_still(visit):
-    model = gbt.BoostingRegressor(growth="leafwise", max_leaves=8, n_estimators=1).fit(X, Y)
-    page = visit(gbt.explore(model, X, Y))
-    places = "nodes => nodes.map((node) => node.getAttribute('transform'))"
-    whole = page.locator(".node").evaluate_all(places)
-    for splits in range(7):
-        slide(page, "splits made", splits)
-        assert page.locator(".node:not(.unborn)").evaluate_all(places) == whole[: 2 * splits + 1]
-    page.get_by_role("button", name="Grow").click()
-    expect(page.get_by_text("7 of 7 splits")).to_be_visible()
+def test_a_split_at_no_gain_says_so(tab):
+    table = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (10, 1))
+    y = 0.1 + 0.7 * (table[:, 0] ^ table[:, 1])
+    tab.open(gbt.explore(gbt.DecisionTreeRegressor().fit(table, y), table, y))
+    assert shown(tab)["gain"] == 0 and "gains nothing" in tab.text(".outcome")
 
 
-def test_keyboard_touch_and_a_phone(visit):
-    explorer = gbt.explore(gbt.BoostingRegressor(n_estimators=3).fit(X, Y), X, Y)
-    phone = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
-    page = visit(explorer, color_scheme="dark", **phone)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.locator('[data-node="0"]').focus()
-    page.keyboard.press("ArrowRight")
-    expect(page.locator(".heading").first).to_contain_text("node 2")
-    page.locator('[data-node="0"]').tap()
-    page.locator(".features button", has_text="age").tap()
-    before = shown(page)["n_left"]
-    page.locator(".question .draggable").tap(position={"x": 70, "y": 100})
-    assert shown(page)["n_left"] != before
-    expect(page.locator(".page.dark")).to_have_count(1)
-    page.get_by_role("button", name="Light").tap()
-    expect(page.locator(".page.dark")).to_have_count(0)
+def test_what_a_method_gives_up_is_its_regret(tab):
+    table, y = numbers(2000)
+    model = gbt.BoostingRegressor(split_method=gbt.Approx(0.3), **FEW).fit(table, y)
+    tab.open(gbt.explore(model, table, y, private=False, nodes=1, rounds=1))
+    regret = model.explain_split(table, y).regret
+    tab.click(".features button:last-child")  # The node's regret is the same on any feature.
+    assert as_number(tab.texts('[data-method="approximate"] td')[1]) == pytest.approx(regret, 1e-3)
+    assert "ε = 0.3, global; trained" in tab.text('[data-method="approximate"]')
+    dots = len(heights(tab, ".gains .dot"))
+    tab.click('[data-key="histogram"]')
+    assert dots - len(heights(tab, ".gains .dot")) == 254
 
 
-def test_several_survive_nbconvert_and_users_text_stays_text(visit):
+def test_on_a_phone_the_view_follows_the_growth_and_a_scroll_moves_nothing(tab):
+    tab.open(real_page("credit")[1], has_touch=True, color_scheme="dark", **PHONE)
+    assert len(tab.texts(".page.dark")) == 1
+    places = "return all('.node').map((card) => card.style.top + card.style.left)"
+    whole = tab.run(places)
+    tab.box(".tree")
+    for splits in 0, 1, 14, 30, 55:
+        tab.set("splits made", splits)
+        assert len(tab.texts(".node")) == 2 * splits + 1 and tab.run(places) == whole
+        is_on_top = f"""const card = one('[data-node="{2 * splits}"]');
+            const {{ x, y, height }} = card.getBoundingClientRect();
+            return card.contains(host.shadowRoot.elementFromPoint(x + 30, y + height / 2));"""
+        assert tab.run(is_on_top)
+
+    tab.click('[data-node="0"]')
+    tab.click(".features button", "Income")
+    before = shown(tab)["n_left"]
+    for selector in ".gains .plot", '[aria-label="threshold"]':
+        box = tab.box(selector)
+        top, start = tab.run("return scrollY"), (box["right"] - 40, box["y"] + box["height"] / 2)
+        tab.swipe(start, (start[0] - 6, start[1] + 150))
+        assert tab.run("return scrollY") < top - 50 and shown(tab)["n_left"] == before
+    box = tab.box(".gains .plot")
+    tab.swipe((box["x"] + 100, box["y"] + 100), (box["x"] + 220, box["y"] + 100))
+    assert shown(tab)["n_left"] > before
+
+
+def test_the_keyboard_and_the_play_buttons(tab):
+    model = gbt.BoostingRegressor(n_estimators=2, max_depth=2).fit(X, Y)
+    tab.open(gbt.explore(model, X, Y))
+    tab.page.locator('[data-node="0"]').focus()
+    tab.page.keyboard.press("ArrowRight")
+    assert "node 2" in tab.text(".heading")
+    tab.click(".play", "Boost")
+    tab.page.get_by_text("round 1", exact=True).wait_for()
+    tab.click(".play", "Grow")
+    assert "0 of 3 splits" in tab.texts("output")
+    tab.page.get_by_text("1 of 3 splits").wait_for()
+
+
+def test_several_survive_nbconvert_and_users_text_stays_text(tab):
     names = ["</script><img src=x onerror=alert(1)>", "$a_{$", "年龄", "<b>", "&amp;"]
     table, y = X.set_axis(names, axis=1), np.array(["<i>", "$"])[classes(Y)]
     models = gbt.BoostingClassifier(**FEW), gbt.AdaBoostClassifier(n_estimators=3)
-    pages = [gbt.explore(model.fit(table, y), table, y)._repr_html_() for model in models]
-    outputs = [nbformat.v4.new_output("display_data", {"text/html": text}) for text in pages]
+    htmls = [gbt.explore(model.fit(table, y), table, y)._repr_html_() for model in models]
+    outputs = [nbformat.v4.new_output("display_data", {"text/html": text}) for text in htmls]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(outputs=outputs)])
     text = nbconvert.HTMLExporter(template_name="basic").from_notebook_node(notebook)[0]
-    page = visit('<meta charset="utf-8">' + text)
-    first, second = page.locator(".page").all()
-    assert set(first.locator(".features span:first-child").all_inner_texts()) == set(names)
-    assert page.locator("img").count() == 0
-    slide(second, "round", 2)
-    expect(first.locator("output").first).to_have_text("round 0")
-    alpha = models[1].estimator_weights_[2]
-    expect(second.locator(".figures .steps")).to_contain_text(f"= {alpha:.5g}")
+    tab.open('<meta charset="utf-8">' + text)
+    assert set(tab.texts(".features span:first-child")) == set(names)
+    assert tab.page.locator("img").count() == 0
+    second = tab.page.locator(".page").nth(1)
+    second.get_by_role("slider", name="round", exact=True).fill("2")
+    assert tab.text("output") == "round 0"
+    assert f"= {models[1].estimator_weights_[2]:.5g}" in second.locator(".wide").inner_text()
 
 
-def test_a_comparison_side_by_side(visit):
+def test_a_comparison_side_by_side(tab):
     result = gbt.compare(gbt.BoostingRegressor(**FEW), X, Y, split_method=["exact", gbt.Hist(4)])
-    page = visit(result.explore(rounds=2))
-    slide(page, "round", 1)
-    gains = [float(c.get_attribute("data-value")) for c in page.locator("[data-name=gain]").all()]
-    assert gains == pytest.approx([model.trees_[3].nodes["gain"][0] for model in result.models])
-    left, right = (tree.bounding_box() for tree in page.locator(".tree").all())
-    assert left["y"] == right["y"] and left["x"] < right["x"]
+    tab.open(result.explore(rounds=2))
+    tab.set("round", 3)
+    gains = [as_number(text) for text in tab.texts("[data-name=gain]")]
+    expected = [model.trees_[3].nodes["gain"][0] for model in result.models]
+    assert gains == pytest.approx(expected, 1e-4)
+    left, right = tab.run("return all('.tree').map((tree) => tree.getBoundingClientRect())")
+    assert left["y"] == right["y"] and left["right"] < right["left"]
+    assert_readable(tab, 100)
+
+
+def regressor(**params):
+    return gbt.BoostingRegressor(**FEW, **params)
 
 
 DATES = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=200), "empty": np.nan})
 THIN = sparse.random_array((200, 60), density=0.2, format="csr", rng=0)
+SHOPS = pd.DataFrame({"shop": [f"shop {k % 50}" for k in range(200)]})
+ORDERED = X[["kind"]].astype(pd.CategoricalDtype(["c", "a", "b"], ordered=True))
+THREE = classes(Y, 3)
+# Each has a model, its data, and words that the page must have once a leaf is chosen.
 KINDS = {
-    "forest": (gbt.RandomForestClassifier(**FEW), X, classes(Y, 3), {}),
-    "deep tree": (gbt.DecisionTreeRegressor(), X, Y, {}),
-    "no split": (gbt.BoostingRegressor(**FEW), X[["town"]], 0 * Y, {}),
-    "R2": (gbt.AdaBoostRegressor(**FEW), X[["town", "age"]], Y, {}),
-    "classes": (gbt.BoostingClassifier(dropout="dart", **FEW), X, classes(Y, 3), {}),
-    "vectors": (gbt.BoostingClassifier(outputs="shared", **FEW), X, classes(Y, 3), {}),
-    "oblivious": (gbt.BoostingRegressor(growth="oblivious", subsample=0.5, **FEW), X, Y, {}),
-    "normal": (gbt.BoostingRegressor(objective="normal", **FEW), DATES, Y, {}),
-    "linear": (gbt.BoostingRegressor(leaf=gbt.LinearLeaves(), **FEW), THIN, Y, {"offset": Y / 2}),
-    "ranks": (gbt.BoostingRanker(**FEW), X, classes(Y, 3), {"qid": np.arange(200) // 10}),
+    "forest": (gbt.RandomForestClassifier(**FEW), X, THREE, {}, "share"),
+    "no split": (regressor(), X[["town"]], 0 * Y, {}, "is a leaf of 200 rows"),
+    "R2": (gbt.AdaBoostRegressor(**FEW), X[["town", "age"]], Y, {}, "weighted median"),
+    "dart": (gbt.BoostingClassifier(dropout="dart", **FEW), X, THREE, {}, "score of class 0"),
+    "vectors": (gbt.BoostingClassifier(outputs="shared", **FEW), X, THREE, {}, "\n2: "),
+    "oblivious": (regressor(growth="oblivious", subsample=0.5), X, Y, {}, "left out: 100"),
+    "normal": (regressor(objective="normal"), DATES, Y, {}, "the calibration then"),
+    "quantile": (regressor(objective=gbt.Quantile(0.9)), X, Y, {}, "quantile at α = 0.9"),
+    "linear": (regressor(leaf=gbt.LinearLeaves()), THIN, Y, {"offset": Y / 2}, "its slopes"),
+    "ranks": (gbt.BoostingRanker(**FEW), X, THREE, {"qid": np.arange(200) // 10}, "ranking score"),
+    "rare": (regressor(), SHOPS, np.sin(np.arange(200) % 50), {}, "cross-fitted on shop"),
+    "ordered": (regressor(monotone_constraints={"kind": 1}), ORDERED, Y, {}, "kind ∈ {c"),
 }
 
 
 @pytest.mark.parametrize("name", KINDS)
-def test_every_kind_of_model_has_a_page(visit, name):
-    model, table, y, given = KINDS[name]
-    page = visit(gbt.explore(model.fit(table, y, **given), table, y, **given))
-    if model.trees_[0].n_leaves > 1:
-        gain = model.trees_[0].nodes["gain"][0]
-        assert name in ("classes", "ranks") or shown(page)["gain"] == pytest.approx(gain, rel=1e-6)
-    for node in page.locator(".node").all()[::-1][:: 1 + model.trees_[0].n_leaves // 2]:
-        node.dispatch_event("click")
-        assert not re.search("NaN|undefined|null", page.locator(".page").inner_text())
-
-
-def test_the_page_holds_the_fit_the_residuals_and_the_rows():
-    X, y = numbers(100)
-    X = X[:, :1]
-    model = gbt.BoostingRegressor(n_estimators=9, sampler="goss", random_state=0).fit(X, y)
-    page = content(gbt.explore(model, X, y, rounds=[3, -1], nodes=1))
-    (found,), seen = page["models"], model.explain_round(X, y, 8)
-    last, grid = found["rounds"][1], np.array(found["fit"]["axes"][0]["grid"])[:, None]
-    np.testing.assert_allclose(last["fit"], model.predict(grid), rtol=1e-4)
-    np.testing.assert_allclose(last["residuals"], -seen.g, rtol=1e-3)
-    assert last["sample"]["counts"] == [70, 20, 10]
-    assert last["sample"]["factors"] == seen.weights.tolist()
-    assert "2 of the 9 rounds" in page["leftOut"][0] and "first 1 nodes" in page["leftOut"][1]
-
-
-def test_refusals():
-    model = gbt.BoostingRegressor(**FEW).fit(X, Y)
-    for wrong in {"rounds": [9]}, {"rounds": []}, {"nodes": -1}, {"features": "no"}, {"output": 1}:
-        with pytest.raises(ValueError, match=next(iter(wrong))):
-            gbt.explore(model, X, Y, **wrong)
-    with pytest.raises(ValueError, match="not the data"):
-        gbt.explore(model, X, -Y)
-    with pytest.raises(ValueError, match="no trees"):
-        gbt.explore(gbt.BoostingRegressor(base_learner="linear").fit(THIN, Y), THIN, Y)
+def test_every_kind_of_model_has_a_page(tab, name):
+    model, table, y, given, words = KINDS[name]
+    tab.open(gbt.explore(model.fit(table, y, **given), table, y, rounds=1, **given))
+    tree = model.trees_[0]
+    if tree.n_leaves > 1:
+        assert shown(tab)["gain"] == pytest.approx(tree.nodes["gain"][0], rel=1e-4)
+    tab.set("row to follow", 7)
+    for node in 0, len(tree.nodes) // 3, len(tree.nodes) - 1:
+        tab.click(f'[data-node="{node}"]')
+        assert not re.search("NaN|undefined|null|Infinity", tab.text())
+    assert words in tab.text()
+    assert_readable(tab, 20)

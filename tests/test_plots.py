@@ -29,10 +29,12 @@ def test_a_tree_of_depth_four_has_no_overlaps(size):
     given = size and pyplot.subplots(figsize=size)[1]
     ax = gbt.plot_tree(model, ax=given)
     ax.figure.draw_without_rendering()
-    boxes = [own.get_bbox_patch().get_window_extent() for own in ax.texts if own.get_bbox_patch()]
+    boxes = [
+        text.get_bbox_patch().get_window_extent() for text in ax.texts if text.get_bbox_patch()
+    ]
     assert len(boxes) == 31 and not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
     assert given in (None, ax) and all(
-        own in svg_text(ax) for own in ("gain", "missing", "n 3,000")
+        word in svg_text(ax) for word in ("gain", "missing", "n 3,000")
     )
 
 
@@ -48,10 +50,11 @@ def test_users_text_stays_text():
     result = gbt.compare(model, X, y, monotone_constraints=[None, {ODD[0]: 1}])
     one_hot = pd.DataFrame(np.eye(5)[np.arange(600) % 5], columns=ODD)
     for ax in (
-        gbt.plot_importance(model), gbt.plot_contributions(model, X),
+        gbt.plot_importance(model),
+        gbt.plot_contributions(model, X),
         gbt.plot_contributions(model, X, 3),
         gbt.plot_bundles(model._unfitted().fit(one_hot, y), one_hot),
-    ):  # fmt: skip
+    ):
         assert all(name in svg_text(ax) for name in ODD)
     pair = X[[ODD[3], ODD[0]]]
     for ax, name in [
@@ -81,7 +84,9 @@ def test_pictures_show_the_models_numbers():
         np.column_stack([train.get_ydata(), valid.get_ydata()]), model.history_
     )
     assert best.get_xdata()[0] == model.history_["valid_rmse"].idxmin()
-    assert sorted(int(own.get_text()) for own in gbt.plot_growth(model).texts) == list(range(1, 9))
+    assert sorted(int(text.get_text()) for text in gbt.plot_growth(model).texts) == list(
+        range(1, 9)
+    )
     assert len(gbt.plot_tree(model, max_depth=1).texts) == 3 + 2  # with yes and no
     line = gbt.BoostingRegressor(n_estimators=9).fit(X[:, :1], y)
     grid, fit = gbt.plot_fit(line, X[:, :1], y).lines[-1].get_data()
@@ -100,3 +105,52 @@ def test_a_comparison_on_one_axes():
     result = gbt.compare(gbt.BoostingRegressor(n_estimators=2), X, y, max_depth=[1, 2])
     ax = gbt.plot_loss(result.models[0]).figure.add_subplot()
     assert result.plot(ax=ax) is ax and len(ax.lines) == 2
+
+
+def test_a_long_name_never_cuts_a_threshold():
+    X = pd.DataFrame({"a name " * 12: 1234.5678 + np.arange(40) / 1e4})
+    model = gbt.DecisionTreeRegressor(max_depth=1).fit(X, np.arange(40) > 16)
+    words = [word for text in gbt.plot_tree(model).texts for word in text.get_text().split()]
+    assert model.trees_[0].threshold_text(0) in words and len(words) < 40
+
+
+def test_a_tree_alone_shows_a_rows_path():
+    X, y = numbers()
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=3).fit(X, y)
+    marked = [
+        [line.get_linewidth() for line in gbt.plot_tree(drawn, X=X, row=5).lines]
+        for drawn in (model, model.trees_[0])
+    ]
+    assert marked[0] == marked[1] and marked[0].count(2.5) == 3
+
+
+def test_the_fit_has_the_steps_of_a_skewed_column():
+    x = np.exp(np.linspace(0, 12, 300))
+    model = gbt.BoostingRegressor(n_estimators=3).fit(x[:, None], np.sin(np.log(x)))
+    grid, fit = gbt.plot_fit(model, x[:, None], np.sin(np.log(x))).lines[-1].get_data()
+    np.testing.assert_allclose(np.interp(x, grid, fit), model.predict(x[:, None]))
+
+
+def test_a_loss_is_least_at_the_best_round_whatever_its_name():
+    class Brier(gbt.Objective):
+        metric_name = "brier_score"
+
+        def gradients(self, y, score):
+            return score - y, np.ones_like(y)
+
+        def loss(self, y, score):
+            return (score - y) ** 2
+
+    X, y = numbers()
+    model = gbt.BoostingRegressor(objective=Brier(), n_estimators=9)
+    model.fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])])
+    best = gbt.plot_loss(model).lines[-1].get_xdata()[0]
+    assert best == model.history_["valid_brier_score"].idxmin() > 0
+
+
+def test_cumulative_shares_reach_one_under_tiny_weights():
+    X, y = numbers()
+    weights = np.full(len(y), 1e-6)
+    model = gbt.BoostingRegressor(n_estimators=1).fit(X, y, sample_weight=weights)
+    ax = model.explain_round(X, y, sample_weight=weights).plot_thresholds(0)
+    assert ax.lines[1].get_ydata()[-1] == pytest.approx(1)

@@ -1,9 +1,8 @@
 """`gbt.compare`: fit every combination of some parameters' values on the same splits."""
 
 import itertools
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
@@ -24,12 +23,13 @@ from gbt.experiments.trials import timed
 from gbt.explain.replay import Replay
 from gbt.explorer.content import Shown
 from gbt.explorer.page import Explorer
+from gbt.explorer.selection import Options
 from gbt.kernels.runtime.interpreter import compiled
 from gbt.kernels.types import Indices
 from gbt.plot import curves
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from gbt.plot.style import Panels
 
 Combination = dict[str, object]  # a value for each of the parameters that are compared
 
@@ -88,14 +88,14 @@ class Comparison:
                 np.mean([trial.measures[name] for trial in by_split]) for by_split in trials
             ]
 
-    def plot(self, ax: "Axes | Iterable[Axes] | None" = None) -> "Axes | Iterable[Axes]":
+    def plot(self, ax: "Panels | None" = None) -> "Panels":
         """Draw the mean held-out metric against rounds, and beside that against seconds.
 
         It takes and returns a pair of Axes. Given a single one, it draws only the rounds.
         """
         return curves.race(dict(zip(self._names, self._curves)), self._metric, ax)
 
-    def explore(self, **selection: object) -> Explorer:
+    def explore(self, **selection: Unpack[Options]) -> Explorer:
         """A page with the models of the first split side by side.
 
         It takes the keyword arguments by which `gbt.explore` selects what a page holds.

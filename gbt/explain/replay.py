@@ -44,8 +44,6 @@ OTHER_DATA = (
 # `JobThreads` weighs that against the time that it would take to compile them.
 PYTHON_SECONDS_PER_VALUE = 4e-4
 
-place = read_index
-
 
 class Replay:
     """A fitted model together with the data that it was trained on."""

@@ -1,4 +1,4 @@
-"""The axes that rows are drawn on, and how finely a private page places a row on them."""
+"""Make the axes that rows are drawn on, and round a private page's dots to what they can show."""
 
 import math
 from dataclasses import dataclass
@@ -8,29 +8,30 @@ import numpy as np
 from gbt.data.checked import Data
 from gbt.data.columns import NUMBER
 from gbt.data.table import dense_columns
-from gbt.explorer.encoding import Document, Floats, Integers, listed, significant
+from gbt.explorer.encoding import Document, listed, significant
+from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 
 # A picture is about so many pixels wide and high, so it has no more places for a dot than this.
 PLACES_ACROSS, PLACES_UP = 300, 200
-LINE_FINENESS = 10  # the fit is the model's own, and not a row's, so it is kept more finely
-CATEGORIES = 24  # the commonest ones have a place of their own
+LINE_FINENESS = 10  # The fit belongs to the model and not to a row, so it is kept more finely.
+CATEGORIES = 24  # So many of the commonest categories each have a place on an axis.
 
 
 def round_step(span: float, places: int) -> float:
-    """The least of 1, 2 and 5 times a power of ten that covers the span in so many steps."""
+    """Find the least of 1, 2 and 5 times a power of ten that covers the span in so many steps."""
     rough = span / places if span > 1e-290 else 1.0
     power = 10.0 ** math.floor(math.log10(rough))
     return next(k * power for k in (1, 2, 5, 10) if k * power >= rough * (1 - 1e-9))
 
 
 def snapped(values: Floats, step: float) -> Floats:
-    """The nearest multiples of the step, without the noise of binary fractions."""
+    """Round to multiples of the step, without the noise of binary fractions."""
     return significant(np.round(values / step) * step, 14) + 0.0
 
 
 def span_of(*parts: Floats) -> tuple[float, float]:
-    """The range of some finite values, widened to round numbers so that its ends are no row's."""
+    """Find the range of the finite values, and widen it so that its ends are no row's."""
     values = np.concatenate([np.ravel(part) for part in parts])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
@@ -46,15 +47,15 @@ class Axis:
     """A feature's axis, cut into cells. Within a cell, constant leaves predict one value."""
 
     document: Document
-    probes: Floats  # a value of the feature in each cell; the last is NaN if it has gaps
-    starts: Floats  # and the least value in each, where sloped leaves are probed as well
-    rows: Floats  # where each dot is drawn; NaN for a missing value
-    n_steps: int = 0  # how many thresholds the model has on the feature,
-    n_drawn: int = 0  # and how many of them part the cells
+    probes: Floats  # Each cell is predicted at one value. The last is NaN if the column has gaps.
+    starts: Floats  # Sloped leaves are predicted at each cell's least value as well.
+    rows: Floats  # Each dot is drawn at one of these, which is NaN for a missing value.
+    n_steps: int = 0  # The model has so many thresholds on the feature,
+    n_drawn: int = 0  # and so many of them part the cells.
 
 
 def _stretch(values: Floats) -> float | None:
-    """If a long tail would crowd the rows into a corner, the unit of an asinh scale."""
+    """Choose the unit of an asinh scale, if a long tail would crowd the rows into a corner."""
     positive = values[values > 0]
     if len(positive) < 20 or values.min() < 0:
         return None
@@ -64,7 +65,7 @@ def _stretch(values: Floats) -> float | None:
 
 
 def _thresholds(ensemble: Ensemble, feature: int, most: int) -> tuple[Floats, int]:
-    """The model's thresholds on a feature, or those of the most gain; and how many it has."""
+    """Find a feature's `most` thresholds of the highest gain, and count them all."""
     nodes = ensemble.predictor.nodes
     splits = nodes[(nodes["feature"] == feature) & np.isfinite(nodes["threshold"])]
     distinct, places = np.unique(splits["threshold"], return_inverse=True)
@@ -73,8 +74,9 @@ def _thresholds(ensemble: Ensemble, feature: int, most: int) -> tuple[Floats, in
 
 
 def number_axis(
-    ensemble: Ensemble, data: Data, feature: int, dots: Integers, most_steps: int, private: bool
+    ensemble: Ensemble, data: Data, feature: int, dots: Ints, most_steps: int, private: bool
 ) -> Axis:
+    """Make the axis of a numeric feature. Its cells end at the model's thresholds."""
     column = dense_columns(data.table, [feature])[:, 0]
     values, rows = column[data.rows], column[dots]
     finite, kind = values[np.isfinite(values)], data.schema.kinds[feature]
@@ -91,7 +93,7 @@ def number_axis(
     ends = np.array(span_of(forward(rows if private else finite), forward(edges)))
     step = round_step(ends[1] - ends[0], PLACES_ACROSS)
     low, high = backward(ends)
-    if ensemble.trees[0].linear is not None:  # under a link, a sloped leaf is a curve
+    if ensemble.trees[0].linear is not None:  # Under a link, a sloped leaf is a curve.
         edges = np.union1d(edges, backward(np.linspace(ends[0], ends[1], 25)[1:-1]))
     rows = np.where(np.isinf(rows), rows.clip(low, high), rows)
     drawn_edges = edges
@@ -102,7 +104,7 @@ def number_axis(
     gap = [np.nan] if np.isnan(values).any() else []
     starts = np.concatenate([[low], np.nextafter(edges, np.inf), gap])
     probes = np.concatenate([edges, [max(high, starts[len(edges)])], gap])
-    if n_drawn < n_steps:  # a cell then holds lesser steps, and its middle stands for them best
+    if n_drawn < n_steps:  # A cell then holds lesser steps, and its middle stands for them best.
         probes = (starts + probes) / 2
     document: Document = {
         "feature": feature,
@@ -114,8 +116,8 @@ def number_axis(
     return Axis(document, probes, starts, rows, n_steps, n_drawn)
 
 
-def category_axis(data: Data, feature: int, dots: Integers, named: Integers) -> Axis:
-    """The rows of rarer categories share a last place, which has no prediction of its own."""
+def category_axis(data: Data, feature: int, dots: Ints, named: Ints) -> Axis:
+    """Make the axis of a categorical feature. The rarer ones share a last place, with no fit."""
     column = dense_columns(data.table, [feature])[:, 0]
     values, rows = column[data.rows], column[dots]
     codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)

@@ -1,25 +1,26 @@
-"""All the numbers of a page, from the engine's replay. web/types.d.ts describes them."""
+"""Gather all the numbers of a page from the engine's replay. web/types.d.ts describes them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
 
 from gbt.boosters.adaboost import Reweighting
-from gbt.data.checked import Data
+from gbt.boosters.recipe import Recipe
 from gbt.explain.replay import Replay
 from gbt.explorer import notice, privacy, rows
-from gbt.explorer.candidates import TreeSearch, method_name
-from gbt.explorer.encoding import Document, Integers, listed
-from gbt.explorer.fits import Feature, Fit, read_features
-from gbt.explorer.selection import FEATURES, Selection, select, spread
+from gbt.explorer.candidates import PageSearch, TreeSearch, method_name
+from gbt.explorer.encoding import Document, listed
+from gbt.explorer.fits import Fit, read_features
+from gbt.explorer.selection import FEATURES, Options, Request, Selection, select, spread
 from gbt.explorer.trees import tree_document
 from gbt.explorer.words import counted, subject_of
 from gbt.growth.methods import read_method
+from gbt.kernels.types import Indices, Ints
 from gbt.model.ensemble import round_weights
 
-CURVE_POINTS = 600  # of a loss curve
+CURVE_POINTS = 600  # A loss curve is thinned to about so many rounds.
 
 
 class Shown(NamedTuple):
@@ -27,9 +28,9 @@ class Shown(NamedTuple):
 
     name: str
     replay: Replay
-    losses: Mapping[str, pd.Series]  # a curve for each name
-    watched: str | None = None  # the name of the curve that early stopping watched
-    labels: Sequence[object] | None = None  # of the rows; by default their places
+    losses: Mapping[str, pd.Series]  # Each data set has a curve.
+    watched: str | None = None  # This names the curve that early stopping watched.
+    labels: Sequence[object] | Indices | None = None  # Without these, a row is named by its place.
 
 
 def _losses(shown: Shown, selection: Selection) -> list[Document]:
@@ -42,20 +43,18 @@ def _losses(shown: Shown, selection: Selection) -> list[Document]:
     return curves
 
 
-def _rounds(
-    replay: Replay,
-    fit: Fit,
-    selection: Selection,
-    named: dict[int, Integers],
-    ledger: privacy.Ledger,
-) -> list[Document]:
-    ensemble, found = replay.ensemble, []
-    final_weights = round_weights(ensemble.kept)
+def _rounds(replay: Replay, fit: Fit, named: dict[int, Ints], page: PageSearch) -> list[Document]:
+    """Write each round that can be scrubbed: its tree, its fit, and what it made of the dots."""
+    selection = page.selection
+    final_weights = round_weights(replay.ensemble.kept)
+    documents = []
     for index, done, recipe in rows.walk_rounds(replay):
         if index not in fit.rounds:
             continue
-        place, output = fit.rounds.index(index), fit.subject.output % len(done.trees)
-        tree, most_nodes = done.trees[output], selection.nodes_drawn(index)
+        place = fit.rounds.index(index)
+        output = fit.subject.output % len(done.trees)
+        tree = done.trees[output]
+        most_nodes = selection.nodes_drawn(index)
         tree_index = index * len(done.trees) + output
         problems = recipe.problems(done.rate)
         problem = problems[output]
@@ -71,6 +70,8 @@ def _rounds(
             "residuals": rows.residuals(fit, place, recipe, problem),
             "searches": [],
         }
+        if done.calibration is not None:
+            document["calibration"] = [listed(pair, 5) for pair in done.calibration.T]
         if isinstance(recipe, Reweighting):
             document["boost"] = rows.adaboost_weights(fit, recipe, done)
         else:
@@ -78,21 +79,18 @@ def _rounds(
         if len(fit.dots) and not selection.private:
             document["leaves"] = rows.leaves(tree, most_nodes, recipe.data, fit.dots)
         if count := min(selection.searched.get(index, 0), len(tree.nodes)):
-            search = TreeSearch(replay.tree(tree_index), selection, named, ledger)
+            search = TreeSearch(replay.tree(tree_index), page, named)
             document["searches"] = [search.document(node) for node in range(count)]
-        found.append(document)
-    return found
+        documents.append(document)
+    return documents
 
 
-def _model(
-    shown: Shown,
-    fit: Fit,
-    selection: Selection,
-    named: dict[int, Integers],
-    ledger: privacy.Ledger,
-) -> Document:
-    ensemble, data = fit.ensemble, fit.data
-    schema, first = data.schema, ensemble.trees[0]
+def _model(shown: Shown, fit: Fit, named: dict[int, Ints], page: PageSearch) -> Document:
+    """Write one model: its words, its columns, its losses and its rounds."""
+    ensemble, data, selection = fit.ensemble, fit.data, page.selection
+    schema = data.schema
+    first = ensemble.trees[0]
+    on_means = [tree._by_means for tree in ensemble.trees if tree._by_means is not None]
     is_labelled = len(fit.dots) and not selection.private
     return {
         "name": shown.name,
@@ -110,60 +108,52 @@ def _model(
             }
             for feature, codes in named.items()
         },
+        "rare": sorted({feature for splits in on_means for feature in splits.orders.features}),
         "fit": fit.document(),
         "losses": _losses(shown, selection),
         "best": ensemble.best,
         "rows": rows.identities(ensemble, data, fit.dots, shown.labels) if is_labelled else None,
-        "rounds": _rounds(shown.replay, fit, selection, named, ledger),
+        "rounds": _rounds(shown.replay, fit, named, page),
     }
 
 
-def _count_candidates(replay: Replay, data: Data) -> int:
-    """About how many a root has, on the features that it shows."""
-    features = replay.recipe(0).grower.source.fixed
+def _count_candidates(recipe: Recipe) -> int:
+    """Estimate how many candidates a root has, on the features that it shows."""
+    data = recipe.table.data
+    features = recipe.grower.source.fixed
     sizes = np.full(data.n_features, 256) if features is None else features.layout.features["size"]
     both_ways = sizes.clip(0, len(data.rows)) * (1 + data.has_missing)
     return int(np.sort(both_ways)[-FEATURES:].sum())
 
 
-def page_document(
-    models: list[Shown],
-    metric: str,
-    *,
-    private: bool = True,
-    dots: int = 400,
-    rounds: int | Iterable[int] | None = None,
-    nodes: int | None = None,
-    points: int | None = None,
-    overlays: int | None = None,
-    features: Feature | Iterable[Feature] | None = None,
-    output: int | None = None,
-) -> Document:
-    """The models were trained on the same rows, and all draw the same ones."""
+def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) -> Document:
+    """Write a whole page. Its models were trained on the same rows, and all draw the same ones."""
+    request = Request(**options)
     ensembles = [shown.replay.ensemble for shown in models]
     if not all(ensemble.trees for ensemble in ensembles):
         raise ValueError(
             "there are no trees to explore: base_learner is 'linear', or no round is done"
         )
     first = models[0].replay
-    drawn_features = read_features(first.ensemble, features)
+    features = read_features(first.ensemble, request.features)
     with first.threads():
-        data = first.recipe(0).data
-        shuffled = privacy.shuffled_rows(data, drawn_features, first.ensemble.raw(data.table))
-        n_named = max(map(len, privacy.named_categories(data, private).values()), default=0)
-        n_candidates = 0 if private else _count_candidates(first, data)
-    selection = select(
-        data, ensembles, n_named, n_candidates, private, dots, rounds, nodes, points, overlays
-    )
+        recipe = first.recipe(0)
+        data = recipe.data
+        shuffled = privacy.shuffled_rows(data, features, first.ensemble.raw(data.table))
+        named = privacy.named_categories(data, request.private)
+        n_candidates = 0 if request.private else _count_candidates(recipe)
+    n_named = max(map(len, named.values()), default=0)
+    selection = select(request, data, ensembles, n_named, n_candidates)
+    page = PageSearch(selection, shuffled, data.n_rows)
 
-    ledger, documents, fits = privacy.Ledger(), [], []
+    documents, fits = [], []
     for shown, ensemble in zip(models, ensembles):
         with shown.replay.threads():
             recipe = shown.replay.recipe(0)
-            subject = subject_of(ensemble, recipe, output)
-            named = privacy.named_categories(recipe.data, private)
-            fit = Fit(ensemble, recipe.data, subject, drawn_features, shuffled, named, selection)
-            documents.append(_model(shown, fit, selection, named, ledger))
+            subject = subject_of(ensemble, recipe, request.output)
+            named = privacy.named_categories(recipe.data, request.private)
+            fit = Fit(ensemble, recipe.data, subject, features, shuffled, named, selection)
+            documents.append(_model(shown, fit, named, page))
             fits.append(fit)
 
     sizes = [counted(len(data.rows), "row"), counted(data.n_features, "feature")]
@@ -172,9 +162,9 @@ def page_document(
     return {
         "metric": metric,
         "summary": ", ".join(sizes),
-        "private": private,
+        "private": request.private,
         "rounds": selection.rounds,
         "models": documents,
-        "holds": notice.of_rows(fits, selection),
+        "holds": notice.about_rows(fits, selection),
         "leftOut": notice.left_out(fits, selection),
     }

@@ -1,4 +1,4 @@
-"""The fit on one or two features, and the dots' own predictions, after each round."""
+"""Work out the fit on one or two features, and the dots' predictions, after each round."""
 
 from collections.abc import Iterable
 
@@ -6,28 +6,32 @@ import numpy as np
 
 from gbt.data.checked import Data
 from gbt.data.table import dense_rows, dense_table, take_rows
+from gbt.data.types import ColumnKey
 from gbt.explorer import axes
-from gbt.explorer.encoding import Document, Floats, Integers, listed
+from gbt.explorer.encoding import Document, listed
 from gbt.explorer.selection import Selection
 from gbt.explorer.words import Subject
 from gbt.kernels.records import Table
+from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
-from gbt.objectives.links import LINKS
 
-Feature = str | int
-STEPS = {1: 1000, 2: 48}  # the most along each axis
-MOST_AVERAGED = 100  # rows
-MOST_PROBES, MOST_VALUES = 30_000, 2**22  # the rows and values of the table that is predicted
-SHADES = 20  # of the colours of a fit on two features
+MOST_STEPS = {1: 1000, 2: 48}  # An axis has at most so many steps, by the number of axes.
+MOST_AVERAGED = 100  # The fit is a mean over at most so many rows.
+MOST_PROBES = 30_000  # The table that is predicted for the fit has about so many rows,
+MOST_VALUES = 2**22  # and at most so many values are held at once.
+SHADES = 20  # A fit on two features is drawn in so many shades.
 
 
-def read_features(ensemble: Ensemble, wanted: Feature | Iterable[Feature] | None) -> list[int]:
+def read_features(ensemble: Ensemble, wanted: ColumnKey | Iterable[ColumnKey] | None) -> list[int]:
+    """Find the places of the columns to draw the fit on."""
     schema, nodes = ensemble.schema, ensemble.predictor.nodes
     if wanted is None:
         splits = nodes[nodes["left"] >= 0]
         gains = np.bincount(splits["feature"], splits["gain"], len(schema.kinds))
         return list(range(len(gains))) if len(gains) <= 2 else [int(gains.argmax())]
-    names = list(wanted) if isinstance(wanted, list | tuple | np.ndarray) else [wanted]
+    names = (
+        list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    )
     found = [schema.position(name, "features") for name in names]
     if not 0 < len(set(found)) == len(found) <= 2:
         raise ValueError(f"features must name one or two different columns; got {wanted!r}")
@@ -47,8 +51,8 @@ class Fit:
         data: Data,
         subject: Subject,
         features: list[int],
-        shuffled: Integers,
-        named: dict[int, Integers],
+        shuffled: Ints,
+        named: dict[int, Ints],
         selection: Selection,
     ) -> None:
         self.ensemble = ensemble
@@ -81,26 +85,25 @@ class Fit:
         self.targets = None if targets is None else targets[order]
 
     def as_drawn(self, values: Floats) -> Floats:
-        """Targets or predictions, no finer in a private page than its pictures can place them."""
+        """In a private page, round targets or predictions to what its pictures can place."""
         return axes.snapped(values, self.step) if self.private else values
 
-    def _axis(self, feature: int, dots: Integers, named: dict[int, Integers]) -> axes.Axis:
+    def _axis(self, feature: int, dots: Ints, named: dict[int, Ints]) -> axes.Axis:
         if feature in named:
             return axes.category_axis(self.data, feature, dots, named[feature])
-        most = STEPS[len(self.features)]
+        most = MOST_STEPS[len(self.features)]
         return axes.number_axis(self.ensemble, self.data, feature, dots, most, self.private)
 
     def _staged(self, table: Table, offset: Floats | None) -> Floats:
-        """What `staged_predict` gives after each round of the page, as [round, row]."""
+        """Predict as `staged_predict` does after each round of the page, as [round, row]."""
         if not table.n_rows:
             return np.empty((len(self.rounds), 0))
-        link, wanted = LINKS[self.ensemble.link], set(self.rounds)
+        wanted = set(self.rounds)
         stages = enumerate(self.ensemble.staged(table, offset))
-        output = self.subject.output
-        return np.array([link(score)[output].copy() for index, score in stages if index in wanted])
+        return np.array([self.subject.predict(score) for index, score in stages if index in wanted])
 
-    def _lines(self, shuffled: Integers) -> Floats:
-        """The mean prediction in each cell, as [round, cell]. The first axis runs fastest."""
+    def _lines(self, shuffled: Ints) -> Floats:
+        """Find the mean prediction in each cell, as [round, cell]. The first axis runs fastest."""
         data = self.data
         probes = [axis.probes for axis in self.axes]
         if self.has_slopes:
@@ -124,6 +127,7 @@ class Fit:
         return total / len(others)
 
     def document(self) -> Document:
+        """Write what all the rounds share: the axes, and the dots' places and targets."""
         return {
             "axes": [
                 axis.document | {"rows": listed(places)}
@@ -139,7 +143,7 @@ class Fit:
         }
 
     def after(self, place: int) -> Document:
-        """The fit and the dots' predictions after one of the page's rounds."""
+        """Write the fit and the dots' predictions after one of the page's rounds."""
         line, (low, high) = self.lines[place], self.range
         if len(self.features) == 2:
             cells = np.round(SHADES * (line - low) / (high - low)).astype(int).tolist()

@@ -1,4 +1,4 @@
-"""The top of a page: what it holds of single rows, what it left out, and how to get that."""
+"""Write the top of a page: what it holds of single rows, what it left out, and how to get that."""
 
 from gbt.explorer.fits import Fit
 from gbt.explorer.privacy import FEWEST_ROWS
@@ -6,7 +6,7 @@ from gbt.explorer.selection import FEATURES, FINE, Selection
 from gbt.explorer.words import counted
 
 
-def _of_dots(fit: Fit, private: bool) -> str:
+def _about_dots(fit: Fit, private: bool) -> str:
     n_dots, n_rows = len(fit.dots), len(fit.data.rows)
     if not n_dots:
         return "It has no dots, and holds no row's values (dots= draws some)."
@@ -14,17 +14,18 @@ def _of_dots(fit: Fit, private: bool) -> str:
     if not private:
         return f"It draws {which}, with their labels, values, targets and paths through the trees."
     held = [fit.data.schema.title(feature) for feature in fit.features]
-    held += ["the target"] * fit.subject.has_targets
-    by_round = "prediction and residual"
+    if fit.subject.has_targets:
+        held.append("the target")
+    held += ["the predictions", "the residuals"]
     if fit.subject.kind in ("samme", "r2"):
-        by_round = "prediction, residual and weight"
+        held.append("the weights")
     return (
         f"It draws {which}, without their labels or their order. Of each it holds "
-        f"{' and '.join(held)}, and in each round the {by_round}, as coarsely as they are drawn."
+        f"{', '.join(held[:-1])} and {held[-1]}, as coarsely as they are drawn."
     )
 
 
-def _of_small_leaves(fits: list[Fit]) -> list[str]:
+def _about_small_leaves(fits: list[Fit]) -> list[str]:
     count = 0
     for fit in fits:
         nodes = fit.ensemble.predictor.nodes
@@ -37,8 +38,9 @@ def _of_small_leaves(fits: list[Fit]) -> list[str]:
     ]
 
 
-def of_rows(fits: list[Fit], selection: Selection) -> list[str]:
-    dots = _of_dots(fits[0], selection.private)
+def about_rows(fits: list[Fit], selection: Selection) -> list[str]:
+    """Say what the file holds of single rows."""
+    dots = _about_dots(fits[0], selection.private)
     if not selection.private:
         return [
             dots,
@@ -48,13 +50,14 @@ def of_rows(fits: list[Fit], selection: Selection) -> list[str]:
     return [
         dots,
         f"Candidates are at least {FEWEST_ROWS} rows apart, and smaller categories have no names.",
-        *_of_small_leaves(fits),
+        *_about_small_leaves(fits),
         "private=False adds every candidate, and the rows' labels and paths.",
         *(["dots=0 leaves the rows out."] if selection.dots else []),
     ]
 
 
 def left_out(fits: list[Fit], selection: Selection) -> list[str]:
+    """Say what the budgets left out, each with the argument that brings it back."""
     data, notes = fits[0].data, []
     n_rounds = selection.rounds[-1] + 1
     if len(selection.rounds) < n_rounds:

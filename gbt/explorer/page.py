@@ -6,31 +6,32 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from gbt.boosters.monitor import Monitor
-from gbt.data.dataset import Given
+from gbt.data.dataset import Given, TableOrDataset
+from gbt.data.types import ColumnKey, ColumnLike, SideColumns
 from gbt.estimators.fitted import FittedModel
 from gbt.explain.replay import Replay
 from gbt.explorer.content import Shown, page_document
-from gbt.explorer.fits import Feature
+from gbt.explorer.selection import Options
 from gbt.objectives.quantile import Quantile
+from gbt.plot.curves import curves_by_metric
 
-# Each comes after those that it imports.
+# Each module of the script comes after those that it imports.
 MODULES = """dom controls scale chart gain model loss fit rows layout cards tree curve working node
     page""".split()
 
 
 @cache
 def _script() -> tuple[str, str]:
-    """The modules as one function, and the name of the element that it defines.
+    """Join the modules into one function, and name the element that it defines.
 
     The name holds a hash, so that one notebook can show pages from two versions of gbt.
     """
@@ -45,8 +46,8 @@ def _script() -> tuple[str, str]:
 class Explorer:
     """A page from `gbt.explore`. It shows itself in Jupyter, and needs no kernel and no network."""
 
-    def __init__(self, models: list[Shown], metric: str, **selection: Any) -> None:
-        document = page_document(models, metric, **selection)
+    def __init__(self, models: list[Shown], metric: str, **options: Unpack[Options]) -> None:
+        document = page_document(models, metric, **options)
         text = json.dumps(document, allow_nan=False, separators=(",", ":"))
         # In base64, users' text is out of reach of the HTML parser and of MathJax.
         self._numbers = base64.b64encode(gzip.compress(text.encode(), 4, mtime=0)).decode()
@@ -76,19 +77,12 @@ class Explorer:
 
 
 def _watched_losses(history: pd.DataFrame, replay: Replay) -> tuple[str, dict[str, pd.Series]]:
-    """The metric that early stopping watches, and its curve on each data set."""
+    """Find the metric that early stopping watches, and its curve on each data set."""
     with replay.threads():
         recipe = replay.recipe(replay.ensemble.n_kept - 1)
-    metric = Monitor(recipe, {}).watched
-    # A column is named "<data set>_<metric>", and either part may hold more underscores.
-    recorded = [name.removeprefix("train_") for name in history if name.startswith("train_")]
-    longer = tuple(f"_{name}" for name in recorded if name.endswith(f"_{metric}"))
-    losses = {
-        name.removesuffix(f"_{metric}"): curve
-        for name, curve in history.items()
-        if name.endswith(f"_{metric}") and not name.endswith(longer)
-    }
-    if not losses:  # AdaBoost.R2 measures only its single trees on the training rows
+    metric = Monitor(recipe, {}, is_calibrated=False).watched
+    losses = curves_by_metric(history).get(metric)
+    if not losses:  # AdaBoost.R2 measures only its single trees on the training rows.
         return "weighted error of each tree", {"train": history["train_tree_error"]}
     objective = getattr(recipe, "objective", None)
     if isinstance(objective, Quantile) and metric == objective.metric_name:
@@ -98,8 +92,8 @@ def _watched_losses(history: pd.DataFrame, replay: Replay) -> tuple[str, dict[st
 
 def explore(
     model: FittedModel,
-    X: ArrayLike,
-    y: ArrayLike | None = None,
+    X: TableOrDataset,
+    y: ColumnLike | None = None,
     *,
     private: bool = True,
     dots: int = 400,
@@ -107,17 +101,18 @@ def explore(
     nodes: int | None = None,
     points: int | None = None,
     overlays: int | None = None,
-    features: Feature | Iterable[Feature] | None = None,
+    features: ColumnKey | Iterable[ColumnKey] | None = None,
     output: int | None = None,
-    sample_weight: ArrayLike | None = None,
-    qid: ArrayLike | None = None,
-    offset: ArrayLike | None = None,
-    side: Mapping[str, ArrayLike] | None = None,
+    sample_weight: ColumnLike | None = None,
+    qid: ColumnLike | None = None,
+    offset: ColumnLike | None = None,
+    side: SideColumns | None = None,
 ) -> Explorer:
-    """A page on which to step through the rounds, follow a row, and question each tree's nodes.
+    """Make a page on which to step through the rounds, follow a row, and question each node.
 
     By default the page tells no more about a row than it draws, and stays within about 3 MB.
-    Its top says what it holds and what it left out.
+    It still holds the model, whose small leaves tell of their rows: see docs/explorer.md. Its top
+    says what it holds and what it left out.
 
     Parameters
     ----------
@@ -142,16 +137,18 @@ def explore(
     features : one or two columns, optional
         Those to draw the fit on. By default all of up to two, or else the one of the most gain.
     output : int, optional
-        The place of the class, target or quantile to follow.
+        The place of the class, target or quantile to follow. With objective="normal", 1 is σ.
 
     Returns
     -------
     Explorer
     """
-    replay = model._replay(Given(X, y, sample_weight, qid, offset, side))
+    given = Given(X, y, sample_weight, qid, offset, side)
+    replay = model._replay(given)
     metric, losses = _watched_losses(model.history_, replay) if model.trees_ else ("", {})
     watched = None if replay.ensemble.best is None else list(losses)[-1]
-    labels = X.index if isinstance(X, pd.DataFrame) else None
+    table = given.opened().X
+    labels = table.index if isinstance(table, pd.DataFrame) else None
     return Explorer(
         [Shown(type(model).__name__, replay, losses, watched, labels)],
         metric,

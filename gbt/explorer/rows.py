@@ -1,4 +1,4 @@
-"""What each round made of the rows that are drawn: residuals, weights, sampling and paths."""
+"""Write what each round made of the rows that are drawn: residuals, weights, sampling and paths."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,23 +13,23 @@ from gbt.data.table import dense_rows, take_rows
 from gbt.explain.classic import adaboost_steps
 from gbt.explain.replay import Replay
 from gbt.explorer import axes
-from gbt.explorer.encoding import Document, Floats, Integers, listed
+from gbt.explorer.encoding import Document, listed
 from gbt.explorer.fits import Fit
 from gbt.growth.settings import Problem
+from gbt.kernels.types import Floats, Indices, Ints
 from gbt.model.ensemble import Ensemble, Round
 from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
-from gbt.objectives.links import LINKS
 
-LEFT_OUT, KEPT, WEIGHTED_UP, BY_CHANCE = range(4)  # what a sampler did with a row
-MOST_COLUMNS = 64  # of a row's values, in a page that is not private
+LEFT_OUT, KEPT, WEIGHTED_UP, BY_CHANCE = range(4)  # These say what a sampler did with a row.
+MOST_COLUMNS = 64  # A page that is not private holds so many of a dot's values.
 
 
 def walk_rounds(replay: Replay) -> Iterator[tuple[int, Round, Recipe]]:
-    """Each round with the training state before it. No tree is grown: the model has them."""
+    """Give each round with the training state before it. No tree is grown: the model has them."""
     setup, recipe = None, replay.recipe(0)
     for index, done in enumerate(replay.ensemble.kept):
-        if index and done.setup is not setup:  # a warm start may have changed the parameters
+        if index and done.setup is not setup:  # A warm start may have changed the parameters.
             recipe = replay.recipe(index)
         setup = done.setup
         yield index, done, recipe
@@ -41,14 +41,14 @@ def walk_rounds(replay: Replay) -> Iterator[tuple[int, Round, Recipe]]:
 
 
 def _as_drawn(values: Floats, private: bool) -> list[float | None]:
-    """Values that have an axis of their own."""
+    """Round values that are drawn on a separate axis to what that axis can place."""
     places = axes.PLACES_UP if private else 1000 * axes.PLACES_UP
     step = axes.round_step(2 * np.abs(values).max(initial=0), places)
     return listed(axes.snapped(values, step))
 
 
 def residuals(fit: Fit, place: int, recipe: Recipe, problem: Problem) -> list[float | None]:
-    """In boosting, -g before the round. Otherwise, y less the prediction after it.
+    """Write -g before the round in gradient boosting, and otherwise y less the prediction after.
 
     Most residuals are y less a prediction. A private page then subtracts the two as they are
     drawn: a hundred residuals that were rounded one by one would average to a finer y.
@@ -64,13 +64,14 @@ def residuals(fit: Fit, place: int, recipe: Recipe, problem: Problem) -> list[fl
     found = g[output % len(g), fit.dots] * (1 if is_turned else -1)
     targets = fit.subject.targets(data, fit.dots)
     if fit.private and targets is not None:
-        before = LINKS[fit.ensemble.link](recipe.score[:, fit.dots])[output]
+        before = fit.subject.predict(recipe.score[:, fit.dots])
         if np.allclose(found, targets - before, rtol=0, atol=1e-3 * fit.step):
             return listed(fit.as_drawn(fit.as_drawn(targets) - fit.as_drawn(before)))
     return _as_drawn(found, fit.private)
 
 
 def adaboost_weights(fit: Fit, recipe: Reweighting, done: Round) -> Document:
+    """Write the dots' weights before a round of AdaBoost, and how the round changes them."""
     is_wrong = recipe.judge(done)[0][fit.dots] > 0.5
     return {
         "weights": listed(recipe.row_weights[fit.dots], 2 if fit.private else 5),
@@ -80,7 +81,7 @@ def adaboost_weights(fit: Fit, recipe: Reweighting, done: Round) -> Document:
 
 
 def sampling(fit: Fit, recipe: Recipe, problems: list[Problem]) -> Document | None:
-    """Which rows the round's tree was grown on, or None if on all of them.
+    """Write which rows the round's tree was grown on, or None if on all of them.
 
     A draw by chance depends on the seed and on the row's place in the table, so whoever knows
     the seed could read the place off a row's luck in a hundred rounds. A private page therefore
@@ -96,7 +97,7 @@ def sampling(fit: Fit, recipe: Recipe, problems: list[Problem]) -> Document | No
     found: Document = {"counts": np.bincount(data.active(kinds), minlength=3).tolist()}
     is_gradient = isinstance(recipe, GradientBoosting)
     sizes = np.abs(np.vstack([problem.g for problem in problems])).sum(axis=0)
-    if is_gradient and len(fit.ensemble.base) > 1:  # otherwise they are the residuals' sizes
+    if is_gradient and len(fit.ensemble.base) > 1:  # Otherwise the residuals tell them.
         found["sizes"] = _as_drawn(sizes[fit.dots], fit.private)
     if not fit.private:
         return found | {"kinds": kinds[fit.dots].tolist(), "factors": listed(factors[fit.dots], 4)}
@@ -106,8 +107,8 @@ def sampling(fit: Fit, recipe: Recipe, problems: list[Problem]) -> Document | No
     return found
 
 
-def leaves(tree: Tree, most_nodes: int, data: Data, dots: Integers) -> list[int]:
-    """The node at which each dot's path ends, or leaves the part of the tree that is drawn."""
+def leaves(tree: Tree, most_nodes: int, data: Data, dots: Ints) -> list[int]:
+    """Find the node at which each dot's path ends, or leaves the part of the tree that is drawn."""
     predictor = Predictor([tree], [1.0], data.n_features)
     reached, parents = predictor.leaves(take_rows(data.table, dots))[:, 0], tree.parents
     while (reached >= most_nodes).any():
@@ -116,9 +117,9 @@ def leaves(tree: Tree, most_nodes: int, data: Data, dots: Integers) -> list[int]
 
 
 def identities(
-    ensemble: Ensemble, data: Data, dots: Integers, labels: Sequence[object] | None
+    ensemble: Ensemble, data: Data, dots: Ints, labels: Sequence[object] | Indices | None
 ) -> Document:
-    """For a page that is not private: the dots' labels, and their values as text."""
+    """Write the dots' labels and their values as text, for a page that is not private."""
     schema, nodes = data.schema, ensemble.predictor.nodes
     uses = np.bincount(nodes["feature"][nodes["left"] >= 0], minlength=data.n_features)
     features = np.sort(np.argsort(-uses, kind="stable")[:MOST_COLUMNS]).tolist()

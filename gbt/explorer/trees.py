@@ -1,19 +1,24 @@
-"""One fitted tree for the page, as columns with an entry for each node. It needs no replay."""
+"""Write one fitted tree for the page, as columns with an entry for each node.
+
+A threshold is written only as its text. The training values on either side of it, and the means of
+rare categories, are in a `Tree` but never in a page.
+"""
 
 import numpy as np
 
-from gbt.explorer.encoding import Document, Floats, Integers, listed, packed_bits
+from gbt.explorer.encoding import Document, listed, packed_bits
 from gbt.growth.settings import Settings
+from gbt.kernels.types import Floats, Ints
 from gbt.model.tree import Tree
 
 
 def is_newton(settings: Settings, tree: Tree) -> bool:
-    """Whether a gain follows from G and H alone, so that the page can work it out."""
+    """Tell whether a gain follows from G and H alone, so that the page can work it out."""
     return settings.scoring.criterion is None and tree.votes is None and not settings.custom
 
 
 def _bounds(tree: Tree, count: int, settings: Settings, max_weight: float) -> Floats:
-    """The [lower, upper] limits of each node's weight, as `open_children` hands them down."""
+    """Find the [lower, upper] limits of each node's weight, as the engine hands them down."""
     nodes = tree.nodes[:count]
     bounds = np.tile([-max_weight, max_weight], (count, 1))
     if settings.monotone is None:
@@ -31,17 +36,17 @@ def _bounds(tree: Tree, count: int, settings: Settings, max_weight: float) -> Fl
 
 
 def _cut_off(tree: Tree, count: int) -> dict[int, Document]:
-    """The splits whose children the page lacks: the leaves below each, and its left sums."""
+    """Write each split whose children the page lacks: the leaves below it, and its left sums."""
     lefts = tree.nodes["left"]
     cut = np.flatnonzero(lefts[:count] >= count)
     # Walk down from all of them at once, a level at a time, and count the leaves that each meets.
     leaves = np.zeros(len(cut), np.int64)
-    owners, reached = np.arange(len(cut)), cut
+    tops, reached = np.arange(len(cut)), cut
     while len(reached):
         is_split = lefts[reached] >= 0
-        leaves += np.bincount(owners[~is_split], minlength=len(cut))
+        leaves += np.bincount(tops[~is_split], minlength=len(cut))
         below = lefts[reached[is_split]]
-        owners, reached = np.tile(owners[is_split], 2), np.concatenate([below, below + 1])
+        tops, reached = np.tile(tops[is_split], 2), np.concatenate([below, below + 1])
     children = tree.nodes[lefts[cut]]
     sums = [listed(children[name] * tree._weight_unit, 8) for name in ("G", "H")]
     return {
@@ -52,8 +57,8 @@ def _cut_off(tree: Tree, count: int) -> dict[int, Document]:
     }
 
 
-def _test(tree: Tree, node: int, named: dict[int, Integers]) -> str | Document:
-    """What follows the feature's name in a split's test; or the categories that go left."""
+def _test(tree: Tree, node: int, named: dict[int, Ints]) -> str | Document:
+    """Write what follows the feature's name in a split's test, or the categories that go left."""
     record = tree.nodes[node]
     feature = int(record["feature"])
     if record["categories"] < 0:
@@ -65,7 +70,7 @@ def _test(tree: Tree, node: int, named: dict[int, Integers]) -> str | Document:
 
 
 def _slopes(tree: Tree, count: int) -> list[list[tuple[int, float | None, float | None]]] | None:
-    """For each node of a tree with linear leaves: a (feature, centre, slope) for each term."""
+    """Write a (feature, centre, slope) for each term of each linear leaf."""
     if tree.linear is None:
         return None
     features, centres, slopes = (part[:count] for part in tree.linear)
@@ -76,9 +81,9 @@ def _slopes(tree: Tree, count: int) -> list[list[tuple[int, float | None, float 
 
 
 def tree_document(
-    tree: Tree, most_nodes: int, settings: Settings, max_weight: float, named: dict[int, Integers]
+    tree: Tree, most_nodes: int, settings: Settings, max_weight: float, named: dict[int, Ints]
 ) -> Document:
-    """The first `most_nodes` nodes. Nodes are numbered as they grew, so these form a tree."""
+    """Write the first `most_nodes` nodes. Nodes are numbered as they grew, so these form a tree."""
     nodes, unit = tree.nodes[:most_nodes], tree._weight_unit
     count, lefts = len(nodes), nodes["left"].tolist()
     newton = is_newton(settings, tree)
@@ -91,6 +96,7 @@ def tree_document(
             "gamma": settings.min_split_gain * unit,
             "monotone": [] if settings.monotone is None else settings.monotone.tolist(),
             "oblivious": settings.growth == "oblivious",
+            "splitsAtNoGain": settings.splits_at_no_gain,
         },
         "left": [left if left < count else -1 for left in lefts],
         "feature": nodes["feature"].tolist(),
@@ -104,4 +110,5 @@ def tree_document(
         "bounds": listed(bounds.ravel(), 9) if np.isfinite(bounds).any() else None,
         "slopes": _slopes(tree, count),
         "cut": _cut_off(tree, count),
+        "byMeans": [] if tree._by_means is None else tree._by_means.nodes.tolist(),
     }

@@ -1,32 +1,43 @@
-"""What a model predicts and what its trees add to, in words that fit the model."""
+"""Say what a model predicts and what its trees add to, in words that fit the model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from gbt.boosters.gradient import GradientBoosting
 from gbt.boosters.recipe import Recipe
+from gbt.core.part import check_number
 from gbt.data.checked import Data
-from gbt.explorer.encoding import Floats, Integers
+from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
+from gbt.objectives.base import Objective
 from gbt.objectives.cox import Cox
+from gbt.objectives.links import LINKS, safe_exp
 from gbt.objectives.normal import Normal
 from gbt.objectives.quantile import Quantile
 from gbt.plot.dependence import read_output
+
+NORMAL_SCORES = ["μ", "ln σ"]
 
 
 @dataclass
 class Subject:
     """The one prediction that a page follows."""
 
-    output: int  # its place among the predictions
-    kind: str  # "gradient", "samme", "r2", "forest" or "tree"
+    output: int  # This is its place among the predictions.
+    kind: str  # The model is "gradient", "samme", "r2", "forest" or "tree".
     title: str
-    scores: list[str]  # what each raw score is, or each class of a tree that votes
-    has_targets: bool  # whether y is in the unit of the prediction, and so can be drawn with it
+    scores: list[str]  # These name each raw score, or each class of a tree that votes.
+    has_targets: bool  # It has them if y is in its unit, and so can be drawn beside it.
+    link: Callable[[Floats], Floats]  # This turns raw scores into predictions.
 
-    def targets(self, data: Data, rows: Integers) -> Floats | None:
-        """Of classes, the page holds only whether a row is of the one that it follows."""
+    def predict(self, scores: Floats) -> Floats:
+        """Turn raw scores, as [score, row], into each row's prediction."""
+        return self.link(scores)[self.output].copy()
+
+    def targets(self, data: Data, rows: Ints) -> Floats | None:
+        """Give the rows' targets. Of classes, that is only whether a row is of the one followed."""
         if not self.has_targets:
             return None
         y = data.y[self.output % len(data.y), rows]
@@ -37,7 +48,7 @@ class Subject:
         return (y == self.output).astype(float)
 
 
-def _score_names(ensemble: Ensemble, objective: object, title: str) -> list[str]:
+def _score_names(ensemble: Ensemble, objective: Objective | None, title: str) -> list[str]:
     count, classes = len(ensemble.base), ensemble.classes
     if classes is not None:
         if count == len(classes):
@@ -45,9 +56,9 @@ def _score_names(ensemble: Ensemble, objective: object, title: str) -> list[str]
         half = "half " if ensemble.link == "half_logit" else ""
         return [f"{half}the log-odds of {classes[-1]}"]
     if isinstance(objective, Normal):
-        return ["μ", "ln σ"]
+        return NORMAL_SCORES
     if isinstance(objective, Quantile) and np.size(objective.alpha) > 1:
-        return [f"α = {alpha:g}" for alpha in objective.alpha]
+        return [f"α = {alpha:g}" for alpha in np.ravel(objective.alpha)]
     if count > 1:
         return [f"output {k}" for k in range(count)]
     before = {"log": "the logarithm of ", "sigmoid": "the log-odds of "}.get(ensemble.link, "")
@@ -55,13 +66,18 @@ def _score_names(ensemble: Ensemble, objective: object, title: str) -> list[str]
 
 
 def subject_of(ensemble: Ensemble, recipe: Recipe, output: int | None) -> Subject:
-    output = read_output(ensemble, output)[0]
+    """Name the prediction that the user chose with `output`."""
     data, config = recipe.data, recipe.config
     objective = recipe.objective if isinstance(recipe, GradientBoosting) else None
     kind = config.booster
     if kind == "bagging":
         kind = "forest" if "n_estimators" in config.params else "tree"
+    if isinstance(objective, Normal) and output is not None:
+        check_number("output", output, 0, 1, whole=True)
+        if output == 1:  # `predict` gives only the mean, but the scale has trees too.
+            return Subject(1, kind, "scale σ", NORMAL_SCORES, False, safe_exp)
 
+    output = read_output(ensemble, output)[0]
     if ensemble.classes is not None:
         title = f"P({ensemble.classes[output]})"
     elif isinstance(objective, Cox):
@@ -77,8 +93,10 @@ def subject_of(ensemble: Ensemble, recipe: Recipe, output: int | None) -> Subjec
     if len(data.y) > 1 and not data.n_classes:
         title += f" of target {output}"
     has_targets = not (isinstance(objective, Cox) or data.has_queries)
-    return Subject(output, kind, title, _score_names(ensemble, objective, title), has_targets)
+    scores = _score_names(ensemble, objective, title)
+    return Subject(output, kind, title, scores, has_targets, LINKS[ensemble.link])
 
 
 def counted(count: int, thing: str, things: str = "") -> str:
+    """Write a count with its noun, in the singular or the plural."""
     return f"{count:,} {thing if count == 1 else things or thing + 's'}"

@@ -1,1 +1,1 @@
-"""Pictures, in matplotlib alone. It is imported only when one is drawn."""
+"""Pictures, in matplotlib alone. It is slow to import, so that waits until one is drawn."""

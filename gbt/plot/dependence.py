@@ -1,29 +1,43 @@
-"""How predictions depend on one column, with the others held as each row has them."""
+"""Draw how predictions depend on one column, with the others held as each row has them."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gbt.core.part import check_choice, check_number
+from gbt.data.columns import NUMBER
+from gbt.data.dataset import TableOrDataset
 from gbt.data.schema import Schema
 from gbt.data.table import dense_columns, dense_rows, dense_table
+from gbt.data.types import ColumnKey
 from gbt.kernels.runtime.threads import JobThreads
+from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.links import LINKS
-from gbt.plot.style import BLUE, GREY, axes, finish, short
+from gbt.plot.style import BLUE, GREY, axes, finish, short, whole_ticks
 
-MOST_CATEGORIES, MOST_VALUES = 30, 2**24
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from gbt.estimators.fitted import FittedModel
+
+MOST_CATEGORIES = 30
+MOST_CURVES = 60
+MOST_VALUES = 2**24  # The rows that are averaged over hold at most so many values.
 
 
-def some_rows(count: int, most: int) -> np.ndarray:
-    """The same ones every time, ascending."""
+def _some_rows(count: int, most: int) -> Ints:
+    """Choose at most so many rows at random, the same ones every time, in ascending order."""
     return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
 
 
-def grid_of(schema: Schema, f: int, values: np.ndarray, points: int) -> np.ndarray:
-    """Values that the column really takes: its commonest categories, or its quantiles."""
-    if f in schema.categories:
-        codes, counts = np.unique(values[values < len(schema.categories[f])], return_counts=True)
+def _grid(schema: Schema, feature: int, values: Floats, points: int) -> Floats:
+    """Choose values that the column really takes: its commonest categories, or its quantiles."""
+    if feature in schema.categories:
+        known = values[values < len(schema.categories[feature])]
+        codes, counts = np.unique(known, return_counts=True)
         return np.sort(codes[np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]])
     values = values[np.isfinite(values)]
     distinct = np.unique(values)
@@ -32,21 +46,32 @@ def grid_of(schema: Schema, f: int, values: np.ndarray, points: int) -> np.ndarr
     return np.unique(np.quantile(values, np.linspace(0, 1, points), method="nearest"))
 
 
-def read_output(ensemble: Ensemble, output: Any) -> tuple[int, str]:
-    """Which row of the predictions to show, and what to call it."""
-    count, classes = len(LINKS[ensemble.link](ensemble.base[:, None])), ensemble.classes
-    if output is None:
-        output = int(classes is not None and len(classes) == 2)
-    check_number("output", output, 0, (count if classes is None else len(classes)) - 1, whole=True)
+def read_output(ensemble: Ensemble, output: int | None) -> tuple[int, str]:
+    """Check which of a model's predictions the user wants to see, and give its name."""
+    classes = ensemble.classes
     if classes is not None:
+        if output is None:
+            output = 1 if len(classes) == 2 else 0
+        check_number("output", output, 0, len(classes) - 1, whole=True)
         return output, f"P({short(classes[output])})"
-    return output, "prediction" + f" {output}" * (count > 1)
+    n_outputs = len(LINKS[ensemble.link](ensemble.base[:, None]))
+    if output is None:
+        output = 0
+    check_number("output", output, 0, n_outputs - 1, whole=True)
+    return output, f"prediction {output}" if n_outputs > 1 else "prediction"
 
 
 def plot_dependence(
-    model: Any, X: Any, feature: Any, *, kind: str = "both", output: int | None = None,
-    rows: int = 1000, points: int = 60, ax: Any = None,
-) -> Any:  # fmt: skip
+    model: FittedModel,
+    X: TableOrDataset,
+    feature: ColumnKey,
+    *,
+    kind: str = "both",
+    output: int | None = None,
+    rows: int = 1000,
+    points: int = 60,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw each row's prediction as one column varies (Goldstein and others, 2015), and the mean.
 
     The mean is Friedman's partial dependence. Any offset is left out.
@@ -76,45 +101,65 @@ def plot_dependence(
     check_number("rows", rows, 1, whole=True)
     check_number("points", points, 2, whole=True)
     ensemble, table = model._fitted, model._table(X)
-    schema, (output, ylabel) = ensemble.schema, read_output(ensemble, output)
-    f = schema.position(feature)
-    chosen = some_rows(table.n_rows, min(rows, 1 + MOST_VALUES // len(table.absent)))
+    schema = ensemble.schema
+    output, ylabel = read_output(ensemble, output)
+    column = schema.position(feature)
+    chosen = _some_rows(table.n_rows, min(rows, 1 + MOST_VALUES // len(table.absent)))
     with JobThreads(model.n_jobs, len(chosen) * points * ensemble.n_kept).at_work():
-        values, held = dense_columns(table, [f])[:, 0], dense_rows(table, chosen)
-        grid, curves = grid_of(schema, f, values, points), []
-        for held[:, f] in [*grid, *[np.nan] * int(np.isnan(values).any())]:  # noqa: B020
-            curves.append(
-                LINKS[ensemble.link](ensemble.raw(dense_table(held, table.absent)))[output]
-            )
-    return _draw(axes(ax), schema, f, grid, np.array(curves), kind, ylabel)
+        values = dense_columns(table, [column])[:, 0]
+        grid = _grid(schema, column, values, points)
+        has_gaps = bool(np.isnan(values).any())
+        varied = dense_rows(table, chosen)
+        predictions = []
+        for value in [*grid, np.nan] if has_gaps else grid:
+            varied[:, column] = value
+            scores = ensemble.raw(dense_table(varied, table.absent))
+            predictions.append(LINKS[ensemble.link](scores)[output])
+
+    ax = axes(ax)
+    curves = np.array(predictions)  # [value, row]
+    is_categorical = column in schema.categories
+    x = np.arange(len(grid), dtype=float) if is_categorical else grid
+    _draw_curves(ax, x, curves[: len(grid)], kind, is_joined=not is_categorical, is_named=True)
+    if not (grid % 1).any():
+        whole_ticks(ax.xaxis)
+    gap_x = None
+    if has_gaps:
+        low, high = (x[0], x[-1]) if len(x) else (0, 0)
+        gap_x = high + (1 if is_categorical or high == low else 0.12 * (high - low))
+        _draw_curves(ax, np.array([gap_x]), curves[-1:], kind, is_joined=False, is_named=False)
+    if has_gaps or schema.kinds[column] != NUMBER:
+        _name_values(ax, schema, column, grid, gap_x)
+    return finish(ax, short(schema.title(column)), ylabel, legend=kind == "both")
 
 
-def _draw(
-    ax: Any, schema: Schema, f: int, grid: np.ndarray, curves: np.ndarray, kind: str, ylabel: str
-) -> Any:
-    is_set, size = f in schema.categories, len(grid)
-    x = np.arange(size) if is_set else grid
-    low, high = (x[0], x[-1]) if size else (0, 0)
-    aside = high + (1 if is_set else 0.12 * (high - low) or 1)
-    places = [(x, curves[:size]), ([aside], curves[size:])][: 1 + (len(curves) > size)]
-    for part, (at, found) in enumerate(places):
-        line = "" if is_set or part else "-"
-        if kind != "partial" and len(at):
-            thin = {"color": GREY, "alpha": 0.35, "linewidth": 0.6, "markersize": 9}
-            shown = found[:, some_rows(found.shape[1], 60)]
-            ax.plot(at, shown, line or "_", **thin)[0].set_label("single rows" * (not part))
-        if kind != "individual":
-            style = line + "o" * (len(at) <= 25 or not line)
-            ax.plot(at, found.mean(axis=1), style, color=BLUE, label="their mean" * (not part))
-    is_whole = not (grid % 1).any()
-    ax.xaxis.get_major_locator().set_params(integer=is_whole)
-    if is_set or len(places) > 1 or schema.kinds[f] != "number":
-        ticks = [
-            tick for tick in (x if is_set else ax.get_xticks()) if size and low <= tick <= high
-        ]
-        names = [schema.words(f, float(value)) for value in (grid if is_set else ticks)]
-        ticks, names = [*ticks, aside], [short(name, 14) for name in (*names, "missing")]
-        count, crowded = len(ticks) - (len(places) == 1), sum(map(len, names)) > 60
-        turned = {"rotation": 45, "ha": "right"} if crowded else {}
-        ax.set_xticks(ticks[:count], names[:count], parse_math=False, **turned)
-    return finish(ax, short(schema.title(f)), ylabel, legend=kind == "both")
+def _draw_curves(
+    ax: Axes, x: Floats, curves: Floats, kind: str, is_joined: bool, is_named: bool
+) -> None:
+    """Draw some rows' predictions, and the mean of them all. `curves` is [x, row]."""
+    if kind != "partial" and len(x):
+        shown = curves[:, _some_rows(curves.shape[1], MOST_CURVES)]
+        style = "-" if is_joined else "_"
+        lines = ax.plot(x, shown, style, color=GREY, alpha=0.35, linewidth=0.6, markersize=9)
+        lines[0].set_label("single rows" if is_named else "")
+    if kind != "individual":
+        style = "o" if not is_joined else "-o" if len(x) <= 25 else "-"
+        ax.plot(x, curves.mean(axis=1), style, color=BLUE, label="their mean" if is_named else "")
+
+
+def _name_values(ax: Axes, schema: Schema, column: int, grid: Floats, gap_x: float | None) -> None:
+    """Write categories, dates and "missing" along the axis, in place of their numbers."""
+    ticks: list[float]
+    if column in schema.categories:
+        ticks = list(range(len(grid)))
+        names = [short(schema.words(column, code), 14) for code in grid.tolist()]
+    else:
+        ticks = [float(at) for at in ax.get_xticks() if len(grid) and grid[0] <= at <= grid[-1]]
+        names = [schema.words(column, at).removesuffix(" 00:00:00") for at in ticks]
+    if gap_x is not None:
+        ticks.append(gap_x)
+        names.append("missing")
+    if sum(map(len, names)) > 55:
+        ax.set_xticks(ticks, names, parse_math=False, rotation=45, ha="right")
+    else:
+        ax.set_xticks(ticks, names, parse_math=False)

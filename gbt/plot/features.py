@@ -1,22 +1,31 @@
-"""Pictures about columns: their importance, their contributions and their bundles."""
+"""Draw pictures about columns: their importance, their contributions and their bundles."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from gbt.core.part import check_choice, check_number
 from gbt.data.bundles import conflict_graph
+from gbt.data.dataset import TableOrDataset
+from gbt.data.schema import Schema
 from gbt.data.table import ColumnReader, dense_columns, dense_rows
+from gbt.kernels.records import Table
+from gbt.kernels.types import Floats, Ints
 from gbt.plot.inside import bars
 from gbt.plot.style import GREEN, GREY, RED, axes, finish, low_to_high, name_ticks, short
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def _titles(model: Any) -> np.ndarray:
-    return np.array([model._fitted.schema.title(f) for f in range(model.n_features_in_)], object)
+    from gbt.estimators.fitted import FittedModel
 
 
-def plot_importance(model: Any, by: str = "gain", *, top: int = 15, ax: Any = None) -> Any:
+def plot_importance(
+    model: FittedModel, by: str = "gain", *, top: int = 15, ax: Axes | None = None
+) -> Axes:
     """Draw the `top` features of `importances_`.
 
     Parameters
@@ -31,12 +40,19 @@ def plot_importance(model: Any, by: str = "gain", *, top: int = 15, ax: Any = No
     Axes
     """
     check_choice("by", by, ["gain", "cover", "count"])
-    return bars(model.importances_[by].set_axis(_titles(model)).nlargest(top), f"total {by}", ax)
+    titles = [model._fitted.schema.title(feature) for feature in range(model.n_features_in_)]
+    return bars(model.importances_[by].set_axis(titles).nlargest(top), f"total {by}", ax)
 
 
 def plot_contributions(
-    model: Any, X: Any, row: int | None = None, *, output: int = 0, top: int = 12, ax: Any = None
-) -> Any:
+    model: FittedModel,
+    X: TableOrDataset,
+    row: int | None = None,
+    *,
+    output: int = 0,
+    top: int = 12,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw SHAP values: one row's as bars, or every row's as dots coloured by the feature's value.
 
     Parameters
@@ -54,36 +70,57 @@ def plot_contributions(
     -------
     Axes
     """
-    shap, titles, table = model.contributions(X), _titles(model), model._table(X)
-    shap = shap.reshape(len(shap), -1, len(titles) + 1)
+    schema, table = model._fitted.schema, model._table(X)
+    # They are laid out as [row, output, feature], with the expected score after the last feature.
+    shap = model.contributions(X).reshape(table.n_rows, -1, model.n_features_in_ + 1)
     check_number("output", output, 0, shap.shape[1] - 1, whole=True)
     shap = shap[:, output] if row is None else shap[[row], output]
-    shown = np.argsort(-np.abs(shap[:, :-1]).mean(axis=0), kind="stable")[:top]
-    if row is not None:
-        xlabel = f"contribution: from the expected {shap[0, -1]:.3g} to this row's {shap.sum():.3g}"
-        values, words = dense_rows(table, [row])[0], model._fitted.schema.words
-        names = [f"{short(titles[f], 18)} = {short(words(f, values[f]), 11)}" for f in shown]
-        ax = bars(pd.Series(shap[0, shown], names), "", ax)
-        ax.bar_label(ax.containers[-1], fmt="{:+z.3g}", padding=3, fontsize="small")
-        ax.use_sticky_edges = False
-        ax.margins(x=0.18)
-        return finish(ax, xlabel)
-    ax = axes(ax, (6.8, 1.2 + 0.36 * len(shown)))
-    ranks = pd.DataFrame(dense_columns(table, shown)).rank(pct=True)
-    heights = np.arange(len(shown)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
+    features = np.argsort(-np.abs(shap[:, :-1]).mean(axis=0), kind="stable")[:top]
+    if row is None:
+        return _draw_every_row(schema, table, features, shap, ax)
+    return _draw_one_row(schema, dense_rows(table, [row])[0], features, shap[0], ax)
+
+
+def _draw_one_row(
+    schema: Schema, values: Floats, features: Ints, shap: Floats, ax: Axes | None
+) -> Axes:
+    from matplotlib.container import BarContainer
+
+    names = [
+        f"{short(schema.title(feature), 18)} = {short(schema.words(feature, values[feature]), 11)}"
+        for feature in features.tolist()
+    ]
+    ax = bars(pd.Series(shap[features], names), "", ax)
+    drawn_bars = ax.containers[-1]
+    assert isinstance(drawn_bars, BarContainer)
+    ax.bar_label(drawn_bars, fmt="{:+z.3g}", padding=3, fontsize="small")
+    ax.use_sticky_edges = False
+    ax.margins(x=0.18)
+    xlabel = f"contribution: from the expected {shap[-1]:.3g} to this row's {shap.sum():.3g}"
+    return finish(ax, xlabel)
+
+
+def _draw_every_row(
+    schema: Schema, table: Table, features: Ints, shap: Floats, ax: Axes | None
+) -> Axes:
+    ax = axes(ax, (6.8, 1.2 + 0.36 * len(features)))
+    ranks = pd.DataFrame(dense_columns(table, features)).rank(pct=True)
+    heights = np.arange(len(features)) + np.random.default_rng(0).uniform(-0.3, 0.3, ranks.shape)
     colours = low_to_high("#BBBBBB").with_extremes(bad=GREEN)
     dots = ax.scatter(
-        shap[:, shown], heights, 6, ranks, cmap=colours, vmin=0, vmax=1, plotnonfinite=True
+        shap[:, features], heights, 6, ranks, cmap=colours, vmin=0, vmax=1, plotnonfinite=True
     )
-    note = " (green: missing)" * bool(ranks.isna().any(axis=None))
+    note = " (green: missing)" if ranks.isna().any(axis=None) else ""
     ax.figure.colorbar(dots, ax=ax, label=f"the value's rank{note}", aspect=40)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    name_ticks(ax.yaxis, titles[shown])
-    ax.set_ylim(len(shown) - 0.4, -0.6)
+    name_ticks(ax.yaxis, map(schema.title, features.tolist()))
+    ax.set_ylim(len(features) - 0.4, -0.6)
     return finish(ax, "contribution to the raw score")
 
 
-def plot_bundles(model: Any, X: Any, *, top: int = 60, ax: Any = None) -> Any:
+def plot_bundles(
+    model: FittedModel, X: TableOrDataset, *, top: int = 60, ax: Axes | None = None
+) -> Axes:
     """Draw the conflict graph of the bundled columns as a matrix, with each bundle boxed.
 
     Parameters
@@ -102,10 +139,12 @@ def plot_bundles(model: Any, X: Any, *, top: int = 60, ax: Any = None) -> Any:
     if not bundles:
         raise ValueError("this model has no bundles: that takes sparse columns that seldom collide")
     if sum(map(len, bundles)) > top:
-        bundles = [own[: max(2, top // len(bundles))] for own in bundles]
-    shown, table = np.concatenate(bundles), model._table(X)
-    starts, rows, _ = ColumnReader(table).entries(np.sort(shown))
-    conflicts = conflict_graph(starts, rows, table.n_rows)[shown][:, shown].toarray()
+        bundles = [bundle[: max(2, top // len(bundles))] for bundle in bundles]
+    features = np.concatenate(bundles)
+    table = model._table(X)
+    starts, rows, _ = ColumnReader(table).entries(np.sort(features))
+    conflicts = conflict_graph(starts, rows, table.n_rows)[features][:, features].toarray()
+
     ax = axes(ax, (6.4, 5.2))
     image = ax.imshow(
         np.ma.masked_equal(conflicts, 0), cmap="cividis", vmin=0, vmax=conflicts.max() or 1
@@ -113,10 +152,10 @@ def plot_bundles(model: Any, X: Any, *, top: int = 60, ax: Any = None) -> Any:
     ax.figure.colorbar(image, ax=ax, label="rows in which both columns are stored")
     edges = np.cumsum([0, *map(len, bundles)]) - 0.5
     for low, high in zip(edges, edges[1:]):
-        ax.fill(
-            [low, high, high, low], [low, low, high, high], fill=False, edgecolor=RED, linewidth=1.5
-        )
-    size = min(9, 260 / len(shown))
-    name_ticks(ax.yaxis, _titles(model)[shown], fontsize=size)
-    name_ticks(ax.xaxis, _titles(model)[shown], fontsize=size, rotation=90)
+        xs, ys = [low, high, high, low], [low, low, high, high]
+        ax.fill(xs, ys, fill=False, edgecolor=RED, linewidth=1.5)
+    titles = [model._fitted.schema.title(feature) for feature in features.tolist()]
+    fontsize = min(9, 260 / len(features))
+    name_ticks(ax.yaxis, titles, fontsize)
+    name_ticks(ax.xaxis, titles, fontsize, rotation=90)
     return finish(ax)

@@ -1,10 +1,13 @@
-"""Pictures of one node or one round; `gbt.explain` hands over the numbers."""
+"""Draw one node or one round. `gbt.explain` hands over the numbers."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from gbt.kernels.types import Floats
 from gbt.plot.style import (
     BLUE,
     GREEN,
@@ -19,11 +22,17 @@ from gbt.plot.style import (
     short,
 )
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 MOST_POINTS = 4000
 
 
 def _best_by_place(candidates: pd.DataFrame, categorical: bool) -> pd.DataFrame:
-    """The better missing direction at each threshold, or each count of categories on the left."""
+    """Keep the better direction for missing values at each place along the axis.
+
+    A place is a threshold, or a count of categories on the left.
+    """
     if categorical:
         place = pd.factorize(candidates["category"])[0] + 1
     else:
@@ -32,79 +41,89 @@ def _best_by_place(candidates: pd.DataFrame, categorical: bool) -> pd.DataFrame:
     return placed.drop_duplicates("place").sort_values("place")
 
 
-def gains(own: pd.DataFrame, exact: pd.DataFrame, title: str, categorical: bool, ax: Any) -> Any:
+def gains(
+    tried: pd.DataFrame, exact: pd.DataFrame, title: str, categorical: bool, ax: Axes | None
+) -> Axes:
+    """Draw one feature's exact gain curve, and on it the candidates that the model tried."""
     ax = axes(ax)
-    chosen = own["gain"][own["chosen"]]
-    own, exact = _best_by_place(own, categorical), _best_by_place(exact, categorical)
+    chosen_gains = tried["gain"][tried["chosen"]]
+    tried = _best_by_place(tried, categorical)
+    exact = _best_by_place(exact, categorical)
     for gain in exact["gain"][exact["place"] == np.inf]:
         ax.axhline(gain, color=PURPLE, linestyle="--", label="missing against present")
     ax.plot(exact["place"], exact["gain"], color=GREY, linewidth=1.2, label="exact gain")
-    size = 6 if len(own) < 80 else 2.5
-    ax.plot(own["place"], own["gain"], "o", color=BLUE, markersize=size, label="candidates")
-    for gain in chosen:
-        at = own["place"].iloc[(own["gain"] - gain).abs().argmin()]
-        at = at if at < np.inf else ax.get_xlim()[1]
-        ax.plot(at, gain, "*", color=RED, markersize=15, label="chosen")
+    size = 6 if len(tried) < 80 else 2.5
+    ax.plot(tried["place"], tried["gain"], "o", color=BLUE, markersize=size, label="candidates")
+    for gain in chosen_gains:
+        place = tried["place"].iloc[(tried["gain"] - gain).abs().argmin()]
+        x = place if place < np.inf else ax.get_xlim()[1]
+        ax.plot(x, gain, "*", color=RED, markersize=15, label="chosen")
     xlabel = "categories on the left, in order of G/H" if categorical else "threshold"
     return finish(ax, f"{short(title)}: {xlabel}", "gain", legend=True)
 
 
+def _bin_name(edge: object) -> str:
+    if isinstance(edge, float):
+        return "missing" if np.isnan(edge) else f"{edge:.4g}"
+    return short(edge, 10)
+
+
 def histogram(
-    node: pd.DataFrame, smaller: pd.DataFrame | None, lane: str, title: str, ax: Any
-) -> Any:
-    ax, edges = axes(ax), np.arange(len(node) + 1) - 0.5
+    node: pd.DataFrame, smaller: pd.DataFrame | None, statistic: str, title: str, ax: Axes | None
+) -> Axes:
+    """Draw a node's G or H in each bin, and for a split the subtraction that gives a child's."""
+    ax = axes(ax)
+    edges = np.arange(len(node) + 1) - 0.5
+    total = node[statistic].to_numpy()
     if smaller is not None:
-        built = smaller[lane].to_numpy()
+        built = smaller[statistic].to_numpy()
         ax.stairs(built, edges, fill=True, color=GREEN, alpha=0.8, label="smaller child, built")
-        rest = node[lane].to_numpy() - built
-        ax.stairs(
-            rest, edges, fill=True, color=PURPLE, alpha=0.6, label="sibling = node − smaller child"
-        )
-    ax.stairs(node[lane], edges, color=ax.xaxis.label.get_color(), linewidth=0.9, label="node")
+        label = "sibling = node − smaller child"
+        ax.stairs(total - built, edges, fill=True, color=PURPLE, alpha=0.6, label=label)
+    ax.stairs(total, edges, color=ax.xaxis.label.get_color(), linewidth=0.9, label="node")
     low, high = ax.get_ylim()
-    ax.set_ylim(low, high + 0.3 * (high - low))  # room for the legend
-    names = [
-        "missing" if own != own else f"{own:.4g}" if isinstance(own, float) else own
-        for own in node.index
-    ]
-    shown = np.unique(np.linspace(0, len(node) - 1, 7).round().astype(int))
-    ax.set_xticks(shown, [short(names[k], 10) for k in shown], parse_math=False)
-    return finish(ax, f"{short(title)}: bin", lane, legend=True)
+    ax.set_ylim(low, high + 0.3 * (high - low))  # This leaves room for the legend.
+    ticks = np.unique(np.linspace(0, len(node) - 1, 7).round().astype(int))
+    ax.set_xticks(ticks, [_bin_name(edge) for edge in node.index[ticks]], parse_math=False)
+    return finish(ax, f"{short(title)}: bin", statistic, legend=True)
 
 
-def quantiles(
-    values: np.ndarray, h: np.ndarray, thresholds: np.ndarray, title: str, ax: Any
-) -> Any:
-    ax, order = axes(ax), np.argsort(values)[: np.count_nonzero(values == values)]
-    values, reached = values[order], np.append(0, h[order].cumsum()) / max(h[order].sum(), 1)
+def quantiles(values: Floats, h: Floats, thresholds: Floats, title: str, ax: Axes | None) -> Axes:
+    """Draw the share of the rows and of the hessian up to each value, and the thresholds."""
+    ax = axes(ax)
+    order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    values = values[order]
+    h_shares = np.append(0, h[order].cumsum()) / (h[order].sum() or 1)
     shown = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).astype(int))[: len(values)]
     ax.step(values[shown], (shown + 1) / len(values), ":", where="post", color=GREY, label="rows")
-    ax.step(values[shown], reached[shown + 1], where="post", color=BLUE, label="hessian")
-    heights = reached[np.searchsorted(values, thresholds, "right")]
+    ax.step(values[shown], h_shares[shown + 1], where="post", color=BLUE, label="hessian")
+    heights = h_shares[np.searchsorted(values, thresholds, "right")]
     ax.vlines(thresholds, 0, heights, color=GREEN, linewidth=0.7)
     ax.plot(thresholds, heights, "o", color=GREEN, markersize=4, label="candidates")
     return finish(ax, short(title), "cumulative share", legend=True)
 
 
-def sample(size: np.ndarray, weights: np.ndarray, ax: Any) -> Any:
-    ax, order = axes(ax), np.argsort(-size)
-    size, weights = size[order], weights[order]
-    whole = np.isclose(weights, 1)
+def sample(sizes: Floats, weights: Floats, ax: Axes | None) -> Axes:
+    """Draw the rows by the sizes of their gradients, marked with what the sampler did to each."""
+    ax = axes(ax)
+    order = np.argsort(-sizes)
+    sizes, weights = sizes[order], weights[order]
+    is_kept = np.isclose(weights, 1)
     kinds = {
         "left out": (weights == 0, GREY, ".", 4),
-        "drawn, and weighted up": ((weights > 0) & ~whole, GREEN, "^", 22),
-        "kept": (whole, BLUE, "o", 12),
+        "drawn, and weighted up": ((weights > 0) & ~is_kept, GREEN, "^", 22),
+        "kept": (is_kept, BLUE, "o", 12),
     }
-    for name, (chosen, colour, marker, area) in kinds.items():
-        ranks = np.flatnonzero(chosen)[:: 1 + len(size) // MOST_POINTS]
+    for name, (is_of_kind, colour, marker, area) in kinds.items():
+        ranks = np.flatnonzero(is_of_kind)[:: 1 + len(sizes) // MOST_POINTS]
         if len(ranks):
-            ax.scatter(
-                ranks, size[ranks], area, colour, marker=marker, label=f"{name}: {chosen.sum():,}"
-            )
+            label = f"{name}: {is_of_kind.sum():,}"
+            ax.scatter(ranks, sizes[ranks], area, colour, marker=marker, label=label)
     return finish(ax, "rows, largest gradient first", "|g|", legend=True)
 
 
-def bars(values: pd.Series, xlabel: str, ax: Any) -> Any:
+def bars(values: pd.Series, xlabel: str, ax: Axes | None) -> Axes:
+    """Draw a named bar for each value, from the top down, coloured by its sign."""
     ax = axes(ax, (6.4, 1 + 0.28 * len(values)))
     ax.barh(range(len(values)), values, color=np.where(values < 0, NEGATIVE, POSITIVE))
     name_ticks(ax.yaxis, values.index)

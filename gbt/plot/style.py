@@ -1,56 +1,81 @@
 """What all pictures share. Ink follows matplotlib's style, so dark themes work too."""
 
-from functools import cache
-from typing import Any
+from __future__ import annotations
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.colors import Colormap
+
+# Several Axes, as `pyplot.subplots` gives them, or a single one.
+Panels: TypeAlias = "Axes | Sequence[Axes] | np.ndarray"
+
+# These are Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
 GREY = "#8C8C8C"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]
-NEGATIVE, POSITIVE = ORANGE, BLUE  # in every picture; on a scale, low and high
+NEGATIVE, POSITIVE = ORANGE, BLUE  # They mean this in every picture, and on a scale low and high.
 DASHES = ["-", "--", "-.", ":"]
-WIDE_FONTS = ("Noto Sans CJK", "PingFang SC", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode")
+CJK_FONTS = ("Noto Sans CJK", "PingFang SC", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode")
 
 
-def line_style(k: int) -> dict[str, str]:
+class LineStyle(TypedDict):
+    color: str
+    linestyle: str
+
+
+def line_style(k: int) -> LineStyle:
+    """Give the k-th line of a picture its colour, and dashes that tell it apart in print."""
     return {"color": COLOURS[k % len(COLOURS)], "linestyle": DASHES[k % len(DASHES)]}
 
 
-def low_to_high(middle: str = "#F4F4F4") -> Any:
+def low_to_high(middle: str = "#F4F4F4") -> Colormap:
+    """Make the colour scale from low values, through `middle`, to high ones."""
     from matplotlib.colors import LinearSegmentedColormap
 
     return LinearSegmentedColormap.from_list("low_to_high", [NEGATIVE, middle, POSITIVE])
 
 
-def axes(ax: Any, size: tuple[float, float] = (6.4, 3.8), columns: int = 1) -> Any:
-    """The Axes that the caller gave, or new ones."""
-    if ax is not None:
-        return ax
+def axes(ax: Axes | None, inches: tuple[float, float] = (6.4, 3.8)) -> Axes:
+    """Return the Axes that the caller gave, or new ones."""
+    return panels(ax, inches, 1)[0]
+
+
+def panels(given: Panels | None, inches: tuple[float, float], count: int) -> np.ndarray:
+    """Return as a flat array the Axes that the caller gave, or so many new ones in a row."""
+    if given is not None:
+        return np.asarray(given, object).ravel()
     from matplotlib import pyplot
 
-    return pyplot.subplots(1, columns, figsize=size, layout="constrained")[1]
+    return pyplot.subplots(1, count, figsize=inches, layout="constrained", squeeze=False)[1][0]
 
 
-def short(text: Any, most: int = 32) -> str:
-    text = " ".join(str(text).split())
+def short(name: object, most: int = 32) -> str:
+    """Put a name on one line of at most so many letters."""
+    text = " ".join(str(name).split())
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 @cache
-def _wide_fonts() -> list[str]:
+def _cjk_fonts() -> list[str]:
+    """Find an installed font for Chinese, Japanese and Korean, which matplotlib's lacks."""
     from matplotlib.font_manager import fontManager
 
-    return sorted(name for name in fontManager.get_font_names() if name.startswith(WIDE_FONTS))[:1]
+    return sorted(name for name in fontManager.get_font_names() if name.startswith(CJK_FONTS))[:1]
 
 
-def finish(ax: Any, xlabel: str = "", ylabel: str = "", legend: bool = False) -> Any:
+def finish(ax: Axes, xlabel: str = "", ylabel: str = "", legend: bool = False) -> Axes:
     """Label the axes, and keep all text as text: no `$` starts a formula."""
     from matplotlib.text import Text
 
@@ -61,11 +86,24 @@ def finish(ax: Any, xlabel: str = "", ylabel: str = "", legend: bool = False) ->
     ticks = [*ax.xaxis.get_major_ticks(), *ax.yaxis.get_major_ticks()]
     numbers = {tick.label1 for tick in ticks} | {ax.xaxis.offsetText, ax.yaxis.offsetText}
     for text in ax.findobj(Text):
-        if text not in numbers:  # a log scale writes its ticks as formulas
+        if text not in numbers:  # A log scale writes its ticks as formulas.
             text.set_parse_math(False)
-        text.set_fontfamily([*text.get_fontfamily(), *_wide_fonts()])
+        text.set_fontfamily([*text.get_fontfamily(), *_cjk_fonts()])
     return ax
 
 
-def name_ticks(axis: Any, names: Any, **options: Any) -> None:
-    axis.set_ticks(range(len(names)), [short(name) for name in names], parse_math=False, **options)
+def name_ticks(
+    axis: Axis, names: Iterable[object], fontsize: float | None = None, rotation: float = 0
+) -> None:
+    """Write a name at each of the places 0, 1, 2 and so on."""
+    labels = [short(name) for name in names]
+    axis.set_ticks(range(len(labels)), labels, parse_math=False, rotation=rotation)
+    if fontsize is not None:
+        axis.set_tick_params(labelsize=fontsize)
+
+
+def whole_ticks(axis: Axis) -> None:
+    """Put ticks at whole numbers only."""
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 2.5, 5, 10], integer=True))

@@ -1,21 +1,38 @@
 """Draw one tree."""
 
+from __future__ import annotations
+
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gbt.core.part import check_number
+from gbt.data.dataset import TableOrDataset
 from gbt.model.tree import Tree
 from gbt.plot.style import GREY, RED, axes, finish, short
 
-INK, SPLIT = "#1A1A1A", "#F2F2F2"
-FALLING, RISING = "#FBE3B0", "#C6E2F5"  # tints of NEGATIVE and POSITIVE
-LEAF_INCHES, LEVEL_INCHES, FONT = 0.82, 1.15, 9.0
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.text import Text
+
+    from gbt.estimators.fitted import FittedModel
+
+INK = "#1A1A1A"
+PLAIN = "#F2F2F2"
+FALLING, RISING = "#FBE3B0", "#C6E2F5"  # These are tints of NEGATIVE and POSITIVE.
+CLASS_TINTS = [FALLING, RISING, "#C4E8DC", "#EED3E2"]
+LEAF_INCHES = 0.82
+LEVEL_INCHES = 1.15
+FONT_SIZE = 9.0
+MOST_LEAVES = 256
+MOST_NUMBERED = 64  # `plot_growth` has no room to number the splits of more leaves.
+
+# Each node that is shown has an x and a level.
 Places = dict[int, tuple[float, int]]
 
 
-def _pick(model: Any, index: int) -> Tree:
+def _chosen_tree(model: FittedModel | Tree, index: int) -> Tree:
     trees = [model] if isinstance(model, Tree) else model.trees_
     if not trees:
         raise ValueError("this model has no trees")
@@ -23,96 +40,146 @@ def _pick(model: Any, index: int) -> Tree:
     return trees[index]
 
 
-def _lay_out(tree: Tree, root: int, max_depth: float, splits: float = np.inf) -> tuple[Places, int]:
-    """Each shown node's (x, level): the lowest ones a unit apart, a parent between its children."""
-    left = [child if child < 2 * splits else -1 for child in tree.nodes["left"].tolist()]
-    order, stack = [], [(root, 0)]
-    while stack:
-        order.append(stack.pop())
-        node, level = order[-1]
-        if left[node] >= 0 and level < max_depth:
-            stack += [(left[node] + 1, level + 1), (left[node], level + 1)]
-    ends = [(node, level) for node, level in order if left[node] < 0 or level >= max_depth]
-    places: Places = {node: (x, level) for x, (node, level) in enumerate(ends)}
-    for node, level in reversed(order):
-        if node not in places:
-            places[node] = (places[left[node]][0] + places[left[node] + 1][0]) / 2, level
-    return places, len(ends)
+def _lay_out(
+    tree: Tree, root: int = 0, max_depth: int | None = None, splits: int | None = None
+) -> tuple[Places, int]:
+    """Put the lowest nodes a unit apart, and each parent between its children.
+
+    Returns the places, and the number of the lowest nodes.
+    """
+    left = tree.nodes["left"].tolist()
+    if splits is not None:  # The k-th split made the nodes 2k - 1 and 2k.
+        left = [child if child < 2 * splits else -1 for child in left]
+    places: Places = {}
+    parents = []
+    waiting = [(root, 0)]
+    while waiting:
+        node, level = waiting.pop()
+        if left[node] >= 0 and (max_depth is None or level < max_depth):
+            parents.append((node, level))
+            waiting += [(left[node] + 1, level + 1), (left[node], level + 1)]
+        else:
+            places[node] = len(places), level
+    width = len(places)
+    for node, level in reversed(parents):
+        middle = (places[left[node]][0] + places[left[node] + 1][0]) / 2
+        places[node] = middle, level
+    return places, width
 
 
-def _label(tree: Tree, node: int, is_end: bool, classes: Any, sums: bool) -> tuple[str, str]:
-    """A node's text, and the colour of its box."""
-    record, unit = tree.nodes[node], tree._weight_unit
-    size = f"n {record['n']:,}" if tree.nodes["n"][0] else f"H {record['H']:z.3g}"
-    if sums:
-        g = record["G"] * (abs(record["G"]) > 1e-11 * np.abs(tree.nodes["G"]).max())
-        both = [f"G {g:z.3g}"] * (tree.votes is None) + [f"H {record['H'] * unit:z.3g}"]
-        size = f"{size}\n" * bool(tree.nodes["n"][0]) + ("\n" if is_end else " · ").join(both)
-    if not is_end:
-        test, gain = textwrap.fill(short(tree.describe(node), 64), 22), record["gain"] * unit
-        side = f" · missing: {'yes' if record['missing_left'] else 'no'}"
-        side *= tree.schema.had_gaps(record["feature"])
-        return f"{test}\ngain {gain:z.3g} · {size}\n#{node}{side}", SPLIT
-    value = f"{record['value']:+z.3g}"
-    colour = RISING if record["value"] > 0 else FALLING if record["value"] < 0 else SPLIT
-    if tree.linear is not None and (terms := int((tree.linear.features[node] >= 0).sum())):
-        value += f"\n+ {terms} slope{'s' * (terms > 1)}"
+def _count_levels(places: Places) -> int:
+    return 1 + max(level for _, level in places.values())
+
+
+def _size_text(tree: Tree, node: int, sums: bool, separator: str) -> str:
+    """Write a node's rows, and with `sums` its G and H. An imported tree may not know its rows."""
+    record = tree.nodes[node]
+    knows_rows = tree.nodes["n"][0] > 0
+    if not sums:
+        return f"n {record['n']:,}" if knows_rows else f"H {record['H']:z.3g}"
+    text = f"H {record['H'] * tree._weight_unit:z.3g}"
+    if tree.votes is None:
+        is_rounding = abs(record["G"]) <= 1e-11 * np.abs(tree.nodes["G"]).max()
+        text = f"G {0 if is_rounding else record['G']:z.3g}{separator}{text}"
+    return f"n {record['n']:,}\n{text}" if knows_rows else text
+
+
+def _split_label(tree: Tree, node: int, sums: bool) -> str:
+    record = tree.nodes[node]
+    name = tree.schema.title(int(record["feature"]))
+    # A long name or set is shortened, but a threshold never is.
+    rule = tree.describe(node).removeprefix(name).strip()
+    if record["categories"] >= 0:
+        rule = short(rule, 40)
+    name = short(name, max(20, 62 - len(rule)))
+    test = textwrap.fill(f"{name} {rule}", 22, break_on_hyphens=False)
+    gain = record["gain"] * tree._weight_unit
+    footer = f"#{node}"
+    if tree.schema.had_gaps(record["feature"]):
+        footer += f" · missing: {'yes' if record['missing_left'] else 'no'}"
+    return f"{test}\ngain {gain:z.3g} · {_size_text(tree, node, sums, ' · ')}\n{footer}"
+
+
+def _value_text(tree: Tree, node: int, classes: np.ndarray | None) -> tuple[str, str]:
+    """Write what a node predicts, and choose the colour of its box."""
     if tree.vector:
-        shown = [f"{step:+z.2g}" for step in tree.values[node, :3]]
-        value, colour = "\n".join(shown) + " …" * (tree.values.shape[1] > 3), SPLIT
-    elif tree.votes is not None:
+        text = "\n".join(f"{step:+z.2g}" for step in tree.values[node, :3])
+        return (f"{text} …" if tree.values.shape[1] > 3 else text), PLAIN
+    if tree.votes is not None:
         best = int(tree.votes[node].argmax())
-        value = short(f"class {best}" if classes is None else classes[best], 9)
-        value += f"\n{tree.votes[node, best]:.0%}" if tree.votes.min() >= 0 else ""
-        colour = [FALLING, RISING, "#C4E8DC", "#EED3E2"][best % 4]
-    return f"{value}\n{size}\n#{node}" + (" …" if record["left"] >= 0 else ""), colour
+        text = short(f"class {best}" if classes is None else classes[best], 9)
+        if tree.votes.min() >= 0:  # These are shares. AdaBoost's votes can be negative.
+            text += f"\n{tree.votes[node, best]:.0%}"
+        return text, CLASS_TINTS[best % len(CLASS_TINTS)]
+    value = tree.nodes["value"][node]
+    text = f"{value:+z.3g}"
+    n_slopes = 0 if tree.linear is None else int((tree.linear.features[node] >= 0).sum())
+    if n_slopes:
+        text += f"\n+ {n_slopes} {'slope' if n_slopes == 1 else 'slopes'}"
+    return text, RISING if value > 0 else FALLING if value < 0 else PLAIN
 
 
-def _draw_edges(ax: Any, tree: Tree, places: Places, path: set[int]) -> None:
+def _end_label(tree: Tree, node: int, classes: np.ndarray | None, sums: bool) -> tuple[str, str]:
+    """Write a leaf, or a node whose children are not shown, and choose its colour."""
+    value, colour = _value_text(tree, node, classes)
+    size = _size_text(tree, node, sums, "\n")
+    more = " …" if tree.nodes["left"][node] >= 0 else ""
+    return f"{value}\n{size}\n#{node}{more}", colour
+
+
+def _draw_edges(ax: Axes, tree: Tree, places: Places, path: set[int]) -> None:
     for node, (x, level) in places.items():
         left = int(tree.nodes["left"][node])
-        for child in (left, left + 1) if left in places else ():
-            style = (
-                {"color": RED, "linewidth": 2.5}
-                if child in path
-                else {"color": GREY, "linewidth": 1}
-            )
-            ax.plot([x, places[child][0]], [-level, -level - 1], zorder=1, **style)
+        if left not in places:
+            continue
+        for child in left, left + 1:
+            colour, width = (RED, 2.5) if child in path else (GREY, 1.0)
+            xs = [x, places[child][0]]
+            ax.plot(xs, [-level, -level - 1], color=colour, linewidth=width, zorder=1)
 
 
-def _label_edges(ax: Any, tree: Tree, places: Places, size: float) -> None:
+def _label_edges(ax: Axes, tree: Tree, places: Places, size: float) -> None:
     for node, (x, level) in places.items():
         left = int(tree.nodes["left"][node])
-        for child, word, side in ((left, "yes ", "right"), (left + 1, " no", "left")):
-            if left in places:
-                middle = (x + places[child][0]) / 2, -level - 0.5
-                ax.text(*middle, word, ha=side, va="bottom", size=size, style="italic")
+        if left not in places:
+            continue
+        for child, word, side in (left, "yes ", "right"), (left + 1, " no", "left"):
+            middle = (x + places[child][0]) / 2
+            ax.text(middle, -level - 0.5, word, ha=side, va="bottom", size=size, style="italic")
 
 
-def _frame(ax: Any, width: int, places: Places) -> None:
-    levels = 1 + max(level for _, level in places.values())
-    ax.set(xlim=(-0.6, width - 0.4), ylim=(0.5 - levels, 0.5))
+def _frame(ax: Axes, width: int, places: Places) -> None:
+    ax.set(xlim=(-0.6, width - 0.4), ylim=(0.5 - _count_levels(places), 0.5))
     ax.set_axis_off()
     finish(ax)
 
 
-def _shrink_to_fit(ax: Any, texts: list[tuple[Any, float]]) -> None:
-    """Make the font small enough for each text to fit its width, in units of x."""
+def _shrink_to_fit(ax: Axes, texts: list[tuple[Text, float]]) -> float:
+    """Make the font small enough for each text to fit its width, in units of x. Return its size."""
     (x0, y0), (x1, y1) = ax.transData.transform([(0, 0), (1, 1)])
-    pad, scale = FONT * ax.figure.dpi / 72, 1.0
+    padding = FONT_SIZE * ax.figure.dpi / 72
+    scale = 1.0
     for text, room in texts:
         box = text.get_window_extent()
-        scale = min(
-            scale, room * (x1 - x0) / (box.width + pad), 0.75 * (y1 - y0) / (box.height + pad)
-        )
+        scale = min(scale, room * (x1 - x0) / (box.width + padding))
+        scale = min(scale, 0.75 * (y1 - y0) / (box.height + padding))
     for text, _ in texts:
-        text.set_fontsize(FONT * scale)
+        text.set_fontsize(FONT_SIZE * scale)
+    return FONT_SIZE * scale
 
 
 def plot_tree(
-    model: Any, tree: int = 0, *, max_depth: int | None = 4, node: int = 0, X: Any = None,
-    row: int = 0, sums: bool = False, splits: int | None = None, ax: Any = None,
-) -> Any:  # fmt: skip
+    model: FittedModel | Tree,
+    tree: int = 0,
+    *,
+    max_depth: int | None = 4,
+    node: int = 0,
+    X: TableOrDataset | None = None,
+    row: int = 0,
+    sums: bool = False,
+    splits: int | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw a tree. A row goes left where a node's test is true.
 
     Parameters
@@ -136,34 +203,44 @@ def plot_tree(
     -------
     Axes
     """
-    own = _pick(model, tree)
-    check_number("node", node, 0, len(own.nodes) - 1, whole=True)
+    drawn = _chosen_tree(model, tree)
+    check_number("node", node, 0, len(drawn.nodes) - 1, whole=True)
     if splits is not None:
         check_number("splits", splits, 0, whole=True)
-    depth, count = (np.inf if limit is None else limit for limit in (max_depth, splits))
-    places, width = _lay_out(own, node, depth, count)
-    if width > 256:
+    places, width = _lay_out(drawn, node, max_depth, splits)
+    if width > MOST_LEAVES:
         raise ValueError(f"{width} leaves do not fit in a picture: lower max_depth, or pick a node")
-    path = set() if X is None else set(model.path(X, row, tree).index)
-    levels = 1 + max(level for _, level in places.values())
-    ax = axes(ax, (max(4.0, LEAF_INCHES * width + 0.3), (LEVEL_INCHES + 0.4 * sums) * levels))
-    _draw_edges(ax, own, places, path)
+    if X is None:
+        path = set()
+    elif isinstance(model, Tree):
+        leaves = drawn.apply(X)
+        check_number("row", row, -len(leaves), len(leaves) - 1, whole=True)
+        path = set(drawn.path_to(leaves[row]))
+    else:
+        path = set(model.path(X, row, tree).index)
+
+    level_inches = LEVEL_INCHES + 0.4 if sums else LEVEL_INCHES
+    ax = axes(ax, (max(4.0, LEAF_INCHES * width + 0.3), level_inches * _count_levels(places)))
+    _draw_edges(ax, drawn, places, path)
     texts = []
     for shown, (x, level) in places.items():
-        is_end = own.nodes["left"][shown] not in places
-        label, colour = _label(own, shown, is_end, getattr(model, "classes_", None), sums)
+        if drawn.nodes["left"][shown] in places:
+            label, colour, room = _split_label(drawn, shown, sums), PLAIN, 2.0
+        else:
+            label, colour = _end_label(drawn, shown, getattr(model, "classes_", None), sums)
+            room = 1.0
         edge = {"edgecolor": RED, "linewidth": 2} if shown in path else {"edgecolor": GREY}
         box = {"boxstyle": "round,pad=0.3", "facecolor": colour, **edge}
-        text = ax.text(x, -level, label, ha="center", va="center", size=FONT, color=INK, bbox=box)
-        text.set_in_layout(False)
-        texts.append((text, 1.0 if is_end else 2.0))
+        text = ax.text(x, -level, label, ha="center", va="center", color=INK, bbox=box)
+        text.set(fontsize=FONT_SIZE, in_layout=False)
+        texts.append((text, room))
     _frame(ax, width, places)
-    _shrink_to_fit(ax, texts)
-    _label_edges(ax, own, places, 0.9 * texts[0][0].get_fontsize())
+    font_size = _shrink_to_fit(ax, texts)
+    _label_edges(ax, drawn, places, 0.9 * font_size)
     return ax
 
 
-def plot_growth(model: Any, tree: int = 0, *, ax: Any = None) -> Any:
+def plot_growth(model: FittedModel | Tree, tree: int = 0, *, ax: Axes | None = None) -> Axes:
     """Draw a tree's outline, with its splits numbered in the order that they were made.
 
     Parameters
@@ -176,18 +253,19 @@ def plot_growth(model: Any, tree: int = 0, *, ax: Any = None) -> Any:
     -------
     Axes
     """
-    own = _pick(model, tree)
-    places, width = _lay_out(own, 0, np.inf)
-    ax = axes(ax, (min(14, max(4, 0.3 * width)), min(10, 0.5 * own.depths.max() + 1)))
-    _draw_edges(ax, own, places, set())
-    x, level = np.array([places[node] for node in range(len(own.nodes))]).T
-    inner, order = own.nodes["left"] >= 0, (own.nodes["left"] + 1) // 2
-    ax.scatter(x[~inner], -level[~inner], 14, GREY, marker="s")
-    ax.scatter(
-        x[inner], -level[inner], 230 if width <= 64 else 20, order[inner], cmap="cividis", zorder=2
-    )
-    for node in np.flatnonzero(inner) if width <= 64 else ():
-        ink = "white" if order[node] <= max(1, width / 2) else INK
-        ax.text(x[node], -level[node], order[node], ha="center", va="center", size=8, color=ink)
+    drawn = _chosen_tree(model, tree)
+    places, width = _lay_out(drawn)
+    ax = axes(ax, (min(14, max(4, 0.3 * width)), min(10, 0.5 * drawn.depths.max() + 1)))
+    _draw_edges(ax, drawn, places, set())
+    x, level = np.array([places[node] for node in range(len(drawn.nodes))]).T
+    is_split = drawn.nodes["left"] >= 0
+    order = (drawn.nodes["left"] + 1) // 2
+    area = 230 if width <= MOST_NUMBERED else 20
+    ax.scatter(x[~is_split], -level[~is_split], 14, GREY, marker="s")
+    ax.scatter(x[is_split], -level[is_split], area, order[is_split], cmap="cividis", zorder=2)
+    if width <= MOST_NUMBERED:
+        for node in np.flatnonzero(is_split):
+            ink = "white" if order[node] <= max(1, width / 2) else INK
+            ax.text(x[node], -level[node], order[node], ha="center", va="center", size=8, color=ink)
     _frame(ax, width, places)
     return ax

@@ -77,6 +77,11 @@ function valueLines(model, { values, slopes }, digits) {
   return [...lines.slice(0, MOST_LINES), `and ${lines.length - MOST_LINES} more`];
 }
 
+/** A long name may break after an underscore. @param {string} text */
+function breakable(text) {
+  return text.split(/(?<=_)/).flatMap((part, k) => (k ? [html("wbr"), part] : [part]));
+}
+
 /**
  * A split has two faces: its test, and the leaf that it is until the tree has grown that far.
  * @param {Model} model @param {TreeNode} node @param {{kind: string, strength: number}} colour
@@ -93,6 +98,7 @@ export function nodeCard(model, node, { kind, strength }, digits) {
     { class: `node ${kind}`, style: `--strength: ${strength}`, "data-node": node.index },
     html("div", { class: leafClass }, ...values, rows()),
   );
+  card.style.setProperty("--depth", String(node.depth));
   card.role = "treeitem";
   card.ariaLevel = String(node.depth + 1);
   if (!node.test) return card;
@@ -103,8 +109,9 @@ export function nodeCard(model, node, { kind, strength }, digits) {
   const face = html(
     "div",
     { class: "face test" },
-    html("span", { class: "name" }, model.features[node.feature]),
-    html("span", { class: ruleClass }, ruleOf(model, node, 30)),
+    html("span", { class: "name" }, ...breakable(model.features[node.feature])),
+    " ",
+    html("span", { class: ruleClass }, ...breakable(ruleOf(model, node, 30))),
     rows(),
     model.gaps.includes(node.feature) ? html("span", { class: "rows" }, missing) : "",
   );
@@ -114,6 +121,36 @@ export function nodeCard(model, node, { kind, strength }, digits) {
     face.append(html("span", { class: "below" }, `✂ ${whole(node.leaves)} leaves cut off`));
   }
   return card;
+}
+
+/** A branch's path, the place of its "yes" or "no", and that of its ring. @typedef {{d: string, label: number[], ring: number[]}} Route */
+
+/** A branch runs straight until it is clear of its parent's level, and then bends. @param {Box} from @param {Box} to @param {number} clear @param {boolean} isDown @returns {Route} */
+function curveBetween(from, to, clear, isDown) {
+  // Each end is [along, across].
+  const start = isDown
+    ? [from.y + from.height, from.x + from.width / 2]
+    : [from.x + from.width, from.y + from.height / 2];
+  const end = isDown ? [to.y, to.x + to.width / 2] : [to.x, to.y + to.height / 2];
+  const point = (/** @type {number} */ along, /** @type {number} */ across) =>
+    isDown ? [across, along] : [along, across];
+  const middle = clear + (end[0] - clear) * (isDown ? 0.5 : 0.4);
+  const curve = [point(middle, start[1]), point(middle, end[1]), point(end[0], end[1])];
+  return {
+    d: `M${point(start[0], start[1])} L${point(clear, start[1])} C${curve.join(" ")}`,
+    label: isDown ? [end[1], end[0] - 11] : [end[0] - 18, end[1] + 3.5],
+    ring: point(end[0] - 3, end[1]),
+  };
+}
+
+/** In a list, a branch drops from under its parent and turns to the child. @param {Box} from @param {Box} to @returns {Route} */
+function elbowBetween(from, to) {
+  const [x, y] = [from.x + 4, to.y + to.height / 2];
+  return {
+    d: `M${x},${from.y + from.height - 2} V${y - 6} Q${x},${y} ${x + 6},${y} H${to.x}`,
+    label: [to.x - 18, y + 3.5],
+    ring: [to.x - 3, y],
+  };
 }
 
 /**
@@ -126,27 +163,18 @@ export function branch({ boxes, direction, levelEnds }, nodes, node, kind) {
   const [from, to] = [boxes.get(parent.index), boxes.get(node.index)];
   const group = svg("g", { class: `edge ${kind}` });
   if (!from || !to) return group;
-  const isDown = direction === "down";
-  // A point is [along, across]. A branch runs straight until it is clear of its parent's level.
-  const start = isDown
-    ? [from.y + from.height, from.x + from.width / 2]
-    : [from.x + from.width, from.y + from.height / 2];
-  const end = isDown ? [to.y, to.x + to.width / 2] : [to.x, to.y + to.height / 2];
-  const point = (/** @type {number} */ along, /** @type {number} */ across) =>
-    isDown ? [across, along] : [along, across];
-  const clear = levelEnds[parent.depth];
-  const middle = clear + (end[0] - clear) * (isDown ? 0.5 : 0.4);
-  const curve = [point(middle, start[1]), point(middle, end[1]), point(end[0], end[1])];
-  const d = `M${point(start[0], start[1])} L${point(clear, start[1])} C${curve.join(" ")}`;
+  const { d, label, ring } =
+    direction === "list"
+      ? elbowBetween(from, to)
+      : curveBetween(from, to, levelEnds[parent.depth], direction === "down");
+  const width = 1.2 + ((direction === "list" ? 6 : 15) * node.n) / nodes[0].n;
   const isLeft = node.index === parent.left;
-  const [x, y] = isDown ? [end[1], end[0] - 9] : [end[0] - 16, end[1] + 3.5];
   group.append(
-    svg("path", { d, pathLength: 1, "stroke-width": 1.2 + (15 * node.n) / nodes[0].n }),
-    svg("text", { x, y, "text-anchor": "middle" }, isLeft ? "yes" : "no"),
+    svg("path", { d, pathLength: 1, "stroke-width": width }),
+    svg("text", { x: label[0], y: label[1], "text-anchor": "middle" }, isLeft ? "yes" : "no"),
   );
   if (isLeft === parent.missingLeft) {
-    const [cx, cy] = point(end[0] - 3, end[1]);
-    group.append(svg("circle", { class: "missing", cx, cy, r: 2.6 }));
+    group.append(svg("circle", { class: "missing", cx: ring[0], cy: ring[1], r: 2.6 }));
   }
   return group;
 }

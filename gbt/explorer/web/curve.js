@@ -29,11 +29,12 @@ function drawLines(axes, curve, heights, side) {
 
 /**
  * Returns the pixel of each of the trained method's candidates.
- * @param {HTMLElement} plot @param {Model} model @param {number} feature
+ * @param {HTMLElement} plot @param {Model} model @param {FeatureCurve} column
  * @param {Method[]} methods the trained one first @param {number} gamma
  * @param {{picked: number, chosen: number, hidden: Set<string>}} marks
  */
-export function drawCurve(plot, model, feature, methods, gamma, { picked, chosen, hidden }) {
+export function drawCurve(plot, model, column, methods, gamma, { picked, chosen, hidden }) {
+  const { feature, ranked } = column;
   const [trained] = methods;
   const heightsOf = (/** @type {Method} */ { judged }) => judged.map(({ gain }) => gain + gamma);
   const thresholds = methods.flatMap(({ curve }) => curve.x);
@@ -41,11 +42,12 @@ export function drawCurve(plot, model, feature, methods, gamma, { picked, chosen
   const fitAxis = model.fit.axes.find((axis) => axis.feature === feature);
   const [least, most] = extent(thresholds, 0);
   const stretch = least >= 0 && most > 30 * (fitAxis?.stretch ?? 0) ? fitAxis?.stretch : null;
+  const counts = isSet ? "categories" : ranked ? "rows" : "";
   const across = {
     range: extent(thresholds, stretch ? 0 : 0.04),
-    title: `${model.features[feature]}: ${isSet ? "how many categories go left" : "threshold"}`,
+    title: `${column.name}: ${counts ? `how many ${counts} go left` : "threshold"}`,
     date: model.kinds[feature] === "datetime",
-    isCount: isSet,
+    isCount: Boolean(counts),
     stretch,
     aside: thresholds.includes(null) ? "present" : undefined,
   };

@@ -1,7 +1,7 @@
 // The fit and the residuals, on one or two features. A click on a dot follows its row.
 
 import { chart } from "./chart.js";
-import { bold, counted, figure, html, legend, number, signClass, svg } from "./dom.js";
+import { bold, counted, figure, html, legend, note, number, signClass, svg } from "./dom.js";
 import { WORDS } from "./model.js";
 import { extent, nearest } from "./scale.js";
 
@@ -146,7 +146,7 @@ function fitOnOne(view) {
         const r = row === state.row ? 3.5 : 1.6;
         axes.root.append(svg("circle", { class: "dot series1 predicted", ...centre, r }));
       }
-      keys.push(["series1", offset ? "its prediction, with its offset" : "its own prediction"]);
+      keys.push(["series1", offset ? "its prediction, with its offset" : "its prediction"]);
     }
     const before = model.rounds[model.rounds.indexOf(round) - 1];
     if (before) {
@@ -170,7 +170,9 @@ function fitOnTwo(view) {
   } = model.fit;
   caption.append(bold("The fit"), captionOfFit(model));
   const ramp = html("i", { class: "ramp" });
-  const dots = across.rows.length ? `; a dot's colour is its ${targets ? "target" : "own"}` : "";
+  const dots = across.rows.length
+    ? `; a dot's colour is its ${targets ? "target" : model.title}`
+    : "";
   below.append(
     html("div", { class: "legend" }, html("span", {}, number(low), ramp, number(high))),
     html("div", { class: "legend" }, model.title + dots),
@@ -193,8 +195,9 @@ function fitOnTwo(view) {
 }
 
 /** @param {Model} model */
-function captionOfFit({ kind, fit, features }) {
-  const when = kind === "tree" ? " of the tree" : ` after this ${WORDS[kind].step}`;
+function captionOfFit({ kind, fit, features, rounds }) {
+  const calibrated = rounds[0].calibration ? ", calibrated" : "";
+  const when = kind === "tree" ? " of the tree" : ` after this ${WORDS[kind].step}${calibrated}`;
   if (!fit.averaged) return when;
   const rest = features.length > fit.axes.length ? ["other features"] : [];
   if (fit.offset) rest.push("offsets");
@@ -205,7 +208,7 @@ function captionOfFit({ kind, fit, features }) {
 function targetsPanel(view, targets) {
   const { root, caption, plot } = figure("targets");
   const across = valueScale(view.model);
-  caption.append(bold("The targets"), " against the rows' own predictions");
+  caption.append(bold("The targets"), " against the predictions");
   function update() {
     const { predictions } = view.round();
     const axes = chart(plot, across, { ...across, title: "target" });
@@ -215,6 +218,17 @@ function targetsPanel(view, targets) {
     });
   }
   return { root, update };
+}
+
+/** Training can see other scores than `predict` gives. @param {Model} model */
+function trainingNote({ rounds, rare, features }) {
+  const causes = [];
+  if (rounds[0].calibration) causes.push("come before the calibration");
+  if (rounds.some(({ dropped }) => dropped)) causes.push("lack the trees that DART dropped");
+  if (rare.length) causes.push(`are cross-fitted on ${rare.map((k) => features[k]).join(", ")}`);
+  return causes.length
+    ? note(`They are of the training scores, which ${causes.join(", and ")}.`)
+    : "";
 }
 
 /** On one scale for all the rounds, so that they are seen to shrink. @param {View} view @returns {Panel} */
@@ -230,13 +244,14 @@ function residualPanel(view) {
     isGradient
       ? " from before this round: −g, which its tree is fitted to"
       : ` y less the prediction${after}`,
-    up ? ". A dot's area shows the size" : "",
   );
   below.append(
     legend([
       ["negative", isGradient ? "it pulls the fit down" : "the fit is too high"],
       ["positive", isGradient ? "up" : "too low"],
     ]),
+    up ? html("div", { class: "legend" }, "a dot's area is its residual's size") : "",
+    isGradient ? trainingNote(model) : "",
   );
   function update() {
     const { residuals } = view.round();

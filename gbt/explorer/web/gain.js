@@ -1,5 +1,7 @@
 // The page's only arithmetic. It follows gbt/kernels/search/gain.py, and a test holds it to that.
 
+const ROUNDING = 1e-7; // The file's sums have eight digits, so a smaller share of a score is noise.
+
 /** Equation 5, with α and the node's bounds. @param {Sums} sums @param {Rules} rules @param {TreeNode} node */
 export function leafWeight({ G, H }, { alpha, lambda }, node) {
   const shrunk = G - Math.max(-alpha, Math.min(alpha, G));
@@ -28,9 +30,9 @@ export function judgeSplit(sums, engineGain, node, trained, penalties) {
     return { G: side.G, H: side.H, n: side.n, weight: leafWeight(side, rules, node) };
   });
   const children = leafScore(left, rules, node) + leafScore(right, rules, node);
-  const beforeGamma = trained.newton
-    ? (children - leafScore(node, rules, node)) / 2
-    : engineGain + trained.gamma;
+  const saved = children - leafScore(node, rules, node);
+  const newtonGain = Math.abs(saved) > ROUNDING * children ? saved / 2 : 0;
+  const beforeGamma = trained.newton ? newtonGain : engineGain + trained.gamma;
   return { left, right, gain: beforeGamma - rules.gamma, barred: "" };
 }
 

@@ -3,19 +3,52 @@
 // Levels follow each other *along* the tree, and the nodes of a level lie *across* it. From the
 // leaves up, two sibling subtrees are pushed as close as their outlines allow, and their parent is
 // centred between them. So a lopsided tree takes only the room that it fills.
+//
+// A narrow screen gets a list instead, with a line for each node and an indent for each level.
 
 /** The gaps, in pixels, for a tree that grows to the right and for one that grows down. */
-export const GAPS = { right: { along: 40, across: 4 }, down: { along: 52, across: 10 } };
+export const GAPS = { right: { along: 42, across: 4 }, down: { along: 52, across: 10 } };
 const MARGIN = 10;
+export const INDENT = 34;
+const LINE_GAP = 6;
 
-/** @typedef {keyof typeof GAPS} Direction */
+/** @typedef {keyof typeof GAPS | "list"} Direction */
+/** @typedef {Map<number, {width: number, height: number}>} Sizes */
+/**
+ * @typedef {object} Layout
+ * @property {Map<number, Box>} boxes
+ * @property {number} width
+ * @property {number} height
+ * @property {Direction} direction
+ * @property {number[]} levelEnds how far along the tree each level reaches
+ */
+
+/** Each node above its two subtrees. @param {TreeNode[]} shown @param {Sizes} sizes @returns {Layout} */
+function layOutAsList(shown, sizes) {
+  const byIndex = new Map(shown.map((node) => [node.index, node]));
+  const boxes = new Map();
+  let [right, y] = [0, MARGIN];
+  const waiting = [shown[0]];
+  for (let node = waiting.pop(); node; node = waiting.pop()) {
+    const { width = 0, height = 0 } = sizes.get(node.index) ?? {};
+    const x = MARGIN + INDENT * node.depth;
+    boxes.set(node.index, { x, y, width, height });
+    right = Math.max(right, x + width);
+    y += height + LINE_GAP;
+    const [yes, no] = [byIndex.get(node.left), byIndex.get(node.left + 1)];
+    if (yes && no) waiting.push(no, yes);
+  }
+  return { boxes, width: right + MARGIN, height: y + MARGIN, direction: "list", levelEnds: [] };
+}
 
 /**
  * @param {TreeNode[]} shown parents before their children
- * @param {Map<number, {width: number, height: number}>} sizes of those nodes
+ * @param {Sizes} sizes of those nodes
  * @param {Direction} direction
+ * @returns {Layout}
  */
 export function layOut(shown, sizes, direction) {
+  if (direction === "list") return layOutAsList(shown, sizes);
   const isDown = direction === "down";
   const gaps = GAPS[direction];
   const sizeOf = (/** @type {number} */ index) => sizes.get(index) ?? { width: 0, height: 0 };
@@ -70,5 +103,3 @@ export function layOut(shown, sizes, direction) {
   const levelEnds = lengths.map((length, depth) => starts[depth] + length);
   return { boxes, width, height, direction, levelEnds };
 }
-
-/** @typedef {ReturnType<typeof layOut>} Layout */

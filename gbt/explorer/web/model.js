@@ -111,7 +111,7 @@ export function setText({ names, unnamed }, letters = Infinity) {
 /** What follows the feature's name in a split's test. @param {Model} model @param {TreeNode} node */
 export function ruleOf(model, { test, feature }, letters = 50) {
   if (test === null || typeof test === "string") return test?.replace("≤ -", "≤ −") ?? "";
-  return `∈ ${setText(sidesOf(model, feature, test).left, letters)}`;
+  return `∈\u00a0${setText(sidesOf(model, feature, test).left, letters)}`;
 }
 
 /** @param {Model} model @param {TreeNode} node */

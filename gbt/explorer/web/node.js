@@ -23,6 +23,8 @@ const REASONS = {
   max_leaves: "It lost: the tree reached max_leaves first.",
   "level's split": "It lost: a whole level shares one split.",
   noise: "It lost through gain_noise.",
+  "category penalty": "It lost: a set of categories must gain more than chance would.",
+  "noise or category penalty": "It lost through gain_noise or category_penalty.",
 };
 
 /** A slider that is fine near 0, and a box for the exact number. @param {string} name @param {(value: number) => void} moved */
@@ -36,7 +38,7 @@ function penaltyControl(name, moved) {
   function show(value, limit) {
     most = limit;
     setSlider(range, Math.round(100 * Math.cbrt(value / most)), 100, number(value));
-    if (box.valueAsNumber !== value) box.value = String(value);
+    if (box.valueAsNumber !== value) box.value = String(Number(value.toPrecision(6)));
   }
   return { root: html("div", { class: "control" }, html("span", {}, name), range, box), show };
 }
@@ -49,9 +51,10 @@ function candidateSet(model, { feature, order = [], named = [], x }, k) {
 
 /** @param {Model} model @param {FeatureCurve} curve @param {number} k */
 function candidateTest(model, curve, k) {
-  const [name, x] = [model.features[curve.feature], curve.x[k]];
+  const [name, x] = [curve.name, curve.x[k]];
   if (curve.order) return `${name} ∈ ${setText(candidateSet(model, curve, k), 50)}`;
   if (x === null) return `${name} is present`;
+  if (curve.ranked) return `${name}, its lowest ${counted(x, "row")}`;
   return `${name} ≤ ${curve.texts?.[k] ?? String(x).replace("-", "−")}`;
 }
 
@@ -86,6 +89,14 @@ function introduce(model, round, node) {
       ]),
     );
   }
+  if (round.tree.byMeans.includes(node.index)) {
+    parts.push(
+      note(
+        "These categories are rare, so the set was found as a threshold on their mean residuals. " +
+          "A training row's mean came from other rows, and the counts follow those means.",
+      ),
+    );
+  }
   return parts;
 }
 
@@ -118,6 +129,9 @@ function verdictOnSplit(made, node, rules) {
     return "The model's split would now break a monotone constraint.";
   }
   if (made.gain > 0) return `The model's split gains ${gain} after γ, so it is worth making.`;
+  if (!made.gain && !rules.gamma && rules.splitsAtNoGain) {
+    return "The model's split gains nothing. Its rows still differ in y, so the tree goes on.";
+  }
   const level = rules.oblivious ? ", though its level may still take it" : "";
   return `The model's split gains ${gain} after γ, so it is not worth making${level}.`;
 }
@@ -169,7 +183,7 @@ export function nodePanel(view) {
   const reset = html(
     "button",
     { click: () => set(freshTrial(trial.node)) },
-    "Back to the model's own",
+    "Back to the model's choice",
   );
   const lambda = penaltyControl("λ", (value) =>
     set({ penalties: { ...trial.penalties, lambda: value } }),
@@ -215,7 +229,7 @@ export function nodePanel(view) {
         style: `--share: ${Math.max(0, gain / widest)}`,
         click: () => set({ feature: k, candidate: null }),
       };
-      const name = html("span", {}, model.features[all[k].feature]);
+      const name = html("span", {}, all[k].name);
       return html("button", attributes, name, html("span", {}, number(gain, 3)));
     });
     features.plot.replaceChildren(...buttons);
@@ -244,7 +258,7 @@ export function nodePanel(view) {
       if (found.length) methods.push({ name, curve: rival, judged: found });
     }
     const { hidden } = trial;
-    const pixels = drawCurve(curves.plot, model, curve.feature, methods, penalties.gamma, {
+    const pixels = drawCurve(curves.plot, model, curve, methods, penalties.gamma, {
       picked,
       chosen,
       hidden,
@@ -324,7 +338,7 @@ export function nodePanel(view) {
     settings.hidden = !found && !rules.newton;
     lambda.root.hidden = !rules.newton;
     gamma.root.hidden = !found;
-    lambda.show(penalties.lambda, Math.max(10, node.H, 2 * trained.lambda));
+    lambda.show(penalties.lambda, Math.max(2 * node.H, 10 * trained.lambda) || 1);
     gamma.show(penalties.gamma, 1.5 * Math.max(0, (node.gain ?? 0) + trained.gamma) || 1);
     const again = focused ? root.querySelector(`[data-key="${focused}"]`) : null;
     if (again instanceof HTMLElement) again.focus({ preventScroll: true });

@@ -31,7 +31,8 @@ function section(title, lead, ...parts) {
 
 /** @param {Panel[]} panels */
 function figures(panels) {
-  return html("div", { class: "figures" }, ...panels.map(({ root }) => root));
+  const kind = panels.length > 4 ? "figures many" : "figures";
+  return html("div", { class: kind }, ...panels.map(({ root }) => root));
 }
 
 /** One part for each model, side by side. @param {Page} page @param {HTMLElement[]} parts */
@@ -129,7 +130,7 @@ function rowControl({ model, state, change }) {
   return { root, update };
 }
 
-/** Stays in view below a tall tree, and leads to the chosen node's panel. @param {View} view @param {HTMLElement} target @returns {Panel} */
+/** Leads to the chosen node's panel. Below the root, it stays in view over a tall tree. @param {View} view @param {HTMLElement} target @returns {Panel} */
 function chosenBar({ model, state, round }, target) {
   const text = html("span");
   const click = () => target.scrollIntoView({ behavior: "smooth" });
@@ -137,6 +138,7 @@ function chosenBar({ model, state, round }, target) {
   function update() {
     const nodes = nodesOf(round().tree);
     const node = nodes[state.node] ?? nodes[0];
+    root.classList.toggle("floating", node.index > 0);
     const what = node.test ? `${testOf(model, node)}, gain ${number(node.gain)}` : "a leaf";
     text.replaceChildren(bold(`Node ${node.index} `), `${what}, ${counted(node.n, "row")}`);
   }

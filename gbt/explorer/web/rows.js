@@ -48,6 +48,7 @@ function drawBars(plot, { state, change }, heights, kinds, title) {
 /** AdaBoost's weights, or the rows that a sampler drew. @param {View} view @returns {Panel} */
 export function weightPanel(view) {
   const { root, caption, plot, below } = figure("weights");
+  const working = html("div", { class: "wide" });
   const words = sampleWords(view.model);
 
   /** @param {NonNullable<Round["boost"]>} boost */
@@ -59,7 +60,8 @@ export function weightPanel(view) {
       ["series2", "this tree gets it wrong"],
       ["row", "right"],
     ];
-    below.replaceChildren(wrong?.length ? legend(keys) : "", stepTable(steps));
+    below.replaceChildren(wrong?.length ? legend(keys) : "");
+    working.replaceChildren(stepTable(steps));
   }
 
   /** @param {NonNullable<Round["sample"]>} sample @param {number[]} residuals */
@@ -97,7 +99,8 @@ export function weightPanel(view) {
     plot.replaceChildren();
     below.replaceChildren();
   }
-  return { root, update };
+  const isBoosted = Boolean(view.model.rounds[0].boost);
+  return { root: isBoosted ? html("div", { class: "parts" }, root, working) : root, update };
 }
 
 /** Where a dot lies, as far as the page knows. @param {View} view @param {Axis} axis @param {number} row */
@@ -131,7 +134,7 @@ function factsOf(view, row) {
   if (boost) facts.push(["weight before it", about(boost.weights[row])]);
   if (boost?.wrong) facts.push(["this tree gets it", boost.wrong[row] ? "wrong" : "right"]);
   if (sample?.kinds) {
-    const factor = sample.kinds[row] === 2 ? ` (× ${number(sample.factors?.[row] ?? 1)})` : "";
+    const factor = sample.kinds[row] === 2 ? ` (×\u00a0${number(sample.factors?.[row] ?? 1)})` : "";
     facts.push(["in this round", sampleWords(model)[sample.kinds[row]] + factor]);
   }
   return facts;

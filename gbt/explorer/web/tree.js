@@ -4,14 +4,16 @@
 import { branch, colourKeys, colouring, digitsOf, nodeCard } from "./cards.js";
 import { pannable } from "./controls.js";
 import { html, legend, svg, whole } from "./dom.js";
-import { GAPS, layOut } from "./layout.js";
+import { GAPS, INDENT, layOut } from "./layout.js";
 import { nodesOf, pathTo } from "./model.js";
 
 /** @typedef {import("./layout.js").Direction} Direction */
 
-const OPEN_SPLITS = 63; // a larger tree starts with its later splits folded
-const READABLE_ZOOM = 0.85; // a tree is shrunk no further unless the reader asks
-const LEAF_WIDTH = 135; // about, in pixels
+const WHOLE_SPLITS = 63; // A tree of more splits starts folded,
+const OPEN_SPLITS = 31; // with only so many of them open.
+const NARROW = 640; // With fewer pixels, a tree that does not fit is drawn as a list.
+const READABLE_ZOOM = 0.85; // A tree is shrunk no further unless the reader asks.
+const LEAF_WIDTH = 135; // A leaf takes about so many pixels.
 
 /** The nodes that no fold hides, parents first. @param {TreeNode[]} nodes @param {Set<number>} folded */
 function unfoldedNodes(nodes, folded) {
@@ -48,6 +50,8 @@ export function treePanel(view) {
     const share = (box.clientWidth - LEAF_WIDTH - 30) / (depth || 1) - GAPS.right.along;
     const widest = direction === "down" ? 170 : Math.max(128, Math.min(230, share));
     stage.className = `stage ${direction}`;
+    stage.style.setProperty("--room", `${box.clientWidth - 24}px`);
+    stage.style.setProperty("--indent", `${INDENT}px`);
     stage.style.setProperty("--widest", `${Math.floor(widest)}px`);
     const sizes = new Map();
     for (const [index, { card }] of drawn) {
@@ -56,12 +60,14 @@ export function treePanel(view) {
     return layOut(shown, sizes, direction);
   }
 
-  /** Down the page if it fits, and otherwise whichever way is narrower. @param {TreeNode[]} shown */
+  /** Down the page if it fits, then to the right, and otherwise whichever is narrowest. @param {TreeNode[]} shown */
   function bestLayout(shown) {
     if (wanted.direction) return measure(shown, wanted.direction);
     const down = measure(shown, "down");
     if (down.width * READABLE_ZOOM <= box.clientWidth) return down;
     const right = measure(shown, "right");
+    if (right.width * READABLE_ZOOM <= box.clientWidth) return right;
+    if (box.clientWidth < NARROW) return measure(shown, "list");
     return right.width < down.width ? right : measure(shown, "down");
   }
 
@@ -189,7 +195,7 @@ export function treePanel(view) {
     if (!folded.delete(index)) folded.add(index);
     // A node opens by a few levels, not by all the thousands that may lie below it.
     const opened = unfoldedNodes(nodes, folded).filter((node) => !drawn.has(node.index));
-    for (const node of opened.slice(OPEN_SPLITS - 1)) folded.add(node.parent);
+    for (const node of opened.slice(2 * OPEN_SPLITS - 2)) folded.add(node.parent);
     choose(index);
     draw();
     reveal([index, nodes[index].left, nodes[index].left + 1], true);
@@ -236,7 +242,9 @@ export function treePanel(view) {
     draw();
     reveal([state.node]);
   };
-  const turn = () => (wanted.direction = layout.direction === "down" ? "right" : "down");
+  /** @type {Record<Direction, Direction>} */
+  const nextDirection = { down: "right", right: "list", list: "down" };
+  const turn = () => (wanted.direction = nextDirection[layout.direction]);
   /** @param {string} text @param {() => void} click */
   const tool = (text, click, label = text) => html("button", { click, "aria-label": label }, text);
   const unfoldAll = tool(
@@ -263,8 +271,8 @@ export function treePanel(view) {
     const isNewTree = current !== nodes;
     if (isNewTree) {
       nodes = current;
-      const isFull = (/** @type {TreeNode} */ { left }) => left > 2 * OPEN_SPLITS;
-      folded = new Set(nodes.filter(isFull).map(({ index }) => index));
+      const open = nodes.length > 2 * WHOLE_SPLITS + 1 ? OPEN_SPLITS : WHOLE_SPLITS;
+      folded = new Set(nodes.filter(({ left }) => left > 2 * open).map(({ index }) => index));
     }
     const leaf = state.row === null ? undefined : view.round().leaves?.[state.row];
     const followsRow = leaf !== undefined && (isNewTree || state.row !== last.row);

@@ -24,6 +24,8 @@ interface Model {
   /** The features that had missing values. */
   gaps: number[];
   categories: Record<number, { names: string[]; unnamed: number }>;
+  /** The features whose categories were searched by their cross-fitted means. */
+  rare: number[];
   fit: Fit;
   losses: { name: string; x: number[]; y: number[]; watched: boolean }[];
   /** The round that early stopping chose. */
@@ -72,6 +74,8 @@ interface Round {
   dropped: number;
   /** What the finished model multiplies this round's tree by. */
   weight: number;
+  /** What corrects each raw score if the model ends with this round. */
+  calibration?: [shift: number, scale: number][];
   tree: Tree;
   /** For the tree's first nodes. */
   searches: Search[];
@@ -91,6 +95,7 @@ interface Rules {
   gamma: number;
   monotone: number[];
   oblivious: boolean;
+  splitsAtNoGain: boolean;
 }
 
 /** The categories that go left: bits for those that have names, and a count of the others. */
@@ -115,6 +120,8 @@ interface Tree {
   slopes: [feature: number, centre: number, slope: number][][] | null;
   /** For a split whose children were cut off: its leaves, and its left child's sums. */
   cut: Record<number, Sums & { leaves: number }>;
+  /** The nodes whose sets were found as thresholds on the means of rare categories. */
+  byMeans: number[];
 }
 
 interface Search {
@@ -142,6 +149,8 @@ interface Curve {
   count: number;
   /** The threshold, or how many categories go left. Null is "present against missing". */
   x: (number | null)[];
+  /** Whether x counts the rows that go left, in place of a threshold that must stay unsaid. */
+  ranked?: boolean;
   missingLeft: number[];
   H: number[];
   n: number[];
@@ -157,7 +166,9 @@ interface Curve {
 }
 
 interface FeatureCurve extends Curve {
+  /** Its place among the searched columns, where the means of rare categories come last. */
   feature: number;
+  name: string;
   why: number[];
   rivals: Record<string, Curve>;
 }

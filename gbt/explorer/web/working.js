@@ -152,6 +152,11 @@ export function leafWorking(model, round, node, rules) {
     const added = `It is added to ${isClass ? `the score of class ${score}` : score}.`;
     const shrunk = `Later rounds of DART scale this tree by ${number(round.weight)}.`;
     parts.push(node.values.length === 1 ? note(added) : "", round.weight === 1 ? "" : note(shrunk));
+    if (round.calibration && node.values.length === 1) {
+      const [shift, scale] = round.calibration[round.output];
+      const scaled = scale === 1 ? "" : `multiplies the score by ${number(scale)} and `;
+      parts.push(note(`To predict, the calibration then ${scaled}adds ${number(shift)}.`));
+    }
   } else if (round.boost) {
     parts.push(note(`This tree's say in the model is α = ${number(round.weight, 5)}.`));
   }

@@ -1,0 +1,75 @@
+"""Round the candidates' thresholds by the rule of `Tree.threshold_text`."""
+
+import numpy as np
+
+from gbt.core.short_numbers import shortest_between
+from gbt.data.checked import Data
+from gbt.data.table import dense_columns
+from gbt.explorer.encoding import listed
+from gbt.kernels.types import Floats
+
+DIGITS = np.arange(1, 12)  # Floats can round to so few digits without doubt.
+EXACT_POWER = 22  # 10²² is the greatest power of ten that a float holds exactly.
+
+
+def shortest_numbers(low: Floats, high: Floats, near: Floats) -> Floats:
+    """Apply `shortest_between` to arrays, in which low ≤ near < high.
+
+    A page has tens of thousands of thresholds, so this rounds each one down and up to every
+    number of digits at once, as [threshold, digits]. What floats leave in doubt goes to
+    `shortest_between`, which works in decimal.
+    """
+    lows, highs, nears = low[:, None], high[:, None], near[:, None]
+    with np.errstate(all="ignore"):
+        decimals = DIGITS - 1 - np.floor(np.log10(np.abs(nears)))
+        multiplier = 10.0 ** decimals.clip(0)
+        divisor = 10.0 ** (-decimals).clip(0)
+        scaled = nears * multiplier / divisor
+        rounded = np.stack([np.floor(scaled), np.ceil(scaled)]) * divisor / multiplier
+        is_single = (lows.astype(np.float32) == lows) & (highs.astype(np.float32) == highs)
+        as_read = np.where(is_single, rounded.astype(np.float32), rounded)
+        fits = (lows <= rounded) & (rounded < highs) & (lows <= as_read) & (as_read < highs)
+
+        shortest = np.arange(len(near)), fits.any(axis=0).argmax(axis=1)
+        down_fits, up_fits = fits[0][shortest], fits[1][shortest]
+        fraction = scaled[shortest] % 1
+        is_up = up_fits & (~down_fits | (fraction > 0.5))
+        numbers = np.where(is_up, rounded[1][shortest], rounded[0][shortest])
+        is_tie = down_fits & up_fits & (np.abs(fraction - 0.5) < 1e-3)
+        is_exact = np.abs(decimals).max(axis=1) <= EXACT_POWER
+        is_one_sided = np.isfinite(low) & np.isfinite(high) & ((low > 0) | (high <= 0))
+    is_sure = (down_fits | up_fits) & ~is_tie & is_exact & is_one_sided
+    for k in np.flatnonzero(~is_sure):
+        numbers[k] = shortest_between(float(low[k]), float(high[k]), float(near[k]))
+    return numbers
+
+
+class ShortThresholds:
+    """Finds the shortest numbers that part one column's training rows as its thresholds do."""
+
+    def __init__(self, data: Data, feature: int) -> None:
+        self.schema = data.schema
+        self.feature = feature
+        values = dense_columns(data.table, [feature])[data.rows, 0]
+        self.values = np.concatenate([[-np.inf], np.sort(values[~np.isnan(values)]), [np.inf]])
+
+    def _neighbours(self, thresholds: Floats) -> tuple[Floats, Floats]:
+        """Find the training values on either side of each threshold."""
+        above = np.searchsorted(self.values, thresholds, "right").clip(1, len(self.values) - 1)
+        return self.values[above - 1], self.values[above]
+
+    def numbers(self, thresholds: Floats) -> list[float | None]:
+        """Round each threshold. "Present against missing" has none, and gets None."""
+        numbers = thresholds.copy()
+        is_finite = np.isfinite(thresholds)
+        finite = thresholds[is_finite]
+        numbers[is_finite] = shortest_numbers(*self._neighbours(finite), finite)
+        return listed(numbers)
+
+    def texts(self, thresholds: Floats) -> list[str]:
+        """Write each threshold of a column of dates or durations."""
+        gaps = np.column_stack([thresholds, *self._neighbours(thresholds)]).tolist()
+        return [
+            self.schema.threshold_words(self.feature, *gap) if np.isfinite(gap[0]) else ""
+            for gap in gaps
+        ]
