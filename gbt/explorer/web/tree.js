@@ -1,5 +1,5 @@
 // The tree, with zoom, pan and folding. It is laid out whole and only revealed as it grows, so
-// that nothing moves.
+// that nothing moves. Only a list makes room as it goes, to keep new children by their parent.
 
 import { branch, colourKeys, colouring, digitsOf, nodeCard } from "./cards.js";
 import { pannable } from "./controls.js";
@@ -57,7 +57,8 @@ export function treePanel(view) {
     for (const [index, { card }] of drawn) {
       sizes.set(index, { width: card.offsetWidth, height: card.offsetHeight });
     }
-    return layOut(shown, sizes, direction);
+    const born = shown.filter(({ index }) => index <= 2 * state.splits);
+    return layOut(direction === "list" ? born : shown, sizes, direction);
   }
 
   /** Down the page if it fits, then to the right, and otherwise whichever is narrowest. @param {TreeNode[]} shown */
@@ -285,7 +286,8 @@ export function treePanel(view) {
     ];
     const hasOpened = wantedInView.filter(openTo).length > 0;
     const isResized = root.clientWidth !== last.room;
-    if (isNewTree || hasOpened || isResized) draw();
+    const needsRoom = hasGrown && layout.direction === "list";
+    if (isNewTree || hasOpened || isResized || needsRoom) draw();
     else mark();
     if (isResized) reveal([state.node]);
     reveal(wantedInView, hasGrown && model === view.page.models[0]);
