@@ -316,9 +316,8 @@ def test_a_worker_that_is_lost_just_before_the_scatter(cluster, monkeypatch):
 
 def test_a_workers_warning_reaches_the_client(four_workers):
     with pytest.warns(UserWarning, match="will swamp"):
-        gbt.dask.fit(
-            gbt.BoostingRegressor(n_estimators=1), cut(X, [600]), Y, sample_weight=0 * Y + 1e-6
-        )
+        model = gbt.BoostingRegressor(n_estimators=1, reg_lambda=1.0)
+        gbt.dask.fit(model, cut(X, [600]), Y, sample_weight=0 * Y + 1e-6)
 
 
 @pytest.mark.parametrize("name", sorted(KINDS.keys() - {"forest"}))
