@@ -4,9 +4,9 @@ import argparse
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer
@@ -22,49 +22,89 @@ def demonstrate(image: Path) -> None:
     model = gbt.BoostingClassifier(n_estimators=60, max_depth=3, verbose=False)
     result = gbt.compare(model, X, y, split_method=methods)
     print(f"\n{result}\n")
+
     figure = Figure(figsize=(10, 8), layout="constrained")
     panels = figure.subplot_mosaic([["rounds", "seconds"], ["tree", "tree"]], height_ratios=[3, 4])
     result.plot([panels["rounds"], panels["seconds"]])
     gbt.plot_tree(result.models[0], ax=panels["tree"])
     figure.savefig(image, dpi=110)
     print(f"The loss curves and the first exact tree are in {image.resolve()}")
+
+    # The data is public, so the page may show whole rows.
+    features = ["worst radius", "worst concave points"]
     page = image.with_suffix(".html")
-    gbt.explore(model.fit(X, y), X, y, features=["worst radius", "worst concave points"]).save(page)
+    gbt.explore(model.fit(X, y), X, y, private=False, features=features).save(page)
     print(f"To play with the model, open {page.resolve()}")
 
 
 def compile_all() -> None:
-    """Use every feature once on made-up data, so that its kernels are in the cache."""
-    interpreter.BUDGET = 0  # however small a job, it is compiled
-    started, random = time.perf_counter(), np.random.default_rng(0)
-    X, y = random.normal(size=(20_000, 4)), random.integers(3, size=20_000)
-    thin = sparse.random_array((len(y), 8), density=0.05, rng=random)
-    few: Any = {"n_estimators": 2, "verbose": False}
-    models = [
-        *(gbt.BoostingClassifier(split_method=own, **few) for own in ("hist", "exact", "approx")),
-        gbt.BoostingRegressor(objective="absolute", sampler="goss", colsample_bynode=0.5, **few),
-        gbt.BoostingRegressor(sampler="mvs", **few),
-        gbt.BoostingRegressor(gradient_bits=4, **few),
-        gbt.BoostingRegressor(base_learner="linear", **few),
-        gbt.BoostingRegressor(subsample=0.5, leaf=gbt.LinearLeaves(), **few),
-        gbt.BoostingClassifier(outputs="shared", **few),
-        gbt.DecisionTreeClassifier(criterion="error", max_depth=2),
-        gbt.RandomForestClassifier(max_depth=2, **few),
-        gbt.RandomForestClassifier(max_depth=2, criterion="entropy", split_method="hist", **few),
-        gbt.AdaBoostClassifier(criterion="gain_ratio", **few),
-    ]
-    for model in models:
-        print(f"  {model!r}".replace("\n", "").replace("    ", ""), flush=True)
-        for table in thin, X:
-            model.fit(table, y).predict(table)
-    large = random.normal(size=(50_000, 6))  # which has shortcuts of its own
-    gbt.BoostingRegressor(split_method="exact", **few).fit(large, large[:, 0])
+    """Use every feature once on made-up data, so that its kernels are in the cache.
+
+    A kernel is compiled anew for each kind of table, and again to explain a split, because it
+    leaves out the code that a case does not need. So the features are also used in combination.
+    """
+    started = time.perf_counter()
+    interpreter.BUDGET = 0  # However small a job is, it is compiled.
+    random = np.random.default_rng(0)
+    dense = random.normal(size=(20_000, 4))
+    y = random.integers(3, size=len(dense))
+    tables = {
+        "dense": dense,
+        "sparse": sparse.random_array((len(y), 8), density=0.05, rng=random),
+        "categorical": pd.DataFrame(
+            {
+                "number": np.where(dense[:, 0] > 2, np.nan, dense[:, 1]),
+                "few levels": pd.Categorical(random.integers(5, size=len(y))),
+                "other levels": pd.Categorical(random.integers(9, size=len(y))),
+            }
+        ),
+    }
+    for name, X in tables.items():
+        print(f"Each way to find a split, on a {name} table", flush=True)
+        for model in (
+            gbt.BoostingClassifier(n_estimators=2, verbose=False, split_method="hist"),
+            gbt.BoostingClassifier(n_estimators=2, verbose=False, split_method="exact"),
+            gbt.BoostingClassifier(n_estimators=2, verbose=False, split_method="approx"),
+            gbt.DecisionTreeClassifier(max_depth=2),
+        ):
+            model.fit(X, y).predict(X)
+            model.explain_split(X, y)
+        forest = gbt.RandomForestClassifier(n_estimators=2, max_depth=2, verbose=False)
+        forest.fit(X, y)
+
+    print("Samplers, losses, leaves and criteria", flush=True)
+    for X in dense, tables["sparse"]:
+        for model in (
+            gbt.BoostingRegressor(objective="absolute", sampler="goss", colsample_bynode=0.5),
+            gbt.BoostingRegressor(sampler="mvs"),
+            gbt.BoostingRegressor(gradient_bits=4),
+            gbt.BoostingRegressor(base_learner="linear"),
+            gbt.BoostingRegressor(subsample=0.5, leaf=gbt.LinearLeaves()),
+            gbt.BoostingClassifier(outputs="shared"),
+            gbt.RandomForestClassifier(max_depth=2, criterion="entropy", split_method="hist"),
+            gbt.AdaBoostClassifier(criterion="gain_ratio"),
+            gbt.AdaBoostClassifier(criterion="error"),
+        ):
+            model.set_params(n_estimators=2, verbose=False).fit(X, y).predict(X)
+    gbt.BoostingClassifier(n_estimators=2, verbose=False).fit(dense, y > 0).predict_proba(dense)
+    queries = np.arange(len(y)) // 10
+    gbt.BoostingRanker(n_estimators=2, verbose=False).fit(dense, y, qid=queries)
+    times = 1.0 + y
+    cox = gbt.BoostingRegressor(objective="cox", n_estimators=2, verbose=False)
+    cox.fit(dense, times).score(dense, times)
+
+    print("The shortcuts for large tables", flush=True)
+    large = random.normal(size=(50_000, 6))
+    exact = gbt.BoostingRegressor(split_method="exact", n_estimators=2, verbose=False)
+    exact.fit(large, large[:, 0])
     gbt.BoostingRegressor(max_depth=2, verbose=False).fit(large, large[:, 0]).predict(large)
-    gbt.BoostingClassifier(**few).fit(X, y > 0).predict_proba(X)
-    models[0].contributions(X[:10])
-    gbt.explore(models[0], X, y)
-    models[2].explain_round(X, y).plot_thresholds(0, ax=Figure().subplots())
-    gbt.BoostingRanker(**few).fit(X, y, qid=np.arange(len(y)) // 10)
+
+    print("Explanations", flush=True)
+    model = gbt.BoostingClassifier(split_method="approx", n_estimators=2, verbose=False)
+    model.fit(dense, y).contributions(dense[:10])
+    model.explain_round(dense, y).plot_thresholds(0, ax=Figure().subplots())
+    gbt.explore(model, dense, y)
+
     seconds = time.perf_counter() - started
     print(f"All kernels are ready in {cache.writable_folder()} ({seconds:.0f} s).")
 
@@ -75,12 +115,17 @@ def main() -> None:
         "--compile", action="store_true", help="only compile and cache every kernel"
     )
     parser.add_argument(
-        "--output", type=Path, default="gbt-demo.png",
+        "--output",
+        type=Path,
+        default="gbt-demo.png",
         help="the image to write; the explorer's page goes beside it, as .html",
-    )  # fmt: skip
+    )
     chosen = parser.parse_args()
     try:
-        compile_all() if chosen.compile else demonstrate(chosen.output)
+        if chosen.compile:
+            compile_all()
+        else:
+            demonstrate(chosen.output)
     except (OSError, ValueError) as error:
         sys.exit(f"gbt: {error}")
 

@@ -226,14 +226,14 @@ print(count_cores(None), count_cores(3))
 def test_threads_are_given_up_only_while_the_machine_stays_crowded(monkeypatch):
     crowding, clock = threads._Crowding(), {"now": 1.0, "queued": 0.0}
     monkeypatch.setattr(threads, "time", SimpleNamespace(perf_counter=lambda: clock["now"]))
-    monkeypatch.setattr(threads, "_seconds_in_line", lambda: clock["queued"])
+    monkeypatch.setattr(threads, "_seconds_queued", lambda: clock["queued"])
 
     def after(*waits):
         for share in waits:
             clock["now"], clock["queued"] = clock["now"] + 0.04, clock["queued"] + 0.04 * share
             with threads.this_thread.set(n_tasks=4):
                 crowding.check()
-        return min(4, crowding.most)
+        return min(4, crowding.most_threads)
 
     assert {after(share) for share in (0, 0.9, 0.9, 0, 0.9, 0.2, 0.9, 0.9, 0)} == {4}
     assert after(0.5, 0.5, 0.5) == 2 and after(0.5) == 1

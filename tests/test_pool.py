@@ -86,7 +86,7 @@ def test_an_exception_in_a_share_is_not_lost(rewritten, eight):
         eight.run(1, fail, (visits, 1))
     with pytest.raises(RuntimeError, match="n_jobs=1"):
         eight.run(4, fail, (visits, 1))
-    assert not eight.board[[pool.THREADS, pool.FAILED]].any()
+    eight.run(4, fail, (visits[:0], 1))  # The failure does not reach the next kernel.
 
 
 def test_a_sum_across_turns_is_refused(rewritten):
@@ -103,6 +103,6 @@ def test_idle_threads_go_to_sleep_and_wake_again():
         assert threads._pool.workers and (source == target).all()
         target[:] = 0
         deadline = time.monotonic() + 120
-        while any(alarm.is_set() for alarm in threads._pool.alarms):
+        while any(worker.is_awake for worker in threads._pool.workers):
             assert time.monotonic() < deadline
             time.sleep(0.01)

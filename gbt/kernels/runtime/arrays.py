@@ -1,6 +1,7 @@
-"""What kernels are written with."""
+"""The small tools that kernels are written with."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -12,18 +13,24 @@ from gbt.kernels.runtime.jit import inline
 Array = Any  # a NumPy array, as Numba sees it
 Record = Any  # one element of a structured array; kernels read and write its fields in place
 
-# An unsigned index spares the test for a negative one, which matters in the innermost loops.
-u: Any = numba.uint64
-prange: Any = numba.prange
-# A `prange` counter is unsigned, and a literal in a tuple is a type of its own: make either an int.
-signed: Any = numba.int64
+# Numba tests every signed index for being negative, since Python counts those from the end.
+# `u(index)` makes it unsigned and so spares that test, which matters in the innermost loops.
+u: Callable[..., Any] = numba.uint64
+# `signed(value)` is a plain int64. A `prange` counter needs it, because it is unsigned, and Numba
+# makes a float of unsigned plus signed. So does a constant in a tuple, which has a type of its own.
+signed: Callable[..., Any] = numba.int64
+# A `range` whose iterations are shared among threads. `loops.py` has the rules for its body.
+prange: Callable[..., Any] = numba.prange
+
+CACHE_LINE = 64  # bytes
 
 
-def aligned(shape: tuple[int, ...], dtype: type = np.int64) -> Array:
+def aligned(shape: tuple[int, ...], dtype: type = np.int64) -> np.ndarray:
     """An empty array that starts on a cache line, for Python to hand to a kernel."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
+    raw = np.empty(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
 
 
 @inline
@@ -33,27 +40,34 @@ def share(size: int, task: int, tasks: int) -> tuple[int, int]:
 
 
 @inline
-def bisect(ascending: Array, start: int, stop: int, value: int) -> int:
+def bisect(ascending: np.ndarray, start: int, stop: int, value: int) -> int:
     """The first place in the range that holds at least `value`, or else `stop`."""
     while start < stop:
         middle = (start + stop) >> 1
-        start, stop = (middle + 1, stop) if ascending[u(middle)] < value else (start, middle)
+        if ascending[u(middle)] < value:
+            start = middle + 1
+        else:
+            stop = middle
     return start
 
 
 @inline
-def copy(source: Array, target: Array) -> None:
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """`target[:] = source`, for which Numba would allocate a buffer in case they overlap."""
     for k in range(len(source)):
         target[k] = source[k]
 
 
 @inline
-def fill(target: Array, value: float) -> None:
+def fill(target: np.ndarray, value: float) -> None:
     for k in range(len(target)):
         target[k] = value
 
 
 @inline
 def kept(value: float, condition: bool) -> float:
-    """The value or 0, without a branch for the processor to guess wrongly."""
+    """`value if condition else 0.0`, without a branch for the processor to guess wrongly.
+
+    The negative of a true condition has every bit set, and that of a false one has none.
+    """
     return bits_float(float_bits(value) & -signed(condition))

@@ -25,9 +25,10 @@ import numpy as np
 
 from gbt.kernels.runtime import internals
 
-config: Any = numba.config  # type: ignore[attr-defined]
+config: Any = numba.config  # type: ignore[attr-defined]  # its names are made at run time
 
-# Kernels are compiled long after they are imported, and a student may edit a file in between.
+# The sources are read now. Kernels are compiled long after they are imported, and a student may
+# edit a file in between.
 SOURCES = {path: path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))}
 # A setting of Numba's whose name has one of these words changes no machine code.
 IRRELEVANT = ("CACHE", "COLOR", "CUDA", "DISABLE_JIT", "THREAD", "WARN")
@@ -39,7 +40,7 @@ def _digest(*things: object) -> str:
 
 
 def _settings() -> str:
-    """Numba reads the environment again whenever it compiles, so both of its sources count."""
+    """A hash of Numba's settings, and of the variables that it reads anew whenever it compiles."""
     settings = {name: value for name, value in vars(config).items() if name.isupper()}
     settings |= {name: value for name, value in os.environ.items() if name.startswith("NUMBA_")}
     relevant = [
@@ -51,6 +52,7 @@ def _settings() -> str:
 
 
 def _version() -> str:
+    """A hash of all that a process cannot change: Python, the libraries and the sources."""
     python = sys.implementation.cache_tag, getattr(sys, "abiflags", "")
     libraries = numba.__version__, llvmlite.__version__, np.__version__, internals.MISSING
     # A frozen program has no sources, but it is rebuilt whenever they change.
@@ -91,7 +93,10 @@ def key_for(signature: object) -> str:
 
 @cache
 def writable_folder() -> Path | None:
-    """Only a try can tell: `os.access` knows nothing of Windows' access lists."""
+    """Where new entries go, if anywhere.
+
+    Only writing a file can tell, because `os.access` knows nothing of Windows' access lists.
+    """
     for folder in FOLDER, USERS_FOLDER:
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)

@@ -1,10 +1,14 @@
-"""Criteria as C functions, which the scan calls by address whether or not it is compiled."""
+"""Split criteria as C functions, which the scan calls by their addresses.
+
+An address is only an integer, so one compiled scan serves every criterion. Each criterion has a
+plain form too, for when the scan runs as Python.
+"""
 
 import ctypes
 import weakref
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Protocol
 
 import numba
 import numpy as np
@@ -13,46 +17,60 @@ from gbt.kernels.runtime import compiler, internals, interpreter
 from gbt.kernels.runtime.intrinsics import C_CRITERION, PLAIN_CRITERIA
 from gbt.kernels.runtime.threads import this_thread
 
+# double criterion(double *sums, int64 size): `size` sums of the left child, then the right one's.
 SIGNATURE = numba.float64(numba.types.CPointer(numba.float64), numba.int64)
 
 
-def c_function(function: Callable[..., float]) -> Any:
-    """A user's criterion, which is compiled in each process."""
+class CFunction(Protocol):
+    """Machine code, which stays at its address for as long as this object lives."""
+
+    @property
+    def address(self) -> int: ...
+
+
+def c_function(function: Callable[..., float]) -> CFunction:
+    """Compile a user's criterion. It is not cached, so this happens in each process."""
     with compiler.compiling():
-        return numba.cfunc(SIGNATURE, **internals.C_FUNCTION_OPTIONS)(function)
+        return internals.cfunc(SIGNATURE, **internals.C_FUNCTION_OPTIONS)(function)
 
 
 class Callback:
-    """`plain(sums, size)` is what the interpreted scan calls."""
+    """A criterion in both forms: `plain(sums, size)`, and what `compile_it()` returns."""
 
-    def __init__(self, plain: Callable[..., float], compile_it: Callable[[], Any]) -> None:
-        self.plain, self.compile_it = plain, compile_it
+    def __init__(self, plain: Callable[..., float], compile_it: Callable[[], CFunction]) -> None:
+        self.plain = plain
+        self.compile_it = compile_it
         PLAIN_CRITERIA[id(self)] = plain
         weakref.finalize(self, PLAIN_CRITERIA.pop, id(self))
 
     @cached_property
-    def compiled(self) -> Any:
+    def compiled(self) -> CFunction:
         return self.compile_it()
 
     def address(self) -> int:
+        """What the scan is handed. For an interpreted scan it is a key of `PLAIN_CRITERIA`."""
         return id(self) if this_thread.interprets else self.compiled.address
 
 
 class BuiltInCallback(Callback):
-    """In a tiny job some kernels may be compiled, so its plain form needs a real address too."""
+    """One of gbt's own criteria, which is cached, and which a tiny job does not wait for.
 
-    def __init__(self, function: Any, spare: int = 0) -> None:
+    Such a job may still find its scan compiled, so the plain form needs a real address too.
+    The criterion may read `spare` more numbers after the sums.
+    """
+
+    def __init__(self, function: Callable[..., float], spare: int = 0) -> None:
         self.job = compiler.Job(function, SIGNATURE, for_c=True)
         super().__init__(interpreter.twin(function), self.job.result)
 
-        def from_c(sums: Any, size: int) -> float:
+        def plain_for_c(sums: "ctypes._Pointer[ctypes.c_double]", size: int) -> float:
             with np.errstate(all="ignore"):
                 return self.plain(np.ctypeslib.as_array(sums, (2 * size + spare,)), size)
 
-        self.from_c = C_CRITERION(from_c)
+        self.plain_for_c = C_CRITERION(plain_for_c)
 
     def address(self) -> int:
-        waits = not this_thread.interprets and "compiled" not in vars(self)
-        if waits and interpreter.is_quicker() and not self.job.is_done():
-            return ctypes.cast(self.from_c, ctypes.c_void_p).value or 0
+        is_at_hand = this_thread.interprets or "compiled" in vars(self)
+        if not is_at_hand and interpreter.is_quicker() and not self.job.is_done():
+            return ctypes.cast(self.plain_for_c, ctypes.c_void_p).value or 0
         return super().address()

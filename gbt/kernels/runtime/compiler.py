@@ -6,15 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FunctionType
-from typing import Any, NamedTuple
+from dataclasses import dataclass
 
 from gbt.kernels.runtime import cache, internals
-from gbt.kernels.runtime.internals import Compiled
+from gbt.kernels.runtime.internals import Compiled, Function
 
 _lock = threading.RLock()
-_compiled: dict[tuple[FunctionType, Any], Compiled] = {}
-_seconds = 0.0
+_compiled: dict[tuple[Function, object], Compiled] = {}  # by function and signature
+_seconds = 0.0  # spent on compiling and loading so far
 _has_announced = False
 
 
@@ -28,7 +27,8 @@ def compiling() -> Iterator[None]:
     """Stops the `clock`, and the garbage collector, which would add a tenth to the time."""
     global _seconds
     with _lock:
-        was_collecting, before = gc.isenabled(), clock()
+        was_collecting = gc.isenabled()
+        before = clock()
         gc.disable()
         try:
             yield
@@ -52,13 +52,14 @@ def announce() -> None:
     print(f"gbt is compiling its kernels. This happens {how_often}.", file=sys.stderr)
 
 
-class Job(NamedTuple):
+@dataclass(frozen=True)
+class Job:
     """One function, to be compiled for one set of argument types."""
 
-    function: Any  # mypy would take a FunctionType for a method
-    signature: Any
+    function: Function
+    signature: object  # Numba's types of the arguments, and for a C function of its result too
     effort: float = 0.5  # about the seconds that it takes
-    rewrite: Callable[[FunctionType], FunctionType] | None = None  # applied before compiling
+    rewrite: Callable[[Function], Function] | None = None  # applied before compiling
     for_c: bool = False  # whether kernels will call it by its address, rather than Python
 
     def _entry_name(self, key: str) -> str:
@@ -72,6 +73,7 @@ class Job(NamedTuple):
         return cache.read(self._entry_name(cache.key_for(self.signature))) is not None
 
     def result(self) -> Compiled:
+        """The machine code: from this process, or else from the cache, or else compiled now."""
         identity = self.function, self.signature
         if identity not in _compiled:
             with compiling():

@@ -24,7 +24,8 @@ from gbt.kernels.runtime.threads import this_thread
 MOST_HELPERS = 5
 EFFORT_OF_STARTING = 1.0  # a helper's imports, in the seconds of `Job.effort`
 GRACE = 3.0  # seconds that a helper is given in any case, to finish its kernel or to die
-# A stand-in for the package spares a helper the import of pandas and scikit-learn.
+# A helper's program. It puts an empty module in the place of `gbt/__init__.py`, which would import
+# pandas and scikit-learn.
 HELPER = """import sys, types
 sys.modules["gbt"] = package = types.ModuleType("gbt")
 package.__path__, sys.path[:] = sys.argv[2:3], sys.argv[3:]
@@ -36,7 +37,8 @@ serve(sys.argv[1])
 def compile_ahead(wanted: Job) -> None:
     """Compile all that this thread's job will need, beginning with a first miss of the cache."""
     compiler.announce()
-    rehearse, this_thread.rehearse = this_thread.rehearse, None
+    rehearse = this_thread.rehearse
+    this_thread.rehearse = None  # A job is rehearsed only once.
     shared_folder = cache.writable_folder()
     if rehearse is None or shared_folder is None or not _can_have_helpers():
         return
@@ -56,6 +58,7 @@ def _can_have_helpers() -> bool:
 
 
 def _share_out(jobs: list[Job], count: int, folder: Path) -> None:
+    """Compile the jobs together with `count` helpers, which find the list of them in `folder`."""
     started = time.monotonic()
     with ExitStack() as cleanup:
         folder.mkdir()
@@ -99,7 +102,7 @@ def _stop_helper(helper: subprocess.Popen[bytes]) -> None:
 
 
 def _take_turns(jobs: list[Job], folder: Path) -> None:
-    """Whoever creates a job's file compiles it."""
+    """Compile each job that no other process has claimed. A claim is an empty file in `folder`."""
     for place, job in enumerate(jobs):
         with suppress(FileExistsError):
             (folder / str(place)).touch(exist_ok=False)
@@ -107,7 +110,7 @@ def _take_turns(jobs: list[Job], folder: Path) -> None:
 
 
 def serve(folder: str) -> None:
-    """A helper's whole life."""
+    """The main function of a helper process."""
     threading.Thread(target=_end_with_parent, daemon=True).start()
     jobs = []
     for module, name, signature in pickle.loads(Path(folder, "jobs").read_bytes()):

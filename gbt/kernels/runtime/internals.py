@@ -3,20 +3,26 @@
 Numba may rename any of them in any release. So they are looked up by name, in groups that each
 serve one purpose. If a name is missing, its whole group is dropped, and that purpose is served
 by Numba's public interface: the bits stay the same, and the first fit takes longer.
-`docs/architecture.md` says what each group gains.
+`docs/platforms.md` says what each group gains.
 """
 
 import pickle
 import pkgutil
 from collections.abc import Callable
 from types import FunctionType, SimpleNamespace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numba
+from llvmlite import ir
 
-njit: Any = numba.njit  # its type stubs lack most options
-WANTED: list[str] = []
-MISSING: list[str] = []
+if TYPE_CHECKING:
+    from gbt.kernels.runtime.intrinsics import Context
+
+Function = Callable[..., Any]  # a kernel or a part of one, before or after it is compiled
+njit: Function = numba.njit  # The type stubs of these two lack most options.
+cfunc: Function = numba.cfunc
+WANTED: list[str] = []  # every private name that is looked up below
+MISSING: list[str] = []  # the first missing name of each group that was dropped
 
 
 def _look_up(*paths: str) -> SimpleNamespace | None:
@@ -24,10 +30,9 @@ def _look_up(*paths: str) -> SimpleNamespace | None:
     WANTED.extend(paths)
     found = {}
     for path in paths:
+        last_name = path.replace(":", ".").split(".")[-1]
         try:
-            found[path.replace(":", ".").split(".")[-1]] = pkgutil.resolve_name(
-                f"numba.core.{path}"
-            )
+            found[last_name] = pkgutil.resolve_name(f"numba.core.{path}")
         except (ImportError, AttributeError):
             MISSING.append(path)
             return None
@@ -73,10 +78,12 @@ _libraries = _look_up(
 
 
 def _compiler_for_inner_functions(private: SimpleNamespace) -> type:
+    """A compiler that stops at LLVM's unoptimised code, which the calling kernel links in."""
+
     class WithoutEngine:
         """Numba's code generator, but for the one step that needs machine code."""
 
-        def __getattr__(self, name: str) -> Any:
+        def __getattr__(self, name: str) -> object:
             return getattr(private.codegen(), name)
 
         def set_env(self, *unused: object) -> None:
@@ -85,7 +92,7 @@ def _compiler_for_inner_functions(private: SimpleNamespace) -> type:
     class UnoptimisedLibrary(private.JITCodeLibrary):  # type: ignore[name-defined]
         codegen = WithoutEngine()
 
-        def _optimize_functions(self, module: Any) -> None:
+        def _optimize_functions(self, module: ir.Module) -> None:
             module.data_layout = str(private.target_data)
 
         def _optimize_final_module(self) -> None:
@@ -98,7 +105,7 @@ def _compiler_for_inner_functions(private: SimpleNamespace) -> type:
             return 0
 
     class InnerCompiler(private.Compiler):  # type: ignore[name-defined]
-        def compile_extra(self, function: FunctionType) -> Any:
+        def compile_extra(self, function: Function) -> object:
             self.state.library = UnoptimisedLibrary(private.codegen(), function.__qualname__)
             return super().compile_extra(function)
 
@@ -115,13 +122,13 @@ if _libraries and _options:
 _templates = _look_up("dispatcher:Dispatcher.get_call_template", "types:unliteral")
 
 
-def inner_function(function: Callable[..., Any], **options: Any) -> Any:
+def inner_function(function: Function, **options: bool) -> Function:
     """A function that only compiled code can call."""
     dispatcher = njit(**INNER_OPTIONS, **options)(function)
     private = _templates
     if private:
 
-        def get_call_template(types: tuple[Any, ...], named: dict[str, Any]) -> Any:
+        def get_call_template(types: tuple[object, ...], named: dict[str, object]) -> object:
             plain_types = tuple(private.unliteral(kind) for kind in types)
             return private.get_call_template(dispatcher, plain_types, named)
 
@@ -151,13 +158,13 @@ _storage = _look_up(
 class Compiled(NamedTuple):
     """A function's machine code for one set of argument types."""
 
-    call: Callable[..., Any]
+    call: Function
     address: int  # of a C function; 0 for a kernel
-    owner: Any  # the code is valid only while this object lives
+    owner: object  # the code is valid only while this object lives
 
 
 def compile_function(
-    function: FunctionType, signature: Any, for_c: bool, key: str
+    function: Function, signature: object, for_c: bool, key: str
 ) -> tuple[Compiled, bytes]:
     """The machine code, and the bytes that `load` will take. Those are empty if there is none."""
     if _storage is None:
@@ -177,22 +184,25 @@ def load(content: bytes, for_c: bool) -> Compiled:
 
 
 def _as_compiled(result: Any, for_c: bool) -> Compiled:
+    """`result` is Numba's private `CompileResult`."""
     address = 0
     if for_c:
         address = result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
     return Compiled(result.entry_point, address, result)
 
 
-def _through_numbas_cache(
-    function: FunctionType, signature: Any, for_c: bool, key: str
-) -> Compiled:
-    """Numba's cache overlooks settings, and edits to other files. So the key joins the name."""
+def _through_numbas_cache(function: Function, signature: object, for_c: bool, key: str) -> Compiled:
+    """Compile or load a function by Numba's public interface alone.
+
+    Numba's cache overlooks its settings, and edits to other files. It does go by a function's
+    name, so gbt's key is made a part of the name.
+    """
     named = FunctionType(function.__code__, function.__globals__, function.__name__)
     named.__qualname__ = f"{function.__qualname__}_{key}"
 
     def build(cache: bool) -> Compiled:
         if for_c:
-            made: Any = numba.cfunc(signature, cache=cache, **C_FUNCTION_OPTIONS)(named)
+            made = cfunc(signature, cache=cache, **C_FUNCTION_OPTIONS)(named)
             return Compiled(made, made.address, made)
         made = njit(nogil=True, cache=cache, **KERNEL_OPTIONS)(named)
         entry = made.compile(signature)
@@ -209,6 +219,6 @@ def _through_numbas_cache(
 _bounds = _look_up("cgutils:do_boundscheck", "base:BaseContext.enable_boundscheck")
 
 
-def check_index(context: Any, builder: Any, index: Any, size: Any) -> None:
+def check_index(context: "Context", builder: ir.IRBuilder, index: ir.Value, size: ir.Value) -> None:
     if _bounds and context.enable_boundscheck:
         _bounds.do_boundscheck(context, builder, index, size)

@@ -5,9 +5,10 @@ intrinsic has a stand-in. Numba does all arithmetic in 64 bits and lets integers
 every number that a kernel reads becomes a NumPy int64 or float64, which does the same.
 """
 
+import threading
 import time
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -16,15 +17,16 @@ import numba
 import numpy as np
 
 from gbt.kernels.runtime import intrinsics
-from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.runtime.internals import Function
+from gbt.kernels.runtime.threads import SECONDS_PER_VALUE, this_thread
 
 LONGEST = 4.0  # the seconds, by a job's own estimate, up to which interpreting beats compiling
 BUDGET = 8.0  # after so many seconds of it, tiny jobs have cost as much as compiling would
-SECONDS_PER_VALUE = 3e-5  # for a kernel that no job has given an estimate for
-_spent = 0.0
-_inner: dict[int, Any] = {}  # the functions that kernels call, by the id of their dispatchers
-_scopes: dict[str, dict[str, Any]] = {}
-_WIDE = {"b": np.int64, "i": np.int64, "u": np.int64, "f": np.float64}
+_spent = 0.0  # of that budget
+_inner: dict[int, Function] = {}  # the functions that kernels call, by the id of their dispatchers
+_scopes: dict[str, dict[str, object]] = {}  # the twins' globals, by the name of their module
+_scopes_lock = threading.RLock()
+_WIDE = {"b": np.int64, "i": np.int64, "u": np.int64, "f": np.float64}  # by a dtype's kind
 
 
 @contextmanager
@@ -46,18 +48,19 @@ def compiled() -> Iterator[None]:
         yield
 
 
-def is_quicker(args: tuple[Any, ...] = ()) -> bool:
+def is_quicker(args: tuple[object, ...] = ()) -> bool:
     """Whether this thread's job would be done before its kernels were compiled."""
     if this_thread.compiles:
         return False
     seconds = this_thread.seconds
-    if seconds is None:
+    if seconds is None:  # No job has given an estimate, so go by the size of the arguments.
         arrays = [part for arg in args for part in (arg if isinstance(arg, tuple) else [arg])]
         seconds = SECONDS_PER_VALUE * sum(getattr(array, "size", 0) for array in arrays)
     return seconds < LONGEST and _spent < BUDGET
 
 
-def register(dispatcher: Any) -> Any:
+def register(dispatcher: Function) -> Function:
+    """Note a compiled inner function, so that twins will call its twin instead."""
     _inner[id(dispatcher)] = getattr(dispatcher, "py_func", dispatcher)
     return dispatcher
 
@@ -88,13 +91,22 @@ def _record_type(dtype: np.dtype) -> type:
         def __repr__(self) -> str:
             return str(dict(zip(dtype.names or (), self._fields.tolist())))
 
-    for k, name in enumerate(dtype.names or ()):
-        get, put = lambda r, k=k: r._fields[k], lambda r, v, k=k: r._fields.__setitem__(k, v)
-        setattr(Record, name, property(get, put))
+    def field(place: int) -> property:
+        def read(record: Record) -> object:
+            return record._fields[place]
+
+        def write(record: Record, value: float) -> None:
+            record._fields[place] = value
+
+        return property(read, write)
+
+    for place, name in enumerate(dtype.names or ()):
+        setattr(Record, name, field(place))
     return Record
 
 
 def _widened(value: Any) -> Any:
+    """An argument of a kernel, in a form whose numbers behave as they do in compiled code."""
     if isinstance(value, np.ndarray):
         return value if value.dtype in (np.int64, np.float64) else value.view(Narrow)
     if isinstance(value, tuple):
@@ -102,36 +114,50 @@ def _widened(value: Any) -> Any:
     return value if value is None else _WIDE[np.asarray(value).dtype.kind](value)
 
 
-def _unsigned(value: Any) -> np.uint64:
+def _unsigned(value: int) -> np.uint64:
     return np.uint64(int(value) % 2**64)
 
 
-def _signed(value: Any) -> np.int64:
+def _signed(value: int) -> np.int64:
     return np.int64((int(value) + 2**63) % 2**64 - 2**63)
 
 
-def _truncated(value: Any) -> np.int64:
+def _truncated(value: float) -> np.int64:
+    """`int(value)` as on x86-64, where a value that does not fit gives the lowest integer."""
     return np.int64(value if -(2.0**63) <= value < 2.0**63 else -(2**63))
 
 
-_STAND_INS = {id(numba.uint64): _unsigned, id(numba.int64): _signed, id(numba.prange): np.arange}
-_STAND_INS |= {id(compiled): plain for compiled, plain in intrinsics.STAND_INS}  # type: ignore
+_STAND_INS: dict[int, object] = {
+    id(numba.uint64): _unsigned,
+    id(numba.int64): _signed,
+    id(numba.prange): np.arange,
+    **{id(intrinsic): plain for intrinsic, plain in intrinsics.STAND_INS},
+}
 
 
-def twin(function: Any) -> Callable[..., Any]:
-    name = function.__module__
-    if name not in _scopes:
-        scope = _scopes[name] = {"range": np.arange, "int": _truncated}
-        for key, value in function.__globals__.items():
-            inner = _inner.get(id(value))
-            scope[key] = twin(inner) if inner else _STAND_INS.get(id(value), value)
-    return types.FunctionType(function.__code__, _scopes[name], function.__name__)
+def twin(function: Function) -> Function:
+    """The function as plain Python, with all that it calls."""
+    module = function.__module__
+    with _scopes_lock:  # Another thread must not see a scope that is half filled.
+        if module not in _scopes:
+            _fill_scope(module, function.__globals__)
+    return types.FunctionType(function.__code__, _scopes[module], function.__name__)
 
 
-def run(function: Any, *args: Any) -> Any:
+def _fill_scope(module: str, names: dict[str, object]) -> None:
+    # The scope is entered first, because the twins of this module's own functions refer to it.
+    scope = _scopes[module] = {"range": np.arange, "int": _truncated}
+    for name, value in names.items():
+        inner = _inner.get(id(value))
+        scope[name] = twin(inner) if inner else _STAND_INS.get(id(value), value)
+
+
+def run(function: Function, *args: object) -> object:
+    """Interpret one call of a kernel. Its result is in Python's own numbers, as Numba's is."""
     global _spent
     started = time.perf_counter()
     with np.errstate(all="ignore"):
-        found = twin(function)(*map(_widened, args))
-    _spent += 0 if this_thread.interprets else time.perf_counter() - started
-    return np.asarray(found).tolist()
+        result = twin(function)(*map(_widened, args))
+    if not this_thread.interprets:  # What the user asks for is not held against tiny jobs.
+        _spent += time.perf_counter() - started
+    return np.asarray(result).tolist()

@@ -1,25 +1,67 @@
-"""The few instructions that Numba does not offer, in portable LLVM (x86-64 and ARM alike)."""
+"""The few instructions that Numba does not offer, in portable LLVM (x86-64 and ARM alike).
+
+Numba calls an `@intrinsic` function while it compiles a kernel, with the types of the arguments
+and not their values. It returns its signature, and a function `generate` that writes its LLVM
+instructions into the kernel. The end of this file has most of them again as plain Python, which
+is the quickest way to see what each computes.
+"""
 
 import ctypes
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, TypeAlias
 
+import numba.extending
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, register_model
 
 from gbt.kernels.runtime import cache, internals
+from gbt.kernels.types import Floats, Ints
 
-intrinsic: Any = _intrinsic
-PAIR = ir.VectorType(ir.IntType(64), 2)
+Builder: TypeAlias = ir.IRBuilder
+Values: TypeAlias = Sequence[ir.Value]
 
 
-def address_in(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: int = 1) -> Any:
+class Signature(Protocol):
+    """The types of one call."""
+
+    args: tuple[types.Type, ...]
+    return_type: types.Type
+
+
+class Context(Protocol):
+    """The part of Numba's code generator that intrinsics use."""
+
+    enable_boundscheck: bool
+    nrt: Any  # the reference counter
+
+    def make_array(self, array_type: types.Type) -> type: ...
+    def make_tuple(self, builder: Builder, tuple_type: types.Type, values: Values) -> ir.Value: ...
+    def get_value_type(self, numba_type: types.Type) -> ir.Type: ...
+
+
+Generator: TypeAlias = Callable[[Context, Builder, Signature, Values], ir.Value | None]
+Definition: TypeAlias = tuple[object, Generator]  # a signature, and what writes the instructions
+intrinsic: Callable[[Callable[..., Definition]], Callable[..., Any]] = numba.extending.intrinsic
+
+INT32 = ir.IntType(32)
+INT64 = ir.IntType(64)
+PAIR = ir.VectorType(INT64, 2)
+
+
+def address_in(
+    context: Context,
+    builder: Builder,
+    array_type: types.Array,
+    array: ir.Value,
+    at: ir.Value,
+    count: int = 1,
+) -> ir.Value:
     """The address of `array.flat[at]`, from which `count` elements are about to be used."""
-    fields = context.make_array(kind)(context, builder, array)
-    last = builder.add(at, at.type(count - 1))
-    internals.check_index(context, builder, last, fields.nitems)
+    fields = context.make_array(array_type)(context, builder, array)
+    for index in at, builder.add(at, at.type(count - 1)):
+        internals.check_index(context, builder, index, fields.nitems)
     return builder.gep(fields.data, [at])
 
 
@@ -29,97 +71,115 @@ def _has_avx512() -> bool:
 
 
 @intrinsic
-def add_pair(typing: Any, target: Any, at: Any, first: Any, second: Any) -> Any:
+def add_pair(
+    typing: object, target: types.Array, at: types.Type, first: types.Type, second: types.Type
+) -> Definition:
     """`target[at] += first; target[at + 1] += second`, as one 128-bit add."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
         place = address_in(context, builder, target, args[0], args[1], 2)
         cell = builder.bitcast(place, PAIR.as_pointer())
         pair = ir.Constant(PAIR, ir.Undefined)
         for lane in range(2):
-            pair = builder.insert_element(pair, args[2 + lane], ir.IntType(32)(lane))
+            pair = builder.insert_element(pair, args[2 + lane], INT32(lane))
         builder.store(builder.add(builder.load(cell, align=8), pair), cell, align=8)
 
     return types.void(target, types.int64, types.int64, types.int64), generate
 
 
-def _hint(nearness: int) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+def _prefetcher(locality: int) -> Generator:
+    """A locality of 3 asks for the nearest cache, and lower ones for caches further away."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
         data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        pointer = ir.IntType(8).as_pointer()
+        function_type = ir.FunctionType(ir.VoidType(), [pointer, INT32, INT32, INT32])
+        instruction = builder.module.declare_intrinsic("llvm.prefetch", [pointer], function_type)
         address = builder.bitcast(builder.gep(data, [args[1]]), pointer)
-        builder.call(hint, [address, word(0), word(nearness), word(1)])  # a read, of data
+        for_reading = INT32(0)
+        is_data = INT32(1)
+        builder.call(instruction, [address, for_reading, INT32(locality), is_data])
 
     return generate
 
 
 @intrinsic
-def prefetch(typing: Any, source: Any, at: Any) -> Any:
+def prefetch(typing: object, source: types.Array, at: types.Type) -> Definition:
     """Ask the cache for `source.flat[at]` now, so that a later read does not wait."""
-    return types.void(source, types.int64), _hint(3)
+    return types.void(source, types.int64), _prefetcher(3)
 
 
 @intrinsic
-def prefetch_far(typing: Any, source: Any, at: Any) -> Any:
-    """The same, as far as the second-level cache: the first has room for few lines on their way."""
-    return types.void(source, types.int64), _hint(1)
+def prefetch_far(typing: object, source: types.Array, at: types.Type) -> Definition:
+    """Prefetch into the second-level cache, since the first can await only a few lines."""
+    return types.void(source, types.int64), _prefetcher(1)
 
 
 @intrinsic
-def look_up(typing: Any, source: Any, at: Any) -> Any:
+def look_up(typing: object, source: types.Array, at: types.Type) -> Definition:
     """`source.flat[at]`, in a loop that must not be vectorised.
 
     The compiler would make it a gather, which on many CPUs is several times slower than loads.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: Context, builder: Builder, signature: Signature, args: Values
+    ) -> ir.Value:
         place = address_in(context, builder, source, args[0], args[1])
-        return builder.load_atomic(place, "unordered", source.dtype.bitwidth // 8)
+        return builder.load_atomic(place, "unordered", np.dtype(str(source.dtype)).itemsize)
 
     return source.dtype(source, types.int64), generate
 
 
-def _fold(builder: Any, vector: Any, lanes: int) -> list[Any]:
-    """Add a vector's halves together until so many lanes are left."""
-    word = ir.IntType(32)
+def _fold(builder: Builder, vector: ir.Value, lanes: int) -> list[ir.Value]:
+    """Add a vector's two halves together, again and again, until so many lanes are left."""
     while (half := vector.type.count // 2) >= lanes:
-        halves = (ir.VectorType(word, half)([*range(k, k + half)]) for k in (0, half))
-        vector = builder.add(*(builder.shuffle_vector(vector, vector, which) for which in halves))
-    return [builder.extract_element(vector, word(lane)) for lane in range(lanes)]
+        picks = ir.VectorType(INT32, half)
+        lower = builder.shuffle_vector(vector, vector, picks(list(range(half))))
+        upper = builder.shuffle_vector(vector, vector, picks(list(range(half, 2 * half))))
+        vector = builder.add(lower, upper)
+    return [builder.extract_element(vector, INT32(lane)) for lane in range(lanes)]
 
 
 @intrinsic
-def count_below(typing: Any, source: Any, at: Any, value: Any) -> Any:
+def count_below(
+    typing: object, source: types.Array, at: types.Type, value: types.Type
+) -> Definition:
     """How many of the 16 floats `source.flat[at : at + 16]` are below the value, all at once."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: Context, builder: Builder, signature: Signature, args: Values
+    ) -> ir.Value:
         first = address_in(context, builder, source, args[0], args[1], 16)
-        kind = ir.VectorType(ir.DoubleType(), 16)
-        place = builder.bitcast(first, kind.as_pointer())
-        values = ir.Constant(kind, ir.Undefined)
+        llvm_type = ir.VectorType(ir.DoubleType(), 16)
+        place = builder.bitcast(first, llvm_type.as_pointer())
+        values = ir.Constant(llvm_type, ir.Undefined)
         for lane in range(16):
-            values = builder.insert_element(values, args[2], ir.IntType(32)(lane))
+            values = builder.insert_element(values, args[2], INT32(lane))
         below = builder.fcmp_ordered("<", builder.load(place, align=8), values)
-        whole = ir.IntType(64)
-        if _has_avx512():  # there, comparisons give bits
-            return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), whole))
-        return builder.neg(*_fold(builder, builder.sext(below, ir.VectorType(whole, 16)), 1))
+        if _has_avx512():  # There a comparison gives one bit for each lane, so count the bits.
+            return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), INT64))
+        # Elsewhere it gives -1 or 0 in each lane, so add those up.
+        (total,) = _fold(builder, builder.sext(below, ir.VectorType(INT64, 16)), 1)
+        return builder.neg(total)
 
     return types.int64(source, types.int64, types.float64), generate
 
 
 @intrinsic
-def sum_pairs(typing: Any, source: Any, at: Any) -> Any:
+def sum_pairs(typing: object, source: types.Array, at: types.Type) -> Definition:
     """Of the 16 pairs (g, h) from `source.flat[at]` on: Σg, Σh, Σmax(g, 0), and how many h > 0."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: Context, builder: Builder, signature: Signature, args: Values
+    ) -> ir.Value:
         first = address_in(context, builder, source, args[0], args[1], 32)
-        kind = ir.VectorType(ir.IntType(64), 32)
-        place = builder.bitcast(first, kind.as_pointer())
-        pairs, zeros = builder.load(place, align=8), kind([0] * 32)
-        capped = builder.or_(builder.and_(pairs, kind([-1, 0] * 16)), kind([0, 1] * 16))
+        llvm_type = ir.VectorType(INT64, 32)
+        place = builder.bitcast(first, llvm_type.as_pointer())
+        pairs = builder.load(place, align=8)
+        zeros = llvm_type([0] * 32)
+        # Each (g, h) becomes (g, 1), and then 0 wherever the original lane is not positive.
+        capped = builder.or_(builder.and_(pairs, llvm_type([-1, 0] * 16)), llvm_type([0, 1] * 16))
         positive = builder.select(builder.icmp_signed(">", pairs, zeros), capped, zeros)
         sums = _fold(builder, pairs, 2) + _fold(builder, positive, 2)
         return context.make_tuple(builder, signature.return_type, sums)
@@ -130,40 +190,49 @@ def sum_pairs(typing: Any, source: Any, at: Any) -> Any:
 class Packed(types.Type):
     """The address of a tuple on the stack."""
 
-    def __init__(self, content: Any) -> None:
+    def __init__(self, content: types.Type) -> None:
         self.content = content
         super().__init__(f"packed {content}")
 
 
-register_model(Packed)(lambda manager, kind: models.PrimitiveModel(manager, kind, ir.IntType(64)))
+# To LLVM, it is just an integer.
+register_model(Packed)(lambda manager, packed: models.PrimitiveModel(manager, packed, INT64))
 
 
 @intrinsic
-def pack(typing: Any, *values: Any) -> Any:
-    """Many values as one address, which another thread can be handed."""
+def pack(typing: object, *values: types.Type) -> Definition:
+    """Put values on the stack, and return their address, which another thread can be handed.
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    It also makes a call cheap: Numba passes each array as seven or more separate arguments.
+    """
+
+    def generate(
+        context: Context, builder: Builder, signature: Signature, args: Values
+    ) -> ir.Value:
         with builder.goto_entry_block():  # so that a loop does not take more of the stack each turn
             place = builder.alloca(args[0].type)
         builder.store(args[0], place)
-        return builder.ptrtoint(place, ir.IntType(64))
+        return builder.ptrtoint(place, INT64)
 
     content = types.Tuple(values)
     return Packed(content)(content), generate
 
 
 @intrinsic
-def address_of(typing: Any, packed: Any) -> Any:
+def address_of(typing: object, packed: Packed) -> Definition:
+    """The result of `pack`, as a plain integer."""
     return types.int64(packed), lambda context, builder, signature, args: args[0]
 
 
 @intrinsic
-def unpack(typing: Any, packed: Any) -> Any:
+def unpack(typing: object, packed: Packed) -> Definition:
     """What `pack` was given."""
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = context.get_value_type(packed.content)
-        values = builder.load(builder.inttoptr(args[0], kind.as_pointer()))
+    def generate(
+        context: Context, builder: Builder, signature: Signature, args: Values
+    ) -> ir.Value:
+        llvm_type = context.get_value_type(packed.content)
+        values = builder.load(builder.inttoptr(args[0], llvm_type.as_pointer()))
         if internals.COUNTS_REFERENCES:
             context.nrt.incref(builder, packed.content, values)
         return values
@@ -171,33 +240,37 @@ def unpack(typing: Any, packed: Any) -> Any:
     return packed.content(packed), generate
 
 
-def _bitcast(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _bitcast(context: Context, builder: Builder, signature: Signature, args: Values) -> ir.Value:
     return builder.bitcast(args[0], context.get_value_type(signature.return_type))
 
 
 @intrinsic
-def float_bits(typing: Any, value: Any) -> Any:
+def float_bits(typing: object, value: types.Type) -> Definition:
     """The 64 bits of a float, as an integer."""
     return types.int64(types.float64), _bitcast
 
 
 @intrinsic
-def bits_float(typing: Any, bits: Any) -> Any:
+def bits_float(typing: object, bits: types.Type) -> Definition:
     """The float that has these 64 bits."""
     return types.float64(types.int64), _bitcast
 
 
 @intrinsic
-def call_criterion(typing: Any, address: Any, sums: Any, size: Any) -> Any:
+def call_criterion(
+    typing: object, address: types.Type, sums: types.Array, size: types.Type
+) -> Definition:
     """Call the compiled `double f(double *sums, int64 size)` at `address`.
 
     An address is only an integer, so a user's criterion recompiles nothing in the engine.
     """
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: Context, builder: Builder, signature: Signature, args: Values
+    ) -> ir.Value:
         data = context.make_array(signature.args[1])(context, builder, args[1]).data
-        kind = ir.FunctionType(ir.DoubleType(), [data.type, args[2].type])
-        return builder.call(builder.inttoptr(args[0], kind.as_pointer()), [data, args[2]])
+        llvm_type = ir.FunctionType(ir.DoubleType(), [data.type, args[2].type])
+        return builder.call(builder.inttoptr(args[0], llvm_type.as_pointer()), [data, args[2]])
 
     return types.float64(types.int64, sums, types.int64), generate
 
@@ -205,26 +278,26 @@ def call_criterion(typing: Any, address: Any, sums: Any, size: Any) -> Any:
 # What each of them does when kernels are interpreted.
 
 C_CRITERION = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.POINTER(ctypes.c_double), ctypes.c_int64)
-PLAIN_CRITERIA: dict[int, Any] = {}  # by the number that stands for an address
+PLAIN_CRITERIA: dict[int, Callable[..., float]] = {}  # by the number that stands for an address
 
 
-def _add_pair(target: Any, at: int, first: int, second: int) -> None:
+def _add_pair(target: Ints, at: int, first: int, second: int) -> None:
     target.flat[at] += first
     target.flat[at + 1] += second
 
 
-def _sum_pairs(source: Any, at: int) -> tuple[Any, ...]:
+def _sum_pairs(source: Ints, at: int) -> tuple[np.int64, ...]:
     g, h = source.flat[at : at + 32].reshape(16, 2).T
     return g.sum(), h.sum(), g[g > 0].sum(), (h > 0).sum()
 
 
-def _call_criterion(address: int, sums: Any, size: int) -> Any:
+def _call_criterion(address: int, sums: Floats, size: int) -> np.float64:
     if address in PLAIN_CRITERIA:
         return np.float64(PLAIN_CRITERIA[address](sums, size))
     return np.float64(C_CRITERION(int(address))(np.ctypeslib.as_ctypes(sums), size))
 
 
-STAND_INS = [
+STAND_INS: list[tuple[object, Callable[..., object]]] = [
     (add_pair, _add_pair),
     (prefetch, lambda source, at: None),
     (prefetch_far, lambda source, at: None),

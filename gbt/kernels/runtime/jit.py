@@ -1,51 +1,61 @@
 """The decorators that make kernels, and the choice between compiling one and interpreting it.
 
-`kernel` is called from Python, `loop` from kernels, and `inline` is pasted into its caller.
-A `view` is pasted in before it is compiled, which lets it return part of an array.
+    @kernel   is called from Python
+    @loop     is called from kernels, and stays a function of its own
+    @inline   is called from kernels, and LLVM pastes it into each caller
+    @view     is pasted in earlier, by Numba, which lets it return a part of an array
 
 All of them switch off Numba's reference counting: an array passed to a function then costs no
 atomic operation, and in return compiled code may not allocate.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any
 
 import numba
+import numpy as np
 
 from gbt.kernels.runtime import cache, helpers, internals, interpreter, loops, pool, threads
 from gbt.kernels.runtime.compiler import Job, compiling
+from gbt.kernels.runtime.internals import Function
 from gbt.kernels.runtime.threads import this_thread
 
 
 class kernel:
     """A function that is compiled on first use. The pool's threads share its `prange` loops.
 
-    `effort` is about the seconds that compiling it takes, so that the slowest can be started first.
+    It is compiled once for each set of argument types, which is called a variant.
+    `effort` is about the seconds that this takes, so that the slowest can be started first.
     """
 
-    def __init__(self, function: Any, effort: float = 0.5) -> None:
-        self.function, self.effort, self.__doc__ = function, effort, function.__doc__
+    def __init__(self, function: Function, effort: float = 0.5) -> None:
+        self.function = function
+        self.effort = effort
+        self.__doc__ = function.__doc__
         self._is_parallel = loops.can_share(function)
-        self._entries: dict[Any, Callable[..., Any]] = {}  # compiled code, by variant
-        self._absent: set[Any] = set()  # the variants that the cache did not have
+        self._entries: dict[Hashable, Function] = {}  # compiled code, by variant
+        self._absent: set[Hashable] = set()  # the variants that the cache did not have
+        self._verified: set[Hashable] = set()  # each variant with the types that it has had
 
-    def job(self, signature: tuple[Any, ...]) -> Job:
+    def job(self, signature: object) -> Job:
         rewrite = loops.with_shared_loops if self._is_parallel else None
         return Job(self.function, signature, self.effort, rewrite)
 
-    def __call__(self, *args: Any) -> Any:
-        """Call with any types. An array's type is told by its dtype, shape and flags."""
-        return self.unchecked(*args, variant=tuple(map(_type_of, args)))
+    def __call__(self, *args: object) -> Any:
+        """Call with any types."""
+        return self.unchecked(*args, variant=_type_of(args))
 
-    def unchecked(self, *args: Any, variant: Any = None) -> Any:
+    def unchecked(self, *args: object, variant: Hashable = None) -> Any:
         """Call with the argument types of the first call, which saves 10 µs of looking at them.
 
         Only for arguments that gbt allocates itself, with the same types for each `variant`.
+        Under NUMBA_BOUNDSCHECK=1 that promise is checked too.
         """
         entry = self._entries.get(variant)
         is_checked = cache.config.BOUNDSCHECK
-        if entry is None or this_thread.interprets or is_checked:
+        is_in_doubt = is_checked and (variant, _type_of(args)) not in self._verified
+        if entry is None or this_thread.interprets or is_in_doubt:
             entry = self._find(variant, args)
             if entry is None:
                 return interpreter.run(self.function, *args)
@@ -56,8 +66,8 @@ class kernel:
             return entry(pool.NO_THREADS, *args)
         return threads.run_on_pool(entry, args)
 
-    def _find(self, variant: Any, args: tuple[Any, ...]) -> Callable[..., Any] | None:
-        """The compiled code, if it is at hand or is worth waiting for."""
+    def _find(self, variant: Hashable, args: tuple[object, ...]) -> Function | None:
+        """The compiled code, if it is at hand or is worth waiting for. None means: interpret."""
         if this_thread.interprets and this_thread.rehearsed is None:
             return None
         is_tiny = interpreter.is_quicker(args)
@@ -66,7 +76,7 @@ class kernel:
         with compiling():
             all_args = (pool.NO_THREADS, *args) if self._is_parallel else args
             job = self.job(tuple(map(numba.typeof, all_args)))
-            if this_thread.rehearsed is not None:
+            if this_thread.rehearsed is not None:  # A rehearsal only lists what it would compile.
                 this_thread.rehearsed.append(job)
                 return None
             if not job.is_done():
@@ -77,28 +87,33 @@ class kernel:
             entry = job.result().call
         if self._entries.setdefault(variant, entry) is not entry:
             raise TypeError(f"{self.function.__name__} was called with new argument types")
+        self._verified.add((variant, _type_of(args)))
         return entry
 
 
-def _type_of(value: Any) -> Any:
+def _type_of(value: Any) -> Hashable:
+    """Tells types apart as `numba.typeof` does, in a small part of its time."""
     if isinstance(value, tuple):
         return tuple(map(_type_of, value))
-    flags = getattr(value, "flags", None)
-    return type(value) if flags is None else (value.dtype, value.ndim, flags.num)
+    if isinstance(value, (np.ndarray, np.generic)):
+        return value.dtype, value.ndim, value.flags.num
+    kind: type = type(value)
+    return kind
 
 
-def slow_kernel(effort: float) -> Callable[[Any], kernel]:
+def slow_kernel(effort: float) -> Callable[[Function], kernel]:
+    """`@kernel`, for one that takes about so many seconds to compile."""
     return partial(kernel, effort=effort)
 
 
-def loop(function: Callable[..., Any]) -> Any:
+def loop(function: Function) -> Function:
     return interpreter.register(internals.inner_function(function))
 
 
-def inline(function: Callable[..., Any]) -> Any:
+def inline(function: Function) -> Function:
     return interpreter.register(internals.inner_function(function, forceinline=True))
 
 
-def view(function: Callable[..., Any]) -> Any:
+def view(function: Function) -> Function:
     pasted = internals.njit(inline="always", **internals.KERNEL_OPTIONS)(function)
     return interpreter.register(pasted)

@@ -1,32 +1,30 @@
 """Rewrite a kernel so that the pool's threads can share its `prange` loops.
 
-The body of each loop becomes a function of its own, which does any range of the turns:
+The body of each loop becomes a function of its own, which does any range of the iterations:
 
-    def scale(factor, out):           def scale(board_, factor, out):
-        for i in prange(len(out)):        count_ = len(out)
-            out[i] *= factor              shared_ = pack(factor, out)
-                                          if not share_out(board_, address, shared_, count_):
-                                              scale_loop_0(address, shared_, 0, count_)
+    def scale(factor, out):         def scale(control_, factor, out):
+        for i in prange(len(out)):      count_ = len(out)
+            out[i] *= factor            shared_ = pack(factor, out)
+                                        if not share_out(control_, address, shared_, count_):
+                                            scale_loop_0(address, shared_, 0, count_)
 
-                                      def scale_loop_0(address_, shared_, start_, stop_):
-                                          factor, out = unpack(shared_)
-                                          for i in range(start_, stop_):
-                                              out[i] *= factor
+                                    def scale_loop_0(address_, shared_, start_, stop_):
+                                        factor, out = unpack(shared_)
+                                        for i in range(start_, stop_):
+                                            out[i] *= factor
 
-The turns must not depend on one another, and a body's variables are its own: it hands results
-back through arrays. An `is None` test belongs in a function that the body calls, because Numba
-drops the dead branch only for an argument.
+The iterations must not depend on one another, and a body's variables are its own: it hands
+results back through arrays. An `is None` test belongs in a function that the body calls, because
+Numba drops the dead branch only for an argument.
 """
 
 import ast
 from pathlib import Path
-from types import FunctionType
-from typing import Any
 
 import numba
 
 from gbt.kernels.runtime import atomics, cache, intrinsics, pool
-from gbt.kernels.runtime.internals import inner_function
+from gbt.kernels.runtime.internals import Function, inner_function
 
 # A body that is called with the address 0 does nothing but tell its address.
 BODY = """
@@ -38,16 +36,17 @@ def {name}(address_, shared_, start_, stop_):
         pass
     return 0
 """
-# For a plain 0, Numba could compile a second form of the body in which it is a constant.
+# This takes the loop's place in the kernel. It has `zero_` because, for a plain 0, Numba could
+# compile a second form of the body in which that argument is a constant.
 CALL = """
 zero_ = signed_(0)
 count_ = max(zero_, signed_({count}))
 shared_ = pack_({variables})
 address_ = {name}(zero_, shared_, zero_, zero_)
-if not share_out_(board_, address_, address_of_(shared_), count_):
+if not share_out_(control_, address_, address_of_(shared_), count_):
     {name}(address_, shared_, zero_, count_)
 """
-TOOLS = {
+TOOLS: dict[str, Function] = {
     "this_function_": atomics.this_function,
     "pack_": intrinsics.pack,
     "unpack_": intrinsics.unpack,
@@ -58,7 +57,7 @@ TOOLS = {
 }
 
 
-def _definition(function: FunctionType) -> ast.FunctionDef | None:
+def _definition(function: Function) -> ast.FunctionDef | None:
     source = cache.SOURCES.get(Path(function.__code__.co_filename))
     for statement in ast.parse(source or "").body:
         if isinstance(statement, ast.FunctionDef) and statement.name == function.__name__:
@@ -66,13 +65,17 @@ def _definition(function: FunctionType) -> ast.FunctionDef | None:
     return None
 
 
-def can_share(function: FunctionType) -> bool:
-    """A frozen program may lack the source. Then its `prange` is a plain `range`."""
+def can_share(function: Function) -> bool:
+    """Whether the kernel has a `prange` loop, and a source to rewrite.
+
+    A frozen program may lack the source. Then `prange` acts as a plain `range`.
+    """
     code = function.__code__
     return "prange" in code.co_names and Path(code.co_filename) in cache.SOURCES
 
 
 def _names(tree: ast.AST, use: type = ast.expr_context) -> set[str]:
+    """The variables that the code mentions; or with `ast.Store`, those that it assigns."""
     return {
         node.id
         for node in ast.walk(tree)
@@ -81,13 +84,15 @@ def _names(tree: ast.AST, use: type = ast.expr_context) -> set[str]:
 
 
 class _MoveBodiesOut(ast.NodeTransformer):
-    def __init__(self, function: FunctionType) -> None:
+    """Replaces each `prange` loop by `CALL`, and collects its `BODY` in `bodies`."""
+
+    def __init__(self, function: Function) -> None:
         self.kernel_name = function.__name__
         self.locals = set(function.__code__.co_varnames)
-        self.bodies: list[Any] = []
+        self.bodies: list[ast.FunctionDef] = []
         self.assigned_in_bodies: set[str] = set()
 
-    def visit_For(self, loop: ast.For) -> Any:
+    def visit_For(self, loop: ast.For) -> ast.AST | list[ast.stmt]:
         call = loop.iter
         if not isinstance(call, ast.Call) or ast.unparse(call.func) != "prange":
             return self.generic_visit(loop)
@@ -102,6 +107,7 @@ class _MoveBodiesOut(ast.NodeTransformer):
             "count": ast.unparse(count),
         }
         (body,) = _parse_at(BODY.format(**blanks), loop)
+        assert isinstance(body, ast.FunctionDef)
         next(node for node in ast.walk(body) if isinstance(node, ast.For)).body = loop.body
         self.bodies.append(body)
         return _parse_at(CALL.format(**blanks), loop)
@@ -115,8 +121,8 @@ def _parse_at(source: str, place: ast.stmt) -> list[ast.stmt]:
     return tree.body
 
 
-def with_shared_loops(function: FunctionType) -> FunctionType:
-    """The kernel as on the right above. Its first argument is the pool's board."""
+def with_shared_loops(function: Function) -> Function:
+    """The kernel as on the right above. Its first argument is the pool's control array."""
     kernel = _definition(function)
     assert kernel is not None
     mover = _MoveBodiesOut(function)
@@ -128,9 +134,9 @@ def with_shared_loops(function: FunctionType) -> FunctionType:
             f"{function.__name__} assigns {sorted(escaping)} inside a prange loop, "
             "and so may not use that name outside it"
         )
-    kernel.args.args.insert(0, ast.arg("board_"))
+    kernel.args.args.insert(0, ast.arg("control_"))
     module = ast.fix_missing_locations(ast.Module([*mover.bodies, kernel], []))
-    scope = function.__globals__ | TOOLS
+    scope = {**function.__globals__, **TOOLS}
     exec(compile(module, function.__code__.co_filename, "exec"), scope)
     for body in mover.bodies:
         scope[body.name] = inner_function(scope[body.name])
