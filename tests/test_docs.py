@@ -1,11 +1,16 @@
 """The README, the manual and the notebooks run, and name only what exists."""
 
 import inspect
+import os
 import pkgutil
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
@@ -13,6 +18,7 @@ import gbt
 from docs.draw import run_examples
 from gbt.estimators.docs import PARAMETERS
 from tests.solutions import SOLUTIONS
+from tests.tables import numbers
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,6 +36,25 @@ def test_examples_run_and_draw_their_pictures(page, tmp_path, monkeypatch):
     run_examples(page, tmp_path)
     drawn = {own.name for own in tmp_path.glob("*.png")}
     assert drawn == set(re.findall(r"  # ([\w-]+\.png)", page.read_text("utf-8")))
+
+
+def test_the_dask_example_runs_as_a_script(tmp_path):
+    """Each worker process imports the script again, which a notebook or `exec` would not show."""
+    page = (ROOT / "docs" / "dask.md").read_text("utf-8")
+    (script,) = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    (tmp_path / "train.py").write_text(script, "utf-8")
+    X, y = numbers(900)
+    loans = pd.DataFrame(X).add_prefix("x").assign(bad=y > 0)
+    (tmp_path / "loans").mkdir()
+    loans[:500].to_parquet(tmp_path / "loans" / "a.parquet")
+    loans[500:].to_parquet(tmp_path / "loans" / "b.parquet")
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "train.py"]
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, timeout=900)
+    assert done.returncode == 0, done.stderr
+    alone = gbt.BoostingClassifier().fit(loans.drop(columns="bad"), loans["bad"])
+    saved = gbt.load(tmp_path / "loans.json")
+    assert (saved.raw_score(loans.iloc[:, :-1]) == alone.raw_score(loans.iloc[:, :-1])).all()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
@@ -57,14 +82,31 @@ def test_every_parameter_and_public_name_is_documented():
     assert [own for own in public if not inspect.getdoc(own)] == []
 
 
+@pytest.fixture
+def first_cells(tmp_path, monkeypatch):
+    """With GBT_CLASS_CACHE set to what `--compile` left, a notebook may compile no more kernels."""
+    prepared = os.environ.get("GBT_CLASS_CACHE")
+    if not prepared:
+        yield []
+        return
+    cache = tmp_path / "kernels"
+    shutil.copytree(prepared, cache)
+    before = set(cache.glob("gbt/*/*"))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache))
+    # Otherwise a tiny job would hide a missing kernel, by running it as plain Python.
+    yield [nbformat.v4.new_code_cell("import gbt; gbt.kernels.runtime.interpreter.BUDGET = 0")]
+    assert sorted(entry.name for entry in set(cache.glob("gbt/*/*")) - before) == []
+
+
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=name)
-def test_a_notebook_runs(path, tmp_path, monkeypatch):
+def test_a_notebook_runs(path, first_cells, tmp_path, monkeypatch):
     def pictures():
         outputs = [own for cell in notebook.cells for own in cell.get("outputs", ())]
         return sum("image/png" in own.get("data", ()) for own in outputs)
 
     notebook = nbformat.read(path, 4)
     committed = pictures()
+    notebook.cells[:0] = first_cells
     exercises = [cell.source for cell in notebook.cells if cell.source.startswith("answer = ...")]
     for source, answer in zip(exercises, SOLUTIONS[path.name[:2]], strict=True):
         for given in answer, '"no"' if answer[0] == '"' or "index" in answer else "77":

@@ -54,6 +54,26 @@ def test_threads_forks_joblib_and_peers(layer):
     assert "all agree" in python("-c", TOGETHER, NUMBA_THREADING_LAYER=layer)
 
 
+def test_fits_that_are_interrupted_leave_the_threads_in_order():
+    code = """
+import _thread, threading, numpy as np, gbt
+X = np.random.default_rng(0).normal(size=(20_000, 5))
+def fit(rounds):
+    model = gbt.BoostingRegressor(n_estimators=rounds, n_jobs=2, verbose=False)
+    return model.fit(X, X[:, 0] * X[:, 1]).predict(X).tobytes()
+expected, interrupted = fit(5), 0
+for delay in np.linspace(0.001, 0.05, 25):
+    try:
+        threading.Timer(delay, _thread.interrupt_main).start()
+        fit(3000)
+    except KeyboardInterrupt:
+        interrupted += 1
+    assert fit(5) == expected
+print(interrupted > 20, [thread.name for thread in threading.enumerate() if thread.daemon])
+"""
+    assert python("-c", code).strip() == "True ['gbt-1']"
+
+
 def test_n_jobs_leaves_the_callers_threads_alone():
     X, y = numbers(9000)
     before = numba.get_num_threads()
@@ -93,6 +113,22 @@ model = gbt.dask.fit(gbt.BoostingRegressor(n_estimators=3), X, X[:, 0])
 print(model.n_estimators_, multiprocessing.active_children())
 """
     assert python("-c", code).strip() == "3 []"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_formulas_can_be_printed_where_there_is_no_greek(encoding):
+    code = """
+import gbt
+X, y = gbt.datasets.five_people()
+print(gbt.BoostingRegressor(n_estimators=1).fit(X, y).explain_split(X, y))
+print("x ≤ λ − γ, 北")
+"""
+    said = subprocess.check_output(
+        [sys.executable, "-c", code], env=os.environ | {"PYTHONIOENCODING": encoding}
+    )
+    *derivation, last = said.decode(encoding).splitlines()
+    assert last == "x <= lambda - gamma, \\u5317"
+    assert "lambda" in "".join(derivation) and "\\" not in "".join(derivation)
 
 
 def test_the_main_job(tmp_path):
