@@ -90,8 +90,9 @@ def compile_all() -> None:
     queries = np.arange(len(y)) // 10
     gbt.BoostingRanker(n_estimators=2, verbose=False).fit(dense, y, qid=queries)
     times = 1.0 + y
+    events = {"event": dense[:, 0] > 0}
     cox = gbt.BoostingRegressor(objective="cox", n_estimators=2, verbose=False)
-    cox.fit(dense, times).score(dense, times)
+    cox.fit(dense, times, side=events).score(dense, times, side=events)
 
     print("The shortcuts for large tables", flush=True)
     large = random.normal(size=(50_000, 6))

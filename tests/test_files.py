@@ -3,11 +3,9 @@ import os
 import re
 from pathlib import Path
 
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 
 import gbt
 from gbt.estimators.loading import ESTIMATORS
@@ -174,11 +172,13 @@ def test_a_mutated_file_is_refused_or_safe(source, tmp_path):
     path, table, read = tmp_path / "model.json", X.astype({"town": "category"}), gbt.load
     small = {"n_estimators": 2, "max_depth": 3, "n_jobs": 1}
     if source == "xgboost":
+        xgboost = pytest.importorskip("xgboost")
         read = gbt.from_xgboost
         xgboost.XGBClassifier(enable_categorical=True, **small).fit(
             table, classes(Y, 3)
         ).save_model(path)
     elif source == "lightgbm":
+        lightgbm = pytest.importorskip("lightgbm")
         read, model = (
             gbt.from_lightgbm,
             lightgbm.LGBMClassifier(verbose=-1, min_data_per_group=5, **small),

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import xgboost
 from scipy.special import expit
 
 import gbt
@@ -105,6 +104,7 @@ def test_columns_ruled_out_by_the_bound_would_have_lost(decimals):
 
 
 def test_exact_equals_xgboosts_exact():
+    xgboost = pytest.importorskip("xgboost")
     X, y = numbers(500)
     X, shared = X.astype("f4"), {"n_estimators": 20, "max_depth": 4, "learning_rate": 0.3}
     shared |= {"reg_lambda": 1.5, "reg_alpha": 0.2, "min_child_weight": 3, "base_score": 0.25}

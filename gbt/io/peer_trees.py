@@ -65,7 +65,7 @@ def peer_schema(
         kinds[feature] = columns.CATEGORY
     known = {f: pd.Index(list(levels), dtype=object) for f, levels in categories.items()}
     coded = tuple(f for f, levels in categories.items() if isinstance(levels, Codes))
-    return Schema(names, kinds, known, missing, origin, coded=coded)
+    return Schema(None if names is None else [*names], kinds, known, missing, origin, coded=coded)
 
 
 def link_for(role: str | None, link: str) -> str:
