@@ -104,7 +104,7 @@ def compile_all() -> None:
     model = gbt.BoostingClassifier(split_method="approx", n_estimators=2, verbose=False)
     model.fit(dense, y).contributions(dense[:10])
     model.explain_round(dense, y).plot_thresholds(0, ax=Figure().subplots())
-    gbt.explore(model, dense, y)
+    gbt.explore(model.fit(dense[:300], y[:300]), dense[:300], y[:300])
 
     seconds = time.perf_counter() - started
     print(f"All kernels are ready in {cache.writable_folder()} ({seconds:.0f} s).")
