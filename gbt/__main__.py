@@ -3,6 +3,7 @@
 import argparse
 import sys
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
 import gbt
-from gbt.kernels.runtime import cache, interpreter
+from gbt.kernels.runtime import cache, interpreter, pool
 
 
 def demonstrate(image: Path) -> None:
@@ -37,6 +38,15 @@ def demonstrate(image: Path) -> None:
     print(f"To play with the model, open {page.resolve()}")
 
 
+class _Median(gbt.Proposer):
+    """Stands for a student's own proposer, whose input comes from a kernel."""
+
+    every_tree = True
+
+    def propose(self, values: np.ndarray, weights: np.ndarray, feature: object) -> np.ndarray:
+        return np.array([np.median(values)])
+
+
 def compile_all() -> None:
     """Use every feature once on made-up data, so that its kernels are in the cache.
 
@@ -45,6 +55,7 @@ def compile_all() -> None:
     """
     started = time.perf_counter()
     interpreter.BUDGET = 0  # However small a job is, it is compiled.
+    pool.WAITING.result()  # Students may have several cores, even if this process has one.
     random = np.random.default_rng(0)
     dense = random.normal(size=(20_000, 4))
     y = random.integers(3, size=len(dense))
@@ -77,6 +88,7 @@ def compile_all() -> None:
         for model in (
             gbt.BoostingRegressor(objective="absolute", sampler="goss", colsample_bynode=0.5),
             gbt.BoostingRegressor(sampler="mvs"),
+            gbt.BoostingRegressor(split_method=_Median()),
             gbt.BoostingRegressor(gradient_bits=4),
             gbt.BoostingRegressor(base_learner="linear"),
             gbt.BoostingRegressor(subsample=0.5, leaf=gbt.LinearLeaves()),
@@ -87,6 +99,7 @@ def compile_all() -> None:
         ):
             model.set_params(n_estimators=2, verbose=False).fit(X, y).predict(X)
     gbt.BoostingClassifier(n_estimators=2, verbose=False).fit(dense, y > 0).predict_proba(dense)
+    gbt.BoostingRegressor(n_estimators=2, verbose=False).fit(dense, y, sample_weight=1.0 + y)
     queries = np.arange(len(y)) // 10
     gbt.BoostingRanker(n_estimators=2, verbose=False).fit(dense, y, qid=queries)
     times = 1.0 + y
@@ -99,12 +112,21 @@ def compile_all() -> None:
     exact = gbt.BoostingRegressor(split_method="exact", n_estimators=2, verbose=False)
     exact.fit(large, large[:, 0])
     gbt.BoostingRegressor(max_depth=2, verbose=False).fit(large, large[:, 0]).predict(large)
+    wide = random.normal(size=(300, 5000))
+    gbt.BoostingRegressor(n_estimators=1, max_depth=2, verbose=False).fit(wide, wide[:, 0])
 
     print("Explanations", flush=True)
     model = gbt.BoostingClassifier(split_method="approx", n_estimators=2, verbose=False)
     model.fit(dense, y).contributions(dense[:10])
     model.explain_round(dense, y).plot_thresholds(0, ax=Figure().subplots())
     gbt.explore(model.fit(dense[:300], y[:300]), dense[:300], y[:300])
+
+    if find_spec("distributed"):
+        from dask import array
+
+        print("Training on Dask", flush=True)
+        model = gbt.BoostingClassifier(n_estimators=2, verbose=False)
+        gbt.dask.fit(model, array.from_array(dense), array.from_array(y), strategy="feature")
 
     seconds = time.perf_counter() - started
     print(f"All kernels are ready in {cache.writable_folder()} ({seconds:.0f} s).")

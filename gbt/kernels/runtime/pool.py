@@ -5,8 +5,8 @@ sleep after every loop, and waking them takes longer than most of a tree's loops
 they kill a forked process. So gbt keeps a few Python threads, the workers, which wait inside
 compiled code, without the GIL. They watch one array of integers, the control array:
 
-    cell 0   1     2       3      4       5       6           16           32
-    THREADS  BODY  SHARED  COUNT  SHARES  FAILED  YIELD  ...  slot 1  ...  slot 2  ...
+    cell 0   1     2       3      4       5       6      7            16           32
+    THREADS  BODY  SHARED  COUNT  SHARES  FAILED  YIELD  CLOSED  ...  slot 1  ...  slot 2  ...
 
 The calling thread describes a loop in the first cells, cuts its COUNT iterations into SHARES
 equal ranges, and offers range k to worker k, in slot k. A slot goes through three states:
@@ -39,6 +39,7 @@ COUNT = 3
 SHARES = 4
 FAILED = 5  # set if a body raised an exception
 YIELD = 6  # the address of the system call that lets another thread have this core
+CLOSED = 7  # set when the workers are to end
 SLOT_WIDTH = 16  # 128 bytes, so that no two slots are on one cache line
 FREE, OFFERED, TAKEN = range(3)
 
@@ -113,6 +114,8 @@ def wait_for_offers(control: Ints, slot: int) -> None:
     while polls < POLLS_BEFORE_SLEEPING or atomics.load(control, THREADS) > slot:
         if _take_offer(control, slot):
             polls = 0
+        elif atomics.load(control, CLOSED):
+            return  # On a crowded machine, the remaining polls could take many seconds.
         else:
             _idle(control, polls)
             polls += 1
@@ -196,7 +199,8 @@ class Pool:
 
     def close(self) -> None:
         """End the workers. None may still be in compiled code when Python frees that code."""
+        self.cells[CLOSED] = 1
         for worker in self.workers:
             worker.wake_calls.put(False)
         for worker in self.workers:
-            worker.join(1.0)
+            worker.join(5.0)
