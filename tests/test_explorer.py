@@ -223,15 +223,17 @@ def heights(tab, selector):
 
 @in_both_browsers
 def test_drawn_values_are_pythons(tab):
-    table = real_table("ISLR", "Wage")[:300]
-    ages, y = table[["age"]], table["wage"].to_numpy()
+    table = real_table("ISLR", "Auto")
+    power, y = table[["horsepower"]], table["mpg"].to_numpy()
     model = gbt.BoostingRegressor(early_stopping_rounds=5, random_state=0)
-    model.fit(ages[:200], y[:200], eval_set=[(ages[200:], y[200:])])
-    ages, y = ages[:200], y[:200]
-    tab.open(gbt.explore(model, ages, y, private=False, nodes=0))
+    model.fit(power[::2], y[::2], eval_set=[(power[1::2], y[1::2])])
+    power, y = power[::2], y[::2]
+    tab.open(gbt.explore(model, power, y, private=False, nodes=0))
     tab.set("round", 3)
-    stages = np.array(list(model.staged_predict(ages)))
-    np.testing.assert_allclose(values_at(tab, ".fit", heights(tab, ".fit circle.row")), y, atol=0.01)
+    stages = np.array(list(model.staged_predict(power)))
+    np.testing.assert_allclose(
+        values_at(tab, ".fit", heights(tab, ".fit circle.row")), y, atol=0.01
+    )
     residuals = values_at(tab, ".residuals", heights(tab, ".residuals .dot"))
     np.testing.assert_allclose(residuals, y - stages[2], atol=0.01)
     assert "before this round" in tab.text(".residuals figcaption")
@@ -240,7 +242,7 @@ def test_drawn_values_are_pythons(tab):
     xs, ys = np.array(line, float).T
     across = tab.run("return all('.fit circle.row').map((dot) => dot.cx.baseVal.value)")
     fit = values_at(tab, ".fit", ys[np.searchsorted(xs, across).clip(max=len(xs) - 1)])
-    np.testing.assert_allclose(fit, stages[3], atol=0.2)
+    np.testing.assert_allclose(fit, stages[3], atol=0.02)
 
     def curve(selector):
         points = tab.run(f"return one('{selector}').getAttribute('points')").split()
@@ -253,11 +255,11 @@ def test_drawn_values_are_pythons(tab):
     row = int(y.argmax())
     dot = tab.box(f'.residuals [data-row="{row}"]')
     tab.drag(*[(dot["x"] + 2, dot["y"] + 2)] * 2)
-    assert tab.text(".follow b") == f"Row {ages.index[row]}"
+    assert tab.text(".follow b") == f"Row {power.index[row]}"
     followed = values_at(tab, ".history", curve(".history .line"))
     np.testing.assert_allclose(followed, stages[:, row], atol=0.01)
     trodden = tab.run("return all('.node.trodden').map((card) => +card.dataset.node)")
-    assert trodden == model.path(ages, row, 3).index.tolist()
+    assert trodden == model.path(power, row, 3).index.tolist()
 
 
 @pytest.mark.parametrize(

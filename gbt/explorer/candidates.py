@@ -227,7 +227,7 @@ class TreeSearch:
     def _run_of_splits(self, node: int, feature: int) -> list[float]:
         """List the thresholds of the unbroken run of splits on one feature that starts at a node.
 
-        The sums of their children are on the page, and lie along the node's own curve.
+        The sums of their children are on the page, and lie along this node's curve.
         """
         thresholds, waiting = [], [node]
         while waiting:
