@@ -91,8 +91,13 @@ def test_category_names_that_are_not_ascii(names):
     table = pd.DataFrame({"city": pd.Categorical(np.array(names)[CODE])})
     codes = table["city"].cat.codes.to_numpy(float)[:, None]
     theirs = xgboost.XGBRegressor(**X_CATS).fit(table, EFFECT)
-    with pytest.raises(ValueError, match="not ASCII.*'city'"):
-        gbt.from_xgboost(theirs).predict(table)
+    document = json.loads(theirs.get_booster().save_raw("json"))
+    (stored,) = document["learner"]["gradient_booster"]["model"]["cats"]["enc"]
+    if stored["offsets"][-1] == len("".join(names).encode()):  # XGBoost 3.4 keeps them whole.
+        agree(gbt.from_xgboost(theirs), theirs, table)
+    else:
+        with pytest.raises(ValueError, match="not ASCII.*'city'"):
+            gbt.from_xgboost(theirs).predict(table)
     agree(gbt.from_xgboost(theirs), theirs, codes)
     model = gbt.BoostingRegressor(n_estimators=3).fit(table, EFFECT)
     with pytest.warns(UserWarning) as said:
