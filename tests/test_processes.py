@@ -56,7 +56,8 @@ def test_threads_forks_joblib_and_peers(layer):
 
 def test_fits_that_are_interrupted_leave_the_threads_in_order():
     code = """
-import _thread, threading, numpy as np, gbt
+import _thread, signal, threading, numpy as np, gbt
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 X = np.random.default_rng(0).normal(size=(20_000, 5))
 def fit(rounds):
     model = gbt.BoostingRegressor(n_estimators=rounds, n_jobs=2, verbose=False)
@@ -69,7 +70,7 @@ for delay in np.linspace(0.001, 0.05, 25):
     except KeyboardInterrupt:
         interrupted += 1
     assert fit(5) == expected
-print(interrupted > 20, [thread.name for thread in threading.enumerate() if thread.daemon])
+print(interrupted > 20, [t.name for t in threading.enumerate() if t.name.startswith("gbt")])
 """
     assert python("-c", code).strip() == "True ['gbt-1']"
 
