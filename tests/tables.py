@@ -48,5 +48,5 @@ def assert_same_model(first, second):
     for a, b in zip(first.trees_, second.trees_):
         for name in a.nodes.dtype.names:
             np.testing.assert_array_equal(a.nodes[name], b.nodes[name], err_msg=name)
-        np.testing.assert_array_equal(a.sets, b.sets)
+        assert a.sets.tolist() == b.sets.tolist()
         np.testing.assert_array_equal(a.values, b.values)

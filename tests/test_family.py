@@ -73,7 +73,9 @@ def test_the_bounds_on_gini_rule_out_no_winner(method, orders, count):
     for node, gain in enumerate(model.trees_[0].nodes["gain"][:15]):
         if not np.isnan(gain):
             candidates = model.explain_split(X, y, sample_weight=w, node=node).candidates
-            assert candidates["gain"].max() == gain
+            # A split at no gain is made where the best is no more than rounding can explain.
+            rounding = 1e-12 * model.trees_[0].nodes["H"][node] if gain == 0 else 0
+            assert gain - rounding <= candidates["gain"].max() <= gain + rounding
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,7 @@ def test_a_users_copy_gives_the_built_ins_model(objective, step):
 
     kind, y = problem(objective)
     shared = {"step": step, "n_estimators": 5, "max_depth": 2, "min_samples_leaf": 10}
+    shared["calibration"] = None  # Only built-in losses have one.
     built_in, copy = (kind(objective=own, **shared).fit(X, y) for own in (objective, Copy()))
     np.testing.assert_allclose(copy.raw_score(X), built_in.raw_score(X), atol=1e-9)
     assert built_in.history_.iloc[-1, 0] < built_in.history_.iloc[0, 0]

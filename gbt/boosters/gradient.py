@@ -48,6 +48,7 @@ class GradientBoosting(Recipe):
         self.limits = self.objective._limits(self.n_outputs)
         self.dropout = DART() if isinstance(config.dropout, str) else config.dropout
         self.hessian_scale = self._softmax_scale()
+        self._has_first_gradients = False
         self.h_unit = self._hessian_unit()
         unit = units.weight_unit(self.data) * self.h_unit
         self.settings = units.in_unit(self.settings, config, unit)
@@ -65,6 +66,7 @@ class GradientBoosting(Recipe):
         if self.loss.unit_free:
             return 1.0
         self.loss.at(self.loss.constant(self.first_score), loss=False)
+        self._has_first_gradients = True
         is_log = self.objective.link == "log" or self.n_classes > 0
         return units.hessian_unit(self.data, self.loss.g, self.loss.h, is_log)
 
@@ -101,7 +103,9 @@ class GradientBoosting(Recipe):
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
-        self._evaluate(loss=False)
+        if rounds or not self._has_first_gradients:
+            self._evaluate(loss=False)
+        self._has_first_gradients = False
 
     def _evaluate(self, loss: bool = True) -> float | None:
         """Find the next round's g and h, and return the loss after these rounds."""

@@ -163,6 +163,9 @@ class Boosting(Model):
 class BoostingRegressor(Regressor, Boosting):
     """Gradient-boosted trees for numbers."""
 
+    # Cox's score needs a side column, so scikit-learn routes them to `score` without being asked.
+    __metadata_request__score = {"side": True}
+
     @property
     def _trained_objective(self) -> Objective | Unsaved:
         """The loss that the rounds were trained on, whatever has been set since."""
