@@ -107,7 +107,7 @@ class Boosting(Model):
     def _is_at_default(self, name: str) -> bool:
         """The number that an "auto" usually stands for counts as the default too."""
         defaults = [getattr(type(self), name), Config.AMOUNTS_OF_H.get(name, ())]
-        return any(np.array_equal(getattr(self, name), default) for default in defaults)
+        return any(np.array_equal([getattr(self, name)], [default]) for default in defaults)
 
     @property
     def best_iteration_(self) -> int:
