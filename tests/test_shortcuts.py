@@ -160,7 +160,7 @@ def test_strips_fill_their_own_cells_as_numpy_does(start, stop):
 
 
 @pytest.mark.parametrize("bins", [2, 16, 17, 255, 256])
-def test_a_ladder_finds_the_bin_that_numpy_does(bins):
+def test_the_binary_searches_find_the_bin_that_numpy_does(bins):
     X, y = numbers(2000, gaps=0.1 * (bins < 256))
     X[::90, 0], X[::70, 1] = np.inf, -np.inf
     run = gbt.BoostingRegressor(split_method=gbt.Hist(bins), max_depth=1).start(X, y).step()

@@ -12,7 +12,7 @@ import pytest
 
 import gbt
 from gbt import textbook
-from gbt.data.bins import DENSE_ABOVE
+from gbt.data.storage import DENSE_ABOVE
 from gbt.textbook import (
     adaboost,
     approximate,

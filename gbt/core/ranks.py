@@ -10,6 +10,7 @@ import numpy as np
 from gbt.core.comm import Comm
 from gbt.core.sums import whole_weights
 from gbt.kernels.data import selection
+from gbt.kernels.data.sorting import LARGEST_KEY
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats, Indices, Ints
 
@@ -85,5 +86,5 @@ def _values_at_ranks(
         digits = np.minimum((cumulative < ranks[:, None]).sum(axis=1), 255)
         keys = keys + (digits << shift)
         ranks = ranks - (cumulative - digit_weights)[np.arange(n_groups), digits]
-    bits = keys ^ ((keys >> 63) & selection.LAST)  # This undoes `sort_key`.
+    bits = keys ^ ((keys >> 63) & LARGEST_KEY)  # This undoes `sort_key`.
     return bits.view(np.float64)

@@ -1,182 +1,177 @@
-"""Store a table as bins: dense columns, bundles of sparse ones, and the sparse rest."""
+"""Store a table as bins, for histogram search. `gbt.data.storage` decides where they go."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from gbt.data.bundles import find_bundles
 from gbt.data.checked import Data
 from gbt.data.edges import Edges
-from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features, ragged_range
+from gbt.data.layout import Layout, binned_layout, describe_features
 from gbt.data.neighbours import Neighbours, widest
 from gbt.data.presort import Presorted
-from gbt.data.table import ColumnReader, is_sparse
-from gbt.kernels.data.binning import bin_dense, bin_entries, bin_sorted, transpose
+from gbt.data.storage import group_features, place_features
+from gbt.data.table import ColumnReader
+from gbt.kernels.data.binning import BinColumns, bin_dense, bin_entries, bin_sorted, transpose
 from gbt.kernels.data.extremes import HIGH, LOW, extremes_of_dense, extremes_of_entries
-from gbt.kernels.data.ladders import make_ladders
 from gbt.kernels.data.table import TILE
-from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE, Bins, OtherBins
+from gbt.kernels.records import NARROW, WIDE, Bins, OtherBins
 from gbt.kernels.runtime.threads import this_thread
-
-BUNDLE_BELOW = 0.6  # a feature stored in a smaller share of rows may join a bundle
-DENSE_ABOVE = 0.1  # a feature or bundle stored in a larger share gets a column of its own
+from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 
 
 class Binned(NamedTuple):
     layout: Layout
     bins: Bins
-    groups: np.ndarray  # BLOCK, one for each stored column, in the order of their cells
+    groups: Records  # a BLOCK for each bundle or lone feature, in the order of their cells
     lossy: bool  # whether a bundle may have hidden some values
-    neighbours: Neighbours | None  # None if the columns were presorted, which tells more
+    neighbours: Neighbours | None  # None if the columns were presorted, since those have them all
 
     @property
     def has_sets(self) -> bool:
-        """Categories are compiled in with the other rare kinds of column, or not at all."""
+        """Whether the search needs its code for sets of categories.
+
+        That code comes with the code for wide and sparse columns, which saves compiling variants.
+        """
         return self.bins.other is not None
 
 
 class Binner:
-    """Decides once which features share a column, then bins the table for any edges."""
+    """Decides once which features share a column, and can then bin the table for any edges."""
 
     def __init__(self, data: Data, reader: ColumnReader, bundling: bool, conflict_rate: float):
         self.data = data
-        total = sum(data.comm.gather(data.n_rows))
-        share = data.n_stored / total
-        bundling = bundling and data.comm.size == 1  # machines would colour differently
-        thin = (share < (BUNDLE_BELOW if bundling else DENSE_ABOVE)) & (share < 1)
-        self.by_entry = thin | is_sparse(data.table)
-        self.entries = reader.entries(np.flatnonzero(self.by_entry))
-        found = []
-        if bundling and thin.sum() > 1:
-            starts, rows, _ = self.entries
-            found = find_bundles(starts, rows, np.flatnonzero(thin), total, conflict_rate)
-        self.bundles = [own for own in found if len(own) > 1 and share[own].sum() >= DENSE_ABOVE]
-        self.lossy = bool(self.bundles) and int(conflict_rate * total) > 0
-
-        self.group_of, self.priority = np.arange(data.n_features), np.zeros(data.n_features, int)
-        bundled = np.zeros(data.n_features, bool)
-        for own in self.bundles:
-            self.group_of[own], self.priority[own], bundled[own] = own[0], np.arange(len(own)), True
-        self.stays_sparse = (share < DENSE_ABOVE) & ~bundled
-        self.implied = bundled | (self.by_entry & (share < 1))
-
-    def _arrange(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Choose each feature's storage, column and first cell. Returns (order, groups)."""
-        counts = cell_counts(features)
-        fits = np.bincount(self.group_of, counts)[self.group_of] <= NARROW_CELLS
-        storage = np.where(self.stays_sparse, SPARSE, np.where(fits, NARROW, WIDE))
-        order = np.lexsort((self.priority, self.group_of, storage))
-        places = np.flatnonzero(self.priority[order] == 0)
-        groups = np.zeros(len(places), BLOCK)
-        groups["place"], groups["place_end"] = places, np.append(places[1:], len(order))
-        kinds = groups["storage"] = storage[order[places]]
-        groups["column"] = np.arange(len(groups)) - np.searchsorted(kinds, kinds)
-        groups["column_end"] = groups["column"] + 1
-        used = np.add.reduceat(counts[order], places)
-        room = np.where(kinds == NARROW, NARROW_CELLS, used)
-        groups["cell"] = room.cumsum() - room
-        groups["cell_end"] = groups["cell"] + used
-
-        members, before = groups["place_end"] - places, counts[order].cumsum() - counts[order]
-        features["storage"] = storage
-        features["first"][order] = np.repeat(groups["cell"] - before[places], members) + before
-        features["column"][order] = np.repeat(groups["column"], members)
-        features["column"][self.stays_sparse] = np.flatnonzero(self.stays_sparse)
-        return order, groups
+        self.grouping = group_features(data, reader, bundling, conflict_rate)
+        self.bundles = self.grouping.bundles
 
     def bin(self, edges: Edges, presorted: Presorted | None = None) -> Binned:
-        data, n_rows = self.data, self.data.n_rows
+        """Bin the table. If its columns have been sorted anyway, pass them: that is quicker."""
+        data = self.data
         features = describe_features(data, np.diff(edges.starts))
-        order, groups = self._arrange(features)
-        layout = binned_layout(data, features, edges, int(groups["cell_end"][-1]), self.implied)
-        narrow = np.empty(((groups["storage"] == NARROW).sum(), n_rows), np.uint8)
-        # Wide columns are kept by row alone, so that two bytes cost no more than a narrow one's.
-        long = groups[groups["storage"] == WIDE]
-        firsts, huge = long["cell"].copy(), (long["cell_end"] - long["cell"] > 2**16).any()
-        wide = np.empty((n_rows, len(long)), np.uint32 if huge else np.uint16)
-        searched = ~self.by_entry
+        order, groups = place_features(self.grouping, features)
+        n_cells = int(groups["cell_end"][-1])
+        layout = binned_layout(data, features, edges, n_cells, self.grouping.has_implied_bin)
+
+        # Each feature is binned by one of three kernels.
+        columns = _empty_columns(groups, data.n_rows)
+        entry_cells = self._bin_listed(layout, order, columns)
+        is_left = ~self.grouping.is_listed
         if presorted is not None:
-            fine, entries, starts, _ = presorted
-            ready = searched & (np.diff(starts) == n_rows) & (features["storage"] == NARROW)
-            ready &= ~data.categorical
-            bin_sorted(
-                entries, starts, fine.features, fine.values,
-                features, layout.values, np.flatnonzero(ready), narrow,
-            )  # fmt: skip
-            searched &= ~ready
-        if searched.any():
-            scratch = this_thread.n_tasks, 8 * TILE  # padded, so that tasks share no cache line
-            short = features[searched & (features["storage"] == NARROW)]
-            rungs = layout.values[ragged_range(short["first"], short["size"])]
-            bin_dense.unchecked(
-                data.table, features, order[searched[order]], layout.values,
-                make_ladders(rungs, short["size"]),
-                np.empty(scratch), np.empty(scratch, np.uint32), narrow, wide, firsts,
-                variant=huge,
-            )  # fmt: skip
-        starts, rows, values = self.entries
-        cells = np.empty(len(values), np.uint32)
-        if self.by_entry.any():
-            members = order[self.by_entry[order]]
-            leaders = np.append(np.flatnonzero(self.priority[members] == 0), len(members))
-            bin_entries(
-                features, layout.values, starts, rows, values, members, leaders, cells,
-                narrow, wide, firsts,
-            )  # fmt: skip
-        other = None
-        if len(narrow) < len(groups) or data.schema.categories:
-            other = OtherBins(wide, firsts, *self._sparse_rows(cells), starts, rows, cells)
-        used = (groups["cell_end"] - groups["cell"])[: len(narrow)]
-        bins = Bins(np.empty(narrow.shape[::-1], np.uint8), narrow, other, order, groups, used)
-        transpose(narrow, bins.narrow_rows)
+            is_left &= ~self._bin_presorted(layout, presorted, columns)
+        self._bin_dense(layout, order[is_left[order]], columns)
+
+        bins = self._as_bins(columns, entry_cells, order, groups)
         neighbours = None
         if presorted is None:
-            extremes = self._extremes(features, len(layout.values), narrow, wide, firsts, cells)
-            neighbours = Neighbours.of_bins(layout, extremes)
-        return Binned(layout, bins, groups, self.lossy, neighbours)
+            neighbours = Neighbours.of_bins(layout, self._extremes(layout, columns, entry_cells))
+        return Binned(layout, bins, groups, self.grouping.lossy, neighbours)
 
-    def _extremes(
-        self,
-        features: np.ndarray,
-        n_cells: int,
-        narrow: np.ndarray,
-        wide: np.ndarray,
-        firsts: np.ndarray,
-        entry_cells: np.ndarray,
-    ) -> np.ndarray:
-        """[cell, LOW or HIGH] the least and the greatest value that any machine has in it."""
-        data = self.data
-        by_task = np.tile([np.inf, -np.inf], (this_thread.n_tasks, n_cells, 1))
-        dense = np.flatnonzero(~self.by_entry & ~data.categorical)
-        if len(dense):
-            extremes_of_dense.unchecked(
-                data.table,
-                features,
-                dense,
-                data.rows,
-                narrow,
-                wide,
-                firsts,
-                by_task,
-                variant=wide.itemsize,
+    def _bin_listed(self, layout: Layout, order: Ints, columns: BinColumns) -> UInt32s:
+        """Bin the features that have a list of entries, and return the cell of each entry."""
+        grouping = self.grouping
+        starts, rows, values = grouping.entries
+        cells = np.empty(len(values), np.uint32)
+        members = order[grouping.is_listed[order]]
+        if len(members):
+            is_leader = grouping.member_number[members] == 0
+            group_starts = np.append(np.flatnonzero(is_leader), len(members))
+            features, edges, _ = layout
+            bin_entries(
+                features, edges, starts, rows, values, members, group_starts, cells, columns
             )
-        if self.by_entry.any():
-            implied = features["implied"] >= 0
-            cells = (features["first"] + features["implied"])[implied]
-            absent = data.table.absent[implied]
-            by_task[0, cells, LOW] = np.fmin(by_task[0, cells, LOW], absent)
-            by_task[0, cells, HIGH] = np.fmax(by_task[0, cells, HIGH], absent)
-            _, rows, values = self.entries
-            extremes_of_entries(rows, values, entry_cells, data.weights, by_task[0])
+        return cells
+
+    def _bin_presorted(self, layout: Layout, presorted: Presorted, columns: BinColumns) -> Bools:
+        """Bin the narrow numeric features that have a sorted entry for each row, and say which."""
+        has_every_row = np.diff(presorted.starts) == self.data.n_rows
+        is_narrow = layout.features["storage"] == NARROW
+        is_chosen = has_every_row & is_narrow & ~self.grouping.is_listed & ~self.data.categorical
+        bin_sorted(
+            presorted.entries,
+            presorted.starts,
+            presorted.layout.features,
+            presorted.layout.values,
+            layout.features,
+            layout.values,
+            np.flatnonzero(is_chosen),
+            columns.narrow,
+        )
+        return is_chosen
+
+    def _bin_dense(self, layout: Layout, chosen: Ints, columns: BinColumns) -> None:
+        if not len(chosen):
+            return
+        shape = this_thread.n_tasks, 8 * TILE  # The padding keeps the tasks' cache lines apart.
+        bin_dense.unchecked(
+            self.data.table,
+            layout.features,
+            chosen,
+            layout.values,
+            np.empty(shape),
+            np.empty(shape, np.uint32),
+            columns,
+            variant=columns.wide.itemsize,
+        )
+
+    def _as_bins(
+        self, columns: BinColumns, entry_cells: UInt32s, order: Ints, groups: Records
+    ) -> Bins:
+        """Add the copies by row, which histograms read, to those by column, which splits read."""
+        n_narrow = len(columns.narrow)
+        narrow_rows = np.empty((self.data.n_rows, n_narrow), np.uint8)
+        transpose(columns.narrow, narrow_rows)
+        other = None
+        if n_narrow < len(groups) or self.data.schema.categories:
+            row_starts, row_cells = self._sparse_by_row(entry_cells)
+            starts, rows, _ = self.grouping.entries
+            other = OtherBins(
+                columns.wide, columns.wide_firsts, row_starts, row_cells, starts, rows, entry_cells
+            )
+        used_cells = (groups["cell_end"] - groups["cell"])[:n_narrow]
+        return Bins(narrow_rows, columns.narrow, other, order, groups, used_cells)
+
+    def _sparse_by_row(self, entry_cells: UInt32s) -> tuple[Ints, UInt32s]:
+        """Return where each row's SPARSE entries start, and their cells."""
+        stays_sparse = self.grouping.stays_sparse
+        if not stays_sparse.any():
+            return np.empty(0, np.int64), np.empty(0, np.uint32)
+        starts, rows, _ = self.grouping.entries
+        shape = self.data.n_rows, self.data.n_features
+        by_column = sparse.csc_array((entry_cells, rows, starts), shape)
+        if not stays_sparse.all():
+            by_column = by_column[:, stays_sparse]
+        by_row = by_column.tocsr()
+        return by_row.indptr.astype(np.int64), by_row.data
+
+    def _extremes(self, layout: Layout, columns: BinColumns, entry_cells: UInt32s) -> Floats:
+        """Return the least and the greatest value that any machine has, as [cell, LOW or HIGH]."""
+        data = self.data
+        features = layout.features
+        is_listed = self.grouping.is_listed
+        by_task = np.tile([np.inf, -np.inf], (this_thread.n_tasks, len(layout.values), 1))
+        dense = np.flatnonzero(~is_listed & ~data.categorical)
+        if len(dense):
+            variant = columns.wide.itemsize
+            extremes_of_dense.unchecked(
+                data.table, features, dense, data.rows, columns, by_task, variant=variant
+            )
+        if is_listed.any():
+            # No entry tells of the absent values, so they are put in their cells by hand.
+            extremes = by_task[0]
+            has_implied_bin = features["implied"] >= 0
+            cells = (features["first"] + features["implied"])[has_implied_bin]
+            absent = data.table.absent[has_implied_bin]
+            extremes[cells, LOW] = np.fmin(extremes[cells, LOW], absent)
+            extremes[cells, HIGH] = np.fmax(extremes[cells, HIGH], absent)
+            _, rows, values = self.grouping.entries
+            extremes_of_entries(rows, values, entry_cells, data.weights, extremes)
         return widest(data.comm.gather(widest(list(by_task))))
 
-    def _sparse_rows(self, cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if not self.stays_sparse.any():
-            return np.empty(0, np.int64), np.empty(0, np.uint32)
-        starts, rows, _ = self.entries
-        matrix = sparse.csc_array((cells, rows, starts), (self.data.n_rows, self.data.n_features))
-        if not self.stays_sparse.all():
-            matrix = matrix[:, self.stays_sparse]
-        by_row = matrix.tocsr()
-        return by_row.indptr.astype(np.int64), by_row.data
+
+def _empty_columns(groups: Records, n_rows: int) -> BinColumns:
+    n_narrow = np.count_nonzero(groups["storage"] == NARROW)
+    wide_groups = groups[groups["storage"] == WIDE]
+    fits_two_bytes = (wide_groups["cell_end"] - wide_groups["cell"] <= 2**16).all()
+    # Wide columns are kept by row alone, so that they take no more memory than a narrow one does.
+    wide = np.empty((n_rows, len(wide_groups)), np.uint16 if fits_two_bytes else np.uint32)
+    return BinColumns(np.empty((n_narrow, n_rows), np.uint8), wide, wide_groups["cell"].copy())

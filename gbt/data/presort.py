@@ -18,7 +18,7 @@ from gbt.data.checked import Data
 from gbt.data.edges import VALUES_FOR_THREADS, Edges
 from gbt.data.layout import Layout, binned_layout, cell_counts, describe_features
 from gbt.data.table import Column, ColumnReader
-from gbt.kernels.data.proposals import coarsen, rank_column
+from gbt.kernels.data.entries import coarsen, rank_column
 from gbt.kernels.data.sorting import DIGITS, sort_values
 from gbt.kernels.runtime.threads import thread_map
 from gbt.kernels.types import Floats, Indices, Ints

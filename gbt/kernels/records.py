@@ -197,3 +197,31 @@ class Winner(NamedTuple):
     bucket: int
     missing_left: int
     gain: float
+
+
+class Feature:
+    """Where one feature's bins are, and how it may be split."""
+
+    first: int  # the cell of its bin 0
+    size: int  # how many bins it has, without the one for missing values
+    missing: int  # the bin of the missing values, which is `size`, or -1 if there are none
+    implied: int  # the bin that is not stored, or -1
+    categorical: int  # 1 if each bin is a category
+    storage: int  # NARROW, WIDE or SPARSE
+    column: int  # its column among those of its storage; a bundle's features share one
+    monotone: int  # 1 or -1 if predictions may only rise or fall with it, and otherwise 0
+
+
+class TreeNode:
+    """A node of a finished tree. Model files hold these fields, in this order."""
+
+    feature: int  # or -1 in a leaf
+    left: int  # or -1 in a leaf; the right child is left + 1
+    missing_left: int
+    categories: int  # its row in the tree's sets of categories, or -1
+    n: int  # how many rows it was grown on
+    threshold: float
+    gain: float
+    G: float
+    H: float
+    value: float  # its weight times the learning rate

@@ -1,141 +1,201 @@
-"""Turn values into cells, and lay the cells out by row and by column."""
+"""Find the cell of every value, and store it. `gbt.data.storage` draws where it goes.
 
-from gbt.kernels.data.ladders import rank_on
-from gbt.kernels.data.table import TILE, dense_value, fetch_share
-from gbt.kernels.records import NARROW, NARROW_CELLS, ROW, WIDE, Table
-from gbt.kernels.runtime.arrays import Array, Record, prange, share, signed, u
+`bin_entries` is the plain way, and can bin any column from a list of its stored values. The other
+two are shortcuts to the same cells: `bin_dense` reads a dense table in place, with no such list,
+and `bin_sorted` needs no search, because its columns are sorted already.
+
+In all three, `edges[cell]` is the upper edge of the cell's bin.
+"""
+
+from typing import NamedTuple
+
+from gbt.kernels.data.sorting import first_above
+from gbt.kernels.data.table import TILE, dense_value, prefetch_rows
+from gbt.kernels.records import NARROW, NARROW_CELLS, ROW, SPARSE, WIDE, Feature, Table
+from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.types import Bytes, Floats, Indices, Int32s, Ints, Records, UInt32s
+
+
+class BinColumns(NamedTuple):
+    """The columns that hold a code for every row. A code is a cell, less the column's first."""
+
+    narrow: Bytes  # [column, row]; each such column starts at a multiple of NARROW_CELLS
+    wide: Indices  # [row, column], of uint16 or uint32
+    wide_firsts: Ints  # [wide column] its first cell
 
 
 @loop
-def find_cells(values: Array, feature: Record, edges: Array, cells: Array) -> None:
-    """For each value, the first of the feature's cells whose upper edge is not below it.
+def find_cells(values: Floats, feature: Feature, edges: Floats, cells: UInt32s) -> None:
+    """For each value, find the first of the feature's cells whose upper edge is not below it.
 
-    All the binary searches advance together, so none waits for its own last comparison. A step
-    shifts the comparison's bit: the compiler would turn any choice into a branch.
+    This is a binary search, but all the values take each step together, so no step has to wait
+    for the result of the one before. A step adds its comparison's bit, shifted to the size of the
+    step. If it were written as a choice, the compiler would make it a branch that is often wrong.
     """
-    first, missing, shift = feature.first, feature.first + feature.missing, 0
-    while 2 << shift < feature.size:
-        shift += 1
-    rest = feature.size - (1 << shift)  # one uneven step leaves a power of two
-    edge = edges[first + max(rest, 1) - 1]
+    first = feature.first
+    missing = feature.first + feature.missing
+    n_steps = 0
+    while 2 << n_steps < feature.size:
+        n_steps += 1
+
+    # A first, uneven step leaves each value a range of exactly 2^n_steps cells. That is either
+    # the feature's first so many, or its last so many.
+    uneven_step = feature.size - (1 << n_steps)
+    edge = edges[first + max(uneven_step, 1) - 1]
     for k in range(len(values)):
-        cells[k] = first + rest * (edge < values[k])
-    while shift:
-        shift -= 1
-        probe = edges[(1 << shift) - 1 :]
+        cells[k] = first + uneven_step * (edge < values[k])
+    while n_steps:
+        n_steps -= 1
+        middle_edges = edges[(1 << n_steps) - 1 :]  # [cell] the edge that halves the range from it
         for k in range(len(values)):
-            cells[k] += signed(look_up(probe, signed(cells[k])) < values[k]) << shift
+            cells[k] += signed(look_up(middle_edges, signed(cells[k])) < values[k]) << n_steps
     for k in range(len(values)):
         cells[k] = cells[k] if values[k] == values[k] else missing
 
 
 @inline
-def _store(feature: Record, row: int, cell: int, narrow: Array, wide: Array, firsts: Array) -> None:
+def _store(feature: Feature, row: int, cell: int, columns: BinColumns) -> None:
+    """Write a row's code. A SPARSE feature has no column to write to."""
     if feature.storage == NARROW:
-        narrow[u(feature.column), u(row)] = cell & (NARROW_CELLS - 1)
+        columns.narrow[u(feature.column), u(row)] = cell & (NARROW_CELLS - 1)
     elif feature.storage == WIDE:
-        wide[u(row), u(feature.column)] = cell - firsts[u(feature.column)]
+        columns.wide[u(row), u(feature.column)] = cell - columns.wide_firsts[u(feature.column)]
+
+
+@kernel
+def bin_entries(
+    features: Records,
+    edges: Floats,
+    starts: Ints,
+    rows: Int32s,
+    values: Floats,
+    members: Ints,
+    group_starts: Ints,
+    cells: UInt32s,
+    columns: BinColumns,
+) -> None:
+    """Bin lists of stored values, and merge each bundle (LightGBM paper, Algorithm 4).
+
+    Feature f has the `rows` and `values` in `starts[f] : starts[f + 1]`, and gets the `cells`
+    there. A group is a bundle or a lone feature, and has `members[group_starts[g]:]` up to the next
+    group. Its members' cells do not overlap, so they can share a column. A row with no entry gets
+    the first member's implied cell. In a conflict, the earlier member is written last, and so wins.
+    """
+    for group in prange(len(group_starts) - 1):
+        leader = features[members[group_starts[group]]]
+        if leader.storage != SPARSE:
+            implied_cell = leader.first + max(leader.implied, 0)
+            for row in range(columns.narrow.shape[1]):
+                _store(leader, row, implied_cell, columns)
+        for member in range(group_starts[group + 1] - 1, group_starts[group] - 1, -1):
+            f = members[member]
+            start = starts[f]
+            stop = starts[f + 1]
+            find_cells(values[start:stop], features[f], edges, cells[start:stop])
+            for entry in range(start, stop):
+                _store(features[f], rows[entry], cells[entry], columns)
 
 
 @loop
-def bin_rows(
-    task: int, table: Table, features: Array, chosen: Array, edges: Array, ladders: Array,
-    values: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
-) -> None:  # fmt: skip
-    start, stop = share(table.n_rows, task, len(values))
-    own_values, own_cells = values[task], cells[task]
-    for low in range(start, stop, TILE):
-        size = min(TILE, stop - low)
+def _bin_dense_task(
+    task: int,
+    table: Table,
+    features: Records,
+    chosen: Ints,
+    edges: Floats,
+    tile_values: Floats,
+    tile_cells: UInt32s,
+    columns: BinColumns,
+) -> None:
+    start, stop = share(table.n_rows, task, len(tile_values))
+    values = tile_values[task]
+    cells = tile_cells[task]
+    reads_most_columns = len(features) <= 2 * len(chosen)
+    for tile_start in range(start, stop, TILE):
+        size = min(TILE, stop - tile_start)
+        next_start = tile_start + size
         for j in range(len(chosen)):
-            f, feature = chosen[j], features[chosen[j]]
-            if len(features) <= 2 * len(chosen):
-                fetch_share(table, low + size, min(TILE, stop - low - size), j, len(chosen))
-            if feature.storage == NARROW:
-                codes, ladder, missing = narrow[feature.column, low:], ladders[j], feature.missing
+            f = chosen[j]
+            feature = features[f]
+            if reads_most_columns:
+                prefetch_rows(table, next_start, min(TILE, stop - next_start), j, len(chosen))
+            for k in range(size):
+                values[k] = dense_value(table, tile_start + k, f)
+            find_cells(values[:size], feature, edges, cells)
+            if feature.storage == NARROW:  # This is `_store`, in a form that can be vectorised.
+                codes = columns.narrow[feature.column, tile_start:]
                 for k in range(size):
-                    value = dense_value(table, low + k, f)
-                    codes[k] = rank_on(ladder, value) | (missing & -signed(value != value))
-                continue
-            for k in range(size):
-                own_values[k] = dense_value(table, low + k, f)
-            find_cells(own_values[:size], feature, edges, own_cells)
-            for k in range(size):
-                _store(feature, low + k, own_cells[k], narrow, wide, firsts)
+                    codes[k] = cells[k] & (NARROW_CELLS - 1)
+            else:
+                for k in range(size):
+                    _store(feature, tile_start + k, cells[k], columns)
 
 
 @kernel
 def bin_dense(
-    table: Table, features: Array, chosen: Array, edges: Array, ladders: Array,
-    values: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
-) -> None:  # fmt: skip
-    """Fill the columns of the `chosen` features, which are in no bundle, from a dense table.
+    table: Table,
+    features: Records,
+    chosen: Ints,
+    edges: Floats,
+    tile_values: Floats,
+    tile_cells: UInt32s,
+    columns: BinColumns,
+) -> None:
+    """Bin the `chosen` features of a dense table, each of which has a column to itself.
 
-    The narrow ones come first, and have `ladders`.
+    It takes a tile of rows at a time, so the table is read from memory only once. `tile_values`
+    and `tile_cells` are scratch space, as [task, row of the tile].
     """
-    shared = pack(table, features, chosen, edges, ladders, values, cells, narrow, wide, firsts)
-    for task in prange(len(values)):
-        bin_rows(signed(task), *unpack(shared))
+    arguments = pack(table, features, chosen, edges, tile_values, tile_cells, columns)
+    for task in prange(len(tile_values)):
+        _bin_dense_task(signed(task), *unpack(arguments))
 
 
 @loop
-def _bin_column(
-    entries: Array, fine: Record, values: Array, coarse: Record, edges: Array, codes: Array
+def _bin_sorted_column(
+    entries: Ints, fine: Feature, values: Floats, coarse: Feature, edges: Floats, codes: Bytes
 ) -> None:
-    k, low = 0, fine.first
-    for b in range(coarse.size + 1):  # the last is for the missing, which sort last
-        high = fine.first + fine.size
-        while low < high and b < coarse.size:  # bisect for the first value above the bin
-            middle = (low + high) >> 1
-            is_within = values[middle] <= edges[coarse.first + b]
-            low, high = (middle + 1, high) if is_within else (low, middle)
-        end = low + (b == coarse.size)
-        while k < len(entries) and entries[u(k)] >> 32 < end:
-            codes[u(entries[u(k)] & ROW)] = (coarse.first + b) & (NARROW_CELLS - 1)
+    k = 0
+    end_cell = fine.first  # The present bin has the fine cells before this one.
+    for cell in range(coarse.first, coarse.first + coarse.size + 1):
+        if cell < coarse.first + coarse.size:
+            end_cell = first_above(values, end_cell, fine.first + fine.size, edges[cell])
+        else:
+            end_cell += 1  # The last bin is for the missing values, which sort last.
+        while k < len(entries) and entries[u(k)] >> 32 < end_cell:
+            codes[u(entries[u(k)] & ROW)] = cell & (NARROW_CELLS - 1)
             k += 1
 
 
 @kernel
 def bin_sorted(
-    entries: Array, starts: Array, fine: Array, values: Array,
-    coarse: Array, edges: Array, chosen: Array, narrow: Array,
-) -> None:  # fmt: skip
-    """A shortcut to `bin_dense` for narrow columns that are presorted: a bin is a run of them."""
+    entries: Ints,
+    starts: Ints,
+    fine: Records,
+    values: Floats,
+    coarse: Records,
+    edges: Floats,
+    chosen: Ints,
+    narrow: Bytes,
+) -> None:
+    """Bin the `chosen` features, which are narrow and have a sorted entry for every row.
+
+    The `fine` features have a cell for each of their `values`, and the `coarse` ones a cell for
+    each bin. A bin is a run of sorted entries, so there is one search for a bin, not one for a row.
+    """
     for j in prange(len(chosen)):
         f = chosen[j]
-        own = entries[starts[f] : starts[f + 1]]
-        _bin_column(own, fine[f], values, coarse[f], edges, narrow[coarse[f].column])
+        column = entries[starts[f] : starts[f + 1]]
+        _bin_sorted_column(column, fine[f], values, coarse[f], edges, narrow[coarse[f].column])
 
 
 @kernel
-def bin_entries(
-    features: Array, edges: Array, starts: Array, rows: Array, values: Array,
-    groups: Array, group_starts: Array, cells: Array, narrow: Array, wide: Array, firsts: Array,
-) -> None:  # fmt: skip
-    """Bin the entries of sparse columns, and merge each bundle (LightGBM paper, Algorithm 4).
-
-    Its members' cells do not overlap, so they can share a column. A row with no entry gets the
-    first member's implied cell; in a conflict the earlier member wins.
-    """
-    for group in prange(len(group_starts) - 1):
-        leader = groups[group_starts[group]]
-        if features[leader].storage == NARROW or features[leader].storage == WIDE:
-            blank = features[leader].first + max(features[leader].implied, 0)
-            for row in range(narrow.shape[1]):
-                _store(features[leader], row, blank, narrow, wide, firsts)
-        for member in range(group_starts[group + 1] - 1, group_starts[group] - 1, -1):
-            f = groups[member]
-            low, high = starts[f], starts[f + 1]
-            find_cells(values[low:high], features[f], edges, cells[low:high])
-            for at in range(low, high):
-                _store(features[f], rows[at], cells[at], narrow, wide, firsts)
-
-
-@kernel
-def transpose(columns: Array, rows: Array) -> None:
-    for tile in prange((len(rows) + TILE - 1) // TILE):
+def transpose(by_column: Bytes, by_row: Bytes) -> None:
+    """Copy [column, row] to [row, column], a tile of rows at a time so that both stay cached."""
+    for tile in prange((len(by_row) + TILE - 1) // TILE):
         start = signed(tile) * TILE
-        for column in range(len(columns)):
-            for row in range(start, min(start + TILE, len(rows))):
-                rows[u(row), column] = columns[column, u(row)]
+        for column in range(len(by_column)):
+            for row in range(start, min(start + TILE, len(by_row))):
+                by_row[u(row), column] = by_column[column, u(row)]

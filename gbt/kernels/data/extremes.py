@@ -1,18 +1,25 @@
-"""Find the training values on either side of a threshold, so that it can be printed truly."""
+"""Find the training values on either side of a threshold, so that it can be printed truly.
+
+Any number between those two values splits the training rows in the same way, so the shortest of
+them can be shown. Bins forget the values, and so the least and the greatest of each are noted.
+"""
 
 import numpy as np
 
+from gbt.kernels.data.binning import BinColumns
+from gbt.kernels.data.sorting import first_above
 from gbt.kernels.data.table import TILE, dense_value
 from gbt.kernels.records import NARROW, Table
-from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
+from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.types import Floats, Int32s, Ints, Records, UInt32s
 
 LOW, HIGH = range(2)
 
 
 @inline
-def _widen(extremes: Array, cell: int, value: float) -> None:
+def _widen(extremes: Floats, cell: int, value: float) -> None:
     """Make a cell's range hold the value. A missing value fails both comparisons."""
     low = extremes[u(cell), LOW]
     high = extremes[u(cell), HIGH]
@@ -21,18 +28,15 @@ def _widen(extremes: Array, cell: int, value: float) -> None:
 
 
 @loop
-def _widen_for_rows(
+def _widen_task(
     task: int,
     table: Table,
-    features: Array,
-    chosen: Array,
-    rows: Array,
-    narrow: Array,
-    wide: Array,
-    firsts: Array,
-    extremes: Array,
+    features: Records,
+    chosen: Ints,
+    rows: UInt32s,
+    columns: BinColumns,
+    extremes: Floats,
 ) -> None:
-    """A tile of rows is read one column after another, so that the column's cells stay cached."""
     start, stop = share(len(rows), task, len(extremes))
     of_task = extremes[task]
     for tile_start in range(start, stop, 4 * TILE):
@@ -42,66 +46,59 @@ def _widen_for_rows(
             first = features[f].first
             column = features[f].column
             if features[f].storage == NARROW:
-                codes = narrow[column]
+                codes = columns.narrow[column]
                 for k in range(len(tile)):
                     _widen(of_task, first + codes[u(tile[k])], dense_value(table, tile[k], f))
             else:
                 for k in range(len(tile)):
-                    cell = firsts[column] + wide[u(tile[k]), column]
+                    cell = columns.wide_firsts[column] + columns.wide[u(tile[k]), column]
                     _widen(of_task, cell, dense_value(table, tile[k], f))
 
 
 @kernel
 def extremes_of_dense(
     table: Table,
-    features: Array,
-    chosen: Array,
-    rows: Array,
-    narrow: Array,
-    wide: Array,
-    firsts: Array,
-    extremes: Array,
+    features: Records,
+    chosen: Ints,
+    rows: UInt32s,
+    columns: BinColumns,
+    extremes: Floats,
 ) -> None:
     """Widen `extremes[task, cell, LOW or HIGH]` to the values that `rows` have in each bin.
 
-    The `chosen` features are those of a dense table that have a column of bins to themselves.
+    The `chosen` features are those of a dense table that have a column of bins to themselves. A
+    tile of rows is read one column after another, so that the column's cells stay in the cache.
     """
-    shared = pack(table, features, chosen, rows, narrow, wide, firsts, extremes)
+    arguments = pack(table, features, chosen, rows, columns, extremes)
     for task in prange(len(extremes)):
-        _widen_for_rows(signed(task), *unpack(shared))
+        _widen_task(signed(task), *unpack(arguments))
 
 
 @kernel
 def extremes_of_entries(
-    rows: Array, values: Array, cells: Array, weights: Array, extremes: Array
+    rows: Int32s, values: Floats, cells: UInt32s, weights: Floats, extremes: Floats
 ) -> None:
-    """The same for the entries of sparse columns, in `extremes[cell, LOW or HIGH]`."""
+    """Widen `extremes[cell, LOW or HIGH]` to the listed values whose rows have weight."""
     for k in range(len(values)):
         if len(weights) == 0 or weights[rows[k]] > 0:
             _widen(extremes, cells[k], values[k])
 
 
 @kernel
-def find_gaps(nodes: Array, starts: Array, stops: Array, values: Array, gaps: Array) -> None:
+def find_gaps(nodes: Records, starts: Ints, stops: Ints, values: Floats, gaps: Floats) -> None:
     """Write the nearest value at or below each node's threshold, and the nearest above it.
 
-    Feature f's values are `values[starts[f]:stops[f]]`, ascending. A node that has no
-    threshold gets NaN, and a side that has no value gets an infinity.
+    Feature f has the ascending `values[starts[f] : stops[f]]`. In `gaps[node, LOW or HIGH]`, a node
+    that has no threshold gets NaN, and a side that has no value gets an infinity.
     """
-    for i in range(len(nodes)):
-        threshold = nodes[i].threshold
-        gaps[i, LOW] = np.nan
-        gaps[i, HIGH] = np.nan
+    for node in range(len(nodes)):
+        threshold = nodes[node].threshold
         if threshold != threshold:
+            gaps[node, LOW] = np.nan
+            gaps[node, HIGH] = np.nan
             continue
-        start = starts[nodes[i].feature]
-        stop = stops[nodes[i].feature]
-        above, end = start, stop
-        while above < end:
-            middle = (above + end) >> 1
-            if values[middle] <= threshold:
-                above = middle + 1
-            else:
-                end = middle
-        gaps[i, LOW] = values[above - 1] if above > start else -np.inf
-        gaps[i, HIGH] = values[above] if above < stop else np.inf
+        start = starts[nodes[node].feature]
+        stop = stops[nodes[node].feature]
+        above = first_above(values, start, stop, threshold)
+        gaps[node, LOW] = values[above - 1] if above > start else -np.inf
+        gaps[node, HIGH] = values[above] if above < stop else np.inf

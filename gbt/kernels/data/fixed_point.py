@@ -1,76 +1,123 @@
-"""Turn gradients into integers, whose sums do not depend on the order of adding."""
+"""Turn g and h into integers, whose sums do not depend on the order of adding.
+
+`gbt.core.sums` chooses the scales. It needs to know how large the values are, and the same pass
+that converts them measures that too. Each task writes a *report* of eight integers:
+
+    | largest |g|, largest h | Σ|g|, Σh at the rough scale | Σg, Σh as written | least h | unused |
+      LARGEST                  ROUGH_SUM                     SUM                 LEAST_H
+"""
+
+import numpy as np
 
 from gbt.kernels.records import G, H
-from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
+from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import float_bits
 from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.types import Floats, Ints, UInt32s
 
-PEAK, MASS, TOTAL, LEAST, REPORT = 0, 2, 4, 6, 8  # a task's report; the first three are for G and H
+LARGEST = 0
+ROUGH_SUM = 2
+SUM = 4
+LEAST_H = 6
+REPORT = 8  # A report fills a cache line, so that no two tasks write to the same one.
+ROUGH, FINAL = range(2)  # the columns of `scales[G or H, :]`
+MOST_REPEATS = 1024
 
 
 @inline
 def to_integer(value: float, weight: float, scale: float) -> int:
-    """A small whole weight multiplies after rounding, so that it equals repeating the row."""
-    if weight <= 1024 and weight == int(weight):
+    """Return value × weight × scale, rounded towards zero.
+
+    A small whole weight multiplies after the rounding, so that it equals repeating the row.
+    """
+    if weight <= MOST_REPEATS and weight == int(weight):
         return int(value * scale) * int(weight)
     return int(value * weight * scale)
 
 
 @inline
 def _quantise_rows(
-    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array,
-    is_plain: bool,
-) -> None:  # fmt: skip
-    first, lanes = rows[0] if is_plain else 0, 2 if is_plain else stats.shape[1]
-    g_peak = h_peak = g_mass = h_mass = g_total = h_total = 0
-    h_least = 2**62
-    g_rough, h_rough, g_scale, h_scale = scales[G, 0], scales[H, 0], scales[G, 1], scales[H, 1]
+    g: Floats,
+    h: Floats,
+    weights: Floats,
+    rows: UInt32s,
+    scales: Floats,
+    stats: Ints,
+    report: Ints,
+    is_simple: bool,
+) -> None:
+    first_row = rows[0] if is_simple else 0
+    n_lanes = 2 if is_simple else stats.shape[1]
+    g_rough_scale = scales[G, ROUGH]
+    h_rough_scale = scales[H, ROUGH]
+    g_scale = scales[G, FINAL]
+    h_scale = scales[H, FINAL]
+    largest_g = largest_h = 0
+    rough_sum_g = rough_sum_h = 0
+    sum_g = sum_h = 0
+    least_h = 2**62
     for k in range(len(rows)):
-        row = u(first + k if is_plain else rows[k])
-        own_g, own_h = g[row], h[row]
-        if len(weights) and not is_plain:
-            whole_g = to_integer(own_g, weights[row], g_scale)
-            whole_h = to_integer(own_h, weights[row], h_scale)
-            own_g, own_h = own_g * weights[row], own_h * weights[row]
+        row = u(first_row + k if is_simple else rows[k])
+        row_g = g[row]
+        row_h = h[row]
+        if len(weights) and not is_simple:
+            integer_g = to_integer(row_g, weights[row], g_scale)
+            integer_h = to_integer(row_h, weights[row], h_scale)
+            row_g = row_g * weights[row]
+            row_h = row_h * weights[row]
         else:
-            whole_g, whole_h = int(own_g * g_scale), int(own_h * h_scale)
-        whole_h = max(whole_h, 1)
-        stats.flat[row * u(lanes) + u(G)], stats.flat[row * u(lanes) + u(H)] = whole_g, whole_h
-        g_total, h_total, h_least = g_total + whole_g, h_total + whole_h, min(h_least, whole_h)
+            integer_g = int(row_g * g_scale)
+            integer_h = int(row_h * h_scale)
+        integer_h = max(integer_h, 1)  # Then a sum of h is 0 only if it has no row.
+        stats.flat[row * u(n_lanes) + u(G)] = integer_g
+        stats.flat[row * u(n_lanes) + u(H)] = integer_h
+
+        sum_g += integer_g
+        sum_h += integer_h
+        least_h = min(least_h, integer_h)
         # Compared as bits, a NaN is larger than any number, so it cannot go unnoticed.
-        g_peak, h_peak = max(g_peak, float_bits(abs(own_g))), max(h_peak, float_bits(abs(own_h)))
-        g_mass, h_mass = g_mass + int(abs(own_g) * g_rough), h_mass + int(abs(own_h) * h_rough)
-    out[PEAK + G], out[MASS + G], out[TOTAL + G] = g_peak, g_mass + len(rows), g_total
-    out[PEAK + H], out[MASS + H], out[TOTAL + H] = h_peak, h_mass + len(rows), h_total
-    out[LEAST] = h_least
+        largest_g = max(largest_g, float_bits(abs(row_g)))
+        largest_h = max(largest_h, float_bits(abs(row_h)))
+        rough_sum_g += int(abs(row_g) * g_rough_scale)
+        rough_sum_h += int(abs(row_h) * h_rough_scale)
+    report[LARGEST + G] = largest_g
+    report[LARGEST + H] = largest_h
+    # Rounding took less than 1 from each row, so these two are upper bounds.
+    report[ROUGH_SUM + G] = rough_sum_g + len(rows)
+    report[ROUGH_SUM + H] = rough_sum_h + len(rows)
+    report[SUM + G] = sum_g
+    report[SUM + H] = sum_h
+    report[LEAST_H] = least_h
 
 
 @loop
-def _quantise(
-    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
+def _quantise_task(
+    g: Floats, h: Floats, weights: Floats, rows: UInt32s, scales: Floats, stats: Ints, report: Ints
 ) -> None:
-    """Unweighted neighbours with two lanes are compiled apart, since they vectorise."""
-    if len(rows) and rows[-1] - rows[0] < len(rows) and not len(weights) and stats.shape[1] == 2:
-        _quantise_rows(g, h, weights, rows, scales, stats, out, True)
+    """Compile the loop twice, by passing a constant.
+
+    In the usual case the rows are consecutive and unweighted, and have two lanes. Once the compiler
+    knows that, it can handle several rows with one instruction.
+    """
+    are_consecutive = len(rows) > 0 and rows[-1] - rows[0] < len(rows)
+    if are_consecutive and not len(weights) and stats.shape[1] == 2:
+        _quantise_rows(g, h, weights, rows, scales, stats, report, True)
     else:
-        _quantise_rows(g, h, weights, rows, scales, stats, out, False)
+        _quantise_rows(g, h, weights, rows, scales, stats, report, False)
 
 
 @kernel
 def quantise(
-    g: Array, h: Array, weights: Array, rows: Array, scales: Array, stats: Array, out: Array
+    g: Floats, h: Floats, weights: Floats, rows: UInt32s, scales: Floats, stats: Ints, reports: Ints
 ) -> None:
-    """Write the rows' lanes at `scales[:, 1]`, and measure in the same pass whether it was right.
-
-    Each task reports its largest |g| and h, an upper bound on Σ|g| and Σh at the rough
-    `scales[:, 0]`, and the sums and the least h of what it wrote.
-    """
-    for task in prange(len(out)):
-        start, stop = share(len(rows), signed(task), len(out))
-        _quantise(g, h, weights, rows[start:stop], scales, stats, out[task])
+    """Write the weighted g and h of the ascending `rows` to `stats[row, G or H]`, as integers."""
+    for task in prange(len(reports)):
+        start, stop = share(len(rows), signed(task), len(reports))
+        _quantise_task(g, h, weights, rows[start:stop], scales, stats, reports[task])
 
 
 @kernel
-def copy_rows(source: Array, target: Array) -> None:
+def copy_rows(source: np.ndarray, target: np.ndarray) -> None:
+    """Do `target[: len(source)] = source` on all threads."""
     for k in prange(len(source)):
         target[k] = source[k]

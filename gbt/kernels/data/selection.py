@@ -1,115 +1,157 @@
-"""Find the k-th key without sorting, and draw rows by their keys.
+"""Draw an exact number of rows: give each a key, and take those up to the k-th smallest key.
 
-Selection counts keys by their leading digits and looks closer at one digit only. Counts add up
-across threads and machines, so the answer is exact however the rows are shared out.
+The first three kernels find the k-th key without sorting, by counting keys by their digits.
+`gbt.core.ranks` runs them, and explains the method. The others make the keys and mark the rows.
+A random key is a hash of the row's number, so a draw is the same on any threads and machines.
 """
 
+from gbt.kernels.data.sorting import LARGEST_KEY, sort_key
 from gbt.kernels.random import mix
-from gbt.kernels.runtime.arrays import Array, prange, share, signed, u
+from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import float_bits
 from gbt.kernels.runtime.jit import inline, kernel
+from gbt.kernels.types import Floats, Indices, Ints, UInt32s
 
-LAST = 2**63 - 1  # the key of a row that takes no part
-
-
-@inline
-def sort_key(value: float) -> int:
-    """An integer that orders as the float does."""
-    bits = float_bits(value + 0.0)
-    return bits ^ ((bits >> 63) & LAST)
+KEPT = -1  # the key of a row that GOSS keeps for its large gradient
+TIE_BITS = 2**26 - 1  # the low bits of a gradient's size that are scrambled, to break ties
 
 
 @kernel
-def count_digits(keys: Array, low: int, shift: int, counts: Array) -> None:
-    """Count the keys from `low` on in steps of 2^shift; the last count is for all the others."""
+def count_digits(keys: Ints, low: int, shift: int, counts: Ints) -> None:
+    """Count the keys by their digit `(key - low) >> shift`, in `counts[task, digit]`.
+
+    Keys that lie beyond the digits are not counted. Nor are those below `low`, because unsigned
+    arithmetic makes their digit huge. The last column stays 0, and only parts the tasks' counts.
+    """
     for task in prange(len(counts)):
         start, stop = share(len(keys), signed(task), len(counts))
-        own, beyond = counts[task], u(counts.shape[1] - 1)
+        task_counts = counts[task]
+        n_digits = u(counts.shape[1] - 1)
         for k in range(start, stop):
             digit = u(keys[u(k)] - low) >> u(shift)
-            if digit < beyond:
-                own[digit] += 1
+            if digit < n_digits:
+                task_counts[digit] += 1
 
 
 @kernel
-def gather_keys(keys: Array, low: int, shift: int, offsets: Array, out: Array) -> None:
-    """Copy out the keys in [low, low + 2^shift); each task knows where its own go."""
-    for task in prange(len(offsets)):
-        start, stop = share(len(keys), signed(task), len(offsets))
-        at = offsets[task]
+def gather_keys(keys: Ints, low: int, shift: int, task_starts: Ints, gathered: Ints) -> None:
+    """Copy the keys in [low, low + 2^shift) to `gathered`, each task from its own start on."""
+    for task in prange(len(task_starts)):
+        start, stop = share(len(keys), signed(task), len(task_starts))
+        position = task_starts[task]
         for k in range(start, stop):
             if u(keys[u(k)] - low) >> u(shift) == 0:
-                out[at] = keys[u(k)]
-                at += 1
+                gathered[position] = keys[u(k)]
+                position += 1
 
 
 @kernel
 def weigh_digits(
-    values: Array, groups: Array, weights: Array, lows: Array, shift: int, counts: Array
+    values: Floats, groups: Indices, weights: Ints, lows: Ints, shift: int, totals: Ints
 ) -> None:
-    """`count_digits` for a weighted quantile in each of many groups: counts[task, group, digit]."""
-    for task in prange(len(counts)):
-        start, stop = share(len(values), signed(task), len(counts))
+    """Do as `count_digits` does for many groups at once, with weights in place of counts.
+
+    It adds to `totals[task, group, digit]`. Each group counts its digits from its own low key.
+    """
+    for task in prange(len(totals)):
+        start, stop = share(len(values), signed(task), len(totals))
         for k in range(start, stop):
             group = u(groups[u(k)])
             digit = u(sort_key(values[u(k)]) - lows[group]) >> u(shift)
-            if digit < u(counts.shape[2]):
-                counts[task, group, digit] += weights[u(k)]
+            if digit < u(totals.shape[2]):
+                totals[task, group, digit] += weights[u(k)]
+
+
+@inline
+def _random_key(key: int, row: int) -> int:
+    """Return a random integer in [0, 2⁶²)."""
+    return (mix(key, row) >> 1) & (2**62 - 1)
 
 
 @kernel
-def random_keys(key: int, first_row: int, rows: Array, keys: Array) -> None:
+def random_keys(key: int, first_row: int, rows: UInt32s, keys: Ints) -> None:
+    """Give each of the rows a random key. `first_row` is this machine's first among all rows."""
     for k in prange(len(rows)):
-        keys[k] = (mix(key, first_row + rows[k]) >> 1) & (2**62 - 1)
+        keys[k] = _random_key(key, first_row + rows[k])
 
 
 @kernel
 def size_keys(
-    g: Array, h: Array, weights: Array, by_hessian: bool, key: int, first_row: int, rows: Array,
-    keys: Array,
-) -> None:  # fmt: skip
-    """Keys that put the largest |g| (or |g·h|) first; random low bits break the ties."""
+    g: Floats,
+    h: Floats,
+    weights: Floats,
+    by_hessian: bool,
+    key: int,
+    first_row: int,
+    rows: UInt32s,
+    keys: Ints,
+) -> None:
+    """GOSS's first step: give the smallest keys to the rows of the largest |g|, or |g·h|.
+
+    g and h are [output, row], and a row's size is summed over its outputs. The bits of a positive
+    float order as it does, so they are subtracted from a constant to reverse that order.
+    """
     for k in prange(len(rows)):
-        row, size = rows[k], 0.0
+        row = rows[k]
+        size = 0.0
         for output in range(len(g)):
             size += abs(g[output, row] * h[output, row]) if by_hessian else abs(g[output, row])
         if len(weights):
             size *= weights[row]
-        keys[k] = LAST - 1 - (float_bits(size) ^ (mix(key, first_row + row) & (2**26 - 1)))
+        tie_breaker = mix(key, first_row + row) & TIE_BITS
+        keys[k] = LARGEST_KEY - 1 - (float_bits(size) ^ tie_breaker)
 
 
 @kernel
-def redraw_rest(cut: int, key: int, first_row: int, rows: Array, keys: Array) -> None:
-    """GOSS: rows up to `cut` are kept, and marked with -1; the rest get fresh random keys."""
+def redraw_rest(cut: int, key: int, first_row: int, rows: UInt32s, keys: Ints) -> None:
+    """GOSS's second step: mark the keys up to `cut` as KEPT, and make the others random."""
     for k in prange(len(rows)):
-        keys[k] = -1 if keys[k] <= cut else (mix(key, first_row + rows[k]) >> 1) & (2**62 - 1)
+        keys[k] = KEPT if keys[k] <= cut else _random_key(key, first_row + rows[k])
 
 
 @kernel
-def weigh_drawn(keys: Array, cut: int, boost: float, rows: Array, out: Array) -> None:
-    """1 for a kept row, `boost` for a drawn one and 0 for the others."""
+def weigh_drawn(keys: Ints, cut: int, boost: float, rows: UInt32s, weights: Floats) -> None:
+    """Give a KEPT row the weight 1, a row with a key up to `cut` `boost`, and any other row 0.
+
+    It multiplies where it could branch, since the processor could never guess a random draw.
+    """
     for k in prange(len(rows)):
-        out[rows[k]] = (keys[k] < 0) + boost * ((keys[k] >= 0) & (keys[k] <= cut))
+        is_kept = keys[k] < 0
+        is_drawn = (keys[k] >= 0) & (keys[k] <= cut)
+        weights[rows[k]] = is_kept + boost * is_drawn
 
 
 @kernel
-def separate_rows(weights: Array, counts: Array, out: Array) -> int:
-    """List the rows of positive weight and then the others, both ascending; count the first."""
-    tasks, size = len(counts), len(weights)
-    for task in prange(tasks):
-        start, stop = share(size, signed(task), tasks)
+def separate_rows(weights: Floats, drawn_before: Ints, order: UInt32s) -> int:
+    """List the rows of positive weight, and after them the others. Return how many come first.
+
+        weights   0  2  0  1  1        order   1  3  4 | 0  2
+
+    Each task first counts its drawn rows. From those counts it knows where its rows go in both
+    parts, so all tasks can write at once. `drawn_before` is scratch, with an element for each task.
+    """
+    n_tasks = len(drawn_before)
+    n_rows = len(weights)
+    for task in prange(n_tasks):
+        start, stop = share(n_rows, signed(task), n_tasks)
         count = 0
         for row in range(start, stop):
             count += weights[u(row)] > 0
-        counts[task] = count
-    drawn = 0
-    for other in range(tasks):
-        counts[other], drawn = drawn, drawn + counts[other]
-    for task in prange(tasks):
-        start, stop = share(size, signed(task), tasks)
-        front, back = counts[task], drawn + start - counts[task]
+        drawn_before[task] = count
+
+    n_drawn = 0
+    for earlier in range(n_tasks):
+        drawn_in_task = drawn_before[earlier]
+        drawn_before[earlier] = n_drawn
+        n_drawn += drawn_in_task
+
+    for task in prange(n_tasks):
+        start, stop = share(n_rows, signed(task), n_tasks)
+        next_drawn = drawn_before[task]
+        next_other = n_drawn + start - drawn_before[task]
         for row in range(start, stop):
-            go = signed(weights[u(row)] > 0)
-            out[u(back + (front - back) * go)] = row
-            front, back = front + go, back + 1 - go
-    return drawn
+            is_drawn = signed(weights[u(row)] > 0)
+            order[u(next_other + (next_drawn - next_other) * is_drawn)] = row  # without a branch
+            next_drawn += is_drawn
+            next_other += 1 - is_drawn
+    return n_drawn

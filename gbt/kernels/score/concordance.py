@@ -1,40 +1,58 @@
-"""Count the pairs of rows that a risk score puts in the right order (Harrell and others, 1982)."""
+"""Count the pairs of rows that a risk score puts in the right order (Harrell and others, 1982).
 
-from gbt.kernels.runtime.arrays import Array
+Comparing every pair would take rows² steps. So the rows are visited from the latest time to the
+earliest, and a Fenwick tree holds the weight of those seen so far, by their rank of risk. Its
+element p is the sum over the `p & -p` ranks that end with rank p - 1:
+
+    element   1    2      3    4      5    6      7    8
+    ranks     0    0-1    2    0-3    4    4-5    6    0-7
+
+Both adding a row and summing the ranks below one then take about log₂(rows) steps.
+"""
+
 from gbt.kernels.runtime.jit import inline, kernel
+from gbt.kernels.types import Bools, Floats, Ints
+
+CONCORDANT, COMPARABLE = range(2)
 
 
 @inline
-def _weight_below(sums: Array, rank: int) -> float:
-    """The weight at the ranks below this one, from a Fenwick tree."""
+def _weight_below(fenwick: Floats, rank: int) -> float:
     total = 0.0
-    while rank > 0:
-        total += sums[rank]
-        rank -= rank & -rank
+    element = rank
+    while element > 0:
+        total += fenwick[element]
+        element -= element & -element
     return total
+
+
+@inline
+def _add_weight(fenwick: Floats, rank: int, weight: float) -> None:
+    element = rank + 1
+    while element < len(fenwick):
+        fenwick[element] += weight
+        element += element & -element
 
 
 @kernel
 def weigh_pairs(
-    ranks: Array, weights: Array, starts: Array, is_event: Array, sums: Array, pairs: Array
+    ranks: Ints, weights: Floats, starts: Ints, is_event: Bools, fenwick: Floats, pairs: Floats
 ) -> None:
-    """Add the weight of the concordant pairs to `pairs[0]`, and of all pairs to `pairs[1]`.
+    """Add up the weight of pairs in `pairs[CONCORDANT or COMPARABLE]`.
 
-    The rows come latest first, in groups that begin at `starts`. A group is either the events
-    or the censored rows of one time, and an event is compared with every row of an earlier group.
-    `sums` is a Fenwick tree over those rows' ranks of risk, so each query takes log(rows) steps.
+    The rows come latest first, in groups that begin at `starts`. A group is either the events or
+    the censored rows of one time. An event is comparable with every row of the groups before it,
+    since those outlived it. The pair is concordant if the event has the higher risk, and half so in
+    a tie. `fenwick` is all 0, and has one more element than there are rows.
     """
-    outliving = 0.0
+    outliving_weight = 0.0
     for group in range(len(starts) - 1):
         for row in range(starts[group], starts[group + 1]):
             if is_event[row]:
-                lower = _weight_below(sums, ranks[row])
-                tied = _weight_below(sums, ranks[row] + 1) - lower
-                pairs[0] += weights[row] * (lower + 0.5 * tied)
-                pairs[1] += weights[row] * outliving
+                lower = _weight_below(fenwick, ranks[row])
+                tied = _weight_below(fenwick, ranks[row] + 1) - lower
+                pairs[CONCORDANT] += weights[row] * (lower + 0.5 * tied)
+                pairs[COMPARABLE] += weights[row] * outliving_weight
         for row in range(starts[group], starts[group + 1]):
-            outliving += weights[row]
-            place = ranks[row] + 1
-            while place < len(sums):
-                sums[place] += weights[row]
-                place += place & -place
+            outliving_weight += weights[row]
+            _add_weight(fenwick, ranks[row], weights[row])

@@ -1,39 +1,47 @@
 """Add up the weight of the training rows that reach each node of a tree."""
 
-from gbt.kernels.runtime.arrays import Array, bisect, prange, share, signed, u
+from gbt.kernels.runtime.arrays import bisect, prange, share, signed, u
 from gbt.kernels.runtime.jit import kernel, loop
+from gbt.kernels.types import Ints, Records, UInt32s
 
 
 @loop
-def _weigh_range(
-    nodes: Array, order: Array, spans: Array, weights: Array, low: int, high: int, totals: Array
+def _weigh_block(
+    nodes: Records,
+    order: UInt32s,
+    spans: Ints,
+    weights: Ints,
+    first_row: int,
+    end_row: int,
+    totals: Ints,
 ) -> None:
-    for i in range(len(nodes)):
-        if nodes[i].left < 0:
-            stop = spans[i, 1]
-            k = bisect(order, spans[i, 0], stop, low)  # A node's rows ascend.
+    for node in range(len(nodes)):
+        if nodes[node].left < 0:
+            stop = spans[node, 1]
+            k = bisect(order, spans[node, 0], stop, first_row)
             total = 0
-            while k < stop and order[u(k)] < high:
+            while k < stop and order[u(k)] < end_row:
                 total += weights[order[u(k)]]
                 k += 1
-            totals[i] += total
+            totals[node] += total
 
 
 @kernel
-def weigh_leaves(nodes: Array, order: Array, spans: Array, weights: Array, totals: Array) -> None:
+def weigh_leaves(nodes: Records, order: UInt32s, spans: Ints, weights: Ints, totals: Ints) -> None:
     """Add the integer weights of each leaf's rows to `totals[block, leaf]`.
 
-    A block is a range of rows that is short enough to stay cached from one leaf to the next.
+    A leaf has the ascending rows `order[spans[leaf, 0] : spans[leaf, 1]]`, which lie all over the
+    table. So the table is taken in blocks of rows that stay in the cache from one leaf to the next.
     """
     for block in prange(len(totals)):
-        low, high = share(len(weights), signed(block), len(totals))
-        _weigh_range(nodes, order, spans, weights, low, high, totals[block])
+        first_row, end_row = share(len(weights), signed(block), len(totals))
+        _weigh_block(nodes, order, spans, weights, first_row, end_row, totals[block])
 
 
 @kernel
-def sum_upwards(nodes: Array, totals: Array) -> None:
-    """Give each inner node the sum of its children, which come after it."""
-    for i in range(len(nodes) - 1, -1, -1):
-        left = nodes[i].left
+def sum_upwards(nodes: Records, totals: Ints) -> None:
+    """Give each inner node the sum of its children. They come after it, so this goes backwards."""
+    for node in range(len(nodes) - 1, -1, -1):
+        left = nodes[node].left
         if left >= 0:
-            totals[i] = totals[left] + totals[left + 1]
+            totals[node] = totals[left] + totals[left + 1]

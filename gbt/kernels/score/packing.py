@@ -1,103 +1,118 @@
-"""Lay trees out as the predictor reads them (see `Forest`)."""
+"""Fill a `Forest` from the trees' TREE_NODE records, which lie end to end in `nodes`."""
 
-from gbt.kernels.data.selection import LAST
-from gbt.kernels.runtime.arrays import Array, Record
-from gbt.kernels.runtime.jit import inline, kernel, loop
-from gbt.kernels.score.predict import (
-    BYTE_SWEPT,
+from gbt.kernels.data.sorting import LARGEST_KEY
+from gbt.kernels.records import TreeNode
+from gbt.kernels.runtime.jit import inline, kernel
+from gbt.kernels.score.forest import (
     CATEGORY,
     MISSING_HIGH,
     MISSING_LOW,
-    SWEPT,
-    TESTS,
+    N_KINDS,
     TILE,
     Forest,
     to_key,
 )
+from gbt.kernels.score.sweep import MOST_SWEPT, MOST_SWEPT_IN_BYTES
+from gbt.kernels.score.tables import make_table
+from gbt.kernels.types import Ints, Records
+
+UNUSED = -1  # what `feature_slots` holds where no node asks that kind of question,
+USED = -2  # and where one does, until the slots are numbered
+DEPTH, STEPS_AFTER_SWEEP = range(2)  # the two ways to count the steps down to a node
 
 
 @inline
-def _kind_of(node: Record) -> int:
+def _slot_kind(node: TreeNode) -> int:
     if node.categories >= 0:
         return CATEGORY
     return MISSING_LOW if node.missing_left else MISSING_HIGH
 
 
 @kernel
-def assign_slots(nodes: Array, feature_slots: Array, slots: Array) -> tuple[int, int]:
-    """Fill `feature_slots`, and each slot's feature and kind. Count the numeric slots, and all."""
+def assign_slots(
+    nodes: Records, feature_slots: Ints, slot_features: Ints, slot_kinds: Ints
+) -> tuple[int, int]:
+    """Give a slot to each feature and kind that some node reads, and fill the three arrays.
+
+    Returns the number of numeric slots, which come first, and the number of all slots.
+    """
     for k in range(feature_slots.size):
-        feature_slots.flat[k] = -1
-    has_numbers, numeric, count = False, 0, 0
-    for i in range(len(nodes)):
-        if nodes[i].left >= 0:
-            feature_slots[nodes[i].feature, _kind_of(nodes[i])] = 0
-            has_numbers |= nodes[i].categories < 0
-    if not has_numbers:
-        feature_slots[0, MISSING_LOW] = 0  # leaves read slot 0
-    for kind in range(3):
-        numeric = count
+        feature_slots.flat[k] = UNUSED
+    has_numeric_split = False
+    for k in range(len(nodes)):
+        node = nodes[k]
+        if node.left >= 0:
+            feature_slots[node.feature, _slot_kind(node)] = USED
+            has_numeric_split |= node.categories < 0
+    if not has_numeric_split:  # A leaf reads slot 0, which must exist and be numeric.
+        feature_slots[0, MISSING_LOW] = USED
+
+    n_numeric = 0
+    n_slots = 0
+    for kind in range(N_KINDS):
+        if kind == CATEGORY:
+            n_numeric = n_slots
         for f in range(len(feature_slots)):
-            if feature_slots[f, kind] == 0:
-                feature_slots[f, kind], slots[0, count], slots[1, count] = count, f, kind
-                count += 1
-    return numeric, count
-
-
-@inline
-def _test_of(forest: Forest, table: Array, root: int, node: int) -> int:
-    """Its place among the table's tests, or their count."""
-    j = 0
-    while j < table[0] and (
-        forest.slots[root + table[1 + j]] != forest.slots[node]
-        or forest.keys[root + table[1 + j]] != forest.keys[node]
-    ):
-        j += 1
-    return j
-
-
-@loop
-def _tabulate(forest: Forest, table: Array, root: int, end: int) -> None:
-    table[0] = 0
-    for node in range(root, end):
-        if forest.lefts[node] != node and _test_of(forest, table, root, node) == table[0]:
-            if table[0] == TESTS:
-                table[0] = -1
-                return
-            table[1 + table[0]] = node - root
-            table[0] += 1
-    for answers in range(1 << table[0]):
-        node = root
-        while forest.lefts[node] != node:
-            node = forest.lefts[node] + ((answers >> _test_of(forest, table, root, node)) & 1)
-        table[1 + TESTS + answers] = node - root
+            if feature_slots[f, kind] == USED:
+                feature_slots[f, kind] = n_slots
+                slot_features[n_slots] = f
+                slot_kinds[n_slots] = kind
+                n_slots += 1
+    return n_numeric, n_slots
 
 
 @kernel
-def pack_trees(nodes: Array, set_starts: Array, depth: Array, forest: Forest) -> None:
-    """Fill what a forest says of each tree and node, from TREE_NODE records laid end to end."""
+def pack_trees(nodes: Records, first_sets: Ints, steps: Ints, forest: Forest) -> None:
+    """Fill what the forest says of each tree and each node.
+
+    `first_sets[tree]` counts the categorical splits of the trees before it. `steps[node, :]` is
+    scratch space. It must be all 0, as must the forest's arrays for each tree.
+    """
     for tree in range(len(forest.depths)):
-        root, most = forest.roots[tree], SWEPT if forest.tile == TILE else BYTE_SWEPT
-        for i in range(root, forest.roots[tree + 1]):
-            node = nodes[i]
-            forest.depths[tree] = max(forest.depths[tree], depth[i, 0])
-            forest.steps[tree] = max(forest.steps[tree], depth[i, 1])
-            is_swept = i - root == forest.swept[tree] < most and node.categories < 0
-            is_swept &= node.left < 255
-            forest.swept[tree] += is_swept
-            if node.left < 0:
-                forest.slots[i], forest.keys[i], forest.lefts[i] = 0, LAST, i
-                continue
-            forest.lefts[i] = root + node.left
+        _link_nodes(nodes, first_sets[tree], forest, tree)
+        _count_steps(nodes, steps, forest, tree)
+        make_table(forest, tree)
+
+
+@inline
+def _link_nodes(nodes: Records, first_set: int, forest: Forest, tree: int) -> None:
+    """Write each node's left child, slot and key."""
+    root = forest.roots[tree]
+    bits_a_set = forest.default_code + 64  # A last word holds the bit of the default code.
+    for k in range(root, forest.roots[tree + 1]):
+        node = nodes[k]
+        if node.left < 0:
+            forest.lefts[k] = k
+            forest.slot_starts[k] = 0
+            forest.keys[k] = LARGEST_KEY
+            continue
+        forest.lefts[k] = root + node.left
+        slot = forest.feature_slots[node.feature, _slot_kind(node)]
+        forest.slot_starts[k] = slot * forest.tile_rows
+        if node.categories >= 0:
+            forest.has_sets[tree] = True
+            forest.keys[k] = (first_set + node.categories) * bits_a_set
+        else:
+            # Only an imported tree has a NaN threshold. Its low key sends no present value left.
+            forest.keys[k] = to_key(node.threshold, MISSING_LOW, 0, None, 0)
+
+
+@inline
+def _count_steps(nodes: Records, steps: Ints, forest: Forest, tree: int) -> None:
+    """Choose how many of the tree's first nodes are swept, and count the steps to its leaves."""
+    root = forest.roots[tree]
+    most_swept = MOST_SWEPT if forest.tile_rows == TILE else MOST_SWEPT_IN_BYTES
+    for k in range(root, forest.roots[tree + 1]):
+        node = nodes[k]
+        forest.depths[tree] = max(forest.depths[tree], steps[k, DEPTH])
+        steps_left = max(forest.steps_after_sweep[tree], steps[k, STEPS_AFTER_SWEEP])
+        forest.steps_after_sweep[tree] = steps_left
+
+        # The sweep ends at the first set of categories, or the first child that no byte can name.
+        follows_swept = k - root == forest.n_swept[tree] and k - root < most_swept
+        is_swept = follows_swept and node.categories < 0 and node.left < 255
+        forest.n_swept[tree] += is_swept
+        if node.left >= 0:
             for child in range(root + node.left, root + node.left + 2):
-                depth[child, 0], depth[child, 1] = depth[i, 0] + 1, depth[i, 1] + (not is_swept)
-            if node.categories >= 0:
-                forest.has_sets[tree] = True
-                forest.keys[i] = (set_starts[tree] + node.categories) * (forest.set_size + 64)
-            else:
-                # Only an imported tree has a NaN threshold: no present value goes left.
-                forest.keys[i] = to_key(node.threshold, MISSING_LOW, 0, None, 0)
-            forest.slots[i] = forest.feature_slots[node.feature, _kind_of(node)] * forest.tile
-        forest.tables[tree, 0] = -1
-        if not forest.has_sets[tree] and forest.roots[tree + 1] - root < 2**15:
-            _tabulate(forest, forest.tables[tree], root, forest.roots[tree + 1])
+                steps[child, DEPTH] = steps[k, DEPTH] + 1
+                steps[child, STEPS_AFTER_SWEEP] = steps[k, STEPS_AFTER_SWEEP] + (not is_swept)
