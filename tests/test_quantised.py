@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import gbt
-from gbt.growth.histogram import HistogramSplitter
 from tests.tables import METHODS, assert_same_model, classes, frame, numbers
 from tests.test_explain import check_every_node
 
@@ -37,23 +36,16 @@ def test_the_rounding_is_unbiased():
 
 
 @pytest.mark.parametrize("bits", [2, 4, 6])
-def test_packed_cells_and_threads_change_no_bit(bits, monkeypatch):
-    """One column puts every row of the largest g and h in one cell, as full as it can get."""
+def test_threads_change_no_bit(bits):
     X, y = numbers(40_000, 7)
-    X[:, 6], y = y > -2, np.where(y > -2, 1.0, 0.9) * (-1) ** bits
-
-    def fit(n_jobs):
-        model = gbt.BoostingRegressor(gradient_bits=bits, base_score=0, n_jobs=n_jobs, **FEW)
-        return model.fit(X, y)
-
-    packed = fit(1), fit(3)
-    monkeypatch.setattr(HistogramSplitter, "_packing", lambda self: None)
-    for model in packed:
-        assert_same_model(model, fit(2))
-    assert packed[0].trees_[0].n_leaves > 1
+    model = gbt.BoostingRegressor(gradient_bits=bits, **FEW)
+    alone = model._unfitted().set_params(n_jobs=1).fit(X, y)
+    for n_jobs in 2, 3:
+        assert_same_model(model.set_params(n_jobs=n_jobs).fit(X, y), alone)
+    assert alone.trees_[0].n_leaves > 1
 
 
-def test_the_interpreter_packs_alike():
+def test_the_interpreter_rounds_alike():
     X, y = numbers(1100, 5)
     model = gbt.BoostingRegressor(gradient_bits=4, n_estimators=1, max_depth=1, random_state=0)
     with gbt.interpreted():
@@ -75,9 +67,12 @@ def test_four_bits_cost_little_loss_and_keep_constraints():
 def test_refusals():
     X, y = numbers()
     for params in [
-        {"gradient_bits": 1}, {"gradient_bits": 17}, {"outputs": "shared"},
-        {"base_learner": "linear"}, {"criterion": gbt.Criterion(max)},
-    ]:  # fmt: skip
+        {"gradient_bits": 1},
+        {"gradient_bits": 17},
+        {"outputs": "shared"},
+        {"base_learner": "linear"},
+        {"criterion": gbt.Criterion(max)},
+    ]:
         with pytest.raises(ValueError, match="gradient_bits"):
             gbt.BoostingClassifier(**{"gradient_bits": 4} | params).fit(X, classes(y, 3))
     with pytest.raises(ValueError, match="not finite"):

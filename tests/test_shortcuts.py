@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import partial
 
 import numba
 import numpy as np
@@ -14,10 +15,10 @@ from gbt.boosters import config
 from gbt.data import presort, ranked
 from gbt.data.bins import Binner
 from gbt.explain import splits
-from gbt.growth import criteria, sources
+from gbt.growth import criteria, settings, sources
 from gbt.growth.sources import Source
-from gbt.growth.splitter import Splitter
 from gbt.io import model_file
+from gbt.kernels import records
 from gbt.kernels.records import NARROW_CELLS, TREE_NODE
 from gbt.kernels.search.strips import add_strips
 from gbt.model import predictor
@@ -124,14 +125,51 @@ def test_a_dataset_keeps_the_form_that_a_fit_made():
 
 
 @pytest.mark.parametrize("rules", [{}, {"gradient_bits": 4}, {"subsample": 0.5}])
-def test_leaves_are_walked_in_blocks_of_rows(rules, monkeypatch):
-    X, y = numbers(3000)
-    model = gbt.BoostingRegressor(n_estimators=3, random_state=0, **rules)
-    plain = model._unfitted().fit(X, y)
-    monkeypatch.setattr(Splitter, "row_blocks", lambda self: 37)
+def test_scores_from_the_leaves_rows_equal_predictions(rules):
+    X, y = numbers(30_000)
+    model = gbt.BoostingRegressor(n_estimators=3, random_state=0, n_jobs=3, **rules)
     run = model.start(X, y).step(3)
-    assert_same_model(run.model, plain)
-    np.testing.assert_array_equal(run.scores, plain.predict(X))
+    np.testing.assert_array_equal(run.scores, run.model.predict(X))
+
+
+def one_hot_table():
+    random = np.random.default_rng(0)
+    X = sparse.csr_array(pd.get_dummies(random.integers(200, size=3000)).to_numpy(float))
+    return X, X @ random.normal(size=200) + random.normal(size=3000)
+
+
+def table_of_many_categories():
+    random = np.random.default_rng(0)
+    kinds = random.integers(400, size=3000)
+    return pd.DataFrame({"kind": pd.Categorical(kinds)}), kinds % 7 + random.normal(size=3000)
+
+
+def table_of_five_classes():
+    X, y = numbers(3000)
+    return X, classes(y, 5)
+
+
+@pytest.mark.parametrize(
+    "shortcut, table, params",
+    [
+        (records.STRIPS, partial(numbers, 3000), {}),
+        (records.ONE_HOT_BOUND, one_hot_table, {}),
+        (records.ROUGH_SORT, table_of_many_categories, {"category_search": "sets"}),
+        (records.STRIDE_SCREEN, partial(numbers, 3000), {"split_method": "exact"}),
+        (records.STRIDE_TRIAL, partial(numbers, 3000), {"split_method": "exact"}),
+        (records.GINI_SCREEN, table_of_five_classes, None),
+    ],
+)
+def test_a_shortcut_inside_a_kernel_changes_no_split_or_count(shortcut, table, params, monkeypatch):
+    X, y = table()
+    if params is None:
+        model = gbt.DecisionTreeClassifier()
+    else:
+        model = gbt.BoostingRegressor(n_estimators=3, max_depth=5, **params)
+    quick = model._unfitted().fit(X, y)
+    monkeypatch.setattr(settings, "SHORTCUTS", records.ALL_SHORTCUTS & ~shortcut)
+    assert_same_model(quick, model.fit(X, y))
+    assert quick.rounds_["candidates"].equals(model.rounds_["candidates"])
 
 
 @pytest.mark.parametrize("columns", [1, 4, 7, 35, 70])
@@ -230,7 +268,9 @@ def test_thousands_of_categories_are_ordered_by_their_ratio(spread):
     random = np.random.default_rng(0)
     y = random.integers(5, size=3000) + spread * random.random(3000)
     X = pd.DataFrame({"kind": pd.Categorical(range(3000))})
-    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, category_smoothing=0).fit(X, y)
+    model = gbt.BoostingRegressor(
+        n_estimators=1, max_depth=1, category_smoothing=0, category_search="sets"
+    ).fit(X, y)
     order = model.explain_split(X, y).candidates["category"].tolist()
     np.testing.assert_allclose(y[order], np.sort(y)[:0:-1], rtol=0, atol=1e-14)
     assert spread or order == np.argsort(-y, kind="stable")[:-1].tolist()
@@ -297,6 +337,7 @@ def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):
     assert_same_model(gbt.load(path), model)
     document = json.loads(path.read_text())
     tree = document["rounds"][1]["trees"][0]
+    tree["gaps"] = tree["shares"] = None  # Otherwise their length would be the first fault found.
     faults = [(tree["nodes"][:-8], "multiple"), ("*" + tree["nodes"], "base64"), ("", "no nodes")]
     size = len(model.trees_[1].nodes)
     for name, value, message in ("left", size, "child index"), ("feature", 5, "feature is out"):

@@ -20,6 +20,7 @@ from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.data.table import dense_columns
 from gbt.data.targets import by_row
 from gbt.growth.grower import Grower
+from gbt.growth.newton import leaf_weights
 from gbt.growth.settings import Problem, Sample
 from gbt.kernels.types import Floats, Indices, Ints
 from gbt.model.tree import Tree
@@ -51,8 +52,7 @@ class LeafSteps:
                 steps.append(self.line_search(where))
             else:
                 G, H = group_sums(g[rows], h[rows], weights, groups, n_groups, quantiser)
-                alpha = settings.reg_alpha
-                steps.append(-(G - G.clip(-alpha, alpha)) / (H + settings.reg_lambda))
+                steps.append(leaf_weights(G, H, settings))
         return by_row(np.array(steps))
 
 

@@ -31,7 +31,7 @@ def node_shares(
         totals = np.zeros(len(tree.nodes), np.int64)
         np.add.at(totals, leaves, weights if len(weights) else 1)
     elif len(weights):
-        by_block = np.zeros((splitter.row_blocks(), len(tree.nodes)), np.int64)
+        by_block = np.zeros((splitter.n_tasks, len(tree.nodes)), np.int64)
         for rows in placed:
             weigh_leaves.unchecked(tree.nodes, rows.order, rows.spans, weights, by_block)
         totals = by_block.sum(axis=0)

@@ -170,7 +170,7 @@ class GrownTree:
 
         # Each later search reuses the splitter's buffers, so what they hold now is copied.
         splitter = self.grower.splitter
-        self.growth = Growth(*(array.copy() for array in splitter.growth))
+        self.growth = Growth._make(array.copy() for array in splitter.growth)
         self._row_order = splitter.rows.order.copy()
         self._row_spans = splitter.rows.spans.copy()
         self.units = float(splitter.rules["g_unit"]), float(splitter.rules["h_unit"])

@@ -1,25 +1,28 @@
-"""Monotone and interaction constraints, from names or positions to arrays."""
+"""Read monotone and interaction constraints, which name columns or positions, into arrays."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from gbt.data.schema import Schema
+from gbt.kernels.types import Bools, Ints
 
 
-def read_monotone(wanted: Any, schema: Schema) -> np.ndarray | None:
-    if wanted is None:
+def read_monotone(
+    constraints: Mapping[Hashable, int] | Sequence[int] | None, schema: Schema
+) -> Ints | None:
+    """Each feature's direction: 1 if predictions may only rise with it, -1 if only fall, or 0."""
+    if constraints is None:
         return None
     directions = np.zeros(len(schema.kinds), np.int64)
-    if not isinstance(wanted, Mapping):
-        if np.shape(wanted) != directions.shape:
+    if not isinstance(constraints, Mapping):
+        if np.shape(constraints) != directions.shape:
             raise ValueError(
-                f"monotone_constraints must be a dict, or a list of {len(directions)}; "
-                f"got {wanted!r}"
+                f"monotone_constraints must be a dict, or a list of {len(directions)} directions, "
+                f"one for each column; got {constraints!r}"
             )
-        wanted = dict(zip(schema.labels, wanted))
-    for feature, direction in wanted.items():
+        constraints = dict(zip(schema.labels, constraints))
+    for feature, direction in constraints.items():
         f = schema.position(feature, "monotone_constraints")
         if direction not in (-1, 0, 1):
             raise ValueError(
@@ -34,17 +37,20 @@ def read_monotone(wanted: Any, schema: Schema) -> np.ndarray | None:
     return directions
 
 
-def read_interactions(groups: Any, schema: Schema) -> np.ndarray | None:
+def _is_list(value: object) -> bool:
+    return np.iterable(value) and not isinstance(value, str)
+
+
+def read_interactions(groups: Iterable[Iterable[Hashable]] | None, schema: Schema) -> Bools | None:
+    """[group, feature] whether the feature is in the group."""
     if groups is None:
         return None
-    if not np.iterable(groups) or any(
-        isinstance(own, str) or not np.iterable(own) for own in groups
-    ):
+    if not np.iterable(groups) or not all(_is_list(group) for group in groups):
         raise ValueError(
             f"interaction_constraints must be a list of lists of features; got {groups!r}"
         )
     groups = list(groups)
-    flags = np.zeros((len(groups), len(schema.kinds)), bool)
-    for row, group in zip(flags, groups):
-        row[[schema.position(own, "interaction_constraints") for own in group]] = True
-    return flags
+    is_member = np.zeros((len(groups), len(schema.kinds)), bool)
+    for row, group in zip(is_member, groups):
+        row[[schema.position(feature, "interaction_constraints") for feature in group]] = True
+    return is_member

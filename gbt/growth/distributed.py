@@ -1,6 +1,12 @@
-"""LightGBM's three ways to share a search among machines, each a splitter that uses `Comm`."""
+"""LightGBM's three ways to share a search among machines. Each is a splitter that uses a `Comm`.
 
-from typing import Any
+                       each machine has        what is sent
+    feature parallel   all the rows            each machine's best splits
+    data parallel      some rows               the smaller child's histogram
+    voting parallel    some rows               votes, and then the elected columns of histograms
+
+The first two grow the tree that one machine would. Voting may miss the best column.
+"""
 
 import numpy as np
 
@@ -8,131 +14,158 @@ from gbt.core.comm import Comm
 from gbt.data.bins import Binned
 from gbt.data.checked import Data
 from gbt.data.layout import cell_counts, ragged_range
-from gbt.growth.histogram import NEVER, HistogramSplitter, merge_columns
+from gbt.growth.grower import SPLITTERS
+from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.settings import Settings
-from gbt.growth.sorted import SortedSplitter
+from gbt.growth.sources import Columns
 from gbt.growth.splitter import Splitter
-from gbt.kernels.records import BY_FEATURE, SCAN, SPARSE, SUBTRACT, Best
-from gbt.kernels.search.histogram_step import NODE
+from gbt.kernels.records import BY_FEATURE, SCAN, SPLIT, SUBTRACT, Best
 from gbt.kernels.search.nodes import merge_best
+from gbt.kernels.types import Bools, Floats, Ints, Records
 
-Nodes = np.ndarray
 
+class FeatureParallel(Splitter):
+    """Each machine searches a share of the columns. This is mixed into any other splitter."""
 
-class Shared(Splitter):
-    def __init__(self, data: Data, settings: Settings, stats: np.ndarray, comm: Comm, top_k: int):
+    def __init__(self, data: Data, settings: Settings, stats: Ints, comm: Comm) -> None:
         super().__init__(data, settings, stats)
-        self.comm, self.top_k = comm, top_k
+        self.comm = comm
 
+    def load(self, columns: Columns) -> None:
+        super().load(columns)
+        self.my_columns = self.take_share_of_columns(self.comm.rank, self.comm.size)
 
-class FeatureParallel(Shared):
-    """Every machine holds all the rows and searches its own columns. Only best splits travel."""
-
-    def advance(self, phases: int, parents: Nodes, nodes: Nodes, drawn: np.ndarray) -> None:
-        super().advance(phases, parents, nodes, drawn)
+    def advance(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
+        super().advance(phases, parents, nodes, drawn & self.my_columns)
         if phases & SCAN:
-            found = [array[nodes] for array in self.growth[2:]]
-            splits, sums, members = map(np.stack, zip(*self.comm.gather(found)))
-            merge_best(self.growth, Best(splits.view(found[0].dtype), sums, members), nodes)
+            growth = self.growth
+            mine = growth.splits[nodes], growth.left_sums[nodes], growth.category_sets[nodes]
+            splits, left_sums, category_sets = map(np.stack, zip(*self.comm.gather(mine)))
+            # Stacking loses the dtype's flag for alignment, which Numba tells types apart by.
+            merge_best(growth, Best(splits.view(SPLIT), left_sums, category_sets), nodes)
 
-    def combined(self, found: np.ndarray) -> np.ndarray:
-        return self.comm.sum(found)
+    def from_all_columns(self, partial: Ints) -> Ints:
+        return self.comm.sum(partial)
 
-    def tally(self) -> list[int]:
-        return self.comm.sum(np.array(super().tally())).tolist()
-
-
-class FeatureParallelHistogram(FeatureParallel, HistogramSplitter):
-    def load(self, columns: Binned) -> None:
-        super().load(columns)
-        groups = np.array_split(columns.groups, self.comm.size)[self.comm.rank]
-        self.bins = self.bins._replace(blocks=merge_columns(groups, self.tasks))
-        if not (groups["storage"] == SPARSE).any():  # sharing out rows would build every column
-            self.state["rows_to_share"] = NEVER
+    def count_candidates(self) -> list[int]:
+        return self.comm.sum(np.array(super().count_candidates())).tolist()
 
 
-class FeatureParallelSorted(FeatureParallel, SortedSplitter):
-    def advance(self, phases: int, parents: Nodes, nodes: Nodes, drawn: np.ndarray) -> None:
-        mine = np.arange(self.data.n_features) % self.comm.size == self.comm.rank
-        super().advance(phases, parents, nodes, drawn & mine)
+class DataParallel(HistogramSplitter):
+    """Each machine builds histograms of its own rows. They add those up, and all scan the sum."""
 
-
-class DataParallel(Shared, HistogramSplitter):
-    """Machines hold different rows. They sum the smaller child's histogram, then all scan it."""
+    def __init__(self, data: Data, settings: Settings, stats: Ints, comm: Comm) -> None:
+        super().__init__(data, settings, stats)
+        self.comm = comm
 
     def load(self, columns: Binned) -> None:
         super().load(columns)
-        self.state["by_h"] = 1
-        self.cells = self.cells_of(np.arange(self.data.n_features))
+        self.state["compares_h"] = 1  # All machines must build the same child.
+        self.used_cells = self.cells_of(np.arange(self.data.n_features))
 
-    def cells_of(self, features: np.ndarray) -> np.ndarray:
+    def cells_of(self, features: Ints) -> Ints:
         chosen = self.layout.features[features]
         return ragged_range(chosen["first"], cell_counts(chosen))
 
-    def advance(self, phases: int, parents: Nodes, nodes: Nodes, drawn: np.ndarray) -> None:
+    def advance(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
         super().advance(phases & ~(SUBTRACT | SCAN), parents, nodes, drawn)
         if phases & SCAN:
             self.search_together(parents, nodes, drawn)
 
-    def search_together(self, parents: Nodes, nodes: Nodes, drawn: np.ndarray) -> None:
-        hists, built = self.pool.hists, self.pool.plan[NODE, : self.state["fresh"]]
-        if len(slots := self.growth.nodes["slot"][built]):
-            local = np.stack([hists[slot].take(self.cells, axis=0) for slot in slots])
-            for slot, total in zip(slots, self.comm.sum(local)):
-                _as_cells(hists[slot])[self.cells] = _as_cells(total)
-        self.run(SUBTRACT | SCAN, parents, nodes, drawn, self.rows)
+    def search_together(self, parents: Ints, nodes: Ints, drawn: Bools) -> None:
+        """Add up the histograms that were just built, and then subtract and scan."""
+        hists = self.pool.hists
+        built = self.pool.to_build[: self.state["n_to_build"]]
+        slots = self.growth.nodes["slot"][built]
+        if len(slots):
+            mine = np.stack([hists[slot].take(self.used_cells, axis=0) for slot in slots])
+            for slot, total in zip(slots, self.comm.sum(mine)):
+                _as_cells(hists[slot])[self.used_cells] = _as_cells(total)
+        self.run_kernel(SUBTRACT | SCAN, parents, nodes, drawn, self.rows)
 
 
-def _as_cells(hist: np.ndarray) -> np.ndarray:
-    """A view with one element for each cell, which NumPy indexes much faster than rows."""
+def _as_cells(hist: Ints) -> Records:
+    """A view with one element for each cell, which NumPy indexes much faster than rows of lanes."""
     return hist.view(f"V{hist.strides[0]}")[:, 0]
 
 
 class Voting(DataParallel):
-    """PV-Tree (Meng and others, 2016): histograms stay local, but for the 2k elected columns."""
+    """PV-Tree (Meng and others, 2016).
 
-    def search_together(self, parents: Nodes, nodes: Nodes, drawn: np.ndarray) -> None:
-        hists, slots = self.pool.hists, self.growth.nodes["slot"][nodes]
+    For each node, every machine votes for the `top_k` best columns on its own rows. The histograms
+    of just the 2 × `top_k` columns with the most votes are added up and scanned.
+    """
+
+    def __init__(self, data: Data, settings: Settings, stats: Ints, comm: Comm, top_k: int) -> None:
+        super().__init__(data, settings, stats, comm)
+        self.top_k = top_k
+
+    def search_together(self, parents: Ints, nodes: Ints, drawn: Bools) -> None:
         elected = self._elect(self._local_gains(parents, nodes, drawn)) & drawn
-        cells = [self.cells_of(np.flatnonzero(columns)) for columns in elected]
-        where = np.repeat(slots, list(map(len, cells))), np.concatenate(cells)
-        local = hists[where]
-        hists[where] = self.comm.sum(local)
-        self.run(SCAN, parents, nodes, elected, self.rows)
-        hists[where] = local  # the children subtract from local histograms
+        cells_by_node = [self.cells_of(np.flatnonzero(columns)) for columns in elected]
+        slots = np.repeat(self.growth.nodes["slot"][nodes], list(map(len, cells_by_node)))
+        cells = np.concatenate(cells_by_node)
 
-    def _local_gains(self, parents: Nodes, nodes: Nodes, drawn: np.ndarray) -> np.ndarray:
-        """[node, feature] the best gain on this machine's rows alone."""
-        sums, totals, rules = self.growth.sums, self.growth.sums[nodes], self.search.rules.copy()
+        hists = self.pool.hists
+        mine = hists[slots, cells]
+        hists[slots, cells] = self.comm.sum(mine)
+        self.run_kernel(SCAN, parents, nodes, elected, self.rows)
+        hists[slots, cells] = mine  # The children's local histograms will be subtracted from these.
+
+    def _local_gains(self, parents: Ints, nodes: Ints, drawn: Bools) -> Floats:
+        """[node, feature] the best gain on this machine's rows alone, or -1 if it is not drawn."""
+        sums = self.growth.sums
+        global_sums = sums[nodes]
+        global_rules = self.search.rules.copy()
         for node in nodes:
-            sums[node] = self.stats[self.rows.order[slice(*self.rows.spans[node])]].sum(axis=0)
+            start, stop = self.rows.spans[node]
+            sums[node] = self.stats[self.rows.order[start:stop]].sum(axis=0)
         self.rules["min_samples"] //= self.comm.size
         self.rules["min_weight"] /= self.comm.size
-        self.rules["gamma"], self.rules["purpose"] = 0, BY_FEATURE
+        self.rules["gamma"] = 0.0
+        self.rules["purpose"] = BY_FEATURE
+
         gains = np.full((len(nodes), self.data.n_features), -np.inf)
-        self.open_ledger(feature_gains=gains)
-        self.run(SUBTRACT | SCAN, parents, nodes, drawn, self.rows)
-        sums[nodes], self.search.rules[:] = totals, rules
+        self.prepare_scan_log(feature_gains=gains)
+        self.run_kernel(SUBTRACT | SCAN, parents, nodes, drawn, self.rows)
+        sums[nodes] = global_sums
+        self.search.rules[:] = global_rules
         return np.where(drawn, gains.clip(0), -1.0)
 
-    def _elect(self, gains: np.ndarray) -> np.ndarray:
-        """The 2k columns of the most votes; the larger sum of gains breaks a tie."""
-        nodes = np.arange(len(gains))[:, None]
-        best = np.argsort(-gains, axis=1, kind="stable")[:, : self.top_k].astype(np.int32)
-        votes, total = np.zeros(gains.shape), np.where(gains < 0, -1.0, 0.0)
-        for chosen, own in self.data.comm.gather((best, gains[nodes, best])):
-            votes[nodes, chosen] += own > 0
-            total[nodes, chosen] += own
+    def _elect(self, gains: Floats) -> Bools:
+        """[node, feature] whether it is elected. The larger sum of gains breaks a tie in votes."""
+        each_node = np.arange(len(gains))[:, None]
+        favourites = np.argsort(-gains, axis=1, kind="stable")[:, : self.top_k].astype(np.int32)
+        ballot = favourites, gains[each_node, favourites]
+        votes = np.zeros(gains.shape)
+        summed_gains = np.where(gains < 0, -1.0, 0.0)
+        for features, their_gains in self.data.comm.gather(ballot):
+            votes[each_node, features] += their_gains > 0
+            summed_gains[each_node, features] += their_gains
+        ranking = np.lexsort((-summed_gains, -votes))
         elected = np.zeros(gains.shape, bool)
-        elected[nodes, np.lexsort((-total, -votes))[:, : 2 * self.top_k]] = True
+        elected[each_node, ranking[:, : 2 * self.top_k]] = True
         return elected
 
-    def tally(self) -> list[int]:
-        return self.comm.sum(np.array(super().tally())).tolist()
+    def count_candidates(self) -> list[int]:
+        return self.comm.sum(np.array(super().count_candidates())).tolist()
 
 
-def shared_splitter(strategy: str, comm: Comm, top_k: int, columns: Any, *args: Any) -> Splitter:
-    """With its first three arguments given, this is a `MakeSplitter`."""
-    by_feature = FeatureParallelHistogram if isinstance(columns, Binned) else FeatureParallelSorted
-    kind: Any = {"data": DataParallel, "voting": Voting, "feature": by_feature}[strategy]
-    return kind(*args, comm, top_k)
+def shared_splitter(
+    strategy: str,
+    comm: Comm,
+    top_k: int,
+    columns: Columns,
+    data: Data,
+    settings: Settings,
+    stats: Ints,
+) -> Splitter:
+    """One strategy's splitter. With the first three arguments given, this is a `MakeSplitter`."""
+    if strategy == "data":
+        return DataParallel(data, settings, stats, comm)
+    if strategy == "voting":
+        return Voting(data, settings, stats, comm, top_k)
+    # Make the class that runs `FeatureParallel` on top of whichever splitter suits these columns.
+    local = SPLITTERS[type(columns)]
+    mixed = type(f"FeatureParallel{local.__name__}", (FeatureParallel, local), {})
+    return mixed(data, settings, stats, comm)

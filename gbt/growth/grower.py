@@ -6,23 +6,34 @@ import numpy as np
 
 from gbt.data.bins import Binned
 from gbt.data.checked import Data
+from gbt.data.presort import Presorted
+from gbt.data.ranked import Ranked
 from gbt.growth.draws import ColumnDraws
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes
+from gbt.growth.newton import leaf_weights
 from gbt.growth.no_gain import split_at_no_gain
 from gbt.growth.queues import QUEUES
 from gbt.growth.settings import Problem, Settings
 from gbt.growth.sorted import SortedSplitter
 from gbt.growth.sources import Columns, Source
 from gbt.growth.splitter import NO_NODES, Splitter
+from gbt.kernels.types import Ints
 from gbt.model.tree import Tree
 
-MakeSplitter = Callable[[Columns, Data, Settings, np.ndarray], Splitter]
+MakeSplitter = Callable[[Columns, Data, Settings, Ints], Splitter]
+
+# The splitter for each form of columns.
+SPLITTERS: dict[type, type[Splitter]] = {
+    Binned: HistogramSplitter,
+    Presorted: SortedSplitter,
+    Ranked: SortedSplitter,
+}
 
 
-def local_splitter(columns: Columns, data: Data, settings: Settings, stats: np.ndarray) -> Splitter:
-    kind = HistogramSplitter if isinstance(columns, Binned) else SortedSplitter
-    return kind(data, settings, stats)
+def local_splitter(columns: Columns, data: Data, settings: Settings, stats: Ints) -> Splitter:
+    """The `MakeSplitter` for one machine."""
+    return SPLITTERS[type(columns)](data, settings, stats)
 
 
 class Grower:
@@ -31,71 +42,90 @@ class Grower:
     def __init__(
         self, source: Source, settings: Settings, make_splitter: MakeSplitter = local_splitter
     ) -> None:
-        self.source, self.settings, self.make_splitter = source, settings, make_splitter
-        self.data, self.lanes = source.data, Lanes(source.data, settings)
-        self.splitters: dict[type, Splitter] = {}
-        self.scored = 0  # the candidates of the last tree
-        self.fixed = source.fixed_for(settings)
+        self.source = source
+        self.settings = settings
+        self.make_splitter = make_splitter
+        self.data = source.data
+        self.lanes = Lanes(source.data, settings)
+        self.fixed = source.fixed_for(settings)  # the columns, unless each tree has its own
+        self.splitters: dict[type, Splitter] = {}  # by the form of the columns
+        self.scored = 0  # how many candidates the last tree scored
 
     def grow(self, problem: Problem, rate: float = 1.0, output: int = 0) -> Tree:
         """Fit one tree, whose leaf values are `rate` times their weights."""
-        splitter, settings = self.start(problem, output), self.settings
+        splitter = self.start(problem, output)
+        settings = self.settings
         queue = QUEUES[settings.growth](splitter, self.draws)
-        self.levels: list[int] = []  # each node's depth, counting the levels that it skipped
-        parents, first, leaves, depth = NO_NODES, 0, 1, 0
+        # Each node's depth. An oblivious node also counts the levels that its parent waited out.
+        self.levels: list[int] = []
+
+        parents = NO_NODES  # The first step has none, and its one new node is the root.
+        first = 0  # the number of the first new node
+        n_leaves = 1
+        depth = 0
         while True:
-            count = 2 * len(parents) or 1
-            self.levels += [depth] * count
-            if leaves < settings.max_leaves and depth < settings.max_depth:
-                splitter.step(parents, first, self.columns_for(parents, first, depth))
+            n_new = 2 * len(parents) or 1
+            self.levels += [depth] * n_new
+            if n_leaves < settings.max_leaves and depth < settings.max_depth:
+                splitter.step(parents, first, self.draws.of_children(parents, first, depth))
+                new_nodes = splitter.node_numbers[first : first + n_new]
                 if settings.redraw:
-                    self.draws.redraw(first, count)
+                    self.draws.redraw(new_nodes)
                 if settings.splits_at_no_gain and settings.growth != "oblivious":
-                    split_at_no_gain(splitter, splitter.numbers[first : first + count])
-                queue.push(first, count, depth)
-            else:
+                    split_at_no_gain(splitter, new_nodes)
+                queue.push(new_nodes, depth)
+            else:  # The new nodes will stay leaves, so they are not searched.
                 splitter.step(parents, first, None)
-            parents, first = queue.pop(settings.max_leaves - leaves), first + count
+
+            parents = queue.pop(settings.max_leaves - n_leaves)
             if not len(parents):
                 break
-            leaves, depth = leaves + len(parents), queue.next_depth(depth, parents)
-        self.scored, faults = splitter.tally()
-        if faults and not settings.scoring.is_users:
-            raise ValueError(
-                "a split's gain is too large for float64: divide y, the weights or the loss by a "
-                "constant"
-            )
-        if faults:
-            raise ValueError(
-                f"the criterion raised an error, or gave NaN or infinity, for {faults} candidates"
-            )
-        tree = splitter.finish(first, rate, output, self.source.gaps)
-        return self.with_true_leaves(tree, rate) if settings.gradient_bits else tree
+            first += n_new
+            n_leaves += len(parents)
+            depth = queue.next_depth(depth, parents)
 
-    def with_true_leaves(self, tree: Tree, rate: float) -> Tree:
-        leaves, splitter = np.flatnonzero(tree.nodes["left"] < 0), self.splitter
-        order, _, spans = splitter.rows
-        weights = self.lanes.rounding.true_weights(spans[leaves], order, splitter.row_blocks())
-        bounds = splitter.growth.nodes[leaves]
-        return tree.with_values(rate * weights.clip(bounds["lower"], bounds["upper"]))
+        self.scored, n_faults = splitter.count_candidates()
+        if n_faults:
+            raise ValueError(self._explain_faults(n_faults))
+        tree = splitter.finish(rate, output, self.source.gaps)
+        return self._with_true_leaves(tree, rate) if settings.gradient_bits else tree
 
     def start(self, problem: Problem, output: int) -> Splitter:
-        """Hand a splitter this tree's columns and rows."""
+        """Turn the problem into integer lanes, and hand a splitter this tree's columns and rows."""
         root = self.lanes.fill(problem, output)
-        if self.settings is not self.lanes.settings:
-            self.settings, self.splitters = self.lanes.settings, {}
+        if self.settings is not self.lanes.settings:  # The number of lanes has changed.
+            self.settings = self.lanes.settings
             self.fixed = self.source.fixed_for(self.settings)
-        columns = self.fixed or self.source.columns(
-            self.lanes.drawn_h(problem.sample.rows), {"g": problem.g, "h": problem.h, **problem.now}
-        )
-        if type(columns) not in self.splitters:
-            made = self.make_splitter(columns, self.data, self.settings, self.lanes.stats)
-            self.splitters[type(columns)] = made
-        self.splitter = splitter = self.splitters[type(columns)]
-        splitter.start(columns, problem, root, self.lanes.category_cost(problem))
-        self.draws = ColumnDraws(splitter, problem.key)
-        return splitter
+            self.splitters = {}
 
-    def columns_for(self, parents: np.ndarray, first: int, depth: int) -> np.ndarray:
-        """Column sampling (XGBoost paper, section 2.3) for the children of `parents`."""
-        return self.draws.of_children(parents, first, depth)
+        columns = self.fixed
+        if columns is None:
+            offers = {"g": problem.g, "h": problem.h, **problem.now}
+            columns = self.source.columns(self.lanes.drawn_h(problem.sample.rows), offers)
+        form = type(columns)
+        if form not in self.splitters:
+            stats = self.lanes.stats
+            self.splitters[form] = self.make_splitter(columns, self.data, self.settings, stats)
+
+        self.splitter = self.splitters[form]
+        self.splitter.start(columns, problem, root, self.lanes.category_cost(problem))
+        self.draws = ColumnDraws(self.splitter, problem.key)
+        return self.splitter
+
+    def _explain_faults(self, n_faults: int) -> str:
+        if self.settings.scoring.is_users:
+            return (
+                f"the criterion raised an error, or gave NaN or infinity, for {n_faults} candidates"
+            )
+        return (
+            "a split's gain is too large for float64: divide y, the weights or the loss by a "
+            "constant"
+        )
+
+    def _with_true_leaves(self, tree: Tree, rate: float) -> Tree:
+        """Give a tree that was grown on rounded gradients the leaf weights of the true ones."""
+        leaves = np.flatnonzero(tree.nodes["left"] < 0)
+        rows = self.splitter.rows
+        g, h = self.lanes.rounding.true_sums(rows.spans[leaves], rows.order)
+        weights = leaf_weights(g, h, self.settings, self.splitter.growth.nodes[leaves])
+        return tree.with_values(rate * weights + 0.0)  # Adding 0.0 turns -0.0 into 0.0.

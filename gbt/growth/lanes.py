@@ -1,111 +1,189 @@
-"""Turn what a tree is fitted to into each row's integer lanes (see `gbt.kernels.records`)."""
+"""Turn what a tree is fitted to into integers, `stats[row, lane]`, for the kernels to add up.
+
+A tree has only the lanes that it needs, in this order:
+
+    | g | h | count | a weight for each class | each score's g | their h | the user's statistics |
+                      a tree of classes         vector leaves              a `Criterion`
+
+The scores have an h each, or share one if their hessians are all the same. Each real column is
+multiplied by the rows' weights, and scaled by a power of two: see `gbt.core.sums.Quantiser`.
+"""
 
 from collections import defaultdict
-from dataclasses import replace
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gbt.core.sums import Quantiser, group_sums
 from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
-from gbt.growth.criteria import over_statistics
+from gbt.growth import edits
+from gbt.growth.criteria import score_statistics
 from gbt.growth.quantised import Rounding
-from gbt.growth.settings import Problem, Root, Settings
+from gbt.growth.settings import Problem, Sample, Settings
 from gbt.kernels.records import COUNT, STATISTICS, G, H
 from gbt.kernels.runtime.arrays import aligned
+from gbt.kernels.types import Floats, Ints, UInt32s
 
 
-def _g_and_h(g: np.ndarray, h: np.ndarray) -> np.ndarray:
+@dataclass
+class Root:
+    """The sums of the drawn rows, and how to read them."""
+
+    totals: list[int]  # [lane]
+    units: list[float]  # [lane] what an integer 1 is worth
+    lightest_h: float  # the least h of any row
+    n_hessians: int = 0  # for vector leaves: how many lanes of h follow those of g
+
+
+def _g_and_h(g: Floats, h: Floats) -> Floats:
+    """The statistics of a `Criterion` that brings none of its own."""
     return np.column_stack([g, h])
 
 
 class Lanes:
-    """`settings` and `stats` are made anew when a problem has another number of statistics."""
+    """Fills `stats` for one tree after another.
+
+    How many statistics there are is known only once they have been computed. If that number
+    changes, `settings` and `stats` are replaced by new objects.
+    """
 
     def __init__(self, data: Data, settings: Settings) -> None:
-        self.data, self.settings, custom = data, settings, settings.custom
-        self.quantisers: dict[Any, Quantiser] = defaultdict(lambda: Quantiser(data.comm))
-        self.per_row = custom and PlugIn(custom.statistics or _g_and_h, 0, data, OF_A_ROUND)
-        self.usual = settings.scoring
+        self.data = data
+        self.settings = settings
+        self.plain_scoring = settings.scoring  # for a tree with no statistics
+        # A quantiser remembers its scales, so each column of each output has one of its own.
+        self.quantisers: dict[Hashable, Quantiser] = defaultdict(lambda: Quantiser(data.comm))
+        self.statistics: PlugIn | None = None
+        if settings.custom is not None:
+            self.statistics = PlugIn(settings.custom.statistics or _g_and_h, 0, data, OF_A_ROUND)
         self._allocate()
 
     def _allocate(self) -> None:
-        self.stats = aligned((self.data.n_rows, self.settings.lanes))
+        self.stats: Ints = aligned((self.data.n_rows, self.settings.lanes))
         if self.settings.lanes > COUNT:
-            self.stats[:], self.stats[:, COUNT] = 0, 1
-
-    def _statistics(self, problem: Problem) -> tuple[list[np.ndarray], int]:
-        """The columns for the lanes after the classes', and how many of them hold h."""
-        g, h, settings = problem.g, problem.h, self.settings
-        columns, n_scores, n_h = [], 0, 0
-        if g.ndim == 2:
-            n_scores = len(g)
-            n_h = 1 if all(self.data.comm.gather(bool((h == h[0]).all()))) else len(h)
-            columns = [*g, *h[:n_h]]
-        first = STATISTICS + settings.n_classes + (len(columns) if self.per_row else 0)
-        if self.per_row:
-            columns += self._users_columns({"g": g, "h": h, **problem.now})
-        if (n_scores, len(columns)) != (settings.n_scores, settings.n_statistics):
-            last = STATISTICS + settings.n_classes + len(columns)
-            scoring = (
-                over_statistics(settings.custom, first, last - first) if columns else self.usual
-            )
-            self.settings = replace(
-                settings, n_scores=n_scores, n_statistics=len(columns), scoring=scoring
-            )
-            self._allocate()
-        return columns, n_h
-
-    def _users_columns(self, now: dict[str, Any]) -> list[np.ndarray]:
-        found = np.asarray(self.per_row(now=now), float)
-        if found.ndim not in (1, 2) or len(found) != self.data.n_rows or not found.size:
-            raise ValueError(
-                f"{self.per_row.title} must return an array of shape ({self.data.n_rows}, k); "
-                f"got {found.shape}"
-            )
-        if not np.isfinite(found).all():
-            raise ValueError(f"{self.per_row.title} gave a statistic that is not finite")
-        return list(np.array(found.reshape(len(found), -1).T, order="C"))
+            self.stats[:] = 0
+            self.stats[:, COUNT] = 1
 
     def fill(self, problem: Problem, output: int) -> Root:
-        columns, n_h = self._statistics(problem)
-        (weights, rows, _), stats, width = problem.sample, self.stats, self.settings.lanes
-        g, h, own_lanes = problem.g, problem.h, {}
-        if g.ndim == 2:  # lane G is not used, and H is the mean over the scores
-            g, h = np.zeros(g.shape[1]), h[0] if n_h == 1 else h.mean(axis=0)
-        pair = np.zeros((len(g) if columns else 0, 2), np.int64)
-        first, paired = STATISTICS + self.settings.n_classes, n_h if n_h > 1 else 0
-        for k in [*range(paired), *range(2 * paired, len(columns))]:
-            own_h = columns[k + paired] if k < paired else h  # a score's own h shares its pass
-            totals, units = self.quantisers[output, k](columns[k], own_h, weights, rows, pair)
-            for side in range(1 + (k < paired)):
-                lane = first + k + side * paired
-                stats[:, lane], own_lanes[lane] = pair[:, side], (totals[side], units[side])
-        fits_bits = False
-        if self.settings.gradient_bits:
-            self.rounding = Rounding(self.data, self.settings, problem)
-            totals, units = self.rounding.fill(stats)
-            fits_bits = self.rounding.fits_bits
-        else:
-            totals, units = self.quantisers[output](g, h, weights, rows, stats)
-        root = Root(totals, [units[G], *[units[H]] * (width - 1)], units[2], n_h, fits_bits)
-        if width > COUNT:
-            others = np.zeros(width, np.int64)
-            others[COUNT] = len(rows)
-            if self.settings.n_classes:  # a row's h goes into the lane of its class too
-                lanes, h = STATISTICS + self.data.y[0, rows].astype(np.int64), stats[rows, H]
-                stats[rows, lanes] = h
-                np.add.at(others, lanes, h)
-            totals += self.data.comm.sum(others)[COUNT:].tolist()
-        for lane, (total, unit) in own_lanes.items():
-            totals[lane], root.units[lane] = total, unit
-        if self.settings.n_classes and self.settings.scoring.ceiling:  # which holds for g = -y
-            stats[rows, G] = -stats[rows, STATISTICS + 1]
-            totals[G], root.units[G] = -totals[STATISTICS + 1], units[H]
+        """Write the lanes of the drawn rows, and return their sums."""
+        g, h = problem.g, problem.h
+        score_gs: list[Floats] = []
+        score_hs: list[Floats] = []
+        if g.ndim == 2:  # For vector leaves, lane G is not used, and lane H is the scores' mean.
+            is_shared = all(self.data.comm.gather(bool((h == h[0]).all())))
+            score_gs = list(g)
+            score_hs = [h[0]] if is_shared else list(h)
+            g = np.zeros(self.data.n_rows)
+            h = h[0] if is_shared else h.mean(axis=0)
+        users_columns = self._users_columns(problem)
+        self._make_room(len(score_gs), len(score_hs), len(users_columns))
+
+        root = self._fill_g_and_h(g, h, problem, output)
+        root.n_hessians = len(score_hs)
+        if self.settings.lanes > COUNT:
+            self._fill_count_and_classes(root, problem.sample.rows)
+        if score_gs or users_columns:
+            columns = score_gs + score_hs + users_columns
+            self._fill_statistics(root, columns, h, problem.sample, output)
         return root
 
-    def drawn_h(self, rows: np.ndarray) -> np.ndarray:
+    def _users_columns(self, problem: Problem) -> list[Floats]:
+        """Ask a `Criterion` for its statistics, and check them."""
+        if self.statistics is None:
+            return []
+        title = self.statistics.title
+        n_rows = self.data.n_rows
+        offers = {"g": problem.g, "h": problem.h, **problem.now}
+        table = np.asarray(self.statistics(now=offers), float)
+        if table.ndim not in (1, 2) or len(table) != n_rows or not table.size:
+            raise ValueError(
+                f"{title} must return an array of shape ({n_rows}, k); got {table.shape}"
+            )
+        if not np.isfinite(table).all():
+            raise ValueError(f"{title} gave a statistic that is not finite")
+        return list(np.array(table.reshape(n_rows, -1).T, order="C"))
+
+    def _make_room(self, n_scores: int, n_hessians: int, n_users: int) -> None:
+        """See that `stats` has so many lanes for statistics, and that the criterion reads them."""
+        settings = self.settings
+        n_statistics = n_scores + n_hessians + n_users
+        if (n_scores, n_statistics) == (settings.n_scores, settings.n_statistics):
+            return
+        if n_scores:
+            edits.check_vector_leaves()
+        end = STATISTICS + settings.n_classes + n_statistics
+        n_read = n_users or n_statistics  # A `Criterion` reads only its own.
+        if n_read:
+            scoring = score_statistics(settings.custom, end - n_read, n_read)
+        else:
+            scoring = self.plain_scoring
+        self.settings = replace(
+            settings, n_scores=n_scores, n_statistics=n_statistics, scoring=scoring
+        )
+        self._allocate()
+
+    def _fill_g_and_h(self, g: Floats, h: Floats, problem: Problem, output: int) -> Root:
+        if self.settings.gradient_bits:
+            self.rounding = Rounding(self.data, self.settings, problem)
+            totals, units = self.rounding.fill(self.stats)
+        else:
+            weights, rows, _ = problem.sample
+            totals, units = self.quantisers[output](g, h, weights, rows, self.stats)
+        g_unit, h_unit, lightest_h = units
+        n_further = self.settings.lanes - 2  # They have the unit of h, unless they get their own.
+        return Root(totals + [0] * n_further, [g_unit, h_unit] + [h_unit] * n_further, lightest_h)
+
+    def _fill_count_and_classes(self, root: Root, rows: UInt32s) -> None:
+        """Every row's count is 1 already. A row's h goes into the lane of its class as well."""
+        stats = self.stats
+        totals = np.zeros(self.settings.lanes, np.int64)
+        totals[COUNT] = len(rows)
+        if self.settings.n_classes:
+            class_lanes = STATISTICS + self.data.y[0, rows].astype(np.int64)
+            h = stats[rows, H]
+            stats[rows, class_lanes] = h
+            np.add.at(totals, class_lanes, h)
+        root.totals[COUNT:] = self.data.comm.sum(totals)[COUNT:].tolist()
+
+        # With two classes, Gini's gain is bounded by equation 7 on g = -y. So lane G holds that.
+        if self.settings.n_classes and self.settings.scoring.ceiling:
+            second_class = STATISTICS + 1
+            stats[rows, G] = -stats[rows, second_class]
+            root.totals[G] = -root.totals[second_class]
+            root.units[G] = root.units[H]
+
+    def _fill_statistics(
+        self, root: Root, columns: list[Floats], h: Floats, sample: Sample, output: int
+    ) -> None:
+        """Fill the lanes after the classes' with `columns`: the scores' g and h, then the user's.
+
+        A quantiser always takes a pair, of a signed column and a positive one. If each score has an
+        h, its g and h are such a pair. Any other column is paired with `h`, which is then dropped.
+        """
+        first_lane = STATISTICS + self.settings.n_classes
+        pair = np.zeros((self.data.n_rows, 2), np.int64)
+
+        def fill_lanes(k: int, k_of_h: int | None) -> None:
+            partner = h if k_of_h is None else columns[k_of_h]
+            quantiser = self.quantisers[output, k]
+            totals, units = quantiser(columns[k], partner, sample.weights, sample.rows, pair)
+            for side, position in (G, k), (H, k_of_h):
+                if position is not None:
+                    lane = first_lane + position
+                    self.stats[:, lane] = pair[:, side]
+                    root.totals[lane] = totals[side]
+                    root.units[lane] = units[side]
+
+        n_pairs = root.n_hessians if root.n_hessians > 1 else 0
+        for k in range(n_pairs):
+            fill_lanes(k, n_pairs + k)
+        for k in range(2 * n_pairs, len(columns)):
+            fill_lanes(k, None)
+
+    def drawn_h(self, rows: UInt32s) -> Ints:
+        """Lane H of every row, with 0 for a row that was not drawn."""
         if len(rows) == self.data.n_rows:
             return self.stats[:, H].copy()
         h = np.zeros(self.data.n_rows, np.int64)
@@ -113,19 +191,23 @@ class Lanes:
         return h
 
     def category_cost(self, problem: Problem) -> float:
-        """`category_penalty` times what one more category gains when no category matters.
+        """`category_penalty` times what one more category gains by chance.
 
-        Its G is then about normal with variance φH, where φ = Σg²/Σh. Putting each on the side
-        of its sign gains (Σ|G|)²/2ΣH, which for equal sizes is φ/π a category. Vector leaves
-        order their categories by one score, which is taken to have the mean φ.
+        If no category matters, each one's G is about normal with variance φH, where φ = Σg²/Σh.
+        Putting each on the side of its sign gains (Σ|G|)²/2ΣH, which for equal sizes is φ/π for
+        each category. Vector leaves order their categories by one score, and take the mean φ.
         """
         if not (self.settings.category_penalty and self.data.schema.categories):
             return 0.0
         weights, rows, _ = problem.sample
         if problem.g.ndim == 2:
-            squares, h = (problem.g[:, rows] ** 2).sum(axis=0), problem.h[:, rows].sum(axis=0)
+            squares = (problem.g[:, rows] ** 2).sum(axis=0)
+            h = problem.h[:, rows].sum(axis=0)
         else:
-            squares, h = problem.g.take(rows) ** 2, problem.h.take(rows)
-        weights = weights.take(rows) if len(weights) else weights
-        squares, h = group_sums(squares, h, weights, None, 1, self.quantisers["categories"])
-        return self.settings.category_penalty * float(squares[0] / h[0] / np.pi)
+            squares = problem.g.take(rows) ** 2
+            h = problem.h.take(rows)
+        if len(weights):
+            weights = weights.take(rows)
+        quantiser = self.quantisers["categories"]
+        sum_of_squares, sum_of_h = group_sums(squares, h, weights, None, 1, quantiser)
+        return self.settings.category_penalty * float(sum_of_squares[0] / sum_of_h[0] / np.pi)

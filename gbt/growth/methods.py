@@ -1,12 +1,16 @@
-"""The ways to find a split, as parts. They differ only in which thresholds are candidates."""
+"""The split methods that a user can choose. They differ only in which thresholds are candidates.
+
+These classes just hold parameters. `gbt.growth.sources` prepares the columns for each of them.
+"""
 
 import math
-from typing import Any
+from collections.abc import Callable, Hashable
 
-import numpy as np
+from numpy.typing import ArrayLike
 
 from gbt.core.limits import MAX_BINS
 from gbt.core.part import Part, check_choice, check_number
+from gbt.kernels.types import Floats
 
 
 class Exact(Part):
@@ -52,7 +56,7 @@ class Approx(Part):
     @property
     def n_bins(self) -> int:
         """How many bins the candidates cut a column into."""
-        return max(2, math.ceil(1 / self.eps - 1e-9))
+        return max(2, math.ceil(1 / self.eps - 1e-9))  # 1 / (1 / 49) is a little over 49.
 
 
 class Proposer(Part):
@@ -67,7 +71,7 @@ class Proposer(Part):
 
     every_tree = False
 
-    def propose(self, values: np.ndarray, weights: np.ndarray, feature: Any) -> Any:
+    def propose(self, values: Floats, weights: Floats, feature: Hashable) -> ArrayLike:
         """Return the thresholds of one numeric column, in any order.
 
         On long tables several threads call this at once, each for a column of its own.
@@ -84,16 +88,23 @@ class Proposer(Part):
         raise NotImplementedError(f"{type(self).__name__} must define propose()")
 
 
-NAMES = {"hist": Hist, "exact": Exact, "approx": Approx, "local": lambda: Approx(proposal="local")}
+NAMES: dict[str, Callable[[], Part]] = {
+    "hist": Hist,
+    "exact": Exact,
+    "approx": Approx,
+    "local": lambda: Approx(proposal="local"),
+}
 
 
-def read_method(method: Any) -> Part:
-    if not isinstance(method, Exact | Hist | Approx | Proposer):
-        check_choice("split_method", method, NAMES)
-        method = NAMES[method]()  # type: ignore[operator]
-    method.check()
-    return method
+def read_method(method: str | Part) -> Part:
+    """The checked method that the `split_method` parameter stands for."""
+    if isinstance(method, Exact | Hist | Approx | Proposer):
+        method.check()
+        return method
+    check_choice("split_method", method, NAMES)
+    return NAMES[str(method)]()
 
 
 def is_local(method: Part) -> bool:
+    """Whether each node proposes its own candidates."""
     return isinstance(method, Approx) and method.proposal == "local"

@@ -15,19 +15,22 @@ from gbt.growth.criteria import read_criterion
 from gbt.growth.oblivious import share_split
 from gbt.growth.splitter import NO_NODES, Splitter
 from gbt.kernels.records import BEST
+from gbt.kernels.types import Ints
 
 ANY_GAIN = -1e200  # a γ that every candidate beats
 SAME_TARGET = 1e-9  # Targets that differ by less than this share of their size differ by rounding.
 
 
-def _stuck(splitter: Splitter, nodes: np.ndarray) -> np.ndarray:
+def _stuck(splitter: Splitter, nodes: Ints) -> Ints:
     """The nodes that found no split, though they have enough rows, and those differ in y."""
     nodes = splitter.worth_searching_again(nodes)
     if splitter.settings.n_classes or not len(nodes):
         return nodes
+    # Lay the nodes' gradients end to end, and find the range of each node's.
     starts, stops = splitter.rows.spans[nodes].T
     sizes = stops - starts
-    g = np.atleast_2d(splitter.problem.g)[:, splitter.rows.order[ragged_range(starts, sizes)]]
+    rows = splitter.rows.order[ragged_range(starts, sizes)]
+    g = np.atleast_2d(splitter.problem.g)[:, rows]
     firsts = sizes.cumsum() - sizes
     spread = np.maximum.reduceat(g, firsts, axis=1) - np.minimum.reduceat(g, firsts, axis=1)
     if not spread.any():
@@ -37,37 +40,39 @@ def _stuck(splitter: Splitter, nodes: np.ndarray) -> np.ndarray:
 
 @contextmanager
 def _taking_any_gain(splitter: Splitter) -> Iterator[None]:
-    """Class trees search by Gini here. The error rate is flat over most thresholds, so by its ties
-    a tree would peel off one row at a time.
+    """Let any allowed candidate win.
+
+    A tree of classes searches by Gini meanwhile. The error rate is flat over most thresholds, so by
+    its ties a tree would peel off one row at a time.
     """
-    settings, counted = splitter.settings, splitter.search.tallies.copy()
+    settings = splitter.settings
+    counted = splitter.search.counters.copy()
     if settings.n_classes:
-        splitter.settings = replace(
-            settings,
-            scoring=settings.scoring._replace(
-                criterion=read_criterion("gini", settings.n_classes).criterion
-            ),
-        )
+        gini = read_criterion("gini", settings.n_classes).criterion
+        splitter.settings = replace(settings, scoring=settings.scoring._replace(criterion=gini))
     splitter.rules["gamma"] = ANY_GAIN
     try:
         yield
     finally:
-        splitter.settings, splitter.rules["gamma"] = settings, 0.0
-        splitter.search.tallies[:] = counted  # These candidates were counted the first time.
+        splitter.settings = settings
+        splitter.rules["gamma"] = settings.min_split_gain
+        splitter.search.counters[:] = counted  # These candidates were counted the first time.
         splitter.set_purpose(BEST)
 
 
-def split_at_no_gain(splitter: Splitter, nodes: np.ndarray) -> None:
+def split_at_no_gain(splitter: Splitter, nodes: Ints) -> None:
     """Give each of the searched `nodes` that is stuck a split, if its rows can be told apart."""
     stuck = _stuck(splitter, nodes)
-    if len(stuck):
-        with _taking_any_gain(splitter):
-            splitter.search_nodes(stuck, splitter.all_columns)
-        splitter.gains[stuck[splitter.gains[stuck] > -np.inf]] = 0.0
+    if not len(stuck):
+        return
+    with _taking_any_gain(splitter):
+        splitter.search_nodes(stuck, splitter.all_columns)
+    has_split = splitter.gains[stuck] > -np.inf
+    splitter.gains[stuck[has_split]] = 0.0
 
 
-def share_split_at_no_gain(splitter: Splitter, leaves: np.ndarray) -> np.ndarray:
-    """The same for an oblivious level: the split that the most stuck leaves can take."""
+def share_split_at_no_gain(splitter: Splitter, leaves: Ints) -> Ints:
+    """The same for an oblivious level: choose the split that the most stuck leaves can take."""
     splitter.gains[leaves] = -np.inf
     stuck = _stuck(splitter, leaves)
     if not len(stuck):

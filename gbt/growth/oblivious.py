@@ -1,37 +1,99 @@
-"""Choose one split for a whole level (see `gbt.kernels.search.level`).
+"""Choose one split for a whole level of an oblivious tree.
 
-A node that cannot take the level's split (a side would be empty, or break a rule) adds no gain,
-and waits for the next level's.
+The level's nodes are scanned twice more (see `gbt.kernels.search.level`). The first scan adds up
+each cut's gains over the nodes, and the second gives every node the cut with the largest total.
+
+A node cannot take that cut if a child would be empty or would break a rule. It then adds no gain,
+and waits for the next level's split.
 """
 
 import numpy as np
 
-from gbt.growth.splitter import NO_NODES, Splitter
-from gbt.kernels.records import H
+from gbt.growth.splitter import NO_NODES, ROOT, Splitter
+from gbt.kernels.records import SUM_LEVEL, TAKE_LEVEL, TRACE, H
+from gbt.kernels.types import Bools, Ints
+
+LARGEST_GAIN = 2**40  # Gains are summed as integers, scaled so that the largest is this.
 
 
-def share_split(splitter: Splitter, nodes: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+def _category_ranks(splitter: Splitter) -> Ints:
+    """[cell] a category's place in the root's order, from 1; or 0 if the root does not have it."""
+    assert splitter.search.categories is not None
+    return splitter.search.categories.ranks
+
+
+def fix_category_order(splitter: Splitter) -> None:
+    """Keep each feature's categories in the root's order, so that all nodes have the same cuts."""
+    ranks = _category_ranks(splitter)
+    ranks[:] = 0
+    splitter.rules["keeps_order"] = 0
+    # Any search notes the ranks. A trace that has no room for candidates changes nothing else.
+    splitter.search_nodes(ROOT, splitter.data.categorical[None], TRACE)
+    ranks[:] = splitter.from_all_columns(ranks)
+    splitter.rules["keeps_order"] = 1
+
+    features = splitter.search.features
+    for first, size in features[features["monotone"] != 0][["first", "size"]].tolist():
+        ranks[first : first + size] = np.arange(1, size + 1)  # A monotone column keeps its own.
+
+
+def share_split(splitter: Splitter, nodes: Ints, drawn: Bools) -> Ints:
     """Give the searched nodes of a level their common split, and return those that take it."""
     largest = splitter.gains[nodes].max()
-    if largest == -np.inf:
-        return NO_NODES  # no node has a gain that is more than rounding
-    totals, starts = splitter.sum_level(nodes, drawn, 2**40 / largest)
+    if largest == -np.inf:  # No node has a gain that is more than rounding.
+        return NO_NODES
+    totals, first_cuts = _sum_gains(splitter, nodes, drawn, LARGEST_GAIN / largest)
     if totals.max() <= 0:
         return NO_NODES
-    cell, missing_right = divmod(int(totals.argmax()), 2)
-    f = int(np.searchsorted(starts, cell, "right")) - 1
-    cut, missing_left = cell - starts[f], 1 - missing_right
-    splitter.take_level(nodes, drawn & (np.arange(len(starts)) == f), cut, missing_left)
 
-    growth, feature = splitter.growth, splitter.layout.features[f]
-    nodes = nodes[growth.splits["feature"][nodes] >= 0]
-    if (growth.splits["missing_left"][nodes] < 0).all():  # none has any: choose the heavier side
-        missing_left = int(2 * int(growth.left_sums[nodes, H].sum()) >= growth.sums[nodes, H].sum())
-    above = cut + 1 if cut + 1 < feature["size"] else -1
-    growth.splits[["cut", "above", "missing_left"]][nodes] = cut, above, missing_left
+    # The first maximum has the lowest feature, then the lowest cut, then missing on the left.
+    position, missing_right = divmod(int(totals.argmax()), 2)
+    f = int(np.searchsorted(first_cuts, position, "right")) - 1
+    cut = int(position - first_cuts[f])
+    missing_left = 1 - missing_right
+
+    splitter.rules["level_cut"] = cut
+    splitter.rules["level_missing_left"] = missing_left
+    is_chosen = np.arange(len(first_cuts)) == f
+    _search_uncounted(splitter, nodes, drawn & is_chosen, TAKE_LEVEL)
+    takers = nodes[splitter.growth.splits["feature"][nodes] >= 0]
+    _complete_splits(splitter, takers, f, cut, missing_left)
+    return takers
+
+
+def _search_uncounted(splitter: Splitter, nodes: Ints, drawn: Bools, purpose: int) -> None:
+    """Search nodes again, without counting their candidates a second time."""
+    counted = splitter.search.counters.copy()
+    splitter.search_nodes(nodes, drawn, purpose)
+    splitter.search.counters[:] = counted
+
+
+def _sum_gains(splitter: Splitter, nodes: Ints, drawn: Bools, scale: float) -> tuple[Ints, Ints]:
+    """The summed gains, as [cut, missing left or right], and where each feature's cuts start."""
+    n_cuts = int((splitter.layout.features["size"] + 1).sum())
+    scan_log = splitter.prepare_scan_log(level_steps=np.zeros((2, n_cuts), np.int64))
+    splitter.rules["level_scale"] = scale
+    _search_uncounted(splitter, nodes, drawn, SUM_LEVEL)
+    totals = splitter.from_all_columns(scan_log.level_steps).cumsum(axis=1)
+    return totals[::-1].T, scan_log.first_cuts
+
+
+def _complete_splits(splitter: Splitter, nodes: Ints, f: int, cut: int, missing_left: int) -> None:
+    """Write what the nodes' splits have in common: the cut, the default direction and the set."""
+    growth = splitter.growth
+    feature = splitter.layout.features[f]
+    if (growth.splits["missing_left"][nodes] < 0).all():
+        # No node has a missing value, so they will go to the side that is heavier over the level.
+        left_h = int(growth.left_sums[nodes, H].sum())
+        missing_left = int(2 * left_h >= growth.sums[nodes, H].sum())
+    growth.splits["cut"][nodes] = cut
+    growth.splits["above"][nodes] = cut + 1 if cut + 1 < feature["size"] else -1
+    growth.splits["missing_left"][nodes] = missing_left
+
     if feature["categorical"]:
-        ranks = splitter.ranks[feature["first"] :][: feature["size"]]
-        flags = np.zeros(64 * growth.members.shape[1], bool)
-        flags[: len(ranks)] = (ranks > 0) & ((ranks <= cut + 1) != missing_left)
-        growth.members[nodes] = np.packbits(flags, bitorder="little").view("<i8")
-    return nodes
+        ranks = _category_ranks(splitter)[feature["first"] :][: feature["size"]]
+        is_left = ranks <= cut + 1
+        goes_against_default = np.zeros(64 * growth.category_sets.shape[1], bool)
+        goes_against_default[: len(ranks)] = (ranks > 0) & (is_left != missing_left)
+        words = np.packbits(goes_against_default, bitorder="little").view("<i8")
+        growth.category_sets[nodes] = words

@@ -1,4 +1,8 @@
-"""Quantised training (Shi and others, 2022): splits from a few bits, leaves from the truth."""
+"""Quantised training (Shi and others, 2022).
+
+Splits are found from g and h rounded at random to a few bits. Once the tree has grown, its leaves
+get their weights from the true g and h.
+"""
 
 import numpy as np
 
@@ -8,65 +12,91 @@ from gbt.growth.settings import Problem, Settings
 from gbt.kernels.data.rounding import find_peaks, round_at_random, sum_leaves
 from gbt.kernels.records import G, H
 from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.types import Floats, Ints, UInt32s
 
+# An outlier is over 5 times the size that 90% of the rows stay below, judged from about 1,000 rows.
+OUTLIER_FACTOR = 5
+ORDINARY_SHARE = 0.9
 JUDGED_ROWS = 1000
-ORDINARY_SHARE, OUTLYING = (
-    0.9,
-    5,
-)  # An outlier is over 5 times the size that 90% of rows stay below.
-MOST_BITS = 30  # of an outlier, so that neither its rounding nor a sum overflows
+MOST_BITS = 30  # An outlier gets no more, so that neither its rounding nor a sum overflows.
 
 
 class Rounding:
-    """One tree's gradients. The largest |g| becomes 2ᵇ⁻¹ - 1, and the largest h 2ᵇ - 1.
+    """Rounds one tree's gradients. With b bits, the largest |g| becomes 2ᵇ⁻¹ - 1, and h 2ᵇ - 1.
 
-    A few outliers would so make the step larger than every other row's gradient. Then the step is
-    taken from the ordinary rows, and the outliers get as many more bits as they need.
+    By that rule alone, a few outliers would make the step larger than every other row's gradient.
+    So the step comes from the ordinary rows, and the outliers get as many more bits as they need.
     """
 
     def __init__(self, data: Data, settings: Settings, problem: Problem) -> None:
-        self.data, self.settings, self.problem = data, settings, problem
-        self.given = problem.g, problem.h, problem.sample.weights
-        self.parts = np.empty((this_thread.n_tasks, 2), np.int64)
-        find_peaks(*self.given, problem.sample.rows, self.parts)
-        peaks = np.max(data.comm.gather(self.parts.max(axis=0)), axis=0).view(np.float64)
+        self.data = data
+        self.settings = settings
+        self.problem = problem
+        self.peaks = self._find_peaks()  # the largest weighted |g| and h
+        self.ranges = self._ordinary_ranges() if settings.spares_outliers else self.peaks
+
+    def _find_peaks(self) -> Floats:
+        problem = self.problem
+        weights, rows, _ = problem.sample
+        by_task = np.empty((this_thread.n_tasks, 2), np.int64)  # the bits of floats
+        find_peaks(problem.g, problem.h, weights, rows, by_task)
+        by_machine = self.data.comm.gather(by_task.max(axis=0))
+        peaks = np.max(by_machine, axis=0).view(np.float64)
         if not np.isfinite(peaks).all():
             raise ValueError("the objective gave a gradient or hessian that is not finite")
-        self.peaks = peaks.clip(1e-250)
-        self.ranges = self._ordinary_ranges() if settings.spares_outliers else self.peaks
-        self.fits_bits = bool((self.ranges == self.peaks).all())
+        return peaks.clip(1e-250)  # They will be divided by.
 
-    def _ordinary_ranges(self) -> np.ndarray:
-        """The largest |g| and h but for outliers, judged from evenly spaced rows."""
-        data, (g, h, weights) = self.data, self.given
+    def _ordinary_ranges(self) -> Floats:
+        """The largest |g| and h but for outliers."""
+        data = self.data
+        weights = self.problem.sample.weights
+        # The rows are evenly spaced over all machines. An odd stride misses no half of a table
+        # whose rows alternate.
         stride = max(1, data.n_active // JUDGED_ROWS) | 1
         judged = slice(-data.first_row % stride, None, stride)
-        sizes = np.abs([g[judged], h[judged]])
+        sizes = np.abs([self.problem.g[judged], self.problem.h[judged]])
         if len(weights):
             sizes = (sizes * weights[judged])[:, weights[judged] > 0]
         sizes = np.concatenate(data.comm.gather(sizes), axis=1)
         if not sizes.size:
             return self.peaks
         rank = int(ORDINARY_SHARE * (sizes.shape[1] - 1))
-        ordinary = OUTLYING * np.partition(sizes, rank)[:, rank]
+        ordinary = OUTLIER_FACTOR * np.partition(sizes, rank)[:, rank]
         least = self.peaks * 2.0 ** (self.settings.gradient_bits - MOST_BITS)
         return np.where(ordinary > 0, ordinary.clip(least, self.peaks), self.peaks)
 
-    def fill(self, stats: np.ndarray) -> tuple[list[int], list[float]]:
-        """As a `Quantiser` does. The rounding is meant, so no gain is written off as its error."""
-        bits, problem = self.settings.gradient_bits, self.problem
-        units = self.ranges / [2 ** (bits - 1) - 1, 2**bits - 1]
-        round_at_random(
-            *self.given, problem.sample.rows, *(2.0**32 / units).tolist(),
-            keys.key(problem.key, "rounding"), self.data.first_row, stats, self.parts,
-        )  # fmt: skip
-        return self.data.comm.sum(self.parts.sum(axis=0)).tolist(), [*units.tolist(), np.inf]
+    def fill(self, stats: Ints) -> tuple[list[int], list[float]]:
+        """Fill lanes G and H, and return what a `Quantiser` would.
 
-    def true_weights(self, spans: np.ndarray, order: np.ndarray, blocks: int) -> np.ndarray:
-        """-G / (H + λ) for each span of rows, from g and h as they were."""
-        scales = 2.0**62 / self.data.n_active / self.peaks
-        parts, alpha = np.empty((blocks, len(spans), 2), np.int64), self.settings.reg_alpha
-        sum_leaves(*self.given, *scales.tolist(), spans, order, parts)
-        sums = self.data.comm.sum(parts.sum(axis=0))
-        g, h = sums[:, G] / scales[G], sums[:, H].clip(1) / scales[H]
-        return (g.clip(-alpha, alpha) - g) / (h + self.settings.reg_lambda)
+        The lightest row is given as infinite. This rounding is meant, so `rounding_gain` must not
+        write off any gain as its error.
+        """
+        bits = self.settings.gradient_bits
+        problem = self.problem
+        units = self.ranges / [2 ** (bits - 1) - 1, 2**bits - 1]
+        g_scale, h_scale = (2.0**32 / units).tolist()
+        by_task = np.empty((this_thread.n_tasks, 2), np.int64)
+        round_at_random(
+            problem.g,
+            problem.h,
+            problem.sample.weights,
+            problem.sample.rows,
+            g_scale,
+            h_scale,
+            keys.key(problem.key, "rounding"),
+            self.data.first_row,
+            stats,
+            by_task,
+        )
+        totals = self.data.comm.sum(by_task.sum(axis=0))
+        return totals.tolist(), [*units.tolist(), np.inf]
+
+    def true_sums(self, spans: Ints, order: UInt32s) -> tuple[Floats, Floats]:
+        """G and H of each span of rows, from g and h as they were before the rounding."""
+        problem = self.problem
+        g_scale, h_scale = (2.0**62 / self.data.n_active / self.peaks).tolist()
+        by_task = np.empty((this_thread.n_tasks, len(spans), 2), np.int64)
+        weights = problem.sample.weights
+        sum_leaves(problem.g, problem.h, weights, g_scale, h_scale, spans, order, by_task)
+        sums = self.data.comm.sum(by_task.sum(axis=0))
+        return sums[:, G] / g_scale, sums[:, H].clip(1) / h_scale

@@ -2,26 +2,39 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from gbt.growth import edits
+from gbt.kernels.records import ALL_SHORTCUTS, RULES, STATISTICS
 from gbt.kernels.runtime.callbacks import BuiltInCallback, Callback
 from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
+
+if TYPE_CHECKING:
+    from gbt.growth.criteria import Criterion
+
+SHORTCUTS = ALL_SHORTCUTS  # Tests and `bench/shortcuts.py` clear one bit at a time.
+
+# What a user's function may ask for by name, such as "g", "score" or "round". Each name has a type
+# of its own: see `gbt.data.plugins`.
+Offers = Mapping[str, Any]
 
 
 class Scoring(NamedTuple):
-    """A criterion, as the scan knows it: see `RULES`. By default it is the Newton gain."""
+    """A criterion, as the scan knows it. `Rules` explains the fields. The default is equation 7."""
 
     criterion: Callback | None = None
     first_read: int = 0
     n_read: int = 2
-    shares: bool = False
+    reads_classes: bool = False
     ceiling: float = 1.0
     slope: float = 0.0
 
     @property
     def is_users(self) -> bool:
+        """Whether the user wrote the criterion."""
         return self.criterion is not None and not isinstance(self.criterion, BuiltInCallback)
 
 
@@ -45,70 +58,84 @@ class TreeOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(TreeOptions):
-    """All of them, for one table, with every "auto" and None resolved."""
+    """All the tree parameters for one table, with every "auto" and None resolved."""
 
     max_depth: int
     max_leaves: int
-    leaf_rows: float  # how many rows a leaf has on average, at the least
+    leaf_rows: float  # the rows of an average leaf, if the tree has as many leaves as it may
     scoring: Scoring
-    gradient_bits: int  # or 0
-    redraw: bool  # a node that finds no split draws more columns
+    gradient_bits: int  # or 0 if gradients are not quantised
+    redraw: bool  # whether a node that finds no split draws more columns
     n_classes: int  # for a tree that predicts all classes at once, and otherwise 0
-    monotone: np.ndarray | None  # [feature] -1, 0 or 1
-    interactions: np.ndarray | None  # bool [group, feature]
-    splits_at_no_gain: bool = False  # an impure node may, as XOR needs
-    tries_orders: bool = False  # categories are ordered by whichever statistic serves best
-    spares_outliers: bool = False  # `gradient_bits` takes its step from the ordinary rows
-    origins: np.ndarray | None = None  # [feature] the user's column, which is what gets drawn
-    counted: bool = False  # count rows even if no rule needs it
-    custom: Any = None  # a `Criterion`, whose statistics come last among the lanes
-    # These follow from what a tree is fitted to.
+    monotone: Ints | None  # [feature] -1, 0 or 1
+    interactions: Bools | None  # [group, feature]
+    splits_at_no_gain: bool = False  # whether an impure node may, as XOR needs
+    tries_orders: bool = False  # whether categories are ordered by the statistic that gains most
+    spares_outliers: bool = False  # whether `gradient_bits` takes its step from the ordinary rows
+    origins: Ints | None = None  # [feature] the user's column that it was made from
+    counted: bool = False  # whether rows are counted even if no rule needs that
+    custom: "Criterion | None" = None  # Its statistics are the last lanes.
+
+    # `Lanes` sets these two, once it has seen what a tree is fitted to.
     n_scores: int = 0  # for vector leaves
     n_statistics: int = 0  # the lanes of those scores, and of a `Criterion`
 
     @property
     def pruned(self) -> bool:
-        """Whether the search may take the shortcut. A debugger is to see the plain scan."""
-        debugged = this_thread.interprets and this_thread.rehearsed is None
-        return bool(self.scoring.ceiling or self.scoring.slope) and not debugged
+        """Whether the search may rule candidates out by a bound on their gain."""
+        is_debugged = this_thread.interprets and this_thread.rehearsed is None
+        if is_debugged:  # Whoever steps through the code should meet the paper's scan.
+            return False
+        return bool(self.scoring.ceiling or self.scoring.slope) and edits.bounds_hold()
 
     @property
-    def is_bounded(self) -> bool:
-        """Whether G_L and H_L alone put a ceiling on a candidate's merit, and it may be used."""
-        is_pruned = self.pruned and self.growth != "oblivious" and self.lanes == 2
-        return is_pruned and bool(self.scoring.ceiling) and not self.gain_noise
+    def suits_bin_screen(self) -> bool:
+        """Whether G_L and H_L alone bound a candidate's merit, whatever its threshold is."""
+        has_plain_merit = self.lanes == 2 and not self.gain_noise and self.growth != "oblivious"
+        return has_plain_merit and bool(self.scoring.ceiling) and self.pruned
 
     @property
     def lanes(self) -> int:
-        if self.n_classes or self.n_statistics:
-            return (self.n_classes + self.n_statistics + 4) // 2 * 2
-        return 4 if self.counted or self.min_samples_leaf > 1 else 2
+        """How many lanes a row has. The number is always even."""
+        n_further = self.n_classes + self.n_statistics
+        if not (n_further or self.counted or self.min_samples_leaf > 1):
+            return 2
+        needed = STATISTICS + n_further
+        return needed + needed % 2
+
+    def as_rules(self) -> Records:
+        """One `Rules` record for kernels. A splitter fills in what changes from tree to tree."""
+        rules = np.zeros(1, RULES)
+        rules["reg_lambda"] = self.reg_lambda
+        rules["reg_alpha"] = self.reg_alpha
+        rules["gamma"] = self.min_split_gain
+        rules["min_samples"] = self.min_samples_leaf
+        rules["min_weight"] = self.min_child_weight
+        rules["noise"] = self.gain_noise
+        rules["first_read"] = self.scoring.first_read
+        rules["n_read"] = self.scoring.n_read
+        rules["reads_classes"] = self.scoring.reads_classes
+        rules["n_scores"] = self.n_scores
+        rules["category_smoothing"] = self.category_smoothing
+        rules["tries_orders"] = self.tries_orders
+        rules["shortcuts"] = SHORTCUTS
+        return rules
 
 
 class Sample(NamedTuple):
     """The rows of one round."""
 
-    weights: np.ndarray  # [row], or empty for all 1
-    rows: np.ndarray  # those that were drawn, ascending
-    idle: np.ndarray  # the others
+    weights: Floats  # [row], or empty if all are 1
+    rows: UInt32s  # those that were drawn, ascending
+    idle: UInt32s  # those that were not
 
 
 class Problem(NamedTuple):
     """All that decides one tree, beside the table and the settings."""
 
-    g: np.ndarray  # [row], or [score, row] for vector leaves
-    h: np.ndarray
+    g: Floats  # [row], or [score, row] for vector leaves
+    h: Floats
     sample: Sample
-    key: int  # for the draws of columns
-    max_weight: float = np.inf
-    now: Mapping[str, Any] = {}  # what else a plug-in may name
-
-
-class Root(NamedTuple):
-    """The drawn rows in integers: what `Lanes` made of a problem."""
-
-    totals: list[int]  # [lane]
-    units: list[float]  # [lane] what one unit of each is worth
-    lightest: float  # the least h of a row
-    n_h: int = 0  # for vector leaves: how many lanes of h follow those of g
-    fits_bits: bool = False  # whether every row's g and h fit in `gradient_bits`
+    key: int  # for the tree's random draws
+    max_weight: float = np.inf  # the largest size of a leaf's weight
+    now: Offers = {}  # what a user's function may ask for in this round

@@ -1,90 +1,120 @@
-"""The splitter for presorted columns: exact search and local proposals."""
-
-from typing import Any
+"""The splitter for sorted columns, which serves exact search and local proposals."""
 
 import numpy as np
 
 from gbt.data.layout import cell_counts
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
-from gbt.growth.splitter import PAD, Splitter, resized
+from gbt.growth.buffers import PAD
+from gbt.growth.splitter import Splitter
 from gbt.kernels.data.sorting import DIGITS
 from gbt.kernels.runtime.arrays import aligned
-from gbt.kernels.search.bin_screen import GROUP, ROOM, Coarse
-from gbt.kernels.search.entries import Classes, Unsorted, Workspace
+from gbt.kernels.search.bin_screen import CELLS, GROUP, Coarse
+from gbt.kernels.search.entries import Unsorted, Workspace
+from gbt.kernels.search.gini_screen import GiniScratch
 from gbt.kernels.search.sorted_step import sorted_step
 from gbt.kernels.search.stride_screen import STRIDE
+from gbt.kernels.types import Bools, Ints, UInt16s, UInt32s
 
 
-class SortedSplitter(Splitter):
-    """Each task owns a shard: neighbouring features with an equal share of the entries."""
+class SortedSplitter(Splitter[Presorted | Ranked]):
+    """Hands `Presorted` entries down the tree, or lets each node sort `Ranked` columns itself."""
 
     def load(self, columns: Presorted | Ranked) -> None:
         super().load(columns)
         self.rules["local_bins"] = columns.local_bins
-        tasks, n_rows, unsorted, classes = self.tasks, self.data.n_rows, None, None
-        if isinstance(columns, Ranked):
-            entries, starts = np.empty(0, np.int64), np.zeros(len(columns.ranks) + 1, np.int64)
-            unsorted = Unsorted(columns.ranks, np.empty((tasks, 3, n_rows + DIGITS), np.int64))
+        n_tasks = self.n_tasks
+        n_rows = self.data.n_rows
+        unsorted = None
+        coarse = None
+        if isinstance(columns, Presorted):
+            entries = columns.entries
+            starts = columns.starts
         else:
-            entries, starts = columns.entries, columns.starts
-        if self.settings.scoring.slope and self.settings.n_classes > 2:
-            space = np.empty((tasks, n_rows + PAD)), np.empty((tasks, self.settings.lanes + PAD))
-            classes = Classes(self.data.y[0].astype(np.int32), *space)
-        coarse = self._coarse(columns) if isinstance(columns, Ranked) else None
-        self.variant = unsorted and unsorted.ranks.itemsize, classes is None, coarse is None
+            entries = np.empty(0, np.int64)
+            starts = np.zeros(len(columns.ranks) + 1, np.int64)
+            unsorted = Unsorted(columns.ranks, np.empty((n_tasks, 3, n_rows + DIGITS), np.int64))
+            if columns.codes is not None:
+                coarse = self._bin_screen(columns.codes)
+        gini = self._gini_screen()
+        self.variant = unsorted and unsorted.ranks.itemsize, gini is None, coarse is None
+
+        # Cut the entries into equal parts. A feature joins the shard in which its middle lies.
         middles = (starts[:-1] + starts[1:]) // 2
-        shard_of = np.minimum(middles * tasks // max(starts[-1], 1), tasks - 1)
-        shards = starts[np.searchsorted(shard_of, np.arange(tasks + 1))]
-        buckets = int(cell_counts(self.layout.features).max()) + PAD
-        self.work = Workspace(
+        shard_of = np.minimum(middles * n_tasks // max(starts[-1], 1), n_tasks - 1)
+        first_features = np.searchsorted(shard_of, np.arange(n_tasks + 1))
+
+        n_buckets = int(cell_counts(self.layout.features).max()) + PAD
+        self.workspace = Workspace(
             presorted=entries,
-            shards=shards,
+            shard_starts=starts[first_features],
             shard_of=shard_of,
-            widths=np.bincount(shard_of, minlength=tasks),
-            entries=np.empty((2, len(entries)), np.int64),
-            spans=np.zeros((len(self.growth.nodes), tasks, 2), np.int64),
-            side=np.zeros(n_rows, np.uint8),
-            buckets=np.empty((tasks, buckets, self.settings.lanes), np.int64),
-            bins=np.empty((tasks, buckets), np.int64),
-            cuts=np.empty((tasks, min(columns.local_bins, buckets) + PAD), np.int64),
-            strides=np.empty((tasks, n_rows // STRIDE + PAD, 4), np.int64),
+            shard_widths=np.bincount(shard_of, minlength=n_tasks),
+            buffers=np.empty((2, len(entries)), np.int64),
+            spans=np.zeros((n_tasks, len(self.growth.nodes), 2), np.int64),
+            is_left=np.zeros(n_rows, np.uint8),
+            buckets=np.empty((n_tasks, n_buckets, self.settings.lanes), np.int64),
+            bins=np.empty((n_tasks, n_buckets), np.int64),
+            cuts=np.empty((n_tasks, min(columns.local_bins, n_buckets) + PAD), np.int64),
+            strides=np.empty((n_tasks, n_rows // STRIDE + PAD, 4), np.int64),
             unsorted=unsorted,
-            classes=classes,
+            gini=gini,
             coarse=coarse,
         )
 
-    def _coarse(self, columns: Ranked) -> Coarse | None:
-        if columns.codes is None:
+    def _gini_screen(self) -> GiniScratch | None:
+        """Gini is the only criterion with a slope. With two classes, its ceiling serves better."""
+        if not (self.settings.scoring.slope and self.settings.n_classes > 2):
             return None
-        space, values = (self.tasks, 2, GROUP, ROOM), self.layout.features["size"].max()
-        return Coarse(
-            columns.codes,
-            cells=aligned((*space, self.settings.lanes)),
-            shifts=np.ones((self.tasks, PAD), np.int64),
-            wanted=np.empty((self.tasks, 2 * ROOM), np.uint8),
-            rows=np.empty((self.tasks, 2, self.data.n_rows + 2 * PAD), np.uint32),
-            seen=np.zeros((self.tasks, values + 8 * PAD), np.uint8),
+        return GiniScratch(
+            classes=self.data.y[0].astype(np.int32),
+            upper_bounds=np.empty((self.n_tasks, self.data.n_rows + PAD)),
+            left_weights=np.empty((self.n_tasks, self.settings.lanes + PAD)),
         )
 
-    def reserve(self, capacity: int) -> None:
-        super().reserve(capacity)
-        self.work = self.work._replace(spans=resized(self.work.spans, capacity))
+    def _bin_screen(self, codes: UInt16s) -> Coarse:
+        n_tasks = self.n_tasks
+        n_values = self.layout.features["size"].max()
+        return Coarse(
+            codes=codes,
+            cells=aligned((n_tasks, 2, GROUP, CELLS, self.settings.lanes)),
+            shifts=np.ones((n_tasks, PAD), np.int64),
+            is_wanted=np.empty((n_tasks, 2 * CELLS), np.uint8),
+            picked_rows=np.empty((n_tasks, self.data.n_rows + 2 * PAD), np.uint32),
+            tied_rows=np.empty((n_tasks, self.data.n_rows + 2 * PAD), np.uint32),
+            is_seen=np.zeros((n_tasks, n_values + 8 * PAD), np.uint8),
+        )
+
+    def reserve(self, n_nodes: int) -> None:
+        super().reserve(n_nodes)
+        old_spans = self.workspace.spans
+        spans = np.zeros((self.n_tasks, n_nodes, 2), np.int64)
+        spans[:, : old_spans.shape[1]] = old_spans
+        self.workspace = self.workspace._replace(spans=spans)
 
     def drop_scratch(self) -> None:
-        self.work = self.work._replace(entries=np.empty_like(self.work.entries))  # not yet touched
+        # The system gives a new array no memory until it is written to.
+        self.workspace = self.workspace._replace(buffers=np.empty_like(self.workspace.buffers))
 
-    def set_root(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
+    def set_root(self, rows: UInt32s, totals: Ints | list[int], lower: float, upper: float) -> None:
         super().set_root(rows, totals, lower, upper)
-        if len(rows) < self.data.n_rows:
-            self.work.side[:] = 0
-            self.work.side[rows] = 1
+        if len(rows) < self.data.n_rows:  # `fill_root_entries` keeps the rows that are marked.
+            self.workspace.is_left[:] = 0
+            self.workspace.is_left[rows] = 1
 
-    def advance(
-        self, phases: int, parents: np.ndarray, nodes: np.ndarray, drawn: np.ndarray
-    ) -> None:
+    def advance(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
         search = self.search
+        # The kernel is compiled once for each of these combinations of argument types.
+        variant = self.variant, search.categories is None, search.scan_log is None
         sorted_step.unchecked(
-            phases, parents, nodes, drawn, self.growth, search, self.stats, self.rows, self.work,
-            variant=(self.variant, search.categories is None, search.scan_log is None),
-        )  # fmt: skip
+            phases,
+            parents,
+            nodes,
+            drawn,
+            self.growth,
+            search,
+            self.stats,
+            self.rows,
+            self.workspace,
+            variant=variant,
+        )

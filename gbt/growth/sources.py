@@ -1,10 +1,19 @@
-"""Prepare a table for a split method: sort it or bin it, once or for every tree."""
+"""Prepare a table for a split method: sort it or bin it, once or for every tree.
+
+    method                  columns      made
+    `Exact`                 Presorted    once
+    `Approx`, local         Presorted    once; each node then proposes from its own entries
+    `Approx`, global        Binned       for each tree, at quantiles of its h
+    `Hist`                  Binned       once, at quantiles of the sample weights
+    a `Proposer`            Binned       once, or for each tree
+
+Where another form finds the same splits more quickly, it takes the place of the one listed.
+"""
 
 import copy
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
-from typing import Any
 
 import numpy as np
 
@@ -20,47 +29,55 @@ from gbt.data.presort import Presorted, coarsened, presort
 from gbt.data.summary import QuantileSummary
 from gbt.data.table import ColumnReader
 from gbt.growth.methods import Approx, Exact, Hist, Proposer, is_local
-from gbt.growth.settings import Settings
+from gbt.growth.settings import Offers, Settings
 from gbt.kernels.data.proposals import propose_globally, weigh_column
 from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.types import Floats, Ints, Records
 
 Columns = Binned | Presorted | ranked.Ranked
-FEW_COLUMNS = 1 / 8  # with this share, sorting them in each node beats handing all of them on
-LARGE_LEAVES = 750  # rows; with as many, screening bins beats handing entries on
-MANY_CELLS, MANY_LANES, ROWS_A_BIN = 2**20, 16, 16
-SUMMARY_SIZE = 8  # a machine sends this many times as many values as there are candidates
+
+SUMMARY_SIZE = 8  # A machine's quantile summary has this many values for each candidate.
+PROPOSER_FEW_VALUES = 256  # A `Proposer` sees all of so few values, even in a long column.
+
+# When another form of the columns is quicker. `bench/shortcuts.py` races each of them.
+FEW_COLUMNS = 1 / 8  # If a node draws no larger a share, sorting those beats handing all down.
+LARGE_LEAVES = 750  # With so many rows in a leaf, the bin screen beats handing entries down.
+MANY_CELLS = 2**20  # A histogram of more cells may be mostly empty,
+MANY_LANES = 16  # and so may one of so many lanes,
+FEW_ROWS_A_BIN = 16  # if the root has no more rows for each bin.
 
 
 class Source:
-    """The columns that trees search. Threads may share one."""
+    """The columns that trees search. Several threads may share one source."""
 
     def __init__(self, data: Data, method: Part, bundling: bool, conflict_rate: float) -> None:
-        self.data, self.method = data, method
-        self.bundling, self.conflict_rate = bundling, conflict_rate
-        self.bundles: list[np.ndarray] = []
-        self.fixed: Columns | None = None
-        self.forms: dict[str, Columns | None] = {}  # of `fixed`; a `Dataset`'s copies share them
+        self.data = data
+        self.method = method
+        self.bundling = bundling
+        self.conflict_rate = conflict_rate
         self.reader = ColumnReader(data.table)
+        self.bundles: list[Ints] = []
+        # Other forms of `fixed`, by name. A `Dataset`'s copies of this source share the dict.
+        self.other_forms: dict[str, Columns | None] = {}
         if isinstance(method, Proposer):
-            self.propose = PlugIn(method.propose, 3, data, OF_A_ROUND if method.every_tree else ())
-        if isinstance(method, Exact):
-            self.fixed = self.presorted
-        elif isinstance(method, Approx) and is_local(method):
-            self.fixed = self.presorted._replace(local_bins=method.n_bins)
-        elif isinstance(method, Hist):
-            bins = method.max_bins
-            self._fix(bins, lambda values, weights, _: quantile_thresholds(values, weights, bins))
-        elif isinstance(method, Proposer) and not method.every_tree:
-            self._fix(256, lambda values, weights, f: self._ask(values, weights, f, {}))
-        elif isinstance(method, Proposer):
-            self.presorted, self.binner  # noqa: B018 (so that threads find them prepared)
-        else:
-            self.columns(np.ones(data.n_rows, np.int64), {})  # likewise
-        self.neighbours = self.fixed.neighbours if isinstance(self.fixed, Binned) else None
-        self.knows_all_machines = self.neighbours is not None or data.comm.size == 1
-        if self.neighbours is None:
-            self.neighbours = Neighbours.of_sorted(self.presorted.layout)
-        if self.fixed is not None:
+            offered = OF_A_ROUND if method.every_tree else ()
+            self.propose = PlugIn(method.propose, 3, data, offered)
+
+        self.fixed = self._fixed_columns()
+        # Make now what each tree's proposal will need, so that threads do not race to make it.
+        if self.fixed is None and isinstance(method, Proposer):
+            _ = self.presorted, self.binner
+        elif self.fixed is None:
+            self.columns(np.ones(data.n_rows, np.int64), {})
+
+        # Bins know the values next to their edges over all machines. Sorted columns know their own.
+        neighbours = self.fixed.neighbours if isinstance(self.fixed, Binned) else None
+        self.knows_all_machines = neighbours is not None or data.comm.size == 1
+        if neighbours is None:
+            neighbours = Neighbours.of_sorted(self.presorted.layout)
+        self.neighbours = neighbours
+
+        if self.fixed is not None:  # Free what only a new proposal would need.
             for name in "reader", "binner", "presorted":
                 vars(self).pop(name, None)
 
@@ -74,140 +91,179 @@ class Source:
         self.bundles = binner.bundles
         return binner
 
-    def gaps(self, nodes: np.ndarray) -> np.ndarray:
+    def gaps(self, nodes: Records) -> Floats:
         """For each node of a tree, the training values on either side of its threshold."""
-        assert self.neighbours is not None
         gaps = self.neighbours.gaps(nodes)
         return gaps if self.knows_all_machines else narrowest(self.data.comm.gather(gaps))
 
-    def fixed_for(self, settings: Settings) -> Columns | None:
-        """`fixed`, or the same columns in a form that is quicker for trees of these settings."""
-        make = self._quicker_form(settings)
-        if make is None:
-            return self.fixed
-        if make.__name__ not in self.forms:
-            self.forms[make.__name__] = make(self.fixed)
-        return self.forms[make.__name__] or self.fixed
+    # Columns that all trees share.
 
-    def _quicker_form(self, settings: Settings) -> Callable[[Any], Columns | None] | None:
-        data, fixed = self.data, self.fixed
-        if isinstance(fixed, Binned):
-            if settings.redraw:
-                return ranked.from_bins
-            # Histograms of many lanes are wide and, in most nodes, nearly empty.
-            is_wide = settings.n_scores and settings.lanes >= MANY_LANES
-            is_empty = data.n_rows <= ROWS_A_BIN * fixed.layout.features["size"].mean()
-            is_whole = not fixed.lossy and data.comm.size == 1
-            return self._sorted_bins if is_wide and is_empty and is_whole else None
-        if not isinstance(fixed, Presorted):
-            return None
-        if settings.redraw and settings.colsample_bynode <= FEW_COLUMNS:
-            return self._ranked
-        is_large = settings.leaf_rows >= LARGE_LEAVES
-        return self._coded if is_large and settings.is_bounded else None
+    def _fixed_columns(self) -> Columns | None:
+        """The columns of every tree, or None if the method proposes new ones for each."""
+        method = self.method
+        if isinstance(method, Exact):
+            return self.presorted
+        if isinstance(method, Approx) and is_local(method):
+            return self.presorted._replace(local_bins=method.n_bins)
+        if isinstance(method, Hist):
+            n_bins = method.max_bins
+            return self._cut_once(
+                n_bins, lambda values, weights, _: quantile_thresholds(values, weights, n_bins)
+            )
+        if isinstance(method, Proposer) and not method.every_tree:
+            return self._cut_once(
+                PROPOSER_FEW_VALUES,
+                lambda values, weights, f: self._ask_proposer(values, weights, f, {}),
+            )
+        return None
 
-    def _ranked(self, fixed: Presorted) -> ranked.Ranked | None:
-        return ranked.from_sorted(fixed, self.data.n_rows)
-
-    def _coded(self, fixed: Presorted) -> ranked.Ranked | None:
-        found = self._ranked(fixed) if ranked.suits_codes(fixed, self.data.n_rows) else None
-        return found and ranked.with_codes(found)
-
-    def _sorted_bins(self, fixed: Binned) -> Presorted:
-        data = self.data
-        edges = Edges.join([fixed.layout.values_of(f)[:-1] for f in range(data.n_features)])
-        return coarsened(data, presort(data, ColumnReader(data.table)), edges)
-
-    def _fix(self, few: int, propose: Callable[..., np.ndarray]) -> None:
-        self.fixed = self._cut(choose_edges(self.data, self.reader, few, propose))
+    def _cut_once(self, few_values: int, propose: Callable[[Floats, Ints, int], Floats]) -> Columns:
+        return self._cut(choose_edges(self.data, self.reader, few_values, propose))
 
     def _cut(self, edges: Edges) -> Columns:
-        # When most cells of a histogram would be empty, it is quicker to scan sorted entries.
-        cells, data = len(edges.values), self.data
-        if data.comm.size == 1 and cells > MANY_CELLS and 8 * cells > data.n_stored.sum():
+        """Put the table into bins that have these edges."""
+        data = self.data
+        n_cells = len(edges.values)
+        if data.comm.size == 1 and n_cells > MANY_CELLS and 8 * n_cells > data.n_stored.sum():
+            # Most cells of a histogram would be empty, so it is quicker to scan sorted entries.
             return coarsened(data, self.presorted, edges)
         return self.binner.bin(edges, vars(self).get("presorted"))  # if they were sorted anyway
 
-    def _ask(self, values: np.ndarray, weights: np.ndarray, f: int, now: Any) -> np.ndarray:
-        if len(values) == 0:
-            return np.empty(0)
-        if f in self.data.mean_columns:  # A proposer knows only the user's numeric columns.
-            return quantile_thresholds(values, weights, Hist().max_bins)
-        method, label = self.method, self.data.schema.labels[f]
-        found = self.propose(values, weights / weights.sum(), label, now=now)
-        found = np.unique(np.asarray(found, float))
-        if np.isnan(found).any() or len(found) >= MAX_BINS:
-            raise ValueError(
-                f"{type(method).__name__}.propose must return fewer than {MAX_BINS:,} numbers "
-                f"and no NaN, but did not for column {label!r}"
-            )
-        return found[found < np.inf]
+    def fixed_for(self, settings: Settings) -> Columns | None:
+        """`fixed`, or the same columns in a form that is quicker for trees of these settings."""
+        fixed = self.fixed
+        n_rows = self.data.n_rows
+        if isinstance(fixed, Binned):
+            if settings.redraw:  # A forest's nodes draw few columns, and soon have few rows.
+                return self._other_form("ranked", lambda: ranked.from_bins(fixed))
+            if self._has_empty_histograms(fixed, settings):
+                return self._other_form("sorted bins", lambda: self._sorted_bins(fixed))
+        if isinstance(fixed, Presorted):
+            if settings.redraw and settings.colsample_bynode <= FEW_COLUMNS:
+                return self._other_form("ranked", lambda: ranked.from_sorted(fixed, n_rows))
+            if settings.leaf_rows >= LARGE_LEAVES and settings.suits_bin_screen:
+                return self._other_form("coded", lambda: self._coded(fixed))
+        return fixed
 
-    def columns(self, h: np.ndarray, now: Any) -> Columns:
-        """The columns for one tree, whose rows weigh `h` (integers, 0 if not drawn)."""
-        if isinstance(self.method, Approx) and self.data.comm.size == 1:
-            return self._cut(self._quantiles(h, self.method.n_bins))
-        data, categories, total = self.data, self.data.schema.categories, int(h.sum())
+    def _other_form(self, name: str, make: Callable[[], Columns | None]) -> Columns | None:
+        """Make a form only once. `make` returns None if the table does not suit it."""
+        if name not in self.other_forms:
+            self.other_forms[name] = make()
+        return self.other_forms[name] or self.fixed
+
+    def _has_empty_histograms(self, binned: Binned, settings: Settings) -> bool:
+        """Whether vector leaves on few rows would mostly clear and subtract wide, empty cells."""
+        data = self.data
+        if binned.lossy or data.comm.size > 1:  # Sorted bins could not give the same trees.
+            return False
+        is_wide = settings.n_scores > 0 and settings.lanes >= MANY_LANES
+        return is_wide and data.n_rows <= FEW_ROWS_A_BIN * binned.layout.features["size"].mean()
+
+    def _sorted_bins(self, binned: Binned) -> Presorted:
+        """Presorted entries, with a cell for each bin and not for each value."""
+        data = self.data
+        edges = Edges.join([binned.layout.values_of(f)[:-1] for f in range(data.n_features)])
+        return coarsened(data, presort(data, ColumnReader(data.table)), edges)
+
+    def _coded(self, presorted: Presorted) -> ranked.Ranked | None:
+        """Unsorted columns, with the codes that the bin screen reads."""
+        if not ranked.suits_codes(presorted, self.data.n_rows):
+            return None
+        unsorted = ranked.from_sorted(presorted, self.data.n_rows)
+        return None if unsorted is None else ranked.with_codes(unsorted)
+
+    # Columns for one tree.
+
+    def columns(self, h: Ints, offers: Offers) -> Columns:
+        """Propose thresholds for a tree whose rows weigh `h`, which is 0 if a row is not drawn."""
+        data = self.data
+        if isinstance(self.method, Approx) and data.comm.size == 1:
+            return self._cut(self._exact_quantiles(h, self.method.n_bins))
+
+        categories = data.schema.categories
         numeric = [f for f in range(data.n_features) if f not in categories]
-        tallies = (self.tally(f, h, total) for f in numeric)
+        total_h = int(h.sum())
+        weighted_columns = (self._weighted_values(f, h, total_h) for f in numeric)
         if isinstance(self.method, Approx):
-            found = self._merged_quantiles(tallies, self.method.n_bins)
+            proposed = self._merged_quantiles(weighted_columns, self.method.n_bins)
         else:
-            found = [self._ask(*own, f, now) for f, own in zip(numeric, tallies)]
-        by_feature = dict(zip(numeric, found)) | {
-            f: category_thresholds(data, f) for f in categories
-        }
-        return self._cut(Edges.join([by_feature[f] for f in range(data.n_features)]))
+            proposed = [
+                self._ask_proposer(values, weights, f, offers)
+                for f, (values, weights) in zip(numeric, weighted_columns)
+            ]
+        thresholds = dict(zip(numeric, proposed))
+        thresholds |= {f: category_thresholds(data, f) for f in categories}
+        return self._cut(Edges.join([thresholds[f] for f in range(data.n_features)]))
 
-    def tally(self, f: int, h: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
-        """A numeric feature's distinct values among the drawn rows, and the h of each."""
+    def _weighted_values(self, f: int, h: Ints, total_h: int) -> tuple[Floats, Ints]:
+        """A numeric feature's distinct values among the drawn rows, and the summed h of each."""
         layout, entries, starts, _ = self.presorted
         values = layout.values_of(f)
-        weights = np.empty(len(values) + 1, np.int64)  # the last is for the missing
-        weigh_column(entries[starts[f] : starts[f + 1]], layout.features, f, h, total, weights)
-        drawn = weights[:-1] > 0
-        return values[drawn], weights[:-1][drawn]
+        weights = np.empty(len(values) + 1, np.int64)  # The last is for the missing values.
+        weigh_column(entries[starts[f] : starts[f + 1]], layout.features, f, h, total_h, weights)
+        is_drawn = weights[:-1] > 0
+        return values[is_drawn], weights[:-1][is_drawn]
 
-    def _quantiles(self, h: np.ndarray, n_bins: int) -> Edges:
-        """One machine holds sorted columns, so its weighted quantiles are exact."""
+    def _exact_quantiles(self, h: Ints, n_bins: int) -> Edges:
+        """One machine has whole sorted columns, so it needs no summary to find their quantiles."""
         layout, entries, starts, _ = self.presorted
         features = layout.features
-        sizes = np.where(
-            features["categorical"], features["size"], features["size"].clip(0, n_bins)
-        )
-        edges = Edges(np.append(0, sizes.cumsum()), np.full(sizes.sum(), np.inf))
+        sizes = features["size"]
+        n_edges = np.where(features["categorical"], sizes, sizes.clip(0, n_bins))
+        edges = Edges(np.append(0, n_edges.cumsum()), np.full(n_edges.sum(), np.inf))
         for f in self.data.schema.categories:
-            edges.values[edges.starts[f] : edges.starts[f + 1] - 1] = category_thresholds(
-                self.data, f
-            )
-        scratch = np.empty((this_thread.n_tasks, 3, features["size"].max() + 1), np.int64)
+            inner_edges = slice(edges.starts[f], edges.starts[f + 1] - 1)
+            edges.values[inner_edges] = category_thresholds(self.data, f)
+        scratch = np.empty((this_thread.n_tasks, 3, sizes.max() + 1), np.int64)
         propose_globally(
             entries, starts, features, layout.values, h, int(h.sum()), n_bins, scratch, *edges
         )
         return edges
 
-    def _merged_quantiles(self, tallies: Any, n_bins: int) -> list[np.ndarray]:
+    def _merged_quantiles(
+        self, weighted_columns: Iterable[tuple[Floats, Ints]], n_bins: int
+    ) -> list[Floats]:
         """Several machines merge their pruned summaries (XGBoost paper, section 3.3)."""
-        own = [QuantileSummary(*tally).prune(SUMMARY_SIZE * n_bins) for tally in tallies]
-        found = []
-        for parts in zip(*self.data.comm.gather(own)):
-            merged = reduce(QuantileSummary.merge, parts)
-            values = merged.values
+        my_summaries = [
+            QuantileSummary(values, weights).prune(SUMMARY_SIZE * n_bins)
+            for values, weights in weighted_columns
+        ]
+        thresholds = []
+        for summaries_of_column in zip(*self.data.comm.gather(my_summaries)):
+            merged = reduce(QuantileSummary.merge, summaries_of_column)
             if len(merged) > n_bins:
-                values = np.unique(merged.quantile(np.arange(1, n_bins) / n_bins))
-                found.append(values[values < np.inf])
-            else:
-                found.append(quantile_thresholds(values, np.ones(len(values), np.int64), n_bins))
-        return found
+                quantiles = np.unique(merged.quantile(np.arange(1, n_bins) / n_bins))
+                thresholds.append(quantiles[quantiles < np.inf])
+            else:  # Each value gets a bin of its own.
+                ones = np.ones(len(merged.values), np.int64)
+                thresholds.append(quantile_thresholds(merged.values, ones, n_bins))
+        return thresholds
+
+    def _ask_proposer(self, values: Floats, weights: Ints, f: int, offers: Offers) -> Floats:
+        """The thresholds that the user's `Proposer` wants for one feature, checked and sorted."""
+        if len(values) == 0:
+            return np.empty(0)
+        if f in self.data.mean_columns:  # A proposer knows only the user's numeric columns.
+            return quantile_thresholds(values, weights, Hist().max_bins)
+        label = self.data.schema.labels[f]
+        answer = self.propose(values, weights / weights.sum(), label, now=offers)
+        thresholds = np.unique(np.asarray(answer, float))
+        if np.isnan(thresholds).any() or len(thresholds) >= MAX_BINS:
+            raise ValueError(
+                f"{type(self.method).__name__}.propose must return fewer than {MAX_BINS:,} numbers "
+                f"and no NaN, but did not for column {label!r}"
+            )
+        return thresholds[thresholds < np.inf]
 
 
 def source_for(data: Data, method: Part, bundling: bool, conflict_rate: float) -> Source:
-    """A `Dataset` keeps the columns for later fits. Of the rest, only the weights shape them."""
+    """A source for this table. A `Dataset` keeps those of built-in methods for later fits."""
     if data.recent is None or type(method) not in (Exact, Hist, Approx):
         return Source(data, method, bundling, conflict_rate)
-    key = repr(vars(method)), bundling, conflict_rate, hashlib.blake2b(data.weights.data).digest()
-    source = copy.copy(
-        data.recent.fetch(key, lambda: Source(data, method, bundling, conflict_rate))
-    )
+    # The weights shape the bins. The targets do not, so the copy may get other ones.
+    weights_hash = hashlib.blake2b(data.weights.data).digest()
+    key = repr(vars(method)), bundling, conflict_rate, weights_hash
+    kept = data.recent.fetch(key, lambda: Source(data, method, bundling, conflict_rate))
+    source = copy.copy(kept)
     source.data = data
     return source

@@ -1,303 +1,293 @@
-"""What every splitter keeps: the growing tree, the rows of its nodes and the scan's buffers."""
+"""What every splitter has: the growing tree, the rows of its nodes, and the scan's scratch.
+
+A splitter finds the best split of each node in a batch, and moves a split node's rows to its
+children. It does not choose which nodes are split: that is for a queue. For each tree, the grower
+calls `start`, then `step` until no node is left to split, and then `finish`.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from gbt.data.checked import Data
-from gbt.data.layout import Layout, cell_counts
-from gbt.growth.settings import Problem, Root, Sample, Settings
-from gbt.kernels import records
+from gbt.data.layout import Layout
+from gbt.growth import buffers
+from gbt.growth.lanes import Root
+from gbt.growth.settings import Problem, Sample, Settings
+from gbt.growth.sources import Columns
 from gbt.kernels.data.fixed_point import copy_rows
-from gbt.kernels.data.sorting import DIGITS
-from gbt.kernels.records import BEST, CLOSE, OPEN, PARTITION, SEARCH, STATISTICS, Growth, Rows
+from gbt.kernels.records import (
+    BEST,
+    CANDIDATE,
+    CLOSE,
+    OPEN,
+    PARTITION,
+    SEARCH,
+    STATISTICS,
+    TRACE,
+    TREE_NODE,
+    G,
+    Growth,
+    H,
+    Rows,
+    ScanLog,
+)
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.search.nodes import add_leaves, write_tree
+from gbt.kernels.search.vector import vector_values
+from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 from gbt.model.tree import NO_SETS, Tree
 
-NO_NODES, ROOT = np.empty(0, np.int64), np.zeros(1, np.int64)
-FIRST_TRACE = 2**19  # candidates
-PAD = 16  # words between the scratch of two tasks, so that they share no cache line
+NO_NODES = np.empty(0, np.int64)
+ROOT = np.zeros(1, np.int64)  # as a batch
+FIRST_NODES = 128  # Room for more is made when a tree needs it.
+FIRST_TRACE = 2**19  # the most candidates that a trace has room for at its first try
+ColumnsType = TypeVar("ColumnsType", bound=Columns)
 
 
-def new_rows(size: int, capacity: int) -> Rows:
-    order, spare = np.empty((2, size), np.uint32)
-    return Rows(order, spare, np.zeros((capacity, 2), np.int64))
+class Splitter(Generic[ColumnsType]):
+    """Grows one tree at a time, in arrays that it reuses. A subclass runs its kernel in `advance`.
 
+    Wherever a method takes `drawn`, that is bool [node, feature]: the columns that each node may
+    split on. It may have just one row, which then holds for all the nodes.
+    """
 
-def resized(array: np.ndarray, length: int) -> np.ndarray:
-    longer = np.zeros((length, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
+    batch_size = 256  # the most nodes that one kernel call searches
 
-
-class Splitter:
-    """Grows one tree at a time, in buffers that it reuses. Subclasses run the kernels."""
-
-    batch = 256  # the most nodes that one kernel call searches
-
-    def __init__(self, data: Data, settings: Settings, stats: np.ndarray) -> None:
-        self.data, self.settings, self.stats, self.tasks = (
-            data,
-            settings,
-            stats,
-            this_thread.n_tasks,
-        )
-        self.columns: Any = None
-        self.most_categories = max(map(len, data.schema.categories.values()), default=0) + 1
-        lanes, words = settings.lanes, (self.most_categories + 63) // 64
-        self.rows = new_rows(data.n_rows, 0)
-        self.growth = Growth(
-            np.zeros(0, records.NODE),
-            np.zeros((0, lanes), np.int64),
-            np.zeros(0, records.SPLIT),
-            np.zeros((0, lanes), np.int64),
-            np.zeros((0, words), np.int64),
-        )
+    def __init__(self, data: Data, settings: Settings, stats: Ints) -> None:
+        self.data = data
+        self.settings = settings
+        self.stats = stats
+        self.n_tasks = this_thread.n_tasks
+        self.columns: ColumnsType | None = None
+        # The most categories in any column, and one more for the bin of its missing values.
+        self.n_categories = max(map(len, data.schema.categories.values()), default=0) + 1
+        self.rows = buffers.new_rows(data.n_rows, 0)
+        self.growth = buffers.empty_growth(settings.lanes, self.n_categories)
         self.all_columns = np.ones((1, data.n_features), bool)
 
-    def load(self, columns: Any) -> None:
-        """Search these binned or presorted columns from now on."""
+    # Making room.
+
+    def load(self, columns: ColumnsType) -> None:
+        """Search these columns from now on. Global proposals load new ones for each tree."""
         self.columns = columns
         self.layout: Layout = columns.layout
-        settings, tasks, lanes = self.settings, self.tasks, self.settings.lanes
-        rules, features = np.zeros(1, records.RULES), self.layout.features.copy()
-        for name, value in dict(
-            settings.scoring._replace(criterion=0)._asdict(),  # type: ignore[arg-type]
-            reg_lambda=settings.reg_lambda,
-            reg_alpha=settings.reg_alpha,
-            gamma=settings.min_split_gain,
-            min_samples=settings.min_samples_leaf,
-            min_weight=settings.min_child_weight,
-            smoothing=settings.category_smoothing,
-            noise=settings.gain_noise,
-            n_scores=settings.n_scores,
-            tries_orders=settings.tries_orders,
-        ).items():
-            rules[name] = value
-        self.rules, is_level = rules[0], settings.growth == "oblivious"
-        features["monotone"] = 0 if settings.monotone is None else settings.monotone
-        best = records.Best(
-            np.zeros((tasks, self.batch), records.SPLIT),
-            np.zeros((tasks, self.batch, lanes), np.int64),
-            np.zeros((tasks, self.batch, self.growth.members.shape[1]), np.int64),
+        settings = self.settings
+        is_oblivious = settings.growth == "oblivious"
+        self.search = buffers.new_search(
+            settings, self.layout.features, self.n_tasks, self.batch_size, self.n_categories
         )
-        self.ranks = np.zeros(len(self.layout.values) * is_level, np.int64)
-        space = tasks, self.most_categories + PAD
-        categories = records.Categories(
-            self.ranks, np.zeros(space), np.zeros((*space, lanes), np.int64), np.zeros(space, "i8"),
-            spare=np.empty((tasks, 3, space[1] + DIGITS), np.int64),
-        )  # fmt: skip
-        self.search = records.Search(
-            rules, features, units=np.zeros(lanes), best=best,
-            running=np.zeros((tasks, lanes + PAD), np.int64),
-            real=np.zeros((tasks, 2 * lanes + PAD)),
-            tallies=np.zeros(tasks, records.TALLY),
-            categories=categories if columns.has_sets else None,
-            scan_log=None,
-        )  # fmt: skip
-        after = self.search.real[:, 2 * settings.scoring.n_read :]  # see `vector_gain`
-        after[:, :3] = settings.reg_lambda, settings.reg_alpha, settings.n_scores
-        if is_level:
-            self.open_ledger()
+        self.rules = self.search.rules[0]  # A write to this record reaches the kernels.
+        if columns.has_sets:
+            n_ranks = len(self.layout.values) if is_oblivious else 0
+            categories = buffers.new_categories(
+                n_ranks, self.n_tasks, self.n_categories, settings.lanes
+            )
+            self.search = self.search._replace(categories=categories)
+        if is_oblivious:  # Made now, it spares compiling the kernel both with it and without.
+            self.prepare_scan_log()
 
-    def set_purpose(self, purpose: int) -> None:
-        """Say what the next searches are for. Any purpose but BEST takes the plain scan."""
-        rules, pruned = self.rules, purpose == BEST and self.settings.pruned
-        criterion = self.settings.scoring.criterion
-        rules["purpose"], rules["criterion"] = purpose, criterion.address() if criterion else 0
-        rules["ceiling"], rules["slope"] = self.settings.scoring[-2:] if pruned else (0, 0)
-        if not pruned and self.search.scan_log is None:
-            self.open_ledger()
-
-    def open_ledger(self, **pages: np.ndarray) -> records.ScanLog:
-        """Make room for the plain scan, and for what a search is to write down."""
-        scan_log = self.search.scan_log or records.ScanLog(
-            np.empty((self.tasks, 2, cell_counts(self.layout.features).max()), records.SCORE),
-            trace=np.empty((self.tasks, 0), records.CANDIDATE),
-            level=np.empty((2, 0), np.int64),
-            starts=np.append(0, (self.layout.features["size"][:-1] + 1).cumsum()),
-            feature_gains=np.empty((0, 0)),
-        )
-        scan_log = scan_log._replace(**pages)
+    def prepare_scan_log(self, **arrays: np.ndarray) -> ScanLog:
+        """Make room for the plain scan, and give the `ScanLog` these arrays to write to."""
+        scan_log = self.search.scan_log or buffers.new_scan_log(self.layout.features, self.n_tasks)
+        scan_log = scan_log._replace(**arrays)
         self.search = self.search._replace(scan_log=scan_log)
         return scan_log
 
-    def reserve(self, capacity: int) -> None:
+    def reserve(self, n_nodes: int) -> None:
         """Make room for so many nodes."""
-        self.growth = Growth(*(resized(array, capacity) for array in self.growth))
-        self.rows = self.rows._replace(spans=resized(self.rows.spans, capacity))
-        self.gains, self.depths = self.growth.splits["gain"], self.growth.nodes["depth"]
-        self.numbers = np.arange(capacity)
+        self.growth = Growth._make(buffers.lengthened(array, n_nodes) for array in self.growth)
+        self.rows = self.rows._replace(spans=buffers.lengthened(self.rows.spans, n_nodes))
+        self.gains: Floats = self.growth.splits["gain"]  # -inf for a node that has no split
+        self.depths: Ints = self.growth.nodes["depth"]
+        self.node_numbers = np.arange(n_nodes)  # A slice of this is a batch.
 
-    def start(self, columns: Any, problem: Problem, root: Root, category_cost: float) -> None:
-        """Put the drawn rows in the root."""
+    def drop_scratch(self) -> None:
+        """Give back the memory that only the last tree's nodes needed."""
+
+    # Growing a tree.
+
+    def start(
+        self, columns: ColumnsType, problem: Problem, root: Root, category_cost: float
+    ) -> None:
+        """Begin a new tree, with the drawn rows in its root."""
         if self.columns is not columns:
             self.load(columns)
         if not len(self.growth.nodes):
-            self.reserve(128)
-        rules, self.search.units[:], self.n_h = self.rules, root.units, root.n_h
-        rules["g_unit"], rules["h_unit"], rules["lightest"] = *root.units[:2], root.lightest
-        rules["noise_key"], rules["category_cost"] = problem.key, category_cost
-        self.search.tallies.view(np.int64).fill(0)
-        self.set_purpose(BEST)
-        self.batches: list[np.ndarray] = []
+            self.reserve(FIRST_NODES)
         self.problem = problem
+        self.n_hessians = root.n_hessians
+        self.split_batches: list[Ints] = []  # the parents of each step so far
+        self.search.units[:] = root.units
+        self.search.counters.view(np.int64).fill(0)
+        self.rules["g_unit"] = root.units[G]
+        self.rules["h_unit"] = root.units[H]
+        self.rules["lightest_h"] = root.lightest_h
+        self.rules["noise_key"] = problem.key
+        self.rules["category_cost"] = category_cost
+        self.set_purpose(BEST)
         self.set_root(problem.sample.rows, root.totals, -problem.max_weight, problem.max_weight)
 
-    def set_root(self, rows: np.ndarray, totals: Any, lower: float, upper: float) -> None:
-        self.growth.nodes[0], self.size = (-1, 0, 0, -1, lower, upper), 1
-        self.growth.sums[0], self.rows.spans[0, 1] = totals, len(rows)
-        self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0)
+    def set_root(self, rows: UInt32s, totals: Ints | list[int], lower: float, upper: float) -> None:
+        """Make the tree a single leaf of these rows, whose weight has these bounds."""
+        self.n_nodes = 1
+        self.growth.nodes[0] = (-1, 0, 0, -1, lower, upper)  # no parent, child, depth or slot
+        self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0)  # no feature and no gain
+        self.growth.sums[0] = totals
+        self.rows.spans[0, 1] = len(rows)
         copy_rows.unchecked(rows, self.rows.order)
 
-    def step(self, parents: np.ndarray, first: int, drawn: np.ndarray | None) -> None:
-        """Split `parents` into nodes numbered from `first`, or take up the root if there are none.
+    def set_purpose(self, purpose: int) -> None:
+        """Say what the next searches are for. Any purpose but BEST needs the plain scan."""
+        scoring = self.settings.scoring
+        is_pruned = purpose == BEST and self.settings.pruned
+        self.rules["purpose"] = purpose
+        self.rules["criterion"] = scoring.criterion.address() if scoring.criterion else 0
+        self.rules["ceiling"] = scoring.ceiling if is_pruned else 0.0
+        self.rules["slope"] = scoring.slope if is_pruned else 0.0
+        if not is_pruned and self.search.scan_log is None:
+            self.prepare_scan_log()
 
-        `drawn` holds the columns to search for each new node, or one row for all, or is None
-        if the new nodes will stay leaves.
+    def step(self, parents: Ints, first: int, drawn: Bools | None) -> None:
+        """Split `parents` into nodes numbered from `first`, and search those.
+
+        The first step has no parents, and searches the root. If `drawn` is None, the new nodes will
+        stay leaves, and are not searched.
         """
-        count = 2 * len(parents) or 1
-        if count > self.batch:
-            for start in range(0, count, self.batch):
-                stop = start + self.batch
-                own = drawn if drawn is None or len(drawn) == 1 else drawn[start:stop]
-                self.step(parents[start // 2 : stop // 2], first + start, own)
+        n_new = 2 * len(parents) or 1
+        if n_new > self.batch_size:
+            for start in range(0, n_new, self.batch_size):
+                stop = start + self.batch_size
+                batch_drawn = drawn if drawn is None or len(drawn) == 1 else drawn[start:stop]
+                self.step(parents[start // 2 : stop // 2], first + start, batch_drawn)
             return
-        if first + count > len(self.gains):
-            self.reserve(2 * (first + count))
-        phases, self.size = OPEN | PARTITION if first else 0, first + count
-        if first:
-            self.batches.append(parents)
-        nodes = self.numbers[first : self.size]
+
+        self.n_nodes = first + n_new
+        if self.n_nodes > len(self.gains):
+            self.reserve(2 * self.n_nodes)
+        nodes = self.node_numbers[first : self.n_nodes]
+        phases = 0
+        if len(parents):
+            phases = OPEN | PARTITION
+            self.split_batches.append(parents)
         if drawn is None:
             self.advance(phases | CLOSE, parents, nodes, self.all_columns)
         else:
             self.advance(phases | SEARCH, parents, nodes, drawn)
 
-    def advance(
-        self, phases: int, parents: np.ndarray, nodes: np.ndarray, drawn: np.ndarray
-    ) -> None:
-        """Run the phases of one step on one batch."""
+    def advance(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
+        """Run these phases of one step on one batch."""
         raise NotImplementedError
 
-    def search_nodes(self, nodes: np.ndarray, drawn: np.ndarray, purpose: int = BEST) -> None:
+    # Searching nodes again.
+
+    def search_nodes(self, nodes: Ints, drawn: Bools, purpose: int = BEST) -> None:
         """Search nodes that exist already."""
         self.set_purpose(purpose)
-        for start in range(0, len(nodes), self.batch):
-            batch = slice(start, start + self.batch)
+        for start in range(0, len(nodes), self.batch_size):
+            batch = slice(start, start + self.batch_size)
             self.advance(SEARCH, NO_NODES, nodes[batch], drawn[batch] if len(drawn) > 1 else drawn)
         self.set_purpose(BEST)
 
-    def trace(self, drawn: np.ndarray) -> np.ndarray:
-        """The root's candidates, as CANDIDATE records. A search that lacks room counts them."""
-        counts, features = self.search.tallies["traced"], self.layout.features[drawn[0]]
-        most = features["size"].clip(0, self.rows.spans[0, 1]) * (1 + (features["missing"] >= 0))
-        room = min(most.sum(), FIRST_TRACE // self.tasks)
-        while True:
-            scan_log = self.open_ledger(trace=np.empty((self.tasks, room), records.CANDIDATE))
-            counts[:] = 0
-            self.search_nodes(ROOT, drawn, records.TRACE)
-            if counts.max() <= room:
-                break
-            room = counts.max()
-        self.open_ledger(trace=scan_log.trace[:, :0].copy())
-        return np.concatenate([rows[:count] for rows, count in zip(scan_log.trace, counts)])
-
-    def drop_scratch(self) -> None:
-        """Give back the memory that only the last tree's nodes needed."""
-
-    def combined(self, found: np.ndarray) -> np.ndarray:
-        """The sum of what was found for each column, by whichever machine searched it."""
-        return found
-
-    def fix_category_order(self) -> None:
-        """Keep each feature's order of categories as the root finds it, for the whole tree."""
-        self.ranks[:], self.rules["fixed_order"] = 0, 0
-        self.search_nodes(ROOT, self.data.categorical[None], records.TRACE)
-        self.ranks[:], self.rules["fixed_order"] = self.combined(self.ranks), 1
-        features = self.search.features
-        for first, size in features[features["monotone"] != 0][["first", "size"]].tolist():
-            self.ranks[first : first + size] = np.arange(1, size + 1)
-
-    def sum_level(
-        self, nodes: np.ndarray, drawn: np.ndarray, scale: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """[cut, missing left then right] summed gains, and where each feature's cuts start."""
-        cuts = int((self.layout.features["size"] + 1).sum())
-        scan_log = self.open_ledger(level=np.zeros((2, cuts), np.int64))
-        self.rules["level_scale"], counted = scale, self.search.tallies.copy()
-        self.search_nodes(nodes, drawn, records.SUM_LEVEL)
-        self.search.tallies[:] = counted
-        return self.combined(scan_log.level).cumsum(axis=1)[::-1].T, scan_log.starts
-
-    def take_level(self, nodes: np.ndarray, drawn: np.ndarray, cut: int, missing_left: int) -> None:
-        """Make one cut of the drawn column the split of each node that can take it."""
-        self.rules["level_cut"], self.rules["level_missing_left"] = cut, missing_left
-        counted = self.search.tallies.copy()
-        self.search_nodes(nodes, drawn, records.TAKE_LEVEL)
-        self.search.tallies[:] = counted
-
-    def worth_searching_again(self, nodes: np.ndarray) -> np.ndarray:
-        """The nodes that found no split, though they have enough rows of several classes."""
+    def worth_searching_again(self, nodes: Ints) -> Ints:
+        """Those of the nodes that found no split, but have enough rows and more than one class."""
         nodes = nodes[self.gains[nodes] == -np.inf]
         if not len(nodes):
             return nodes
-        spans, sums = self.rows.spans[nodes], self.growth.sums[nodes]
-        is_large = spans[:, 1] - spans[:, 0] >= 2 * self.settings.min_samples_leaf
-        heaviest = sums[:, STATISTICS:][:, : self.settings.n_classes].max(axis=1, initial=0)
-        return nodes[is_large & (heaviest < sums[:, records.H])]
+        starts, stops = self.rows.spans[nodes].T
+        sums = self.growth.sums[nodes]
+        has_enough_rows = stops - starts >= 2 * self.settings.min_samples_leaf
+        heaviest_class = self._class_sums(sums).max(axis=1, initial=0)
+        return nodes[has_enough_rows & (heaviest_class < sums[:, H])]
 
-    def tally(self) -> list[int]:
-        """How many candidates this tree scored, and for how many the gain was not a number."""
-        return [sum(self.search.tallies[name].tolist()) for name in ("scored", "faults")]
+    def trace(self, drawn: Bools) -> Records:
+        """Search the root, and return all its candidates as CANDIDATE records."""
+        features = self.layout.features[drawn[0]]
+        n_rows = self.rows.spans[0, 1]
+        most = features["size"].clip(0, n_rows) * (1 + (features["missing"] >= 0))
+        room = min(most.sum(), FIRST_TRACE // self.n_tasks)
+        counts = self.search.counters["traced"]
+        while True:  # A search that runs out of room still counts, so the next one has enough.
+            trace = np.empty((self.n_tasks, room), CANDIDATE)
+            self.prepare_scan_log(trace=trace)
+            counts[:] = 0
+            self.search_nodes(ROOT, drawn, TRACE)
+            if counts.max() <= room:
+                break
+            room = counts.max()
+        self.prepare_scan_log(trace=np.empty((self.n_tasks, 0), CANDIDATE))
+        return np.concatenate([of_task[:count] for of_task, count in zip(trace, counts)])
 
-    def finish(
-        self, size: int, rate: float, output: int, find_gaps: Callable[[np.ndarray], np.ndarray]
-    ) -> Tree:
-        """The grown tree of `size` nodes, with its weights multiplied by `rate`."""
-        nodes, sets, votes = np.empty(size, records.TREE_NODE), NO_SETS, None
-        features, values, exact = self.layout
-        rules, spans = self.search.rules, self.rows.spans
-        rate = float(rate)  # a user's int would have `unchecked` truncate every later rate
-        if write_tree.unchecked(self.growth, rules, features, spans, values, exact, rate, nodes):
-            sets = self.growth.members[:size][nodes["categories"] >= 0]
-        if self.settings.n_classes:
-            sums = self.growth.sums[:size]
-            votes = sums[:, STATISTICS:][:, : self.settings.n_classes] / sums[:, [records.H]]
-        if self.settings.n_scores:
-            (g, h), alpha = self.vector_sums(self.growth.sums[:size]), self.settings.reg_alpha
-            votes = rate * (g.clip(-alpha, alpha) - g) / (h + self.settings.reg_lambda).clip(1e-300)
+    # Sharing the search among machines. See `gbt.growth.distributed`.
+
+    def take_share_of_columns(self, rank: int, n_machines: int) -> Bools:
+        """Choose the features that this machine searches, and return a flag for each feature."""
+        return np.arange(self.data.n_features) % n_machines == rank
+
+    def from_all_columns(self, partial: Ints) -> Ints:
+        """Complete an array that is 0 for the columns that other machines search."""
+        return partial
+
+    def count_candidates(self) -> list[int]:
+        """How many candidates this tree scored, and how many of their gains were faulty."""
+        return [sum(self.search.counters[name].tolist()) for name in ("scored", "faults")]
+
+    # Reading the grown tree.
+
+    def finish(self, rate: float, output: int, find_gaps: Callable[[Records], Floats]) -> Tree:
+        """The grown tree, with its weights multiplied by `rate`."""
+        settings = self.settings
+        features, values, is_exact = self.layout
+        rate = float(rate)  # If it were an int, `unchecked` would truncate every later rate.
+        nodes = np.empty(self.n_nodes, TREE_NODE)
+        n_sets = write_tree.unchecked(
+            self.growth, self.search.rules, features, self.rows.spans, values, is_exact, rate, nodes
+        )
+        sets = NO_SETS
+        if n_sets:
+            sets = self.growth.category_sets[: self.n_nodes][nodes["categories"] >= 0]
         if self.data.comm.size > 1:
             nodes["n"] = self.data.comm.sum(nodes["n"].copy())
-        is_vector = self.settings.n_scores > 0
-        return Tree(nodes, sets, votes, output, self.data.schema, is_vector, _gaps=find_gaps(nodes))
 
-    def vector_sums(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each score's G, and its H or the one that all share."""
-        real, count = (sums * self.search.units)[..., STATISTICS:], self.settings.n_scores
-        return real[..., :count], real[..., count : count + self.n_h]
+        # A tree of classes or of vector leaves has several values in each node.
+        sums = self.growth.sums[: self.n_nodes]
+        is_vector = settings.n_scores > 0
+        node_values = None
+        if is_vector:
+            g, h = self.vector_sums(sums)
+            node_values = vector_values(g, h, settings.reg_lambda, settings.reg_alpha, rate)
+        elif settings.n_classes:
+            node_values = self._class_sums(sums) / sums[:, [H]]
+        gaps = find_gaps(nodes)
+        return Tree(nodes, sets, node_values, output, self.data.schema, is_vector, _gaps=gaps)
 
-    def rows_by_leaf(self, tree: Tree) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The leaves, the drawn rows, and the place of each row's leaf among the leaves."""
+    def _class_sums(self, sums: Ints) -> Ints:
+        return sums[:, STATISTICS : STATISTICS + self.settings.n_classes]
+
+    def vector_sums(self, sums: Ints) -> tuple[Floats, Floats]:
+        """From integer sums: each score's G, and each one's H or else the one that they share."""
+        statistics = (sums * self.search.units)[..., STATISTICS:]
+        n_scores = self.settings.n_scores
+        return statistics[..., :n_scores], statistics[..., n_scores : n_scores + self.n_hessians]
+
+    def rows_by_leaf(self, tree: Tree) -> tuple[Ints, UInt32s, Ints]:
+        """The leaves, the drawn rows, and for each row the position of its leaf among those."""
         leaves = np.flatnonzero(tree.nodes["left"] < 0)
         starts, stops = self.rows.spans[leaves].T
-        order = np.argsort(starts)
-        places = np.repeat(order, (stops - starts)[order])
-        return leaves, self.rows.order[: len(places)], places
+        left_to_right = np.argsort(starts)
+        positions = np.repeat(left_to_right, (stops - starts)[left_to_right])
+        return leaves, self.rows.order[: len(positions)], positions
 
     def place_all_rows(self, sample: Sample) -> list[Rows] | None:
-        """Every row, by the leaves of the tree just grown; or None if that takes the predictor."""
+        """All the rows, sorted into the leaves of the last tree; or None if it cannot tell."""
         return None if len(sample.idle) else [self.rows]
 
-    def add_scores(self, tree: Tree, sample: Sample, score: np.ndarray) -> bool:
-        """Add the tree to every row's score, unless that takes the predictor."""
+    def add_scores(self, tree: Tree, sample: Sample, score: Floats) -> bool:
+        """Add the last tree to every row's score. Returns False if that needs the predictor."""
         placed = self.place_all_rows(sample)
-        for rows in placed or ():
-            add_leaves.unchecked(tree.nodes, rows.order, rows.spans, score, self.row_blocks())
-        return placed is not None
-
-    def row_blocks(self) -> int:
-        """Into how many ranges to cut the rows, so that one stays cached from leaf to leaf."""
-        return self.tasks * max(1, self.data.n_rows // self.tasks // max(2**15, 256 * self.size))
+        if placed is None:
+            return False
+        for rows in placed:
+            add_leaves.unchecked(tree.nodes, rows.order, rows.spans, score, self.n_tasks)
+        return True

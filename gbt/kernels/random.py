@@ -1,40 +1,52 @@
-"""Keyed randomness: a draw is a hash of what it is for, never the next of a stream."""
+"""Keyed random numbers: each draw is a hash of a key and of the item that it is drawn for.
 
-from gbt.kernels.runtime.arrays import Array, prange, signed, u
+An ordinary generator gives the next number of a stream, so its draws depend on who asked first.
+A hash gives row 7 the same number on any thread, on any machine, and when a round is replayed.
+"""
+
+from gbt.kernels.runtime.arrays import prange, signed, u
 from gbt.kernels.runtime.jit import inline, kernel
+from gbt.kernels.types import Bools, Floats, Ints
 
 
 @inline
 def mix(key: int, item: int) -> int:
-    """64 random bits for one item under one key (the SplitMix64 finaliser)."""
-    x = u(key) + (u(item) + u(1)) * u(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> u(30))) * u(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> u(27))) * u(0x94D049BB133111EB)
-    return signed(x ^ (x >> u(31)))
+    """Return 64 random bits for one item under one key. This is the SplitMix64 generator."""
+    bits = u(key) + (u(item) + u(1)) * u(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> u(30))) * u(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> u(27))) * u(0x94D049BB133111EB)
+    return signed(bits ^ (bits >> u(31)))
 
 
 @inline
 def uniform(key: int, item: int) -> float:
-    """A number in [0, 1)."""
+    """Return a number in [0, 1), made of the top 53 bits, which is all that a float64 holds."""
     return ((mix(key, item) >> 11) & (2**53 - 1)) * 2.0**-53
 
 
 @kernel
-def fill_uniform(key: int, first: int, out: Array) -> None:
+def fill_uniform(key: int, first: int, out: Floats) -> None:
+    """Fill `out` with the uniform numbers of the items `first`, `first + 1`, and so on."""
     for i in prange(len(out)):
         out[i] = uniform(key, first + signed(i))
 
 
 @kernel
-def draw_columns(key: int, items: Array, rate: float, drawn: Array) -> None:
-    """Keep a share `rate` of the set flags in each row of `drawn` (selection sampling)."""
+def draw_columns(key: int, items: Ints, rate: float, drawn: Bools) -> None:
+    """Keep a share `rate` of the columns that are set in each row of `drawn[item, column]`.
+
+    This is selection sampling: a column is kept with the probability (columns still wanted) /
+    (columns still to come). One pass then keeps exactly the wanted number, which is at least 1.
+    """
     for j in range(len(items)):
-        flags, own_key, remaining = drawn[j], mix(key, items[j]), 0
-        for f in range(len(flags)):
-            remaining += flags[f]
-        wanted = max(1, int(rate * remaining + 1e-9))
-        for f in range(len(flags)):
-            if flags[f]:
-                flags[f] = uniform(own_key, f) * remaining < wanted
-                wanted -= flags[f]
-                remaining -= 1
+        is_drawn = drawn[j]
+        item_key = mix(key, items[j])
+        n_to_come = 0
+        for f in range(len(is_drawn)):
+            n_to_come += is_drawn[f]
+        n_wanted = max(1, int(rate * n_to_come + 1e-9))
+        for f in range(len(is_drawn)):
+            if is_drawn[f]:
+                is_drawn[f] = uniform(item_key, f) * n_to_come < n_wanted
+                n_wanted -= is_drawn[f]
+                n_to_come -= 1

@@ -1,202 +1,91 @@
-"""The data structures that kernels and Python share.
+"""The data structures that kernels and Python share, and the words that are used for them.
 
-Each row's statistics, and every sum of them, are int64 *lanes*:
+**Lanes.** A row's statistics are scaled to int64, so that sums of them are exact in any order.
+Each statistic has a *lane*, which is its position in a short vector. A sum over rows has the same
+lanes as one row:
 
-    [g, h]                                  the fast path
-    [g, h, count, 0]                        when rows must be counted
-    [g, h, count, s₀, s₁, ...]              a criterion's own statistics (padded to an even length)
+    [g, h]                              the usual case, and the fastest
+    [g, h, count, 0]                    when rows must be counted, as for `min_samples_leaf`
+    [g, h, count, s₀, s₁, ...]          with the statistics of a criterion, such as class weights
 
-A drawn row has h >= 1, so a sum is empty exactly when its h is 0.
+The number of lanes is even, because they are added two at a time. A row that a tree is grown on
+has h >= 1, so a sum is empty exactly when its h is 0.
 
-Each feature's values fall into *bins*, numbered upwards; exact search has a bin per distinct
-value. The bins of all features lie on one line of *cells*:
+**Bins and cells.** A feature's values fall into *bins*, numbered from the lowest values up. Exact
+search has a bin for each distinct value. The bins of all features lie end to end, and a position
+on that line is a *cell*:
 
-    | bin 0 | bin 1 | ... | bin size - 1 | missing |  the next feature ...
+    | bin 0 | bin 1 | ... | bin size - 1 | missing | bin 0 of the next feature | ...
     ^ feature.first
 
-A sparse feature stores no entry for its most common value. The sums of that *implied* bin are
-the node's total less the other bins.
+A sparse feature stores nothing for its most common value. That value's bin is *implied*: its sums
+are the node's total less those of the other bins.
+
+**Batches and tasks.** One kernel call searches a *batch* of nodes, such as a whole level. Its work
+is cut into *tasks*, one for each thread. A task writes only to its own part of each scratch array,
+so the first index of such an array is the task.
+
+**Records.** The classes `Feature` to `Block` describe one element of a structured array, whose
+dtype has the same name in capitals. They are never instantiated. A kernel reads and writes
+`node.depth` in place, where Python writes `nodes["depth"]`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gbt.kernels.runtime.arrays import Array, Record
+from gbt.kernels.types import Bytes, Float32s, Floats, Indices, Int32s, Ints, Records, UInt32s
 
-G, H, COUNT, STATISTICS = range(4)  # lanes
-NARROW, WIDE, SPARSE = range(3)  # how a feature's bins are stored: see `Bins`
+# The lanes. STATISTICS is the first of a criterion's.
+G, H, COUNT, STATISTICS = range(4)
+
+# How a feature's bins are stored: in a byte for each row, in two or four bytes, or sparsely.
+NARROW, WIDE, SPARSE = range(3)
 NARROW_CELLS = 256
-ROW = 2**32 - 1  # the bits of a presorted entry that hold its row
-VALID, FEW_ROWS, LIGHT, NOT_MONOTONE, FAULTY, NO_CANDIDATE = range(6)  # verdicts on a boundary
-# What a search is for: each node's best split, each feature's, an explanation, or one of the
-# two passes over an oblivious level.
-BEST, BY_FEATURE, TRACE, SUM_LEVEL, TAKE_LEVEL = range(5)
-# The phases of a growth step. New nodes that will stay leaves get CLOSE in place of a search.
-OPEN, PARTITION, BUILD, SUBTRACT, SCAN, CLOSE = 1, 2, 4, 8, 16, 32
+
+# A presorted entry is `cell << 32 | row`, so `entry & ROW` is its row.
+ROW = 2**32 - 1
+
+# The verdicts on a candidate split.
+VALID = 0
+FEW_ROWS = 1  # A child would have fewer rows than `min_samples_leaf`.
+LIGHT = 2  # A child would have less H than `min_child_weight`.
+NOT_MONOTONE = 3  # The children's weights would break a monotone constraint.
+FAULTY = 4  # The gain is NaN or +inf, which ends the fit with an error.
+NO_CANDIDATE = 5  # The boundary parts no rows that an earlier one did not.
+
+# The purposes of a search.
+BEST = 0  # Find each node's best split.
+BY_FEATURE = 1  # Find each feature's best gain, for the machines to vote on.
+TRACE = 2  # Write down every candidate, for an explanation.
+SUM_LEVEL = 3  # Add up each cut's gains over the nodes of an oblivious level.
+TAKE_LEVEL = 4  # Give those nodes the cut that won.
+
+# The phases of a growth step, as bits. They run in this order.
+OPEN = 1  # Make the children's records.
+PARTITION = 2  # Move the parents' rows to the children.
+BUILD = 4  # Build the smaller children's histograms.
+SUBTRACT = 8  # Derive the larger children's.
+SCAN = 16  # Find the children's best splits.
+CLOSE = 32  # In place of a search, if the children will stay leaves: free the parents' histograms.
 SEARCH = BUILD | SUBTRACT | SCAN
 
+# The shortcuts inside kernels, as bits. None changes a result. They are all on, except while a
+# test or `bench/shortcuts.py` compares one with the plain way.
+STRIPS = 1
+STRIDE_SCREEN = 2
+STRIDE_TRIAL = 4
+GINI_SCREEN = 8
+ONE_HOT_BOUND = 16
+ROUGH_SORT = 32
+ALL_SHORTCUTS = 63
 
-def _record(integers: str, floats: str = "") -> np.dtype:
-    fields = [(name, "i8") for name in integers.split()] + [(name, "f8") for name in floats.split()]
+
+def dtype_of(record: type) -> np.dtype:
+    """The structured dtype that has an int64 or a float64 for each field of a record class."""
+    widths = {int: np.int64, float: np.float64}
+    fields = [(name, widths[kind]) for name, kind in record.__annotations__.items()]
     return np.dtype(fields, align=True)
-
-
-# `missing` and `implied` are bins, or -1; `column` is the feature's place in its `storage`.
-FEATURE = _record("first size missing implied categorical storage column monotone")
-
-# `left` is 0 in a leaf, and the right child is left + 1. `slot` is where the node's histogram
-# is kept, or -1. Its weight must lie in [lower, upper] (monotone constraints).
-NODE = _record("parent left depth slot", "lower upper")
-
-# Bins up to `cut` go left; `above` is the next bin, or -1 for present against missing. `feature`
-# is -1 when there is no split. Splits compete on `merit`: the gain before γ, less any noise
-# and any cost of categories.
-SPLIT = _record("feature cut above missing_left", "gain merit")
-
-# One row of a trace. `missing_left` is -1 when the node has no missing value in the feature.
-CANDIDATE = np.dtype(
-    {
-        "names": "gain g h count feature cut above missing_left verdict".split(),
-        "formats": "f8 i8 i8 i4 i4 i4 i4 i1 i1".split(),
-    }
-)
-SCORE = _record("verdict", "gain")
-TALLY = _record("scored faults traced", "a b c d e")  # padded to a cache line
-
-# One unit of an integer sum is worth `g_unit` or `h_unit`; `lightest` is the least h of a row.
-# `criterion` is the address of a compiled function of `n_read` lanes from `first_read`, or 0 for
-# the Newton gain. With `shares` those lanes add up to H. `ceiling` and `slope` are its bounds
-# (see `pruned`), or 0. With vector leaves, the first `n_scores` statistics are each score's g.
-# With `tries_orders`, categories are ordered by whichever statistic serves the criterion best.
-RULES = _record(
-    "min_samples criterion first_read n_read shares n_scores noise_key fixed_order local_bins "
-    "purpose level_cut level_missing_left tries_orders",
-    "g_unit h_unit lightest reg_lambda reg_alpha gamma min_weight smoothing noise category_cost "
-    "ceiling slope level_scale",
-)
-
-# A finished tree. `categories` is the node's row in the tree's category sets, or -1.
-TREE_NODE = _record("feature left missing_left categories n", "threshold gain G H value")
-
-# Neighbouring columns of one storage, with their cells and their range of `Bins.order`.
-BLOCK = _record("storage column column_end cell cell_end place place_end")
-
-
-class Table(NamedTuple):
-    """Raw values in exactly one of three forms, so that one compiled kernel reads them all."""
-
-    n_rows: int
-    single: Array  # float32 [row, feature]
-    double: Array  # float64 [row, feature]
-    starts: Array  # compressed sparse rows: where each row's entries start,
-    indices: Array  # their features,
-    entries: Array  # and their values
-    absent: Array  # [feature] the value that is not worth storing: 0, or NaN
-
-
-class OtherBins(NamedTuple):
-    """The columns that do not fit in a byte, and those that are mostly absent."""
-
-    wide_rows: Array  # uint16 or uint32 [row, column]
-    wide_firsts: Array  # [column] the cell that its codes count from
-    row_starts: Array  # sparse features' cells by row,
-    row_cells: Array
-    column_starts: Array  # and by column
-    column_rows: Array
-    column_cells: Array
-
-
-class Bins(NamedTuple):
-    """Binned values. Histograms read them by row, and partitions by column."""
-
-    narrow_rows: Array  # uint8 [row, column]; column c owns cells 256c to 256c + 255
-    narrow_columns: Array
-    other: OtherBins | None  # None, here and below, leaves its branches uncompiled
-    order: Array  # features in the order of their cells
-    blocks: Array  # BLOCK
-    used: Array  # [narrow column] how many of its cells
-
-
-class Growth(NamedTuple):
-    """The tree while it grows. Every array is indexed by node."""
-
-    nodes: Array  # NODE
-    sums: Array  # [node, lane]
-    splits: Array  # SPLIT: the best that the search found
-    left_sums: Array  # [node, lane]
-    members: Array  # [node, word] bits of the categories that go against the missing values
-
-
-class Rows(NamedTuple):
-    """A node is a range of one index array: `order[spans[node, 0]:spans[node, 1]]`."""
-
-    order: Array
-    spare: Array
-    spans: Array
-
-
-class Best(NamedTuple):
-    """Each task's best split so far, indexed by [task, node of the batch]."""
-
-    splits: Array  # SPLIT
-    sums: Array  # [..., lane] those of the left side
-    members: Array  # [..., word]
-
-
-class Categories(NamedTuple):
-    ranks: Array  # [cell] an oblivious tree's order, from 1; empty for other trees
-    keys: Array  # [task, place] what they are sorted by,
-    buckets: Array  # [task, place, lane] their sums in that order,
-    bins: Array  # [task, place] and which they are
-    spare: Array  # [task, 3, :] for sorting
-
-
-class ScanLog(NamedTuple):
-    """What the plain scan writes down, and what is made of it."""
-
-    scores: Array  # SCORE [task, missing_left, bucket]
-    trace: Array  # CANDIDATE [task, :]
-    level: Array  # [missing_left, cut] how a level's summed gain changes from cut to cut,
-    starts: Array  # [feature] and where each feature's cuts start in that
-    feature_gains: Array  # [node of the batch, feature]
-
-
-class Search(NamedTuple):
-    """What the scan reads, then space whose first index is the task."""
-
-    rules: Array  # RULES, one element
-    features: Array  # FEATURE
-    units: Array  # [lane] what one unit of each is worth
-    best: Best
-    running: Array  # [task, lane] the left sums so far
-    real: Array  # [task, :] a criterion's arguments
-    tallies: Array  # TALLY [task]
-    categories: Categories | None
-    scan_log: ScanLog | None
-
-
-class NodeFeature(NamedTuple):
-    """One feature of one node, as the scan sees it."""
-
-    rules: Record
-    node: Record
-    feature: Record
-    total: Array  # [lane] the node's sums
-    weight: float  # the node's own
-    cost: float  # of a set of its categories
-    noise_key: int
-    units: Array
-    real: Array
-
-
-class Winner(NamedTuple):
-    """The best candidate of a scan: the boundary after `bucket`. Its gain is NaN if none won."""
-
-    merit: float
-    bucket: int
-    missing_left: int
-    gain: float
 
 
 class Feature:
@@ -212,6 +101,83 @@ class Feature:
     monotone: int  # 1 or -1 if predictions may only rise or fall with it, and otherwise 0
 
 
+class Node:
+    """A node of the growing tree."""
+
+    parent: int
+    left: int  # its left child, or 0 in a leaf; the right child is left + 1
+    depth: int
+    slot: int  # where the pool keeps its histogram, or -1
+    lower: float  # Monotone constraints and a log link keep its weight between these two.
+    upper: float
+
+
+class Split:
+    """The best split that a search has found for a node."""
+
+    feature: int  # or -1 if there is none
+    cut: int  # the last bin that goes left
+    above: int  # the next bin, or -1 if the split parts present from missing values
+    missing_left: int  # the default direction
+    gain: float  # equation 7, with γ taken off
+    merit: float  # what splits compete on: the gain before γ, less any noise or category penalty
+
+
+class Score:
+    """What the plain scan made of one candidate."""
+
+    verdict: int
+    gain: float  # before γ
+
+
+class Counters:
+    """What one task has counted in this tree."""
+
+    scored: int  # candidates, including those that a bound ruled out
+    faults: int  # candidates whose verdict was FAULTY
+    traced: int  # candidates that a trace was asked to hold
+
+
+class Rules:
+    """The settings that kernels read."""
+
+    reg_lambda: float  # λ
+    reg_alpha: float  # α
+    gamma: float  # γ, or `min_split_gain`
+    min_samples: int  # `min_samples_leaf`
+    min_weight: float  # `min_child_weight`
+    noise: float  # `gain_noise`
+    noise_key: int
+    local_bins: int  # how many bins a node proposes for itself, or 0
+
+    # Lanes hold integers, and an integer times its unit is the real number.
+    g_unit: float
+    h_unit: float
+    lightest_h: float  # the least h of any row
+
+    # A criterion takes the place of equation 7. It reads `n_read` lanes from `first_read` on.
+    criterion: int  # the address of its compiled function, or 0 for equation 7
+    first_read: int
+    n_read: int
+    reads_classes: int  # 1 if those lanes are class weights, which add up to H
+    n_scores: int  # for vector leaves: how many of the statistics are the scores' g
+
+    # What is known of the gain, for pruning; see `gbt.kernels.search.bounds`. 0 means nothing.
+    ceiling: float
+    slope: float
+    shortcuts: int  # the bits of those that are on
+
+    category_smoothing: float
+    category_cost: float  # what each category beyond two takes off a split's merit
+    tries_orders: int  # 1 if categories are ordered by whichever statistic gains the most
+    keeps_order: int  # 1 if they keep the order that they had in the root
+
+    purpose: int
+    level_scale: float  # for SUM_LEVEL: what turns a gain into an integer
+    level_cut: int  # for TAKE_LEVEL: the cut that won,
+    level_missing_left: int  # and its default direction
+
+
 class TreeNode:
     """A node of a finished tree. Model files hold these fields, in this order."""
 
@@ -225,3 +191,184 @@ class TreeNode:
     G: float
     H: float
     value: float  # its weight times the learning rate
+
+
+class Block:
+    """Neighbouring columns of one storage, which one task handles. Each range excludes its end."""
+
+    storage: int
+    column: int  # its range of columns,
+    column_end: int
+    cell: int  # of cells,
+    cell_end: int
+    place: int  # and of `Bins.order`
+    place_end: int
+
+
+FEATURE = dtype_of(Feature)
+NODE = dtype_of(Node)
+SPLIT = dtype_of(Split)
+SCORE = dtype_of(Score)
+RULES = dtype_of(Rules)
+TREE_NODE = dtype_of(TreeNode)
+BLOCK = dtype_of(Block)
+
+# Each task's counters fill a cache line of 64 bytes, so that threads do not fight over one.
+COUNTERS = np.dtype(
+    {"names": list(Counters.__annotations__), "formats": ["i8"] * 3, "itemsize": 64}, align=True
+)
+
+# One candidate in a trace. There may be millions, so the fields are narrow.
+CANDIDATE = np.dtype(
+    [
+        ("gain", "f8"),  # with γ taken off
+        ("g", "i8"),  # the lanes of the left child
+        ("h", "i8"),
+        ("count", "i4"),  # or -1 if rows are not counted
+        ("feature", "i4"),
+        ("cut", "i4"),
+        ("above", "i4"),
+        ("missing_left", "i1"),  # or -1 if the node has no missing value in the feature
+        ("verdict", "i1"),
+    ]
+)
+
+
+class Table(NamedTuple):
+    """Raw values, in one of three forms: float32, float64, or compressed sparse rows.
+
+    The arrays of the other two forms are empty. One compiled kernel can thus read any table.
+    """
+
+    n_rows: int
+    single: Float32s  # [row, feature]
+    double: Floats  # [row, feature]
+    starts: Indices  # [row + 1] where each row's sparse entries start
+    indices: Indices  # [entry] its feature
+    entries: Floats  # [entry] its value
+    absent: Floats  # [feature] the value that is not worth storing: 0, or NaN
+
+
+class OtherBins(NamedTuple):
+    """The columns whose bins do not fit in a byte, and those that are mostly absent."""
+
+    wide_rows: Indices  # uint16 or uint32 [row, column] a cell, less the column's first
+    wide_firsts: Ints  # [column] its first cell
+    # Sparse entries are stored by row for histograms, and by column for partitions.
+    row_starts: Ints  # [row + 1]
+    row_cells: UInt32s  # [entry]
+    column_starts: Ints  # [feature + 1]
+    column_rows: Int32s  # [entry]
+    column_cells: UInt32s  # [entry]
+
+
+class Bins(NamedTuple):
+    """A binned table. It is stored twice: histograms read it by row, and partitions by column.
+
+    Narrow column c has the cells 256c to 256c + 255, so a byte needs no lookup to become a cell.
+    """
+
+    narrow_rows: Bytes  # [row, column]
+    narrow_columns: Bytes  # [column, row]
+    other: OtherBins | None  # If this is None, the code that reads it is not compiled.
+    order: Ints  # the features in the order of their cells
+    blocks: Records  # of Block
+    used: Ints  # [narrow column] how many of its 256 cells have a bin
+
+
+class Growth(NamedTuple):
+    """The tree while it grows."""
+
+    nodes: Records  # [node] of Node
+    sums: Ints  # [node, lane]
+    splits: Records  # [node] of Split
+    left_sums: Ints  # [node, lane] the sums of that split's left child
+    category_sets: Ints  # [node, word] a bit for each category that goes against the default
+
+
+class Rows(NamedTuple):
+    """Which rows each node has. They are one range of `order`, and ascend within it.
+
+    Splitting a node reorders its range, so that each child is a range too:
+
+        order    | 0 1 2 3 4 5 6 |   becomes   | 1 4 5 | 0 2 3 6 |
+        spans      node 0: (0, 7)                node 1: (0, 3), node 2: (3, 7)
+    """
+
+    order: UInt32s
+    spare: UInt32s  # scratch of the same length
+    spans: Ints  # [node, start or stop]
+
+
+class Best(NamedTuple):
+    """The best split that each task has found, among its features, for each node of the batch."""
+
+    splits: Records  # [task, node of the batch] of Split
+    left_sums: Ints  # [task, node of the batch, lane]
+    category_sets: Ints  # [task, node of the batch, word]
+
+
+class Categories(NamedTuple):
+    """Scratch for putting the categories of one node and feature in order."""
+
+    ranks: Ints  # [cell] an oblivious tree's order, from 1; empty for other trees
+    keys: Floats  # [task, position] what they are sorted by
+    buckets: Ints  # [task, position, lane] their sums, in that order
+    bins: Ints  # [task, position] which category is there
+    spare: Ints  # [task, 3, :] for the sort
+
+
+class ScanLog(NamedTuple):
+    """What the plain scan writes down, and what each purpose makes of it."""
+
+    scores: Records  # [task, missing_left, bucket] of Score
+    trace: Records  # for TRACE: [task, :] of CANDIDATE
+    level_steps: Ints  # for SUM_LEVEL: [missing_left, cut] the summed gain, less the last cut's
+    first_cuts: Ints  # [feature] where its cuts start in `level_steps`
+    feature_gains: Floats  # for BY_FEATURE: [node of the batch, feature]
+
+
+class Search(NamedTuple):
+    """What a search reads, and its scratch. The code for a part that is None is not compiled."""
+
+    rules: Records  # one element, of Rules
+    features: Records  # [feature] of Feature
+    units: Floats  # [lane] what an integer 1 is worth
+    best: Best
+    running_sums: Ints  # [task, lane] G_L, H_L and the other lanes, as a scan moves right
+    criterion_input: Floats  # [task, :] the left child's real statistics, then the right's
+    counters: Records  # [task] of Counters
+    categories: Categories | None
+    scan_log: ScanLog | None
+
+
+class SearchedNode(NamedTuple):
+    """The node that a task is searching."""
+
+    task: int
+    node: int
+    batch_index: int  # its position in the batch
+    weight: float  # the weight that it would have as a leaf
+
+
+class ScanContext(NamedTuple):
+    """What stays the same while one feature of one node is scanned."""
+
+    rules: Rules
+    node: Node
+    feature: Feature
+    total: Ints  # [lane] the node's sums
+    weight: float  # the weight that the node would have as a leaf
+    category_cost: float  # what a split of this feature loses in merit
+    noise_key: int
+    units: Floats
+    criterion_input: Floats
+
+
+class Winner(NamedTuple):
+    """The best candidate of a scan so far. It is the boundary after `bucket`."""
+
+    merit: float
+    bucket: int
+    missing_left: int
+    gain: float  # NaN until a candidate has beaten the features that were scanned earlier

@@ -166,27 +166,6 @@ def count_below(
     return types.int64(source, types.int64, types.float64), generate
 
 
-@intrinsic
-def sum_pairs(typing: object, source: types.Array, at: types.Type) -> Definition:
-    """Of the 16 pairs (g, h) from `source.flat[at]` on: Σg, Σh, Σmax(g, 0), and how many h > 0."""
-
-    def generate(
-        context: Context, builder: Builder, signature: Signature, args: Values
-    ) -> ir.Value:
-        first = address_in(context, builder, source, args[0], args[1], 32)
-        llvm_type = ir.VectorType(INT64, 32)
-        place = builder.bitcast(first, llvm_type.as_pointer())
-        pairs = builder.load(place, align=8)
-        zeros = llvm_type([0] * 32)
-        # Each (g, h) becomes (g, 1), and then 0 wherever the original lane is not positive.
-        capped = builder.or_(builder.and_(pairs, llvm_type([-1, 0] * 16)), llvm_type([0, 1] * 16))
-        positive = builder.select(builder.icmp_signed(">", pairs, zeros), capped, zeros)
-        sums = _fold(builder, pairs, 2) + _fold(builder, positive, 2)
-        return context.make_tuple(builder, signature.return_type, sums)
-
-    return types.UniTuple(types.int64, 4)(source, types.int64), generate
-
-
 class Packed(types.Type):
     """The address of a tuple on the stack."""
 
@@ -286,11 +265,6 @@ def _add_pair(target: Ints, at: int, first: int, second: int) -> None:
     target.flat[at + 1] += second
 
 
-def _sum_pairs(source: Ints, at: int) -> tuple[np.int64, ...]:
-    g, h = source.flat[at : at + 32].reshape(16, 2).T
-    return g.sum(), h.sum(), g[g > 0].sum(), (h > 0).sum()
-
-
 def _call_criterion(address: int, sums: Floats, size: int) -> np.float64:
     if address in PLAIN_CRITERIA:
         return np.float64(PLAIN_CRITERIA[address](sums, size))
@@ -303,7 +277,6 @@ STAND_INS: list[tuple[object, Callable[..., object]]] = [
     (prefetch_far, lambda source, at: None),
     (look_up, lambda source, at: source.ravel()[at]),
     (count_below, lambda source, at, value: np.int64(sum(source.flat[at : at + 16] < value))),
-    (sum_pairs, _sum_pairs),
     (pack, lambda *values: values),
     (unpack, lambda packed: packed),
     (float_bits, lambda value: np.float64(value).view(np.int64)),

@@ -1,1 +1,11 @@
-"""Kernels that find splits and move rows."""
+"""Kernels that find splits and move rows. `gbt.kernels.records` explains their words.
+
+    the papers' formulas      gain, impurity, vector
+    one feature of one node   scan, categories, level, feature
+    presorted columns         entries, buckets, column, sorted_step
+    histograms                histogram, partition, histogram_pool, histogram_step
+    the tree's records        nodes
+
+The other files are shortcuts, which change no result and can be left for a second reading:
+bounds, probes, pruned, stride_screen, gini_screen, bin_screen, column_group and strips.
+"""

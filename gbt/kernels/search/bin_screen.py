@@ -1,149 +1,224 @@
-"""A shortcut for exact search in large nodes: only the rows of hopeful bins are sorted.
+"""The loops of a shortcut for exact search in large nodes. `column_group` puts them together.
 
-A column's values are grouped into bins. Within one, G_L can rise by at most the sum of its
-positive g, and fall by at most that of its negative g. Once the best boundary between bins has
-been judged, those bounds leave few bins that could hold a better one. It serves two lanes only.
+A column's sorted values are grouped into up to 512 *coarse bins*, and a node sums its rows into
+those as it would build a histogram. Each coarse bin also gets the sum of just its positive g.
+However its rows are ordered, G_L can rise within it by at most that sum, and fall by at most the
+sum of the others:
+
+    G_L before the bin = g          G_L after it = g_end
+    within it:   g_end - positive  <=  G_L  <=  g + positive
+
+So `bounds` can rule out all the thresholds within a coarse bin at once. Those that it cannot rule
+out are *hopeful*, and only their rows are sorted. The screen serves the two lanes G and H alone.
+
+Each row has a *code* for each feature. Its high bits are the row's coarse bin. Its lowest bit is
+set when another row has the same value, which matters only for counting the candidates. The codes
+of a *group* of features lie side by side, so that one pass over the rows sums them all.
 """
 
 from typing import NamedTuple
 
-from gbt.kernels.records import G, H
-from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
+from gbt.kernels.records import Feature, G, H, Rules
+from gbt.kernels.runtime.arrays import fill, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.pruned import stride_may_reach
+from gbt.kernels.search.bounds import any_may_reach
+from gbt.kernels.types import Bytes, Indices, Ints, UInt16s, UInt32s
 
-BINS = 512
-ROOM = BINS + 8  # missing values have one more
-FEW_VALUES = 256  # with no more, each value has a bin to itself
-GROUP = 8  # the most features that are summed in one pass over the rows
-FAR, NEAR = 96, 12  # how many rows ahead to prefetch
+BINS = 512  # the most coarse bins
+CELLS = BINS + 8  # with one for missing values, and padding to whole cache lines
+FEW_VALUES = 256  # In a feature with no more values, each has a coarse bin to itself.
+GROUP = 8  # the most features in a group
+FAR = 96  # how many rows ahead to fetch from memory into the second-level cache
+NEAR = 12  # how many rows ahead to fetch from there into the first
+ALL_ROWS, POSITIVE_ROWS = 0, 1  # the two sets of sums
 
 
 class Coarse(NamedTuple):
-    codes: Array  # uint16 [group, row, feature] twice its bin, plus 1 if its value is shared
-    cells: Array  # [task, :, feature of the group, bin, lane] of all its rows, then those of g > 0
-    shifts: Array  # [task, feature of the group] from a code to its bin in this node
-    wanted: Array  # [task, bin] whether its rows are to be sorted
-    rows: Array  # [task, 2, :] those that share a value, and those that are to be sorted
-    seen: Array  # [task, rank] all 0 between calls
+    """The codes, and each task's scratch for one group in one node."""
+
+    codes: UInt16s  # [group, row, feature of the group]
+    cells: Ints  # [task, ALL_ROWS or POSITIVE_ROWS, feature of the group, coarse bin, lane]
+    shifts: Ints  # [task, feature of the group] `code >> shift` is the coarse bin in this node
+    is_wanted: Bytes  # [task, coarse bin] 1 if its rows are to be sorted
+    picked_rows: UInt32s  # [task, :] those rows
+    tied_rows: UInt32s  # [task, :] the rows that have the lowest bit set in any of their codes
+    is_seen: Bytes  # [task, value] all 0 between calls
 
 
 @inline
-def shift_for(feature: Record, n_rows: int) -> int:
-    """Join bins in twos until about 2√n are left: then a bound is loose by less than the noise."""
+def shift_for(feature: Feature, n_rows: int) -> int:
+    """By how many bits a node of so many rows shifts a feature's codes.
+
+    A shift of 1 drops the lowest bit, and each further one joins the coarse bins in twos. That goes
+    on until about 2√n are left: then a bound is loose by less than the noise in G_L.
+    """
     shift = 1
     while feature.size > FEW_VALUES and (2 * BINS >> shift) ** 2 > 8 * n_rows + 16:
         shift += 1
     return shift
 
 
+@inline
+def count_bins(shift: int) -> int:
+    """How many coarse bins a shift leaves. The cell after them is for missing values."""
+    return 2 * BINS >> shift
+
+
 @loop
 def sum_bins(
-    codes: Array, shifts: Array, rows: Array, stats: Array, cells: Array, tied: Array
+    codes: UInt16s, shifts: Ints, rows: UInt32s, stats: Ints, cells: Ints, tied_rows: UInt32s
 ) -> int:
-    """Fill `cells`. List the rows that may share a value, and return how many."""
-    count, width = 0, codes.shape[1]
+    """Sum `rows` into the `cells` of one group. Also list the tied rows, and return how many."""
+    width = codes.shape[1]
     for j in range(width):
-        every, positive = cells[0, j], cells[1, j]
-        for k in range(2 * (2 * BINS >> shifts[j]) + 2):
-            every.flat[k] = positive.flat[k] = 0
-    fetching = len(rows) - FAR if 3 * len(rows) < 2 * len(codes) else 0
+        of_all = cells[ALL_ROWS, j]
+        of_positive = cells[POSITIVE_ROWS, j]
+        for k in range(2 * (count_bins(shifts[j]) + 1)):
+            of_all.flat[k] = 0
+            of_positive.flat[k] = 0
+
+    are_scattered = 3 * len(rows) < 2 * len(codes)
+    n_prefetching = len(rows) - FAR if are_scattered else 0
+    n_tied = 0
     for k in range(len(rows)):
-        if k < fetching:
+        if k < n_prefetching:
             prefetch_far(codes, rows[u(k + FAR)] * width + width // 2)
             prefetch_far(stats, rows[u(k + FAR)] * 2)
             prefetch(codes, rows[u(k + NEAR)] * width + width - 1)
             prefetch(stats, rows[u(k + NEAR)] * 2)
-        row, shared = rows[u(k)], 0
-        g, h = stats[row, G], stats[row, H]
-        own = cells[u(g > 0)]
-        for j in range(GROUP):  # a constant, so that the compiler unrolls it
+        row = rows[u(k)]
+        g = stats[row, G]
+        h = stats[row, H]
+        # To halve the additions, a row with a positive g goes only to POSITIVE_ROWS for now.
+        target = cells[u(g > 0)]
+        code_bits = 0
+        for j in range(GROUP):  # With a constant, the compiler unrolls it.
             if j == width:
                 break
             code = signed(codes[row, j])
-            add_pair(own, 2 * (j * ROOM + (code >> shifts[j])), g, h)
-            shared |= code
-        tied[u(count)] = row
-        count += shared & 1
-    for j in range(width):  # so far a row is in just one of the two
-        every, positive = cells[0, j], cells[1, j]
-        for k in range(2 * (2 * BINS >> shifts[j]) + 2):
-            every.flat[k] += positive.flat[k]
-    return count
+            add_pair(target, 2 * (j * CELLS + (code >> shifts[j])), g, h)
+            code_bits |= code
+        tied_rows[u(n_tied)] = row  # The next row overwrites it, unless it is counted.
+        n_tied += code_bits & 1
+
+    for j in range(width):
+        of_all = cells[ALL_ROWS, j]
+        of_positive = cells[POSITIVE_ROWS, j]
+        for k in range(2 * (count_bins(shifts[j]) + 1)):
+            of_all.flat[k] += of_positive.flat[k]
+    return n_tied
 
 
 @loop
-def count_repeats(codes: Array, j: int, ranks: Array, tied: Array, rows: Array, seen: Array) -> int:
-    """How many of the `tied` rows have the value of an earlier one. `rows` is scratch."""
-    size = count = 0
-    for k in range(len(tied)):
-        rows[u(size)] = tied[k]
-        size += codes[tied[k], u(j)] & 1
-    rows = rows[:size]
-    for k in range(len(rows)):
-        rank = ranks[rows[k]]
-        count, seen[rank] = count + seen[rank], 1
-    if len(seen) < 32 * len(rows):
-        fill(seen, 0)
-        return count
-    for k in range(len(rows)):
-        seen[ranks[rows[k]]] = 0
-    return count
-
-
-@loop
-def list_bins(cells: Array, buckets: Array, bins: Array) -> int:
-    """A bucket for each cell that has rows."""
-    size = 0
+def list_filled(cells: Ints, buckets: Ints, bins: Ints) -> int:
+    """Make a bucket of each cell that has rows, and return how many there are."""
+    n_buckets = 0
     for b in range(len(cells)):
-        buckets[u(size), G], buckets[u(size), H], bins[u(size)] = cells[b, G], cells[b, H], b
-        size += cells[b, H] != 0
-    return size
+        g = cells[b, G]
+        h = cells[b, H]
+        buckets[u(n_buckets), G] = g
+        buckets[u(n_buckets), H] = h
+        bins[u(n_buckets)] = b
+        n_buckets += h != 0  # An empty one is overwritten by the next.
+    return n_buckets
 
 
 @loop
 def mark_hopeful(
-    cells: Array, positive: Array, total: Array, bar: float, rules: Record, wanted: Array
+    cells: Ints, positive: Ints, total: Ints, to_beat: float, rules: Rules, is_wanted: Bytes
 ) -> bool:
-    """Mark the bins in which a boundary may reach `bar`, and say whether there are any.
+    """Mark the coarse bins in which a threshold may reach `to_beat`, and say if there are any.
 
-    The bin after a hopeful one is marked too, since a threshold needs the next value.
+    The last of the `cells` holds the missing values. The filled bin after a hopeful one is marked
+    too, since a threshold lies halfway to the next value.
     """
-    top, is_found = len(cells) - 1, False
-    fill(wanted[: top + 1], 0)
-    for missing_left in range(1 + (cells[top, H] != 0)):
-        g, h, follows = cells[top, G] * missing_left, cells[top, H] * missing_left, False
-        for b in range(top):
-            g_end, h_end, rise = g + cells[b, G], h + cells[b, H], positive[b, G]
-            is_hopeful = stride_may_reach(bar, g_end - rise, g + rise, h, h_end, total, rules)
+    n_bins = len(cells) - 1
+    has_missing = cells[n_bins, H] != 0
+    any_hopeful = False
+    fill(is_wanted[: n_bins + 1], 0)
+    for missing_left in range(1 + has_missing):
+        g = cells[n_bins, G] * missing_left
+        h = cells[n_bins, H] * missing_left
+        follows_hopeful = False
+        for b in range(n_bins):
+            g_end = g + cells[b, G]
+            h_end = h + cells[b, H]
+            g_low = g_end - positive[b, G]
+            g_high = g + positive[b, G]
+            is_hopeful = any_may_reach(to_beat, g_low, g_high, h, h_end, total, rules)
             if h_end > h:
-                wanted[b] |= is_hopeful | follows
-                is_found, follows = is_found | is_hopeful, is_hopeful
+                is_wanted[b] |= is_hopeful | follows_hopeful
+                any_hopeful |= is_hopeful
+                follows_hopeful = is_hopeful
             g, h = g_end, h_end
-    return is_found
+    return any_hopeful
 
 
 @loop
-def pick_rows(codes: Array, j: int, shift: int, rows: Array, wanted: Array, picked: Array) -> int:
-    count = 0
+def pick_rows(
+    codes: UInt16s, j: int, shift: int, rows: UInt32s, is_wanted: Bytes, picked_rows: UInt32s
+) -> int:
+    """List the rows whose coarse bin in the group's feature j is wanted, and return how many."""
+    n_picked = 0
     for k in range(len(rows)):
-        picked[u(count)] = rows[k]
-        count += wanted[u(codes[rows[k], u(j)] >> shift)]
-    return count
+        picked_rows[u(n_picked)] = rows[k]  # The next row overwrites it, unless it is counted.
+        n_picked += is_wanted[u(codes[rows[k], u(j)] >> shift)]
+    return n_picked
 
 
 @loop
-def add_unwanted(cells: Array, wanted: Array, buckets: Array) -> None:
-    """`buckets` holds the wanted bins' values. Each other bin joins the next, or else the last."""
-    at = g = h = 0
+def add_unwanted(cells: Ints, is_wanted: Bytes, buckets: Ints) -> None:
+    """Add the sums of the unwanted coarse bins to `buckets`, which hold the wanted bins' values.
+
+    Each joins the first bucket after it, so that every boundary between buckets has its true G_L.
+    Those at the end join the last bucket.
+
+        coarse bins   | unwanted | wanted: a b c | unwanted | wanted: d e | unwanted |
+        buckets       | unwanted + a | b | c | unwanted + d | e + unwanted |
+    """
+    next_bucket = 0
+    g = 0
+    h = 0
     for b in range(len(cells)):
-        if not wanted[b]:
-            g, h = g + cells[b, G], h + cells[b, H]
+        if not is_wanted[b]:
+            g += cells[b, G]
+            h += cells[b, H]
             continue
-        first, rest = at, cells[b, H]
-        while rest:
-            at, rest = at + 1, rest - buckets[at, H]
-        add_pair(buckets, 2 * first, g, h)
-        g = h = 0
-    add_pair(buckets, 2 * (at - 1), g, h)
+        first_bucket = next_bucket
+        h_to_pass = cells[b, H]  # A bin's buckets are those whose H add up to its own.
+        while h_to_pass:
+            h_to_pass -= buckets[next_bucket, H]
+            next_bucket += 1
+        add_pair(buckets, 2 * first_bucket, g, h)
+        g = 0
+        h = 0
+    add_pair(buckets, 2 * (next_bucket - 1), g, h)
+
+
+@loop
+def count_repeats(
+    codes: UInt16s, j: int, ranks: Indices, tied_rows: UInt32s, spare: UInt32s, is_seen: Bytes
+) -> int:
+    """How many of the node's rows have the same value as an earlier one, in the group's feature j.
+
+    Only rows whose code has its lowest bit set can, so the others are not looked at.
+    """
+    n_rows = 0
+    for k in range(len(tied_rows)):
+        spare[u(n_rows)] = tied_rows[k]
+        n_rows += codes[tied_rows[k], u(j)] & 1
+    rows = spare[:n_rows]
+
+    n_repeats = 0
+    for k in range(len(rows)):
+        value = ranks[rows[k]]
+        n_repeats += is_seen[value]
+        is_seen[value] = 1
+
+    if len(is_seen) < 32 * len(rows):  # Clear the marks in whichever way is quicker.
+        fill(is_seen, 0)
+    else:
+        for k in range(len(rows)):
+            is_seen[ranks[rows[k]]] = 0
+    return n_repeats

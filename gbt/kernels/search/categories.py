@@ -1,116 +1,148 @@
-"""Put a node's categories in an order in which the scan can treat them as numbers."""
+"""Put a node's categories in an order in which the scan can treat them as numbers.
+
+K categories can be parted in 2ᴷ⁻¹ - 1 ways. But if they are sorted by G/H, the best way puts some
+first ones on the left (Fisher, 1958), so K - 1 candidates are enough. With many classes or scores
+no one order is sure to hold the best split, and another lane takes the place of G as a good guess.
+"""
 
 import numpy as np
 
 from gbt.kernels.data.sorting import DIGITS, shell_sort, sort_from_rough
-from gbt.kernels.records import STATISTICS, VALID, Categories, G, H, NodeFeature
-from gbt.kernels.runtime.arrays import Array, copy, fill, signed
+from gbt.kernels.records import ROUGH_SORT, STATISTICS, VALID, Categories, G, H, ScanContext
+from gbt.kernels.runtime.arrays import copy, fill, signed
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.scan import add_buckets, judge
+from gbt.kernels.types import Floats, Ints
 
-MANY = 128  # categories, from which sorting them roughly first pays
+MANY_CATEGORIES = 128  # From here on, it pays to sort them roughly first.
 
 
 @loop
-def usual_lane(site: NodeFeature, buckets: Array) -> int:
+def usual_lane(context: ScanContext, buckets: Ints) -> int:
     """The lane whose ratio to H orders the categories. As a rule that is G.
 
-    A tree of K classes takes the node's heaviest class instead, and one of vector leaves takes
-    the score that its categories explain best.
+    A tree of classes takes the node's heaviest class instead. A tree of vector leaves takes the
+    score whose mean differs most between the categories.
     """
-    rules, total, lane = site.rules, site.total, G
-    for k in range(STATISTICS, STATISTICS + rules.shares * rules.n_read):
-        if lane == G or total[k] > total[lane]:
-            lane = k
-    most = -1.0
-    for k in range(STATISTICS, STATISTICS + rules.n_scores):
+    rules = context.rules
+    total = context.total
+    chosen = G
+    if rules.reads_classes:
+        for lane in range(STATISTICS, STATISTICS + rules.n_read):
+            if chosen == G or total[lane] > total[chosen]:
+                chosen = lane
+    largest_spread = -1.0
+    for lane in range(STATISTICS, STATISTICS + rules.n_scores):
         spread = 0.0
         for b in range(len(buckets)):
-            gap = (buckets[b, k] - buckets[b, H] * (total[k] / total[H])) * site.units[k]
-            spread += gap * gap / max(buckets[b, H], 1)
-        if spread > most:
-            lane, most = k, spread
-    return lane
+            expected = buckets[b, H] * (total[lane] / total[H])
+            excess = (buckets[b, lane] - expected) * context.units[lane]
+            spread += excess * excess / max(buckets[b, H], 1)
+        if spread > largest_spread:
+            chosen = lane
+            largest_spread = spread
+    return chosen
 
 
 @loop
 def best_lane(
-    site: NodeFeature,
+    context: ScanContext,
     usual: int,
-    buckets: Array,
-    bins: Array,
-    space: Categories,
+    buckets: Ints,
+    bins: Ints,
+    categories: Categories,
     task: int,
-    left: Array,
+    left: Ints,
 ) -> int:
-    """For a user's `Criterion`: the lane in whose order some first categories gain the most.
+    """For a user's `Criterion`: the lane whose order holds the split of the largest gain.
 
-    Nothing says that such a criterion cares about G, so each of its statistics is tried as well.
+    Nothing says that such a criterion cares about G, so each of its statistics is tried after the
+    `usual` lane. `left` is scratch.
     """
-    best, most = usual, -np.inf
-    for trial in range(STATISTICS - 1, site.rules.first_read + site.rules.n_read):
+    chosen = usual
+    largest_gain = -np.inf
+    for trial in range(STATISTICS - 1, context.rules.first_read + context.rules.n_read):
         lane = usual if trial < STATISTICS else trial
-        size = _sort_by_lane(site, lane, buckets, bins, space, task)
+        n_present = _sort_by_lane(context, lane, buckets, bins, categories, task)
         fill(left, 0)
-        for i in range(size - 1):
-            place = space.bins[task, i]
-            add_buckets(buckets, place, place + 1, left)
-            gain, verdict = judge(site, left)
-            if verdict == VALID and gain > most:
-                best, most = lane, gain
-    return best
-
-
-@inline
-def _sort_by_lane(
-    site: NodeFeature, lane: int, buckets: Array, bins: Array, space: Categories, task: int
-) -> int:
-    """List the node's buckets in `space.bins[task]` by lane / H, and return how many there are.
-
-    Smoothing pulls a light category's ratio towards the node's. A monotone column keeps its own
-    order, and an oblivious tree keeps its root's.
-    """
-    rules, total, ranks = site.rules, site.total, space.ranks[site.feature.first :]
-    keys, places = space.keys[task], space.bins[task]
-    prior, size = rules.smoothing / rules.h_unit, 0
-    for b in range(len(buckets)):
-        if buckets[b, H]:
-            ratio = (buckets[b, lane] + prior * (total[lane] / total[H])) / (buckets[b, H] + prior)
-            ratio = ranks[bins[b]] if rules.fixed_order else ratio
-            keys[size], places[size] = b if site.feature.monotone else ratio, b
-            size += 1
-    _sort(keys[:size], places, space.spare[task])
-    return size
+        for position in range(n_present - 1):
+            b = categories.bins[task, position]
+            add_buckets(buckets, b, b + 1, left)
+            gain, verdict = judge(context, left)
+            if verdict == VALID and gain > largest_gain:
+                chosen = lane
+                largest_gain = gain
+    return chosen
 
 
 @loop
 def order_categories(
-    site: NodeFeature, lane: int, buckets: Array, bins: Array, space: Categories, task: int
+    context: ScanContext, lane: int, buckets: Ints, bins: Ints, categories: Categories, task: int
 ) -> int:
-    """Sort by G/H, so that the best set is a prefix (Fisher, 1958). Returns how many there are.
+    """Sort the node's categories by `lane` / H, and return how many it has.
 
-    `lane` takes the place of G. The sorted buckets and their bins are left in `space`.
+    The sorted buckets are left in `categories.buckets[task]`, and their bins in
+    `categories.bins[task]`. The root of an oblivious tree also notes each category's rank.
     """
-    size = _sort_by_lane(site, lane, buckets, bins, space, task)
-    ranks, places = space.ranks[site.feature.first :], space.bins[task]
-    for i in range(size):
-        copy(buckets[places[i]], space.buckets[task, i])
-        places[i] = bins[places[i]]
-        if len(ranks) and not site.rules.fixed_order:
-            ranks[places[i]] = i + 1
-    return size
+    n_present = _sort_by_lane(context, lane, buckets, bins, categories, task)
+    ranks = categories.ranks[context.feature.first :]
+    order = categories.bins[task]
+    for position in range(n_present):
+        b = order[position]
+        copy(buckets[b], categories.buckets[task, position])
+        order[position] = bins[b]
+        if len(ranks) and not context.rules.keeps_order:
+            ranks[bins[b]] = position + 1
+    return n_present
+
+
+@inline
+def _sort_by_lane(
+    context: ScanContext, lane: int, buckets: Ints, bins: Ints, categories: Categories, task: int
+) -> int:
+    """List the indices of the filled buckets in `categories.bins[task]`, and return how many.
+
+    Smoothing adds some H at the node's own ratio to each category, which pulls a light one towards
+    the middle. A monotone column keeps its own order, and an oblivious tree keeps its root's.
+    """
+    rules = context.rules
+    total = context.total
+    ranks = categories.ranks[context.feature.first :]
+    keys = categories.keys[task]
+    order = categories.bins[task]
+    added_h = rules.category_smoothing / rules.h_unit
+    n_present = 0
+    for b in range(len(buckets)):
+        if buckets[b, H] == 0:
+            continue
+        if context.feature.monotone:
+            keys[n_present] = b
+        elif rules.keeps_order:
+            keys[n_present] = ranks[bins[b]]
+        else:
+            added_sum = added_h * (total[lane] / total[H])
+            keys[n_present] = (buckets[b, lane] + added_sum) / (buckets[b, H] + added_h)
+        order[n_present] = b
+        n_present += 1
+    if n_present >= MANY_CATEGORIES and rules.shortcuts & ROUGH_SORT:
+        _sort_roughly_first(keys[:n_present], order, categories.spare[task])
+    else:
+        shell_sort(keys[:n_present], order)
+    return n_present
 
 
 @loop
-def _sort(keys: Array, places: Array, spare: Array) -> None:
-    """Many keys are first sorted by 22 bits of their range."""
-    size, low, high = len(keys), keys[0] if len(keys) else 0.0, keys[0] if len(keys) else 0.0
-    for k in range(size):
-        low, high = min(low, keys[k]), max(high, keys[k])
-    if size < MANY or not 1e-290 < high - low < 1e290:
-        shell_sort(keys, places)
+def _sort_roughly_first(keys: Floats, order: Ints, spare: Ints) -> None:
+    """A shortcut to `shell_sort`. A radix sort of the keys, cut to 22 bits, does most of it."""
+    low = keys[0]
+    high = keys[0]
+    for k in range(len(keys)):
+        low = min(low, keys[k])
+        high = max(high, keys[k])
+    if not 1e-290 < high - low < 1e290:  # The scale below would not be finite.
+        shell_sort(keys, order)
         return
     scale = (DIGITS * DIGITS - 2) / (high - low)
-    for k in range(size):
+    for k in range(len(keys)):
         spare[0, k] = int((keys[k] - low) * scale) << 32 | k
-    sort_from_rough(keys, places, spare, signed(DIGITS * DIGITS - 1))
+    sort_from_rough(keys, order, spare, signed(DIGITS * DIGITS - 1))

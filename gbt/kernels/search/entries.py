@@ -1,167 +1,198 @@
-"""Presorted columns, and how a split hands them on (XGBoost paper, section 4.1).
+"""Presorted columns, and how a split hands them on to the children (XGBoost paper, section 4.1).
 
-An *entry* is one stored value, packed as `cell << 32 | row`. Sorted entries run through the
-features in order, and through each feature's values in order:
+An *entry* is one stored value, packed into an int64 as `cell << 32 | row`. Sorted entries run
+through the features in order, and through each feature's values in order. A sparse column has no
+entries for its zeros, so they cost nothing. Each task has a *shard* of neighbouring features:
 
-    | feature 0, ascending | feature 1, ascending | feature 2, ...  |
+    | feature 0, ascending | feature 1, ascending | feature 2, ...
     |<------------------ shard 0 ---------------->|<-- shard 1 ...
 
-Each task owns a shard. A node is one range of every shard, and a stable partition into a second
-buffer keeps both children sorted. A sparse column has no entries for its zeros, so they cost
-nothing.
+A node is one range of every shard. A split copies that range to a second buffer, with the left
+child's entries first. It keeps their order, so nothing is ever sorted again:
 
-No entries are handed on where a node sorts for itself: a forest's sorts the few columns that it
-draws, and a large one the few rows that `bin_screen` leaves.
+    the parent, in buffer 0     | f0: L R L R | f1: R L L R |
+    the children, in buffer 1   | f0: L L | f1: L L || f0: R R | f1: R R |
+
+Handing on all the columns is wasted if a node reads few of their entries. Then there are no
+entries, but `Unsorted` columns, and each node sorts what it needs. A forest's node sorts the few
+columns that it draws, and a large node the few rows that `bin_screen` leaves.
 """
 
 from typing import NamedTuple
 
 from gbt.kernels.data.sorting import sort_entries
-from gbt.kernels.records import ROW, Growth, Rows
-from gbt.kernels.runtime.arrays import Array, Record, bisect, copy, signed, u
+from gbt.kernels.records import ROW, Feature, Growth, Rows
+from gbt.kernels.runtime.arrays import bisect, copy, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, prefetch
 from gbt.kernels.runtime.jit import inline, loop, view
 from gbt.kernels.search.bin_screen import Coarse
+from gbt.kernels.search.gini_screen import GiniScratch
 from gbt.kernels.search.nodes import goes_left
+from gbt.kernels.search.partition import set_child_spans
+from gbt.kernels.types import Bytes, Indices, Ints, Records, UInt32s
 
-AHEAD = 32  # how many entries ahead to prefetch a row's statistics,
-STREAM = 128  # and the entries themselves
+STATS_AHEAD = 32  # how many entries ahead to prefetch a row's statistics
+ENTRIES_AHEAD = 128  # and how many ahead to prefetch the entries themselves
 
 
 class Unsorted(NamedTuple):
-    ranks: Array  # [feature, row] its bin
-    spare: Array  # [task, 3, :]
+    """Columns for nodes that sort for themselves."""
 
-
-class Classes(NamedTuple):
-    """For `gini_screen`."""
-
-    of_row: Array
-    ceilings: Array  # [task, entry]
-    left: Array  # [task, class]
+    ranks: Indices  # uint8 or uint32 [feature, row] its bin
+    spare: Ints  # [task, 3, :] the sorted entries, and two arrays of scratch
 
 
 class Workspace(NamedTuple):
-    presorted: Array  # every entry; never changed
-    shards: Array  # [task + 1] where each shard starts in it
-    shard_of: Array  # [feature]
-    widths: Array  # [task] how many features its shard has
-    entries: Array  # [depth % 2, :] partitioned as the tree grows
-    spans: Array  # [node, shard, 2] the node's range of them
-    side: Array  # [row] 1 if it goes left; before the root, 1 if it is drawn
-    buckets: Array  # [task, bucket, lane]
-    bins: Array  # [task, bucket]
-    cuts: Array  # [task, :] for local proposals
-    strides: Array  # [task, stride, 4] for `stride_screen`
+    """The entries, and each task's scratch. The code for a part that is None is not compiled."""
+
+    presorted: Ints  # every entry; these never change
+    shard_starts: Ints  # [shard + 1] where each starts among them
+    shard_of: Ints  # [feature]
+    shard_widths: Ints  # [shard] how many features it has
+    buffers: Ints  # [depth % 2, :] the entries, partitioned among the nodes
+    spans: Ints  # [shard, node, start or stop] the node's range of its buffer
+    is_left: Bytes  # [row] 1 if it goes left; before the root is filled, 1 if it is drawn
+    buckets: Ints  # [task, bucket, lane]
+    bins: Ints  # [task, bucket]
+    cuts: Ints  # [task, :] for local proposals
+    strides: Ints  # [task, stride, 4] for `stride_screen`
     unsorted: Unsorted | None
-    classes: Classes | None
+    gini: GiniScratch | None
     coarse: Coarse | None
 
 
 @inline
-def lower_bound(entries: Array, start: int, stop: int, cell: int) -> int:
-    """The first entry in the range whose cell is at least `cell`."""
+def first_entry_from(entries: Ints, start: int, stop: int, cell: int) -> int:
+    """The position of the first entry in the range whose cell is at least `cell`, or `stop`."""
     return bisect(entries, start, stop, cell << 32)
 
 
 @inline
-def end_cell(feature: Record) -> int:
+def end_cell(feature: Feature) -> int:
+    """The cell after the feature's last."""
     return feature.first + feature.size + (feature.missing >= 0)
 
 
 @view
-def entries_of(growth: Growth, rows: Rows, work: Workspace, node: int, shard: int) -> Array:
-    """A root that holds every row needs no copy of the presorted entries."""
-    whole = node == 0 and rows.spans[0, 1] == len(work.side)
-    buffer = work.presorted if whole else work.entries[growth.nodes[node].depth & 1]
-    return buffer[work.spans[node, shard, 0] : work.spans[node, shard, 1]]
+def entries_of(growth: Growth, rows: Rows, workspace: Workspace, node: int, shard: int) -> Ints:
+    """A node's entries in one shard. A root that has every row reads the presorted ones."""
+    has_every_row = node == 0 and rows.spans[0, 1] == len(workspace.is_left)
+    depth = growth.nodes[node].depth
+    buffer = workspace.presorted if has_every_row else workspace.buffers[depth & 1]
+    return buffer[workspace.spans[shard, node, 0] : workspace.spans[shard, node, 1]]
 
 
 @loop
-def sort_column(ranks: Array, feature: Record, rows: Array, spare: Array) -> None:
-    """Write the entries of some rows in one feature to `spare[0]`."""
+def sort_column(ranks: Indices, feature: Feature, rows: UInt32s, spare: Ints) -> None:
+    """Write the sorted entries that `rows` have in one unsorted column to `spare[0]`."""
     entries = spare[0, : len(rows)]
     for k in range(len(rows)):
         entries[k] = signed(look_up(ranks, signed(rows[k]))) << 32 | rows[k]
-    sort_entries(entries, spare[1], spare[2], feature.size - (feature.missing < 0))
+    # The radix sort is quicker on small numbers, so the bins become cells only afterwards.
+    last_bin = feature.size - (feature.missing < 0)
+    sort_entries(entries, spare[1], spare[2], last_bin)
     for k in range(len(rows)):
         entries[k] += feature.first << 32
 
 
 @loop
-def count_lefts(source: Array, side: Array) -> int:
+def count_lefts(source: Indices, is_left: Bytes) -> int:
+    """How many of these entries, or rows, go left."""
     count = 0
     for k in range(len(source)):
-        count += look_up(side, source[k] & ROW)
+        count += look_up(is_left, source[k] & ROW)
     return count
 
 
 @loop
-def divide(source: Array, target: Array, side: Array, n_left: int) -> None:
-    """A stable, branch-free partition of entries or rows, of which `n_left` go left."""
-    left, right = 0, n_left
+def partition_stably(source: Indices, target: Indices, is_left: Bytes, n_left: int) -> None:
+    """Copy entries, or rows, to `target` in their order, with the `n_left` left ones first."""
+    next_left = 0
+    next_right = n_left
     for k in range(len(source)):
         entry = source[k]
-        go = signed(side[u(entry & ROW)])
-        at = right + ((left - right) & -go)
-        target[u(at)] = entry
-        prefetch(source, k + 2 * STREAM)
-        prefetch(target, at + STREAM)
-        left, right = left + go, right + 1 - go
+        to_left = signed(is_left[u(entry & ROW)])
+        # This is `next_left if to_left else next_right`, without a branch to guess wrongly.
+        position = next_right + ((next_left - next_right) & -to_left)
+        target[u(position)] = entry
+        prefetch(source, k + 2 * ENTRIES_AHEAD)
+        prefetch(target, position + ENTRIES_AHEAD)
+        next_left += to_left
+        next_right += 1 - to_left
 
 
 @loop
 def split_rows(
-    node: int, growth: Growth, features: Array, rows: Rows, work: Workspace,
+    node: int,
+    growth: Growth,
+    features: Records,
+    rows: Rows,
+    workspace: Workspace,
     unsorted: Unsorted | None,
-) -> None:  # fmt: skip
-    """Mark the side of each of a node's rows, and hand the rows to its children."""
-    split, members = growth.splits[node], growth.members[node]
+) -> None:
+    """Mark the side of each of a node's rows in `is_left`, and hand the rows to its children."""
+    split = growth.splits[node]
+    category_set = growth.category_sets[node]
     feature = features[split.feature]
-    entries = entries_of(growth, rows, work, node, work.shard_of[split.feature])
-    start, stop = rows.spans[node, 0], rows.spans[node, 1]
-    own, spare = rows.order[start:stop], rows.spare[start:stop]
+    is_left = workspace.is_left
+    start = rows.spans[node, 0]
+    stop = rows.spans[node, 1]
+    node_rows = rows.order[start:stop]
+
     if unsorted is not None:
         ranks = unsorted.ranks[split.feature]
-        for k in range(len(own)):
-            work.side[own[k]] = goes_left(split, members, feature, signed(ranks[own[k]]))
-    elif feature.implied >= 0:
-        go = goes_left(split, members, feature, feature.implied)
-        for k in range(len(own)):
-            work.side[own[k]] = go
-    low = lower_bound(entries, 0, len(entries), feature.first)
-    for k in range(low, lower_bound(entries, low, len(entries), end_cell(feature))):
-        entry = entries[u(k)]
-        work.side[u(entry & ROW)] = goes_left(
-            split, members, feature, (entry >> 32) - feature.first
-        )
-    middle, left = start + count_lefts(own, work.side), growth.nodes[node].left
-    divide(own, spare, work.side, middle - start)
-    copy(spare, own)
-    rows.spans[left, 0], rows.spans[left, 1] = start, middle
-    rows.spans[left + 1, 0], rows.spans[left + 1, 1] = middle, stop
-
-
-@inline
-def split_entries(growth: Growth, rows: Rows, work: Workspace, node: int, shard: int) -> None:
-    """Hand a node's entries in one shard to its children."""
-    own, left = entries_of(growth, rows, work, node, shard), growth.nodes[node].left
-    start, stop, width = work.spans[node, shard, 0], work.spans[node, shard, 1], work.widths[shard]
-    if len(own) == width * (rows.spans[node, 1] - rows.spans[node, 0]):  # no value is absent
-        n_left = width * (rows.spans[left, 1] - rows.spans[left, 0])
+        for k in range(len(node_rows)):
+            row = node_rows[k]
+            is_left[row] = goes_left(split, category_set, feature, signed(ranks[row]))
     else:
-        n_left = count_lefts(own, work.side)
-    divide(own, work.entries[growth.nodes[left].depth & 1, start:stop], work.side, n_left)
-    work.spans[left, shard, 0], work.spans[left, shard, 1] = start, start + n_left
-    work.spans[left + 1, shard, 0], work.spans[left + 1, shard, 1] = start + n_left, stop
+        if feature.implied >= 0:  # Mark all rows as if they had no entry, and correct that below.
+            implied_side = goes_left(split, category_set, feature, feature.implied)
+            for k in range(len(node_rows)):
+                is_left[node_rows[k]] = implied_side
+        entries = entries_of(growth, rows, workspace, node, workspace.shard_of[split.feature])
+        first = first_entry_from(entries, 0, len(entries), feature.first)
+        end = first_entry_from(entries, first, len(entries), end_cell(feature))
+        for k in range(first, end):
+            entry = entries[u(k)]
+            row_bin = (entry >> 32) - feature.first
+            is_left[u(entry & ROW)] = goes_left(split, category_set, feature, row_bin)
+
+    n_left = count_lefts(node_rows, is_left)
+    spare = rows.spare[start:stop]
+    partition_stably(node_rows, spare, is_left, n_left)
+    copy(spare, node_rows)
+    set_child_spans(rows.spans, growth.nodes[node].left, start, start + n_left, stop)
 
 
 @inline
-def fill_root_entries(rows: Rows, work: Workspace, shard: int) -> None:
-    """Hand the root the entries of the drawn rows."""
-    start, stop = work.shards[shard], work.shards[shard + 1]
-    own, kept = work.presorted[start:stop], stop - start
-    if rows.spans[0, 1] < len(work.side):
-        kept = count_lefts(own, work.side)
-        divide(own, work.entries[0, start:stop], work.side, kept)
-    work.spans[0, shard, 0], work.spans[0, shard, 1] = start, start + kept
+def split_entries(growth: Growth, rows: Rows, workspace: Workspace, node: int, shard: int) -> None:
+    """Hand a node's entries in one shard to its children, after `split_rows` has marked them."""
+    entries = entries_of(growth, rows, workspace, node, shard)
+    left = growth.nodes[node].left
+    n_features = workspace.shard_widths[shard]
+    is_dense = len(entries) == n_features * (rows.spans[node, 1] - rows.spans[node, 0])
+    if is_dense:
+        n_left = n_features * (rows.spans[left, 1] - rows.spans[left, 0])
+    else:
+        n_left = count_lefts(entries, workspace.is_left)
+
+    spans = workspace.spans[shard]
+    start = spans[node, 0]
+    stop = spans[node, 1]
+    target = workspace.buffers[growth.nodes[left].depth & 1, start:stop]
+    partition_stably(entries, target, workspace.is_left, n_left)
+    set_child_spans(spans, left, start, start + n_left, stop)
+
+
+@inline
+def fill_root_entries(rows: Rows, workspace: Workspace, shard: int) -> None:
+    """Hand the root the entries of the drawn rows, as if it were the left child of all rows."""
+    start = workspace.shard_starts[shard]
+    stop = workspace.shard_starts[shard + 1]
+    n_kept = stop - start
+    if rows.spans[0, 1] < len(workspace.is_left):
+        entries = workspace.presorted[start:stop]
+        n_kept = count_lefts(entries, workspace.is_left)
+        partition_stably(entries, workspace.buffers[0, start:stop], workspace.is_left, n_kept)
+    workspace.spans[shard, 0, 0] = start
+    workspace.spans[shard, 0, 1] = start + n_kept

@@ -1,4 +1,9 @@
-"""Search one feature of one node: order its buckets, scan them, and keep what was asked for."""
+"""Search one feature of one node: order its buckets, scan them, and keep what was asked for.
+
+Presorted columns and histograms both end here, once they have made a feature's buckets.
+"""
+
+import math
 
 import numpy as np
 
@@ -8,141 +13,240 @@ from gbt.kernels.records import (
     COUNT,
     NO_CANDIDATE,
     SUM_LEVEL,
+    TAKE_LEVEL,
     TRACE,
     Categories,
+    Counters,
+    Feature,
     G,
     Growth,
     H,
-    NodeFeature,
+    Rules,
+    ScanContext,
     ScanLog,
     Search,
+    SearchedNode,
+    Split,
     Winner,
 )
-from gbt.kernels.runtime.arrays import Array, Record, fill, signed, u
+from gbt.kernels.runtime.arrays import fill, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair
-from gbt.kernels.runtime.jit import inline, loop
+from gbt.kernels.runtime.jit import inline, loop, view
 from gbt.kernels.search.categories import best_lane, order_categories, usual_lane
-from gbt.kernels.search.gain import leaf_weight, rounding_gain
-from gbt.kernels.search.level import serve_level
+from gbt.kernels.search.gain import rounding_gain
+from gbt.kernels.search.level import apply_to_level
+from gbt.kernels.search.nodes import node_weight
 from gbt.kernels.search.pruned import scan_pruned
 from gbt.kernels.search.scan import add_buckets, scan_buckets
+from gbt.kernels.types import Bools, Ints, Records
 
 
 @inline
-def start_search(rules: Record, node: Record, total: Array, best: Record) -> float:
-    """Reset a task's best split of a node to "none yet", and return the node's own weight."""
-    h = total[H] * rules.h_unit
-    weight = leaf_weight(total[G] * rules.g_unit, h, rules, node)
-    best.feature, best.gain = -1, -np.inf
-    best.merit = rules.gamma + rounding_gain(h, weight, rules)
-    return weight
+def start_search(
+    growth: Growth, search: Search, task: int, node: int, batch_index: int
+) -> SearchedNode:
+    """Begin one task's search of a node, with no split found so far."""
+    rules = search.rules[0]
+    total = growth.sums[node]
+    weight = node_weight(total, rules, growth.nodes[node])
+    _forget_split(search.best.splits[task, batch_index], total, weight, rules)
+    return SearchedNode(task, node, batch_index, weight)
+
+
+@inline
+def _forget_split(split: Split, total: Ints, weight: float, rules: Rules) -> None:
+    """With no split found, the merit to beat is γ, and what rounding alone could give."""
+    split.feature = -1
+    split.gain = -np.inf
+    split.merit = rules.gamma + rounding_gain(total[H] * rules.h_unit, weight, rules)
+
+
+@view
+def columns_of(drawn: Bools, batch_index: int) -> Bools:
+    """The columns that a node may split on. `drawn` has a row for each node, or one for all."""
+    return drawn[batch_index if len(drawn) > 1 else 0]
+
+
+@view
+def scan_context(
+    growth: Growth, search: Search, current: SearchedNode, f: int, category_cost: float
+) -> ScanContext:
+    """Gather what a scan of feature `f` reads."""
+    rules = search.rules[0]
+    return ScanContext(
+        rules,
+        growth.nodes[current.node],
+        search.features[f],
+        growth.sums[current.node],
+        current.weight,
+        category_cost,
+        mix(mix(rules.noise_key, current.node), f) if rules.noise else 0,
+        search.units,
+        search.criterion_input[current.task],
+    )
 
 
 @inline
 def search_feature(
-    growth: Growth, search: Search, categories: Categories | None, scan_log: ScanLog | None,
-    task: int, node: int, place: int, weight: float,
-    f: int, buckets: Array, bins: Array, missing: Array,
-) -> None:  # fmt: skip
-    """Replace the task's best split if this feature beats it. A tie goes to the lower feature."""
-    rules, feature, total = search.rules[0], search.features[f], growth.sums[node]
-    split, sums = search.best.splits[task, place], search.best.sums[task, place]
-    left, tally = search.running[task, : len(total)], search.tallies[task]
-    key = mix(mix(rules.noise_key, node), f) if rules.noise else 0
-    site = NodeFeature(
-        rules, growth.nodes[node], feature, total, weight, 0.0, key, search.units, search.real[task]
-    )
-    missing = missing[: len(missing) and signed(missing[0, H] != 0)]
-    if categories is not None and feature.categorical:
-        lane = usual_lane(site, buckets)
-        if scan_log is not None and rules.tries_orders:
-            lane = best_lane(site, lane, buckets, bins, categories, task, left)
-        size = order_categories(site, lane, buckets, bins, categories, task)
-        buckets, bins = categories.buckets[task, :size], categories.bins[task]
-        cost = 0.0 if feature.monotone else rules.category_cost * max(size - 2, 0)
-        site = NodeFeature(
-            rules, site.node, feature, total, weight, cost, key, site.units, site.real
-        )
+    growth: Growth,
+    search: Search,
+    categories: Categories | None,
+    scan_log: ScanLog | None,
+    current: SearchedNode,
+    f: int,
+    buckets: Ints,
+    bins: Ints,
+    missing: Ints,
+) -> None:
+    """Scan the buckets of feature `f`, and replace the task's best split if one of them beats it.
 
-    best = Winner(split.merit, len(buckets) if f <= split.feature else -1, signed(0), np.nan)
+    `categories` and `scan_log` are those of `search`. They are passed by themselves because Numba
+    leaves out the code under `is not None` only if it tests an argument.
+    """
+    task = current.task
+    context = scan_context(growth, search, current, f, 0.0)
+    rules = context.rules
+    feature = context.feature
+    split = search.best.splits[task, current.batch_index]
+    split_sums = search.best.left_sums[task, current.batch_index]
+    left = search.running_sums[task, : len(context.total)]
+    counters = search.counters[task]
+    if len(missing) and missing[0, H] == 0:
+        missing = missing[:0]
+
+    if categories is not None and feature.categorical:
+        lane = usual_lane(context, buckets)
+        if scan_log is not None and rules.tries_orders:
+            lane = best_lane(context, lane, buckets, bins, categories, task, left)
+        n_present = order_categories(context, lane, buckets, bins, categories, task)
+        buckets = categories.buckets[task, :n_present]
+        bins = categories.bins[task]
+        cost = 0.0 if feature.monotone else rules.category_cost * max(n_present - 2, 0)
+        context = scan_context(growth, search, current, f, cost)
+
+    # The split so far enters the scan as a candidate. A tie goes to the lower bucket, and must go
+    # to the lower feature. So it stands before all buckets if its feature is lower, and else after.
+    position = len(buckets) if f <= split.feature else -1
+    best = Winner(split.merit, position, signed(0), np.nan)
     if scan_log is not None and not (rules.ceiling or rules.slope):
         scores = scan_log.scores[task]
-        best = scan_buckets(site, buckets, bins, missing, best, left, scores, tally)
+        best = scan_buckets(context, buckets, bins, missing, best, left, scores, counters)
         if rules.purpose == TRACE:
-            write_trace(site, f, buckets, bins, missing, scores, left, scan_log.trace[task], tally)
-        elif rules.purpose >= SUM_LEVEL:
-            level = scan_log.level[:, scan_log.starts[f] :]
-            serve_level(site, f, buckets, bins, missing, scores, categories, level, split, sums)
+            trace = scan_log.trace[task]
+            write_trace(context, f, buckets, bins, missing, scores, left, trace, counters)
+        elif rules.purpose == SUM_LEVEL or rules.purpose == TAKE_LEVEL:
+            steps = scan_log.level_steps[:, scan_log.first_cuts[f] :]
+            apply_to_level(
+                context, f, buckets, bins, missing, scores, categories, steps, split, split_sums
+            )
             return
     else:
-        best = scan_pruned(site, buckets, bins, missing, best, left, tally)
+        best = scan_pruned(context, buckets, bins, missing, best, left, counters)
 
-    if best.gain == best.gain:
-        split.feature, split.gain, split.merit = f, best.gain - rules.gamma, best.merit
-        keep_split(site, best, buckets, bins, missing, split, sums)
+    if not math.isnan(best.gain):
+        split.feature = f
+        split.gain = best.gain - rules.gamma
+        split.merit = best.merit
+        keep_split(context, best, buckets, bins, missing, split, split_sums)
         if categories is not None and feature.categorical:
-            members = search.best.members[task, place]
-            mark_members(feature, split, best.bucket, bins[: len(buckets)], members)
+            category_set = search.best.category_sets[task, current.batch_index]
+            mark_categories(feature, split, best.bucket, bins[: len(buckets)], category_set)
     if scan_log is not None and rules.purpose == BY_FEATURE:
-        scan_log.feature_gains[place, f] = split.gain
-        start_search(rules, site.node, total, split)
+        scan_log.feature_gains[current.batch_index, f] = split.gain
+        _forget_split(split, context.total, current.weight, rules)
 
 
 @loop
 def keep_split(
-    site: NodeFeature, best: Winner, buckets: Array, bins: Array, missing: Array,
-    split: Record, left: Array,
-) -> None:  # fmt: skip
-    missing_h, total_h = missing[0, H] if len(missing) else 0, site.total[H]
+    context: ScanContext,
+    best: Winner,
+    buckets: Ints,
+    bins: Ints,
+    missing: Ints,
+    split: Split,
+    left: Ints,
+) -> None:
+    """Write the winner's cut and default direction to `split`, and its left sums to `left`."""
     fill(left, 0)
     add_buckets(missing, 0, best.missing_left, left)
-    if len(left) == 2:  # without the test for an empty bucket, which is hard to guess
+    if len(left) == 2:  # This spares the test for an empty bucket, which is hard to guess.
         for b in range(best.bucket + 1):
             add_pair(left, 0, buckets[u(b), G], buckets[u(b), H])
     else:
         add_buckets(buckets, 0, best.bucket + 1, left)
-    if not best.missing_left and left[H] + missing_h == total_h:
-        split.cut, split.above = site.feature.size - 1, -1
+
+    missing_h = missing[0, H] if len(missing) else 0
+    right_h = context.total[H] - left[H]
+    if not best.missing_left and right_h == missing_h:  # It parts present from missing values.
+        split.cut = context.feature.size - 1
+        split.above = -1
     else:
-        split.cut, split.above = bins[best.bucket], bins[best.bucket + 1]
-    # A node that saw no missing value sends them to the heavier child.
-    split.missing_left = best.missing_left if missing_h else left[H] >= total_h - left[H]
+        split.cut = bins[best.bucket]
+        split.above = bins[best.bucket + 1]
+    if missing_h:
+        split.missing_left = best.missing_left
+    else:  # A node that saw no missing value will send them to its heavier child.
+        split.missing_left = left[H] >= right_h
 
 
 @loop
-def mark_members(feature: Record, split: Record, won: int, bins: Array, members: Array) -> None:
-    """Ordered categories that the node never saw must keep their places too."""
-    fill(members, 0)
+def mark_categories(
+    feature: Feature, split: Split, last_on_left: int, bins: Ints, category_set: Ints
+) -> None:
+    """Set the bit of each category that goes the other way than missing values do.
+
+    A category that the node never saw thus follows the missing values. Under a monotone constraint
+    it must keep its place in the order instead.
+    """
+    fill(category_set, 0)
     for b in range(feature.size if feature.monotone else len(bins)):
-        code, is_left = (b, b <= split.cut) if feature.monotone else (bins[b], b <= won)
+        if feature.monotone:
+            category = b
+            is_left = b <= split.cut
+        else:
+            category = bins[b]
+            is_left = b <= last_on_left
         if is_left != split.missing_left:
-            members[code >> 6] |= 1 << (code & 63)
+            category_set[category >> 6] |= 1 << (category & 63)  # A word holds 64 categories.
 
 
 @loop
 def write_trace(
-    site: NodeFeature, f: int, buckets: Array, bins: Array, missing: Array, scores: Array,
-    left: Array, trace: Array, tally: Record,
-) -> None:  # fmt: skip
-    """A row for each candidate. Those that find no room are only counted."""
+    context: ScanContext,
+    f: int,
+    buckets: Ints,
+    bins: Ints,
+    missing: Ints,
+    scores: Records,
+    left: Ints,
+    trace: Records,
+    counters: Counters,
+) -> None:
+    """Append each candidate that the scan judged to `trace`. If that is full, only count it."""
     for missing_left in range(len(missing), -1, -1):
         fill(left, 0)
         add_buckets(missing, 0, missing_left, left)
         for b in range(len(buckets)):
             add_buckets(buckets, b, b + 1, left)
-            score, above = scores[missing_left, b], b + 1
-            tally.traced += score.verdict != NO_CANDIDATE
-            if score.verdict == NO_CANDIDATE or tally.traced > len(trace):
+            score = scores[missing_left, b]
+            if score.verdict == NO_CANDIDATE:
                 continue
-            # A bucket that a local proposal emptied still has rows.
-            while above < len(buckets) and not (site.rules.local_bins or buckets[above, H]):
+            counters.traced += 1
+            if counters.traced > len(trace):
+                continue
+
+            # Find the next bucket that has rows. One that a local proposal emptied still has them.
+            above = b + 1
+            while above < len(buckets) and not (context.rules.local_bins or buckets[above, H]):
                 above += 1
-            row = trace[tally.traced - 1]
-            row.feature, row.cut, row.above = (
-                f,
-                bins[b],
-                bins[above] if above < len(buckets) else -1,
-            )
-            row.missing_left = missing_left if len(missing) else -1
-            row.gain, row.verdict = score.gain - site.rules.gamma, score.verdict
-            row.g, row.h, row.count = left[G], left[H], left[COUNT] if len(left) > COUNT else -1
+
+            candidate = trace[counters.traced - 1]
+            candidate.feature = f
+            candidate.cut = bins[b]
+            candidate.above = bins[above] if above < len(buckets) else -1
+            candidate.missing_left = missing_left if len(missing) else -1
+            candidate.gain = score.gain - context.rules.gamma
+            candidate.verdict = score.verdict
+            candidate.g = left[G]
+            candidate.h = left[H]
+            candidate.count = left[COUNT] if len(left) > COUNT else -1

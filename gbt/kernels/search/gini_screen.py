@@ -1,71 +1,158 @@
-"""A shortcut for Gini's gain with many classes, where a bucket has a lane for each.
+"""A shortcut to `gather_buckets`, for Gini's gain with three or more classes.
 
-The gain is Σ L²/W_L + Σ R²/W_R - Σ T²/W, over the class weights on the left, on the right and
-in the node. A row changes one term of each sum, so one pass estimates every boundary's gain.
-Only those that may be the best become boundaries between buckets, for the scan to judge.
+With K classes, a bucket has K lanes and judging it takes K steps. But Gini's gain is also
+
+    Σₖ Lₖ²/W_L + Σₖ Rₖ²/W_R - Σₖ Tₖ²/W,
+
+where Lₖ, Rₖ and Tₖ are the weights of class k on the left, on the right and in the node. A row that
+moves left changes just one term of each sum, so one pass can estimate every boundary's gain in a
+time that does not depend on K.
+
+The running sums gather rounding errors, so the estimates do not choose the split. They only find
+the *hopeful* boundaries, which may be the best. As in `stride_screen`, all the entries between two
+of those become one bucket, and the scan judges what remains. Weights are in integer units here.
 """
 
-from gbt.kernels.records import COUNT, ROW, STATISTICS, H
-from gbt.kernels.runtime.arrays import Array, Record, fill, u
-from gbt.kernels.runtime.intrinsics import prefetch
-from gbt.kernels.runtime.jit import loop
+from typing import NamedTuple
 
-AHEAD = 16
+from gbt.kernels.records import COUNT, ROW, STATISTICS, H, Rules
+from gbt.kernels.runtime.arrays import fill, u
+from gbt.kernels.runtime.intrinsics import prefetch
+from gbt.kernels.runtime.jit import inline, loop
+from gbt.kernels.types import Floats, Int32s, Ints
+
+STATS_AHEAD = 16  # how many entries ahead to prefetch a row's statistics
+NO_SPLIT = -1.0  # below any gain
+
+
+class GiniScratch(NamedTuple):
+    classes: Int32s  # [row]
+    upper_bounds: Floats  # [task, entry] on the gain of the boundary after it, or NO_SPLIT
+    left_weights: Floats  # [task, class] Lₖ
+
+
+@inline
+def screen_gini(
+    entries: Ints,
+    first_cell: int,
+    stats: Ints,
+    total: Ints,
+    rules: Rules,
+    merit: float,
+    scratch: GiniScratch,
+    task: int,
+    buckets: Ints,
+    bins: Ints,
+) -> tuple[int, int]:
+    """Fill `buckets` and `bins` with the candidates that may reach `merit` and be the best.
+
+    Returns how many buckets that takes, which may be 0, and how many candidates the column has.
+    """
+    classes = scratch.classes
+    upper_bounds = scratch.upper_bounds[task]
+    to_beat, n_candidates = estimate_gains(
+        entries, stats, classes, total, rules, merit, scratch.left_weights[task], upper_bounds
+    )
+    n_buckets = gather_hopeful(
+        entries, first_cell, stats, classes, upper_bounds, to_beat, buckets, bins
+    )
+    return n_buckets, n_candidates
 
 
 @loop
 def estimate_gains(
-    entries: Array, stats: Array, classes: Array, total: Array, rules: Record, merit: float,
-    left: Array, ceilings: Array,
-) -> tuple[float, int]:  # fmt: skip
-    """Bound the gain after each entry from above, or write -1 where no split may go.
-
-    Returns what the best must at least gain, and how many boundaries there are.
-    """
-    whole, last, count = total[STATISTICS:], len(entries) - 1, 0
-    on_left = on_right = 0.0
+    entries: Ints,
+    stats: Ints,
+    classes: Int32s,
+    total: Ints,
+    rules: Rules,
+    merit: float,
+    left_weights: Floats,
+    upper_bounds: Floats,
+) -> tuple[float, int]:
+    """Fill `upper_bounds`. Returns a gain that the winner must reach, and how many candidates."""
+    node_weights = total[STATISTICS:]
+    left_squares = 0.0  # Σ Lₖ²
+    right_squares = 0.0  # Σ Rₖ²
     for k in range(rules.n_read):
-        left[k], on_right = 0.0, on_right + float(whole[k]) * whole[k]
-    node, h_left, floor = on_right / total[H], 0, merit / rules.h_unit
+        left_weights[k] = 0.0
+        right_squares += float(node_weights[k]) * node_weights[k]
+    node_term = right_squares / total[H]
+    # Σ Rₖ² starts large and shrinks, so it keeps the rounding errors of its large beginning.
     error = 4e-15 * (len(entries) + rules.n_read) * float(total[H]) * total[H]
+
+    last = len(entries) - 1
+    to_beat = merit / rules.h_unit
+    h_left = 0
+    n_candidates = 0
     for k in range(last):
-        prefetch(stats, (entries[u(min(k + AHEAD, last))] & ROW) * len(total))
+        prefetch(stats, (entries[u(min(k + STATS_AHEAD, last))] & ROW) * len(total))
         row = u(entries[k] & ROW)
-        h, label = float(stats[row, H]), u(classes[row])
-        on_left += h * (2 * left[label] + h)
-        on_right -= h * (2 * (whole[label] - left[label]) - h)
-        left[label], h_left, ceilings[k] = left[label] + h, h_left + stats[row, H], -1.0
-        if entries[k] >> 32 == entries[u(k + 1)] >> 32:
+        h = float(stats[row, H])
+        label = u(classes[row])
+        on_left = left_weights[label]
+        on_right = node_weights[label] - on_left
+        left_squares += h * (2 * on_left + h)  # (L + h)² - L²
+        right_squares -= h * (2 * on_right - h)  # R² - (R - h)²
+        left_weights[label] = on_left + h
+        h_left += stats[row, H]
+
+        upper_bounds[k] = NO_SPLIT
+        if entries[k] >> 32 == entries[u(k + 1)] >> 32:  # No threshold parts equal values.
             continue
-        count, h_right = count + 1, total[H] - h_left
+        n_candidates += 1
+        h_right = total[H] - h_left
         if (
             min(k + 1, last - k) >= rules.min_samples
             and min(h_left, h_right) * rules.h_unit >= rules.min_weight
         ):
-            gain = on_left / h_left + (on_right + error) / h_right - node
-            ceilings[k], floor = gain, max(floor, gain - 2 * error / h_right)
-    ceilings[last] = -1.0
-    return floor, count
+            at_most = left_squares / h_left + (right_squares + error) / h_right - node_term
+            at_least = at_most - 2 * error / h_right
+            upper_bounds[k] = at_most
+            to_beat = max(to_beat, at_least)
+    upper_bounds[last] = NO_SPLIT
+    return to_beat, n_candidates
 
 
 @loop
 def gather_hopeful(
-    entries: Array, first: int, stats: Array, classes: Array, ceilings: Array, floor: float,
-    buckets: Array, bins: Array,
-) -> int:  # fmt: skip
-    """Returns how many buckets. The bin after a hopeful boundary has its own, for the threshold."""
-    hopeful = 0
+    entries: Ints,
+    first_cell: int,
+    stats: Ints,
+    classes: Int32s,
+    upper_bounds: Floats,
+    to_beat: float,
+    buckets: Ints,
+    bins: Ints,
+) -> int:
+    """Sum the entries into buckets that end at hopeful boundaries, and return how many there are.
+
+    The value after a hopeful boundary gets a bucket to itself, since the threshold needs it.
+    """
+    n_hopeful = 0
     for k in range(len(entries)):
-        hopeful += ceilings[k] >= floor
-    size, is_new, follows = 0, True, False
-    for k in range(len(entries) if hopeful else 0):
-        if is_new:
-            fill(buckets[size], 0)
-            size += 1
-        row, bucket, cell = u(entries[k] & ROW), buckets[size - 1], entries[k] >> 32
-        bucket[H], bucket[COUNT] = bucket[H] + stats[row, H], bucket[COUNT] + 1
-        bucket[u(STATISTICS + classes[row])] += stats[row, H]
-        bins[size - 1], is_new = cell - first, False
+        n_hopeful += upper_bounds[k] >= to_beat
+    if not n_hopeful:
+        return 0
+
+    n_buckets = 0
+    starts_bucket = True
+    follows_hopeful = False
+    for k in range(len(entries)):
+        if starts_bucket:
+            fill(buckets[n_buckets], 0)
+            n_buckets += 1
+            starts_bucket = False
+        row = u(entries[k] & ROW)
+        cell = entries[k] >> 32
+        h = stats[row, H]
+        bucket = buckets[n_buckets - 1]
+        bucket[H] += h
+        bucket[COUNT] += 1
+        bucket[u(STATISTICS + classes[row])] += h
+        bins[n_buckets - 1] = cell - first_cell
         if k + 1 < len(entries) and entries[k + 1] >> 32 != cell:
-            is_new, follows = follows or ceilings[k] >= floor, ceilings[k] >= floor
-    return size
+            is_hopeful = upper_bounds[k] >= to_beat
+            starts_bucket = is_hopeful or follows_hopeful
+            follows_hopeful = is_hopeful
+    return n_buckets

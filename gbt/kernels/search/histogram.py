@@ -1,130 +1,102 @@
-"""Build histograms (LightGBM paper, Algorithm 1). A histogram is int64 [cell, lane]."""
+"""Build histograms (LightGBM paper, Algorithm 1): add each row's g and h to the cell of its bin.
 
-from typing import NamedTuple
+A node's histogram is int64 [cell, lane], for all features at once. A *narrow* column holds a byte
+for each row, and has 256 cells whether or not it uses them all:
 
-from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, G, H, OtherBins
-from gbt.kernels.runtime.arrays import Array, Record, fill, prange, share, signed, u
+    codes[row]      |   3   |  200  |  ...          one byte for each column
+    hist            | cells 0 to 255 | cells 256 to 511 | ...
+                       ^ 3                          ^ 256 + 200
+
+Most of a fit is spent here. It is fast because a row's codes are neighbours in memory, its g and h
+are read once for all columns, and one 128-bit instruction adds both.
+"""
+
+from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Block, G, H, OtherBins
+from gbt.kernels.runtime.arrays import signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, prefetch, prefetch_far
-from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.strips import add_strips, suits_strips
+from gbt.kernels.types import Bytes, Indices, Ints, UInt32s
 
-BLOCK_COLUMNS = 32  # so many histograms stay in the second-level cache together
-FAR, NEAR = 40, 5  # how many rows ahead to fetch from memory, and from the second-level cache
-SMALL_TABLE = 2**19  # codes, which then stay in the second-level cache
-PACKED_ROWS = 1000  # with fewer, emptying the packed cells costs more than they save
-
-
-@inline
-def _add_row(hist: Array, cell: int, g: int, h: int, stats: Array, row: int, lanes: int) -> None:
-    add_pair(hist, cell * lanes, g, h)
-    for lane in range(2, lanes, 2):
-        add_pair(hist, cell * lanes + lane, stats[row, u(lane)], stats[row, u(lane + 1)])
+BLOCK_COLUMNS = 32  # The cells of so many columns stay in the second-level cache together.
+FAR = 40  # how many rows ahead to fetch from memory into the second-level cache
+NEAR = 5  # how many rows ahead to fetch from there into the first
+SMALL_TABLE = 2**19  # So many codes stay in the second-level cache without help.
 
 
 @inline
-def _rows_to_fetch(codes: Array, rows: Array) -> int:
-    """How many rows look ahead. None need to if they are neighbours, or the table is small."""
+def _add_row(hist: Ints, cell: int, g: int, h: int, stats: Ints, row: int, n_lanes: int) -> None:
+    """Add one row's lanes to one cell, two at a time."""
+    add_pair(hist, cell * n_lanes, g, h)
+    for lane in range(2, n_lanes, 2):
+        add_pair(hist, cell * n_lanes + lane, stats[row, u(lane)], stats[row, u(lane + 1)])
+
+
+@inline
+def _rows_that_prefetch(codes: Indices, rows: UInt32s) -> int:
+    """How many of the first rows should ask for later ones."""
     if not len(rows) or codes.size < SMALL_TABLE:
         return 0
-    return 0 if rows[-1] - rows[0] < len(rows) and codes.shape[1] <= 64 else len(rows) - NEAR
+    are_neighbours = rows[-1] - rows[0] < len(rows)
+    if are_neighbours and codes.shape[1] <= 64:  # The processor sees that pattern by itself.
+        return 0
+    return len(rows) - NEAR
 
 
 @inline
-def _look_ahead(
-    codes: Array, start: int, stop: int, stats: Array, lanes: int, rows: Array, k: int
+def _prefetch_rows(
+    codes: Indices, start: int, stop: int, stats: Ints, n_lanes: int, rows: UInt32s, k: int
 ) -> None:
-    """The rows of a deep node lie far apart, so ask for those that are soon to be added."""
-    far, near = rows[u(min(k + FAR, len(rows) - 1))], rows[u(k + NEAR)]
-    for column in (start, stop - 1):
-        prefetch_far(codes, far * codes.shape[1] + column)
-        prefetch(codes, near * codes.shape[1] + column)
-    prefetch_far(stats, far * lanes)
-    prefetch(stats, near * lanes)
+    """The rows of a deep node lie far apart, so ask for those that come soon after `rows[k]`."""
+    far_row = rows[u(min(k + FAR, len(rows) - 1))]
+    near_row = rows[u(k + NEAR)]
+    for column in (start, stop - 1):  # A row's codes may straddle two cache lines.
+        prefetch_far(codes, far_row * codes.shape[1] + column)
+        prefetch(codes, near_row * codes.shape[1] + column)
+    prefetch_far(stats, far_row * n_lanes)
+    prefetch(stats, near_row * n_lanes)
 
 
 @inline
 def _add_narrow(
-    codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array, lanes: int
+    codes: Bytes, start: int, stop: int, stats: Ints, rows: UInt32s, hist: Ints, n_lanes: int
 ) -> None:
-    own, fours = hist[start * NARROW_CELLS :], min(stop - start, BLOCK_COLUMNS) >> 2
-    fetching = _rows_to_fetch(codes, rows)
+    cells = hist[start * NARROW_CELLS :]
+    n_fours = min(stop - start, BLOCK_COLUMNS) >> 2
+    n_prefetching = _rows_that_prefetch(codes, rows)
     for k in range(len(rows)):
-        if k < fetching:
-            _look_ahead(codes, start, stop, stats, lanes, rows, k)
+        if k < n_prefetching:
+            _prefetch_rows(codes, start, stop, stats, n_lanes, rows, k)
         row = rows[u(k)]
-        g, h, bins = stats[row, G], stats[row, H], codes[row]
-        for group in range(BLOCK_COLUMNS // 4):  # a constant, so that the compiler unrolls it
-            if group == fours:
+        g = stats[row, G]
+        h = stats[row, H]
+        bins = codes[row]
+        # This is one loop over the columns j, taken in fours and then singly. Because the limit
+        # of the fours is a constant, the compiler unrolls them, with each j * 256 worked out.
+        for four in range(BLOCK_COLUMNS // 4):
+            if four == n_fours:
                 break
-            for j in range(4 * group, 4 * group + 4):
-                _add_row(own, j * NARROW_CELLS + bins[u(start + j)], g, h, stats, row, lanes)
-        for j in range(4 * fours, stop - start):
-            _add_row(own, j * NARROW_CELLS + bins[u(start + j)], g, h, stats, row, lanes)
+            for j in range(4 * four, 4 * four + 4):
+                _add_row(cells, j * NARROW_CELLS + bins[u(start + j)], g, h, stats, row, n_lanes)
+        for j in range(4 * n_fours, stop - start):
+            _add_row(cells, j * NARROW_CELLS + bins[u(start + j)], g, h, stats, row, n_lanes)
 
 
 @loop
-def add_narrow(codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array) -> None:
-    """The hottest loop in gbt: add `rows` to the histograms of columns `start` to `stop`."""
-    lanes = stats.shape[1]
-    if lanes == 2:  # a constant lets the compiler drop the loop over lanes
+def add_narrow(codes: Bytes, start: int, stop: int, stats: Ints, rows: UInt32s, hist: Ints) -> None:
+    """Add `rows` to the narrow columns from `start` up to `stop`. This is gbt's hottest loop."""
+    n_lanes = stats.shape[1]
+    if n_lanes == 2:  # With a constant, the compiler drops the loop over further lanes.
         _add_narrow(codes, start, stop, stats, rows, hist, 2)
     else:
-        _add_narrow(codes, start, stop, stats, rows, hist, lanes)
-
-
-class Packing(NamedTuple):
-    """For `gradient_bits`: 32-bit cells, each with G in its upper half and H in its lower."""
-
-    stats: Array  # [row] its own g and h in that form
-    cells: Array  # [task, cell] all 0 between calls
-    most_rows: int  # that a cell can take before a half overflows
-
-
-@kernel
-def pack_stats(stats: Array, rows: Array, packed: Array) -> None:
-    """Only the drawn `rows` have had their lanes filled."""
-    for k in prange(len(rows)):
-        row = u(rows[k])
-        packed[row] = (stats[row, G] << 16) + stats[row, H]
-
-
-@loop
-def add_packed(
-    codes: Array, start: int, stop: int, stats: Array, rows: Array, hist: Array,
-    cells: Array, most_rows: int,
-) -> None:  # fmt: skip
-    """A shortcut to `add_narrow` for small integers, whose cells all fit the first-level cache."""
-    fours, fetching = min(stop - start, BLOCK_COLUMNS) >> 2, _rows_to_fetch(codes, rows)
-    batches = (len(rows) + most_rows - 1) // most_rows
-    for batch in range(batches):
-        low, high = share(len(rows), batch, batches)
-        for k in range(low, high):
-            if k < fetching:
-                _look_ahead(codes, start, stop, stats, 1, rows, k)
-            both, bins = stats[rows[u(k)]], codes[rows[u(k)]]
-            for group in range(BLOCK_COLUMNS // 4):
-                if group == fours:
-                    break
-                for j in range(4 * group, 4 * group + 4):
-                    cells[j * NARROW_CELLS + bins[u(start + j)]] += both
-            for j in range(4 * fours, stop - start):
-                cells[u(j * NARROW_CELLS + bins[u(start + j)])] += both
-        # A histogram ends at its last column's last bin, which may be short of 256.
-        for cell in range(min(stop * NARROW_CELLS, len(hist)) - start * NARROW_CELLS):
-            full = signed(cells[u(cell)])
-            add_pair(hist, 2 * (start * NARROW_CELLS + cell), full >> 16, full & 0xFFFF)
-        fill(cells, 0)
+        _add_narrow(codes, start, stop, stats, rows, hist, n_lanes)
 
 
 @inline
-def add_bytes(
-    bins: Bins, start: int, stop: int, stats: Array, rows: Array, hist: Array,
-    packing: Packing | None, task: int,
-) -> None:  # fmt: skip
-    if packing is not None and len(rows) >= PACKED_ROWS:
-        cells, most_rows = packing.cells[task], packing.most_rows
-        add_packed(bins.narrow_rows, start, stop, packing.stats, rows, hist, cells, most_rows)
-    elif suits_strips(stats, rows):
+def _add_narrow_or_strips(
+    bins: Bins, start: int, stop: int, stats: Ints, rows: UInt32s, hist: Ints, shortcuts: int
+) -> None:
+    if suits_strips(stats, rows, shortcuts):
         add_strips(bins.narrow_columns, start, stop, stats, rows, hist)
     else:
         add_narrow(bins.narrow_rows, start, stop, stats, rows, hist)
@@ -132,48 +104,56 @@ def add_bytes(
 
 @loop
 def add_wide(
-    other: OtherBins, start: int, stop: int, stats: Array, rows: Array, hist: Array
+    other: OtherBins, start: int, stop: int, stats: Ints, rows: UInt32s, hist: Ints
 ) -> None:
-    codes, firsts, lanes = other.wide_rows, other.wide_firsts, stats.shape[1]
-    fetching = _rows_to_fetch(codes, rows)
+    """Add `rows` to the wide columns from `start` up to `stop`, which have over 256 cells each."""
+    codes = other.wide_rows
+    first_cells = other.wide_firsts
+    n_lanes = stats.shape[1]
+    n_prefetching = _rows_that_prefetch(codes, rows)
     for k in range(len(rows)):
-        if k < fetching:
-            _look_ahead(codes, start, stop, stats, lanes, rows, k)
+        if k < n_prefetching:
+            _prefetch_rows(codes, start, stop, stats, n_lanes, rows, k)
         row = rows[k]
-        g, h = stats[row, G], stats[row, H]
+        g = stats[row, G]
+        h = stats[row, H]
         for column in range(start, stop):
-            cell = firsts[u(column)] + codes[row, u(column)]
-            if lanes == 2:
+            cell = first_cells[u(column)] + codes[row, u(column)]
+            if n_lanes == 2:
                 add_pair(hist, 2 * cell, g, h)
             else:
-                _add_row(hist, cell, g, h, stats, row, lanes)
+                _add_row(hist, cell, g, h, stats, row, n_lanes)
 
 
 @loop
-def add_sparse(other: OtherBins, stats: Array, rows: Array, hist: Array) -> None:
-    starts, cells, lanes = other.row_starts, other.row_cells, stats.shape[1]
+def add_sparse(other: OtherBins, stats: Ints, rows: UInt32s, hist: Ints) -> None:
+    """Add `rows` to the cells that they have entries in. Their absent values cost nothing."""
+    starts = other.row_starts
+    cells = other.row_cells
+    n_lanes = stats.shape[1]
     for k in range(len(rows)):
         if k + FAR < len(rows):
             prefetch(starts, signed(rows[u(k + FAR)]))
             prefetch(cells, starts[rows[u(k + 2 * NEAR)]])
         row = rows[u(k)]
-        g, h = stats[row, G], stats[row, H]
-        for at in range(starts[row], starts[u(row + 1)]):
-            if lanes == 2:
-                add_pair(hist, 2 * cells[u(at)], g, h)
+        g = stats[row, G]
+        h = stats[row, H]
+        for entry in range(starts[row], starts[u(row + 1)]):
+            if n_lanes == 2:
+                add_pair(hist, 2 * cells[u(entry)], g, h)
             else:
-                _add_row(hist, cells[u(at)], g, h, stats, row, lanes)
+                _add_row(hist, cells[u(entry)], g, h, stats, row, n_lanes)
 
 
 @inline
-def add_rows(
-    bins: Bins, other: OtherBins | None, stats: Array, rows: Array, hist: Array,
-    packing: Packing | None, task: int,
-) -> None:  # fmt: skip
-    """Add `rows` to every column."""
-    for start in range(0, len(bins.used), BLOCK_COLUMNS):
-        stop = min(start + BLOCK_COLUMNS, len(bins.used))
-        add_bytes(bins, start, stop, stats, rows, hist, packing, task)
+def add_to_all_columns(
+    bins: Bins, other: OtherBins | None, stats: Ints, rows: UInt32s, hist: Ints, shortcuts: int
+) -> None:
+    """Add `rows` to every column. `other` is `bins.other`, as an argument that Numba can test."""
+    n_narrow = len(bins.used)
+    for start in range(0, n_narrow, BLOCK_COLUMNS):
+        stop = min(start + BLOCK_COLUMNS, n_narrow)
+        _add_narrow_or_strips(bins, start, stop, stats, rows, hist, shortcuts)
     if other is not None and len(other.wide_firsts):
         add_wide(other, 0, len(other.wide_firsts), stats, rows, hist)
     if other is not None and len(other.row_cells):
@@ -181,44 +161,77 @@ def add_rows(
 
 
 @inline
-def add_block(
-    bins: Bins, other: OtherBins | None, block: Record, stats: Array, rows: Array, hist: Array,
-    packing: Packing | None, task: int,
-) -> None:  # fmt: skip
-    """Add `rows` to one block of dense columns."""
+def add_to_block(
+    bins: Bins,
+    other: OtherBins | None,
+    block: Block,
+    stats: Ints,
+    rows: UInt32s,
+    hist: Ints,
+    shortcuts: int,
+) -> None:
+    """Add `rows` to one block of narrow or wide columns. Sparse ones cannot be built apart."""
     if block.storage == NARROW:
-        add_bytes(bins, block.column, block.column_end, stats, rows, hist, packing, task)
+        _add_narrow_or_strips(bins, block.column, block.column_end, stats, rows, hist, shortcuts)
     if other is not None and block.storage == WIDE:
         add_wide(other, block.column, block.column_end, stats, rows, hist)
 
 
-@loop
-def add_scaled(source: Array, sign: int, target: Array, block: Record, used: Array) -> None:
-    """target += sign * source, on a block's cells. -1 is histogram subtraction, and 0 clears.
-
-    A column of few bins leaves most of its 256 cells unused, and those are passed over.
-    """
-    is_narrow = block.storage == NARROW
-    for column in range(block.column, block.column_end if is_narrow else block.column + 1):
-        start = column * NARROW_CELLS if is_narrow else block.cell
-        stop = start + used[column] if is_narrow else block.cell_end
-        given, held = source[start:stop], target[start:stop]
-        if sign == 0:
-            for k in range(held.size):
-                held.flat[k] = 0
-        elif sign > 0:
-            for k in range(held.size):
-                held.flat[k] += given.flat[k]
-        else:
-            for k in range(held.size):
-                held.flat[k] -= given.flat[k]
+# A narrow column of few bins leaves most of its 256 cells unused. So the next functions take a
+# block as *runs* of used cells: one for each narrow column, or else one for the whole block.
 
 
 @inline
-def fill_implied(buckets: Array, implied: int, total: Array) -> None:
-    """The bin that is never stored holds whatever the others do not."""
+def _n_runs(block: Block) -> int:
+    return block.column_end - block.column if block.storage == NARROW else 1
+
+
+@inline
+def _cells_of_run(block: Block, used: Ints, run: int) -> tuple[int, int]:
+    if block.storage != NARROW:
+        return block.cell, block.cell_end
+    column = block.column + run
+    start = column * NARROW_CELLS
+    return start, start + used[column]
+
+
+@loop
+def clear_cells(hist: Ints, block: Block, used: Ints) -> None:
+    """hist = 0, in a block's cells."""
+    for run in range(_n_runs(block)):
+        start, stop = _cells_of_run(block, used, run)
+        cells = hist[start:stop]
+        for k in range(cells.size):
+            cells.flat[k] = 0
+
+
+@loop
+def add_cells(hist: Ints, part: Ints, block: Block, used: Ints) -> None:
+    """hist += part, in a block's cells."""
+    for run in range(_n_runs(block)):
+        start, stop = _cells_of_run(block, used, run)
+        cells = hist[start:stop]
+        added = part[start:stop]
+        for k in range(cells.size):
+            cells.flat[k] += added.flat[k]
+
+
+@loop
+def subtract_cells(hist: Ints, part: Ints, block: Block, used: Ints) -> None:
+    """hist -= part, in a block's cells. The sums are integers, so this is exact."""
+    for run in range(_n_runs(block)):
+        start, stop = _cells_of_run(block, used, run)
+        cells = hist[start:stop]
+        taken = part[start:stop]
+        for k in range(cells.size):
+            cells.flat[k] -= taken.flat[k]
+
+
+@inline
+def fill_implied(cells: Ints, implied: int, total: Ints) -> None:
+    """Give a sparse feature's implied bin whatever its cells lack of the node's total."""
     for lane in range(len(total)):
-        rest = total[lane]
-        for b in range(len(buckets)):
-            rest -= buckets[b, lane]
-        buckets[implied, lane] += rest
+        lacking = total[lane]
+        for b in range(len(cells)):
+            lacking -= cells[b, lane]
+        cells[implied, lane] += lacking

@@ -1,65 +1,81 @@
-"""The criteria of classification trees. `sums` holds the left class weights, then the right.
+"""The criteria of classification trees, which the scan calls in place of equation 7.
 
-Each gain is a drop in impurity times the node's weight, so that gains compare across nodes.
+Each takes the weight of every class on both sides of a candidate:
+
+    sums    | left: class 0, class 1, ... | right: class 0, class 1, ... |
+            |<-------- n_classes -------->|
+
+Each returns a drop in impurity times the node's weight W, so that gains compare across nodes.
 """
 
 import math
 
-from gbt.kernels.runtime.arrays import Array
 from gbt.kernels.runtime.jit import inline
+from gbt.kernels.types import Floats
 
 
 @inline
-def _weights(sums: Array, size: int) -> tuple[float, float]:
-    left = right = 0.0
-    for k in range(size):
-        left, right = left + sums[k], right + sums[size + k]
+def _side_weights(sums: Floats, n_classes: int) -> tuple[float, float]:
+    """W_L and W_R."""
+    left = 0.0
+    right = 0.0
+    for k in range(n_classes):
+        left += sums[k]
+        right += sums[n_classes + k]
     return left, right
 
 
-def gini(sums: Array, size: int) -> float:
-    """CART. The drop in Gini impurity is (W_L W_R / W) Σₖ (pₖ left - pₖ right)²."""
-    left, right = _weights(sums, size)
-    spread = 0.0
-    for k in range(size):
-        gap = sums[k] * right - sums[size + k] * left
-        spread += gap * gap
-    return spread / (left * right * (left + right))
+def gini(sums: Floats, n_classes: int) -> float:
+    """CART's criterion. The drop in Gini impurity is (W_L W_R / W) Σₖ (pₖ left - pₖ right)²."""
+    left, right = _side_weights(sums, n_classes)
+    squares = 0.0
+    for k in range(n_classes):
+        difference = sums[k] * right - sums[n_classes + k] * left  # W_L W_R times that of the pₖ
+        squares += difference * difference
+    return squares / (left * right * (left + right))
 
 
-def error(sums: Array, size: int) -> float:
+def error(sums: Floats, n_classes: int) -> float:
     """The drop in the weight that is misclassified, when each node names its heaviest class."""
-    left = right = both = 0.0
-    for k in range(size):
-        left, right = max(left, sums[k]), max(right, sums[size + k])
-        both = max(both, sums[k] + sums[size + k])
-    return left + right - both
+    correct_left = 0.0
+    correct_right = 0.0
+    correct_before = 0.0
+    for k in range(n_classes):
+        correct_left = max(correct_left, sums[k])
+        correct_right = max(correct_right, sums[n_classes + k])
+        correct_before = max(correct_before, sums[k] + sums[n_classes + k])
+    return correct_left + correct_right - correct_before
 
 
 @inline
-def _bits(weight: float, ratio: float) -> float:
+def _weighted_log(weight: float, ratio: float) -> float:
+    """weight × log₂(ratio), where 0 log 0 is 0."""
     return weight * math.log2(ratio) if weight > 0 else 0.0
 
 
 @inline
-def _information(sums: Array, size: int, left: float, right: float) -> float:
+def _mutual_information(sums: Floats, n_classes: int, left: float, right: float) -> float:
+    """Σ weight × log₂(p(class | side) / p(class)), over the classes and both sides."""
     total = 0.0
-    for k in range(size):
-        share = (sums[k] + sums[size + k]) / (left + right)
-        on_left = _bits(sums[k], sums[k] / (left * share))
-        total += on_left + _bits(sums[size + k], sums[size + k] / (right * share))
+    for k in range(n_classes):
+        on_left = sums[k]
+        on_right = sums[n_classes + k]
+        class_share = (on_left + on_right) / (left + right)
+        from_left = _weighted_log(on_left, on_left / (left * class_share))
+        from_right = _weighted_log(on_right, on_right / (right * class_share))
+        total += from_left + from_right
     return total
 
 
-def information_gain(sums: Array, size: int) -> float:
-    """ID3. The drop in entropy is the mutual information of class and side, in bits."""
-    left, right = _weights(sums, size)
-    return _information(sums, size, left, right)
+def information_gain(sums: Floats, n_classes: int) -> float:
+    """ID3's criterion. The drop in entropy is the mutual information of class and side, in bits."""
+    left, right = _side_weights(sums, n_classes)
+    return _mutual_information(sums, n_classes, left, right)
 
 
-def gain_ratio(sums: Array, size: int) -> float:
-    """C4.5. The information gain over the entropy of the split itself."""
-    left, right = _weights(sums, size)
+def gain_ratio(sums: Floats, n_classes: int) -> float:
+    """C4.5's criterion: the information gain, divided by the entropy of the split itself."""
+    left, right = _side_weights(sums, n_classes)
     both = left + right
-    split = _bits(left, both / left) + _bits(right, both / right)
-    return both * _information(sums, size, left, right) / split
+    split_entropy = _weighted_log(left, both / left) + _weighted_log(right, both / right)
+    return both * _mutual_information(sums, n_classes, left, right) / split_entropy

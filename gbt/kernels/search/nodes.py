@@ -1,136 +1,190 @@
-"""Bookkeeping on the growing tree that every split method shares."""
+"""The records of the growing tree, which every split method keeps in the same way."""
 
 import numpy as np
 
 from gbt.kernels.data.quantiles import midpoint
-from gbt.kernels.records import Best, G, Growth, H
-from gbt.kernels.runtime.arrays import Array, Record, bisect, copy, prange, share, signed, u
+from gbt.kernels.records import Best, Feature, G, Growth, H, Node, Rules, Split
+from gbt.kernels.runtime.arrays import bisect, copy, prange, share, signed, u
 from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.search.gain import leaf_weight
+from gbt.kernels.types import Floats, Ints, Records, UInt32s
 
 
 @inline
-def node_weight(sums: Array, rules: Record, bounds: Record) -> float:
-    return leaf_weight(sums[G] * rules.g_unit, sums[H] * rules.h_unit, rules, bounds)
+def node_weight(sums: Ints, rules: Rules, node: Node) -> float:
+    """Equation 5 on integer sums."""
+    return leaf_weight(sums[G] * rules.g_unit, sums[H] * rules.h_unit, rules, node)
+
+
+@kernel
+def fill_leaf_weights(
+    g: Floats, h: Floats, all_rules: Records, nodes: Records, weights: Floats
+) -> None:
+    """Equation 5 for Python: the weight of each leaf, from its real G and H."""
+    for i in range(len(weights)):
+        weights[i] = leaf_weight(g[i], h[i], all_rules[0], nodes[i])
 
 
 @loop
 def open_children(
-    growth: Growth, rules: Record, features: Array, parents: Array, first: int
+    growth: Growth, rules: Rules, features: Records, parents: Ints, first_child: int
 ) -> None:
-    """Give each parent two children, numbered from `first`, with the sums of its best split."""
+    """Give each parent two children, numbered from `first_child`, with the sums of its split."""
     for j in range(len(parents)):
-        parent, left = parents[j], first + 2 * j
-        above = growth.nodes[parent]
-        above.left = left
+        parent = parents[j]
+        parent_node = growth.nodes[parent]
+        left = first_child + 2 * j
+        right = left + 1
+        parent_node.left = left
         for lane in range(growth.sums.shape[1]):
             growth.sums[left, lane] = growth.left_sums[parent, lane]
-            growth.sums[left + 1, lane] = growth.sums[parent, lane] - growth.sums[left, lane]
-        for child in range(left, left + 2):
+            growth.sums[right, lane] = growth.sums[parent, lane] - growth.sums[left, lane]
+        for child in range(left, right + 1):
             node = growth.nodes[child]
-            node.parent, node.left, node.depth, node.slot = parent, 0, above.depth + 1, -1
-            node.lower, node.upper = above.lower, above.upper
-            growth.splits[child].feature, growth.splits[child].gain = -1, -np.inf
+            node.parent = parent
+            node.left = 0
+            node.depth = parent_node.depth + 1
+            node.slot = -1
+            node.lower = parent_node.lower
+            node.upper = parent_node.upper
+            growth.splits[child].feature = -1
+            growth.splits[child].gain = -np.inf
+
+        # Under a monotone constraint, no later leaf may cross the midpoint of the two weights.
         direction = features[growth.splits[parent].feature].monotone
-        if direction:  # no later leaf on one side may cross the midpoint of the two weights
-            on_left = node_weight(growth.sums[left], rules, above)
-            middle = 0.5 * (on_left + node_weight(growth.sums[left + 1], rules, above))
-            growth.nodes[left + (direction < 0)].upper = middle
-            growth.nodes[left + (direction > 0)].lower = middle
+        if direction:
+            w_left = node_weight(growth.sums[left], rules, parent_node)
+            w_right = node_weight(growth.sums[right], rules, parent_node)
+            middle = 0.5 * (w_left + w_right)
+            growth.nodes[left if direction > 0 else right].upper = middle
+            growth.nodes[right if direction > 0 else left].lower = middle
 
 
 @inline
-def goes_left(split: Record, members: Array, feature: Record, at_bin: int) -> bool:
-    if at_bin == feature.missing:
+def goes_left(split: Split, category_set: Ints, feature: Feature, row_bin: int) -> bool:
+    """Whether a row in this bin of the split's feature goes to the left child."""
+    if row_bin == feature.missing:
         return split.missing_left != 0
     if feature.categorical:
-        return (members[at_bin >> 6] >> (at_bin & 63)) & 1 != split.missing_left
-    return at_bin <= split.cut
+        goes_against_default = (category_set[row_bin >> 6] >> (row_bin & 63)) & 1
+        return goes_against_default != split.missing_left
+    return row_bin <= split.cut
 
 
 @loop
-def collect_best(growth: Growth, best: Best, nodes: Array) -> None:
-    """Each task searched some of the features: keep the best of their bests for every node."""
-    for place in range(len(nodes)):
-        node, top = nodes[place], 0
+def collect_best(growth: Growth, best: Best, nodes: Ints) -> None:
+    """Give each node the best of the tasks' splits. A tie goes to the lower feature."""
+    for batch_index in range(len(nodes)):
+        winner = 0
         for task in range(1, len(best.splits)):
-            rival, held = best.splits[task, place], best.splits[top, place]
-            if rival.merit > held.merit or (
-                rival.merit == held.merit and 0 <= rival.feature < held.feature
-            ):
-                top = task
-        growth.splits[node] = best.splits[top, place]
-        copy(best.sums[top, place], growth.left_sums[node])
-        copy(best.members[top, place], growth.members[node])
+            rival = best.splits[task, batch_index]
+            leader = best.splits[winner, batch_index]
+            wins_tie = rival.merit == leader.merit and 0 <= rival.feature < leader.feature
+            if rival.merit > leader.merit or wins_tie:
+                winner = task
+        node = nodes[batch_index]
+        growth.splits[node] = best.splits[winner, batch_index]
+        copy(best.left_sums[winner, batch_index], growth.left_sums[node])
+        copy(best.category_sets[winner, batch_index], growth.category_sets[node])
 
 
 @kernel
-def merge_best(growth: Growth, best: Best, nodes: Array) -> None:
-    """`collect_best` for Python, where the tasks are other machines."""
+def merge_best(growth: Growth, best: Best, nodes: Ints) -> None:
+    """`collect_best` for Python, where machines take the place of tasks."""
     collect_best(growth, best, nodes)
 
 
 @inline
-def threshold(feature: Record, values: Array, exact: bool, cut: int, above: int) -> float:
-    """`values` holds each cell's own value if `exact`, and otherwise its upper edge."""
+def threshold(feature: Feature, values: Floats, is_exact: bool, cut: int, above: int) -> float:
+    """The number t for which x <= t goes left.
+
+    For exact search, `values[cell]` is a distinct value, and t lies halfway to the node's next
+    one. Otherwise `values[cell]` is a bin's upper edge, and that is t.
+    """
     if feature.categorical:
         return np.nan
-    if above < 0:
+    if above < 0:  # All present values go left.
         return np.inf
     below = values[feature.first + cut]
-    return midpoint(below, values[feature.first + above]) if exact else below
+    return midpoint(below, values[feature.first + above]) if is_exact else below
 
 
 @kernel
-def trace_thresholds(trace: Array, features: Array, values: Array, exact: bool, out: Array) -> None:
+def trace_thresholds(
+    trace: Records, features: Records, values: Floats, is_exact: bool, thresholds: Floats
+) -> None:
+    """Find the threshold of each candidate in a trace."""
     for k in range(len(trace)):
-        out[k] = threshold(features[trace[k].feature], values, exact, trace[k].cut, trace[k].above)
+        candidate = trace[k]
+        feature = features[candidate.feature]
+        thresholds[k] = threshold(feature, values, is_exact, candidate.cut, candidate.above)
 
 
 @kernel
 def write_tree(
-    growth: Growth, all_rules: Array, features: Array, spans: Array, values: Array, exact: bool,
-    rate: float, out: Array,
-) -> int:  # fmt: skip
-    """Turn bins into thresholds and sums into leaf values. Returns how many splits are sets."""
-    rules, sets = all_rules[0], 0
-    for i in range(len(out)):
-        node, split, row = growth.nodes[i], growth.splits[i], out[i]
-        row.G, row.H = growth.sums[i, G] * rules.g_unit, growth.sums[i, H] * rules.h_unit
-        row.n, row.value = (
-            spans[i, 1] - spans[i, 0],
-            rate * node_weight(growth.sums[i], rules, node),
-        )
-        row.feature, row.left, row.missing_left, row.categories = -1, -1, 0, -1
-        row.threshold, row.gain = np.nan, np.nan
-        if node.left:
-            feature = features[split.feature]
-            row.feature, row.left, row.missing_left = split.feature, node.left, split.missing_left
-            row.threshold = threshold(feature, values, exact, split.cut, split.above)
-            row.gain = split.gain
-            if feature.categorical:
-                row.categories = sets
-                sets += 1
-    return sets
+    growth: Growth,
+    all_rules: Records,
+    features: Records,
+    spans: Ints,
+    values: Floats,
+    is_exact: bool,
+    rate: float,
+    tree: Records,
+) -> int:
+    """Fill the finished `tree`, and return how many of its splits are on categories.
+
+    Bins become thresholds, and sums become weights, which the learning rate shrinks (section 2.3).
+    """
+    rules = all_rules[0]
+    n_sets = 0
+    for i in range(len(tree)):
+        node = growth.nodes[i]
+        finished = tree[i]
+        finished.G = growth.sums[i, G] * rules.g_unit
+        finished.H = growth.sums[i, H] * rules.h_unit
+        finished.n = spans[i, 1] - spans[i, 0]
+        finished.value = rate * node_weight(growth.sums[i], rules, node)
+        finished.categories = -1
+        if not node.left:
+            finished.feature = -1
+            finished.left = -1
+            finished.missing_left = 0
+            finished.threshold = np.nan
+            finished.gain = np.nan
+            continue
+        split = growth.splits[i]
+        feature = features[split.feature]
+        finished.feature = split.feature
+        finished.left = node.left
+        finished.missing_left = split.missing_left
+        finished.threshold = threshold(feature, values, is_exact, split.cut, split.above)
+        finished.gain = split.gain
+        if feature.categorical:
+            finished.categories = n_sets
+            n_sets += 1
+    return n_sets
 
 
 @loop
-def _add_rows(tree: Array, order: Array, spans: Array, low: int, high: int, score: Array) -> None:
+def _add_leaves_to_range(
+    tree: Records, order: UInt32s, spans: Ints, first_row: int, end_row: int, score: Floats
+) -> None:
     for i in range(len(tree)):
         if tree[i].left < 0:
-            value, stop = tree[i].value, spans[i, 1]
-            k = bisect(order, spans[i, 0], stop, low)  # a node's rows ascend
-            while k < stop and order[u(k)] < high:
+            value = tree[i].value
+            stop = spans[i, 1]
+            k = bisect(order, spans[i, 0], stop, first_row)  # A node's rows ascend.
+            while k < stop and order[u(k)] < end_row:
                 score[order[u(k)]] += value
                 k += 1
 
 
 @kernel
-def add_leaves(tree: Array, order: Array, spans: Array, score: Array, tasks: int) -> None:
-    """Add each leaf's value to the scores of its rows.
+def add_leaves(tree: Records, order: UInt32s, spans: Ints, score: Floats, n_tasks: int) -> None:
+    """Add each leaf's value to the scores of its rows. Growth has left them sorted by leaf.
 
-    A task owns a range of scores rather than some leaves, so that no two share a cache line.
+    A task takes a range of scores, and not some leaves, so that no two write to one cache line.
     """
-    for task in prange(tasks):
-        low, high = share(len(score), signed(task), tasks)
-        _add_rows(tree, order, spans, low, high, score)
+    for task in prange(n_tasks):
+        first_row, end_row = share(len(score), signed(task), n_tasks)
+        _add_leaves_to_range(tree, order, spans, first_row, end_row, score)

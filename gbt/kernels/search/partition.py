@@ -1,26 +1,40 @@
-"""Move the rows of split nodes to their children: stable, branch-free and in parallel."""
+"""Move the rows of split nodes to their children, keeping them in ascending order.
 
-from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Growth, OtherBins, Rows
-from gbt.kernels.runtime.arrays import Array, Record, fill, share, signed, u
+The rows of all the parents are laid end to end, and each task takes an equal share of that line.
+So a large node is cut into *pieces* among several tasks. With L and R for the rows' sides:
+
+                           task 0's piece       task 1's piece
+    order                | L1 R2 L3 R4 R5 |  | R6 L7 L8 R9 |
+    1. `deal_rows`       | L1 L3 R5 R4 R2 |  | L7 L8 R9 R6 |     into `spare`, from both ends
+    2. `place_rows`      | L1 L3 L7 L8 | R2 R4 R5 R6 R9 |        back into `order`
+
+Two passes are needed because a task cannot know where its rows belong until the others have
+counted theirs. Which side a row takes is hard to guess, so neither pass branches on it.
+"""
+
+from gbt.kernels.records import (
+    NARROW,
+    NARROW_CELLS,
+    WIDE,
+    Bins,
+    Feature,
+    Growth,
+    OtherBins,
+    Rows,
+    Split,
+)
+from gbt.kernels.runtime.arrays import fill, share, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.nodes import goes_left
+from gbt.kernels.types import Bytes, Ints, Records, UInt32s
 
-AHEAD = 128  # how many rows ahead to prefetch
-
-
-@inline
-def piece(spans: Array, node: int, passed: int, low: int, high: int) -> tuple[int, int]:
-    """Lay a batch's nodes end to end; a task owns positions `low` to `high` of that line.
-
-    Returns the task's range of one node's rows, given the rows `passed` in earlier nodes.
-    """
-    start, stop = spans[node, 0], spans[node, 1]
-    return min(stop, start + max(0, low - passed)), min(stop, start + max(0, high - passed))
+ROWS_AHEAD = 128  # how far ahead to prefetch a row's code
 
 
 @inline
-def batch_rows(spans: Array, nodes: Array) -> int:
+def count_rows(spans: Ints, nodes: Ints) -> int:
+    """How many rows these nodes have in all."""
     total = 0
     for j in range(len(nodes)):
         total += spans[nodes[j], 1] - spans[nodes[j], 0]
@@ -28,89 +42,168 @@ def batch_rows(spans: Array, nodes: Array) -> int:
 
 
 @inline
-def _deal(spare: Array, row: int, go: int, left: int, right: int) -> tuple[int, int]:
-    """Write the row at both ends of the free space, and advance the end that it belongs to."""
-    spare[u(left)] = row
-    spare[u(right)] = row
-    return left + go, right - 1 + go
+def piece_of(spans: Ints, node: int, n_earlier: int, low: int, high: int) -> tuple[int, int]:
+    """The range of `Rows.order` that is one task's piece of a node. It may be empty.
 
-
-@loop
-def _deal_rows(
-    columns: Array, other: OtherBins | None, order: Array, spare: Array,
-    feature: Record, split: Record, members: Array, sides: Array, start: int, stop: int,
-) -> int:  # fmt: skip
-    """Fill `spare[start:stop]` with left rows from the front and right rows from the back."""
-    left, right = start, stop - 1
-    size = feature.size + (feature.missing >= 0)
-    # sides[base + bin] answers for numbers, categories and missing values alike. Other entries
-    # are for a cell outside the feature: a row that holds another member of the bundle.
-    base = feature.first % NARROW_CELLS if feature.storage == NARROW else 0
-    outside = goes_left(split, members, feature, max(feature.implied, 0))
-    fill(sides[: max(size + 1, NARROW_CELLS)], outside)
-    for b in range(size):
-        sides[u(base + b)] = goes_left(split, members, feature, b)
-    if feature.storage == NARROW:
-        narrow = columns[feature.column]
-        thin = order[stop - 1] - order[start] > 12 * (stop - start) + 2**16  # reads miss the cache
-        middle = max(start, stop - AHEAD) if thin else start
-        for k in range(start, middle):
-            prefetch_far(narrow, order[u(k + AHEAD)])
-            left, right = _deal(spare, order[u(k)], sides[narrow[order[u(k)]]], left, right)
-        for k in range(middle, stop):
-            left, right = _deal(spare, order[u(k)], sides[narrow[order[u(k)]]], left, right)
-    elif other is not None and feature.storage == WIDE:
-        wide, column = other.wide_rows, u(feature.column)
-        base = feature.first - other.wide_firsts[column]
-        for k in range(start, stop):
-            prefetch(wide, order[u(min(k + AHEAD, stop - 1))] * wide.shape[1] + feature.column)
-            row = order[u(k)]
-            go = sides[min(u(wide[row, column] - base), u(size))]
-            left, right = _deal(spare, row, go, left, right)
-    elif other is not None:  # both lists of rows ascend, so walk them together
-        at, end = other.column_starts[feature.column], other.column_starts[feature.column + 1]
-        for k in range(start, stop):
-            row, b = order[u(k)], size
-            while at < end and other.column_rows[u(at)] <= row:
-                if other.column_rows[u(at)] == row:
-                    b = other.column_cells[u(at)] - feature.first
-                at += 1
-            left, right = _deal(spare, row, sides[u(b)], left, right)
-    return left - start
-
-
-@loop
-def partition_rows(
-    task: int, tasks: int, second: int, bins: Bins, growth: Growth, features: Array,
-    rows: Rows, parents: Array, sides: Array, lefts: Array,
-) -> None:  # fmt: skip
-    """First sort this task's pieces into `spare`, and count their left rows.
-
-    In the `second` pass every count is known, so the pieces are copied to their final places.
+    The task has the positions `low` to `high` of the line, and the node starts at `n_earlier`.
     """
-    spans, order, spare = rows.spans, rows.order, rows.spare
-    low, high = share(batch_rows(spans, parents), task, tasks)
-    passed = signed(0)
+    start = spans[node, 0]
+    stop = spans[node, 1]
+    piece_start = min(stop, start + max(0, low - n_earlier))
+    piece_stop = min(stop, start + max(0, high - n_earlier))
+    return piece_start, piece_stop
+
+
+@inline
+def _deal(spare: UInt32s, row: int, is_left: int, front: int, back: int) -> tuple[int, int]:
+    """Write the row at both ends of the free space, and move only the end that it belongs to."""
+    spare[u(front)] = row
+    spare[u(back)] = row
+    return front + is_left, back - 1 + is_left
+
+
+@loop
+def _deal_piece(
+    narrow_columns: Bytes,
+    other: OtherBins | None,
+    rows: Rows,
+    feature: Feature,
+    split: Split,
+    category_set: Ints,
+    sides: Bytes,
+    start: int,
+    stop: int,
+) -> int:
+    """Deal the rows `start` to `stop` into `rows.spare`, and return how many go left."""
+    order = rows.order
+    spare = rows.spare
+    front = start
+    back = stop - 1
+
+    # `sides[code]` is 1 for left. One lookup then serves numbers, categories and missing values.
+    # A code outside the feature's own belongs to another feature of its bundle, and means that
+    # this one has its implied value.
+    n_cells = feature.size + (feature.missing >= 0)
+    first_code = feature.first % NARROW_CELLS if feature.storage == NARROW else 0
+    implied_side = goes_left(split, category_set, feature, max(feature.implied, 0))
+    fill(sides[: max(n_cells + 1, NARROW_CELLS)], implied_side)
+    for b in range(n_cells):
+        sides[u(first_code + b)] = goes_left(split, category_set, feature, b)
+
+    if feature.storage == NARROW:
+        codes = narrow_columns[feature.column]
+        are_scattered = order[stop - 1] - order[start] > 12 * (stop - start) + 2**16
+        prefetch_until = max(start, stop - ROWS_AHEAD) if are_scattered else start
+        for k in range(start, prefetch_until):
+            prefetch_far(codes, order[u(k + ROWS_AHEAD)])
+            row = order[u(k)]
+            front, back = _deal(spare, row, sides[codes[row]], front, back)
+        for k in range(prefetch_until, stop):
+            row = order[u(k)]
+            front, back = _deal(spare, row, sides[codes[row]], front, back)
+    elif other is not None and feature.storage == WIDE:
+        wide = other.wide_rows
+        column = u(feature.column)
+        first_code = feature.first - other.wide_firsts[column]
+        for k in range(start, stop):
+            later_row = order[u(min(k + ROWS_AHEAD, stop - 1))]
+            prefetch(wide, later_row * wide.shape[1] + feature.column)
+            row = order[u(k)]
+            # As an unsigned number, a code below the feature's own is too large as well.
+            is_left = sides[min(u(wide[row, column] - first_code), u(n_cells))]
+            front, back = _deal(spare, row, is_left, front, back)
+    elif other is not None:
+        # The node's rows and the sparse column's rows both ascend, so walk them together.
+        entry = other.column_starts[feature.column]
+        end = other.column_starts[feature.column + 1]
+        for k in range(start, stop):
+            row = order[u(k)]
+            code = n_cells
+            while entry < end and other.column_rows[u(entry)] <= row:
+                if other.column_rows[u(entry)] == row:
+                    code = other.column_cells[u(entry)] - feature.first
+                entry += 1
+            front, back = _deal(spare, row, sides[u(code)], front, back)
+    return front - start
+
+
+@loop
+def deal_rows(
+    task: int,
+    n_tasks: int,
+    bins: Bins,
+    growth: Growth,
+    features: Records,
+    rows: Rows,
+    parents: Ints,
+    sides: Bytes,
+    left_counts: Ints,
+) -> None:
+    """The first pass. `left_counts[task, j]` becomes the left rows in its piece of parent j."""
+    spans = rows.spans
+    low, high = share(count_rows(spans, parents), task, n_tasks)
+    n_earlier = signed(0)
     for j in range(len(parents)):
-        node, split = parents[j], growth.splits[parents[j]]
-        start, stop = piece(spans, node, passed, low, high)
-        passed += spans[node, 1] - spans[node, 0]
-        if not second:
-            lefts[task, j] = 0 if start == stop else _deal_rows(
-                bins.narrow_columns, bins.other, order, spare, features[split.feature],
-                split, growth.members[node], sides[task], start, stop,
-            )  # fmt: skip
+        parent = parents[j]
+        start, stop = piece_of(spans, parent, n_earlier, low, high)
+        n_earlier += spans[parent, 1] - spans[parent, 0]
+        if start == stop:
+            left_counts[task, j] = 0
             continue
-        earlier, middle, n_left = 0, spans[node, 0], lefts[task, j]
-        for other in range(tasks):
-            earlier += lefts[other, j] if other < task else 0
-            middle += lefts[other, j]
-        to_left, to_right = spans[node, 0] + earlier, middle + start - spans[node, 0] - earlier
+        split = growth.splits[parent]
+        left_counts[task, j] = _deal_piece(
+            bins.narrow_columns,
+            bins.other,
+            rows,
+            features[split.feature],
+            split,
+            growth.category_sets[parent],
+            sides[task],
+            start,
+            stop,
+        )
+
+
+@loop
+def place_rows(
+    task: int, n_tasks: int, nodes: Records, rows: Rows, parents: Ints, left_counts: Ints
+) -> None:
+    """The second pass: copy this task's pieces to their final places, and set the spans."""
+    order = rows.order
+    spare = rows.spare
+    spans = rows.spans
+    low, high = share(count_rows(spans, parents), task, n_tasks)
+    n_earlier = signed(0)
+    for j in range(len(parents)):
+        parent = parents[j]
+        parent_start = spans[parent, 0]
+        parent_stop = spans[parent, 1]
+        start, stop = piece_of(spans, parent, n_earlier, low, high)
+        n_earlier += parent_stop - parent_start
+
+        earlier_lefts = 0  # in the pieces of earlier tasks
+        middle = parent_start  # where the right child will start
+        for other_task in range(n_tasks):
+            middle += left_counts[other_task, j]
+            if other_task < task:
+                earlier_lefts += left_counts[other_task, j]
+        earlier_rights = start - parent_start - earlier_lefts
+
+        n_left = left_counts[task, j]
+        to_left = parent_start + earlier_lefts
+        to_right = middle + earlier_rights
         for k in range(n_left):
             order[u(to_left + k)] = spare[u(start + k)]
-        for k in range(stop - start - n_left):
+        for k in range(stop - start - n_left):  # These were dealt backwards.
             order[u(to_right + k)] = spare[u(stop - 1 - k)]
         if task == 0:
-            left = growth.nodes[node].left
-            spans[left, 0], spans[left, 1] = spans[node, 0], middle
-            spans[left + 1, 0], spans[left + 1, 1] = middle, spans[node, 1]
+            set_child_spans(spans, nodes[parent].left, parent_start, middle, parent_stop)
+
+
+@inline
+def set_child_spans(spans: Ints, left: int, start: int, middle: int, stop: int) -> None:
+    """Give the node `left` the range from `start` to `middle`, and its sibling the rest."""
+    spans[left, 0] = start
+    spans[left, 1] = middle
+    spans[left + 1, 0] = middle
+    spans[left + 1, 1] = stop
