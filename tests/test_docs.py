@@ -114,5 +114,8 @@ def test_a_notebook_runs(path, first_cells, tmp_path, monkeypatch):
     monkeypatch.delenv("MPLBACKEND")
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
     assert pictures() == committed > 0
-    said = [cell.outputs[-1].text for cell in notebook.cells[-2 * len(exercises) :]]
+    answered = notebook.cells[-2 * len(exercises) :]
+    # On a busy machine, one printed line may arrive in several pieces.
+    printed = ["".join(part.get("text", "") for part in cell.outputs) for cell in answered]
+    said = [text.splitlines(keepends=True)[-1] for text in printed]
     assert said == ["Right.\n", "Not yet.\n"] * len(exercises) and len(exercises) >= 2

@@ -110,7 +110,8 @@ def _cut_like(X: Collection, values: Collection | ColumnLike, role: str) -> list
     if lengths is None:
         lengths = dask.compute(*(dask.delayed(_length)(part) for part in X_parts))
     if not isinstance(collection, dask.array.Array):
-        array = collection.to_dask_array(lengths=True)
+        # Dask may merge the partitions of a Parquet file's columns, so let it do that first.
+        array = collection.optimize().to_dask_array(lengths=True)
     elif _known_lengths(collection) is None:
         array = collection.compute_chunk_sizes()
     else:
