@@ -19,7 +19,7 @@ from gbt.data.checked import Data
 from gbt.growth.grower import MakeSplitter
 from gbt.kernels.types import Floats, Indices
 from gbt.model.ensemble import Ensemble, Round, Setup
-from gbt.objectives.base import Objective
+from gbt.objectives.base import CrossFitted, Objective
 
 FOLDS = 3
 FEWEST_ROWS = 20  # Fewer tell nothing of how wide an interval must be.
@@ -97,12 +97,11 @@ class CrossFit:
         for fold, held_score in zip(self.folds, held_scores):
             score[:, fold.held] = held_score
 
-        def drift(output: int) -> float:
-            """How far the model's mean training score lies above those of the folds' models."""
-            of_folds = sum(fold.training_mean(output) for fold in self.folds) / FOLDS
-            return self.data.mean(training_score[output]) - of_folds
+        def mean_in_folds(output: int) -> float:
+            return sum(fold.training_mean(output) for fold in self.folds) / FOLDS
 
-        return self.objective._calibration(self.data, score, drift)
+        scores = CrossFitted(score, training_score, mean_in_folds, 1 - 1 / FOLDS)
+        return self.objective._calibration(self.data, scores)
 
 
 def cross_fit_for(recipe: Recipe) -> CrossFit | None:

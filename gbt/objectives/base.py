@@ -1,6 +1,7 @@
 """`Objective`: a loss, with the usual ways to evaluate it and to minimise it."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats
@@ -8,6 +9,15 @@ from gbt.objectives import minimise
 from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.interface import Loss
 from gbt.objectives.probes import quantile_of
+
+
+class CrossFitted(NamedTuple):
+    """The scores that a calibration is worked out from. The arrays are [output, row]."""
+
+    held_out: Floats  # each row's, by the fold's model that did not train on it
+    training: Floats  # each row's, by the model itself
+    mean_in_folds: Callable[[int], float]  # of one output, over the folds' own training rows
+    share_of_rows: float  # that each fold's model trained on
 
 
 class Objective(Loss):
@@ -64,9 +74,6 @@ class Objective(Loss):
         """Return what to add to the scores of each leaf's rows, for a loss that has no hessian."""
         return minimise.best_steps(evaluation, score, leaves, self._quantile, one_step=True)
 
-    def _calibration(self, data: Data, score: Floats, drift: Callable[[int], float]) -> Floats:
-        """Return the [SHIFT or SCALE, output] that best corrects these held-out scores.
-
-        `drift` tells, for an output, how far the model's scores lie above those of the folds.
-        """
+    def _calibration(self, data: Data, scores: CrossFitted) -> Floats:
+        """Return the [SHIFT or SCALE, output] that makes the model's scores suit new rows."""
         raise NotImplementedError

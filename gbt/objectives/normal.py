@@ -1,7 +1,6 @@
 """A mean and a scale for each row, by natural gradient (NGBoost: Duan and others, 2020)."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 from scipy.stats import norm
@@ -10,7 +9,7 @@ from scipy.stats.distributions import rv_frozen
 from gbt.core.ranks import group_quantiles
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats
-from gbt.objectives.base import Objective
+from gbt.objectives.base import CrossFitted, Objective
 from gbt.objectives.links import safe_exp
 
 NEWTON_STEPS = 12
@@ -50,8 +49,9 @@ class Normal(Objective):
 
     _needs_calibration = True
 
-    def _calibration(self, data: Data, score: Floats, drift: Callable[[int], float]) -> Floats:
+    def _calibration(self, data: Data, scores: CrossFitted) -> Floats:
         """Replace ln σ by a + b ln σ, with an a and a b that suit the held-out rows."""
+        score = scores.held_out
         given = np.zeros(data.n_rows) if data.offset is None else data.offset[1]
         residuals = (data.y[0] - score[0]) * safe_exp(-given)
         size = data.mean(np.abs(residuals))
@@ -75,7 +75,8 @@ class Normal(Objective):
 
         # A fold's model has fewer rows, fits them more closely, and so learns a smaller ln σ.
         # The centre is moved to where the whole model has it.
-        a = log_level - b * (centre + drift(1))
+        drift = data.mean(scores.training[1]) - scores.mean_in_folds(1)
+        a = log_level - b * (centre + drift)
         return np.array([[0.0, a], [1.0, b]])
 
 

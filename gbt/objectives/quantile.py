@@ -1,6 +1,6 @@
 """One quantile, or several that never cross."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from sklearn.metrics import d2_pinball_score
@@ -9,7 +9,7 @@ from gbt.core.part import check_number
 from gbt.core.ranks import group_quantiles
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats
-from gbt.objectives.base import Objective
+from gbt.objectives.base import CrossFitted, Objective
 
 
 class Quantile(Objective):
@@ -73,15 +73,24 @@ class Quantile(Objective):
         alpha = self._level(output)
         return alpha / (alpha + (1 - alpha))  # As `quantile_of` finds it, to the last bit.
 
-    def _calibration(self, data: Data, score: Floats, drift: Callable[[int], float]) -> Floats:
-        """Shift each score until the right share of held-out rows lies below it."""
-        residuals = data.active(data.y - score)
+    def _calibration(self, data: Data, scores: CrossFitted) -> Floats:
+        """Shift each score until the right share of new rows lies below it.
+
+        The folds show how much further it must go for new rows than for training rows. Their
+        models have fewer rows than this one, and that gap shrinks about as the root of the rows.
+        """
+        on_training = self._shifts(data, scores.training)
+        gap = self._shifts(data, scores.held_out) - on_training
+        return np.array([on_training + gap * scores.share_of_rows**0.5, np.ones(len(gap))])
+
+    def _shifts(self, data: Data, score: Floats) -> Floats:
+        """[output] what to add to these scores, so that the right share of y lies below each."""
         one_group = np.zeros(len(data.rows), np.int64)
         shifts = [
             group_quantiles(residual, data.active_weights, one_group, 1, self._level(k), data.comm)
-            for k, residual in enumerate(residuals)
+            for k, residual in enumerate(data.active(data.y - score))
         ]
-        return np.array([np.ravel(shifts), np.ones(len(score))])
+        return np.ravel(shifts)
 
     def _explained(self, y: Floats, predicted: Floats, weights: Floats) -> float:
         """D², the share of the best constant's loss that is gone, as a mean over the columns."""
