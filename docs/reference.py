@@ -130,7 +130,7 @@ def public_blocks(name: str, thing: Callable[..., object], is_called: bool = Tru
     blocks = [f"### `{name}`"]
     if is_called:
         call = textwrap.fill(call_text(name, thing), WIDTH, subsequent_indent="    ")
-        blocks.append(f"```py\n{call}\n```")
+        blocks.append(f"```text\n{call}\n```")
     blocks += docstring_blocks(thing)
     if inspect.isclass(thing):
         for member_name, member in members_of(thing).items():

@@ -10,9 +10,6 @@ import numpy as np
 from gbt.kernels.runtime.intrinsics import bits_float, float_bits
 from gbt.kernels.runtime.jit import inline
 
-Array = Any  # a NumPy array, as Numba sees it
-Record = Any  # one element of a structured array; kernels read and write its fields in place
-
 # Numba tests every signed index for being negative, since Python counts those from the end.
 # `u(index)` makes it unsigned and so spares that test, which matters in the innermost loops.
 u: Callable[..., Any] = numba.uint64
