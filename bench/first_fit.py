@@ -39,6 +39,7 @@ TINY = {
 JOBS = {
     "10 rows, three methods, explained": USUAL | TINY | {"methods": ALL},
     "20,000 × 20": USUAL,
+    "20,000 × 20, with no helper process": USUAL | {"params": {"n_jobs": 1}},
     "20,000 × 20, three methods": USUAL | {"methods": ALL},
 }
 

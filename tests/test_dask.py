@@ -22,7 +22,7 @@ from tests.test_scores import KINDS, given
 
 X, Y = frame(1200)
 LABELS = np.array(["a", "b", "c"])[classes(Y, 3)]
-pytestmark = pytest.mark.xdist_group("dask")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dask")]
 
 
 @pytest.fixture(scope="module")

@@ -38,6 +38,7 @@ def test_examples_run_and_draw_their_pictures(page, tmp_path, monkeypatch):
     assert drawn == set(re.findall(r"  # ([\w-]+\.png)", page.read_text("utf-8")))
 
 
+@pytest.mark.slow
 def test_the_dask_example_runs_as_a_script(tmp_path):
     """Each worker process imports the script again, which a notebook or `exec` would not show."""
     page = (ROOT / "docs" / "dask.md").read_text("utf-8")
@@ -98,6 +99,7 @@ def first_cells(tmp_path, monkeypatch):
     assert sorted(entry.name for entry in set(cache.glob("gbt/*/*")) - before) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=name)
 def test_a_notebook_runs(path, first_cells, tmp_path, monkeypatch):
     def pictures():

@@ -15,7 +15,7 @@ from tests import pages
 from tests.pages import real_table
 from tests.tables import classes, frame, numbers
 
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 X, Y = frame(200)
 FEW = {"n_estimators": 4, "max_depth": 3, "random_state": 0}
 PHONE = {"width": 360, "height": 700}

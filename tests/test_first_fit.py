@@ -15,6 +15,8 @@ import pytest
 import gbt
 from gbt.kernels.runtime import cache, threads
 
+pytestmark = pytest.mark.slow
+
 START = """
 import numpy as np, gbt
 from numba.core import event

@@ -17,6 +17,8 @@ import pytest
 import gbt
 from gbt.kernels.runtime import internals
 
+pytestmark = pytest.mark.slow
+
 # These are common words in Numba's sources, or belong to llvmlite or to C code as well.
 NOT_RENAMED = {"codegen", "library", "fndesc", "target_context", "target_data", "refresh", "dumps"}
 PRIVATE = {re.split("[:.]", path)[-1] for path in internals.WANTED} - NOT_RENAMED

@@ -10,6 +10,8 @@ import pytest
 import gbt
 from tests.tables import numbers
 
+pytestmark = pytest.mark.slow
+
 TOGETHER = """
 import multiprocessing, sys
 from concurrent.futures import ThreadPoolExecutor
