@@ -87,3 +87,21 @@ def test_an_export_reads_integer_categories_by_their_values():
     model = gbt.BoostingRegressor(categorical_features=[0]).fit(table, 10.0 * (table[:, 0] == 2))
     found = model.to_xgboost().inplace_predict(table)
     np.testing.assert_allclose(found, model.predict(table), atol=1e-4)
+
+
+def test_replay_on_a_system_whose_exp_has_other_last_bits():
+    class Scaled(Squared):
+        factor = 1.0
+
+        def gradients(self, y, score):
+            return Scaled.factor * (score - y), 1.0
+
+    model = gbt.BoostingRegressor(objective=Scaled(), n_estimators=2, max_depth=2).fit(X, Y)
+    before = model.explain_split(X, Y, tree=1).candidates
+    Scaled.factor = 1 + 1e-13
+    after = model.explain_split(X, Y, tree=1).candidates
+    assert not after["gain"].equals(before["gain"])
+    assert after[["chosen", "reason"]].equals(before[["chosen", "reason"]])
+    Scaled.factor = 1.001
+    with pytest.raises(ValueError, match="did not grow the same way"):
+        model.explain_split(X, Y, tree=1)

@@ -83,7 +83,7 @@ def find_reasons(
     `drawn` and `allowed` are the node's columns, as `GrownTree.columns` gives them.
     """
     features = trace["feature"]
-    winning_gain = grown.tree.nodes["gain"][node]  # In a leaf it is NaN, which compares as False.
+    winning_gain = grown.as_grown.nodes["gain"][node]  # A leaf's is NaN, which compares as False.
     limit = find_limit(grown, node)
     # A candidate gets the first reason that holds for it.
     holds = {

@@ -35,6 +35,7 @@ from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.nodes import trace_thresholds
 from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
 from gbt.model.ensemble import Ensemble
+from gbt.model.tree import Tree
 
 OTHER_DATA = (
     "this is not the data that the model was trained on: pass the same X, y, sample_weight, qid, "
@@ -125,6 +126,16 @@ class Replay:
         return GrownTree(self, read_index("tree", index, len(self.ensemble.trees)))
 
 
+def _has_same_splits(regrown: Tree, stored: Tree) -> bool:
+    """Gains may differ by rounding, since `exp` and `log` have other last bits on other systems."""
+    for name in "feature", "threshold":
+        if not np.array_equal(regrown.nodes[name], stored.nodes[name], equal_nan=True):
+            return False
+    gains = stored.nodes["gain"]
+    rounding = 1e-10 * np.abs(gains[np.isfinite(gains)]).max(initial=0)
+    return np.allclose(regrown.nodes["gain"], gains, rtol=0, atol=rounding, equal_nan=True)
+
+
 class GrownTree:
     """One tree that was grown again, with all that the splitter knew about its nodes.
 
@@ -162,11 +173,14 @@ class GrownTree:
         self.settings = self.grower.settings
         self.searched = self.recipe.table.data
         self.as_grown = self.recipe.table.as_grown(self.tree)
-        for name in "feature", "threshold", "gain":
-            if not np.array_equal(regrown.nodes[name], self.as_grown.nodes[name], equal_nan=True):
-                raise ValueError(
-                    f"tree {index} did not grow the same way again. {self._why_it_differs()}"
-                )
+        if not _has_same_splits(regrown, self.as_grown):
+            raise ValueError(
+                f"tree {index} did not grow the same way again. {self._why_it_differs()}"
+            )
+        # The winner is found among the candidates by its gain, so take this system's bits for it.
+        nodes = self.as_grown.nodes.copy()
+        nodes["gain"] = regrown.nodes["gain"]
+        self.as_grown = replace(self.as_grown, nodes=nodes)
 
         # Each later search reuses the splitter's buffers, so what they hold now is copied.
         splitter = self.grower.splitter
