@@ -63,8 +63,20 @@ def boosters(
             l2_regularization=1.0, early_stopping=False, random_state=0,
         )  # fmt: skip
 
+    def make_hessboost() -> Any:
+        from hessboost.sklearn import HessboostClassifier
+
+        shape = {"grow_policy": "lossguide", "max_leaves": leaves} if leaves else {}
+        return HessboostClassifier(max_depth=depth or 0, tree_method="hist", **shape, **scaled(2))
+
+    def make_quantised_hessboost() -> Any:
+        quantised = {"use_quantized_grad": True, "quant_train_renew_leaf": True}
+        return make_hessboost().set_params(params=quantised)
+
     return {
         "gbt": make_gbt,
+        "hessboost": make_hessboost,
+        "hessboost quantised": make_quantised_hessboost,
         "XGBoost": make_xgboost,
         "LightGBM": make_lightgbm,
         "LightGBM quantised": make_quantised,

@@ -52,10 +52,11 @@ def skewed(rows: int, columns: int = 28, classes: int = 2) -> Split:
     return _split(X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1), rows)
 
 
-def many_categories(rows: int, levels: int = 10_000) -> Split:
-    """Nine numeric columns, and one of `levels` categories that each have an effect."""
+def many_categories(rows: int, levels: int = 10_000, numbers: int = 9) -> Split:
+    """Numeric columns, and one of `levels` categories that each have an effect."""
     random, total = np.random.default_rng(0), rows + 20_000
-    X, codes = pd.DataFrame(random.normal(size=(total, 9))), random.integers(levels, size=total)
+    X = pd.DataFrame(random.normal(size=(total, numbers)))
+    codes = random.integers(levels, size=total)
     signal = np.sin(2 * X[0]) + X[1] * X[2] + random.normal(size=levels)[codes]
     X = X.add_prefix("x").assign(kind=pd.Categorical(codes))
     return _split(X, (signal + random.logistic(size=total) > 0).to_numpy(int), rows)

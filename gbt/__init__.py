@@ -26,8 +26,10 @@ from gbt.estimators.loading import _unpickle as _unpickle  # pickles name it
 from gbt.estimators.loading import from_lightgbm, from_xgboost, load
 from gbt.estimators.own_loop import from_trees, grow_tree
 from gbt.experiments.benchmarking import Benchmark, benchmark
-from gbt.experiments.comparison import Comparison, compare
+from gbt.experiments.comparison import compare
+from gbt.experiments.comparison_result import Comparison
 from gbt.experiments.cross_validation import CrossValidation, cv
+from gbt.explain.divergence import Divergence, diverge
 from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
 from gbt.explorer.page import Explorer, explore
@@ -42,6 +44,7 @@ from gbt.plot.curves import plot_communication, plot_loss
 from gbt.plot.dependence import plot_dependence
 from gbt.plot.features import plot_bundles, plot_contributions, plot_importance
 from gbt.plot.fits import plot_fit
+from gbt.plot.regret import plot_regret
 from gbt.plot.trees import plot_growth, plot_tree
 
 __version__ = "0.2.0"
@@ -85,6 +88,7 @@ __all__ = [
     "from_trees",
     # experiments
     "compare",
+    "diverge",
     "benchmark",
     "cv",
     "presets",
@@ -96,6 +100,7 @@ __all__ = [
     "Tree",
     "Run",
     "Comparison",
+    "Divergence",
     "CrossValidation",
     "SplitExplanation",
     "RoundExplanation",
@@ -109,6 +114,7 @@ __all__ = [
     "plot_tree",
     "plot_growth",
     "plot_loss",
+    "plot_regret",
     "plot_fit",
     "plot_importance",
     "plot_contributions",

@@ -54,6 +54,7 @@ def accurate() -> dict[str, object]:
         "learning_rate": "auto",
         "max_depth": "auto",
         "outputs": "auto",
+        "crosses": "auto",
         "subsample": 0.7,
         "colsample_bynode": 0.5,
         "gain_noise": 0.8,

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import gbt
 
@@ -46,7 +47,7 @@ def mean_gap(left, right):
 
 
 def dosed(y, dose):
-    return np.column_stack([y.reshape(len(y), -1)[:, 0] * dose, dose])
+    return np.column_stack([np.nan_to_num(y).reshape(len(y), -1)[:, 0] * dose, dose])
 
 
 def decay(run):
@@ -66,6 +67,10 @@ CHOICES = {
     "n_estimators": [1, 4],
     "learning_rate": [0.3, 1.0],
     "min_split_gain": [0.01, 50],
+    "prune": [True],
+    "ccp_alpha": [0.003, 0.1, "auto"],
+    "crosses": [True],
+    "cv": [3, KFold(2, shuffle=True), TimeSeriesSplit(2)],
     "min_samples_leaf": [3, 40],
     "min_child_weight": [0.0, 2.0],
     "min_weight_fraction_leaf": [0.05],
@@ -93,7 +98,7 @@ CHOICES = {
     "eval_metric": ["mae"],
     "step": ["gradient"],
     "base_score": [0.5],
-    "calibration": [None],
+    "calibration": [None, True],
     "softmax_hessian": ["doubled"],
     "loss": ["square", "exponential"],
     "subsample": [0.6],
@@ -168,12 +173,17 @@ def _draw_targets(model, y, random):
     if name.endswith("Regressor"):
         objective = getattr(model, "objective", None)
         if is_table and hasattr(model, "outputs"):
-            return np.column_stack([np.abs(y), y * y]) + 0.1, 2
+            targets = np.column_stack([np.abs(y), y * y]) + 0.1
+            if len(y) > 3 and random.random() < 0.5:
+                targets[random.random(targets.shape) < 0.2] = np.nan
+            return targets, 2
         return np.abs(y) + 0.1, 2 if objective == "normal" else getattr(objective, "n_scores", 1)
     count = min(len(y), random.choice([2, 2, 4, 8]))
     labels = np.argsort(np.argsort(y)) * count // len(y)
     if name != "BoostingClassifier":
         return labels, 1
+    if is_table and model.objective == "log_loss" and random.random() < 0.5:
+        return np.column_stack([y >= np.median(y), y >= y.max(), y < y.max()]), 3
     shares = 0.8 * np.eye(count)[labels] + 0.2 / count
     return shares if is_table else labels, count if count > 2 or model.objective == "softmax" else 1
 
@@ -199,6 +209,10 @@ def draw(seed, most_rows=2500):
         given["sample_weight"] = weights * random.choice([1, 1, 1e-4])
     if name.startswith("Boosting") and random.random() < 0.25:
         given["offset"] = random.normal(0, 0.3, (rows, n_scores))
+    if rows > 3 and random.random() < 0.2:
+        given["groups"] = np.arange(rows) // 8 % 23
+    if rows == 3:
+        model.set_params(cv=None)
     return model, given
 
 

@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.sampling import as_sample, resample
+from gbt.boosters.sampling import as_sample, bootstrap
 from gbt.core.ranks import group_quantiles
 from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample
 from gbt.kernels.runtime.threads import this_thread, thread_map
 from gbt.kernels.types import Floats, UInt32s
 from gbt.model.ensemble import MEAN, Ensemble, Round
+from gbt.model.tree import Tree
+from gbt.objectives.gaps import require_every_target
 from gbt.objectives.metrics import read_metrics
 
 
@@ -32,11 +34,15 @@ class PlainTrees(Recipe):
         if self.n_classes:
             return np.zeros((1, 1))
         data = self.data
-        one_group = np.zeros(len(data.rows), np.int64)
-        medians = [
-            group_quantiles(target, data.active_weights, one_group, 1, 0.5, data.comm)
-            for target in data.active(data.y)
-        ]
+        targets = [(data, y) for y in data.y]
+        if data.has_target_gaps:
+            require_every_target(data)
+            targets = [(rows, rows.y[0]) for rows in data.by_target.values()]
+        medians = []
+        for rows, y in targets:
+            one_group = np.zeros(len(rows.rows), np.int64)
+            weights = rows.active_weights
+            medians.append(group_quantiles(rows.active(y), weights, one_group, 1, 0.5, rows.comm))
         return np.array(medians)
 
     @cached_property
@@ -57,12 +63,21 @@ class PlainTrees(Recipe):
         for output, problem in enumerate(problems):
             tree = self.fitter.fit(grower, problem, 1.0, output)
             if not self.n_classes:
+                if tree.vector and self.data.has_target_gaps:
+                    tree = self._fill_gaps(tree, grower)
                 n_targets = tree.values.shape[1]
                 centres = self.centres[output : output + n_targets, 0]
                 tree = tree._with_node_values(tree.values + centres)
             new_round.trees.append(tree)
             new_round.scored += grower.scored
         return new_round
+
+    def _fill_gaps(self, tree: Tree, grower: Grower) -> Tree:
+        """Where no row of a node has some target, the node takes its parent's mean of that."""
+        leaves, rows, positions = grower.splitter.rows_by_leaf(tree)
+        is_known = np.zeros(tree.values.shape, bool)
+        np.logical_or.at(is_known, leaves[positions], ~np.isnan(self.data.y[:, rows].T))
+        return tree._inheriting(is_known)
 
 
 @dataclass
@@ -71,7 +86,12 @@ class OutOfBag:
 
     total: Floats  # [output, row] their predictions
     n_trees: Floats  # [row] how many they are
-    n_rounds: int = 0  # how many of the forest's rounds have been added
+    errors: list[float]  # [round] the error rate, or the RMSE, once that round had been added
+
+    @property
+    def prediction(self) -> Floats:
+        """[output, row] the mean of the trees that did not draw the row, or NaN if all did."""
+        return self.total / np.where(self.n_trees > 0, self.n_trees, np.nan)
 
 
 class Bagging(PlainTrees):
@@ -92,8 +112,7 @@ class Bagging(PlainTrees):
         wanted = self.config.max_samples
         is_count = isinstance(wanted, int | np.integer)
         n_draws = int(wanted or 0) if is_count else round((wanted or 1) * data.n_active)
-        chances = (data.weights > 0).astype(float) if len(data.weights) else np.ones(data.n_rows)
-        return as_sample(data, resample(chances, max(1, n_draws), self.key("rows", index)))
+        return as_sample(data, bootstrap(data, n_draws, self.key("rows", index)))
 
     def problems(self, rate: float, ahead: int = 0) -> list[Problem]:
         index = len(self.stage.rounds) + ahead
@@ -124,32 +143,37 @@ class Bagging(PlainTrees):
         )
         return Bagging(config, self.table, setup.seed).sample(index).idle
 
-    def _out_of_bag_prediction(self) -> Floats:
-        """[output, row] the mean of the trees that did not draw the row, or NaN if all did."""
+    def _catch_up(self) -> OutOfBag:
+        """Add the rounds that the out-of-bag sums lack."""
         if self.out_of_bag is None:
-            self.out_of_bag = OutOfBag(np.zeros_like(self.stage.total), np.zeros(self.data.n_rows))
+            total = np.zeros_like(self.stage.total)
+            self.out_of_bag = OutOfBag(total, np.zeros(self.data.n_rows), [])
         sums = self.out_of_bag
-        for index in range(sums.n_rounds, len(self.stage.rounds)):
+        for index in range(len(sums.errors), len(self.stage.rounds)):
             left_out = self._rows_left_out(index)
             trees = self.stage.rounds[index].trees
             predicted = self.table.add_trees(trees, [1.0] * len(trees), np.zeros_like(sums.total))
             sums.total[:, left_out] += predicted[:, left_out]
             sums.n_trees[left_out] += 1
-            sums.n_rounds = index + 1
-        return sums.total / np.where(sums.n_trees > 0, sums.n_trees, np.nan)
+            sums.errors.append(self._measure("error" if self.n_classes else "rmse", sums))
+        return sums
+
+    def _measure(self, name: str, sums: OutOfBag) -> float:
+        """A metric of the rows that some tree did not draw. It is NaN if there are none."""
+        data = self.data.as_given
+        is_judged = sums.n_trees > 0
+        if not data.active(is_judged).any():
+            return np.nan
+        (metric,) = read_metrics(name, data)
+        return float(metric.measure(data.without(~is_judged), np.nan_to_num(sums.prediction)))
 
     def extras(self) -> dict[str, float | Floats]:
         """Score each row by the trees that did not draw it."""
         if not self.config.oob_score or not self.stage.rounds:
             return {}
-        prediction = self._out_of_bag_prediction()
-        data = self.data.as_given
-        is_judged = ~np.isnan(prediction[0])
-        if len(data.weights):
-            is_judged &= data.weights > 0
-        score = np.nan
-        if is_judged.any():
-            (metric,) = read_metrics("accuracy" if self.n_classes else "r2", data)
-            judged = data.subset(np.flatnonzero(is_judged))
-            score = metric.measure(judged, prediction[:, is_judged])
-        return {"oob_score": float(score), "oob_prediction": prediction}
+        sums = self._catch_up()
+        return {
+            "oob_score": self._measure("accuracy" if self.n_classes else "r2", sums),
+            "oob_prediction": sums.prediction,
+            "oob_history": np.array(sums.errors),
+        }

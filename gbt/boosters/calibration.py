@@ -1,77 +1,52 @@
-"""Correct a model's raw scores by what it gets wrong on rows that it has not seen.
+"""Correct a model by what it gets wrong on rows that it has not seen.
 
-Boosting fits its own rows more closely than new ones, so the quantiles and scales that it learns
-from them are too narrow. Three more models therefore train beside it, round for round, each with
-a third of the rows held out. The objective turns their held-out scores into a shift and a scale
-for each raw score. Those are kept with the round, and never enter the training scores.
+Boosting fits its own rows more closely than new ones. So the quantiles and scales that it learns
+from them are too narrow, and its probabilities too sure. More models therefore train beside it,
+round for round, each with a fold of the rows held out. Their held-out scores give two things:
+
+    a shift and a scale for each raw score     for quantiles, "normal" and probabilities
+    the size of the errors on new rows         for `predict_interval`: see `intervals`
+
+The shift and the scale are kept with each round, and never enter the training scores.
 """
 
-from dataclasses import dataclass, field
-
-import numpy as np
-
 from gbt.boosters.config import Config
-from gbt.boosters.rare_categories import searched_table
+from gbt.boosters.fold_models import assemble, fold_models, only_held
+from gbt.boosters.intervals import centres, fit_spread
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.recipes import recipe_of
-from gbt.core.notices import forwarded
-from gbt.data.checked import Data
-from gbt.growth.grower import MakeSplitter
-from gbt.kernels.types import Floats, Indices
-from gbt.model.ensemble import Ensemble, Round, Setup
+from gbt.data.folds import cross_fitting_folds
+from gbt.kernels.types import Floats
+from gbt.model.ensemble import Ensemble, Round, Setup, Spread, calibrated
 from gbt.objectives.base import CrossFitted, Objective
+from gbt.objectives.probabilities import calibrate_probabilities
 
 FOLDS = 3
+# A fold's model has fewer rows than the whole one, and so larger errors. Where nothing corrects
+# for that, as in an interval, the folds must be more, and most of all on a small table.
+INTERVAL_FOLDS = 5
+SMALL_TABLE = 5000  # rows, below which they are twice as many
 FEWEST_ROWS = 20  # Fewer tell nothing of how wide an interval must be.
-
-
-@dataclass(eq=False)
-class Fold:
-    """A model of all the rows but some. Those weigh nothing, so it scores them as it goes."""
-
-    data: Data
-    held: Indices  # the rows that it does not train on
-    rounds: list[Round] = field(default_factory=list)
-    start: Ensemble | None = None  # a model of no rounds, which holds the first score
-    recipe: Recipe | None = None
-
-    def resume(self, config: Config, seed: int, make_splitter: MakeSplitter) -> None:
-        """Go on from its rounds with these parameters."""
-        with forwarded(lambda message: None):  # The model itself gives any warning.
-            table = searched_table(config, self.data)
-            self.recipe = recipe_of(config)(config, table, seed, make_splitter)
-            self.recipe.fitter.weighs_nodes = False
-            self.start = self.start or self.recipe.begin()
-        self.recipe.restore(self.start, self.rounds)
-
-    def step(self, rate: float) -> Floats:
-        """Train one round, and return the held rows' scores."""
-        assert self.recipe is not None
-        (grown,) = self.recipe.advance(1, rate)
-        self.recipe.accept(grown)
-        self.rounds.append(grown)
-        return self.recipe.stage.total[:, self.held]
-
-    def training_mean(self, output: int) -> float:
-        assert self.recipe is not None
-        return self.data.mean(self.recipe.stage.total[output])
 
 
 class CrossFit:
     """The folds of one run. They catch up with its rounds whenever they are asked."""
 
-    def __init__(
-        self, config: Config, data: Data, objective: Objective, make_splitter: MakeSplitter
-    ) -> None:
-        self.config = config
-        self.data = data
-        self.objective = objective
-        self.make_splitter = make_splitter
-        fold_of_row = data.deal(FOLDS, "calibration")
-        self.folds = [
-            Fold(data.without(fold_of_row == k), np.flatnonzero(fold_of_row == k))
-            for k in range(FOLDS)
-        ]
+    def __init__(self, recipe: Recipe, setup: Setup) -> None:
+        self.config = recipe.config
+        self.own_setup = setup
+        self.data = recipe.data
+        self.objective: Objective | None = getattr(recipe, "objective", None)
+        self.make_splitter = recipe.make_splitter
+        self.gives_spreads = self.config.calibration is True and not self.data.is_of_classes
+        self.corrects_scores = self.data.is_of_classes or _is_too_narrow(recipe)
+
+        count = INTERVAL_FOLDS * (2 if self.data.n_active < SMALL_TABLE else 1)
+        is_corrected = self.corrects_scores and not self.gives_spreads
+        count = FOLDS if is_corrected else count
+        self.folds = cross_fitting_folds(self.data, count, "calibration")
+        self.models = fold_models(self.data, self.folds)
+        # Probabilities are to be true of the rows as they were given, whatever the class weights.
+        self.judged = only_held(self.data.as_given, self.folds)
         self.n_followed = 0  # the run's rounds that every fold has matched
         self.setup: Setup | None = None  # the one that the folds' recipes are made for
 
@@ -79,38 +54,78 @@ class CrossFit:
         """Forget the rounds that the run has undone, and any that an interrupt left half done."""
         self.n_followed = min(self.n_followed, n_rounds)
         self.setup = None
-        for fold in self.folds:
-            del fold.rounds[self.n_followed :]
+        for model in self.models:
+            del model.rounds[self.n_followed :]
 
-    def calibrate(self, earlier: list[Round], newest: Round, training_score: Floats) -> Floats:
-        """[shift or scale, score] for the model that ends with the `newest` round."""
-        for followed in [*earlier[self.n_followed :], newest]:
+    def _follow(self, rounds: list[Round]) -> None:
+        for followed in rounds[self.n_followed :]:
             assert followed.setup is not None
             if followed.setup is not self.setup:
-                config = Config.recorded(followed.setup, self.config.owner, self.config.params)
-                for fold in self.folds:
-                    fold.resume(config, followed.setup.seed, self.make_splitter)
+                config = self.config
+                if followed.setup is not self.own_setup:  # A warm start's earlier rounds.
+                    config = Config.recorded(followed.setup, config.owner, config.params)
+                for model in self.models:
+                    model.resume(config, followed.setup.seed, self.make_splitter)
                 self.setup = followed.setup
-            held_scores = [fold.step(followed.rate) for fold in self.folds]
+            for model in self.models:
+                model.step(followed.rate)
             self.n_followed += 1
-        score = np.empty((len(held_scores[0]), self.data.n_rows))
-        for fold, held_score in zip(self.folds, held_scores):
-            score[:, fold.held] = held_score
+
+    def calibrate(self, ensemble: Ensemble, newest: Round, training_score: Floats) -> Floats:
+        """[SHIFT or SCALE, output] for the model that ends with the `newest` round."""
+        self._follow([*ensemble.rounds, newest])
+        models = self.models
+        score = assemble(models, [model.score[:, model.held] for model in models])
+        if self.data.is_of_classes:
+            last = ensemble.rounds[-1].calibration if ensemble.rounds else None
+            return calibrate_probabilities(self.judged, ensemble.link, score, last)
 
         def mean_in_folds(output: int) -> float:
-            return sum(fold.training_mean(output) for fold in self.folds) / FOLDS
+            return sum(model.data.mean(model.score[output]) for model in models) / len(models)
 
-        scores = CrossFitted(score, training_score, mean_in_folds, 1 - 1 / FOLDS)
-        return self.objective._calibration(self.data, scores)
+        share_of_rows = (
+            sum(model.data.n_active for model in models) / len(models) / self.data.n_active
+        )
+        assert self.objective is not None
+        scores = CrossFitted(score, training_score, mean_in_folds, share_of_rows)
+        return self.objective._calibration(self.judged, scores)
+
+    def spreads(self, ensemble: Ensemble) -> list[Spread]:
+        """For each target, the size of the errors of the rounds that the ensemble keeps."""
+        self._follow(ensemble.kept)
+        held_scores = [model.held_score_after(ensemble.n_kept) for model in self.models]
+        score = assemble(self.models, held_scores)
+        predicted = centres(
+            ensemble.link, calibrated(score, ensemble.calibration, self.data.offset)
+        )
+        if len(predicted) != len(self.data.y):
+            raise ValueError("calibration=True needs an objective that predicts each target once")
+        targets = self.judged.by_target
+        if len(targets) < len(predicted):
+            raise ValueError("calibration=True needs held-out rows for every target")
+        return [fit_spread(self.config, rows, predicted[k]) for k, rows in targets.items()]
 
 
-def cross_fit_for(recipe: Recipe) -> CrossFit | None:
-    """None unless the parameters and the loss ask for a calibration."""
-    config = recipe.config
+def _is_too_narrow(recipe: Recipe) -> bool:
+    return getattr(getattr(recipe, "objective", None), "_needs_calibration", False)
+
+
+def cross_fit_for(recipe: Recipe, setup: Setup) -> CrossFit | None:
+    """None unless the parameters or the loss ask for a calibration."""
+    wanted = recipe.config.calibration
     data = recipe.data
-    objective: Objective | None = getattr(recipe, "objective", None)
-    if config.calibration is None or objective is None or not objective._needs_calibration:
-        return None
-    if data.has_queries or data.n_classes or data.n_active < FEWEST_ROWS:
-        return None
-    return CrossFit(config, data, objective, recipe.make_splitter)
+    if wanted is True:
+        if data.has_queries or getattr(recipe, "shift_free", False):
+            raise ValueError(
+                "calibration=True has no meaning for a loss that only orders the rows, such as a "
+                "ranker's or Cox's"
+            )
+        if data.n_active < FEWEST_ROWS:
+            raise ValueError(
+                f"calibration=True needs {FEWEST_ROWS} training rows, but there is too little "
+                f"data: n_samples={data.n_active}"
+            )
+        return None if data.n_classes == 1 else CrossFit(recipe, setup)
+    is_needed = wanted == "auto" and _is_too_narrow(recipe)
+    can_be_made = not (data.has_queries or data.is_of_classes) and data.n_active >= FEWEST_ROWS
+    return CrossFit(recipe, setup) if is_needed and can_be_made else None

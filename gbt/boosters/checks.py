@@ -9,7 +9,7 @@ import numpy as np
 
 from gbt.boosters.dropout import DART
 from gbt.boosters.leaves import LeafRule
-from gbt.core.limits import MAX_DEPTH
+from gbt.core.limits import MAX_DEPTH, MAX_FOLDS
 from gbt.core.part import Part, check_choice, check_number
 from gbt.growth.queues import QUEUES
 
@@ -81,6 +81,16 @@ def _count_or_share(name: str, value: object) -> None:
         _share(name, value)
 
 
+def check_folds(name: str, value: object) -> None:
+    if isinstance(value, numbers.Number):
+        check_number(name, value, 2, MAX_FOLDS, whole=True)
+    elif isinstance(value, str) or not (hasattr(value, "split") or isinstance(value, list | tuple)):
+        raise ValueError(
+            f"{name} must be a number of folds, a scikit-learn splitter or a list of (train, test) "
+            f"rows; got {value!r}"
+        )
+
+
 CHECKS: dict[str, Check] = {
     # The step
     "n_estimators": _count,
@@ -90,7 +100,7 @@ CHECKS: dict[str, Check] = {
     "base_score": _either([None], _passes(_is_finite, "None or a finite raw score")),
     "softmax_hessian": _one_of("diagonal", "friedman", "doubled"),
     "outputs": _one_of("separate", "shared"),
-    "calibration": _one_of("auto", None),
+    "calibration": _either(["auto", None], _flag),
     "dropout": _either([None, "dart"], _part(DART, "None, 'dart' or a DART")),
     "loss": _one_of("linear", "square", "exponential"),
     # The tree
@@ -100,9 +110,12 @@ CHECKS: dict[str, Check] = {
     "reg_lambda": _amount,
     "reg_alpha": _amount,
     "min_split_gain": _amount,
+    "prune": _flag,
+    "ccp_alpha": _amount,
     "min_samples_leaf": _count,
     "min_child_weight": _amount,
     "min_weight_fraction_leaf": partial(check_number, low=0, high=0.5),
+    "crosses": _flag,
     "leaf": _either(["constant"], _part(LeafRule, "'constant' or a LeafRule")),
     "gradient_bits": _either([None], partial(_count, low=2, high=16)),
     "category_search": _one_of("auto", "sets", "means"),
@@ -122,7 +135,8 @@ CHECKS: dict[str, Check] = {
     "bootstrap": _flag,
     # The run
     "early_stopping_rounds": _either([None], _count),
-    "validation_fraction": _either([None], partial(_share, below=True)),
+    "validation_fraction": _either([None, "cv"], partial(_share, below=True)),
+    "cv": _either([None], check_folds),
     "oob_score": _flag,
     "warm_start": _flag,
     "callbacks": _either([None], _passes(_is_function_list, "a list of functions")),

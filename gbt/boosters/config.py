@@ -1,10 +1,12 @@
 """Everything that training is told, checked and frozen. An estimator makes one for each fit."""
 
+import inspect
 import math
 import numbers
 from dataclasses import dataclass, fields, replace
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from gbt.boosters import parameters
@@ -13,9 +15,10 @@ from gbt.boosters.leaves import LeafRule
 from gbt.boosters.parameters import Params
 from gbt.boosters.sampling import read_sampler
 from gbt.core.limits import MAX_DEPTH
-from gbt.core.part import Unsaved, check_number
+from gbt.core.part import Part, Unsaved, check_number, is_users_own
 from gbt.data.checked import Data
 from gbt.data.reading import Reader
+from gbt.data.table import is_sparse
 from gbt.growth.constraints import read_interactions, read_monotone
 from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Exact, Proposer, is_local, read_method
@@ -26,7 +29,16 @@ from gbt.model.ensemble import VERSION, Ensemble, Setup
 from gbt.objectives import losses
 
 # The parameters whose "auto" is resolved by `gbt.boosters.tuning`.
-AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs")
+AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs", "crosses", "ccp_alpha")
+
+
+class Template(NamedTuple):
+    """A fitted model, as `gbt.boosters.refit` needs it."""
+
+    ensemble: Ensemble
+    rates: list[float]  # [round] what its leaves' steps are multiplied by
+    weights: list[float]  # [round]
+    decay_rate: float  # the share of its old value that a leaf keeps
 
 
 class Owner(Protocol):
@@ -58,7 +70,9 @@ class Config(TreeOptions):
     scaled: frozenset[str] = frozenset()  # the amounts of H that follow its unit: see `units`
     version: int = VERSION  # the model format whose rules it trains by
     n_estimators: int = 1
-    calibration: str | None = None
+    calibration: str | bool | None = None
+    crosses: bool = False
+    template: Template | None = None  # for `refit`: the trees that get new leaves
     category_search: str = "sets"
     learning_rate: float = 1.0
     objective: parameters.ObjectiveLike | None = None
@@ -89,7 +103,7 @@ class Config(TreeOptions):
     class_weight: parameters.ClassWeight = None
     eval_metric: parameters.EvalMetric
     early_stopping_rounds: int | None = None
-    validation_fraction: float | None = None
+    validation_fraction: float | str | None = None
     callbacks: parameters.Callbacks = None
     n_jobs: int | None
     random_state: RandomState
@@ -99,10 +113,10 @@ class Config(TreeOptions):
     def of(cls, params: Params, owner: Owner, reader: Reader, booster: str) -> "Config":
         """Check an estimator's parameters, and freeze them."""
         left_at_auto = frozenset(
-            name
-            for name, value in params.items()
-            if booster == "gradient" and isinstance(value, str) and value == "auto"
+            name for name, value in params.items() if isinstance(value, str) and value == "auto"
         )
+        if booster != "gradient":  # Of the others' parameters, only a single tree's α can be tuned.
+            left_at_auto &= set() if "n_estimators" in params else {"ccp_alpha"}
         auto = left_at_auto.intersection(AUTO)
         scaled = left_at_auto.intersection(cls.AMOUNTS_OF_H)
         for name, value in params.items():
@@ -110,6 +124,8 @@ class Config(TreeOptions):
                 CHECKS[name](name, value)
         given = {field.name: params[field.name] for field in fields(cls) if field.name in params}
         given |= {name: cls.AMOUNTS_OF_H[name] for name in scaled}
+        if isinstance(given.get("calibration"), np.bool_):
+            given["calibration"] = bool(given["calibration"])
         return cls(
             **given,
             owner=owner,
@@ -151,6 +167,15 @@ class Config(TreeOptions):
             _refuse("max_conflict_rate needs bundles of bins, so it", without_bundles)
         if self.gradient_bits and isinstance(self.criterion, Criterion):
             raise ValueError("gradient_bits cannot be combined with a Criterion")
+        if self.validation_fraction == "cv" and self.reader.cv is None:
+            raise ValueError("validation_fraction='cv' holds out the last split of cv: give one")
+        if self.crosses and "crosses" not in self.auto and self.interaction_constraints is not None:
+            raise ValueError("crosses=True cannot be combined with interaction_constraints")
+        if self.ccp_alpha and not isinstance(self.criterion, str):
+            raise ValueError("ccp_alpha cannot be combined with a criterion of your own")
+        asked = inspect.signature(method.propose).parameters if isinstance(method, Proposer) else ()
+        if self.holds_class_shares and "g_by_value" in asked:
+            raise ValueError("g_by_value has no meaning for a tree of class shares")
         if self.holds_class_shares and self.reg_lambda:
             raise ValueError("reg_lambda has no meaning for a tree of class shares")
         if not self.bootstrap and (self.oob_score or self.max_samples is not None):
@@ -160,8 +185,6 @@ class Config(TreeOptions):
             # All the nodes of a level must see the same candidates, and add up their gains.
             differs_by_node = {
                 "local proposals": is_local(method),
-                "colsample_bynode": self.colsample_bynode < 1,
-                "gain_noise": self.gain_noise > 0,
                 "trees of all classes at once": self.holds_class_shares,
             }
             _refuse("growth='oblivious'", differs_by_node)
@@ -177,7 +200,18 @@ class Config(TreeOptions):
         parts = self.leaf, self.criterion, self.split_method
         return any(isinstance(part, LeafRule | Criterion | Proposer) for part in parts)
 
+    @property
+    def has_users_code(self) -> bool:
+        """Whether training calls anything that the user wrote."""
+        metrics = self.eval_metric
+        values = [*self.params.values(), *(metrics if isinstance(metrics, list | tuple) else ())]
+        is_users = any(isinstance(value, Part) and is_users_own(value) for value in values)
+        is_plugged_in = isinstance(self.criterion, Criterion) or any(map(callable, values))
+        return is_users or is_plugged_in or bool(self.callbacks)
+
     def check_data(self, data: Data) -> None:
+        if self.crosses and "crosses" not in self.auto and is_sparse(data.table):
+            raise ValueError("crosses=True cannot be combined with a sparse table")
         if data.offset is not None and self.booster != "gradient":
             raise ValueError(f"an offset is for gradient boosting, not for {self.reader.owner}")
 
@@ -218,8 +252,8 @@ class Config(TreeOptions):
         n_levels = min(self.max_depth or 64, math.log2(data.n_rows + 1))
         has_tree_per_class = data.n_classes > 2 and not self.holds_class_shares
         n_trees = self.n_estimators * (data.n_classes if has_tree_per_class else 1)
-        if self.calibration and self._needs_calibration:
-            n_trees *= 4  # Three folds train beside the model.
+        if self.calibration is True or (self.calibration and self._needs_calibration):
+            n_trees *= 4  # Three folds or more train beside the model.
         return n_trees * n_levels * (1e-5 * data.n_values + 3e-4 * data.n_features)
 
     def settings(self, data: Data, origins: Ints | None = None) -> Settings:
@@ -251,6 +285,7 @@ class Config(TreeOptions):
         return Settings(
             **options,  # type: ignore[arg-type]
             splits_at_no_gain=is_current and is_plain and self.booster == "bagging",
+            gain_is_ratio=self.criterion == "gain_ratio",
             tries_orders=is_current and custom is not None,
             spares_outliers=is_current,
             origins=origins,

@@ -15,13 +15,14 @@ from gbt.boosters.round_values import RoundValues
 from gbt.boosters.sampling import as_sample
 from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
+from gbt.core.comm import Comm
 from gbt.core.sums import Quantiser, group_sums
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.data.table import dense_columns
 from gbt.data.targets import by_row
 from gbt.growth.grower import Grower
 from gbt.growth.newton import leaf_weights
-from gbt.growth.settings import Problem, Sample
+from gbt.growth.settings import Problem, Sample, Settings
 from gbt.kernels.types import Floats, Indices, Ints
 from gbt.model.tree import Tree
 from gbt.objectives.minimise import Groups
@@ -34,7 +35,8 @@ LineSearch: TypeAlias = Callable[[Groups], Floats]
 class LeafSteps:
     """Works out the step that each leaf of a grown tree should take, from any of its rows."""
 
-    grower: Grower
+    settings: Settings
+    comm: Comm
     output: int  # the tree's first score
     g: Floats  # [score, row]
     h: Floats
@@ -43,8 +45,7 @@ class LeafSteps:
     def of_groups(self, rows: Indices, weights: Floats, groups: Indices, n_groups: int) -> Floats:
         """`groups` has the group of each of `rows`, and `weights` has a weight for every row."""
         weights = weights[rows] if len(weights) else weights
-        settings = self.grower.settings
-        quantiser = Quantiser(self.grower.data.comm)
+        quantiser = Quantiser(self.comm)
         steps = []
         for k, (g, h) in enumerate(zip(self.g, self.h)):
             if self.line_search:
@@ -52,8 +53,19 @@ class LeafSteps:
                 steps.append(self.line_search(where))
             else:
                 G, H = group_sums(g[rows], h[rows], weights, groups, n_groups, quantiser)
-                steps.append(leaf_weights(G, H, settings))
+                steps.append(leaf_weights(G, H, self.settings))
         return by_row(np.array(steps))
+
+    def of_leaves(self, tree: Tree, leaf_of_row: Ints, weights: Floats) -> Floats:
+        """[node, score] each leaf's step from its rows of some weight, or NaN if it has none."""
+        rows = np.flatnonzero(weights)
+        values = np.full(tree.values.shape, np.nan)
+        if len(rows):
+            is_reached = np.bincount(leaf_of_row[rows], minlength=len(values)) > 0
+            groups = (is_reached.cumsum() - 1)[leaf_of_row[rows]]
+            found = self.of_groups(rows, weights, groups, int(is_reached.sum()))
+            values[is_reached] = found.reshape(len(found), -1)
+        return values
 
 
 class TreeFitter:
@@ -125,20 +137,15 @@ class TreeFitter:
 
         g = np.atleast_2d(problem.g)
         h = np.atleast_2d(problem.h if true_h is None else true_h)
-        steps = LeafSteps(grower, tree.output, g, h, line_search)
+        steps = LeafSteps(grower.settings, self.data.comm, tree.output, g, h, line_search)
         if is_first_order:
             leaf_nodes, rows, leaf_of_row = grower.splitter.rows_by_leaf(tree)
             values = steps.of_groups(rows, problem.sample.weights, leaf_of_row, len(leaf_nodes))
             tree = tree.with_values(values if self.rule else (rate * values).clip(-limits, limits))
         if self.rule:
-            tree = self._apply_rule(tree, problem, steps)._scaled(rate, limits)
-
+            leaf = self._leaf_of_rows(grower, tree, problem.sample)
+            tree = self.apply_rule(tree, leaf, problem, steps, rate, limits)
         monotone = grower.settings.monotone
-        if tree.linear and (line_search or monotone is not None):
-            other = "a loss that has no hessian" if line_search else "monotone_constraints"
-            raise ValueError(f"linear leaves cannot be combined with {other}")
-        if tree.linear and np.isfinite(limits).all():
-            tree = self._limit_slopes(grower, tree, problem.sample, float(np.min(limits)))
         return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 
     def _leaf_of_rows(self, grower: Grower, tree: Tree, sample: Sample) -> Ints:
@@ -148,13 +155,13 @@ class TreeFitter:
         self.add_tree(grower, replace(numbered, output=0, linear=None), sample, predicted)
         return by_row(predicted.astype(np.int64))
 
-    def _limit_slopes(self, grower: Grower, tree: Tree, sample: Sample, limit: float) -> Tree:
+    def _limit_slopes(self, tree: Tree, leaf: Ints, limit: float) -> Tree:
         """Flatten each linear leaf until it moves no training row's score by more than `limit`."""
         assert tree.linear is not None
         predicted = np.zeros((1, self.data.n_rows))
-        self.add_tree(grower, replace(tree, output=0), sample, predicted)
+        self.table.add_trees([replace(tree, output=0)], [1.0], predicted)
         steps = self.data.active(predicted[0])
-        leaf = self.data.active(self._leaf_of_rows(grower, tree, sample))
+        leaf = self.data.active(leaf)
 
         # A row that goes too far may keep only the share of its slopes that takes it to the limit.
         is_beyond = np.abs(steps) > limit
@@ -166,20 +173,22 @@ class TreeFitter:
         np.minimum.at(kept, leaf, allowed)
         return replace(tree, linear=tree.linear._replace(slopes=tree.linear.slopes * kept[:, None]))
 
-    def _apply_rule(self, tree: Tree, problem: Problem, steps: LeafSteps) -> Tree:
-        leaf = self._leaf_of_rows(steps.grower, tree, problem.sample)
+    def apply_rule(
+        self,
+        tree: Tree,
+        leaf: Ints,
+        problem: Problem,
+        steps: LeafSteps,
+        rate: float,
+        limits: float | Floats,
+    ) -> Tree:
+        """The tree with the leaf rule's values, shrunk and limited. `leaf` is each row's."""
 
         def refit(row_weights: ArrayLike) -> Floats:
             weights = np.array(row_weights, float)
             if weights.shape != leaf.shape or not 0 <= weights.min() <= weights.max() < np.inf:
                 raise ValueError("refit takes a finite weight >= 0 for each row")
-            rows = np.flatnonzero(weights)
-            values = np.full(tree.values.shape, np.nan)
-            if len(rows):
-                is_reached = np.bincount(leaf[rows], minlength=len(values)) > 0
-                group_of_node = is_reached.cumsum() - 1
-                found = steps.of_groups(rows, weights, group_of_node[leaf[rows]], is_reached.sum())
-                values[is_reached] = found.reshape(len(found), -1)
+            values = steps.of_leaves(tree, leaf, weights)
             return values[:, 0] if tree.votes is None else values
 
         now = {**problem.now, "refit": refit, "columns": partial(dense_columns, self.data.table)}
@@ -193,4 +202,11 @@ class TreeFitter:
             raise ValueError(
                 f"{self.rule_values.title} must give each leaf {tree.values.shape[1]} value(s)"
             )
+        fitted = fitted._scaled(rate, limits)
+
+        if fitted.linear and (steps.line_search or steps.settings.monotone is not None):
+            other = "a loss that has no hessian" if steps.line_search else "monotone_constraints"
+            raise ValueError(f"linear leaves cannot be combined with {other}")
+        if fitted.linear and np.isfinite(limits).all():
+            return self._limit_slopes(fitted, leaf, float(np.min(limits)))
         return fitted

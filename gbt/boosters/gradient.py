@@ -19,6 +19,7 @@ from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
 from gbt.objectives.evaluation import Evaluation
+from gbt.objectives.gaps import evaluation_of
 from gbt.objectives.losses import read_objective
 from gbt.objectives.minimise import ignores_shift, quantile_of
 
@@ -67,7 +68,7 @@ class GradientBoosting(Recipe):
             return 1.0
         self.loss.at(self.loss.constant(self.first_score), loss=False)
         self._has_first_gradients = True
-        is_log = self.objective.link == "log" or self.n_classes > 0
+        is_log = self.objective.link == "log" or self.data.is_of_classes
         return units.hessian_unit(self.data, self.loss.g, self.loss.h, is_log)
 
     @property
@@ -81,7 +82,7 @@ class GradientBoosting(Recipe):
         return ignores_shift(self.evaluation(self.data))
 
     def evaluation(self, data: Data) -> Evaluation:
-        return self.objective._evaluation(data)
+        return evaluation_of(self.objective, data)
 
     @cached_property
     def first_score(self) -> Floats:
@@ -99,7 +100,8 @@ class GradientBoosting(Recipe):
         data = self.data
         link = self.objective._link(data)
         units.review_amounts(data, self.config, self.h_unit)
-        return Ensemble(data.schema, self.first_score, SUM, link, data.classes, self.seed)
+        base = self.first_score
+        return Ensemble(data.schema, base, SUM, link, data.classes, self.seed, labels=data.labels)
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
@@ -176,6 +178,14 @@ class GradientBoosting(Recipe):
     def accept(self, new_round: Round) -> float | None:
         self.stage.note(new_round)
         return self._evaluate()
+
+    def follow(self, stored: Round) -> None:
+        self.stage.add(stored)
+        self._evaluate(loss=False)
+
+    def summary(self, ensemble: Ensemble) -> dict[str, Floats]:
+        data = self.data
+        return self.objective._summary(data, lambda: ensemble.raw(data.table, data.offset))
 
     def review(self) -> None:
         """Warn if a fit for one quantile has not reached it."""

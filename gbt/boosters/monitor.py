@@ -37,7 +37,8 @@ class Monitor:
         self.losses = {name: recipe.evaluation(data) for name, data in evals.items()}
         self.loss_name = recipe.loss_name
         if not self.metrics and self.loss_name is None:
-            self.metrics = read_metrics("error" if recipe.n_classes else "rmse", recipe.data)
+            usual = "error" if recipe.data.is_of_classes else "rmse"
+            self.metrics = read_metrics(usual, recipe.data)
         self.watched = self.metrics[0].name if self.metrics else str(self.loss_name)
         self.sign = -1 if higher_is_better(self.watched, is_loss=not self.metrics) else 1
 
@@ -91,6 +92,7 @@ class Monitor:
 
         None asks for the watched metric.
         """
+        data = data.read_as(ensemble.schema)
         loss = self.recipe.evaluation(data)
         metrics = read_metrics(wanted, data) or self.metrics
         scores = ensemble.staged(data.table, data.offset)

@@ -17,10 +17,11 @@ from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
 from gbt.core.notices import forwarded
 from gbt.data import category_means
-from gbt.data.category_means import CategoryOrders, with_numbers
+from gbt.data.category_means import CategoryOrders, cross_fitted_means, with_numbers
 from gbt.data.checked import Data
+from gbt.data.folds import cross_fitting_folds
 from gbt.growth.distributed import shared_splitter
-from gbt.growth.grower import local_splitter
+from gbt.growth.grower import MakeSplitter, local_splitter
 from gbt.kernels.types import Floats
 
 PILOT_ROUNDS = 10
@@ -39,6 +40,7 @@ def searched_table(config: Config, data: Data) -> SearchedTable:
     if not rare or config.base_learner != "tree":
         return SearchedTable(data, data)
     residuals = _residuals(config, data, rare)
+    folds = cross_fitting_folds(data, category_means.FOLDS, "category means")
     features: list[int] = []
     places: list[int] = []
     means: list[Floats] = []
@@ -51,7 +53,7 @@ def searched_table(config: Config, data: Data) -> SearchedTable:
         for k, (name, g, h) in enumerate(residuals):
             # The first order takes the column's own place, and the others are appended.
             place = next(new_places) if k else feature
-            by_category, by_row = category_means.cross_fitted_means(data, codes, n_categories, g, h)
+            by_category, by_row = cross_fitted_means(data, folds, codes, n_categories, g, h)
             columns[place] = by_row
             names[place] = f"{data.schema.title(feature)}: {name}"
             features.append(feature)
@@ -61,7 +63,7 @@ def searched_table(config: Config, data: Data) -> SearchedTable:
     return SearchedTable(data, with_numbers(data, columns, names), orders, places)
 
 
-def _pilot_config(config: Config, data: Data) -> Config:
+def pilot_config(config: Config, data: Data) -> Config:
     """Plain boosting on the model's own loss. Forests and AdaBoost take the usual one."""
     usual = "log_loss" if data.n_classes else "squared"
     depth = int(math.log2(max(data.n_active / PILOT_LEAF_ROWS, 2)))
@@ -88,15 +90,20 @@ def _pilot_config(config: Config, data: Data) -> Config:
     )
 
 
+def splitter_for(data: Data) -> MakeSplitter:
+    """A small model inside a fit sums its histograms over the machines that share its rows."""
+    if data.comm.size > 1:
+        return partial(shared_splitter, "data", data.comm, 0)
+    return local_splitter
+
+
 def _residuals(config: Config, data: Data, rare: list[int]) -> list[Residual]:
     """g and h at the best constant, and after the pilot, to which the rare columns are blank."""
     blank = np.zeros(data.n_rows)
     others = with_numbers(data, dict.fromkeys(rare, blank), dict.fromkeys(rare, ""))
-    is_shared = data.comm.size > 1
-    splitter = partial(shared_splitter, "data", data.comm, 0) if is_shared else local_splitter
     with forwarded(lambda message: None):  # The model itself gives any warning.
         table = SearchedTable(others, others)
-        pilot = GradientBoosting(_pilot_config(config, data), table, 0, splitter)
+        pilot = GradientBoosting(pilot_config(config, data), table, 0, splitter_for(data))
         pilot.fitter.weighs_nodes = False
         pilot.restore(pilot.begin(), [])
     found = _named(data, "mean residual", *pilot.gradients())

@@ -110,13 +110,29 @@ class Recipe:
         def key(output: int) -> int:
             return self.key(key_pattern.format(output), now["round"])
 
+        is_known = ~np.isnan(self.data.y) if self.data.has_target_gaps else None
+        if is_known is not None:
+            g = np.where(is_known, g, 0.0)
+            h = h * is_known
+
+        def rows_of(output: int) -> tuple[Sample, RoundValues]:
+            """A target's own tree does not see the rows that lack it."""
+            if is_known is None:
+                return sample, now
+            weights = is_known[output] * (sample.weights if len(sample.weights) else 1.0)
+            offered = now.copy()
+            if "sample_weight" in offered:
+                offered["sample_weight"] = offered["sample_weight"] * is_known[output]
+            return as_sample(self.data, weights, weighed=True), offered
+
         if self.config.outputs == "shared" and len(g) > 1:
             self.config.check_shared()
             return [Problem(g, h, sample, key(0), np.inf, now)]
-        return [
-            Problem(g[output], h[output], sample, key(output), max_weight, now)
-            for output, max_weight in enumerate(max_weights or [np.inf] * len(g))
-        ]
+        problems = []
+        for output, max_weight in enumerate(max_weights or [np.inf] * len(g)):
+            rows, offered = rows_of(output)
+            problems.append(Problem(g[output], h[output], rows, key(output), max_weight, offered))
+        return problems
 
     def gradients(self) -> tuple[Floats, Floats]:
         """g and h for the next round, as [output, row]."""
@@ -155,12 +171,20 @@ class Recipe:
         self.stage.add(new_round)
         return None
 
+    def follow(self, stored: Round) -> None:
+        """Move past a round that was trained earlier, as a replay does."""
+        self.accept(stored)
+
     def evaluation(self, data: Data) -> Evaluation | None:
         """The loss on other data, for a recipe that has an objective."""
         return None
 
     def review(self) -> None:
         """Warn if the finished fit is not what the user will take it for."""
+
+    def summary(self, ensemble: Ensemble) -> dict[str, Floats]:
+        """Further `extras`, which are worked out only when a model is handed over."""
+        return {}
 
     def extras(self) -> dict[str, float | Floats]:
         """Results that the model keeps beside its rounds, such as the out-of-bag score."""

@@ -5,6 +5,7 @@ other processes compile some meanwhile: see `gbt.kernels.runtime.helpers`.
 """
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from gbt.boosters.config import Config
 from gbt.boosters.run import Begin
 from gbt.core.comm import LOCAL
 from gbt.core.notices import forwarded
+from gbt.core.part import is_users_own
 from gbt.data.checked import Data
 from gbt.kernels.runtime.compiler import Job
 from gbt.kernels.runtime.threads import this_thread
@@ -20,10 +22,6 @@ from gbt.kernels.runtime.threads import this_thread
 VALUES = 600
 FEWEST_ROWS = 12
 MOST_COLUMNS = 400
-
-
-def _is_users(part: object) -> bool:
-    return not type(part).__module__.startswith(("gbt.", "builtins"))
 
 
 def _small_config(config: Config, data: Data) -> Config:
@@ -36,14 +34,19 @@ def _small_config(config: Config, data: Data) -> Config:
         "class_weight": None,
         "early_stopping_rounds": None,
         "validation_fraction": None,
+        "crosses": False,
+        "cv": None,
+        "calibration": None,
     }
     built_in = {
-        "objective": "log_loss" if data.n_classes else "squared",
+        "objective": "log_loss" if data.is_of_classes else "squared",
         "sampler": None,
         "split_method": "hist",
         "leaf": "constant",
     }
-    changed |= {name: part for name, part in built_in.items() if _is_users(config.params.get(name))}
+    for name, part in built_in.items():
+        if is_users_own(config.params.get(name)):
+            changed[name] = part
     if config.base_learner == "tree":
         changed["max_depth"] = 2
     if not isinstance(config.criterion, str):
@@ -53,7 +56,7 @@ def _small_config(config: Config, data: Data) -> Config:
 
 def rehearse(config: Config, data: Data, begin: Begin) -> list[Job]:
     """Fit and predict a few rows as plain Python, and return the kernels that were called."""
-    if data.n_features > MOST_COLUMNS:
+    if data.n_features > MOST_COLUMNS or config.template is not None:
         return []
     small = _small_config(config, data)
     n_rows = max(FEWEST_ROWS, VALUES // data.n_features)
@@ -65,7 +68,7 @@ def rehearse(config: Config, data: Data, begin: Begin) -> list[Job]:
         forwarded(lambda message: None),
         suppress(ValueError),
     ):
-        few = data.subset(data.rows[places], LOCAL)
+        few = replace(data.subset(data.rows[places], LOCAL), cv=None)
         run = begin(small, few, {}, 0)
         run.step(small.n_estimators if config.booster == "bagging" else 1)
         run._ensemble.raw(few.table)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from gbt.boosters.calibration import cross_fit_for
@@ -35,6 +36,8 @@ FIXED = (
     "validation_fraction",
     "outputs",
     "categorical_features",
+    "cv",
+    "crosses",
 )
 
 # `gbt.boosters.start.begin`, for the code that it calls and that starts runs of its own.
@@ -42,10 +45,16 @@ Begin: TypeAlias = Callable[[Config, Data, dict[str, Data], int], "Run"]
 
 
 def check_continuation(before: Params, after: Params) -> None:
+    def plain(value: object) -> object:
+        """A model file gives arrays back as lists."""
+        if isinstance(value, np.ndarray | list | tuple):
+            return [plain(item) for item in value]
+        return value.item() if isinstance(value, np.generic) else value
+
     for name in FIXED:
         if name not in before or isinstance(before[name], Unsaved):
             continue
-        if repr(before[name]) != repr(after.get(name)):
+        if repr(plain(before[name])) != repr(plain(after.get(name))):
             raise ValueError(f"{name} cannot change once a model has rounds; fit a new model")
 
 
@@ -81,23 +90,26 @@ class Run:
         self._fork = fork
         self._patience = config.early_stopping_rounds
         if self._patience is not None and not evals:
-            raise ValueError("early_stopping_rounds needs an eval_set or a validation_fraction")
+            raise ValueError("early_stopping_rounds needs an eval_set, validation_fraction or cv")
         threads = JobThreads(config.n_jobs, data.n_values, config.seconds_as_python(data))
         self._at_work = partial(threads.at_work, rehearse)
         with self._at_work():
             table = searched_table(config, data)
             self._recipe = recipe_of(config)(config, table, seed, make_splitter)
-            self._cross_fit = cross_fit_for(self._recipe)
+            params = {name: value for name, value in config.params.items() if name != "callbacks"}
+            self._setup = Setup(params, seed, data.fingerprint, config.version)
             if ensemble is None:
                 self._ensemble = self._recipe.begin()
             else:
                 self._ensemble = ensemble.reading_by(data.schema)
+                self._ensemble.spreads = ()  # They belong to the rounds that it has so far.
             self._check_rounds_suit(data)
             if not self._rounds or data.schema.gaps is not None:
                 data.note_gaps()
-            self._monitor = Monitor(self._recipe, evals, self._cross_fit is not None)
-            params = {name: value for name, value in config.params.items() if name != "callbacks"}
-            self._setup = Setup(params, seed, data.fingerprint, config.version)
+            self._cross_fit = cross_fit_for(self._recipe, self._setup)
+            self._is_calibrated = self._cross_fit is not None and self._cross_fit.corrects_scores
+            self._choose_link_of_shares()
+            self._monitor = Monitor(self._recipe, evals, self._is_calibrated)
         self._rewind()
         if self._rounds and self._rounds[-1].setup is not None:
             before = self._rounds[-1].setup.params
@@ -117,6 +129,14 @@ class Run:
         if ensemble.has_offset and data.offset is None:
             raise ValueError("the model was trained with an offset, so it needs one to go on")
         ensemble.has_offset = data.offset is not None
+
+    def _choose_link_of_shares(self) -> None:
+        """Class shares that are scaled and shifted are no probabilities, but their softmax is."""
+        if self._config.booster == "bagging" and self._ensemble.classes is not None:
+            link = "softmax" if self._is_calibrated else "shares"
+            if self._rounds and link != self._ensemble.link:
+                raise ValueError("a forest's calibration cannot change once it has trees")
+            self._ensemble.link = link
 
     @property
     def _rounds(self) -> list[Round]:
@@ -189,7 +209,20 @@ class Run:
         params = dict(self._config.params)
         if "n_estimators" in params:
             params["n_estimators"] = max(self.n_rounds, 1)
-        return self._config.owner._holding(params, self._ensemble.snapshot())
+        return self._config.owner._holding(params, self._summed_up())
+
+    def _summed_up(self) -> Ensemble:
+        """A snapshot, with what is worked out only for a model that is handed over."""
+        ensemble = self._ensemble.snapshot()
+        is_alone_of_several = self._is_calling_back and self._recipe.data.comm.size > 1
+        if not self._rounds or is_alone_of_several:  # Dask calls back on one worker only.
+            return ensemble
+        with self._at_work():
+            ensemble.extras |= self._recipe.summary(ensemble)
+            if self._cross_fit is not None and self._cross_fit.gives_spreads:
+                self._current_recipe()
+                ensemble.spreads = self._cross_fit.spreads(ensemble)
+        return ensemble
 
     def step(self, n: int = 1) -> "Run":
         """Train `n` more rounds, or until it is finished or a callback returns True."""
@@ -225,9 +258,9 @@ class Run:
         new_round.rate = self.learning_rate
         new_round.next_rate = self._rate
         training_loss = self._recipe.accept(new_round)
-        if self._cross_fit is not None:
+        if self._cross_fit is not None and self._is_calibrated:
             score = self._recipe.stage.total
-            new_round.calibration = self._cross_fit.calibrate(self._rounds, new_round, score)
+            new_round.calibration = self._cross_fit.calibrate(self._ensemble, new_round, score)
         self._monitor.record(new_round, training_loss)
         new_round.seconds = clock() - self._round_started
         self._setup_seconds = 0.0
@@ -264,6 +297,7 @@ class Run:
         if not self._stale:
             with self._at_work():
                 self._recipe.review()
+        self._ensemble = self._summed_up()
         return self._ensemble
 
     def undo(self, n: int = 1) -> "Run":

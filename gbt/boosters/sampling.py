@@ -244,3 +244,16 @@ def resample(chances: Floats, size: int, key: int) -> Floats:
     points = np.sort(keys.uniform(key, size)) * row_ends[-1]
     n_points_before = np.searchsorted(points, row_ends)
     return np.diff(n_points_before, prepend=0).astype(float)
+
+
+def bootstrap(data: Data, size: int, key: int) -> Floats:
+    """How often each row comes up in `size` draws among the active rows.
+
+    Groups are drawn whole, in the same proportion, so that a row is left out only with its group.
+    """
+    chances = (data.weights > 0).astype(float) if len(data.weights) else np.ones(data.n_rows)
+    if data.groups is None:
+        return resample(chances, max(1, size), key)
+    is_active = (np.bincount(data.groups, chances) > 0).astype(float)
+    n_draws = round(size / data.n_active * is_active.sum())
+    return resample(is_active, max(1, n_draws), key)[data.groups] * chances

@@ -1,14 +1,18 @@
 """The one way from data to a running booster: weigh the classes, hold out, tune, and begin."""
 
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from gbt.boosters.config import Config
-from gbt.boosters.folds import hold_out
+from gbt.boosters.refit import refit_config
 from gbt.boosters.rehearsal import rehearse
 from gbt.boosters.run import Run
 from gbt.boosters.tuning import tune
 from gbt.data.checked import Data
 from gbt.data.class_weights import weigh_classes
+from gbt.data.folds import hold_out
 from gbt.growth.grower import MakeSplitter, local_splitter
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.model.ensemble import Ensemble
@@ -35,12 +39,42 @@ def begin(
     """A run that goes on from the rounds of `known`, or that has none yet."""
     for given in data, *evals.values():
         config.check_data(given)
+    has_nothing_to_watch = not evals and config.validation_fraction is None
+    if config.early_stopping_rounds and has_nothing_to_watch and data.cv is not None:
+        config = config.changed(validation_fraction="cv")  # The rounds record it, for a replay.
+
     # A warm start must hold out the rows that the model held out before.
     rows, held_out = training_rows(config, data, seed if known is None else known.seed)
 
     def fork(changed: Config, seed: int, rounds: Ensemble) -> Run:
         return begin(changed, data, evals, seed, rounds)
 
-    tuned = tune(config, rows, seed, begin)
+    if known is not None and known.rounds:  # Its trees need the crosses that they have.
+        rows = rows.read_as(known.schema)
+        if "crosses" in config.auto:
+            config = config.changed(crosses=bool(known.schema.crosses))
+    tuned, rows = tune(config, rows, seed, begin, may_cross=known is None or not known.rounds)
+    measured = {name: given.read_as(rows.schema) for name, given in (evals | held_out).items()}
     rehearsal = partial(rehearse, tuned, rows, begin)
-    return Run(tuned, rows, evals | held_out, seed, known, make_splitter, fork, rehearsal)
+    return Run(tuned, rows, measured, seed, known, make_splitter, fork, rehearsal)
+
+
+def refit(
+    config: Config, fitted: Ensemble, data: Data, decay_rate: float, learning_rate: float | None
+) -> Ensemble:
+    """The fitted model's trees, with leaves from this data."""
+    config = refit_config(config, fitted, decay_rate, learning_rate)
+    assert config.template is not None
+    if fitted.has_offset and data.offset is None:
+        raise ValueError("the model was trained with an offset, so refit needs one")
+
+    data = replace(
+        data, schema=replace(data.schema, gaps=fitted.schema.gaps)
+    )  # not the old model's
+    refitted = begin(config, data, {}, fitted.seed)._complete()
+    for done, rate in zip(refitted.rounds, config.template.rates):
+        done.setup = None  # No setup can grow these trees from this data.
+        done.rate = rate
+    if fitted.schema.origin != "gbt":
+        refitted.extras["learning_rates"] = np.array(config.template.rates)
+    return refitted

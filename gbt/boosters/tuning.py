@@ -5,15 +5,20 @@ hardly depends on the rate, so the search takes long steps and the final fit tak
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from gbt.boosters import crossing
 from gbt.boosters.config import Config
-from gbt.boosters.folds import cross_validate, deal_folds, total_badness
+from gbt.boosters.cost_complexity import choose_alpha
+from gbt.boosters.folds import cross_validate, total_badness
 from gbt.boosters.run import Begin
 from gbt.data.checked import Data
+from gbt.data.crosses import Cross
+from gbt.data.folds import Folds, count_units, tuning_folds
+from gbt.model.ensemble import Ensemble
 
 DEPTHS = (1, 2, 4, 6, 8, 10)
 FIRST_DEPTH = 4
@@ -25,14 +30,25 @@ SLOWDOWN = 6  # The final fit's rate is the search's divided by this.
 MORE_DATA = 1.4  # All the rows bear a path that is this much longer than a fold's.
 FEWEST_ROWS = 10  # With fewer there is nothing to cross-validate, and the plain defaults stand.
 MANY_CLASSES = 6  # From here on, one tree for all of them is quicker and no less accurate.
-PLAIN = {"n_estimators": 100, "learning_rate": 0.1, "max_depth": 6, "outputs": "separate"}
+NOISY = 0.9
+WORTH_CROSSING = 0.003
+PLAIN = {
+    "n_estimators": 100,
+    "learning_rate": 0.1,
+    "max_depth": 6,
+    "outputs": "separate",
+    "crosses": False,
+    "ccp_alpha": 0.0,
+}
 
 
 class Trial(NamedTuple):
     """What cross-validation found for one depth."""
 
     badness: float
+    first_badness: float  # after one round
     path_length: float
+    models: list[Ensemble]  # [fold]
 
 
 def _search_rate(config: Config, n_rows: int) -> float:
@@ -45,12 +61,16 @@ def _search_rate(config: Config, n_rows: int) -> float:
     return config.learning_rate
 
 
-def _count_folds(data: Data) -> int:
-    """The more that a round costs, the fewer of the folds are run."""
+def _folds_to_run(data: Data, seed: int) -> Folds:
+    """The more that a round costs, the fewer of gbt's own folds are run.
+
+    Groups tell less than their rows would, so there all are run, as all those of `cv` are.
+    """
+    folds = tuning_folds(data, FOLDS, seed)
     work = len(data.rows) * (data.n_classes if data.n_classes > 2 else 1)
-    if work < 3000:
-        return FOLDS
-    return 2 if work < 15_000 else 1
+    if work < 3000 or data.groups is not None or data.cv is not None:
+        return folds
+    return folds[:2] if work < 15_000 else folds[:1]
 
 
 def _best_depth(try_depth: Callable[[int], Trial]) -> int:
@@ -82,36 +102,86 @@ def _walk_path(config: Config, length: float, search_rate: float) -> Config:
     return config.changed(learning_rate=rate, n_estimators=rounds)
 
 
-def tune(config: Config, data: Data, seed: int, begin: Begin) -> Config:
-    """The configuration with a value for each "auto"."""
+def _crossed(data: Data, crosses: list[Cross]) -> Data:
+    return data.read_as(data.schema.crossed(crosses))
+
+
+class Search:
+    """Cross-validates one depth after another, and on one table after another."""
+
+    def __init__(self, config: Config, data: Data, seed: int, begin: Begin) -> None:
+        self.seed = seed
+        self.begin = begin
+        self.folds = _folds_to_run(data, seed)
+        self.rate = _search_rate(config, len(data.rows))
+        is_length_given = not config.auto & {"n_estimators", "learning_rate"}
+        self.rounds = config.n_estimators if is_length_given else SEARCH_ROUNDS
+        self.config = config.changed(
+            n_estimators=self.rounds,
+            learning_rate=self.rate,
+            crosses=False,
+            verbose=False,
+            early_stopping_rounds=None,
+            validation_fraction=None,
+            callbacks=None,
+            calibration=None,
+        )
+
+    def run(self, data: Data, depth: int | None) -> Trial:
+        config = self.config.changed(max_depth=depth)
+        runs, best = cross_validate(
+            self.begin, config, data, self.folds, self.seed, self.rounds, PATIENCE
+        )
+        for run in runs:
+            run._ensemble.best = best
+        models = [run._ensemble for run in runs]
+        return Trial(
+            total_badness(runs, best), total_badness(runs, 0), (best + 1) * self.rate, models
+        )
+
+
+def _try_crosses(
+    config: Config, data: Data, search: Search, depth: int | None, plain: Trial
+) -> tuple[list[Cross], Trial]:
+    """The crosses to keep, and the trial that stands for the table with them."""
+    is_optional = "crosses" in config.auto
+    if is_optional and (plain.badness > NOISY * plain.first_badness or config.outputs == "shared"):
+        return [], plain
+    offered = crossing.candidates(config, data, plain.models)
+    if not offered:
+        return [], plain
+    crossed = search.run(_crossed(data, offered), depth)
+    if is_optional and crossed.badness > plain.badness - WORTH_CROSSING * abs(plain.badness):
+        return [], plain
+    return crossing.most_used(crossed.models), crossed
+
+
+def tune(
+    config: Config, data: Data, seed: int, begin: Begin, may_cross: bool = True
+) -> tuple[Config, Data]:
+    """The configuration with a value for each "auto", and the data with any crosses."""
     if "outputs" in config.auto:
         config = config.changed(outputs=_choose_outputs(config, data))
-    if not config.auto:
-        return config
-    n_rows = len(data.rows)
-    n_groups = n_rows if data.qid is None else len(np.unique(data.active(data.qid)))
-    if n_groups < FEWEST_ROWS:
-        return config.changed(**{name: PLAIN[name] for name in config.auto})
+    if "crosses" in config.auto and not crossing.can_cross(config, data):
+        config = config.changed(crosses=False)
+    wants_crosses = may_cross and config.crosses and not data.schema.crosses
+    if not (config.auto or wants_crosses):
+        return config, data
 
-    folds = deal_folds(data, FOLDS, seed)[: _count_folds(data)]
-    rate = _search_rate(config, n_rows)
-    rounds = config.n_estimators if config.auto == {"max_depth"} else SEARCH_ROUNDS
-    searching = config.changed(
-        n_estimators=rounds,
-        learning_rate=rate,
-        verbose=False,
-        early_stopping_rounds=None,
-        validation_fraction=None,
-        callbacks=None,
-        calibration=None,
-    )
+    fewest = FEWEST_ROWS if data.groups is None else FOLDS
+    if len(data.rows) < FEWEST_ROWS or (count_units(data) < fewest and data.cv is None):
+        return config.changed(**{name: PLAIN[name] for name in config.auto}), data
+    if "ccp_alpha" in config.auto:
+        return config.changed(ccp_alpha=choose_alpha(config, data, seed, begin)), data
 
-    @cache
-    def try_depth(depth: int | None) -> Trial:
-        of_depth = searching.changed(max_depth=depth)
-        runs, best = cross_validate(begin, of_depth, data, folds, seed, rounds, PATIENCE)
-        return Trial(total_badness(runs, best), (best + 1) * rate)
-
+    search = Search(config, data, seed, begin)
+    try_depth = cache(partial(search.run, data))
     depth = _best_depth(try_depth) if "max_depth" in config.auto else config.max_depth
-    length = MORE_DATA * try_depth(depth).path_length
-    return _walk_path(config, length, rate).changed(max_depth=depth)
+    trial = try_depth(depth)
+    if wants_crosses:
+        crosses, trial = _try_crosses(config, data, search, depth, trial)
+        data = _crossed(data, crosses)
+    if "crosses" in config.auto:
+        config = config.changed(crosses=bool(data.schema.crosses))
+    tuned = _walk_path(config, MORE_DATA * trial.path_length, search.rate)
+    return tuned.changed(max_depth=depth), data

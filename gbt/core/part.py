@@ -25,6 +25,11 @@ class Part(BaseEstimator):
         return hash(type(self))
 
 
+def is_users_own(value: object) -> bool:
+    """Whether its class is neither gbt's nor one of Python's own."""
+    return not type(value).__module__.startswith(("gbt.", "builtins"))
+
+
 @dataclass(frozen=True, repr=False)
 class Unsaved:
     """Stands in a loaded model for a parameter that was a user's code."""

@@ -12,9 +12,9 @@ from gbt.core.comm import Comm
 from gbt.dask.partitions import Part, Partition, as_given, concatenate
 from gbt.data import columns
 from gbt.data.checked import Data
-from gbt.data.reading import Reader
+from gbt.data.reading import Learnt, Reader
 from gbt.data.schema import Schema, as_input
-from gbt.data.targets import classes_of, is_table
+from gbt.data.targets import classes_of, has_several_labels, is_table
 from gbt.model.ensemble import Ensemble
 
 
@@ -25,10 +25,13 @@ def read_data_sets(
     train = concatenate(data_sets["train"])
     if earlier is None:
         schema = _agree_on_schema(data_sets["train"], reader, comm)
-        classes = _agree_on_classes(train["y"], comm) if reader.task == "classes" else None
+        known = Learnt(schema, None, None)
+        if reader.task == "classes":
+            is_multilabel = any(comm.gather(has_several_labels(train["y"])))
+            names = _agree_on_classes(train["y"], comm)
+            known = Learnt(schema, None, names) if is_multilabel else Learnt(schema, names, None)
     else:  # The earlier rounds' categories and classes keep their codes.
-        schema = reader.extended(earlier, [train["X"]], comm).schema
-        classes = earlier.classes
+        known = reader.extended(earlier, [train["X"]], comm)
 
     shares = {}
     for name, partitions in data_sets.items():
@@ -39,8 +42,8 @@ def read_data_sets(
         else:  # With no rows of an evaluation set, it must still take part in each of its sums.
             rows = {role: part[:0] for role, part in train.items() if role != "sample_weight"}
         given = as_given(rows)
-        table = schema.read(given.X, reader.owner, name == "train")
-        shares[name] = reader.read_share(given, table, schema, classes, comm)
+        table = known.schema.read(given.X, reader.owner, name == "train")
+        shares[name] = reader.read_share(given, table, known, comm)
     return shares
 
 

@@ -47,6 +47,7 @@ def fit(
     qid: Collection | ColumnLike | None = None,
     offset: Collection | ColumnLike | None = None,
     side: Collection | Mapping[str, Collection | ColumnLike] | None = None,
+    groups: Collection | ColumnLike | None = None,
 ) -> Model:
     """Train a boosting model on a Dask cluster. Training goes on if a worker is lost.
 
@@ -54,7 +55,7 @@ def fit(
     ----------
     model : BoostingRegressor, BoostingClassifier or BoostingRanker
         It is not changed.
-    X, y, sample_weight, eval_set, qid, offset, side
+    X, y, sample_weight, eval_set, qid, offset, side, groups
         As for `fit`, but as Dask arrays or DataFrames. A `gbt.Dataset` may hold those too.
     strategy : {"data", "feature", "voting"}, default "data"
         With "data", each worker holds some of the rows, and they sum their histograms. With
@@ -74,10 +75,11 @@ def fit(
     if not isinstance(model, Model):
         raise ValueError(f"gbt.dask.fit trains gradient boosting, not {type(model).__name__}")
     config = model._config()
-    refuse_what_cannot_work(config, strategy, top_k)
+    train = Given(X, y, sample_weight, qid, offset, side, groups)
+    refuse_what_cannot_work(config, strategy, top_k, train.opened().groups is not None)
     earlier, seed = model._resume()  # A warm start has earlier rounds.
     progress = Progress(config, earlier)
-    given = {"train": Given(X, y, sample_weight, qid, offset, side)}
+    given = {"train": train}
     given.update(name_eval_sets(eval_set, model._ranks))
 
     try:

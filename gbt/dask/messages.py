@@ -3,13 +3,15 @@
 All of it travels by cloudpickle, which can also carry plug-ins that were written in a notebook.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from distributed import Queue
 
 from gbt.boosters.config import Config
-from gbt.model.ensemble import Ensemble, Round, Setup
+from gbt.kernels.types import Floats
+from gbt.model.ensemble import Ensemble, Round, Setup, Spread
 
 
 class Plan(NamedTuple):
@@ -53,8 +55,15 @@ class RoundDone(NamedTuple):
     stopped: bool  # whether a callback has asked to stop
 
 
+class SummedUp(NamedTuple):
+    """What is worked out only for a finished model."""
+
+    extras: dict[str, Floats]
+    spreads: Sequence[Spread]
+
+
 class Warned(NamedTuple):
     message: str
 
 
-Report = Begun | RoundDone | Warned
+Report = Begun | RoundDone | SummedUp | Warned

@@ -8,7 +8,7 @@ from distributed import Queue
 
 from gbt.boosters.config import Config
 from gbt.core.notices import warn
-from gbt.dask.messages import Begun, Report, RoundDone, Traffic
+from gbt.dask.messages import Begun, Report, RoundDone, SummedUp, Traffic
 from gbt.data.category_means import CategoryOrders
 from gbt.estimators.base import Model
 from gbt.model.ensemble import Ensemble, Setup
@@ -39,6 +39,9 @@ class Progress:
                 self._begin(report)
             elif isinstance(report, RoundDone):
                 self._add_round(report)
+            elif isinstance(report, SummedUp):
+                assert self.ensemble is not None
+                self.ensemble.extras, self.ensemble.spreads = report
             else:
                 warn(report.message)
 
@@ -48,6 +51,8 @@ class Progress:
         else:  # The rows of a warm start may bring new categories, or an offset.
             self.ensemble = self.ensemble.reading_by(report.ensemble.schema)
             self.ensemble.has_offset = report.ensemble.has_offset
+        self.ensemble.extras = {}  # Those of a warm start are of its earlier rounds alone.
+        self.ensemble.spreads = ()
         self._setup = report.setup
         self.has_begun = True
 
@@ -71,5 +76,5 @@ class Progress:
     def model(self) -> Model:
         """A fitted estimator of the rounds so far."""
         assert self.ensemble is not None
-        self.ensemble.extras = {"communication": np.array(self._traffic, np.int64).reshape(-1, 2)}
+        self.ensemble.extras["communication"] = np.array(self._traffic, np.int64).reshape(-1, 2)
         return self.config.owner._holding(self.config.params, self.ensemble)

@@ -9,7 +9,7 @@ from gbt.growth.methods import Exact, is_local, read_method
 from gbt.objectives import losses, metrics
 
 
-def refuse_what_cannot_work(config: Config, strategy: str, top_k: int) -> None:
+def refuse_what_cannot_work(config: Config, strategy: str, top_k: int, has_groups: bool) -> None:
     check_choice("strategy", strategy, ["data", "feature", "voting"])
     check_number("top_k", top_k, 1, whole=True)
     if config.booster != "gradient":
@@ -22,7 +22,7 @@ def refuse_what_cannot_work(config: Config, strategy: str, top_k: int) -> None:
 
     if strategy == "feature":  # Each worker has all the rows, as one machine would.
         return
-    choices = _choices_that_need_all_rows(config)
+    choices = _choices_that_need_all_rows(config) + ["groups"] * has_groups
     if choices:
         raise ValueError(
             f"{refusal} {choices[0]}, which needs all the rows in one place: use strategy='feature'"
@@ -53,6 +53,8 @@ def _choices_that_need_all_rows(config: Config) -> list[str]:
         "a Proposer with every_tree": getattr(method, "every_tree", False),
         "a user's own sampler": has_users_sampler,
         "max_conflict_rate": config.max_conflict_rate > 0,
+        "crosses": bool(config.crosses),
+        "cv": config.reader.cv is not None,
         "BoostingRanker": config.reader.task == "ranks",
     }
     choices = [name for name, chosen in is_chosen.items() if chosen]

@@ -15,15 +15,14 @@ from gbt.boosters.start import begin
 from gbt.core.comm import LOCAL
 from gbt.core.notices import forwarded
 from gbt.dask.agreement import read_data_sets
-from gbt.dask.messages import Attempt, Begun, Report, RoundDone, Traffic, Warned
+from gbt.dask.messages import Attempt, Begun, Report, RoundDone, SummedUp, Traffic, Warned
 from gbt.dask.partitions import Partition
 from gbt.dask.transport import WorkerComm
 from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import MakeSplitter, local_splitter
-from gbt.kernels.runtime.threads import JobThreads
+from gbt.kernels.runtime.threads import ALL_CORES, JobThreads
+from gbt.model.ensemble import Ensemble
 from gbt.model.structure import NO_SCHEMA
-
-LARGE_JOB = 2**62  # A job of so many values always gets all the threads that it is allowed.
 
 
 class Reporter:
@@ -54,6 +53,9 @@ class Reporter:
         self.comm.gather(None)  # Wait for the others, so that the report is true of them all.
         self._report(Begun(replace(run._ensemble, rounds=[], bundles=bundles), run._setup))
         self._new_traffic()  # What was sent so far is not the cost of any round.
+
+    def end(self, finished: Ensemble) -> None:
+        self._report(SummedUp(finished.extras, finished.spreads))
 
     def __call__(self, run: Run) -> bool:
         """Report the round that was just finished. True means stop."""
@@ -89,10 +91,10 @@ def train(pickled_attempt: bytes, data_sets: dict[str, list[Partition]]) -> None
     if comm.size > 1:
         make_splitter = partial(shared_splitter, plan.strategy, comm, plan.top_k)
 
-    with JobThreads(n_jobs, LARGE_JOB).at_work(), forwarded(reporter.warn):
+    with JobThreads(n_jobs, ALL_CORES).at_work(), forwarded(reporter.warn):
         eval_sets = read_data_sets(data_sets, plan.config.reader, attempt.earlier, rows_comm)
         data = eval_sets.pop("train")
         run = begin(config, data, eval_sets, plan.seed, attempt.earlier, make_splitter)
         reporter.begin(run)
-        run._complete()
+        reporter.end(run._complete())
     comm.gather(None)  # No worker may leave while another could still wait for its last message.

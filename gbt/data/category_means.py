@@ -9,13 +9,13 @@ threshold on the means is a set of categories, and that set is what the model ke
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from gbt.core.sums import NO_WEIGHTS, Quantiser, group_sums
 from gbt.data import columns
 from gbt.data.checked import Data
-from gbt.data.table import as_matrix, dense_columns, dense_table, is_sparse, sparse_table
-from gbt.kernels.types import Floats, Ints
+from gbt.data.folds import Folds
+from gbt.data.table import dense_columns, with_columns
+from gbt.kernels.types import Floats, Indices, Ints
 
 FOLDS = 5
 FEW_LEVELS = 16  # So many categories are always searched as sets.
@@ -62,31 +62,35 @@ def columns_for_means(data: Data, category_search: str) -> list[int]:
 
 
 def cross_fitted_means(
-    data: Data, codes: Ints, n_categories: int, g: Floats, h: Floats
+    data: Data, folds: Folds, codes: Ints, n_categories: int, g: Floats, h: Floats
 ) -> tuple[Floats, Floats]:
     """Each category's mean residual, -G / (H + prior), and the same for each row.
 
-    A row's mean leaves out the row's own fold. A row of no weight is in no sum, so it gets its
-    category's mean, as a new row would.
+    A row's mean is from the training rows of the fold that holds it out. If none does, as with
+    the first rows of a time series, it is 0, like that of an unseen category. A row of no weight
+    is in no sum, so it gets its category's mean, as a new row would.
     """
     g, h, unit = _standardised(data, g, h)
-    folds = data.deal(FOLDS, "category means")
     active_codes = data.active(codes)
 
-    # G and H as [category, fold], and as [category]. The missing are the last category.
-    groups = active_codes * FOLDS + data.active(folds)
-    sums = group_sums(g, h, NO_WEIGHTS, groups, (n_categories + 1) * FOLDS, Quantiser(data.comm))
-    fold_g, fold_h = (by_group.reshape(-1, FOLDS) for by_group in sums)
-    total_g = fold_g.sum(axis=1)
-    total_h = fold_h.sum(axis=1)
+    def sums_by_category(g: Floats, h: Floats, chosen: Indices | slice) -> tuple[Floats, Floats]:
+        """Over some of the active rows. The missing are the last category."""
+        groups = active_codes[chosen]
+        quantiser = Quantiser(data.comm)
+        return group_sums(g[chosen], h[chosen], NO_WEIGHTS, groups, n_categories + 1, quantiser)
 
-    squares = group_sums(g * g, h * h, NO_WEIGHTS, active_codes, len(total_g), Quantiser(data.comm))
-    prior = _prior(total_g[:-1], total_h[:-1], squares[0][:-1], squares[1][:-1])
-
+    total_g, total_h = sums_by_category(g, h, slice(None))
+    g_squares, h_squares = sums_by_category(g * g, h * h, slice(None))
+    prior = _prior(total_g[:-1], total_h[:-1], g_squares[:-1], h_squares[:-1])
     by_category = -unit * total_g / (total_h + prior)
-    other_g = total_g[:, None] - fold_g
-    other_h = (total_h[:, None] - fold_h).clip(0)
-    by_row = (-unit * other_g / (other_h + prior))[codes, folds]
+
+    by_row = np.zeros(data.n_rows)
+    place_of_row = np.full(data.n_rows, -1)  # among the active rows
+    place_of_row[data.rows] = np.arange(len(data.rows))
+    for train, held in folds:
+        places = place_of_row[train]
+        fold_g, fold_h = sums_by_category(g, h, places[places >= 0])
+        by_row[held] = (-unit * fold_g / (fold_h + prior))[codes[held]]
     by_row[data.weightless] = by_category[codes[data.weightless]]
     by_row[codes == n_categories] = np.nan
     return by_category[:-1] + 0.0, by_row + 0.0  # Adding 0 turns -0 into 0.
@@ -122,34 +126,17 @@ def _prior(g: Floats, h: Floats, g_squares: Floats, h_squares: Floats) -> float:
 
 def with_numbers(data: Data, replaced: dict[int, Floats], names: dict[int, str]) -> Data:
     """The same rows, with numeric columns at some places. Places past the last are added."""
-    n_features = max(data.n_features, max(replaced) + 1)
-    absent = np.resize(data.table.absent, n_features)
-    absent[list(replaced)] = np.nan  # A mean of 0 is a value like any other.
-    if is_sparse(data.table):
-        stored = sparse.coo_array(as_matrix(data.table))
-        kept = ~np.isin(stored.col, list(replaced))
-        values, rows, places = [stored.data[kept]], [stored.row[kept]], [stored.col[kept]]
-        for f, column in replaced.items():
-            present = np.flatnonzero(~np.isnan(column))
-            values.append(column[present])
-            rows.append(present)
-            places.append(np.full(len(present), f))
-        entries = np.concatenate(values), (np.concatenate(rows), np.concatenate(places))
-        table = sparse_table(sparse.csr_array(entries, (data.n_rows, n_features)), absent)
-    else:
-        matrix = np.empty((data.n_rows, n_features))
-        matrix[:, : data.n_features] = as_matrix(data.table)
-        for f, column in replaced.items():
-            matrix[:, f] = column
-        table = dense_table(matrix, absent)
-
+    table = with_columns(data.table, replaced)
+    n_features = len(table.absent)
     known = data.schema
+    labels = known.labels
     schema = replace(
         known,
-        names=[names[f] if f in replaced else known.labels[f] for f in range(n_features)],
+        names=[names[f] if f in replaced else labels[f] for f in range(n_features)],
         kinds=[columns.NUMBER if f in replaced else known.kinds[f] for f in range(n_features)],
         categories={f: levels for f, levels in known.categories.items() if f not in replaced},
         gaps=None,
+        crosses=(),  # They are columns like any other here.
     )
     return replace(
         data, schema=schema, table=table, unweighed=None, recent=None, mean_columns=tuple(replaced)

@@ -5,16 +5,18 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from gbt.core import keys
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.limits import LIGHTEST_SHARE
 from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
+from gbt.data.crosses import with_crosses
 from gbt.data.recent import RecentCache
 from gbt.data.schema import Schema
 from gbt.data.survey import Survey, hash_column, side_column_as_numbers, survey_table
 from gbt.data.table import copied, count_values, take_rows
 from gbt.data.targets import drop_light_rows, read_only
+from gbt.data.types import FoldsLike
 from gbt.kernels.records import Table
 from gbt.kernels.types import Bools, Floats, Indices, Ints, UInt32s
 
@@ -43,6 +45,12 @@ class Data:
     recent: RecentCache | None = None  # where a `Dataset` keeps this table's bins and sorted values
     mean_columns: tuple[int, ...] = ()  # the features that hold the means of rare categories
     has_targets: bool = True  # `grow_tree` needs none, and then y is all 0
+    labels: np.ndarray | None = None  # if a row may have several: then y is [label, row], 0 or 1
+
+    # How rows may be held out: see `gbt.data.folds`.
+    groups: Ints | None = None  # [row] its group, numbered from 0
+    cv: FoldsLike | None = None
+    places: Indices | None = None  # [row] its place in the user's table, if this is a subset
 
     def __post_init__(self) -> None:
         if not self._has_weights():
@@ -66,6 +74,11 @@ class Data:
     @property
     def n_classes(self) -> int:
         return 0 if self.classes is None else len(self.classes)
+
+    @property
+    def is_of_classes(self) -> bool:
+        """Whether y is a classifier's: a class for each row, or any number of labels."""
+        return self.classes is not None or self.labels is not None
 
     @property
     def has_queries(self) -> bool:
@@ -140,6 +153,34 @@ class Data:
         """Return the weighted mean of a value for each row, over all machines."""
         return weighted_mean(self.active(values), self.active_weights, self.comm)
 
+    def means(self, values: Floats) -> Floats:
+        """The same for each row of `values[quantity, row]`, in one exchange and less precisely."""
+        terms = self.active(values) * (self.active_weights if len(self.weights) else 1.0)
+        largest = np.max(self.comm.gather(np.abs(terms).max(axis=1, initial=1e-200)), axis=0)
+        scales = 2.0**62 / self.n_active / largest
+        sums = self.comm.sum((terms * scales[:, None]).astype(np.int64).sum(axis=1))
+        return sums / scales / (self.n_active * self.mean_weight)
+
+    # Gaps in the targets.
+
+    @cached_property
+    def has_target_gaps(self) -> bool:
+        """Whether some of several targets are NaN in some rows, on any machine."""
+        return len(self.y) > 1 and any(self.comm.gather(bool(np.isnan(self.y).any())))
+
+    @cached_property
+    def by_target(self) -> dict[int, "Data"]:
+        """For each target that any active row has: the data of it alone, without its gaps."""
+        found = {}
+        for k, y in enumerate(self.y):
+            is_gap = np.isnan(y)
+            if any(self.comm.gather(not self.active(is_gap).all())):
+                offset = None if self.offset is None else self.offset[k : k + 1]
+                filled = np.where(is_gap, 1.0, y)  # Every built-in loss is defined at 1.
+                rows = self.without(is_gap)
+                found[k] = replace(rows, y=filled[None], offset=offset, unweighed=None)
+        return found
+
     # What the columns hold.
 
     @cached_property
@@ -178,6 +219,8 @@ class Data:
         columns = [*self.y, self.weights if is_weighted else None, self.qid]
         if self.offset is not None:
             columns += list(self.offset)
+        if self.groups is not None:
+            columns.append(self.groups)
         columns += [side_column_as_numbers(self.side[name]) for name in sorted(self.side)]
         local_sums = [self._survey.hash, self.n_rows]
         local_sums += [hash_column(column, self.first_row) for column in columns]
@@ -185,19 +228,6 @@ class Data:
         return hashlib.blake2b(repr(sums).encode(), digest_size=12).hexdigest()
 
     # Other views of the rows.
-
-    def deal(self, count: int, purpose: str) -> Ints:
-        """Deal the rows into `count` folds at random. A query stays whole.
-
-        A row's fold comes from its number among all machines' rows, and not from its values. If
-        equal rows shared a fold, the mean of the other folds would betray their target in reverse.
-        """
-        key = keys.key("folds", purpose)
-        if self.qid is None:
-            draws = keys.uniform(key, self.n_rows, self.first_row)
-        else:
-            draws = keys.uniform(key, int(self.qid.max()) + 1)[self.qid]
-        return (draws * count).astype(np.int64)
 
     @property
     def as_given(self) -> "Data":
@@ -220,11 +250,23 @@ class Data:
             y=np.ascontiguousarray(self.y[:, rows]),
             weights=self.weights[rows] if len(self.weights) else NO_WEIGHTS,
             qid=None if self.qid is None else self.qid[rows],
+            groups=None if self.groups is None else pd.factorize(self.groups[rows])[0],
+            places=np.asarray(rows) if self.places is None else self.places[rows],
             offset=None if self.offset is None else np.ascontiguousarray(self.offset[:, rows]),
             side={name: read_only(column[rows]) for name, column in self.side.items()},
             unweighed=None,
             recent=None,
         )
+
+    def read_as(self, schema: Schema) -> "Data":
+        """Return the rows with the crossed columns that a model's schema adds to theirs."""
+        if schema.crosses == self.schema.crosses:
+            return self
+        crossed = replace(self, schema=schema, table=with_crosses(self.table, schema.crosses))
+        crossed.recent = None
+        if self.unweighed is not None:
+            crossed.unweighed = replace(crossed, weights=self.unweighed.weights, unweighed=None)
+        return crossed
 
     def without(self, is_held_out: Bools) -> "Data":
         """Return the same table, in which the rows that are held out weigh nothing."""

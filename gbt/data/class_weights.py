@@ -12,6 +12,8 @@ from gbt.kernels.types import Floats, Ints
 
 def weigh_classes(class_weight: str | Mapping[Hashable, float] | None, data: Data) -> Data:
     """Return the data with each row's weight multiplied by that of its class."""
+    if class_weight is not None and data.labels is not None:
+        raise ValueError("class_weight cannot be combined with several labels: use sample_weight")
     if class_weight is None or data.classes is None:
         return data
     if len(data.y) > 1 or (data.y != data.y.round()).any():

@@ -26,6 +26,7 @@ class Given(NamedTuple):
     qid: ColumnLike | None = None
     offset: ColumnLike | None = None
     side: SideColumns | None = None
+    groups: ColumnLike | None = None
 
     def opened(self) -> "Given":
         """If X is a `Dataset`, return its table and its columns, joined with those beside it."""
@@ -60,6 +61,8 @@ class Dataset:
         has a column for each.
     side : dict or DataFrame, optional
         Columns that no tree splits on. A plug-in gets one by naming it as an argument.
+    groups : array-like, optional
+        As for `fit`.
     """
 
     def __init__(
@@ -70,8 +73,9 @@ class Dataset:
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
         qid: ColumnLike | None = None,
+        groups: ColumnLike | None = None,
     ) -> None:
-        given = Given(X, y, sample_weight, qid, offset, side).opened()
+        given = Given(X, y, sample_weight, qid, offset, side, groups).opened()
         # A Dask collection is not in memory. Each worker checks its partitions when it gets them.
         self._given: Given = given if hasattr(given.X, "dask") else _checked_copy(given)
         self._schemas = RecentCache()  # by the parameters that decide how X is read
@@ -106,6 +110,12 @@ class Dataset:
         """The side columns, read-only."""
         return cast(dict[str, np.ndarray], dict(self._given.side or {}))
 
+    @property
+    def groups(self) -> np.ndarray | None:
+        """Each row's group, read-only."""
+        groups = self._given.groups
+        return None if groups is None else targets.read_only(np.asarray(groups))
+
     def _table(self, schema: Schema, owner: str, training: bool = False) -> Table:
         return self._tables.fetch(schema, lambda: schema.read(self._input, owner, training))
 
@@ -126,8 +136,8 @@ class Dataset:
 
     def __reduce__(self) -> tuple[type["Dataset"], tuple[object, ...]]:
         """Pickle the rows, and nothing that fits have made of them."""
-        X, y, sample_weight, qid, offset, side = self._given
-        return Dataset, (X, y, sample_weight, offset, side, qid)
+        X, y, sample_weight, qid, offset, side, groups = self._given
+        return Dataset, (X, y, sample_weight, offset, side, qid, groups)
 
     def __repr__(self) -> str:
         names = [name for name, value in self._given._asdict().items() if value is not None]
@@ -144,6 +154,7 @@ def _checked_copy(given: Given) -> Given:
     X = cast(SparseMatrix, X).tocsr(copy=True) if sparse.issparse(X) else X.copy()
     y = given.y
     if y is not None:
+        y = targets.as_dense(y)
         y = y.copy() if isinstance(y, pd.DataFrame | pd.Series) else np.array(y)
         targets.check_length(y, "y", n_rows)
     offset = targets.read_offset(given.offset, n_rows)
@@ -156,7 +167,10 @@ def _checked_copy(given: Given) -> Given:
     if qid is not None:
         qid = targets.read_vector(qid, "qid", n_rows).copy()
     side = targets.read_side(given.side, n_rows)
-    return Given(X, y, weights, qid, offset, side or None)
+    groups = given.groups
+    if groups is not None:
+        groups = targets.read_vector(groups, "groups", n_rows).copy()
+    return Given(X, y, weights, qid, offset, side or None, groups)
 
 
 def table_of(X: TableOrDataset, schema: Schema, owner: str) -> Table:

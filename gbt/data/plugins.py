@@ -26,7 +26,7 @@ OF_A_ROUND = ("round", "random", "g", "h", "score")  # what every round of train
 
 # An argument that has a default may well be a setting of the user's. So of gbt's own values, only
 # these replace a default.
-REPLACE_DEFAULTS = ("round", "random", "g", "h")
+REPLACE_DEFAULTS = ("round", "random", "g", "h", "g_by_value", "h_by_value")
 
 Result = TypeVar("Result")
 

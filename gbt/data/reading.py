@@ -15,7 +15,7 @@ from gbt.data.inputs import as_input, check_size
 from gbt.data.recent import RecentCache
 from gbt.data.scales import review_scales
 from gbt.data.schema import Schema
-from gbt.data.types import ColumnKey, ColumnLike, InputTable, TableLike
+from gbt.data.types import ColumnKey, ColumnLike, FoldsLike, InputTable, TableLike
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats, Ints
@@ -29,12 +29,16 @@ class Encoding(Protocol):
 
     schema: Schema
     classes: np.ndarray | None
+    labels: np.ndarray | None
 
 
 @dataclass
-class _ExtendedEncoding:
+class Learnt:
+    """An `Encoding` that no model has yet."""
+
     schema: Schema
     classes: np.ndarray | None
+    labels: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -48,32 +52,36 @@ class Reader:
     monotone: Mapping[ColumnKey, int] | Sequence[int] | None  # `monotone_constraints`
     categorical: Iterable[ColumnKey] | None  # `categorical_features`
     n_jobs: int | None
+    cv: FoldsLike | None
 
     def read(self, given: Given, known: Encoding | None = None, training: bool = True) -> Data:
         """Check and convert the rows. With `known`, they are encoded as earlier rows were."""
         dataset = given.X if isinstance(given.X, Dataset) else None
         given = given.opened()
+        given = given._replace(y=targets.as_dense(given.y))
         X = as_input(given.X)
         check_size(*X.shape)
         n_rows = X.shape[0]
 
         recent = None
-        if known is not None:
-            schema = known.schema
-            classes = known.classes
-        else:
+        if known is None:
             classes = targets.classes_of(given.y, n_rows) if self.task == "classes" else None
             if dataset is None:
                 schema = self.schema(X)
             else:
                 schema, recent = self.reading(dataset)
+            is_multilabel = classes is not None and targets.has_several_labels(given.y)
+            known = (
+                Learnt(schema, None, classes) if is_multilabel else Learnt(schema, classes, None)
+            )
+        schema = known.schema
 
         if dataset is None:
             table = schema.read(X, self.owner, training)
         else:
             table = dataset._table(schema, self.owner, training)
         with JobThreads(self.n_jobs, n_rows).at_work():
-            data = self.read_share(given, table, schema, classes)
+            data = self.read_share(given, table, known)
         data.recent = recent
         return data
 
@@ -101,64 +109,66 @@ class Reader:
 
         return dataset._schemas.fetch(key, make)
 
-    def extended(
-        self, known: Encoding, tables: Sequence[TableLike], comm: Comm = LOCAL
-    ) -> Encoding:
+    def extended(self, known: Encoding, tables: Sequence[TableLike], comm: Comm = LOCAL) -> Learnt:
         """Return the encoding for a warm start: the model's, with the tables' new categories."""
         local = [known.schema.new_categories(as_input(X), self.owner) for X in tables]
         by_table = [additions for machine in comm.gather(local) for additions in machine]
-        return _ExtendedEncoding(known.schema.extended(by_table), known.classes)
+        return Learnt(known.schema.extended(by_table), known.classes, known.labels)
 
-    def read_share(
-        self,
-        given: Given,
-        table: Table,
-        schema: Schema,
-        classes: np.ndarray | None,
-        comm: Comm = LOCAL,
-    ) -> Data:
+    def read_share(self, given: Given, table: Table, known: Encoding, comm: Comm = LOCAL) -> Data:
         """Join one machine's share of the table with its targets, weights and other columns."""
         n_rows = table.n_rows
-        y = self._read_y(given.y, classes, n_rows)
+        y = self._read_y(given.y, known, n_rows)
         weights = targets.read_weights(given.sample_weight, n_rows)
+        if len(y) > 1:  # A row that has none of its targets has no say at all.
+            has_target = ~np.isnan(y).all(axis=0)
+            if any(comm.gather(not has_target.all())):
+                weights = np.where(has_target, weights if len(weights) else 1.0, 0.0)
         targets.check_weighted_size(y, weights)
         qid = self._read_queries(given.qid, n_rows)
         first_row = sum(comm.gather(n_rows)[: comm.rank])
         return Data(
-            schema,
+            known.schema,
             table,
             y,
             weights,
             qid,
-            classes,
+            known.classes,
             comm,
             first_row,
             offset=targets.read_offset(given.offset, n_rows),
             side=targets.read_side(given.side, n_rows),
+            labels=known.labels,
+            groups=targets.read_groups(given.groups, qid, n_rows),
+            cv=self.cv,
         )
 
-    def _read_y(self, y: ColumnLike | None, classes: np.ndarray | None, n_rows: int) -> Floats:
-        """Return y in one of the three layouts of `Data.y`."""
-        if classes is None and self.soft:
-            return targets.read_columns(y, "y", n_rows)
-        if classes is None:
+    def _read_y(self, y: ColumnLike | None, known: Encoding, n_rows: int) -> Floats:
+        """Return y in one of the layouts of `Data.y`."""
+        if self.task != "classes" and self.soft:
+            return targets.read_targets(y, n_rows)
+        if self.task != "classes":
             return targets.read_numbers(y, "y", n_rows)[None]
-        if not targets.is_table(y):
-            return targets.encode_labels(targets.read_vector(y, "y", n_rows), classes)[None]
-
+        if known.classes is not None and not targets.is_table(y):
+            return targets.encode_labels(targets.read_vector(y, "y", n_rows), known.classes)[None]
         if not self.soft:
             raise ValueError(
-                "y should be a 1d array: only BoostingClassifier takes class probabilities"
+                "y should be a 1d array: only BoostingClassifier takes class probabilities, or "
+                "several labels for a row"
             )
-        if isinstance(y, pd.DataFrame) and set(y.columns) == set(classes):
-            y = y[list(classes)]
+
+        names = np.asarray(known.labels if known.classes is None else known.classes)
+        if isinstance(y, pd.DataFrame) and set(y.columns) == set(names):
+            y = y[list(names)]
+        if known.classes is None:
+            return targets.read_indicators(y, len(names), n_rows)
         probabilities = targets.read_probabilities(y, n_rows)
-        if len(probabilities) != len(classes):
+        if len(probabilities) != len(names):
             raise ValueError(
-                f"y has probabilities of {len(probabilities)} classes, not of {len(classes)}"
+                f"y has probabilities of {len(probabilities)} classes, not of {len(names)}"
             )
         # With two classes, the probability of the second stands where its label of 0 or 1 would.
-        return probabilities[1:].copy() if len(classes) == 2 else probabilities
+        return probabilities[1:].copy() if len(names) == 2 else probabilities
 
     def _read_queries(self, qid: ColumnLike | None, n_rows: int) -> Ints | None:
         """Number the queries from 0, in the order of their ids."""

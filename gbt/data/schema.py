@@ -12,8 +12,10 @@ from scipy import sparse
 from gbt.core.limits import MAX_ROWS
 from gbt.data import columns, wording
 from gbt.data.conversion import Converter
+from gbt.data.crosses import Cross, with_crosses
 from gbt.data.dialects import DIALECTS
 from gbt.data.inputs import as_input, check_size, column_names
+from gbt.data.table import dense_table
 from gbt.data.text import check_text
 from gbt.data.types import Category, ColumnKey, InputTable, TableLike
 from gbt.kernels.records import Table
@@ -31,7 +33,8 @@ class Addition(NamedTuple):
 class Schema:
     """Each column's name and kind, and the categories of those that have them.
 
-    A *feature* is a column's position in the training table.
+    A *feature* is a column's position in the training table. The user's columns are its *inputs*,
+    and any `crosses` of them come after those. They have `kinds`, but no `names`.
     """
 
     names: list[ColumnKey] | None  # None if the columns had only positions
@@ -43,6 +46,7 @@ class Schema:
     coded: tuple[int, ...] = ()  # the features whose categories a peer knew by their codes alone
     sparse: bool = False  # whether the training table was sparse
     gaps: tuple[int, ...] | None = None  # the features with missing values in training, if known
+    crosses: tuple[Cross, ...] = ()
 
     # Learning the columns.
 
@@ -189,7 +193,18 @@ class Schema:
             self._all_numbers,
             training,
         )
-        return converter.convert(aligned)
+        return with_crosses(converter.convert(aligned), self.crosses)
+
+    def crossed(self, crosses: Iterable[Cross]) -> "Schema":
+        """Return a schema of the same inputs, and these crosses."""
+        crosses = tuple(crosses)
+        kinds = self.kinds[: self.n_inputs] + [columns.NUMBER] * len(crosses)
+        return replace(self, kinds=kinds, crosses=crosses)
+
+    def made_up(self, values: Floats) -> Table:
+        """Return a table of rows of floats, as `read` gives them. Crosses are worked out anew."""
+        inputs = dense_table(values[:, : self.n_inputs], self._absent)
+        return with_crosses(inputs, self.crosses)
 
     def _align(self, X: InputTable, owner: str) -> InputTable:
         """Put X's columns in the order of training, or say which of them differ."""
@@ -198,7 +213,7 @@ class Schema:
             given = X.columns.tolist()
             if are_both_named:
                 given = DIALECTS[self.origin].names(given)
-            trained = self.labels
+            trained = self.input_labels
             if given != trained:
                 positions = {name: position for position, name in enumerate(given)}
                 known = set(trained)
@@ -211,9 +226,9 @@ class Schema:
                         f"X has other columns than the {len(trained)} features of training. "
                         f"Missing: {lacking[:10]}; not seen in training: {unknown[:10]}"
                     )
-        if X.shape[1] != len(self.kinds):
+        if X.shape[1] != self.n_inputs:
             raise ValueError(
-                f"X has {X.shape[1]} features, but {owner} is expecting {len(self.kinds)} "
+                f"X has {X.shape[1]} features, but {owner} is expecting {self.n_inputs} "
                 "features as input"
             )
         return X
@@ -221,7 +236,7 @@ class Schema:
     @cached_property
     def _absent(self) -> Floats:
         """What a zero in each column means: 0 itself, or NaN if zeros stand for missing values."""
-        return np.full(len(self.kinds), np.nan if self.missing == 0 else 0.0)
+        return np.full(self.n_inputs, np.nan if self.missing == 0 else 0.0)
 
     @cached_property
     def _all_numbers(self) -> bool:
@@ -232,18 +247,33 @@ class Schema:
 
         def summary(schema: Schema) -> tuple[object, ...]:
             categories = {feature: list(known) for feature, known in schema.categories.items()}
-            return schema.names, schema.kinds, categories, repr(schema.missing), schema.origin
+            columns = schema.labels, schema.kinds, schema.crosses
+            return columns, categories, repr(schema.missing), schema.origin
 
         return self is other or summary(self) == summary(other)
 
     # Speaking of columns and values as the user does.
 
     @property
+    def n_inputs(self) -> int:
+        return len(self.kinds) - len(self.crosses)
+
+    @property
+    def input_labels(self) -> list[ColumnKey]:
+        """The name of each of the user's columns, or else its position."""
+        return list(range(self.n_inputs)) if self.names is None else self.names
+
+    @property
     def labels(self) -> list[ColumnKey]:
-        """Each column's name, or else its position."""
-        return list(range(len(self.kinds))) if self.names is None else self.names
+        """The same, and then the formula of each cross."""
+        if not self.crosses:
+            return self.input_labels
+        return [*self.input_labels, *map(self.title, range(self.n_inputs, len(self.kinds)))]
 
     def title(self, feature: int) -> str:
+        if feature >= self.n_inputs:
+            cross = self.crosses[feature - self.n_inputs]
+            return cross.title(self.title(cross.first), self.title(cross.second))
         return f"x{feature}" if self.names is None else str(self.names[feature])
 
     def position(self, key: ColumnKey, role: str = "feature") -> int:
@@ -255,7 +285,16 @@ class Schema:
             return self.names.index(key)
         if isinstance(key, int | np.integer) and 0 <= key < len(self.kinds):
             return int(key)
+        if self.crosses and key in self.labels:
+            return self.labels.index(key)
         raise ValueError(f"{role} names {key!r}, which is not a column of X")
+
+    def input_position(self, key: ColumnKey, role: str = "feature") -> int:
+        """The same, for a column whose values are to be set, which those of a cross cannot be."""
+        position = self.position(key, role)
+        if position >= self.n_inputs:
+            raise ValueError(f"{role} names {key!r}, which is not a column of X")
+        return position
 
     def had_gaps(self, feature: int) -> bool:
         """Whether the feature had missing values in training, or may have had them."""

@@ -85,6 +85,48 @@ def take_rows(table: Table, rows: Indices) -> Table:
     return _like(table, as_matrix(table)[rows])
 
 
+def with_columns(table: Table, columns: dict[int, Floats]) -> Table:
+    """Return a copy with these columns at these places. Places past the last are added."""
+    n_features = max(len(table.absent), max(columns) + 1)
+    absent = np.resize(table.absent, n_features)
+    absent[list(columns)] = np.nan  # In the new columns, 0 is a value like any other.
+    if not is_sparse(table):
+        matrix = np.empty((table.n_rows, n_features))
+        matrix[:, : len(table.absent)] = as_matrix(table)
+        for feature, column in columns.items():
+            matrix[:, feature] = column
+        return dense_table(matrix, absent)
+
+    stored = sparse.coo_array(as_matrix(table))
+    is_kept = ~np.isin(stored.col, list(columns))
+    values = [stored.data[is_kept]]
+    rows = [stored.row[is_kept]]
+    features = [stored.col[is_kept]]
+    for feature, column in columns.items():
+        present = np.flatnonzero(~np.isnan(column))
+        values.append(column[present])
+        rows.append(present)
+        features.append(np.full(len(present), feature))
+    entries = np.concatenate(values), (np.concatenate(rows), np.concatenate(features))
+    return sparse_table(sparse.csr_array(entries, (table.n_rows, n_features)), absent)
+
+
+def with_values_of_others(table: Table, rows: Indices, others: Indices, features: Ints) -> Table:
+    """Return a table whose row k is `rows[k]`, but with `others[k]`'s value of `features[k]`."""
+    matrix = as_matrix(table)
+    if not is_sparse(table):
+        mixed = matrix[rows]
+        mixed[np.arange(len(rows)), features] = matrix[others, features]
+        return dense_table(mixed, table.absent)
+
+    kept = sparse.coo_array(matrix[rows])
+    taken = sparse.coo_array(matrix[others])
+    is_chosen = np.append(kept.col != features[kept.row], taken.col == features[taken.row])
+    values = np.append(kept.data, taken.data)[is_chosen]
+    places = np.append(kept.row, taken.row)[is_chosen], np.append(kept.col, taken.col)[is_chosen]
+    return sparse_table(sparse.csr_array((values, places), kept.shape), table.absent)
+
+
 def copied(table: Table) -> Table:
     """Return a table that later edits to the caller's array cannot reach."""
     return _like(table, as_matrix(table).copy())

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 from gbt.core.limits import MAX_CLASSES, MAX_GAIN, MAX_TARGET, MAX_WEIGHT
 from gbt.core.notices import warn
 from gbt.data.types import ColumnLike, SideColumns
-from gbt.kernels.types import Floats
+from gbt.kernels.types import Floats, Ints
 
 # A plug-in's argument of one of these names always means a value of gbt's, so no side column may
 # have it. See `gbt.data.plugins`.
@@ -107,6 +108,34 @@ def read_columns(values: ColumnLike | None, name: str, n_rows: int) -> Floats:
     return np.array([read_numbers(column, name, n_rows) for _, column in frame.items()])
 
 
+def read_targets(y: ColumnLike | None, n_rows: int) -> Floats:
+    """Return a regressor's y as [target, row]. Of several targets, any may be NaN in a row."""
+    if not is_table(y):
+        return read_columns(y, "y", n_rows)
+    frame = y if isinstance(y, pd.DataFrame) else pd.DataFrame(np.asarray(y))
+    is_gap = frame.isna().to_numpy()
+    if not is_gap.any():
+        return read_columns(frame, "y", n_rows)
+    targets = read_columns(frame.astype(object).mask(is_gap, 0), "y", n_rows)
+    targets[is_gap.T] = np.nan
+    return targets
+
+
+def as_dense(y: ColumnLike | None) -> ColumnLike | None:
+    """scikit-learn's `MultiLabelBinarizer` can give a sparse y."""
+    return sparse.csr_array(y).toarray() if sparse.issparse(y) else y
+
+
+def read_groups(groups: ColumnLike | None, qid: Ints | None, n_rows: int) -> Ints | None:
+    """Number the groups in the order of their first rows, so that their names do not matter."""
+    if groups is None:
+        return None
+    codes, _ = pd.factorize(read_vector(groups, "groups", n_rows))
+    if qid is not None and pd.Series(codes).groupby(qid).nunique().max() > 1:
+        raise ValueError("a query must lie within one group, but groups cuts one apart")
+    return codes
+
+
 def read_offset(offset: ColumnLike | None, n_rows: int) -> Floats | None:
     """Return the offsets as [output, row]. A single number stands for every row's."""
     if offset is None:
@@ -162,7 +191,7 @@ def check_weighted_size(y: Floats, weights: Floats) -> None:
     """Refuse data whose gains could overflow. A gain is about the total weight times y²."""
     if not len(weights) or not y.size:
         return
-    largest = float(np.abs(y).max())
+    largest = float(np.fmax.reduce(np.abs(y), axis=None))
     total_weight = float(weights.sum())
     if largest * largest * total_weight > MAX_GAIN:
         raise ValueError(
@@ -253,6 +282,23 @@ def read_probabilities(y: ColumnLike | None, n_rows: int) -> Floats:
     is_valid = (probabilities >= 0).all(axis=1) & (np.abs(totals - 1) < 1e-4)
     if not is_valid.all():
         raise ValueError(
-            f"a 2D y holds class probabilities, but row {is_valid.argmin()} does not sum to 1"
+            f"a 2D y holds class probabilities, but row {is_valid.argmin()} does not sum to 1. For "
+            "several labels in a row, it must hold only 0 and 1"
         )
     return np.ascontiguousarray(probabilities.T / totals)
+
+
+def has_several_labels(y: ColumnLike | None) -> bool:
+    """Whether y is a table of 0 and 1 that cannot be class probabilities."""
+    if not is_table(y):
+        return False
+    frame = pd.DataFrame(y if isinstance(y, pd.DataFrame) else np.asarray(y))
+    return bool(frame.isin([0, 1]).all(axis=None) and (frame.sum(axis=1) != 1).any())
+
+
+def read_indicators(y: ColumnLike | None, n_labels: int, n_rows: int) -> Floats:
+    """Return whether each row has each label, as [label, row]."""
+    indicators = read_columns(y, "y", n_rows)
+    if len(indicators) != n_labels or not np.isin(indicators, (0, 1)).all():
+        raise ValueError(f"y must have a column of 0 and 1 for each of the {n_labels} labels")
+    return indicators

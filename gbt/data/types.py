@@ -1,7 +1,7 @@
 """Names for what users pass in, for use in annotations."""
 
-from collections.abc import Hashable, Mapping
-from typing import TypeAlias
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -28,3 +28,17 @@ ColumnKey: TypeAlias = Hashable
 
 # One value of a categorical column, in the plain form that a model file can hold.
 Category: TypeAlias = str | int | float
+
+
+class Splitter(Protocol):
+    """A splitter of scikit-learn's, such as `KFold`, or anything like one."""
+
+    random_state: object  # Only one that shuffles has this.
+
+    def split(
+        self, X: np.ndarray, y: np.ndarray, groups: np.ndarray | None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]: ...
+
+
+# A number of folds, a splitter, or pairs of (training rows, held-out rows).
+FoldsLike: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]

@@ -16,11 +16,11 @@ from gbt.boosters.dropout import DART
 from gbt.boosters.parameters import Params
 from gbt.boosters.review import review_warm_start
 from gbt.boosters.run import Run
-from gbt.boosters.start import begin
+from gbt.boosters.start import begin, refit
 from gbt.core.part import Part
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.reading import EvalSets, Reader
-from gbt.data.types import ColumnKey, ColumnLike, SideColumns
+from gbt.data.types import ColumnKey, ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.fitted import FittedModel
 from gbt.estimators.peer_names import refuse_unknown
 from gbt.estimators.predicting import Regressor
@@ -47,6 +47,7 @@ class Model(FittedModel, BaseEstimator):
     max_leaves: int | str | None = "auto"
     criterion: parameters.CriterionLike = "variance"
     min_split_gain: float = 0.0
+    prune: bool = False
     min_samples_leaf: int = 1
     min_child_weight: float | str = 0.0
     reg_lambda: float | str = 0.0
@@ -57,9 +58,14 @@ class Model(FittedModel, BaseEstimator):
     missing: float = np.nan
     categorical_features: Sequence[ColumnKey] | None = None
     eval_metric: parameters.EvalMetric = None
+    calibration: str | bool | None = None
+    cv: FoldsLike | None = None
     n_jobs: int | None = None
     random_state: RandomState = None
     verbose: bool | None = None
+
+    # Groups that a search splits by must govern the fit too, so they are routed without asking.
+    __metadata_request__fit = {"groups": True}
 
     _ranks = False
     _booster = "bagging"
@@ -86,6 +92,8 @@ class Model(FittedModel, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.target_tags.multi_output = isinstance(self, Regressor) and hasattr(self, "outputs")
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_label = hasattr(self, "outputs")
         tags.input_tags.allow_nan = getattr(self, "base_learner", "tree") == "tree"
         return tags
 
@@ -111,6 +119,7 @@ class Model(FittedModel, BaseEstimator):
             getattr(self, "monotone_constraints", None),
             self.categorical_features,
             self.n_jobs,
+            self.cv,
         )
 
     def _config(self) -> Config:
@@ -146,7 +155,7 @@ class Model(FittedModel, BaseEstimator):
             return None, draw_seed(self.random_state)
         known = self._ensemble
         if any(done.setup is None for done in known.rounds):
-            raise ValueError("warm_start cannot continue an imported model, or one from from_trees")
+            raise ValueError("warm_start cannot continue an imported, refitted or hand-made model")
         has_fixed_seed = isinstance(self.random_state, int | np.integer)
         return known, draw_seed(self.random_state) if has_fixed_seed else known.seed
 
@@ -171,6 +180,7 @@ class Model(FittedModel, BaseEstimator):
         *,
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
     ) -> Self:
         """Train. After an interrupt the model holds the rounds that were finished.
 
@@ -179,19 +189,65 @@ class Model(FittedModel, BaseEstimator):
         X : DataFrame, array-like, sparse matrix or Dataset
             Numbers, dates, booleans, text and categories, with any values missing.
         y : array-like
-            Targets or labels. `BoostingClassifier` also takes rows of class probabilities, and
-            the regressors but AdaBoost several targets.
+            Targets or labels. `BoostingClassifier` also takes rows of class probabilities, or
+            of 0 and 1 for several labels. The regressors but AdaBoost take several targets, and
+            leave a row out for a target that it lacks.
         sample_weight : array-like, optional
         eval_set : list of (X, y), (X, y, sample_weight) or Dataset, optional
             Measured after every round. A dict gives them names.
         offset, side : optional
             As in `Dataset`.
+        groups : array-like, optional
+            Each row's group, such as its person. Whenever the fit holds rows out, or a forest
+            draws them, a group stays whole.
 
         Returns
         -------
         self
         """
-        return self._finish(self._start(Given(X, y, sample_weight, None, offset, side), eval_set))
+        return self._finish(
+            self._start(Given(X, y, sample_weight, None, offset, side, groups), eval_set)
+        )
+
+    def refit(
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        qid: ColumnLike | None = None,
+        *,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
+        decay_rate: float = 0.0,
+        learning_rate: float | None = None,
+    ) -> Self:
+        """A new model with the same splits, whose leaves are fitted to these rows.
+
+        A leaf that no row reaches takes no step in boosting. In a single tree or a forest, it takes
+        the value of its nearest ancestor that some row reaches.
+
+        Parameters
+        ----------
+        X, y, sample_weight, qid, offset, side, groups
+            As for `fit`.
+        decay_rate : float, default 0.0
+            The share of its old value that each leaf keeps. LightGBM's default is 0.9.
+        learning_rate : float, optional
+            By default each round has the one that it was trained with.
+
+        Returns
+        -------
+        estimator
+            It cannot be replayed, or go on with a warm start. This one is not changed.
+        """
+        fitted = self._fitted
+        setup = fitted.rounds[-1].setup if fitted.rounds else None
+        config = self._config()
+        if setup is not None:
+            config = Config.recorded(setup, config.owner, config.params)
+        data = config.reader.read(Given(X, y, sample_weight, qid, offset, side, groups), fitted)
+        return self._holding(config.params, refit(config, fitted, data, decay_rate, learning_rate))
 
     def start(
         self,
@@ -202,6 +258,7 @@ class Model(FittedModel, BaseEstimator):
         *,
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
     ) -> Run:
         """Begin training without running a round. It takes what `fit` takes.
 
@@ -211,5 +268,5 @@ class Model(FittedModel, BaseEstimator):
             Step it yourself; its `model` is the result. This estimator is left as it is.
         """
         return self._start(
-            Given(X, y, sample_weight, None, offset, side), eval_set, stays_open=True
+            Given(X, y, sample_weight, None, offset, side, groups), eval_set, stays_open=True
         )

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.stats.distributions import rv_frozen
 from sklearn.utils import Tags
 
@@ -14,7 +15,7 @@ from gbt.boosters.run import Run
 from gbt.core.part import Unsaved
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.reading import EvalSets
-from gbt.data.targets import by_row
+from gbt.data.targets import by_row, read_numbers
 from gbt.data.types import ColumnLike, SideColumns
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
@@ -23,7 +24,7 @@ from gbt.kernels.types import Floats
 from gbt.model.ensemble import SCALE, SHIFT
 from gbt.objectives import losses
 from gbt.objectives.base import Objective
-from gbt.objectives.cox import Cox, concordance
+from gbt.objectives.cox import Cox, concordance, survival
 from gbt.objectives.quantile import Quantile
 from gbt.objectives.queries import Queries
 
@@ -35,6 +36,7 @@ FOR_TREES = (
     "max_leaves",
     "criterion",
     "min_split_gain",
+    "prune",
     "min_samples_leaf",
     "min_child_weight",
     "category_search",
@@ -49,6 +51,7 @@ FOR_TREES = (
     "interaction_constraints",
     "gain_noise",
     "leaf",
+    "crosses",
     "outputs",
     "gradient_bits",
 )
@@ -65,6 +68,7 @@ class Boosting(Model):
     base_learner: str = "tree"
     outputs: str = "separate"
     leaf: parameters.LeafLike = "constant"
+    crosses: bool | str = False
     split_method: parameters.SplitMethod = "hist"
     max_depth: int | str | None = 6
     criterion: parameters.CriterionLike = "newton"
@@ -85,9 +89,9 @@ class Boosting(Model):
     interaction_constraints: parameters.Interactions = None
     softmax_hessian: str = "diagonal"
     base_score: parameters.BaseScore = None
-    calibration: str | None = "auto"
+    calibration: str | bool | None = "auto"
     early_stopping_rounds: int | None = None
-    validation_fraction: float | None = None
+    validation_fraction: float | str | None = None
     callbacks: parameters.Callbacks = None
     warm_start: bool = False
 
@@ -119,15 +123,6 @@ class Boosting(Model):
         """The first raw score: one number, or one for each class."""
         base = self._fitted.base
         return float(base[0]) if len(base) == 1 else base.copy()
-
-    @property
-    def calibration_(self) -> pd.DataFrame:
-        """For each raw score, the `scale` and the `shift` that correct the sum of the rounds."""
-        calibration = self._fitted.calibration
-        if calibration is None:
-            raise AttributeError("calibration_ needs a 'normal' or quantile model that has one")
-        columns = {"scale": calibration[SCALE], "shift": calibration[SHIFT]}
-        return pd.DataFrame(columns).rename_axis("score")
 
     @property
     def _linear(self) -> Floats:
@@ -184,6 +179,26 @@ class BoostingRegressor(Regressor, Boosting):
         if isinstance(trained, Unsaved):
             raise ValueError(f"predict_distribution needs the objective {trained!r}")
         return trained.distribution(self.raw_score(X, offset))
+
+    def predict_survival(
+        self, X: TableOrDataset, times: ArrayLike, offset: ColumnLike | None = None
+    ) -> Floats:
+        """For `objective="cox"`: each row's chance to outlive each of `times`, by Breslow's curves.
+
+        Returns
+        -------
+        ndarray of shape (rows, times)
+        """
+        extras = self._fitted.extras
+        if "log_hazard" not in extras:
+            raise ValueError(
+                "predict_survival needs a finished fit with objective='cox'. A model from gbt 0.1 "
+                "has no curves, and gets them from model.refit(X, y, side=..., decay_rate=1)"
+            )
+        times = np.ravel(times)
+        wanted = read_numbers(times, "times", len(times), limit=np.inf)
+        score = self.raw_score(X, offset)
+        return survival(extras["event_times"], extras["log_hazard"], score, wanted)
 
     def score(
         self,
@@ -242,12 +257,15 @@ class BoostingRanker(PredictsNumbers, Boosting):
         *,
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
     ) -> Self:
         """Train as `BoostingRegressor.fit` does.
 
         `qid` names each row's query, in any order. An evaluation set is (X, y, qid).
         """
-        return self._finish(self._start(Given(X, y, sample_weight, qid, offset, side), eval_set))
+        return self._finish(
+            self._start(Given(X, y, sample_weight, qid, offset, side, groups), eval_set)
+        )
 
     def start(
         self,
@@ -259,9 +277,12 @@ class BoostingRanker(PredictsNumbers, Boosting):
         *,
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
     ) -> Run:
         """Begin training without running a round. It takes what `fit` takes."""
-        return self._start(Given(X, y, sample_weight, qid, offset, side), eval_set, stays_open=True)
+        return self._start(
+            Given(X, y, sample_weight, qid, offset, side, groups), eval_set, stays_open=True
+        )
 
     def score(
         self,

@@ -24,6 +24,8 @@ PARAMETERS = {
     "'shared' one tree with a vector in each leaf. In gradient boosting, 'auto' shares from six "
     "classes on, where the other parameters allow it.",
     "leaf": "'constant', or a `LinearLeaves`, `HonestLeaves` or `LeafRule`.",
+    "crosses": "Whether to add the sums and products of the leading numeric columns that a trial "
+    "finds useful. 'auto' keeps them only if they lower the held-out loss.",
     "split_method": "'hist', 'exact', 'approx', 'local', or a `Hist`, `Approx` or `Proposer`.",
     "growth": "'depthwise', 'leafwise' (the largest gain first) or 'oblivious' (one split for "
     "each level).",
@@ -35,6 +37,11 @@ PARAMETERS = {
     "'gain_ratio', 'error', or a function of the (left, right) arrays of class weights. "
     "On statistics of your own: a `Criterion`.",
     "min_split_gain": "γ, the price of a leaf: a split must gain more.",
+    "prune": "Whether to grow without γ, and then remove from below the splits that gain less, as "
+    "XGBoost's exact method does. A weak split then stays if a strong one lies below it.",
+    "ccp_alpha": "α of cost-complexity pruning, as in scikit-learn: a branch must lower the mean "
+    "impurity by more than this for each split. For a single tree, 'auto' chooses it by "
+    "cross-validation.",
     "min_samples_leaf": "The fewest drawn rows in a leaf, whatever their weights.",
     "min_child_weight": "The least H in a leaf. In gradient boosting, 'auto' is 0.001 times the "
     "default λ.",
@@ -46,8 +53,9 @@ PARAMETERS = {
     "if by this much more H. In gradient boosting, 'auto' is 10 times the default λ.",
     "category_search": "'sets' orders a node's categories by its own G/H. 'means' orders them "
     "once, by cross-fitted mean residuals. 'auto' takes the means where categories are rare.",
-    "calibration": "'auto' corrects 'normal' and quantile models by three held-out folds, so that "
-    "their intervals hold on new rows. None leaves them as trained.",
+    "calibration": "True trains more models on folds of the rows, by which a regressor gives "
+    "`predict_interval`, and a classifier corrects its probabilities. 'auto' corrects only "
+    "'normal' and quantile models, so that their intervals hold on new rows. None does nothing.",
     "subsample": "The share of rows that each round draws, uniformly and without replacement.",
     "sampler": "'goss', 'mvs', or a `GOSS`, `MVS` or `Sampler`; in place of `subsample`.",
     "colsample_bytree": "The share of columns that a tree draws.",
@@ -82,7 +90,10 @@ PARAMETERS = {
     "maximised if its name ends in `_score`; or a list of them.",
     "early_stopping_rounds": "Stop after so many rounds in which the first metric on the last "
     "evaluation set did not improve, and predict with the best round.",
-    "validation_fraction": "The share of rows to hold out as the last evaluation set.",
+    "validation_fraction": "The share of rows to hold out as the last evaluation set. With `cv`, "
+    "its last split is held out in place of a share; 'cv' says just that.",
+    "cv": "How rows are split wherever a fit or an experiment holds some out: a scikit-learn "
+    "splitter such as `TimeSeriesSplit`, a number of folds, or a list of (train, test) rows.",
     "callbacks": "Functions that are called with the `Run` after each round. One can set its "
     "`learning_rate`, or return True to stop.",
     "warm_start": "Whether `fit` goes on from the rounds that are done, up to `n_estimators`.",

@@ -3,22 +3,63 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
+from sklearn.utils import Bunch
 
 from gbt.boosters import parameters
 from gbt.boosters.adaboost import Reweighting
+from gbt.boosters.checks import draw_seed
+from gbt.boosters.cost_complexity import grow_unpruned, pruning_path
+from gbt.boosters.start import begin, training_rows
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.targets import by_row
-from gbt.data.types import ColumnLike
+from gbt.data.types import ColumnLike, SideColumns
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.predicting import Classifier, Regressor, ScoringClassifier
+from gbt.explain import forests
 from gbt.kernels.types import Floats
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTree(Model):
+class PlainTrees(Model):
+    """The parameters that single trees and forests share."""
+
     max_features: int | float | str | None = None
     min_weight_fraction_leaf: float = 0.0
+    ccp_alpha: float | str = 0.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTree(PlainTrees):
+    @property
+    def ccp_alpha_(self) -> float:
+        """The α that the tree was pruned with, which is the chosen one for `ccp_alpha="auto"`."""
+        setup = self._fitted.rounds[0].setup
+        if setup is None:
+            raise AttributeError("ccp_alpha_ needs a tree that was grown, and not refitted")
+        return float(setup.params.get("ccp_alpha", 0.0))
+
+    def cost_complexity_pruning_path(
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+    ) -> Bunch:
+        """Grow the tree in full, and cut its weakest link again and again. This one is not changed.
+
+        Returns
+        -------
+        Bunch
+            `ccp_alphas` has the α of each cut, after a first 0. `impurities` has the weighted mean
+            impurity of the leaves that are left. The gain ratio's impurity is the entropy.
+        """
+        config = self._config().changed(ccp_alpha=1.0)  # This refuses what cannot be pruned.
+        seed = draw_seed(self.random_state)
+        data = config.reader.read(Given(X, y, sample_weight))
+        grown = grow_unpruned(config, data, seed, begin)
+        alphas, impurities = pruning_path(config, training_rows(config, data, seed)[0], grown)
+        return Bunch(ccp_alphas=alphas, impurities=impurities)
 
 
 @documented
@@ -40,7 +81,7 @@ class DecisionTreeClassifier(Classifier, DecisionTree):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class RandomForest(DecisionTree):
+class RandomForest(PlainTrees):
     n_estimators: int = 100
     bootstrap: bool = True
     max_samples: int | float | None = None
@@ -52,6 +93,46 @@ class RandomForest(DecisionTree):
     def oob_score_(self) -> float:
         """The accuracy, or R², of each row's prediction by the trees that did not draw it."""
         return float(self._extra("oob_score", "oob_score=True"))
+
+    @property
+    def oob_history_(self) -> pd.DataFrame:
+        """The out-of-bag `error` rate, or `rmse`, of the first tree, the first two, and so on."""
+        errors = self._extra("oob_history", "a fit with oob_score=True")
+        name = "rmse" if self._fitted.classes is None else "error"
+        return pd.DataFrame({name: errors}, pd.RangeIndex(1, len(errors) + 1, name="trees"))
+
+    def oob_importance(
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        *,
+        side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
+    ) -> pd.Series:
+        """Breiman's permutation importance (2001, section 10), from what `fit` was given.
+
+        Each column is shuffled among the rows that a tree did not draw.
+
+        Returns
+        -------
+        Series
+            For each column, the mean over the trees of the rise in the error rate, or in the mean
+            squared error.
+        """
+        given = Given(X, y, sample_weight, side=side, groups=groups)
+        return forests.oob_importance(self._replay(given), self.verbose)
+
+    def proximities(self, X: TableOrDataset) -> Floats:
+        """For each pair of up to 10,000 rows, the share of the trees in which they share a leaf.
+
+        Returns
+        -------
+        ndarray of shape (rows, rows)
+        """
+        table = self._table(X)
+        with self._threads(table):
+            return forests.proximities(self._fitted, table, self.verbose)
 
 
 @documented
@@ -88,7 +169,7 @@ class AdaBoost(Model):
     n_estimators: int = 50
     learning_rate: float = 1.0
     early_stopping_rounds: int | None = None
-    validation_fraction: float | None = None
+    validation_fraction: float | str | None = None
     callbacks: parameters.Callbacks = None
     warm_start: bool = False
 
@@ -107,6 +188,8 @@ class AdaBoost(Model):
         X: TableOrDataset,
         y: ColumnLike | None = None,
         sample_weight: ColumnLike | None = None,
+        *,
+        groups: ColumnLike | None = None,
     ) -> Floats:
         """The weights that each round gave the training rows, by replaying it.
 
@@ -115,7 +198,7 @@ class AdaBoost(Model):
         ndarray of shape (rounds, rows)
             Each round's weights sum to 1.
         """
-        replay = self._replay(Given(X, y, sample_weight))
+        replay = self._replay(Given(X, y, sample_weight, groups=groups))
         weights = []
         with replay.threads():
             recipe = replay.recipe(0)

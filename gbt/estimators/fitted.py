@@ -18,19 +18,21 @@ from gbt.core.display import as_html, as_text
 from gbt.core.notices import is_called_from, warn
 from gbt.core.part import check_choice
 from gbt.data.checked import Data
+from gbt.data.crosses import to_inputs
 from gbt.data.dataset import Dataset, Given, TableOrDataset, table_of
 from gbt.data.table import copied, count_values
 from gbt.data.targets import read_offset, read_only
 from gbt.data.types import ColumnKey, ColumnLike, SideColumns
-from gbt.explain import contributions, paths, replay, rounds, splits
+from gbt.explain import contributions, paths, regrets, replay, rounds, splits
 from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats, Indices
-from gbt.model.ensemble import SUM, Ensemble, check_offset
+from gbt.model.ensemble import SCALE, SHIFT, SUM, Ensemble
 from gbt.model.tree import Tree
 
 if TYPE_CHECKING:
+    import onnx
     import shap
     import xgboost
 
@@ -40,6 +42,7 @@ class FittedModel:
 
     _ensemble: Ensemble
     n_jobs: int | None
+    verbose: bool | None
     get_params: Callable[..., Params]  # from scikit-learn's `BaseEstimator`
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -144,6 +147,17 @@ class FittedModel:
         return self._fitted.n_kept
 
     @property
+    def calibration_(self) -> pd.DataFrame:
+        """For each raw score, the `scale` and the `shift` that correct the sum of the rounds."""
+        calibration = self._fitted.calibration
+        if calibration is None:
+            raise AttributeError(
+                "calibration_ needs a calibrated classifier, or 'normal' or quantile model"
+            )
+        columns = {"scale": calibration[SCALE], "shift": calibration[SHIFT]}
+        return pd.DataFrame(columns).rename_axis("score")
+
+    @property
     def seed_(self) -> int:
         """The seed that training used; as `random_state`, it gives this model again."""
         return self._fitted.seed
@@ -151,7 +165,7 @@ class FittedModel:
     @property
     def n_features_in_(self) -> int:
         """How many columns training had."""
-        return len(self._fitted.schema.kinds)
+        return self._fitted.schema.n_inputs
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
@@ -169,18 +183,24 @@ class FittedModel:
 
     @property
     def importances_(self) -> pd.DataFrame:
-        """For each feature, the total `gain`, `cover` (H) and `count` of its splits."""
+        """For each feature, the total `gain`, `cover` (H) and `count` of its splits.
+
+        A split on a cross counts half for each of its two columns.
+        """
         if self._fitted.linear is not None:
             raise AttributeError("a linear model has no splits: look at coef_")
-        labels = self._ensemble.schema.labels
+        schema = self._ensemble.schema
         nodes = self._ensemble.predictor.nodes
         inner = nodes[nodes["left"] >= 0]
         summed = {"gain": inner["gain"].clip(0), "cover": inner["H"], "count": None}
         columns = {
-            name: np.bincount(inner["feature"], values, len(labels))
+            name: to_inputs(
+                np.bincount(inner["feature"], values, len(schema.kinds)), schema.crosses
+            )
             for name, values in summed.items()
         }
-        return pd.DataFrame(columns, pd.Index(labels, name="feature", tupleize_cols=False))
+        index = pd.Index(schema.input_labels, name="feature", tupleize_cols=False)
+        return pd.DataFrame(columns, index)
 
     @property
     def feature_importances_(self) -> Floats:
@@ -211,7 +231,13 @@ class FittedModel:
         return paths.path(self._fitted, self._table(X), row, tree)
 
     def contributions(
-        self, X: TableOrDataset, offset: ColumnLike | None = None, cover: str = "rows"
+        self,
+        X: TableOrDataset,
+        offset: ColumnLike | None = None,
+        cover: str = "rows",
+        *,
+        background: TableOrDataset | None = None,
+        output: str = "raw",
     ) -> Floats:
         """Exact TreeSHAP values.
 
@@ -222,6 +248,12 @@ class FittedModel:
         cover : {"rows", "hessian"}, default "rows"
             What weighs the two sides of a split. With the training rows' weight, the expected
             score is their mean score. H gives XGBoost's figures, and is all that its models hold.
+        background : table, optional
+            Rows whose values stand in for those that are not known, in place of the cover. All of
+            them are used, and count the same.
+        output : {"raw", "probability"}, default "raw"
+            "probability" needs a background. The values against each of its rows are rescaled, as
+            shap does. They sum to the probability, but only approximate its Shapley values.
 
         Returns
         -------
@@ -230,22 +262,55 @@ class FittedModel:
         """
         table = self._table(X)
         check_choice("cover", cover, ["rows", "hessian"])
+        check_choice("output", output, ["raw", "probability"])
+        if background is None and output == "probability":
+            raise ValueError("output='probability' needs a background, such as 100 training rows")
+        if background is not None and cover == "hessian":
+            raise ValueError(
+                "a background takes the place of the cover, so cover='hessian' has none"
+            )
+
+        ensemble = self._ensemble
+        offsets = self._offset(X, offset, table, warns=False)
         with JobThreads(self.n_jobs, 128 * table.n_rows).at_work():
-            found = contributions.tree_shap_values(self._ensemble, table, cover == "hessian")
-        if (offset := self._offset(X, offset, table, warns=False)) is not None:
-            check_offset(offset, found.shape[1])
-            found[:, :, -1] += offset.T
+            if background is None:
+                found = contributions.by_cover(ensemble, table, offsets, cover == "hessian")
+            else:
+                others = self._table(background)
+                found = contributions.against_background(
+                    ensemble, table, offsets, others, output == "probability", self.verbose
+                )
         return found[:, 0] if found.shape[1] == 1 else found
 
     def shap_explanation(
-        self, X: TableOrDataset, offset: ColumnLike | None = None, cover: str = "rows"
+        self,
+        X: TableOrDataset,
+        offset: ColumnLike | None = None,
+        cover: str = "rows",
+        *,
+        background: TableOrDataset | None = None,
+        output: str = "raw",
     ) -> "shap.Explanation":
         """`contributions` as a `shap.Explanation`, for shap's own plots. It needs shap installed.
 
         With several classes or scores, pick one as shap does: `explanation[:, :, 0]`.
         """
-        found = self.contributions(X, offset, cover)
+        found = self.contributions(X, offset, cover, background=background, output=output)
         return contributions.as_explanation(self._fitted, self._table(X), found)
+
+    def shap_interactions(self, X: TableOrDataset, cover: str = "rows") -> Floats:
+        """Exact SHAP interaction values, with `cover` as in `contributions`.
+
+        Returns
+        -------
+        ndarray of shape (rows, features, features), or (rows, features, features, classes)
+            Each row's matrix is symmetric, and sums along a feature to that feature's SHAP value.
+        """
+        table = self._table(X)
+        check_choice("cover", cover, ["rows", "hessian"])
+        with JobThreads(self.n_jobs, 128 * table.n_rows).at_work():
+            found = contributions.interactions(self._ensemble, table, cover == "hessian")
+        return found[:, 0] if found.shape[1] == 1 else np.moveaxis(found, 1, -1)
 
     def explain_split(
         self,
@@ -258,12 +323,13 @@ class FittedModel:
         *,
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
     ) -> "splits.SplitExplanation":
         """Ask a node why it split where it did, or a leaf why it did not, by replaying training.
 
         Parameters
         ----------
-        X, y, sample_weight, qid, offset, side
+        X, y, sample_weight, qid, offset, side, groups
             What `fit` was given. Other data is refused.
         tree, node : int
             Places in `trees_` and in its `to_frame()`.
@@ -272,7 +338,7 @@ class FittedModel:
         -------
         SplitExplanation
         """
-        grown = self._replay(Given(X, y, sample_weight, qid, offset, side)).tree(tree)
+        grown = self._replay(Given(X, y, sample_weight, qid, offset, side, groups)).tree(tree)
         return splits.SplitExplanation(grown, node)
 
     def explain_round(
@@ -285,12 +351,13 @@ class FittedModel:
         *,
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
     ) -> "rounds.RoundExplanation":
         """What one round was fitted to: g and h, the rows and columns drawn, and the thresholds.
 
         Parameters
         ----------
-        X, y, sample_weight, qid, offset, side
+        X, y, sample_weight, qid, offset, side, groups
             What `fit` was given. Other data is refused.
         round : int
 
@@ -299,8 +366,39 @@ class FittedModel:
         RoundExplanation
         """
         return rounds.RoundExplanation(
-            self._replay(Given(X, y, sample_weight, qid, offset, side)), round
+            self._replay(Given(X, y, sample_weight, qid, offset, side, groups)), round
         )
+
+    def regrets(
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        qid: ColumnLike | None = None,
+        *,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+        groups: ColumnLike | None = None,
+    ) -> pd.DataFrame:
+        """What each node of each tree lost against exact search of the same rows and columns.
+
+        The exact split is the node's own best. So a regret includes what `gain_noise`,
+        `category_penalty` or an oblivious level cost the node.
+
+        Parameters
+        ----------
+        X, y, sample_weight, qid, offset, side, groups
+            What `fit` was given. Other data is refused.
+
+        Returns
+        -------
+        DataFrame
+            A row for each split, and for each leaf that exact search would have split. It has the
+            `tree`, `node`, `depth` and `rows`; the `feature`, `threshold` and `gain` of the split
+            made; the `exact_feature`, `exact_threshold` and `exact_gain`; and the `regret`.
+        """
+        given = Given(X, y, sample_weight, qid, offset, side, groups)
+        return regrets.regrets(self._replay(given), self.verbose)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `gbt.load`. A save that fails leaves an older file whole."""
@@ -330,6 +428,17 @@ class FittedModel:
     def to_xgboost(self) -> "xgboost.Booster":
         """An `xgboost.Booster` that predicts the same on float32 input, for serving."""
         return xgboost_export.to_booster(self._fitted)
+
+    def to_onnx(self) -> "onnx.ModelProto":
+        """The model in ONNX, to be served without Python. It needs the extra `onnx`.
+
+        A table's columns are inputs of their names, of shape (rows, 1): strings for categories of
+        text, where "" is missing, and otherwise doubles. A model of an array has the one input "X".
+        The outputs are "prediction", or "label" and "probabilities".
+        """
+        from gbt.io.onnx_export import to_onnx
+
+        return to_onnx(self._fitted)
 
     def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
         shown = {"text/plain": repr(self)}

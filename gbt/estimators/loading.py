@@ -65,7 +65,7 @@ def load(path: FilePath) -> Model:
         model = ESTIMATORS[name](**params)
         CHECKS["n_jobs"]("n_jobs", model.n_jobs)
         require(
-            is_classifier(model) == (ensemble.classes is not None),
+            is_classifier(model) == (ensemble.classes is not None or ensemble.labels is not None),
             f"its content does not suit a {name}",
         )
     model._ensemble = ensemble
@@ -83,6 +83,7 @@ def _as_estimator(imported: Imported) -> boosting.Boosting:
         "objective": imported.objective,
         "n_estimators": max(ensemble.n_kept, 1),
         "missing": ensemble.schema.missing,
+        **imported.params,
     }
     return kind._holding(params, ensemble)
 

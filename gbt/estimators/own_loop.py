@@ -19,6 +19,7 @@ from gbt.core.part import check_number
 from gbt.data import columns, targets
 from gbt.data.category_means import columns_for_means
 from gbt.data.dataset import Dataset, Given, TableOrDataset
+from gbt.data.reading import Learnt
 from gbt.estimators.boosting import FOR_TREES, Boosting, BoostingClassifier, BoostingRegressor
 from gbt.estimators.peer_names import refuse_unknown
 from gbt.kernels.runtime.threads import JobThreads
@@ -27,9 +28,10 @@ from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
 from gbt.objectives import links, losses
 from gbt.objectives.base import Objective
+from gbt.objectives.gaps import evaluation_of
 
 # The parameters that `grow_tree` takes.
-OF_A_TREE = set(FOR_TREES) - {"dropout", "outputs"}
+OF_A_TREE = set(FOR_TREES) - {"dropout", "outputs", "crosses"}
 OF_A_TREE |= {"reg_lambda", "reg_alpha", "colsample_bytree", "subsample", "sampler"}
 OF_A_TREE |= {"missing", "categorical_features", "n_jobs"}
 
@@ -57,7 +59,8 @@ def _prepare(data: Dataset, params: Params, h_unit: float) -> tuple[Recipe, JobT
     with JobThreads(config.n_jobs, len(data)).at_work():
         y = np.zeros(len(data)) if data.y is None else _numbers_of(data.y, len(data))
         given = data._given._replace(y=y, qid=None)
-        rows = config.reader.read_share(given, data._table(schema, "grow_tree", True), schema, None)
+        table = data._table(schema, "grow_tree", True)
+        rows = config.reader.read_share(given, table, Learnt(schema, None, None))
         rows.note_gaps()
         rows.recent = recent
         rows.has_targets = data.y is not None
@@ -225,13 +228,15 @@ def from_trees(
         # The objective is only asked for its link, so any targets of as many scores will do.
         labels = np.arange(len(data)) % max(n_scores, 2)
         given = given._replace(y=labels if is_classifier else np.ones(len(data)))
-    if is_classifier:
+    if is_classifier and targets.has_several_labels(given.opened().y):
+        ensemble.labels = targets.classes_of(given.opened().y, len(data))
+    elif is_classifier:
         ensemble.classes = targets.classes_of(given.opened().y, len(data))
     with JobThreads(None, len(data) * len(rounds)).at_work():
         rows = model._reader.read(given, ensemble)
         chosen = losses.read_objective(objective, rows, kind.__name__)
         ensemble.link = chosen._link(rows)
-        loss = chosen._evaluation(rows)
+        loss = evaluation_of(chosen, rows)
         if loss.n_outputs != n_scores and (data.y is not None or is_classifier):
             raise ValueError(
                 f"the trees have {n_scores} score(s), but the objective has {loss.n_outputs}"
@@ -239,5 +244,6 @@ def from_trees(
         if loss.has_loss and data.y is not None:
             for done, score in zip(rounds, ensemble.staged(rows.table, rows.offset)):
                 done.metrics[f"train_{loss.metric}"] = loss.of_predictions(score, ensemble.link)
+            ensemble.extras = chosen._summary(rows, lambda: ensemble.raw(rows.table, rows.offset))
     model._ensemble = ensemble
     return model

@@ -12,6 +12,7 @@ _NAMES = {
         "min_impurity_decrease"
     ),
     "min_child_weight, at this value times the total H": "min_weight_fraction_leaf",
+    "min_split_gain with prune=True": "ccp_alpha",
     "split_method": "tree_method updater splitter",
     "split_method=Hist(max_bins=...)": "max_bin max_bins",
     "split_method=Approx(eps=...)": "sketch_eps",
@@ -51,6 +52,7 @@ _NAMES = {
     "random_state": "seed random_seed",
     "verbose": "verbosity silent",
 }
+OF_ROWS = "sample_weight", "groups", "offset", "qid", "side"
 MISSPELT = 0.8  # A name must be this like a known one to be taken for a misspelling of it.
 OURS = {theirs: ours for ours, names in _NAMES.items() for theirs in names.split()}
 
@@ -63,5 +65,7 @@ def refuse_unknown(
         if name in known:
             continue
         hints = [OURS[name]] if name in OURS else get_close_matches(name, known, 1, MISSPELT)
+        if name in OF_ROWS:
+            hints = [f"fit(X, y, {name}=...)"]
         advice = f": in gbt, use {hints[0]}" if hints and hints[0] != name else ""
         raise error(f"Invalid parameter {name!r} for {owner}{advice}")

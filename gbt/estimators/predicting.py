@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
+from gbt.boosters.intervals import intervals
+from gbt.core.part import check_number
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.targets import read_only
+from gbt.data.targets import is_table, read_only, read_targets, read_weights
 from gbt.data.types import ColumnLike
 from gbt.estimators.fitted import FittedModel
 from gbt.kernels.types import Floats
@@ -45,7 +48,37 @@ class Regressor(RegressorMixin, PredictsNumbers):
         self._require_offset(X, offset)
         given = Given(X, y, sample_weight).opened()
         predicted = self.predict(X, offset)
+        if is_table(given.y) and pd.isna(np.asarray(given.y)).any():
+            y = read_targets(given.y, len(predicted))
+            weights = read_weights(given.sample_weight, len(predicted))
+            weights = weights if len(weights) else np.ones(len(predicted))
+            by_target = [
+                r2_score(y[k, is_known], predicted[is_known, k], sample_weight=weights[is_known])
+                for k, is_known in enumerate(~np.isnan(y))
+                if is_known.any()
+            ]
+            return float(np.mean(by_target))
         return float(r2_score(given.y, predicted, sample_weight=given.sample_weight))
+
+    def predict_interval(
+        self, X: TableOrDataset, level: float = 0.9, offset: ColumnLike | None = None
+    ) -> Floats:
+        """Conformal intervals that hold a share `level` of new rows. It needs `calibration=True`.
+
+        They lie around the prediction, and are wider where the errors have been larger.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2), or (rows, targets, 2)
+            The low and the high ends.
+        """
+        check_number("level", level, 0, 1, above=True, below=True)
+        if not self._fitted.spreads:
+            raise ValueError("predict_interval needs a finished fit with calibration=True")
+        table = self._table(X)
+        with self._threads(table):
+            found = intervals(self._ensemble, table, self._offset(X, offset, table), level)
+        return found[:, 0] if found.shape[1] == 1 else found
 
 
 class Classifier(ClassifierMixin, FittedModel):
@@ -65,7 +98,8 @@ class Classifier(ClassifierMixin, FittedModel):
     @property
     def classes_(self) -> Labels:
         """The labels, in the order of `predict_proba`'s columns."""
-        return read_only(np.asarray(self._fitted.classes))
+        labels = self._fitted.labels
+        return read_only(np.asarray(self._ensemble.classes if labels is None else labels))
 
     def _probabilities(self, score: Floats) -> Floats:
         if len(self.classes_) == 1:
@@ -73,13 +107,15 @@ class Classifier(ClassifierMixin, FittedModel):
         return np.ascontiguousarray(LINKS[self._ensemble.link](score).T)
 
     def _labels(self, score: Floats) -> Labels:
+        if self._ensemble.labels is not None:
+            return (score.T > 0).astype(np.int64)
         if len(score) > 1:
             return self.classes_[score.argmax(axis=0)]
         last_class = len(self.classes_) - 1  # which is the first, if y had only one
         return self.classes_[np.where(score[0] > 0, last_class, 0)]
 
     def predict(self, X: TableOrDataset, offset: ColumnLike | None = None) -> Labels:
-        """The likeliest label for each row."""
+        """The likeliest label for each row; or with several labels, 1 or 0 for each of them."""
         return self._labels(self._raw(X, offset))
 
     def predict_proba(self, X: TableOrDataset, offset: ColumnLike | None = None) -> Floats:
@@ -104,5 +140,15 @@ class ScoringClassifier(Classifier):
 
     def decision_function(self, X: TableOrDataset, offset: ColumnLike | None = None) -> Floats:
         """The raw scores; with two classes, one score that is positive for the second."""
-        score = self.raw_score(X, offset)
-        return score[:, 1] - score[:, 0] if score.shape[1:] == (2,) else score
+        return self._decisions(self._raw(X, offset))
+
+    def staged_decision_function(
+        self, X: TableOrDataset, offset: ColumnLike | None = None
+    ) -> Iterator[Floats]:
+        """`decision_function` after each round."""
+        return map(self._decisions, self._staged(X, offset))
+
+    def _decisions(self, score: Floats) -> Floats:
+        if len(score) == 2 and self._ensemble.labels is None:
+            return score[1] - score[0]
+        return score[0] if len(score) == 1 else score.T

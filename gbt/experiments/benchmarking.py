@@ -10,16 +10,18 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from gbt.core.display import as_html
 from gbt.core.notices import warn
-from gbt.core.part import check_choice, check_number
+from gbt.core.part import check_choice
 from gbt.data.checked import Data
-from gbt.data.dataset import Given
+from gbt.data.dataset import Dataset, Given
 from gbt.data.targets import encode_labels
-from gbt.data.types import ColumnLike, TableLike
+from gbt.data.types import ColumnLike, FoldsLike, TableLike
+from gbt.estimators.base import Model
 from gbt.estimators.boosting import BoostingClassifier, BoostingRegressor
-from gbt.experiments.splits import FoldsLike, SeedsLike, Split, draw_splits, read_seeds
+from gbt.experiments.splits import SeedsLike, Split, choose_folds, draw_splits, read_seeds
 from gbt.experiments.trials import paired_interval, timed
 from gbt.kernels.types import Floats, Ints
 from gbt.objectives.metrics import EvalMetric, Metric, higher_is_better, read_metrics
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 # By name: an estimator, or a regressor and a classifier of which each table takes one.
 Models: TypeAlias = Mapping[Hashable, BaseEstimator | Sequence[BaseEstimator]]
+Table: TypeAlias = Sequence[TableLike] | Dataset  # a Dataset, (X, y) or (X, y, groups)
 Row: TypeAlias = dict[str, object]  # of `Benchmark.table` or `Benchmark.scores`
 
 TABLE_COLUMNS = "table model metric loss loss_std seconds difference low high rank error".split()
@@ -101,8 +104,12 @@ class Task:
         X = _safe_indexing(self.X, split.train)
         y = _safe_indexing(self.y, split.train)
 
+        groups = self.targets.groups
+        takes_groups = groups is not None and has_fit_parameter(model, "groups")
+        options = {"groups": np.asarray(groups)[split.train]} if takes_groups else {}
+
         def fit() -> BaseEstimator:
-            model.fit(X, y)
+            model.fit(X, y, **options)
             return model
 
         return fit
@@ -116,6 +123,9 @@ class Task:
     def _predict(self, model: BaseEstimator, X: TableLike, n_rows: int) -> Floats:
         """Predictions in the layout that metrics take: [target or class, row]."""
         n_classes = self.targets.n_classes
+        if self.targets.labels is not None and hasattr(model, "predict_proba"):
+            found = model.predict_proba(X)  # A forest of scikit-learn's has a table for each label.
+            return np.array([p[:, -1] for p in found]) if isinstance(found, list) else found.T
         if not n_classes:
             return np.asarray(model.predict(X), float).reshape(n_rows, -1).T
         if self.metric.name in ("error", "accuracy"):  # These work without `predict_proba`.
@@ -142,14 +152,15 @@ class Task:
         return pd.DataFrame(trials)
 
 
+def _as_list(model: BaseEstimator | Sequence[BaseEstimator]) -> Sequence[BaseEstimator]:
+    return model if isinstance(model, tuple | list) else [model]
+
+
 def _choose_estimators(
     models: Models, y: ColumnLike
 ) -> tuple[dict[Hashable, BaseEstimator | None], bool]:
     """Each model's estimator for this y, and whether y holds classes."""
-    offered = {
-        name: model if isinstance(model, tuple | list) else [model]
-        for name, model in models.items()
-    }
+    offered = {name: _as_list(model) for name, model in models.items()}
     # If all the estimators are of one kind, that settles it. Otherwise the dtype of y does.
     kinds = {is_classifier(estimator) for group in offered.values() for estimator in group}
     has_classes = kinds.pop() if len(kinds) == 1 else np.asarray(y).dtype.kind != "f"
@@ -160,14 +171,29 @@ def _choose_estimators(
     return chosen, has_classes
 
 
+def _open(
+    table: Table, groups: ColumnLike | None
+) -> tuple[TableLike, ColumnLike, ColumnLike | None]:
+    """A table's X, y and groups."""
+    if isinstance(table, Dataset):
+        given = Given(table, groups=groups).opened()
+        for name in "sample_weight", "qid", "offset", "side":
+            if getattr(given, name) is not None:
+                raise ValueError(f"not every estimator takes its {name}: use gbt.compare")
+        return given.X, given.y, given.groups
+    X, y, groups = table if len(table) > 2 and groups is None else (*table, groups)
+    return X, y, groups
+
+
 def _plan_task(
     models: Models,
-    table: tuple[TableLike, ColumnLike],
+    table: Table,
+    groups: ColumnLike | None,
     wanted_metric: EvalMetric,
     folds: FoldsLike,
     seeds: list[int],
 ) -> Task:
-    X, y = table
+    X, y, groups = _open(table, groups)
     if isinstance(X, sparse.sparray | sparse.spmatrix):
         X = X.tocsr()  # Not every sparse format lets rows be picked.
     estimators, has_classes = _choose_estimators(models, y)
@@ -176,7 +202,7 @@ def _plan_task(
     # column of zeros that stands in for X.
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)  # type: ignore[arg-type]
     reader = (BoostingClassifier() if has_classes else BoostingRegressor())._reader
-    targets = reader.read(Given(np.zeros((n_rows, 1)), y))
+    targets = reader.read(Given(np.zeros((n_rows, 1)), y, groups=groups))
 
     present = [estimator for estimator in estimators.values() if estimator is not None]
     if not has_classes:
@@ -222,10 +248,11 @@ def _run_task(
 
 def benchmark(
     models: Models,
-    tables: Mapping[Hashable, tuple[TableLike, ColumnLike]],
+    tables: Mapping[Hashable, Table],
     *,
     seeds: SeedsLike = 3,
-    folds: FoldsLike = 3,
+    folds: FoldsLike | None = None,
+    groups: Mapping[Hashable, ColumnLike] | ColumnLike | None = None,
     baseline: Hashable | None = None,
     metric: EvalMetric = None,
 ) -> Benchmark:
@@ -240,11 +267,15 @@ def benchmark(
         seed. To mix regression and classification, give a pair (regressor, classifier) for each
         name. A y of floats then goes to the regressor, and any other y to the classifier.
     tables : dict
-        Pairs (X, y) by name. The models get them as they are.
+        Pairs (X, y), triples (X, y, groups) or `Dataset`s, by name. The models get X and y as
+        they are, and the groups if their `fit` takes any.
     seeds : int or list of int, default 3
         How many times to repeat the folds, or the seed of each repeat. Each has a new shuffle.
-    folds : int or scikit-learn splitter, default 3
-        A number gives the same folds as it does in `compare`.
+    folds : int or scikit-learn splitter, optional
+        By default the `cv` of the first of gbt's models that has one, or else 3. A number gives
+        the same folds as it does in `compare`.
+    groups : dict or array-like, optional
+        Some tables' groups by name, or the same groups for all.
     baseline : str, optional
         The name of one of the models. By default it is the first.
     metric : str or function, optional
@@ -262,14 +293,19 @@ def benchmark(
         baseline = next(iter(models))
     seed_list = read_seeds(seeds)
     check_choice("baseline", baseline, models)
-    if isinstance(folds, int | np.integer):
-        check_number("folds", folds, 2, whole=True)
+    offered = [each for model in models.values() for each in _as_list(model)]
+    splitters = [model.cv for model in offered if isinstance(model, Model) and model.cv is not None]
+    folds = choose_folds(folds, splitters[0] if splitters else None, 3)
+    groups_by_table = groups if isinstance(groups, Mapping) else dict.fromkeys(tables, groups)
+    for title in groups_by_table:
+        check_choice("a key of groups", title, tables)
 
     # Every table is read before any model is fitted, so that a mistake does not show an hour late.
     tasks = {}
     for title, table in tables.items():
         try:
-            tasks[title] = _plan_task(models, table, metric, folds, seed_list)
+            its_groups = groups_by_table.get(title)
+            tasks[title] = _plan_task(models, table, its_groups, metric, folds, seed_list)
         except (ValueError, TypeError) as error:
             raise ValueError(f"table {title!r} must be a usable (X, y): {error}") from error
 

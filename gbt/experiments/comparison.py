@@ -1,8 +1,9 @@
 """`gbt.compare`: fit every combination of some parameters' values on the same splits."""
 
 import itertools
+import sys
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,154 +11,55 @@ import pandas as pd
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
 from gbt.boosters.parameters import EvalMetric
+from gbt.boosters.progress import progress_bar
 from gbt.boosters.run import Run
+from gbt.boosters.side_by_side import SideBySide
 from gbt.boosters.start import begin
 from gbt.boosters.tuning import PLAIN
-from gbt.core.display import as_html
+from gbt.core.notices import forwarded
+from gbt.core.part import check_number
 from gbt.data.checked import Data
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.types import ColumnLike, SideColumns
+from gbt.data.types import ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.base import Model
-from gbt.experiments.splits import FoldsLike, SeedsLike, Split, draw_splits, read_seeds
-from gbt.experiments.trials import timed
-from gbt.explain.replay import Replay
-from gbt.explorer.content import Shown
-from gbt.explorer.page import Explorer
-from gbt.explorer.selection import Options
+from gbt.experiments import bias_variance as resampling
+from gbt.experiments.comparison_result import Combination, Comparison, Trial
+from gbt.experiments.splits import SeedsLike, Split, choose_folds, draw_splits, read_seeds
+from gbt.experiments.trials import peak_bytes, timed
+from gbt.explain.regrets import regrets, share_lost
+from gbt.kernels.runtime.compiler import own_time
 from gbt.kernels.runtime.interpreter import compiled
-from gbt.kernels.types import Indices
-from gbt.plot import curves
-
-if TYPE_CHECKING:
-    from gbt.plot.style import Panels
-
-Combination = dict[str, object]  # a value for each of the parameters that are compared
-
-# Regret needs an exact search of each node, so it is estimated from a few nodes of a few trees.
-REGRET_TREES = 5
-REGRET_NODES = 32
 
 # These decide how X is read. If one of them is compared, each combination reads X for itself.
-READING_PARAMETERS = {"missing", "monotone_constraints", "categorical_features"}
+READING_PARAMETERS = {"missing", "monotone_constraints", "categorical_features", "cv"}
+FIRST_ROUNDS = 2  # After so many, a fit has loaded its kernels and allocated its buffers.
 
 
-@dataclass(eq=False)
-class Trial:
-    """One combination, fitted on one split."""
+@dataclass(frozen=True)
+class Job:
+    """One fit to make, and what to measure of it."""
 
-    model: Model
-    data: Data  # the whole table, which all the trials share
-    train_rows: Indices
-    metric: str
-    curve: pd.DataFrame  # after each round, the held-out `loss` and the `seconds` so far
-    score: float  # the held-out metric of the finished model
-    measures: dict[str, float]  # the other columns of `Comparison.table`
+    config: Config
+    data: Data
+    split: Split
+    seed: int
+    is_first_split: bool
+    metric: EvalMetric
+    regret: bool
+    n_resamples: int
 
 
-class Comparison:
-    """The result of `gbt.compare`.
+def _run_trial(job: Job) -> tuple[Trial, Config]:
+    """Fit on the split's training rows, and score every round on its held-out rows.
 
-    Attributes
-    ----------
-    table : DataFrame
-        A row for each combination. It has the parameters' values, and the mean and the standard
-        deviation of the held-out metric. Then come the means of a fit's `seconds`, of the
-        `candidates` that it scored, of its `leaves`, and of its `regret` if that was asked for.
-    models : list
-        For each row of `table`, the model that was fitted on the first split.
-    scores : DataFrame
-        The held-out metric, with a row for each combination and a column for each split. All the
-        combinations had the same splits, so their scores can be compared in pairs.
+    The configuration that is returned has a value for each "auto".
     """
-
-    def __init__(self, combinations: list[Combination], trials: list[list[Trial]]) -> None:
-        """`trials` has a list for each combination, with a trial for each split."""
-        self._first_trials = [by_split[0] for by_split in trials]
-        self._metric = self._first_trials[0].metric
-        self._names = [_name_of(combination) for combination in combinations]
-        self._curves = [_mean_curve(by_split) for by_split in trials]
-        self.models = [trial.model for trial in self._first_trials]
-        self.scores = pd.DataFrame([[trial.score for trial in by_split] for by_split in trials])
-
-        rows = [_as_cells(combination) for combination in combinations]
-        self.table = pd.DataFrame(rows, range(len(rows)), dtype=object)
-        self.table[self._metric] = self.scores.mean(axis=1)
-        self.table[f"{self._metric}_std"] = self.scores.std(axis=1)
-        for name in self._first_trials[0].measures:
-            self.table[name] = [
-                np.mean([trial.measures[name] for trial in by_split]) for by_split in trials
-            ]
-
-    def plot(self, ax: "Panels | None" = None) -> "Panels":
-        """Draw the mean held-out metric against rounds, and beside that against seconds.
-
-        It takes and returns a pair of Axes. Given a single one, it draws only the rounds.
-        """
-        return curves.race(dict(zip(self._names, self._curves)), self._metric, ax)
-
-    def explore(self, **selection: Unpack[Options]) -> Explorer:
-        """A page with the models of the first split side by side.
-
-        It takes the keyword arguments by which `gbt.explore` selects what a page holds.
-        """
-        models = []
-        for name, trial in zip(self._names, self._first_trials):
-            replay = trial.model._replay(trial.data.subset(trial.train_rows))
-            losses = {name: trial.curve["loss"].dropna()}
-            models.append(Shown(name, replay, losses, labels=trial.train_rows.tolist()))
-        return Explorer(models, f"held-out {self._metric}", **selection)
-
-    def __repr__(self) -> str:
-        return self.table.to_string(index=False, float_format="{:.5g}".format)
-
-    def _repr_html_(self) -> str:
-        return as_html(self.table)
-
-
-def _as_text(value: object) -> str:
-    """A function by its name, and anything else as it prints, on one line."""
-    return getattr(value, "__name__", None) or " ".join(str(value).split())
-
-
-def _as_cells(combination: Combination) -> Combination:
-    """Numbers, text and None stay as they are in a table. Parts and lists become text."""
-    return {
-        name: value if value is None or np.isscalar(value) else _as_text(value)
-        for name, value in combination.items()
-    }
-
-
-def _name_of(combination: Combination) -> str:
-    """What a legend calls a combination."""
-    settings = [f"{name}: {_as_text(value)}" for name, value in combination.items()]
-    return ", ".join(settings) or "model"
-
-
-def _mean_curve(trials: list[Trial]) -> pd.DataFrame:
-    """The mean of the trials' curves, over the rounds that all of them reached."""
-    by_round = pd.concat([trial.curve for trial in trials]).dropna().groupby(level=0)
-    return by_round.mean()[by_round.size() == len(trials)]
-
-
-def _mean_regret(replay: Replay) -> float:
-    """The mean regret of the first splits of a few trees, spread evenly through the model."""
-    last_tree = len(replay.ensemble.trees) - 1
-    regrets = []
-    for index in np.unique(np.linspace(0, last_tree, REGRET_TREES).astype(int)):
-        grown = replay.tree(index)
-        inner_nodes = np.flatnonzero(grown.tree.nodes["left"] >= 0)
-        regrets += [grown.regret(node) for node in inner_nodes[:REGRET_NODES]]
-    return float(np.mean(regrets)) if regrets else 0.0
-
-
-def _run_trial(
-    config: Config, data: Data, split: Split, seed: int, wanted_metric: EvalMetric, regret: bool
-) -> Trial:
-    """Fit on the split's training rows, and score every round on its held-out rows."""
-    train = data.subset(split.train)
+    config = job.config
+    train = job.data.subset(job.split.train)
+    held = job.data.subset(job.split.held)
 
     def fit() -> Run:
-        run = begin(config, train, {}, seed)
+        run = begin(config, train, {}, job.seed)
         run._complete()
         return run
 
@@ -165,33 +67,65 @@ def _run_trial(
 
     # The held-out rows are scored only now, so that they can neither stop the fit nor slow it.
     model = config.owner._holding(config.params, run._ensemble)
-    metric, losses = run._monitor.replay(run._ensemble, data.subset(split.held), wanted_metric)
-    rounds = model.rounds_
-    curve = pd.DataFrame({"loss": pd.Series(losses), "seconds": rounds["seconds"].cumsum()})
+    metric, losses = run._monitor.replay(run._ensemble, held, job.metric)
+    rounds = run._rounds
+    elapsed = np.cumsum([done.seconds for done in rounds])
+    curve = pd.DataFrame({"loss": pd.Series(losses), "seconds": pd.Series(elapsed)})
     measures = {
         "seconds": seconds,
-        "candidates": rounds["candidates"].sum(),
-        "leaves": rounds["leaves"][: len(losses)].sum(),  # of the rounds that early stopping kept
+        "candidates": sum(done.scored for done in rounds),
+        "leaves": sum(tree.n_leaves for tree in model.trees_),
     }
-    if regret:
-        measures["regret"] = _mean_regret(model._replay(train))
-    return Trial(model, data, split.train, metric, curve, losses[-1], measures)
+    if job.regret:
+        measures["regret"] = share_lost(regrets(model._replay(train), verbose=False))
+    if job.n_resamples:
+        measures |= resampling.bias_and_variance(config, train, held, job.seed, job.n_resamples)
+    kept_model = model if job.is_first_split else None
+    return Trial(kept_model, job.data, job.split, metric, curve, losses[-1], measures), run._config
 
 
 def _warm_up(config: Config, data: Data, split: Split) -> str:
-    """Train two rounds, to load all that the timed fits will need. Returns the metric's name."""
-    if config.early_stopping_rounds and config.validation_fraction is None:
-        raise ValueError("in compare, early_stopping_rounds needs a validation_fraction")
+    """Train a little, to load all that the timed fits will need. Returns the metric's name."""
+    if config.early_stopping_rounds and config.validation_fraction is None and data.cv is None:
+        raise ValueError("in compare, early_stopping_rounds needs a validation_fraction or cv")
     untuned = config.changed(**{name: PLAIN[name] for name in config.auto})
     with compiled():
-        run = begin(untuned, data.subset(split.train), {}, 0).step(2)
+        run = begin(untuned, data.subset(split.train), {}, 0)
+        run.step(min(FIRST_ROUNDS, untuned.n_estimators))
     return run._monitor.watched
+
+
+def _peak_megabytes(tuned: Config, trial: Trial) -> float:
+    """What the first rounds allocate, and the trees that the later ones add to that."""
+    assert trial.model is not None
+    train = trial.data.subset(trial.split.train)
+    n_rounds = min(FIRST_ROUNDS, tuned.n_estimators)
+    with compiled(), forwarded(lambda message: None):  # The trials have given any warning.
+        at_first = peak_bytes(lambda: begin(tuned, train, {}, trial.split.seed).step(n_rounds))
+    later_trees = [tree for done in trial.model._ensemble.rounds[n_rounds:] for tree in done.trees]
+    arrays = [part for tree in later_trees for part in vars(tree).values()]
+    return (at_first + sum(getattr(array, "nbytes", 0) for array in arrays)) / 1e6
+
+
+def _run_jobs(jobs: list[Job], verbose: bool | None) -> list[tuple[Trial, Config]]:
+    """Fits that run side by side are timed by their own threads, which Windows does too roughly."""
+    cores = SideBySide([job.config for job in jobs], jobs[0].data, len(jobs))
+    cores.is_on &= sys.platform != "win32"
+    with progress_bar(len(jobs), verbose, "fit") as bar:
+
+        def run(job: Job) -> tuple[Trial, Config]:
+            with own_time() if cores.is_on else nullcontext():
+                result = _run_trial(job)
+            bar.update()
+            return result
+
+        return cores.map(run, jobs)
 
 
 def _usual_metric(data: Data) -> str:
     if data.has_queries:
         return "ndcg"
-    return "log_loss" if data.n_classes else "rmse"
+    return "log_loss" if data.is_of_classes else "rmse"
 
 
 def _combine(choices: dict[str, object]) -> list[Combination]:
@@ -210,32 +144,39 @@ def compare(
     X: TableOrDataset,
     y: ColumnLike | None = None,
     *,
-    folds: FoldsLike = 3,
+    folds: FoldsLike | None = None,
     seeds: SeedsLike = 1,
     regret: bool = False,
+    bias_variance: bool | int = False,
     sample_weight: ColumnLike | None = None,
     qid: ColumnLike | None = None,
     offset: ColumnLike | None = None,
     side: SideColumns | None = None,
+    groups: ColumnLike | None = None,
     **choices: object,
 ) -> Comparison:
     """Fit `model` with every combination of `choices`, on the same splits and with the same seeds.
+
+    On a table of up to a million values, the fits run side by side, and `seconds` is the time of
+    each on its one core. On a larger table, or with a plug-in, each has all the cores in turn.
 
     Parameters
     ----------
     model : estimator
         It is not changed. The combinations are compared by its first `eval_metric`, or by its
         loss if it has none.
-    X, y, sample_weight, qid, offset, side
+    X, y, sample_weight, qid, offset, side, groups
         As for `fit`.
-    folds : int, scikit-learn splitter or list of (train, test) rows, default 3
-        As for `cv`.
+    folds : int, scikit-learn splitter or list of (train, test) rows, optional
+        As for `cv`. By default the model's `cv`, or else 3.
     seeds : int or list of int, default 1
         How many times to repeat the folds, or the seed of each repeat. Each repeat has a new
         shuffle and a new `random_state`.
     regret : bool, default False
-        Whether to report the mean gain that a split loses against the exact search. It is taken
-        over the first 32 splits of each of 5 trees.
+        Whether to report the share of the exact gain that was lost, over all of `model.regrets`.
+    bias_variance : bool or int, default False
+        Whether to part the squared error, or the Brier score, into `bias2` and `variance`. Each
+        split is fitted again on 10 bootstrap resamples, or on so many. `bias2` includes y's noise.
     **choices
         A list of values for any parameter, such as `split_method=["exact", "hist"]`.
 
@@ -251,25 +192,38 @@ def compare(
     params = model.get_params(deep=False)
     configs = [model._configure(params, **combination) for combination in combinations]
 
+    n_resamples = resampling.RESAMPLES if bias_variance is True else int(bias_variance)
+    if n_resamples:
+        check_number("bias_variance", n_resamples, 2, whole=True)
+    for config in configs:
+        if n_resamples:
+            resampling.check_meaning(config)
+        if regret and config.base_learner == "linear":
+            raise ValueError("regret has no meaning for base_learner='linear', which has no splits")
+
     # The table is copied, because `Comparison.explore` may need it after the user has changed it.
-    given = Given(X, y, sample_weight, qid, offset, side)
+    given = Given(X, y, sample_weight, qid, offset, side, groups)
     if READING_PARAMETERS & choices.keys():
         tables = [config.reader.read(given).owned() for config in configs]
     else:
         tables = [configs[0].reader.read(given).owned()] * len(configs)
-    splits = draw_splits(tables[0], folds, seed_list)
+    splits = draw_splits(tables[0], choose_folds(folds, model.cv, 3), seed_list)
 
     # Each combination is judged by its own loss, unless those differ and so cannot be compared.
     losses = {_warm_up(config, data, splits[0]) for config, data in zip(configs, tables)}
-    common_metric = None
+    metric = None
     if len(losses) > 1 or "objective" in choices:
-        common_metric = model.eval_metric or _usual_metric(tables[0])
+        metric = model.eval_metric or _usual_metric(tables[0])
 
-    trials = []
+    jobs = []
     for config, data in zip(configs, tables):
-        by_split = []
         for split in splits:
             seed = draw_seed(config.random_state) if "random_state" in choices else split.seed
-            by_split.append(_run_trial(config, data, split, seed, common_metric, regret))
-        trials.append(by_split)
-    return Comparison(combinations, trials)
+            is_first = split is splits[0]
+            jobs.append(Job(config, data, split, seed, is_first, metric, regret, n_resamples))
+    results = _run_jobs(jobs, model.verbose)
+
+    firsts = range(0, len(jobs), len(splits))
+    trials = [[trial for trial, _ in results[first : first + len(splits)]] for first in firsts]
+    megabytes = [_peak_megabytes(tuned, trial) for trial, tuned in results[:: len(splits)]]
+    return Comparison(combinations, trials, megabytes)

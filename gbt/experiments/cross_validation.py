@@ -12,9 +12,10 @@ from gbt.boosters.tuning import tune
 from gbt.core.display import as_html, as_text
 from gbt.core.part import check_number
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.types import ColumnLike, SideColumns
+from gbt.data.folds import read_folds
+from gbt.data.types import ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.base import Model
-from gbt.experiments.splits import FoldsLike, read_folds
+from gbt.experiments.splits import choose_folds
 from gbt.plot import curves
 
 if TYPE_CHECKING:
@@ -42,9 +43,9 @@ class CrossValidation:
     def __init__(self, runs: list[Run], best_round: int) -> None:
         self.best_round = best_round
         self.n_estimators = best_round + 1
+        for run in runs:
+            run._ensemble.best = best_round
         self.models = [run.model for run in runs]
-        for model in self.models:
-            model._ensemble.best = best_round
         self._metric = runs[0]._monitor.watched
 
         # The folds' histories side by side, as far as all of them go. Each name occurs once for
@@ -85,12 +86,13 @@ def cv(
     X: TableOrDataset,
     y: ColumnLike | None = None,
     *,
-    folds: FoldsLike = 5,
+    folds: FoldsLike | None = None,
     early_stopping_rounds: int | None = None,
     sample_weight: ColumnLike | None = None,
     qid: ColumnLike | None = None,
     offset: ColumnLike | None = None,
     side: SideColumns | None = None,
+    groups: ColumnLike | None = None,
 ) -> CrossValidation:
     """Train a model on each fold, until the mean held-out metric stops improving.
 
@@ -98,10 +100,11 @@ def cv(
     ----------
     model : estimator
         It is not changed. Its `n_estimators` is the most rounds that are tried.
-    X, y, sample_weight, qid, offset, side
+    X, y, sample_weight, qid, offset, side, groups
         As for `fit`.
-    folds : int, scikit-learn splitter or list of (train, test) rows, default 5
-        Given a number, the rows are shuffled and stratified by class, and each query stays whole.
+    folds : int, scikit-learn splitter or list of (train, test) rows, optional
+        By default the model's `cv`, or else 5. Given a number, the rows are shuffled and
+        stratified by class, or else each group or query stays whole.
     early_stopping_rounds : int, optional
         How many rounds without improvement end the training. By default it is the model's own.
 
@@ -119,12 +122,13 @@ def cv(
         # The folds stop together, on their mean. None may stop alone or hold out more rows.
         config = config.changed(early_stopping_rounds=None, validation_fraction=None)
 
-    data = config.reader.read(Given(X, y, sample_weight, qid, offset, side))
+    data = config.reader.read(Given(X, y, sample_weight, qid, offset, side, groups))
     seed = draw_seed(config.random_state)
     # Any parameter that is "auto" is chosen once, so that all the folds fit the same model.
     weighted_data, _ = training_rows(config, data, seed)
-    config = tune(config, weighted_data, seed, begin)
-    rows_of_folds = read_folds(folds, data, seed)
+    config, crossed = tune(config, weighted_data, seed, begin)
+    data = data.read_as(crossed.schema)
+    rows_of_folds = read_folds(choose_folds(folds, model.cv, 5), data, seed)
     runs, best_round = cross_validate(
         begin, config, data, rows_of_folds, seed, config.n_estimators, patience
     )

@@ -1,5 +1,6 @@
-"""Measure fairly: the time of one fit, and the difference between two models' held-out scores."""
+"""Measure fairly: a fit's time and memory, and the difference between two held-out scores."""
 
+import tracemalloc
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
@@ -24,6 +25,24 @@ def timed(fit: Callable[[], Fitted]) -> tuple[Fitted, float]:
         started = clock()
         fitted = fit()
         return fitted, clock() - started
+
+
+def peak_bytes(job: Callable[[], object]) -> int:
+    """The most memory that a job allocates at once, as `tracemalloc` counts it.
+
+    Kernels allocate nothing, so that is all of it. Tracing slows Python, so the job is not timed.
+    """
+    was_tracing = tracemalloc.is_tracing()
+    tracemalloc.start()
+    try:
+        tracemalloc.reset_peak()
+        before, _ = tracemalloc.get_traced_memory()
+        job()
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        if not was_tracing:
+            tracemalloc.stop()
+    return peak - before
 
 
 class Interval(NamedTuple):

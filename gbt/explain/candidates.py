@@ -14,6 +14,7 @@ SIDES = pd.Index(["right", "left"])  # by the value of `missing_left`
 # several reasons occur, the first one in this table is given.
 WHY_A_LEAF = {
     "max_depth": "it is at max_depth",
+    "pruning": "its branch was pruned, since it did not pay for its leaves",
     "max_leaves": "the tree reached max_leaves first",
     "level's split": "it could not take its level's split",
     "category penalty": "no set of categories gains more than chance would (category_penalty)",
@@ -66,7 +67,9 @@ def find_limit(grown: GrownTree, node: int) -> str | None:
     is_leaf = grown.tree.nodes["left"][node] < 0
     if is_leaf and grown.grower.levels[node] >= settings.max_depth:
         return "max_depth"
-    if is_leaf and grown.tree.n_leaves >= settings.max_leaves:
+    if node in grown.grower.pruned:
+        return "pruning"
+    if is_leaf and grown.grower.is_out_of_leaves:
         return "max_leaves"
     if settings.growth == "oblivious":
         return "level's split"
@@ -110,8 +113,8 @@ def find_reasons(
 
 def why_a_leaf(reasons: set[str], limit: str | None) -> str:
     """Why a node did not split, given the reasons that occur among its candidates."""
-    if limit == "max_depth":
-        return WHY_A_LEAF["max_depth"]
+    if limit in ("max_depth", "pruning"):
+        return WHY_A_LEAF[limit]
     for reason, meaning in WHY_A_LEAF.items():
         if reason in reasons:
             return meaning

@@ -39,7 +39,7 @@ def _impurity(criterion: str, class_weights: Floats) -> Impurity:
     p = class_weights[class_weights > 0] / class_weights.sum()
     if criterion == "gini":
         terms = _sum_of_terms("{p:.4g}²", p)
-        return Impurity("Gini", 1 - p @ p, f"1 − Σ p² = 1 − ({terms})")
+        return Impurity("Gini", float(1 - p @ p), f"1 − Σ p² = 1 − ({terms})")
     if criterion == "error":
         return Impurity("error", 1 - p.max(), f"1 − max p = 1 − {p.max():.4g}")
     terms = _sum_of_terms("{p:.4g} log₂ {p:.4g}", p)

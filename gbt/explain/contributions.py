@@ -1,175 +1,188 @@
-"""SHAP values: each feature's share of a row's raw score.
+"""SHAP values: each feature's share of a row's raw score, or of its probability.
 
-The kernel in `gbt.kernels.score.shap` has the algorithm for trees. This file gives it the share of
-the training rows that takes each branch, and adds what lies outside the trees: the first score, a
-linear model and a calibration. The result has the layout
+`tree_shap` has the trees' part. This file adds what lies outside the trees: the first score, an
+offset, a linear model and the link. The result has the layout
 
     contributions[row, output] = | feature 0 | feature 1 | ... | the expected score |
 
-and each such line sums to the row's raw score.
+and each such line sums to the row's raw score. A cross's value goes in halves to its two columns.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import exprel, log_softmax
 
+from gbt.boosters.progress import progress_bar
+from gbt.core.limits import MAX_INTERACTIONS
 from gbt.data.columns import NUMBER
-from gbt.data.table import dense_rows
+from gbt.data.crosses import to_inputs
+from gbt.data.table import dense_rows, take_rows
+from gbt.explain.tree_shap import TreeShap
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.score.predict import TILE
-from gbt.kernels.score.shap import tree_shap
+from gbt.kernels.score.forest import TILE
 from gbt.kernels.types import Floats, Ints
-from gbt.model.ensemble import MEDIAN, SCALE, SHIFT, Ensemble, check_linear_input
-from gbt.model.predictor import Predictor
-from gbt.model.tree import Tree
+from gbt.model.ensemble import MEDIAN, SCALE, Ensemble, calibrated, check_linear_input, check_offset
+from gbt.objectives.links import LINKS, log_odds_factor
 
 if TYPE_CHECKING:
     import shap
 
-PADDING = 16  # spare words in each task's scratch, so that no two tasks write to one cache line
+WEIGHTS_AT_ONCE = 2**19  # Rows are explained against a background in blocks that have so many.
 
 
-class Branching(NamedTuple):
-    """How the training rows spread over the nodes. All the trees' nodes lie end to end."""
-
-    parents: Ints  # [node] A root is its own parent.
-    shares_of_parent: Floats  # [node] the probability of going there from the parent
-    shares_of_root: Floats  # [node] the probability of reaching it at all
-
-
-def tree_shap_values(ensemble: Ensemble, table: Table, by_hessian: bool) -> Floats:
-    """The contributions, as [row, output, feature + 1].
-
-    With `by_hessian`, expectations are taken as XGBoost takes them, and not over the rows.
-    """
+def _require_sum(ensemble: Ensemble) -> None:
     if ensemble.combine == MEDIAN:
         raise ValueError(
             "AdaBoost.R2 predicts a median, not a sum of trees, so TreeSHAP does not apply"
         )
-    n_features = len(table.absent)
-    contributions = np.zeros((table.n_rows, len(ensemble.base), n_features + 1))
-    contributions[:, :, -1] = ensemble.base
+
+
+def _slopes(ensemble: Ensemble, table: Table) -> Floats:
+    """[output, feature] of a model that has no trees, with any calibration."""
     coefficients = ensemble.linear
-    if coefficients is not None:
-        _add_linear_model(ensemble, coefficients, table, by_hessian, contributions)
-    elif ensemble.rounds:
-        _add_trees(ensemble, table, by_hessian, contributions)
-
-    # SHAP values are linear in the model, so they follow score → scale × score + shift.
-    calibration = ensemble.calibration
-    if calibration is not None:
-        contributions *= calibration[SCALE, :, None]
-        contributions[:, :, -1] += calibration[SHIFT]
-    return contributions
-
-
-def _add_linear_model(
-    ensemble: Ensemble, coefficients: Floats, table: Table, by_hessian: bool, contributions: Floats
-) -> None:
-    """Feature j contributes βⱼ (xⱼ − its mean), and the expected score is that at the means."""
+    if coefficients is None:
+        return np.zeros((len(ensemble.base), len(table.absent)))
     check_linear_input(table, ensemble.schema)
-    matrix = dense_rows(table, np.arange(table.n_rows))
-    means = ensemble.extras.get("column_means")
-    if by_hessian or means is None:
+    scales = 1.0 if ensemble.calibration is None else ensemble.calibration[SCALE, :, None]
+    return scales * coefficients[:, :-1]
+
+
+def _all_rows(table: Table) -> Floats:
+    return dense_rows(table, np.arange(table.n_rows))
+
+
+def _joined(ensemble: Ensemble, values: Floats, expected: Floats) -> Floats:
+    """`expected` is [output, row], or [output, 1] if it is the same for all the rows."""
+    last_column = np.broadcast_to(expected.T, values.shape[:2])[:, :, None]
+    return np.concatenate([to_inputs(values, ensemble.schema.crosses), last_column], axis=2)
+
+
+def by_cover(ensemble: Ensemble, table: Table, offset: Floats | None, by_hessian: bool) -> Floats:
+    """With `by_hessian`, expectations are taken as XGBoost takes them, and not over the rows."""
+    _require_sum(ensemble)
+    if ensemble.trees:
+        trees = TreeShap(ensemble, by_hessian)
+        values = trees.by_cover(table)
+        expected = calibrated(ensemble.base[:, None], ensemble.calibration, None)
+        expected = expected + trees.expected[:, None]
+    else:
+        # Feature j contributes βⱼ (xⱼ − its mean), and the expected score is that at the means.
         # XGBoost measures from a row of zeros. So must a model whose file holds no means.
-        means = np.zeros(len(table.absent))
-    slopes = coefficients[:, :-1]
-    intercepts = coefficients[:, -1]
-    contributions[:, :, :-1] = (matrix - means)[:, None] * slopes
-    contributions[:, :, -1] += intercepts + slopes @ means
+        means = ensemble.extras.get("column_means")
+        if by_hessian or means is None:
+            means = np.zeros(len(table.absent))
+        slopes = _slopes(ensemble, table)
+        values = (_all_rows(table) - means)[:, None] * slopes
+        expected = ensemble.raw(ensemble.schema.made_up(means[None]))
+
+    if offset is not None:
+        check_offset(offset, len(expected))
+        expected = expected + offset
+    return _joined(ensemble, values, expected)
 
 
-def _add_trees(ensemble: Ensemble, table: Table, by_hessian: bool, contributions: Floats) -> None:
-    predictor = ensemble.predictor
-    if predictor.terms is not None:
-        raise ValueError("TreeSHAP needs constant leaves, so it does not apply to LinearLeaves")
-    forest = predictor.forest
-    n_outputs = len(ensemble.base)
-    n_features = len(table.absent)
-    tree_sizes = np.diff(forest.roots)
-    values = forest.values * np.repeat(ensemble.tree_weights, tree_sizes)[:, None]
-    covers = np.concatenate([_cover(tree, by_hessian) for tree in ensemble.trees], dtype=float)
-    branching = _branching(predictor, covers)
-
-    # A tree's expected value is the sum over its leaves of P(leaf) × value. A tree with several
-    # values in each leaf adds them to consecutive outputs.
-    leaf_probabilities = branching.shares_of_root * (predictor.nodes["left"] < 0)
-    expected = np.add.reduceat(values * leaf_probabilities[:, None], forest.roots[:-1])
-    for k, of_trees in enumerate(expected.T):
-        contributions[:, :, -1] += np.bincount(forest.outputs + k, of_trees, n_outputs)
-
-    # A path of d distinct features gives a polynomial of degree d − 1, and ⌈d / 2⌉ points
-    # integrate that exactly.
-    most_on_path = min(int(forest.depths.max()), n_features)
-    rules = _quadrature_rules((most_on_path + 1) // 2)
-
-    # The kernel allocates nothing, so each task gets its scratch here. It takes TILE rows at once.
-    n_tasks = this_thread.n_tasks
-    row_takes_branch = np.empty((n_tasks, tree_sizes.max(), TILE), np.uint8)
-    path_features = np.empty((n_tasks, most_on_path + PADDING), np.int64)
-    path_shares = np.empty((n_tasks, most_on_path + PADDING))
-    row_follows_path = np.empty((n_tasks, most_on_path + 2, TILE), np.uint8)
-    products = np.empty((n_tasks, 2 * TILE))
-    tile_contributions = np.zeros((n_tasks, n_outputs, n_features, TILE))
-    tree_shap(
-        table,
-        forest,
-        values,
-        branching.parents,
-        branching.shares_of_parent,
-        rules,
-        predictor.tiles(),
-        row_takes_branch,
-        path_features,
-        path_shares,
-        row_follows_path,
-        products,
-        tile_contributions,
-        contributions,
-    )
-
-
-def _cover(tree: Tree, by_hessian: bool) -> Floats | Ints:
-    """For each node, how much of the training data reaches it. Only the ratios matter."""
-    has_counts = tree.nodes["n"][0] > 0  # A tree that was imported from XGBoost has none.
-    if by_hessian or not has_counts:
-        return tree.nodes["H"]
-    # A tree stores shares if its counts would mislead, as they do with weights or sampling.
-    return tree.nodes["n"] if tree._shares is None else tree._shares
-
-
-def _branching(predictor: Predictor, covers: Floats) -> Branching:
-    inner = np.flatnonzero(predictor.nodes["left"] >= 0)
-    lefts = predictor.forest.lefts[inner].astype(np.int64)
-    cover_of_both = covers[lefts] + covers[lefts + 1]
-    is_reached = cover_of_both > 0
-    parents = np.arange(len(covers))
-    shares_of_parent = np.ones(len(covers))
-    for children in lefts, lefts + 1:
-        parents[children] = inner
-        halves = np.full(len(inner), 0.5)  # for the children of a node that no row reaches
-        shares_of_parent[children] = np.divide(
-            covers[children], cover_of_both, out=halves, where=is_reached
+def interactions(ensemble: Ensemble, table: Table, by_hessian: bool) -> Floats:
+    """[row, output, feature, feature]. A linear model has only the diagonal."""
+    _require_sum(ensemble)
+    size = table.n_rows * len(ensemble.base) * len(table.absent) ** 2
+    if size > MAX_INTERACTIONS:
+        raise ValueError(
+            f"the interactions of {table.n_rows:,} rows would be {size:,} numbers, and the limit "
+            f"is {MAX_INTERACTIONS:,}: pass fewer rows at a time"
         )
-
-    # A node's share of the root is the product of the shares on its path. Each pass doubles the
-    # length of the path that has been multiplied up, so log₂(depth) passes do for all the trees.
-    shares_of_root = shares_of_parent
-    ancestors = parents
-    for _ in range(int(predictor.forest.depths.max()).bit_length()):
-        shares_of_root = shares_of_root * shares_of_root[ancestors]
-        ancestors = ancestors[ancestors]
-    return Branching(parents, shares_of_parent, shares_of_root)
+    if not ensemble.trees:
+        values = by_cover(ensemble, table, None, by_hessian)[:, :, :-1]
+        return values[..., None] * np.eye(values.shape[2])
+    pairs = TreeShap(ensemble, by_hessian).interactions(table)
+    crosses = ensemble.schema.crosses
+    return to_inputs(to_inputs(pairs, crosses), crosses, axis=-2)
 
 
-def _quadrature_rules(most_points: int) -> Floats:
-    """`rules[n, i]` is point i of the n-point Gauss-Legendre rule on [0, 1], and its weight."""
-    rules = np.zeros((most_points + 1, max(most_points, 1), 2))
-    for n in range(1, most_points + 1):
-        points, weights = np.polynomial.legendre.leggauss(n)  # These are for [−1, 1].
-        rules[n, :n] = np.column_stack([points + 1, weights]) / 2
-    return rules
+def _secants(link: str, score: Floats, background_score: Floats) -> Floats:
+    """[score, output, background row, row] what turns differences of scores into those of p.
+
+    Both scores are [output, background row, row]. Let Lₖ be Δpₖ / Δ ln pₖ between the two rows. A
+    softmax has Δ ln pₖ = Δsₖ − c with one c for all classes, and the Δpₖ sum to 0. It follows that
+    Δpₖ = Lₖ (Δsₖ − Σₘ Lₘ Δsₘ / Σₘ Lₘ). For two classes that is shap's own factor, Δp / Δs.
+    """
+    factor = log_odds_factor(link, len(score))
+
+    def of_softmax(first: Floats, second: Floats) -> Floats:
+        logs = log_softmax(factor * first, axis=0), log_softmax(factor * second, axis=0)
+        means = np.exp(np.maximum(*logs)) * exprel(-np.abs(logs[0] - logs[1]))
+        identity = np.eye(len(means))[:, :, None, None]
+        return factor * means * (identity - (means / means.sum(axis=0))[:, None])
+
+    if link in ("softmax", "samme"):
+        return of_softmax(score, background_score)
+    secants = np.zeros((len(score), *background_score.shape))
+    for k, pair in enumerate(zip(score, background_score)):  # Each score has a sigmoid of its own.
+        secants[k, k] = of_softmax(*(np.array([np.zeros(s.shape), s]) for s in pair))[1, 1]
+    return secants
+
+
+def _explainer(ensemble: Ensemble) -> Callable[[Table, Table, Floats | None], Floats]:
+    """`TreeShap.against`, or the same for a linear model."""
+    if ensemble.trees:
+        return TreeShap(ensemble, by_hessian=False).against
+
+    def against(table: Table, background: Table, weights: Floats | None) -> Floats:
+        slopes = _slopes(ensemble, table)
+        differences = _all_rows(table) - _all_rows(background)[:, None]
+        if weights is None:
+            return differences.sum(axis=0)[:, None] * slopes
+        return np.einsum("sobr,sf,brf->rof", weights, slopes, differences)
+
+    return against
+
+
+def against_background(
+    ensemble: Ensemble,
+    table: Table,
+    offset: Floats | None,
+    background: Table,
+    as_probability: bool,
+    verbose: bool | None,
+) -> Floats:
+    """The mean of the Shapley values against each background row, which takes the row's offset."""
+    _require_sum(ensemble)
+    if not background.n_rows:
+        raise ValueError("background has no rows")
+    if as_probability and ensemble.classes is None and ensemble.link != "sigmoid":
+        raise ValueError("output='probability' is for a classifier")
+    is_rescaled = as_probability and ensemble.link != "shares"  # Shares are probabilities already.
+
+    n_outputs = len(ensemble.base)
+    against = _explainer(ensemble)
+    score = ensemble.raw(table, offset)
+    offset = np.zeros(score.shape) if offset is None else offset
+    background_score = ensemble.raw(background)
+    values = np.zeros((table.n_rows, n_outputs, len(table.absent)))
+    expected = np.zeros(score.shape)
+
+    block_size = max(TILE, WEIGHTS_AT_ONCE // (TILE * n_outputs**2) // TILE * TILE)
+    with progress_bar(table.n_rows, verbose, "row") as bar:
+        for rows in _blocks(table.n_rows, block_size):
+            for others in _blocks(background.n_rows, TILE):
+                baselines = background_score[:, others, None] + offset[:, None, rows]
+                weights = None
+                if is_rescaled:
+                    explained = np.broadcast_to(score[:, None, rows], baselines.shape)
+                    weights = np.ascontiguousarray(_secants(ensemble.link, explained, baselines))
+                    probabilities = LINKS[ensemble.link](baselines.reshape(n_outputs, -1))
+                    baselines = probabilities[-n_outputs:].reshape(baselines.shape)
+                values[rows] += against(
+                    take_rows(table, rows), take_rows(background, others), weights
+                )
+                expected[:, rows] += baselines.sum(axis=1)
+            bar.update(len(rows))
+    return _joined(ensemble, values, expected) / background.n_rows
+
+
+def _blocks(count: int, size: int) -> list[Ints]:
+    return [np.arange(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def as_explanation(ensemble: Ensemble, table: Table, contributions: Floats) -> "shap.Explanation":
@@ -177,7 +190,7 @@ def as_explanation(ensemble: Ensemble, table: Table, contributions: Floats) -> "
     import shap
 
     schema = ensemble.schema
-    rows = dense_rows(table, np.arange(table.n_rows))
+    rows = _all_rows(table)[:, : schema.n_inputs]
 
     # shap colours its dots by `data`, and takes the labels of categories and dates from this.
     display_rows = None
@@ -190,7 +203,8 @@ def as_explanation(ensemble: Ensemble, table: Table, contributions: Floats) -> "
 
     output_names = None
     if contributions.ndim == 3:
-        outputs = range(len(ensemble.base)) if ensemble.classes is None else ensemble.classes
+        names = ensemble.labels if ensemble.classes is None else ensemble.classes
+        outputs = range(len(ensemble.base)) if names is None else names
         output_names = [str(output) for output in outputs]
 
     return shap.Explanation(

@@ -8,9 +8,10 @@ the seed and the round, and all sums are integers, so the same data gives the sa
     GrownTree   grows one tree from that state, and checks that it equals the stored one
 """
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -28,6 +29,7 @@ from gbt.data.table import dense_columns
 from gbt.explain.indices import read_index
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
+from gbt.growth.settings import Problem
 from gbt.growth.sources import source_for
 from gbt.growth.splitter import ROOT, Splitter
 from gbt.kernels.records import Growth
@@ -39,7 +41,7 @@ from gbt.model.tree import Tree
 
 OTHER_DATA = (
     "this is not the data that the model was trained on: pass the same X, y, sample_weight, qid, "
-    "offset and side"
+    "offset, side and groups"
 )
 # About how long a replay takes for each value of the table if its kernels run as plain Python.
 # `JobThreads` weighs that against the time that it would take to compile them.
@@ -60,7 +62,7 @@ class Replay:
             )
         if any(fitted_round.setup is None for fitted_round in ensemble.rounds):
             raise ValueError(
-                "this model came from from_trees, and gbt can only replay its own training"
+                "this model came from from_trees or refit, and gbt can only replay its own training"
             )
         self.owner = owner
         self.params = params
@@ -69,18 +71,21 @@ class Replay:
         self.data: Data | None = None  # the rows as training weighed them, once they are read
         self._tables: dict[str, SearchedTable] = {}  # by the value of `category_search`
 
-    def threads(self) -> AbstractContextManager[object]:
-        """The context in which the kernels of a replay must run."""
+    def threads(self, n_trees: int = 1) -> AbstractContextManager[object]:
+        """The context in which the kernels must run, to replay so many trees."""
         if isinstance(self.rows, Data):
             n_values = self.rows.n_values
         else:
             n_values = int(np.prod(np.shape(self.rows.X)))
         n_jobs = cast(int | None, self.params["n_jobs"])
-        seconds_as_python = PYTHON_SECONDS_PER_VALUE * n_values
+        seconds_as_python = PYTHON_SECONDS_PER_VALUE * n_values * n_trees
         return JobThreads(n_jobs, n_values, seconds_as_python).at_work()
 
-    def recipe(self, index: int) -> Recipe:
-        """The state of training just before round `index`."""
+    def recipe(self, index: int, counted: bool = True) -> Recipe:
+        """The state of training just before round `index`.
+
+        Training skips the count of rows where no rule needs it. An explanation always shows it.
+        """
         # After a warm start or a fork, rounds differ in their parameters, so each has a `Setup`.
         setup = self.ensemble.rounds[index].setup
         assert setup is not None
@@ -89,10 +94,19 @@ class Replay:
         if data.fingerprint != setup.fingerprint:
             raise ValueError(OTHER_DATA)
         recipe = recipe_of(config)(config, self._searched_table(config, data), setup.seed)
-        # Training skips the count of rows where no rule needs it. An explanation always shows it.
-        recipe.settings = replace(recipe.settings, counted=True)
+        recipe.settings = replace(recipe.settings, counted=counted)
         recipe.restore(self.ensemble, self.ensemble.rounds[:index])
         return recipe
+
+    def recipes(self) -> Iterator[tuple[int, Recipe]]:
+        """Each kept round's index, with the state before it. It takes one pass over the rounds."""
+        setup = None
+        for index, stored in enumerate(self.ensemble.kept):
+            if stored.setup is not setup:
+                setup = stored.setup
+                recipe = self.recipe(index, counted=False)
+            yield index, recipe
+            recipe.follow(stored)
 
     def _training_data(self, config: Config) -> Data:
         """The rows with their class weights, and with no weight on any that `fit` held out."""
@@ -101,7 +115,9 @@ class Replay:
         try:
             if not isinstance(self.rows, Data):
                 self.rows = config.reader.read(self.rows, self.ensemble).owned()
-            data, _ = training_rows(config, self.rows, self.ensemble.seed)
+            data, _ = training_rows(
+                config, self.rows.read_as(self.ensemble.schema), self.ensemble.seed
+            )
         except ValueError as error:
             raise ValueError(f"{OTHER_DATA} ({error})") from None
         if data.recent is None:
@@ -121,9 +137,29 @@ class Replay:
 
     def tree(self, index: int) -> "GrownTree":
         """Grow `model.trees_[index]` again."""
-        if self.ensemble.linear is not None:
+        self.require_trees()
+        index = read_index("tree", index, len(self.ensemble.trees))
+        round_index, output = divmod(index, len(self.ensemble.rounds[0].trees))
+        with self.threads():
+            recipe = self.recipe(round_index)
+            problems = recipe.problems(self.ensemble.rounds[round_index].rate)
+            grown = GrownTree(self, recipe, problems, round_index, output, {})
+        grown.grower.splitter.drop_scratch()
+        return grown
+
+    def trees(self) -> Iterator["GrownTree"]:
+        """Grow every tree again, within `threads`. Each can be searched only until the next."""
+        self.require_trees()
+        rivals: dict[Recipe, dict[str, Grower]] = {}
+        for round_index, recipe in self.recipes():
+            rivals = {recipe: rivals.get(recipe, {})}  # The trees of one recipe share theirs.
+            problems = recipe.problems(self.ensemble.rounds[round_index].rate)
+            for output in range(len(problems)):
+                yield GrownTree(self, recipe, problems, round_index, output, rivals[recipe])
+
+    def require_trees(self) -> None:
+        if not self.ensemble.rounds or not self.ensemble.rounds[0].trees:
             raise ValueError("a model with base_learner='linear' has no trees to explain")
-        return GrownTree(self, read_index("tree", index, len(self.ensemble.trees)))
 
 
 def _has_same_splits(regrown: Tree, stored: Tree) -> bool:
@@ -155,27 +191,34 @@ class GrownTree:
         What 1 is worth in an integer sum of g, and in one of h.
     """
 
-    def __init__(self, replay: Replay, index: int) -> None:
-        ensemble = replay.ensemble
-        round_index, output = divmod(index, len(ensemble.rounds[0].trees))
+    def __init__(
+        self,
+        replay: Replay,
+        recipe: Recipe,
+        problems: list[Problem],
+        round_index: int,
+        output: int,
+        rival_growers: dict[str, Grower],
+    ) -> None:
         self.replay = replay
-        self.index = index
-        self.tree = ensemble.trees[index]
-        self.round = ensemble.rounds[round_index]
-        self._rivals: dict[str, Splitter] = {}  # by the repr of their split method
+        self.recipe = recipe
+        self.problems = problems
+        self.problem = problems[output]
+        self.index = round_index * len(problems) + output
+        self.round = replay.ensemble.rounds[round_index]
+        self.tree = self.round.trees[output]
+        # Both are by the repr of their split method. The splitters have this tree's g and h.
+        self._rival_growers = rival_growers
+        self._rivals: dict[str, Splitter] = {}
 
-        with replay.threads():
-            self.recipe = replay.recipe(round_index)
-            self.problems = self.recipe.problems(self.round.rate)
-            self.problem = self.problems[output]
-            self.grower = self.recipe.grower
-            regrown = self.grower.grow(self.problem)
+        self.grower = recipe.grower
+        regrown = self.grower.grow(self.problem, output=output)
         self.settings = self.grower.settings
         self.searched = self.recipe.table.data
         self.as_grown = self.recipe.table.as_grown(self.tree)
         if not _has_same_splits(regrown, self.as_grown):
             raise ValueError(
-                f"tree {index} did not grow the same way again. {self._why_it_differs()}"
+                f"tree {self.index} did not grow the same way again. {self._why_it_differs()}"
             )
         # The winner is found among the candidates by its gain, so take this system's bits for it.
         nodes = self.as_grown.nodes.copy()
@@ -188,7 +231,6 @@ class GrownTree:
         self._row_order = splitter.rows.order.copy()
         self._row_spans = splitter.rows.spans.copy()
         self.units = float(splitter.rules["g_unit"]), float(splitter.rules["h_unit"])
-        splitter.drop_scratch()
 
     def _why_it_differs(self) -> str:
         """The known causes for which a stored tree cannot be grown again."""
@@ -233,16 +275,27 @@ class GrownTree:
         allowed = draws.allowed_below(self.growth.nodes["parent"][node])
         return drawn, allowed
 
+    @cached_property
+    def may_split(self) -> Bools:
+        """[node] False in a leaf that any search would have left one, whatever it found there."""
+        grower = self.grower
+        has_room = np.array(grower.levels) < self.settings.max_depth
+        if self.settings.ccp_alpha:
+            has_room[list(grower.pruned)] = False
+        return (self.tree.nodes["left"] >= 0) | (has_room & (not grower.is_out_of_leaves))
+
     def rival(self, method: Part) -> Splitter:
         """A splitter for another split method, which works on the same integer g and h."""
         key = repr(method)
-        if key not in self._rivals:
+        if key not in self._rival_growers:
             source = source_for(self.searched, method, self.recipe.config.bundling, 0.0)
             # A rival is to find each node's best gain, so nothing else may sway its choice.
             settings = replace(
                 self.settings, growth="depthwise", gain_noise=0.0, category_penalty=0.0
             )
-            self._rivals[key] = Grower(source, settings).start(self.problem, 0)
+            self._rival_growers[key] = Grower(source, settings)
+        if key not in self._rivals:
+            self._rivals[key] = self._rival_growers[key].start(self.problem, self.tree.output)
         return self._rivals[key]
 
     def _move_to_root(self, splitter: Splitter, node: int) -> None:
@@ -255,8 +308,17 @@ class GrownTree:
         drawn, _ = self.columns(node)
         drawn = drawn[None].copy()
         self._move_to_root(splitter, node)
-        splitter.search_nodes(ROOT, drawn)
-        return float(splitter.gains[0])
+        with self.any_gain_if_pruned(splitter) as gamma:
+            splitter.search_nodes(ROOT, drawn)
+        return float(splitter.gains[0]) - gamma
+
+    @contextmanager
+    def any_gain_if_pruned(self, splitter: Splitter) -> Iterator[float]:
+        """Search without γ, if the tree was grown so. This gives the γ that gains then lack."""
+        gamma = self.settings.min_split_gain if self.settings.prune else 0.0
+        splitter.rules["gamma"] = self.settings.min_split_gain - gamma
+        yield gamma
+        splitter.rules["gamma"] = self.settings.min_split_gain
 
     def trace(self, node: int, drawn: Bools, method: Part | None = None) -> tuple[Records, Floats]:
         """The node's CANDIDATE records on the `drawn` columns, and their thresholds.
@@ -274,13 +336,12 @@ class GrownTree:
 
     def regret(self, node: int) -> float:
         """The gain of the exact search on the node's rows and columns, less the gain it got."""
+        if not self.may_split[node]:
+            return 0.0
         with self.replay.threads():
             exact_gain = self.best_gain(self.rival(Exact()), node)
-            if self.tree.nodes["left"][node] >= 0:
-                gain = float(self.tree.nodes["gain"][node])
-            else:  # A leaf is credited with the split that its own method would have made.
-                gain = max(self.best_gain(self.grower.splitter, node), 0.0)
-        return max(exact_gain - gain, 0.0)
+        gain = np.nan_to_num(self.as_grown.nodes["gain"][node])  # A leaf gains nothing.
+        return max(exact_gain - float(gain), 0.0)
 
 
 def _in_order_of_ties(trace: Records, features: Records) -> Records:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from gbt.core.display import Step, steps_as_html, steps_as_text
-from gbt.data.category_means import FOLDS
 from gbt.data.targets import read_only
 from gbt.data.types import ColumnKey
 from gbt.explain.candidates import (
@@ -126,7 +125,10 @@ class SplitExplanation:
 
     @cached_property
     def regret(self) -> float:
-        """How much more the exact search would have gained on the same rows and columns."""
+        """How much more the exact search would have gained on the same rows and columns.
+
+        It is 0 in a leaf that `max_depth`, `max_leaves` or `ccp_alpha` made one.
+        """
         return self._grown.regret(self.node)
 
     def _searched_column(self, feature: ColumnKey | None) -> int:
@@ -261,7 +263,7 @@ class SplitExplanation:
             names = ", ".join(map(grown.recipe.data.schema.title, rare))
             text = (
                 f"{names}: searched in the order of each category's mean residual, not over sets. "
-                f"The means are cross-fitted: a training row's is from the other {FOLDS - 1} folds"
+                "The means are cross-fitted: a training row's is from rows outside its fold"
             )
             steps.append(("rare categories", text))
 
@@ -274,6 +276,8 @@ class SplitExplanation:
         if is_split_at_no_gain(grown, self.node):
             text = "no candidate gains, but the rows differ in y and γ is 0, so it splits anyway"
             steps.append(("no gain", text))
+        if self._record["gain"] < 0:
+            steps.append(("pruning", "it gains less than γ, but stays for a split below it"))
         return steps
 
     def _report(self) -> tuple[str, list[Step], pd.DataFrame]:

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from gbt.data.checked import Data
-from gbt.data.table import dense_rows, dense_table, take_rows
+from gbt.data.crosses import to_inputs
+from gbt.data.table import dense_rows, take_rows
 from gbt.data.types import ColumnKey
 from gbt.explorer import axes
 from gbt.explorer.encoding import Document, listed
@@ -28,11 +29,12 @@ def read_features(ensemble: Ensemble, wanted: ColumnKey | Iterable[ColumnKey] | 
     if wanted is None:
         splits = nodes[nodes["left"] >= 0]
         gains = np.bincount(splits["feature"], splits["gain"], len(schema.kinds))
+        gains = to_inputs(gains, schema.crosses)
         return list(range(len(gains))) if len(gains) <= 2 else [int(gains.argmax())]
     names = (
         list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
     )
-    found = [schema.position(name, "features") for name in names]
+    found = [schema.input_position(name, "features") for name in names]
     if not 0 < len(set(found)) == len(found) <= 2:
         raise ValueError(f"features must name one or two different columns; got {wanted!r}")
     return found
@@ -110,7 +112,7 @@ class Fit:
             probes = [np.column_stack([self.axes[0].starts, probes[0]]).ravel()]
         mesh = np.column_stack([values.ravel() for values in np.meshgrid(*probes)])
         self.n_averaged = 0
-        if data.n_features > len(self.features) or data.offset is not None:
+        if data.schema.n_inputs > len(self.features) or data.offset is not None:
             room = min(MOST_PROBES, MOST_VALUES // data.n_features) // max(len(mesh), 1)
             self.n_averaged = min(int(np.clip(room, 10, MOST_AVERAGED)), len(shuffled))
         others = shuffled[: max(self.n_averaged, 1)]
@@ -122,7 +124,7 @@ class Fit:
             values = np.repeat(dense_rows(data.table, rows), len(mesh), axis=0)
             values[:, self.features] = np.tile(mesh, (len(rows), 1))
             offset = None if data.offset is None else data.offset[:, rows].repeat(len(mesh), axis=1)
-            found = self._staged(dense_table(values, data.table.absent), offset)
+            found = self._staged(data.schema.made_up(values), offset)
             total += found.reshape(len(self.rounds), len(rows), len(mesh)).sum(axis=1)
         return total / len(others)
 

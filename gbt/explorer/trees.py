@@ -96,6 +96,7 @@ def tree_document(
             "gamma": settings.min_split_gain * unit,
             "monotone": [] if settings.monotone is None else settings.monotone.tolist(),
             "oblivious": settings.growth == "oblivious",
+            "prune": settings.prune,
             "splitsAtNoGain": settings.splits_at_no_gain,
         },
         "left": [left if left < count else -1 for left in lefts],

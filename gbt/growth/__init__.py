@@ -5,4 +5,5 @@ the rules for a split        criteria, user_criteria, constraints, draws, newton
 the columns to search        methods, sources
 who searches them            splitter, buffers, histogram, sorted, distributed
 which node is split next     queues, oblivious, no_gain
+which splits are taken back  pruning
 """

@@ -16,9 +16,9 @@ def read_monotone(
         return None
     directions = np.zeros(len(schema.kinds), np.int64)
     if not isinstance(constraints, Mapping):
-        if np.shape(constraints) != directions.shape:
+        if np.shape(constraints) != (schema.n_inputs,):
             raise ValueError(
-                f"monotone_constraints must be a dict, or a list of {len(directions)} directions, "
+                f"monotone_constraints must be a dict, or a list of {schema.n_inputs} directions, "
                 f"one for each column; got {constraints!r}"
             )
         constraints = dict(zip(schema.labels, constraints))

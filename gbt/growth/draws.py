@@ -25,6 +25,7 @@ class ColumnDraws:
         is_sampled = settings.colsample_bylevel != 1 or settings.colsample_bynode != 1
         self.differs_by_node = is_sampled or settings.interactions is not None
         self.redrawn: dict[int, Bools] = {}  # the columns of each node that was searched again
+        self.grown_as: Ints | None = None  # [node] its number before the tree was pruned
         self.on_path: dict[int, Bools] = {}  # the features that a node and its ancestors split on
         if settings.interactions is not None:
             self.on_path[NO_PARENT] = ~splitter.all_columns[0]
@@ -54,13 +55,31 @@ class ColumnDraws:
         if self.settings.interactions is not None and len(parents):
             allowed = [self.allowed_below(parent) for parent in parents]
             drawn = drawn & np.repeat(allowed, 2, axis=0)
+        if self.settings.growth == "oblivious":  # A level is one split, so it makes one draw.
+            return self._of_level(depth) & drawn
         nodes = np.arange(first, first + (2 * len(parents) or 1))
         return self._draw(drawn, "node", self.settings.colsample_bynode, nodes)
+
+    def _of_level(self, depth: int) -> Bools:
+        drawn = self._draw(self.of_tree, "level", self.settings.colsample_bylevel, [depth])
+        return self._draw(drawn, "node", self.settings.colsample_bynode, [depth])
 
     def of_node(self, node: int, depth: int) -> Bools:
         """The columns that one existing node drew."""
         parents = NO_NODES if node == 0 else self.splitter.growth.nodes["parent"][[node]]
-        return self.of_children(parents, node, depth)[0]
+        number = node if self.grown_as is None else int(self.grown_as[node])
+        return self.of_children(parents, number, depth)[0]
+
+    def keep_nodes(self, kept: Ints) -> None:
+        """Follow a pruned tree's new numbers. A node's draw stays keyed by its first one."""
+        self.grown_as = kept if self.grown_as is None else self.grown_as[kept]
+        new_numbers = {old: new for new, old in enumerate(kept.tolist())} | {NO_PARENT: NO_PARENT}
+
+        def renumbered(by_node: dict[int, Bools]) -> dict[int, Bools]:
+            return {new_numbers[old]: by_node[old] for old in by_node.keys() & new_numbers}
+
+        self.redrawn = renumbered(self.redrawn)
+        self.on_path = renumbered(self.on_path)
 
     def allowed_below(self, node: int) -> Bools:
         """The features that interaction constraints leave to the children of a split node.

@@ -1,6 +1,7 @@
 """The one growth loop: search the new nodes, ask a queue which to split next, and repeat."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from gbt.data.bins import Binned
 from gbt.data.checked import Data
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
+from gbt.growth import pruning
 from gbt.growth.draws import ColumnDraws
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes
@@ -18,7 +20,7 @@ from gbt.growth.settings import Problem, Settings
 from gbt.growth.sorted import SortedSplitter
 from gbt.growth.sources import Columns, Source
 from gbt.growth.splitter import NO_NODES, Splitter
-from gbt.kernels.types import Ints
+from gbt.kernels.types import Bools, Ints
 from gbt.model.tree import Tree
 
 MakeSplitter = Callable[[Columns, Data, Settings, Ints], Splitter]
@@ -55,6 +57,8 @@ class Grower:
         """Fit one tree, whose leaf values are `rate` times their weights."""
         splitter = self.start(problem, output)
         settings = self.settings
+        if settings.prune:  # γ has its say only once the tree is grown.
+            splitter.rules["gamma"] = 0.0
         queue = QUEUES[settings.growth](splitter, self.draws)
         # Each node's depth. An oblivious node also counts the levels that its parent waited out.
         self.levels: list[int] = []
@@ -87,8 +91,27 @@ class Grower:
         self.scored, n_faults = splitter.count_candidates()
         if n_faults:
             raise ValueError(self._explain_faults(n_faults))
-        tree = splitter.finish(rate, output, self.source.gaps)
-        return self._with_true_leaves(tree, rate) if settings.gradient_bits else tree
+        self.is_out_of_leaves = n_leaves >= settings.max_leaves
+        self.pruned: set[int] = set()  # the leaves whose splits were taken back
+        finish = partial(splitter.finish, rate, output, self.source.gaps)
+        if settings.prune:
+            splitter.charge_gamma()
+            self._cut_back(pruning.beats_gamma(finish(), settings))
+        if settings.ccp_alpha:
+            self._cut_back(pruning.beats_alpha(finish(), settings))
+        return self._with_true_leaves(finish(), rate) if settings.gradient_bits else finish()
+
+    def _cut_back(self, keeps_split: Bools) -> None:
+        """Make the other nodes leaves, drop what was below them, and number the rest again."""
+        nodes = self.splitter.growth.nodes[: len(keeps_split)]
+        kept = np.append(0, 1 + np.flatnonzero(keeps_split[nodes["parent"][1:]]))
+        is_cut = (nodes["left"] > 0) & ~keeps_split
+        is_cut[list(self.pruned)] = True
+
+        self.pruned = set(np.flatnonzero(is_cut[kept]).tolist())
+        self.levels = [self.levels[node] for node in kept.tolist()]
+        self.draws.keep_nodes(kept)
+        self.splitter.keep_nodes(kept, keeps_split)
 
     def start(self, problem: Problem, output: int) -> Splitter:
         """Turn the problem into integer lanes, and hand a splitter this tree's columns and rows."""
@@ -100,8 +123,8 @@ class Grower:
 
         columns = self.fixed
         if columns is None:
-            offers = {"g": problem.g, "h": problem.h, **problem.now}
-            columns = self.source.columns(self.lanes.drawn_h(problem.sample.rows), offers)
+            h = self.lanes.drawn_h(problem.sample.rows)
+            columns = self.source.columns(h, problem)
         form = type(columns)
         if form not in self.splitters:
             stats = self.lanes.stats

@@ -86,7 +86,8 @@ class HistogramSplitter(Splitter[Binned]):
         else:
             wanted = 2 * settings.max_leaves
         wanted = max(wanted, min(settings.max_leaves + 2, SMALL_POOL // size))
-        most_nodes = min(2 ** min(settings.max_depth + 1, 30), 2 * self.data.n_active)
+        # The deepest level is not searched, so twice the nodes of the one above it are enough.
+        most_nodes = min(2 ** min(settings.max_depth, 30), 2 * self.data.n_active)
         return max(4, min(wanted, most_nodes, POOL_BYTES // size))
 
     def _new_pool(self, n_slots: int, n_cells: int) -> Pool:

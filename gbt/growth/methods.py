@@ -74,7 +74,10 @@ class Proposer(Part):
     def propose(self, values: Floats, weights: Floats, feature: Hashable) -> ArrayLike:
         """Return the thresholds of one numeric column, in any order.
 
-        On long tables several threads call this at once, each for a column of its own.
+        On long tables several threads call this at once, each for a column of its own. With
+        `every_tree`, it may also name `g_by_value` and `h_by_value`: for each of `values`, the
+        weighted sum of g or of h over the drawn rows that have it. With vector leaves they have a
+        column for each score.
 
         Parameters
         ----------

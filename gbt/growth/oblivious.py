@@ -9,6 +9,7 @@ and waits for the next level's split.
 
 import numpy as np
 
+from gbt.core import keys
 from gbt.growth.splitter import NO_NODES, ROOT, Splitter
 from gbt.kernels.records import SUM_LEVEL, TAKE_LEVEL, TRACE, H
 from gbt.kernels.types import Bools, Ints
@@ -37,7 +38,7 @@ def fix_category_order(splitter: Splitter) -> None:
         ranks[first : first + size] = np.arange(1, size + 1)  # A monotone column keeps its own.
 
 
-def share_split(splitter: Splitter, nodes: Ints, drawn: Bools) -> Ints:
+def share_split(splitter: Splitter, nodes: Ints, drawn: Bools, depth: int = 0) -> Ints:
     """Give the searched nodes of a level their common split, and return those that take it."""
     largest = splitter.gains[nodes].max()
     if largest == -np.inf:  # No node has a gain that is more than rounding.
@@ -45,6 +46,9 @@ def share_split(splitter: Splitter, nodes: Ints, drawn: Bools) -> Ints:
     totals, first_cuts = _sum_gains(splitter, nodes, drawn, LARGEST_GAIN / largest)
     if totals.max() <= 0:
         return NO_NODES
+    if noise := splitter.settings.gain_noise:  # The cuts compete on their totals, so those get it.
+        draws = keys.uniform(keys.key(splitter.problem.key, "noise", depth), len(totals))
+        totals = totals * (1 - noise * draws[:, None])
 
     # The first maximum has the lowest feature, then the lowest cut, then missing on the left.
     position, missing_right = divmod(int(totals.argmax()), 2)

@@ -94,7 +94,7 @@ class Oblivious(Queue):
             self.draws.redrawn[leaf] = drawn[position if len(drawn) > 1 else 0]
         splitter.search_nodes(self.waiting, drawn)
 
-        self.level = share_split(splitter, leaves, drawn)
+        self.level = share_split(splitter, leaves, drawn, depth)
         if splitter.settings.splits_at_no_gain and not len(self.level):
             self.level = share_split_at_no_gain(splitter, leaves)
         left_over = set(leaves.tolist()) - set(self.level.tolist())

@@ -46,6 +46,8 @@ class TreeOptions:
     reg_lambda: float = 0.0
     reg_alpha: float = 0.0
     min_split_gain: float = 0.0
+    prune: bool = False
+    ccp_alpha: float = 0.0
     min_samples_leaf: int = 1
     min_child_weight: float = 0.0
     colsample_bytree: float = 1.0
@@ -70,6 +72,7 @@ class Settings(TreeOptions):
     monotone: Ints | None  # [feature] -1, 0 or 1
     interactions: Bools | None  # [group, feature]
     splits_at_no_gain: bool = False  # whether an impure node may, as XOR needs
+    gain_is_ratio: bool = False  # whether the criterion is C4.5's
     tries_orders: bool = False  # whether categories are ordered by the statistic that gains most
     spares_outliers: bool = False  # whether `gradient_bits` takes its step from the ordinary rows
     origins: Ints | None = None  # [feature] the user's column that it was made from

@@ -12,6 +12,7 @@ Where another form finds the same splits more quickly, it takes the place of the
 
 import copy
 import hashlib
+import inspect
 from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
 
@@ -29,8 +30,9 @@ from gbt.data.presort import Presorted, coarsened, presort
 from gbt.data.summary import QuantileSummary
 from gbt.data.table import ColumnReader
 from gbt.growth.methods import Approx, Exact, Hist, Proposer, is_local
-from gbt.growth.settings import Offers, Settings
+from gbt.growth.settings import Offers, Problem, Sample, Settings
 from gbt.kernels.data.proposals import propose_globally, weigh_column
+from gbt.kernels.records import ROW
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats, Ints, Records
 
@@ -38,6 +40,7 @@ Columns = Binned | Presorted | ranked.Ranked
 
 SUMMARY_SIZE = 8  # A machine's quantile summary has this many values for each candidate.
 PROPOSER_FEW_VALUES = 256  # A `Proposer` sees all of so few values, even in a long column.
+BY_VALUE = {"g_by_value": "g", "h_by_value": "h"}  # the sums that it may name, and their terms
 
 # When another form of the columns is quicker. `bench/shortcuts.py` races each of them.
 FEW_COLUMNS = 1 / 8  # If a node draws no larger a share, sorting those beats handing all down.
@@ -60,15 +63,14 @@ class Source:
         # Other forms of `fixed`, by name. A `Dataset`'s copies of this source share the dict.
         self.other_forms: dict[str, Columns | None] = {}
         if isinstance(method, Proposer):
-            offered = OF_A_ROUND if method.every_tree else ()
-            self.propose = PlugIn(method.propose, 3, data, offered)
+            self.propose = _as_plug_in(method, data)
 
         self.fixed = self._fixed_columns()
         # Make now what each tree's proposal will need, so that threads do not race to make it.
         if self.fixed is None and isinstance(method, Proposer):
             _ = self.presorted, self.binner
         elif self.fixed is None:
-            self.columns(np.ones(data.n_rows, np.int64), {})
+            self.columns(np.ones(data.n_rows, np.int64), None)
 
         # Bins know the values next to their edges over all machines. Sorted columns know their own.
         neighbours = self.fixed.neighbours if isinstance(self.fixed, Binned) else None
@@ -174,7 +176,7 @@ class Source:
 
     # Columns for one tree.
 
-    def columns(self, h: Ints, offers: Offers) -> Columns:
+    def columns(self, h: Ints, problem: Problem | None) -> Columns:
         """Propose thresholds for a tree whose rows weigh `h`, which is 0 if a row is not drawn."""
         data = self.data
         if isinstance(self.method, Approx) and data.comm.size == 1:
@@ -183,14 +185,12 @@ class Source:
         categories = data.schema.categories
         numeric = [f for f in range(data.n_features) if f not in categories]
         total_h = int(h.sum())
-        weighted_columns = (self._weighted_values(f, h, total_h) for f in numeric)
         if isinstance(self.method, Approx):
+            weighted_columns = (self._weighted_values(f, h, total_h) for f in numeric)
             proposed = self._merged_quantiles(weighted_columns, self.method.n_bins)
         else:
-            proposed = [
-                self._ask_proposer(values, weights, f, offers)
-                for f, (values, weights) in zip(numeric, weighted_columns)
-            ]
+            assert problem is not None
+            proposed = [self._propose_for_tree(f, h, total_h, problem) for f in numeric]
         thresholds = dict(zip(numeric, proposed))
         thresholds |= {f: category_thresholds(data, f) for f in categories}
         return self._cut(Edges.join([thresholds[f] for f in range(data.n_features)]))
@@ -203,6 +203,33 @@ class Source:
         weigh_column(entries[starts[f] : starts[f + 1]], layout.features, f, h, total_h, weights)
         is_drawn = weights[:-1] > 0
         return values[is_drawn], weights[:-1][is_drawn]
+
+    def _propose_for_tree(self, f: int, h: Ints, total_h: int, problem: Problem) -> Floats:
+        """Ask a `Proposer` about one feature, and work out any sums by value that it names."""
+        values, weights = self._weighted_values(f, h, total_h)
+        offers = {"g": problem.g, "h": problem.h, **problem.now}
+        for name in set(BY_VALUE).intersection(self.propose.gbt_arguments):
+            by_row = np.atleast_2d(offers[BY_VALUE[name]])
+            offers[name] = self._sums_by_value(f, values, by_row, problem.sample)
+        return self._ask_proposer(values, weights, f, offers)
+
+    def _sums_by_value(self, f: int, values: Floats, by_row: Floats, sample: Sample) -> Floats:
+        """[score, value] the weighted sum over the drawn rows that have each of `values`."""
+        layout, entries, starts, _ = self.presorted
+        feature = layout.features[f]
+        column = entries[starts[f] : starts[f + 1]]
+        bins = (column >> 32) - feature["first"]
+        wanted_bins = np.searchsorted(layout.values_of(f), values)
+
+        sums = np.empty((len(by_row), len(values)))
+        for of_score, terms in zip(sums, by_row):
+            if len(sample.weights):
+                terms = np.where(sample.weights > 0, terms * sample.weights, 0.0)
+            by_bin = np.bincount(bins, terms[column & ROW], feature["size"] + 1).astype(float)
+            if feature["implied"] >= 0:  # The rows of a sparse column's absent value have no entry.
+                by_bin[feature["implied"]] += terms.sum() - by_bin.sum()
+            of_score[:] = by_bin[wanted_bins]
+        return sums
 
     def _exact_quantiles(self, h: Ints, n_bins: int) -> Edges:
         """One machine has whole sorted columns, so it needs no summary to find their quantiles."""
@@ -254,6 +281,18 @@ class Source:
                 f"and no NaN, but did not for column {label!r}"
             )
         return thresholds[thresholds < np.inf]
+
+
+def _as_plug_in(proposer: Proposer, data: Data) -> PlugIn:
+    if proposer.every_tree:
+        return PlugIn(proposer.propose, 3, data, (*OF_A_ROUND, *BY_VALUE))
+    for name in set(BY_VALUE).intersection(inspect.signature(proposer.propose).parameters):
+        if name not in data.side:
+            raise ValueError(
+                f"{type(proposer).__name__}.propose asks for {name!r}, which differs from tree to "
+                "tree: give the class `every_tree = True`"
+            )
+    return PlugIn(proposer.propose, 3, data, ())
 
 
 def source_for(data: Data, method: Part, bundling: bool, conflict_rate: float) -> Source:

@@ -219,6 +219,32 @@ class Splitter(Generic[ColumnsType]):
         self.prepare_scan_log(trace=np.empty((self.n_tasks, 0), CANDIDATE))
         return np.concatenate([of_task[:count] for of_task, count in zip(trace, counts)])
 
+    # Pruning.
+
+    def charge_gamma(self) -> None:
+        """Take γ off the gains of a tree that was grown without it, and off any later search's."""
+        self.rules["gamma"] = self.settings.min_split_gain
+        self.gains[: self.n_nodes] -= self.settings.min_split_gain
+
+    def keep_nodes(self, kept: Ints, keeps_split: Bools) -> None:
+        """Keep only these nodes, numbered in their order. Not all of them keep their splits."""
+        new_numbers = np.zeros(self.n_nodes, np.int64)
+        new_numbers[kept] = np.arange(len(kept))
+        self.n_nodes = len(kept)
+        for array in *self.growth, self.rows.spans:
+            array[: self.n_nodes] = array[kept]
+
+        nodes = self.growth.nodes[: self.n_nodes]
+        is_cut = (nodes["left"] > 0) & ~keeps_split[kept]
+        nodes["parent"][1:] = new_numbers[nodes["parent"][1:]]
+        nodes["left"] = np.where(is_cut, 0, new_numbers[nodes["left"]])
+        batches = [parents[keeps_split[parents]] for parents in self.split_batches]
+        self.split_batches = [new_numbers[parents] for parents in batches if len(parents)]
+
+        # A new leaf's rows lie as its descendants had them, but a leaf's rows must ascend.
+        for start, stop in self.rows.spans[: self.n_nodes][is_cut].tolist():
+            self.rows.order[start:stop].sort()
+
     # Sharing the search among machines. See `gbt.growth.distributed`.
 
     def take_share_of_columns(self, rank: int, n_machines: int) -> Bools:

@@ -97,6 +97,7 @@ class ColumnsDocument(TypedDict):
     coded: NotRequired[tuple[int, ...]]
     sparse: NotRequired[bool]
     gaps: NotRequired[tuple[int, ...] | None]
+    crosses: NotRequired[list[tuple[int, int, bool, float, float]]]
 
 
 class ClassesDocument(TypedDict):
@@ -117,9 +118,19 @@ class EnsembleDocument(TypedDict):
     seed: int
     bundles: list[list[int]]
     extras: dict[str, Numbers]
+    labels: NotRequired[ClassesDocument]
+    spreads: NotRequired[list["SpreadDocument"]]
     orders: NotRequired[dict[str, OrdersDocument]]
     setups: list[SetupDocument]
     rounds: list[RoundDocument]
+
+
+class SpreadDocument(TypedDict):
+    """What `predict_interval` needs for one target."""
+
+    model: EnsembleDocument
+    ratios: Numbers
+    n_rows: int
 
 
 class Header(TypedDict):

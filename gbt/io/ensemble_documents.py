@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.data.category_means import CategoryOrders
+from gbt.data.crosses import Cross
 from gbt.data.schema import Schema
 from gbt.io.documents import (
     ClassesDocument,
@@ -18,6 +19,7 @@ from gbt.io.documents import (
     Parameters,
     RoundDocument,
     SetupDocument,
+    SpreadDocument,
 )
 from gbt.io.tree_documents import orders_document, read_orders, read_tree, tree_document
 from gbt.io.validation import require
@@ -32,7 +34,7 @@ from gbt.io.values import (
     integers,
 )
 from gbt.kernels.types import Floats
-from gbt.model.ensemble import VERSION, Ensemble, Round, Setup
+from gbt.model.ensemble import VERSION, Ensemble, Round, Setup, Spread
 
 
 def params_document(params: Mapping[str, object], for_pickle: bool) -> Parameters:
@@ -78,7 +80,7 @@ def ensemble_document(ensemble: Ensemble, for_pickle: bool, packed: bool) -> Ens
                 orders[tree._by_means.orders.key] = tree._by_means.orders
 
     classes = ensemble.classes
-    return {
+    document: EnsembleDocument = {
         "columns": _columns_document(ensemble.schema, for_pickle),
         "classes": None if classes is None else _classes_document(classes, for_pickle),
         "base": ensemble.base,
@@ -93,6 +95,14 @@ def ensemble_document(ensemble: Ensemble, for_pickle: bool, packed: bool) -> Ens
         "setups": [_setup_document(setup, for_pickle) for setup in setup_numbers],
         "rounds": [_round_document(each, setup_numbers, packed) for each in ensemble.rounds],
     }
+    if ensemble.labels is not None:
+        document["labels"] = _classes_document(ensemble.labels, for_pickle)
+    if ensemble.spreads:
+        document["spreads"] = [
+            {"model": ensemble_document(model, for_pickle, packed), "ratios": ratios, "n_rows": n}
+            for model, ratios, n in ensemble.spreads
+        ]
+    return document
 
 
 def read_ensemble(document: EnsembleDocument, version: int) -> Ensemble:
@@ -116,7 +126,21 @@ def read_ensemble(document: EnsembleDocument, version: int) -> Ensemble:
         bundles=[integers(bundle).tolist() for bundle in document["bundles"]],
         extras={name: floats(values) for name, values in document["extras"].items()},
         has_offset=bool(document.get("has_offset")),
+        labels=_read_classes(document["labels"]) if "labels" in document else None,
+        spreads=[_read_spread(spread, version) for spread in document.get("spreads", [])],
     )
+
+
+def _read_spread(document: SpreadDocument, version: int) -> Spread:
+    model = read_ensemble(document["model"], version)
+    return Spread(model, floats(document["ratios"]), index_or_count(document["n_rows"]))
+
+
+def _read_cross(listed: tuple[int, int, bool, float, float]) -> Cross:
+    first, second, is_product, a, b = listed
+    require(isinstance(is_product, bool), "a cross is neither a sum nor a product")
+    features = index_or_count(first), index_or_count(second)
+    return Cross(*features, is_product, decode_float(a), decode_float(b))
 
 
 def _columns_document(schema: Schema, for_pickle: bool) -> ColumnsDocument:
@@ -135,6 +159,7 @@ def _columns_document(schema: Schema, for_pickle: bool) -> ColumnsDocument:
         "coded": schema.coded,
         "sparse": schema.sparse,
         "gaps": schema.gaps,
+        "crosses": [(*cross,) for cross in schema.crosses],
     }
 
 
@@ -155,6 +180,7 @@ def _read_columns(document: ColumnsDocument) -> Schema:
         coded=tuple(integers(document.get("coded", [])).tolist()),
         sparse=bool(document.get("sparse")),
         gaps=None if gaps is None else tuple(integers(gaps).tolist()),
+        crosses=tuple(map(_read_cross, document.get("crosses", []))),
     )
 
 

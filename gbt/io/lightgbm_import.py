@@ -17,6 +17,7 @@ from gbt.core.limits import MAX_CLASSES
 from gbt.data.dialects import NEAR_ZERO
 from gbt.data.schema import Schema
 from gbt.data.types import Category
+from gbt.io import peer_steps
 from gbt.io.peer_trees import (
     Codes,
     Imported,
@@ -232,7 +233,8 @@ def _convert(text: str, role: str | None) -> Imported:
     converted = [_tree(tree, sets[k], k % n_scores, scale, schema) for k, tree in enumerate(trees)]
     base = np.zeros(n_scores)  # LightGBM has added its first score to the first trees' leaves.
     ensemble = peer_ensemble(schema, base, link, converted, n_scores)
-    return Imported(ensemble, objective_for(link, objective), "rank" in name)
+    params = peer_steps.of_lightgbm(ensemble, name, trees, footer)
+    return Imported(ensemble, objective_for(link, objective), "rank" in name, params)
 
 
 def read(source: Any) -> Imported:

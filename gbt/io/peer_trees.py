@@ -21,6 +21,7 @@ class Imported(NamedTuple):
     ensemble: Ensemble
     objective: str  # the name of gbt's nearest objective with the same link
     ranks: bool  # whether the peer trained it to rank
+    params: dict[str, object]  # those with which `refit` makes leaves as the peer did, if known
 
 
 def require_known(fields: Iterable[str], known: Collection[str], owner: str) -> None:

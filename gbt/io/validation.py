@@ -78,18 +78,49 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
         means is None or (means.shape == (n_features,) and np.isfinite(means).all()),
         "its column means are not one finite number for each column",
     )
+    _check_baseline_hazard(ensemble)
+    _check_spreads(ensemble)
     for index in range(len(ensemble.rounds)):
         _check_round(ensemble, index)
 
     trees = [tree for fitted_round in ensemble.rounds for tree in fitted_round.trees]
     if trees:
         n_outputs = len(ensemble.base)
-        has_all_outputs = trees[0].vector or ensemble.link in ("shares", "samme")
+        has_all_outputs = trees[0].vector or (
+            ensemble.combine == MEAN and ensemble.classes is not None
+        )
         for tree in trees:
             require(tree.vector == trees[0].vector, "only some of its trees have vector leaves")
             _check_tree(tree, n_outputs, n_outputs if has_all_outputs else 1)
         _check_nodes(trees, np.array(schema.kinds) == columns.CATEGORY)
     return ensemble
+
+
+def _check_baseline_hazard(ensemble: Ensemble) -> None:
+    times = ensemble.extras.get("event_times", np.empty(0))
+    logs = ensemble.extras.get("log_hazard", np.empty(0))
+    require(
+        times.ndim == 1
+        and times.shape == logs.shape
+        and (np.diff(times) > 0).all()
+        and (logs[1:] >= logs[:-1]).all()
+        and np.isfinite([times, logs]).all(),
+        "its baseline hazard does not rise through ascending times",
+    )
+
+
+def _check_spreads(ensemble: Ensemble) -> None:
+    n_targets = 1 if ensemble.link in ("first", "sorted") else len(ensemble.base)
+    require(len(ensemble.spreads) in (0, n_targets), "it needs one spread for each target")
+    for model, ratios, n_rows in ensemble.spreads:
+        check_ensemble(model)
+        reads_the_prediction = model.schema.kinds == [*ensemble.schema.kinds, columns.NUMBER]
+        require(reads_the_prediction and len(model.base) == 1, "a spread has other columns")
+        require(
+            ratios.ndim == 1 and 0 < len(ratios) <= n_rows and np.isfinite(ratios).all(),
+            "a spread's ratios are not a list of finite numbers",
+        )
+        require((np.diff(ratios, prepend=0) >= 0).all(), "a spread's ratios do not ascend from 0")
 
 
 def _check_schema(schema: Schema) -> None:
@@ -103,9 +134,16 @@ def _check_schema(schema: Schema) -> None:
     )
     if schema.names is not None:
         require(
-            len(schema.names) == len(set(schema.names)) == len(kinds),
+            len(schema.names) == len(set(schema.names)) == schema.n_inputs,
             "it needs one name for each column, and no name twice",
         )
+    require(set(kinds[schema.n_inputs :]) <= {columns.NUMBER}, "a cross is not a number")
+    for cross in schema.crosses:
+        require(
+            max(cross.first, cross.second) < schema.n_inputs and np.isfinite(cross[3:]).all(),
+            "a cross names no column of X, or has a constant that is not finite",
+        )
+
     categorical = {feature for feature, kind in enumerate(kinds) if kind == columns.CATEGORY}
     require(set(schema.categories) == categorical, "the categories do not match the columns")
     most = MAX_CATEGORIES if schema.origin == "gbt" else MAX_IMPORTED_FEATURES
@@ -129,6 +167,9 @@ def _check_scores(ensemble: Ensemble) -> None:
         "its first score is not a list of finite numbers",
     )
     n_scores = len(ensemble.base)
+    if ensemble.labels is not None:
+        suits_labels = classes is None and link == "sigmoid"
+        require(suits_labels and ensemble.labels.shape == (n_scores,), "a label has no score")
     if classes is None:
         most_scores = 1 if ensemble.combine == MEDIAN else MAX_CLASSES
         require(link in links.FOR_NUMBERS, "its link is for classes, but it has none")
@@ -162,7 +203,8 @@ def _check_round(ensemble: Ensemble, index: int) -> None:
             "a round's coefficients have the wrong shape, or are not finite",
         )
     if this.calibration is not None:
-        require(ensemble.combine == SUM, "only gradient boosting can have a calibration")
+        can_have_one = ensemble.combine == SUM or ensemble.classes is not None
+        require(can_have_one, "only gradient boosting and classifiers can have a calibration")
         _check_calibration(this.calibration, n_scores)
     _check_weights(this, ensemble.combine)
     require(all(0 <= other < index for other in this.dropped), "a dropped round is out of range")

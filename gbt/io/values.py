@@ -7,17 +7,21 @@ whose name is a *tag* that says how to read it:
     float("nan")    {"float": "nan"}
     {0: 1}          {"dict": [[0, 1]]}
     gbt.Hist(63)    {"part": ["Hist", {"dict": [["max_bins", 63]]}]}
+    KFold(3)        {"splitter": ["KFold", {"dict": [["n_splits", 3], ...]}]}
     a user's code   {"code": "its name"}
 
-Only the classes in `PARTS` are ever built from a file, so reading one runs no code of its choice.
+Only the classes in `PARTS` and `SPLITTERS` are ever built from a file, so reading one runs no code
+of its choice.
 """
 
+import inspect
 import math
 from collections.abc import Mapping
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn import model_selection
 
 from gbt.boosters import sampling
 from gbt.boosters.dropout import DART
@@ -46,6 +50,12 @@ _BUILT_IN_PARTS: list[type[Part]] = [
     *losses.FOR_CLASSES.values(),
 ]
 PARTS = {part.__name__: part for part in _BUILT_IN_PARTS}
+SPLITTERS: dict[str, type] = {
+    name: getattr(model_selection, name)
+    for name in """KFold StratifiedKFold GroupKFold StratifiedGroupKFold RepeatedKFold
+        RepeatedStratifiedKFold ShuffleSplit StratifiedShuffleSplit GroupShuffleSplit LeaveOneOut
+        LeavePOut LeaveOneGroupOut LeavePGroupsOut PredefinedSplit TimeSeriesSplit""".split()
+}
 
 
 def _is_built_in(part: Part) -> bool:
@@ -71,8 +81,19 @@ def encode(value: object) -> Json:
         return {"timestamp": value.isoformat()}
     if isinstance(value, Part) and _is_built_in(value):
         return {"part": [type(value).__name__, encode(value.get_params())]}
+    if type(value) in SPLITTERS.values():
+        return _encode_splitter(value)
     name = getattr(value, "name", None) or getattr(value, "__name__", type(value).__name__)
     return {"code": name}
+
+
+def _encode_splitter(splitter: object) -> Json:
+    """scikit-learn's splitters keep their parameters as attributes, or else in `cvargs`."""
+    held = {**getattr(splitter, "cvargs", {}), **vars(splitter)}
+    params = {name: held[name] for name in inspect.signature(type(splitter)).parameters}
+    if isinstance(params.get("random_state"), np.random.RandomState):
+        return {"code": type(splitter).__name__}
+    return {"splitter": [type(splitter).__name__, encode(params)]}
 
 
 def encode_for_pickle(value: object) -> Encoded:
@@ -103,12 +124,12 @@ def decode(encoded: object) -> object:
             return {decode(key): decode(item) for key, item in content}
         case "timestamp":
             return pd.Timestamp(content)
-        case "part":
+        case "part" | "splitter":
             name, encoded_params = content
             params = decode(encoded_params)
             if not isinstance(params, dict):
                 raise ValueError(f"the parameters of {name!r} are not a dict")
-            return PARTS[name](**params)
+            return (PARTS if tag == "part" else SPLITTERS)[name](**params)
         case "code":
             return Unsaved(str(content))
     raise ValueError(f"the tag {tag!r} is unknown")

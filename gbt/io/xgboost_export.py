@@ -19,6 +19,7 @@ from gbt.data.schema import Schema
 from gbt.kernels.types import Floats, Ints, Records
 from gbt.model.ensemble import MEDIAN, SCALE, SHIFT, Ensemble
 from gbt.model.tree import Tree
+from gbt.objectives.links import log_odds_factor
 
 if TYPE_CHECKING:
     import xgboost
@@ -56,6 +57,8 @@ def to_booster(ensemble: Ensemble) -> "xgboost.Booster":
         )
     if ensemble.predictor.terms is not None or ensemble.link not in LINKS:
         raise ValueError("XGBoost has no form for LinearLeaves, 'normal' or sorted quantiles")
+    if ensemble.schema.crosses:
+        raise ValueError("XGBoost cannot work out crossed columns: fit with crosses=False")
     if ensemble.has_offset:
         warn("this model was trained with an offset: give it to XGBoost as base_margin")
     import xgboost
@@ -115,12 +118,7 @@ def _learner(ensemble: Ensemble) -> JsonObject:
 def _forest(ensemble: Ensemble) -> JsonObject:
     """All the trees. One with several values in each leaf becomes a tree for each of them."""
     n_scores = len(ensemble.base)
-    # Two of gbt's links are one of XGBoost's applied to a multiple of the score.
-    link_factor = 1.0
-    if ensemble.link == "half_logit":
-        link_factor = 2.0
-    elif ensemble.link == "samme":
-        link_factor = 1 / max(n_scores - 1, 1)
+    link_factor = log_odds_factor(ensemble.link, n_scores)
 
     scales = np.ones(n_scores)
     first_scores = ensemble.base
@@ -209,7 +207,7 @@ def _codes_that_go_right(tree: Tree, node: int, schema: Schema) -> list[int]:
 
     integers = _categories_as_codes(schema, feature)
     if integers is not None:
-        n_codes = integers.max() + 1
+        n_codes = int(integers.max()) + 1
         right = np.sort(integers[right])
         if not missing_left:  # An integer that training never saw goes with the missing values.
             unseen = np.setdiff1d(np.arange(n_codes), integers)

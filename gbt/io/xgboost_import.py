@@ -13,6 +13,7 @@ from gbt.core.limits import MAX_CLASSES
 from gbt.core.notices import warn
 from gbt.data.schema import Schema
 from gbt.data.types import Category
+from gbt.io import peer_steps
 from gbt.io.peer_trees import (
     Codes,
     Imported,
@@ -191,7 +192,8 @@ def _convert(learner: Json, missing: float, role: str | None) -> Imported:
     per_round = n_scores * int(model["gbtree_model_param"].get("num_parallel_tree", 1))
     require(per_round > 0, "num_parallel_tree is not positive")
     ensemble = peer_ensemble(schema, base, link, trees, per_round)
-    return Imported(ensemble, objective_for(link, objective), name.startswith("rank"))
+    params = peer_steps.of_xgboost(ensemble, learner["objective"], weights)
+    return Imported(ensemble, objective_for(link, objective), name.startswith("rank"), params)
 
 
 def _file_content(path: str | os.PathLike[str]) -> bytes:

@@ -5,7 +5,7 @@ Every array of scores here is [output, row].
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -98,6 +98,14 @@ def weighted_median(values: Floats, weights: Floats) -> Floats:
     return values[rows, order[rows, middle]]
 
 
+class Spread(NamedTuple):
+    """How large one target's errors are on new rows: see `gbt.boosters.intervals`."""
+
+    model: "Ensemble"  # Its raw score is ln σ. It reads the table, and then the prediction.
+    ratios: Floats  # evenly spaced quantiles of |error| / σ, up to the largest
+    n_rows: int  # that they are from
+
+
 @dataclass(eq=False)
 class Ensemble:
     schema: Schema
@@ -111,6 +119,8 @@ class Ensemble:
     bundles: list[list[int]] = field(default_factory=list)
     extras: dict[str, Any] = field(default_factory=dict)  # results that only some models have
     has_offset: bool = False  # whether training had one
+    labels: np.ndarray | None = None  # in place of `classes`, if a row may have several
+    spreads: Sequence[Spread] = ()  # [target], if it gives intervals
     # The predictor, once it is made, and the last round that it holds.
     _packed: tuple[Round | None, Predictor | None] = field(default=(None, None), init=False)
 
@@ -198,7 +208,9 @@ class Ensemble:
         if self.combine == MEAN:
             # `cumsum` adds in order, as `Stage` does. `sum` would round differently.
             total_weight = round_weights(self.kept).cumsum()[-1]
-            return predictor.add(table, 0 * score) / total_weight
+            return calibrated(
+                predictor.add(table, 0 * score) / total_weight, self.calibration, None
+            )
         return calibrated(predictor.add(table, score), self.calibration, offset)
 
     def staged(self, table: Table, offset: Floats | None = None) -> Iterator[Floats]:

@@ -12,7 +12,7 @@ from gbt.data.category_means import CategoryOrders
 from gbt.data.dataset import Dataset, TableOrDataset, table_of
 from gbt.data.targets import by_row
 from gbt.kernels.runtime.threads import JobThreads
-from gbt.kernels.types import Floats, Ints
+from gbt.kernels.types import Bools, Floats, Ints
 from gbt.model import text
 from gbt.model.predictor import Predictor
 from gbt.model.structure import NO_SETS, Slopes, TreeStructure
@@ -152,6 +152,17 @@ class Tree(TreeStructure):
         nodes = self.nodes.copy()
         nodes["value"] = values.ravel()
         return replace(self, nodes=nodes, votes=None, vector=False)
+
+    def _inheriting(self, is_known: Bools) -> "Tree":
+        """Return a copy in which a value comes from the parent, if no leaf below it `is_known`."""
+        is_known = is_known.copy()
+        parents = self.parents.tolist()
+        for node in range(len(parents) - 1, 0, -1):
+            is_known[parents[node]] |= is_known[node]
+        values = self.values.copy()
+        for node in range(1, len(parents)):
+            values[node] = np.where(is_known[node], values[node], values[parents[node]])
+        return self._with_node_values(values)
 
     def _scaled(self, factor: float, limit: float | Floats = np.inf) -> "Tree":
         """Return a copy with values and slopes times `factor`, and values clipped to ±`limit`."""

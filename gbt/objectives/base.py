@@ -74,6 +74,10 @@ class Objective(Loss):
         """Return what to add to the scores of each leaf's rows, for a loss that has no hessian."""
         return minimise.best_steps(evaluation, score, leaves, self._quantile, one_step=True)
 
+    def _summary(self, data: Data, predicted: Callable[[], Floats]) -> dict[str, Floats]:
+        """Return what a finished model must keep of its training rows, given their raw scores."""
+        return {}
+
     def _calibration(self, data: Data, scores: CrossFitted) -> Floats:
         """Return the [SHIFT or SCALE, output] that makes the model's scores suit new rows."""
         raise NotImplementedError

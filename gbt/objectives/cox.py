@@ -1,7 +1,10 @@
 """Cox's proportional hazards (1972), with Breslow's rule for tied times."""
 
+from collections.abc import Callable
+
 import numpy as np
 
+from gbt.data.checked import Data
 from gbt.kernels.score.concordance import weigh_pairs
 from gbt.kernels.types import Floats, Indices
 from gbt.objectives.base import Objective
@@ -54,6 +57,26 @@ class Cox(Objective):
     ) -> Floats:
         risk, time, at_risk = self._risks(y, score, sample_weight)
         return event.astype(float) * np.log(at_risk[time] / risk)
+
+    def _summary(self, data: Data, predicted: Callable[[], Floats]) -> dict[str, Floats]:
+        """Breslow's baseline: H₀(t) = Σ D / R over the event times up to t, as a log."""
+        time = data.active(data.y[0])
+        score = data.active(predicted()[0])
+        weights = data.active_weights if len(data.weights) else np.ones(len(time))
+        _, ranks, at_risk = self._risks(time, score, weights)
+        deaths = np.bincount(ranks, data.active(data.side["event"]).astype(float) * weights)
+        cumulative = (deaths / at_risk).cumsum()[deaths > 0]
+        return {
+            "event_times": np.unique(time)[deaths > 0],
+            "log_hazard": np.log(cumulative) - score.max(),  # `_risks` divided by the largest r.
+        }
+
+
+def survival(event_times: Floats, log_hazard: Floats, score: Floats, times: Floats) -> Floats:
+    """[row, time] S(t) = exp(-H₀(t) r). It is 1 before the first event, and flat after the last."""
+    logs = np.append(-np.inf, log_hazard)[np.searchsorted(event_times, times, "right")]
+    with np.errstate(over="ignore"):
+        return np.exp(-np.exp(score[:, None] + logs))
 
 
 def concordance(time: Floats, event: Floats, risk: Floats, weights: Floats) -> float:

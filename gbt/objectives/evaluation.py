@@ -1,5 +1,6 @@
 """A loss at work on one data set: g, h and the mean loss at the present scores."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -41,6 +42,7 @@ class Evaluation:
         self.objective = objective
         self.data = data
         self.metric = objective.metric_name
+        self.report: Callable[[float], float] = objective._report
         self.has_loss = type(objective).loss is not Loss.loss
         self.g, self.h = np.zeros((2, self.n_outputs, data.n_rows))
 
@@ -124,4 +126,4 @@ class Evaluation:
 
     def _reported_mean(self, local_total: float) -> float:
         total = sum(self.data.comm.gather(local_total))
-        return self.objective._report(total / self.data.total_weight)
+        return self.report(total / self.data.total_weight)

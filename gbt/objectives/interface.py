@@ -50,6 +50,8 @@ class Loss(Part):
 
     def _link(self, data: Data) -> str:
         """Return `link`, or else the usual one for these targets."""
+        if data.labels is not None and self.link in (None, "logit"):
+            return "sigmoid"  # the same function, for each label's score alone
         if self.link:
             return self.link
         if data.classes is None:

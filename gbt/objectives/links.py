@@ -8,11 +8,12 @@ from scipy.special import expit, softmax
 from gbt.kernels.types import Floats
 
 Link = Callable[[Floats], Floats]
+LARGEST_LOG = 340.0
 
 
 def safe_exp(score: Floats) -> Floats:
     """Return exp(score), limited so that even its square is finite and positive."""
-    return np.exp(np.clip(score, -340, 340))
+    return np.exp(np.clip(score, -LARGEST_LOG, LARGEST_LOG))
 
 
 def _two_classes(log_odds: Floats) -> Floats:
@@ -26,6 +27,11 @@ def _two_classes(log_odds: Floats) -> Floats:
 def _samme(votes: Floats) -> Floats:
     """AdaBoost's probabilities for K classes: the softmax of its votes over K - 1."""
     return softmax(votes / max(len(votes) - 1, 1), axis=0)
+
+
+def log_odds_factor(link: str, n_scores: int) -> float:
+    """Two links are a sigmoid, or a softmax, of a multiple of the raw scores."""
+    return {"half_logit": 2.0, "samme": 1 / max(n_scores - 1, 1)}.get(link, 1.0)
 
 
 FOR_NUMBERS: dict[str, Link] = {

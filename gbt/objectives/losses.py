@@ -18,6 +18,7 @@ from gbt.objectives.base import Objective
 from gbt.objectives.compiled import CompiledEvaluation, can_use_kernel
 from gbt.objectives.cox import Cox
 from gbt.objectives.evaluation import Evaluation
+from gbt.objectives.gaps import ByTarget, require_every_target
 from gbt.objectives.links import safe_exp
 from gbt.objectives.normal import Normal
 from gbt.objectives.quantile import Quantile
@@ -282,10 +283,12 @@ def read_objective(wanted: str | Objective, data: Data, owner: str) -> Objective
     objective = wanted if isinstance(wanted, Objective) else _by_name(wanted, data)
     objective.check()
     n_classes = data.n_classes
-    if objective.n_scores != 1 and (n_classes or data.has_queries):
+    if objective.n_scores != 1 and (data.is_of_classes or data.has_queries):
         raise ValueError(f"objective {objective!r} has n_scores, which is for a regressor")
 
-    if not n_classes:
+    if data.labels is not None:
+        suitable_links = ["sigmoid"]
+    elif not n_classes:
         suitable_links = list(links.FOR_NUMBERS)
     elif n_classes <= 2:
         suitable_links = ["softmax", *links.FOR_TWO_CLASSES]
@@ -294,16 +297,20 @@ def read_objective(wanted: str | Objective, data: Data, owner: str) -> Objective
     link = objective._link(data)
     if link not in suitable_links or (objective._ranks and not data.has_queries):
         estimator = f"a classifier of {n_classes} classes" if n_classes else owner
+        estimator = estimator if data.labels is None else "several labels for a row"
         message = f"objective={wanted!r} does not suit {estimator}"
         if n_classes > 2 and link in links.FOR_TWO_CLASSES:
             message += ": it cannot tell more than two classes apart"
         raise ValueError(message)
+    if data.has_target_gaps:
+        require_every_target(data)
+        return ByTarget(objective._suited_to(data.by_target[0]))
     return objective._suited_to(data)
 
 
 def _by_name(name: str, data: Data) -> Objective:
     choices = FOR_RANKS if data.has_queries else FOR_NUMBERS
-    if data.n_classes:
+    if data.is_of_classes:
         choices = {"log_loss": Softmax if data.n_classes > 2 else Logistic, **FOR_CLASSES}
     if isinstance(name, str):  # Anything else is refused below, and may not be hashable.
         name = ALIASES.get(name, name)

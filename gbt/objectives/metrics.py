@@ -4,6 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -54,7 +55,7 @@ def _r2(data: Data, predicted: Floats) -> float:
     return metrics.r2_score(y.T, predicted.T, sample_weight=_sample_weight(data))
 
 
-def _true_probabilities(data: Data, n_classes: int) -> np.ndarray:
+def true_probabilities(data: Data, n_classes: int) -> np.ndarray:
     """Return each row's true probability of each class, as [class, row]."""
     if len(data.y) > 1:
         return data.y
@@ -77,11 +78,11 @@ def _accuracy(data: Data, p: Floats) -> float:
 
 
 def _log_loss(data: Data, p: Floats) -> float:
-    return _mean(data, -(_true_probabilities(data, len(p)) * np.log(p.clip(1e-15))).sum(axis=0))
+    return _mean(data, -(true_probabilities(data, len(p)) * np.log(p.clip(1e-15))).sum(axis=0))
 
 
 def _brier(data: Data, p: Floats) -> float:
-    return _mean(data, ((p - _true_probabilities(data, len(p))) ** 2).sum(axis=0) / 2)
+    return _mean(data, ((p - true_probabilities(data, len(p))) ** 2).sum(axis=0) / 2)
 
 
 def _auc(data: Data, p: Floats) -> float:
@@ -156,6 +157,26 @@ def _from_function(function: MetricFunction) -> Metric:
     return Metric(name, measure, higher_is_better(name), is_mean=False)
 
 
+def _column_by_column(metric: Metric, labels_too: bool = True) -> Metric:
+    """Let a metric take several labels for a row, or targets with gaps, as a mean over columns."""
+
+    def measure(data: Data, predicted: Floats) -> float:
+        if data.labels is not None and labels_too:
+            of_two_classes = replace(data, classes=np.arange(2), labels=None, unweighed=None)
+            values = [
+                metric.measure(replace(of_two_classes, y=y[None]), np.array([1 - p, p]))
+                for y, p in zip(data.y, predicted)
+            ]
+        elif data.has_target_gaps:
+            values = [metric.measure(rows, predicted[[k]]) for k, rows in data.by_target.items()]
+        else:
+            return metric.measure(data, predicted)
+        is_root = metric.name == "rmse"
+        return math.sqrt(np.mean(np.square(values))) if is_root else float(np.mean(values))
+
+    return metric._replace(measure=measure)
+
+
 def read_metrics(eval_metric: EvalMetric, data: Data) -> list[Metric]:
     """Return the metrics that the parameter gives: a name, a function, a list of them, or None."""
     if eval_metric is None:
@@ -163,16 +184,16 @@ def read_metrics(eval_metric: EvalMetric, data: Data) -> list[Metric]:
     if isinstance(eval_metric, list | tuple):
         return [metric for item in eval_metric for metric in read_metrics(item, data)]
     if callable(eval_metric):
-        return [_from_function(eval_metric)]
+        return [_column_by_column(_from_function(eval_metric), labels_too=False)]
 
     name = "log_loss" if eval_metric == "logloss" else str(eval_metric)
     ndcg = re.fullmatch(r"ndcg(?:@([1-9]\d*))?", name)
     if ndcg and data.has_queries:
         k = int(ndcg[1] or 10)
         return [Metric(f"ndcg@{k}", partial(_ndcg, k), higher_is_better=True, is_mean=False)]
-    suitable = FOR_NUMBERS if data.classes is None else FOR_CLASSES
+    suitable = FOR_CLASSES if data.is_of_classes else FOR_NUMBERS
     by_name = {metric.name: metric for metric in suitable}
     if name not in by_name:
         choices = [*by_name, "ndcg@k"] if data.has_queries else list(by_name)
         raise ValueError(f"eval_metric must be a function or one of {choices}; got {eval_metric!r}")
-    return [by_name[name]]
+    return [_column_by_column(by_name[name])]

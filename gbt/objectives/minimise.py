@@ -62,7 +62,7 @@ def best_steps(
     def residuals() -> Floats:
         return evaluation.y[output % len(evaluation.y), rows] - score[output, rows]
 
-    is_in_units_of_y = evaluation.data.classes is None and objective.link != "log"
+    is_in_units_of_y = not evaluation.data.is_of_classes and objective.link != "log"
     q = quantile(output) if is_in_units_of_y else None
     if q is not None:
         return group_quantiles(residuals(), weights, group_of_row, n_groups, q, comm)
@@ -131,7 +131,7 @@ def first_score(evaluation: Evaluation, quantile: QuantileOfOutput) -> Floats:
     """Return the best constant for each output, by minimising along one output at a time."""
     data = evaluation.data
     base = log_odds(evaluation)
-    if data.classes is not None and _is_minimum(evaluation, base):
+    if data.is_of_classes and _is_minimum(evaluation, base):
         return base
     if evaluation.n_outputs == 1 and ignores_shift(evaluation):
         return base
@@ -153,11 +153,11 @@ def first_score(evaluation: Evaluation, quantile: QuantileOfOutput) -> Floats:
 def log_odds(evaluation: Evaluation) -> Floats:
     """Return the scores that predict each class's share of the weight, or 0 for a regressor."""
     data = evaluation.data
-    if data.classes is None:
+    if not data.is_of_classes:
         return np.zeros(evaluation.n_outputs)
-    if evaluation.n_outputs == 1:
-        share = np.clip(_class_share(data, data.y[0]), RAREST, 1 - RAREST)
-        return np.array([np.log(share / (1 - share))])
+    if evaluation.n_outputs == 1 or data.labels is not None:
+        odds = [np.clip(_class_share(data, y), RAREST, 1 - RAREST) for y in data.y]
+        return np.array([np.log(share / (1 - share)) for share in odds])
     shares = [_class_share(data, probabilities) for probabilities in evaluation.y]
     logs = np.log(np.maximum(shares, RAREST))
     return logs - logs.mean()

@@ -72,7 +72,8 @@ def plot_loss(model: Model, metric: str | None = None, *, ax: Axes | None = None
         raise ValueError(f"metric must be one of {sorted(curves)}; got {metric!r}")
     ax = axes(ax)
     for k, (name, curve) in enumerate(curves[metric].items()):
-        ax.plot(curve, label=name, marker=_marker_for(len(curve)), **line_style(k))
+        style = line_style(k, len(curves[metric]))
+        ax.plot(curve, label=name, marker=_marker_for(len(curve)), **style)
     last_name, last_curve = list(curves[metric].items())[-1]
     if last_name != "train" and last_curve.notna().any():
         is_score = higher_is_better(metric, is_loss=model.eval_metric is None)
@@ -86,7 +87,7 @@ def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int, ax: Axes 
     for k, (name, frame) in enumerate(curves.items()):
         mean = frame.mean(axis=1)
         deviation = frame.std(axis=1).fillna(0)
-        style = line_style(k)
+        style = line_style(k, len(curves))
         ax.plot(mean, label=name, **style)
         low, high = mean - deviation, mean + deviation
         ax.fill_between(frame.index, low, high, color=style["color"], alpha=0.15, linewidth=0)
@@ -100,7 +101,8 @@ def race(curves: Mapping[str, pd.DataFrame], metric: str, pair: Panels | None) -
     for ax, across in zip(drawn, ["round", "seconds"]):
         for k, (name, frame) in enumerate(curves.items()):
             x = frame.get(across, frame.index)
-            ax.plot(x, frame["loss"], label=name, marker=_marker_for(len(frame)), **line_style(k))
+            style = line_style(k, len(curves))
+            ax.plot(x, frame["loss"], label=name, marker=_marker_for(len(frame)), **style)
         finish(ax, across, f"held-out {metric}", legend=across == "round")
     return drawn if pair is None else pair
 
@@ -115,7 +117,7 @@ def differences(table: pd.DataFrame, ranks: pd.Series, baseline: Hashable, ax: A
         rows = table[table["model"] == name].set_index("table")
         mean, low, high = (100 * rows[part] / base_loss for part in ("difference", "low", "high"))
         heights = np.arange(len(base_loss)) + 0.7 * ((k + 0.5) / len(others) - 0.5)
-        colour = line_style(k)["color"]
+        colour = line_style(k, len(others))["color"]
         ax.hlines(heights, low, high, color=colour)
         label = f"{short(name)}: mean rank {ranks[name]:.2f}"
         ax.plot(mean, heights, MARKERS[k % len(MARKERS)], color=colour, markersize=5, label=label)
@@ -145,7 +147,7 @@ def plot_communication(models: Mapping[str, Model], *, ax: Axes | None = None) -
     for k, (name, model) in enumerate(models.items()):
         sent = model.communication_
         label = f"{name}: {np.median(sent['exchanges']):.0f} exchanges a round"
-        ax.plot(sent["bytes"].clip(lower=1), label=label, **line_style(k))
+        ax.plot(sent["bytes"].clip(lower=1), label=label, **line_style(k, len(models)))
     ax.set_yscale("log")
     whole_ticks(ax.xaxis)
     return finish(ax, "round", "bytes that a worker sends", legend=True)

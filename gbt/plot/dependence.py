@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,13 +11,14 @@ from gbt.core.part import check_choice, check_number
 from gbt.data.columns import NUMBER
 from gbt.data.dataset import TableOrDataset
 from gbt.data.schema import Schema
-from gbt.data.table import dense_columns, dense_rows, dense_table
+from gbt.data.table import dense_columns, dense_rows
 from gbt.data.types import ColumnKey
+from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.links import LINKS
-from gbt.plot.style import BLUE, GREY, axes, finish, short, whole_ticks
+from gbt.plot.style import BLUE, GREY, axes, finish, low_to_high, short, whole_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 MOST_CATEGORIES = 30
 MOST_CURVES = 60
+MOST_TICKS = 8
 MOST_VALUES = 2**24  # The rows that are averaged over hold at most so many values.
 
 
@@ -64,7 +67,7 @@ def read_output(ensemble: Ensemble, output: int | None) -> tuple[int, str]:
 def plot_dependence(
     model: FittedModel,
     X: TableOrDataset,
-    feature: ColumnKey,
+    feature: ColumnKey | Sequence[ColumnKey],
     *,
     kind: str = "both",
     output: int | None = None,
@@ -80,8 +83,9 @@ def plot_dependence(
     ----------
     model : fitted estimator
     X : table
-    feature : str or int
-        If it has missing values, they get a place of their own at the right.
+    feature : str or int, or a pair of them
+        If it has missing values, they get a place of their own at the right. Of two columns, the
+        mean is drawn in colour.
     kind : {"both", "partial", "individual"}, default "both"
         Up to 60 individual curves are drawn.
     output : int, optional
@@ -90,7 +94,8 @@ def plot_dependence(
     rows : int, default 1000
         The most rows to average over.
     points : int, default 60
-        The most values to try. Of categories, the 30 commonest are tried.
+        The most values to try, or of two columns half as many of each. Of categories, the 30
+        commonest are tried.
     ax : Axes, optional
 
     Returns
@@ -103,9 +108,21 @@ def plot_dependence(
     ensemble, table = model._fitted, model._table(X)
     schema = ensemble.schema
     output, ylabel = read_output(ensemble, output)
-    column = schema.position(feature)
     chosen = _some_rows(table.n_rows, min(rows, 1 + MOST_VALUES // len(table.absent)))
-    with JobThreads(model.n_jobs, len(chosen) * points * ensemble.n_kept).at_work():
+    threads = JobThreads(model.n_jobs, len(chosen) * points * ensemble.n_kept)
+    if isinstance(feature, list | tuple) and feature not in schema.labels:
+        pair = [schema.input_position(name) for name in feature]
+        if len(pair) != 2 or pair[0] == pair[1] or kind == "individual":
+            raise ValueError(
+                "a list of features must be two different ones, of which the mean is drawn"
+            )
+        with threads.at_work():
+            return _draw_pair(
+                ensemble, table, chosen, pair, max(points // 2, 2), output, ylabel, ax
+            )
+
+    column = schema.input_position(feature)
+    with threads.at_work():
         values = dense_columns(table, [column])[:, 0]
         grid = _grid(schema, column, values, points)
         has_gaps = bool(np.isnan(values).any())
@@ -113,7 +130,7 @@ def plot_dependence(
         predictions = []
         for value in [*grid, np.nan] if has_gaps else grid:
             varied[:, column] = value
-            scores = ensemble.raw(dense_table(varied, table.absent))
+            scores = ensemble.raw(schema.made_up(varied))
             predictions.append(LINKS[ensemble.link](scores)[output])
 
     ax = axes(ax)
@@ -131,6 +148,45 @@ def plot_dependence(
     if has_gaps or schema.kinds[column] != NUMBER:
         _name_values(ax, schema, column, grid, gap_x)
     return finish(ax, short(schema.title(column)), ylabel, legend=kind == "both")
+
+
+def _draw_pair(
+    ensemble: Ensemble,
+    table: Table,
+    rows: Ints,
+    pair: list[int],
+    points: int,
+    output: int,
+    title: str,
+    ax: Axes | None,
+) -> Axes:
+    """Draw the mean prediction in a cell for each two values. The cells are all of one size."""
+    schema = ensemble.schema
+    grids = []
+    for column, values in zip(pair, dense_columns(table, pair).T):
+        grid = _grid(schema, column, values, points)
+        grids.append(np.append(grid, np.nan) if np.isnan(values).any() else grid)
+
+    varied = dense_rows(table, rows)
+    means = np.empty((len(grids[1]), len(grids[0])))
+    for up, across in np.ndindex(means.shape):
+        varied[:, pair] = grids[0][across], grids[1][up]
+        means[up, across] = LINKS[ensemble.link](ensemble.raw(schema.made_up(varied)))[
+            output
+        ].mean()
+
+    ax = axes(ax, (6.4, 4.6))
+    image = ax.imshow(means, cmap=low_to_high(), origin="lower", aspect="auto")
+    finish(ax.figure.colorbar(image, ax=ax).ax, ylabel=f"mean {title}")
+    for axis, column, grid in zip((ax.xaxis, ax.yaxis), pair, grids):
+        most = len(grid) if column in schema.categories else MOST_TICKS
+        places = np.unique(np.linspace(0, len(grid) - 1, most).round().astype(int))
+        names = [
+            short(schema.words(column, at).removesuffix(" 00:00:00"), 14) for at in grid[places]
+        ]
+        is_crowded = axis is ax.xaxis and sum(map(len, names)) > 45
+        axis.set_ticks(places, names, parse_math=False, rotation=90 if is_crowded else 0)
+    return finish(ax, short(schema.title(pair[0])), short(schema.title(pair[1])))
 
 
 def _draw_curves(

@@ -9,7 +9,7 @@ import numpy as np
 
 from gbt.core.part import check_number
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.table import dense_rows, dense_table
+from gbt.data.table import dense_rows
 from gbt.data.targets import encode_labels, is_table
 from gbt.data.types import ColumnLike
 from gbt.kernels.runtime.threads import JobThreads
@@ -40,7 +40,7 @@ def _stages(ensemble: Ensemble, grid: Floats, rounds: Sequence[int]) -> dict[int
     """
     stages = {}
     with JobThreads(1, len(grid) * max(rounds)).at_work():
-        scores = ensemble.staged(dense_table(grid, np.zeros(grid.shape[1])))
+        scores = ensemble.staged(ensemble.schema.made_up(grid))
         for count, score in zip(range(1, max(rounds) + 1), scores):
             if count not in rounds:
                 continue
@@ -50,7 +50,7 @@ def _stages(ensemble: Ensemble, grid: Floats, rounds: Sequence[int]) -> dict[int
             elif len(prediction) <= 2:
                 stages[count] = prediction[-1:]
             else:
-                stages[count] = prediction.argmax(axis=0)[None]
+                stages[count] = prediction.argmax(axis=0)[None].astype(float)
     return stages
 
 
@@ -72,7 +72,7 @@ def _draw_on_one(ax: Axes, ensemble: Ensemble, x: Floats, y: Floats, rounds: Seq
     grid = np.unique(np.concatenate([grid, steps, np.nextafter(steps, np.inf)]))
     ax.scatter(x, y, 7, GREY, alpha=0.5, linewidths=0)
     for k, (count, fit) in enumerate(_stages(ensemble, grid[:, None], rounds).items()):
-        ax.plot(grid, fit.T, **line_style(k))[0].set_label(_rounds_text(count))
+        ax.plot(grid, fit.T, **line_style(k, len(rounds)))[0].set_label(_rounds_text(count))
     return finish(ax, short(ensemble.schema.title(0)), "y", legend=True)
 
 
@@ -132,7 +132,7 @@ def plot_fit(
         rounds = np.unique(np.geomspace(ensemble.n_kept, 1, most).round().astype(int)).tolist()
     for count in rounds:
         check_number("rounds", count, 1, ensemble.n_kept, whole=True)
-    points = dense_rows(table, np.arange(table.n_rows))
+    points = dense_rows(table, np.arange(table.n_rows))[:, :n_features]
     given_y = Given(X, y).opened().y
     if is_table(given_y) or (n_features == 2 and ensemble.link == "sorted"):
         raise ValueError(

@@ -35,9 +35,18 @@ class LineStyle(TypedDict):
     linestyle: str
 
 
-def line_style(k: int) -> LineStyle:
-    """Give the k-th line of a picture its colour, and dashes that tell it apart in print."""
-    return {"color": COLOURS[k % len(COLOURS)], "linestyle": DASHES[k % len(DASHES)]}
+def line_style(k: int, count: int) -> LineStyle:
+    """Give the k-th of `count` lines a colour that no other has, and dashes for print."""
+    dashes = DASHES[k % len(DASHES)]
+    if count <= len(COLOURS):
+        return {"color": COLOURS[k], "linestyle": dashes}
+
+    from matplotlib.colors import LinearSegmentedColormap, to_hex
+
+    scale = LinearSegmentedColormap.from_list(
+        "lines", [BLUE, SKY, GREEN, ORANGE, RED, PURPLE], count
+    )
+    return {"color": to_hex(scale(k)), "linestyle": dashes}
 
 
 def low_to_high(middle: str = "#F4F4F4") -> Colormap:

@@ -36,4 +36,4 @@ def variance_gain(x: Floats, g: Floats, w: Floats, d: float) -> float:
     right = ~left
     n_l = w[left].sum()
     n_r = w[right].sum()
-    return ((w[left] @ g[left]) ** 2 / n_l + (w[right] @ g[right]) ** 2 / n_r) / len(x)
+    return float((w[left] @ g[left]) ** 2 / n_l + (w[right] @ g[right]) ** 2 / n_r) / len(x)

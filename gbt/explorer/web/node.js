@@ -21,6 +21,7 @@ const REASONS = {
   "interaction constraint": "It is barred by an interaction constraint.",
   max_depth: "It was never tried: the node is at max_depth.",
   max_leaves: "It lost: the tree reached max_leaves first.",
+  pruning: "It lost: the node's branch was pruned.",
   "level's split": "It lost: a whole level shares one split.",
   noise: "It lost through gain_noise.",
   "category penalty": "It lost: a set of categories must gain more than chance would.",
@@ -132,8 +133,9 @@ function verdictOnSplit(made, node, rules) {
   if (!made.gain && !rules.gamma && rules.splitsAtNoGain) {
     return "The model's split gains nothing. Its rows still differ in y, so the tree goes on.";
   }
-  const level = rules.oblivious ? ", though its level may still take it" : "";
-  return `The model's split gains ${gain} after γ, so it is not worth making${level}.`;
+  let though = rules.prune ? ", though it stays if a split below it is" : "";
+  if (rules.oblivious) though = ", though its level may still take it";
+  return `The model's split gains ${gain} after γ, so it is not worth making${though}.`;
 }
 
 /** @param {View} view @returns {Panel} */

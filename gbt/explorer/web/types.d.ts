@@ -95,6 +95,7 @@ interface Rules {
   gamma: number;
   monotone: number[];
   oblivious: boolean;
+  prune: boolean;
   splitsAtNoGain: boolean;
 }
 

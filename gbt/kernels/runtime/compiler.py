@@ -13,27 +13,46 @@ from gbt.kernels.runtime.internals import Compiled, Function
 
 _lock = threading.RLock()
 _compiled: dict[tuple[Function, object], Compiled] = {}  # by function and signature
-_seconds = 0.0  # spent on compiling and loading so far
 _has_announced = False
 
 
+class _Timing(threading.local):
+    """What `clock` reads in this thread."""
+
+    now = staticmethod(time.perf_counter)
+    excluded = 0.0  # the seconds that it has spent on compiling and loading
+
+
+_timing = _Timing()
+
+
 def clock() -> float:
-    """Seconds that stand still while kernels are compiled or loaded."""
-    return time.perf_counter() - _seconds
+    """Seconds that stand still while this thread compiles or loads kernels, or waits for that."""
+    return _timing.now() - _timing.excluded
+
+
+@contextmanager
+def own_time() -> Iterator[None]:
+    """Let `clock` count only the time that this thread runs, and not its waits for the GIL."""
+    before = _timing.now
+    _timing.now = time.thread_time
+    try:
+        yield
+    finally:
+        _timing.now = before
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
     """Stops the `clock`, and the garbage collector, which would add a tenth to the time."""
-    global _seconds
+    before = clock()
     with _lock:
         was_collecting = gc.isenabled()
-        before = clock()
         gc.disable()
         try:
             yield
         finally:
-            _seconds += clock() - before
+            _timing.excluded += clock() - before
             if was_collecting:
                 gc.enable()
 

@@ -20,6 +20,7 @@ from gbt.kernels.runtime.internals import Function
 from gbt.kernels.runtime.pool import Pool
 
 WORK_PER_THREAD = 4096  # the fewest values that are worth a thread
+ALL_CORES = 2**62  # A job of so much work always gets all the threads that it is allowed.
 SECONDS_PER_VALUE = 3e-5  # what a kernel takes as plain Python, roughly
 MOST_THREADS: int = config.NUMBA_NUM_THREADS
 

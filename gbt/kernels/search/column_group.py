@@ -1,11 +1,15 @@
 """A shortcut to exact search in a large node: search a group of columns through `bin_screen`.
 
-One pass over the node's rows sums them into the coarse bins of all the group's features. Then:
+Read `bin_screen` first. A *coarse bin* holds many neighbouring values, and it is *hopeful* if a
+boundary inside it might still beat the best split so far. One pass over the node's rows sums them
+into the coarse bins of all the group's features. Then:
 
 1. Each feature's coarse bins are scanned like a histogram. If the feature has few values, those are
    its values, and its search is done. Otherwise this is a *trial*. A boundary between coarse bins
    is a real candidate, so the best of them raises the score to beat.
 2. For each feature of many values, the rows of its hopeful coarse bins are sorted and scanned.
+
+Many categories, or a gain without a bound, allow no trial. Then all the bins count as hopeful.
 
 If a trial wins, the split that it leaves behind has a coarse bin for its cut. That never lasts.
 Step 2 meets the same boundary again, and a tie within one feature goes to the later scan.
@@ -47,7 +51,11 @@ def search_group(
     is_drawn: Bools,
     rows: UInt32s,
 ) -> None:
-    """Search the drawn features of one group, in the node that has these `rows`."""
+    """Search those features of one group that column sampling drew, in the node of these `rows`.
+
+    `Settings.suits_bin_screen` has seen to it that there is no `gain_noise`. In a feature's cells,
+    the missing values come after the last bin.
+    """
     task = current.task
     rules = search.rules[0]
     total = growth.sums[current.node]
@@ -94,6 +102,7 @@ def search_group(
         to_beat = 0.0  # Without the screen, every bin is hopeful.
         if is_screened:
             to_beat = score_to_beat(best.merit, total, current.weight, rules)
+            # These three lines only count the candidates.
             is_seen = coarse.is_seen[task, : feature.size + 1]
             n_repeats = count_repeats(codes, j, ranks, tied_rows, picked_rows, is_seen)
             search.counters[task].scored += _count_candidates(len(rows) - n_repeats, missing)
@@ -110,7 +119,7 @@ def search_group(
 
 @inline
 def _is_screened(feature: Feature, rules: Rules) -> bool:
-    """The screen needs a bound on the gain, and numbers with more values than coarse bins."""
+    """The screen needs a bound on the gain, and a numeric feature of over FEW_VALUES values."""
     return rules.ceiling != 0 and feature.size > FEW_VALUES and not feature.categorical
 
 

@@ -126,6 +126,7 @@ def search_feature(
 
     # The split so far enters the scan as a candidate. A tie goes to the lower bucket, and must go
     # to the lower feature. So it stands before all buckets if its feature is lower, and else after.
+    # A second scan of the same feature thus wins a tie, as `column_group` needs.
     position = len(buckets) if f <= split.feature else -1
     best = Winner(split.merit, position, signed(0), np.nan)
     if scan_log is not None and not (rules.ceiling or rules.slope):

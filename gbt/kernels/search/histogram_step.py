@@ -1,13 +1,15 @@
 """One step of growth on histograms: split a batch of nodes, and search their children.
 
-Read `histogram_step`, at the end, first. Threads can share the building of a histogram in two ways:
+Read `histogram_step`, at the end, first. `gbt.kernels.records` says what tasks, blocks, cells and
+phases are, and `bins` is the binned table. Threads can share a histogram's building in two ways:
 
 - *By columns.* Each task takes some blocks of columns, and builds, subtracts and scans a block
   while it is in the cache. But every task must read the g and h of every row.
 - *By rows.* Each task adds a piece of the rows to all columns, so each row is read once. But a node
   that is cut into pieces gets several partial histograms, which must then be added up.
 
-`plan_builds` chooses between them for each batch. Subtracting and scanning always go by columns.
+`plan_builds` chooses between them for each batch: large batches and sparse tables go by rows.
+Subtracting and scanning always go by columns.
 """
 
 from typing import NamedTuple
@@ -175,7 +177,7 @@ def search_blocks(
         if has_sibling:  # A pair's indices in the batch differ only in their lowest bit.
             sibling = start_search(growth, search, task, item.sibling, item.batch_index ^ 1)
         hist = pool.hists[growth.nodes[current.node].slot]
-        sibling_hist = pool.hists[growth.nodes[sibling.node].slot]  # It is still the parent's.
+        sibling_hist = pool.hists[growth.nodes[sibling.node].slot]  # the parent's, until subtracted
 
         for b in range(task, len(bins.blocks), n_tasks):
             block = bins.blocks[b]
@@ -218,8 +220,9 @@ def histogram_step(
 ) -> None:
     """Split `parents` into `nodes`, and find the best split of each on its `drawn` columns.
 
-    `parents` is empty for the root, and for nodes that are searched again. One machine runs all
-    the `phases` in one call. Several machines stop between them to exchange sums.
+    `nodes` are consecutive, with each left child before its sibling. `parents` is empty for the
+    root, and for nodes that are searched again. One machine runs all the `phases` in one call.
+    Dask's workers stop between them to exchange sums.
     """
     n_tasks = len(search.counters)
     rules = search.rules[0]
@@ -247,7 +250,7 @@ def histogram_step(
             for task in prange(len(pool.partial_nodes)):
                 build_by_rows(signed(task), bins, growth.nodes, stats, rows, pool, shortcuts)
 
-    if phases & SEARCH:
+    if phases & SEARCH:  # which is any of BUILD, SUBTRACT and SCAN
         for task in prange(n_tasks):
             search_blocks(
                 signed(task), phases, drawn, bins, growth, search, stats, rows, pool, bin_numbers
@@ -255,6 +258,6 @@ def histogram_step(
     if phases & SCAN:
         collect_best(growth, search.best, nodes)
 
-    # A search for any other purpose is followed by another, which needs the same histograms.
+    # Only these two purposes settle a split. After any other, the same histograms are needed again.
     if rules.purpose == BEST or rules.purpose == TAKE_LEVEL:
         release_unneeded(phases, growth, pool, parents, nodes)

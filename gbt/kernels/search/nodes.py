@@ -113,11 +113,23 @@ def threshold(feature: Feature, values: Floats, is_exact: bool, cut: int, above:
 def trace_thresholds(
     trace: Records, features: Records, values: Floats, is_exact: bool, thresholds: Floats
 ) -> None:
-    """Find the threshold of each candidate in a trace."""
+    """Find the threshold of each candidate in a trace, or of each of some `Split` records."""
     for k in range(len(trace)):
         candidate = trace[k]
         feature = features[candidate.feature]
         thresholds[k] = threshold(feature, values, is_exact, candidate.cut, candidate.above)
+
+
+@kernel
+def find_cuts(thresholds: Floats, features: Records, values: Floats, splits: Records) -> None:
+    """The way back, for exact search: make each split's cut the last value that goes left."""
+    for i in range(len(splits)):
+        if not np.isnan(thresholds[i]):  # A leaf has no threshold, and nor has a set.
+            feature = features[splits[i].feature]
+            stop = feature.first + feature.size
+            above = bisect(values, feature.first, stop, thresholds[i])
+            is_equal = above < stop and values[above] == thresholds[i]
+            splits[i].cut = above + is_equal - 1 - feature.first
 
 
 @kernel

@@ -1,12 +1,13 @@
 """A shortcut to `gather_buckets`, for a sorted column in which each of a node's rows has a value.
 
+An entry is `cell << 32 | row`, and a *bucket* holds the sums of the rows between two candidates.
 Exact search makes a bucket for each distinct value, and the scan then throws nearly all of them
 away. This screen makes buckets only around the *hopeful* boundaries, which `bounds` cannot rule
 out. It takes the entries in *strides* of 16:
 
 1. `sum_strides` reads each entry once, and keeps four numbers for each stride.
-2. The best boundary at the end of a stride, the *peak*, is judged as a trial. The column's best
-   split is at least as good, so this raises the score to beat.
+2. The best boundary at the end of a stride, the *peak*, is judged as a trial. If it is valid, the
+   column's best split is at least as good, so it raises the score to beat. It is not kept.
 3. `list_hopeful` reads again only the strides that may still reach that score.
 4. `close_buckets` merges all the entries between two listed boundaries into one bucket.
 
@@ -162,7 +163,7 @@ def list_hopeful(
         g_low = strides[s, G_LOW]
         g_high = strides[s, G_HIGH]
         is_needed = follows_hopeful or any_may_reach(to_beat, g_low, g_high, h, h_end, total, rules)
-        if is_needed and _differ(entries, start, stop):
+        if is_needed and _differ(entries, start, stop):  # A run of one value has no boundary.
             for k in range(start, stop):
                 row = u(entries[u(k)] & ROW)
                 g += stats[row, G]
@@ -194,7 +195,7 @@ def close_buckets(
 
                     as listed                   afterwards
     buckets[b]      G_L and H_L                 the sums since the boundary before
-    bins[b]         the last entry's position   the last entry's bin
+    bins[b]         the last entry's position   the last entry's bin; in the final one, the first's
 
     It goes backwards, so that the boundary before is still as it was listed.
     """
@@ -213,8 +214,8 @@ def close_buckets(
             fill(bucket[COUNT:], 0)
             bucket[COUNT] = last + 1 - start
         if b == n_listed:
-            # No candidate has the final bucket on its left, so its statistics are never read. It
-            # only tells which value lies above the last threshold, and that is its first.
+            # No candidate has the final bucket on its left, so a criterion's lanes are not summed.
+            # Its bin only tells which value lies above the last threshold, and that is its first.
             bins[b] = (entries[start] >> 32) - first_cell
             continue
         bins[b] = (entries[last] >> 32) - first_cell

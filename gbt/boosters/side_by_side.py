@@ -1,0 +1,72 @@
+"""Give each core a whole fit, where the table is too small for cores to share one well.
+
+On a small table, much of a fit is Python, during which a second thread of that fit can only wait.
+Kernels release the GIL, so the thread of another fit can run its kernels meanwhile. A model is the
+same on any number of threads, so this changes no result.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from gbt.boosters.config import Config
+from gbt.boosters.run import Run
+from gbt.core.notices import forwarded, warn
+from gbt.data.checked import Data
+from gbt.kernels.runtime.threads import ALL_CORES, JobThreads, count_cores, this_thread, thread_map
+
+SMALL_TABLE = 2**20  # values. A larger one keeps all the cores busy, and copies would cost memory.
+ROUNDS_A_TURN = 10
+TURNS_BETWEEN_BREAKS = 10  # An interrupt is raised at the next break.
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class SideBySide:
+    """Runs some fits with these configurations: side by side if that pays, and else in turn."""
+
+    def __init__(self, configs: Sequence[Config], data: Data, n_fits: int) -> None:
+        self.n_jobs = configs[0].n_jobs
+        is_small = data.n_values <= SMALL_TABLE
+        fills_the_cores = 1 < count_cores(self.n_jobs) <= 4 * n_fits and n_fits > 1
+        # A user's code may not be safe on several threads.
+        are_plain = all(not each.has_users_code and each.n_jobs == self.n_jobs for each in configs)
+        self.is_on = is_small and fills_the_cores and are_plain and not this_thread.interprets
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if not self.is_on:
+            return [function(item) for item in items]
+        messages: list[str] = []
+
+        def call(item: Item) -> Result:
+            with forwarded(messages.append):  # Only this thread knows the user's line.
+                return function(item)
+
+        with JobThreads(self.n_jobs, ALL_CORES).at_work():
+            results = thread_map(call, items, True)
+        for message in messages:
+            warn(message)
+        return results
+
+    def step(self, runs: list[Run], n_rounds: int) -> None:
+        """Step each run until it has so many rounds, or is finished."""
+        if not self.is_on:
+            for run in runs:
+                run.step(n_rounds - run.n_rounds)
+            return
+
+        # The runs take short turns, so that five of them keep two cores busy to the end.
+        def take_turns(target: int) -> None:
+            while True:
+                try:
+                    run = waiting.popleft()
+                except IndexError:
+                    return
+                run.step(min(ROUNDS_A_TURN, target - run.n_rounds))
+                if run.n_rounds < target and not run.finished:
+                    waiting.append(run)
+
+        while waiting := deque(run for run in runs if run.n_rounds < n_rounds and not run.finished):
+            next_break = waiting[0].n_rounds + ROUNDS_A_TURN * TURNS_BETWEEN_BREAKS
+            self.map(take_turns, [min(next_break, n_rounds)] * len(waiting))

@@ -1,0 +1,140 @@
+"""What `model.regrets` returns: for every node, the gain that its split lost to the exact one.
+
+The plain way makes each node the root of an exact search, which costs a pass over the whole table
+for every node. The shortcut lets an exact splitter *follow* the tree. It searches a batch of nodes,
+as it would in a fit. Then its splits are written down, and replaced by those that the model made,
+so that it hands its sorted columns to the very same children.
+"""
+
+import numpy as np
+import pandas as pd
+
+from gbt.boosters.progress import progress_bar
+from gbt.explain.replay import GrownTree, Replay
+from gbt.growth.methods import Exact
+from gbt.growth.splitter import NO_NODES, Splitter
+from gbt.kernels.records import SPLIT
+from gbt.kernels.search.nodes import find_cuts, trace_thresholds
+from gbt.kernels.types import Bools, Ints, Records
+
+
+def exact_splits_one_by_one(grown: GrownTree) -> Records:
+    """[node] its best exact split, as a `Split`. The gain is -inf where there is none."""
+    splitter = grown.rival(Exact())
+    found = np.zeros(len(grown.tree.nodes), SPLIT)
+    found["gain"] = -np.inf
+    for node in np.flatnonzero(grown.may_split).tolist():
+        gain = grown.best_gain(splitter, node)
+        found[node] = splitter.growth.splits[0]
+        found["gain"][node] = gain
+    return found
+
+
+def _drawn_columns(grown: GrownTree, nodes: Ints) -> Bools:
+    draws = grown.grower.draws
+    if not draws.differs_by_node:
+        return draws.of_tree
+    return np.array([grown.columns(node)[0] for node in nodes.tolist()])
+
+
+def _made_splits(grown: GrownTree, splitter: Splitter) -> Records:
+    """The tree's splits, with cuts that count the exact splitter's values and not bins."""
+    nodes = grown.as_grown.nodes
+    splits = grown.growth.splits[: len(nodes)].copy()
+    layout = splitter.layout
+    find_cuts.unchecked(nodes["threshold"].copy(), layout.features, layout.values, splits)
+    return splits
+
+
+def exact_splits_by_following(grown: GrownTree) -> Records:
+    """The same as `exact_splits_one_by_one`, in the time that an exact tree takes."""
+    splitter = grown.rival(Exact())
+    made = _made_splits(grown, splitter)
+    found = np.zeros(len(made), SPLIT)
+    if len(splitter.gains) < len(made):
+        splitter.reserve(len(made))
+    growth = splitter.growth
+
+    first = 0
+    with grown.any_gain_if_pruned(splitter) as gamma:
+        for parents in NO_NODES, *grown.grower.splitter.split_batches:
+            new = slice(first, first + (2 * len(parents) or 1))
+            is_searched = grown.may_split[new].any()
+            drawn = _drawn_columns(grown, splitter.node_numbers[new]) if is_searched else None
+            splitter.step(parents, first, drawn)
+
+            found[new] = growth.splits[new]
+            growth.splits[new] = made[new]
+            growth.left_sums[new] = grown.growth.left_sums[new]
+            growth.category_sets[new] = grown.growth.category_sets[new]
+            first = new.stop
+    found["gain"] = np.where(grown.may_split, found["gain"] - gamma, -np.inf)
+    return found
+
+
+def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
+    """One tree's part of the table. Features are still positions, with -1 in a leaf."""
+    # A row that lost a conflict in a bundle went where its real value would not send it.
+    has_conflicts = getattr(grown.grower.splitter.columns, "lossy", False)
+    exact = (exact_splits_one_by_one if has_conflicts else exact_splits_by_following)(grown)
+
+    is_split = grown.tree.nodes["left"] >= 0
+    nodes = np.flatnonzero(is_split | (exact["gain"] > 0))
+    made = grown.tree.nodes[nodes]
+    gains = np.where(is_split[nodes], grown.as_grown.nodes["gain"][nodes], 0.0)
+    exact = exact[nodes]
+
+    # Where the exact search finds nothing, a split at no gain was as good as any.
+    is_found = exact["gain"] > -np.inf
+    exact_gains = np.where(is_found, exact["gain"], gains)
+    exact_features = np.where(is_found, grown.origins[exact["feature"]], made["feature"])
+    exact_thresholds = made["threshold"].copy()
+    exact_thresholds[is_found] = _thresholds(grown, exact[is_found])
+    return {
+        "tree": np.full(len(nodes), grown.index),
+        "node": nodes,
+        "depth": grown.growth.nodes["depth"][nodes],
+        "rows": made["n"],
+        "feature": made["feature"],
+        "threshold": made["threshold"],
+        "gain": gains,
+        "exact_feature": exact_features,
+        "exact_threshold": exact_thresholds,
+        "exact_gain": exact_gains,
+        "regret": (exact_gains - gains).clip(0),
+    }
+
+
+def _thresholds(grown: GrownTree, splits: Records) -> np.ndarray:
+    """A set of categories has none, even if it was found as a threshold on their means."""
+    layout = grown.rival(Exact()).layout
+    thresholds = np.empty(len(splits))
+    trace_thresholds(splits, layout.features, layout.values, layout.exact, thresholds)
+    for feature in grown.searched.mean_columns:
+        thresholds[splits["feature"] == feature] = np.nan
+    return thresholds
+
+
+def regrets(replay: Replay, verbose: bool | None) -> pd.DataFrame:
+    ensemble = replay.ensemble
+    n_trees = len(ensemble.trees)
+    by_tree = []
+    with replay.threads(n_trees), progress_bar(n_trees, verbose, "tree") as bar:
+        for grown in replay.trees():
+            by_tree.append(_columns_of(grown))
+            bar.update()
+
+    table = pd.DataFrame(
+        {name: np.concatenate([columns[name] for columns in by_tree]) for name in by_tree[0]}
+    )
+    labels = pd.Series([*ensemble.schema.labels, None], dtype=object)  # -1 finds the last.
+    for name in "feature", "exact_feature":
+        table[name] = labels.iloc[table[name]].set_axis(table.index)
+    table.attrs["trees_per_round"] = len(ensemble.rounds[0].trees)
+    return table
+
+
+def share_lost(table: pd.DataFrame) -> float:
+    """The share of the exact gain that was lost, over all the nodes of a table of regrets."""
+    lost = table["regret"].sum()
+    return float(lost / (lost + table["gain"].clip(lower=0).sum())) if lost else 0.0

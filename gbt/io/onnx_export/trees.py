@@ -1,0 +1,166 @@
+"""Trees as ONNX's `TreeEnsemble`, and the graph's way from them to the raw scores.
+
+The operator lists splits and leaves apart, and each leaf adds one number to one *target*. So a tree
+of vector leaves is written once for each score. Where a sum of constants will not do, each tree
+gets a target of its own, and its leaves hold their nodes' numbers.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+
+from gbt.io.onnx_export.graph import INT64, Graph
+from gbt.kernels.types import Floats
+from gbt.model.ensemble import MEDIAN, Ensemble
+from gbt.model.tree import Tree
+
+AT_MOST, MEMBER = 0, 6  # the operator's numbers for x ≤ threshold, and for x in a set
+SUM = 1
+
+
+class TreeWriter:
+    """Collects trees as the operator's lists."""
+
+    def __init__(self, graph: Graph, table: str, n_features: int) -> None:
+        self.graph = graph
+        self.table = table
+        self.n_features = n_features
+        self.lists: dict[str, list[float]] = defaultdict(list)
+        self.mean_columns: dict[tuple[str, int], str] = {}  # by the key and number of an order
+
+    def _mean_column(self, tree: Tree, order: int) -> int:
+        """The place of a column that has each row's category's mean, which is added if it is new.
+
+        A set of rare categories can have thousands, and the operator would test them one by one.
+        """
+        assert tree._by_means is not None
+        orders = tree._by_means.orders
+        if (orders.key, order) not in self.mean_columns:
+            means = orders.means[order]
+            self.mean_columns[orders.key, order] = self.graph(
+                "LabelEncoder",
+                self.graph("Gather", self.table, [orders.features[order]], axis=1),
+                keys_tensor=np.arange(len(means), dtype=float),
+                values_tensor=np.array(means),
+                default_tensor=np.array([np.nan]),
+            )
+        return self.n_features + list(self.mean_columns).index((orders.key, order))
+
+    def add(self, tree: Tree, values: Floats, target: int) -> None:
+        """Add a tree whose leaves add `values[node]` to this target."""
+        lists = self.lists
+        nodes = tree.nodes.copy()
+        if tree._by_means is not None:
+            _, on_means, orders, thresholds = tree._by_means
+            nodes["feature"][on_means] = [
+                self._mean_column(tree, order) for order in orders.tolist()
+            ]
+            nodes["threshold"][on_means] = thresholds
+            nodes["categories"][on_means] = -1
+        if len(nodes) == 1:  # The operator needs a split, so both its sides get the root's value.
+            nodes = np.repeat(nodes, 3)
+            nodes[["feature", "left", "threshold"]][0] = 0, 1, 0.0
+            values = np.repeat(values, 3)
+
+        is_leaf = nodes["left"] < 0
+        first_split = len(lists["nodes_featureids"])
+        places = (
+            np.where(
+                is_leaf,
+                len(lists["leaf_weights"]) + is_leaf.cumsum(),
+                first_split + (~is_leaf).cumsum(),
+            )
+            - 1
+        )
+        splits = nodes[~is_leaf]
+        has_set = splits["categories"] >= 0
+
+        # A test on a set is true for the categories that go against the missing values.
+        true_is_right = has_set & (splits["missing_left"] == 1)
+        for side, children in (
+            ("true", splits["left"] + true_is_right),
+            ("false", splits["left"] + ~true_is_right),
+        ):
+            lists[f"nodes_{side}nodeids"] += places[children].tolist()
+            lists[f"nodes_{side}leafs"] += is_leaf[children].astype(int).tolist()
+        lists["tree_roots"].append(first_split)
+        lists["nodes_featureids"] += splits["feature"].tolist()
+        lists["nodes_modes"] += np.where(has_set, MEMBER, AT_MOST).tolist()
+        lists["nodes_splits"] += np.where(has_set, 0.0, splits["threshold"]).tolist()
+        lists["nodes_missing_value_tracks_true"] += (splits["missing_left"] * ~has_set).tolist()
+        for node in np.flatnonzero(nodes["categories"] >= 0):  # NaN ends a set, and no code is -1.
+            lists["membership_values"] += [*(tree.set_codes(node).tolist() or [-1]), np.nan]
+        lists["leaf_weights"] += values[is_leaf].tolist()
+        lists["leaf_targetids"] += [target] * int(is_leaf.sum())
+
+    def sums(self, n_targets: int) -> str:
+        """The tensor [row, target]."""
+        tensors = {
+            "nodes_modes": np.uint8,
+            "nodes_splits": float,
+            "membership_values": float,
+            "leaf_weights": float,
+        }
+        attributes = {
+            name: np.array(values, tensors[name]) if name in tensors else values
+            for name, values in self.lists.items()
+        }
+        table = self.graph("Concat", self.table, *self.mean_columns.values(), axis=1)
+        return self.graph(
+            "TreeEnsemble", table, n_targets=n_targets, aggregate_function=SUM, **attributes
+        )
+
+
+def _nodes_reached(graph: Graph, ensemble: Ensemble, table: str) -> str:
+    """[row, tree] each leaf's number among the nodes of all the trees."""
+    writer = TreeWriter(graph, table, len(ensemble.schema.kinds))
+    for index, (tree, root) in enumerate(zip(ensemble.trees, ensemble.predictor.forest.roots)):
+        writer.add(tree, root + np.arange(len(tree.nodes), dtype=float), index)
+    return graph("Cast", writer.sums(len(ensemble.trees)), to=INT64)
+
+
+def _weighted_median(graph: Graph, ensemble: Ensemble, table: str) -> str:
+    """As `gbt.model.ensemble.weighted_median`."""
+    predictor = ensemble.predictor
+    values = graph("Gather", predictor.forest.values[:, 0], _nodes_reached(graph, ensemble, table))
+    ascending, order = graph.call("TopK", values, [len(predictor.weights)], n_outputs=2, largest=0)
+    cumulative = graph("CumSum", graph("Gather", predictor.weights, order), 1)
+    half = graph("Mul", graph("Gather", cumulative, [-1], axis=1), 0.5)
+    middle = graph("ReduceSum", graph("Cast", graph("Less", cumulative, half), to=INT64), [1])
+    return graph("GatherElements", ascending, middle, axis=1)
+
+
+def _with_linear_leaves(graph: Graph, ensemble: Ensemble, table: str) -> str:
+    """Each leaf's value, and slope × (x - centre) for each of its terms whose x is finite."""
+    forest = ensemble.predictor.forest
+    terms = ensemble.predictor.terms
+    assert terms is not None
+    leaves = _nodes_reached(graph, ensemble, table)
+    by_tree = graph("Gather", forest.values[:, 0], leaves)
+    for features, centres, slopes in zip(*(array.T for array in terms)):
+        x = graph("GatherElements", table, graph("Gather", features.clip(0), leaves), axis=1)
+        deviations = graph("Sub", x, graph("Gather", centres, leaves))
+        is_finite = graph("Less", graph("Abs", deviations), np.inf)
+        of_leaves = graph("Gather", slopes * (features >= 0), leaves)
+        by_tree = graph(
+            "Add", by_tree, graph("Mul", of_leaves, graph("Where", is_finite, deviations, 0.0))
+        )
+    to_scores = np.eye(len(ensemble.base))[forest.outputs] * ensemble.tree_weights[:, None]
+    return graph("MatMul", by_tree, to_scores)
+
+
+def sum_of_rounds(graph: Graph, ensemble: Ensemble, table: str) -> str:
+    """[row, score] what the rounds add to the first score."""
+    linear = ensemble.linear
+    if linear is not None:
+        return graph("Add", graph("MatMul", table, linear[:, :-1].T.copy()), linear[:, -1])
+    if ensemble.combine == MEDIAN:
+        return _weighted_median(graph, ensemble, table)
+    if ensemble.predictor.terms is not None:
+        return _with_linear_leaves(graph, ensemble, table)
+
+    writer = TreeWriter(graph, table, len(ensemble.schema.kinds))
+    for tree, weight in zip(ensemble.trees, ensemble.tree_weights):
+        for output, values in enumerate(tree.values.T, start=tree.output):
+            writer.add(tree, weight * values, output)
+    return writer.sums(len(ensemble.base))
