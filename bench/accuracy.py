@@ -1,19 +1,30 @@
-"""Held-out loss and time out of the box, on real tables: log loss for classes, else RMSE."""
+"""Held-out loss and time out of the box: log loss for classes, else RMSE."""
 
+from functools import partial
 from typing import Any
 
 import catboost
 import lightgbm
+import numpy as np
 import pandas as pd
 import xgboost
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 import gbt
-from bench import tables
+from bench import smooth, tables
 from bench.measure import options
 
-HALVES = {"choose": tables.CHOOSE, "report": tables.REPORT}
+
+def _load(sources: list[tables.Source]) -> dict[str, Any]:
+    return {source.name: tables.load(source) for source in sources}
+
+
+SETS = {
+    "choose": partial(_load, tables.CHOOSE),
+    "report": partial(_load, tables.REPORT),
+    "smooth": smooth.load_all,
+}
 
 
 class _CatBoost(BaseEstimator):
@@ -88,17 +99,23 @@ def summarise(result: gbt.Benchmark) -> None:
     relative.loc["mean"], seconds.loc["total"] = relative.mean(), seconds.sum()
     print(f"\nLoss / the best on that table\n{relative.round(4).to_string()}")
     print(f"\nSeconds for a fit\n{seconds.round(2).to_string()}")
+    against = loss["gbt accurate"] / loss["CatBoost"]
+    print(
+        f"\naccurate() over CatBoost: {np.exp(np.log(against).mean()):.3f} as a geometric mean, "
+        f"{against.max():.3f} at worst, and below 1 on {(against < 1).sum()} of {len(against)}"
+    )
     print(f"\nMean ranks\n{result.ranks.round(2).to_string()}", flush=True)
 
 
 def main() -> None:
-    run = options(__doc__, HALVES)
-    for half in run.cases:
-        loaded = {source.name: tables.load(source) for source in HALVES[half]}
-        print(f"\nThe tables to {half} on")
-        summarise(
-            gbt.benchmark(contenders(run.threads), loaded, seeds=1, folds=Quarters(run.repeats))
-        )
+    run = options(__doc__, SETS, folder="race on the CSV files here, in place of the cases")
+    sets = {name: SETS[name] for name in run.cases}
+    if run.folder:
+        sets = {run.folder.name: partial(tables.load_folder, run.folder)}
+    for name, load in sets.items():
+        print(f"\nThe tables of the set {name!r}")
+        folds = Quarters(run.repeats)
+        summarise(gbt.benchmark(contenders(run.threads), load(), seeds=1, folds=folds))
 
 
 if __name__ == "__main__":

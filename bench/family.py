@@ -9,7 +9,7 @@ import gbt
 from bench import data
 from bench.measure import options, race
 
-WIDE = partial(data.blobs, 20_000, 1000, 2)
+WIDE = partial(data.blobs, 10_000, 1000, 2)
 TABLES: dict[str, Any] = {
     "forest-of-5-classes": partial(data.dense, 100_000, classes=5),
     "forest-of-100-classes": partial(data.blobs, 20_000, 28, 100),

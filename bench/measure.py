@@ -26,9 +26,14 @@ from bench.data import Split
 from gbt.kernels.runtime import interpreter
 
 
-def options(description: str | None, cases: Any = ()) -> argparse.Namespace:
-    """Read the command line, and print what the figures are measured on."""
+def options(description: str | None, cases: Any = (), **paths: str) -> argparse.Namespace:
+    """Read the command line, and print what the figures are measured on.
+
+    `paths` has the help of any further options, each of which takes a path.
+    """
     parser = argparse.ArgumentParser(description=description)
+    for name, help_text in paths.items():
+        parser.add_argument(f"--{name}", type=Path, help=help_text)
     parser.add_argument("cases", nargs="*", help=f"any of: {', '.join(cases)} (default: all)")
     parser.add_argument("--threads", type=int, default=numba.get_num_threads())
     parser.add_argument("--repeats", type=int, default=3)

@@ -25,6 +25,8 @@ from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.splitter import Splitter
 from gbt.kernels import records
 from gbt.kernels.runtime.interpreter import compiled
+from gbt.model.known_leaves import KnownLeaves
+from gbt.model.predictor import Predictor
 
 REPEATS = 4
 NEVER = 2**62
@@ -72,6 +74,10 @@ def in_the_usual_form() -> AbstractContextManager[Any]:
     return patch.object(sources.Source, "fixed_for", lambda source, _: source.fixed)
 
 
+def walk_again(known: KnownLeaves, trees: Any, weights: Any, score: np.ndarray) -> np.ndarray:
+    return Predictor(trees, weights, len(known.table.absent)).add(known.table, score)
+
+
 class Race(NamedTuple):
     case: str
     table: Callable[[], tuple[Any, np.ndarray]]
@@ -103,6 +109,12 @@ RACES = {
         partial(dense, 200_000, 28),
         boosting(n_estimators=25, max_depth=6, subsample=0.5),
         patch.object(HistogramSplitter, "place_all_rows", Splitter.place_all_rows),
+    ),
+    "known leaves": Race(
+        "50,000 × 3 columns of 2,000 rare categories",
+        many_categories,
+        boosting(n_estimators=60),
+        patch.object(KnownLeaves, "add_trees", walk_again),
     ),
     "rough sort": Race(
         "50,000 × 3 columns of 2,000 categories",

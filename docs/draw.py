@@ -37,4 +37,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         run_examples(DOCS.parent / "README.md", DOCS / "images")
         photograph(Path(folder, "page.html"), DOCS / "images" / "explorer.png")
-        run_examples(DOCS / "looking-inside.md", DOCS / "images")
+        for page in "looking-inside.md", "shipping.md":
+            run_examples(DOCS / page, DOCS / "images")

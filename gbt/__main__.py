@@ -80,6 +80,7 @@ def compile_all() -> None:
         ):
             model.fit(X, y).predict(X)
             model.explain_split(X, y)
+            model.regrets(X, y)
         forest = gbt.RandomForestClassifier(n_estimators=2, max_depth=2, verbose=False)
         forest.fit(X, y)
 
@@ -107,6 +108,11 @@ def compile_all() -> None:
     cox = gbt.BoostingRegressor(objective="cox", n_estimators=2, verbose=False)
     cox.fit(dense, times, side=events).score(dense, times, side=events)
 
+    gbt.DecisionTreeRegressor(max_depth=3, ccp_alpha="auto").fit(dense, y)
+    forest = gbt.RandomForestClassifier(n_estimators=2, max_depth=2, oob_score=True, verbose=False)
+    forest.fit(tables["categorical"], y).oob_importance(tables["categorical"], y)
+    forest.proximities(tables["categorical"][:10])
+
     print("The shortcuts for large tables", flush=True)
     large = random.normal(size=(50_000, 6))
     exact = gbt.BoostingRegressor(split_method="exact", n_estimators=2, verbose=False)
@@ -118,6 +124,9 @@ def compile_all() -> None:
     print("Explanations", flush=True)
     model = gbt.BoostingClassifier(split_method="approx", n_estimators=2, verbose=False)
     model.fit(dense, y).contributions(dense[:10])
+    model.contributions(dense[:10], background=dense[:10])
+    model.contributions(dense[:10], background=dense[:10], output="probability")
+    model.shap_interactions(dense[:10])
     model.explain_round(dense, y).plot_thresholds(0, ax=Figure().subplots())
     gbt.explore(model.fit(dense[:300], y[:300]), dense[:300], y[:300])
 

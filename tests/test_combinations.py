@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gbt
@@ -29,7 +30,7 @@ def scores(model, given):
 def test_the_draw_leaves_no_parameter_out():
     for name in set(KINDS):
         assert set(getattr(gbt, name)().get_params()) <= set(CHOICES | SPECIAL.get(name, {}))
-    drawn = [draw(seed, most_rows=3)[0] for seed in range(520)]
+    drawn = [draw(seed, most_rows=30)[0] for seed in range(520)]
     changed = {
         name
         for model in drawn
@@ -62,17 +63,17 @@ def check_shap(model, given, score):
     found = model.contributions(given["X"], given.get("offset"))
     np.testing.assert_allclose(found.sum(axis=-1), score, atol=1e-9 * (1 + abs(score).max()))
     if not getattr(model, "validation_fraction", None):
-        mean, expected = (
-            np.average(values, 0, given.get("sample_weight")) for values in (score, found[..., -1])
-        )
+        has_a_target = pd.DataFrame(given["y"]).notna().any(axis=1).to_numpy()
+        weights = has_a_target * given.get("sample_weight", 1.0)
+        mean, expected = (np.average(values, 0, weights) for values in (score, found[..., -1]))
         if not model.max_conflict_rate:  # A row that lost a conflict trained on the other side.
             np.testing.assert_allclose(expected, mean, atol=1e-9 * (1 + abs(score).max()))
 
 
-@pytest.mark.parametrize("first", range(0, 520, 40))
+@pytest.mark.parametrize("first", range(0, 546, 42))
 def test_drawn_models_predict_replay_and_come_back(first, tmp_path):
     fitted = 0
-    for seed, model, given in fitted_draws(range(first, first + 40)):
+    for seed, model, given in fitted_draws(range(first, first + 42)):
         fitted, score = fitted + 1, scores(model, given)
         assert np.isfinite(score).all()
         *_, last = model.staged_predict(given["X"], given.get("offset"))

@@ -146,6 +146,20 @@ def test_rare_categories_calibration_and_new_categories(cluster, strategy):
     assert any(tree.describe(0) == "town ∈ {new}" for tree in found.trees_)
 
 
+@pytest.mark.parametrize("strategy", ["data", "feature"])
+def test_intervals_several_labels_and_gaps_in_y(cluster, strategy):
+    def on_both(kind, y, **params):
+        model = kind(n_estimators=3, max_depth=3, random_state=0, **params)
+        found = gbt.dask.fit(model, cut(X, [500]), y, strategy, client=sized(cluster, 2))
+        np.testing.assert_array_equal(found.raw_score(X), model.fit(X, y).raw_score(X))
+        return found, model
+
+    found, local = on_both(gbt.BoostingRegressor, Y, calibration=True)
+    np.testing.assert_array_equal(found.predict_interval(X), local.predict_interval(X))
+    on_both(gbt.BoostingClassifier, np.column_stack([Y > 0, Y > 1]), calibration=True)
+    on_both(gbt.BoostingRegressor, np.column_stack([Y, np.where(Y > 1, np.nan, Y**2)]))
+
+
 def test_a_warm_start_notes_a_new_offset_and_rounds_share_their_means(cluster):
     client, table = sized(cluster, 2), X.assign(shop=[f"s{k % 150}" for k in range(1200)])
     y, offset = Y + 3 * np.sin(np.arange(1200) % 150), np.linspace(0, 1, 1200)
@@ -274,6 +288,8 @@ def test_data_that_cannot_be_rebuilt_ends_the_fit(cluster):
     [
         ({"split_method": "exact"}, "exact"),
         ({"eval_metric": "r2"}, "r2"),
+        ({"crosses": True}, "crosses"),
+        ({"cv": 3}, "cv"),
         ({"base_learner": "linear"}, "linear"),
     ],
 )

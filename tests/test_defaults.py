@@ -213,7 +213,9 @@ def test_grow_tree_hands_a_plug_in_the_classes_of_a_text_y():
 def test_hints_for_unknown_parameters():
     with pytest.raises(TypeError, match="times the total sample weight"):
         gbt.DecisionTreeRegressor(min_impurity_decrease=0.1)
-    with pytest.raises(TypeError, match="'groups' for BoostingRegressor$"):
+    with pytest.raises(TypeError, match="'colour' for BoostingRegressor$"):
+        gbt.BoostingRegressor(colour=3)
+    with pytest.raises(TypeError, match=r"use fit\(X, y, groups=...\)"):
         gbt.BoostingRegressor(groups=3)
     with pytest.raises(TypeError, match="use max_depth"):
         gbt.BoostingRegressor(max_dept=3)

@@ -12,7 +12,7 @@ from tests.saved import record
 from tests.test_files import SAVED, mutations
 from tests.test_pickles import assert_replays
 
-NAMES = list(record.unfitted_models())
+NAMES = [*record.unfitted_models(), *record.models_since_format_3()]
 TABLE, Y = record.shops()
 
 
@@ -117,7 +117,7 @@ DAMAGES = [
     ("round calibration", [0.0, 1.0], "a shift and a scale for each score"),
     ("round calibration 0 1", "inf", "calibration is not finite"),
     ("round calibration 1 1", 1e199, "calibration is not finite, or is too large"),
-    ("file combine", "mean", "only gradient boosting can have a calibration"),
+    ("file combine", "mean", "only gradient boosting and classifiers can have a calibration"),
     ("file setups 0 version", 4, "unknown version 4"),
     ("file extras", {"column_means": [0.0, 0.0, "nan", 0.0]}, "column means"),
 ]
@@ -144,11 +144,11 @@ def test_a_damaged_field_is_named(where, value, message, tmp_path):
         gbt.load(tmp_path / "model.json")
 
 
-@pytest.mark.parametrize("name", ["normal", "small weights"])
+@pytest.mark.parametrize("name", ["normal", "small weights", "crosses", "intervals", "survival"])
 def test_a_mutated_file_of_format_3_is_refused_or_safe(name, tmp_path):
     """Interpreted kernels check their bounds, so a stray index would raise an IndexError."""
     text, path, outcomes = saved(name).read_text("utf-8"), tmp_path / "model.json", set()
-    start = text.index('"orders"')
+    start = text.index('"columns"' if name == "crosses" else '"orders"')
     for tail in mutations(text[start:], 150):
         path.write_text(text[:start] + tail, "utf-8")
         try:
@@ -158,7 +158,16 @@ def test_a_mutated_file_of_format_3_is_refused_or_safe(name, tmp_path):
             continue
         outcomes.add("read")
         with gbt.interpreted():
-            scores, contributions = model.raw_score(TABLE[:3]), model.contributions(TABLE[:3])
+            try:
+                scores = model.raw_score(TABLE[:3])
+            except ValueError as error:  # a sound file, but of other columns than the table's
+                assert name == "crosses" and "column" in str(error)
+                continue
+            contributions = model.contributions(TABLE[:3])
+            if model._ensemble.spreads:
+                assert (np.diff(model.predict_interval(TABLE[:3], 0.5)) >= 0).all()
+            if {"event_times", "log_hazard"} <= model._ensemble.extras.keys():
+                assert (np.diff(model.predict_survival(TABLE[:3], [3, 6, 9])) <= 0).all()
         assert np.isfinite(scores).all() and np.isfinite(contributions).all()
         assert all(str(tree) for tree in model.trees_)
     assert outcomes == {"read", "refused"}

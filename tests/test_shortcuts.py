@@ -11,7 +11,7 @@ import pytest
 from scipy import sparse
 
 import gbt
-from gbt.boosters import config
+from gbt.boosters import config, side_by_side
 from gbt.data import presort, ranked
 from gbt.data.bins import Binner
 from gbt.explain import splits
@@ -20,8 +20,10 @@ from gbt.growth.sources import Source
 from gbt.io import model_file
 from gbt.kernels import records
 from gbt.kernels.records import NARROW_CELLS, TREE_NODE
+from gbt.kernels.runtime.threads import thread_map
 from gbt.kernels.search.strips import add_strips
 from gbt.model import predictor
+from gbt.model.known_leaves import KnownLeaves
 from tests.tables import assert_same_model, classes, frame, numbers
 
 
@@ -348,3 +350,38 @@ def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):
         path.write_text(json.dumps(document))
         with pytest.raises(ValueError, match=message):
             gbt.load(path)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        gbt.BoostingRegressor(n_estimators=5, category_search="means", eval_metric="mae"),
+        gbt.BoostingRegressor(n_estimators=5, split_method="exact", subsample=0.6, dropout="dart"),
+        gbt.RandomForestRegressor(n_estimators=4, oob_score=True),
+    ],
+)
+def test_known_leaves_give_the_predictors_bits(model, monkeypatch):
+    X, y = frame()
+    quick = model.set_params(random_state=0)._unfitted().fit(X, y)
+    stages = list(quick.staged_predict(X))
+    find = KnownLeaves.find
+    monkeypatch.setattr(
+        KnownLeaves, "find", lambda self, trees: find(KnownLeaves(self.table), trees)
+    )
+    assert_same_model(quick, model.fit(X, y))
+    assert quick.history_.equals(model.history_)
+    np.testing.assert_array_equal(stages, list(model.staged_predict(X)))
+
+
+def test_fits_side_by_side_are_those_in_turn(monkeypatch):
+    X, y = numbers(600)
+    model = gbt.BoostingRegressor(n_estimators=25, subsample=0.7, n_jobs=2, random_state=0)
+    mapped = []
+    monkeypatch.setattr(side_by_side, "thread_map", lambda *a: mapped.append(1) or thread_map(*a))
+    results = []
+    for few_candidates in 2**62, 0:
+        assert not mapped
+        monkeypatch.setattr(side_by_side, "FEW_CANDIDATES", few_candidates)
+        scores = gbt.compare(model, X, y, max_depth=[2, 4]).scores
+        results.append((scores, gbt.cv(model, X, y, early_stopping_rounds=3).history))
+    assert mapped and all(in_turn.equals(at_once) for in_turn, at_once in zip(*results))

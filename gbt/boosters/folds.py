@@ -1,12 +1,16 @@
 """Train a run on each of some folds, and so cross-validate the number of rounds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gbt.boosters.config import Config
 from gbt.boosters.run import Begin, Run
 from gbt.boosters.side_by_side import SideBySide
 from gbt.data.checked import Data
+from gbt.data.crosses import Cross
 from gbt.data.folds import Fold, Folds
+from gbt.kernels.types import Indices
 
 
 def total_badness(runs: list[Run], index: int) -> float:
@@ -22,19 +26,26 @@ def cross_validate(
     seed: int,
     rounds: int,
     patience: int | None,
+    crosses: Callable[[Indices], list[Cross]] | None = None,
 ) -> tuple[list[Run], int]:
     """Step a run for each fold until their mean stops improving.
 
-    Returns the runs, and the round at which the mean was best.
+    `crosses` makes a fold's crossed columns from its training rows. Returns the runs, and the round
+    at which the mean was best.
     """
     given = data.as_given
 
     def begin_fold(fold: Fold) -> Run:
         train, held = fold
-        return begin(config, given.subset(train), {"valid": given.subset(held)}, seed)
+        rows = given.subset(train)
+        if crosses is not None:
+            rows = rows.read_as(rows.schema.crossed(crosses(train)))
+        return begin(config, rows, {"valid": given.subset(held)}, seed)
 
     cores = SideBySide([config], data, len(folds))
-    runs = cores.map(begin_fold, folds)
+    runs = [begin_fold(folds[0]).step(1)]
+    cores.judge(runs[0]._rounds)
+    runs += cores.map(begin_fold, folds[1:])
     badness: list[float] = []
     best = 0
     while len(badness) < rounds:

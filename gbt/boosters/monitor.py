@@ -53,10 +53,12 @@ class Monitor:
             train = self.recipe.data
             self.losses["train"] = self.recipe.evaluation(train)
             self.measured = {"train": train} | self.evals
-        self.stages = {
-            name: Stage(ensemble, data.table, data.offset).extend(ensemble.rounds)
-            for name, data in self.measured.items()
-        }
+        self.stages = {}
+        for name, data in self.measured.items():
+            is_train = data is self.recipe.data
+            add_trees = self.recipe.table.known_leaves.add_trees if is_train else None
+            stage = Stage(ensemble, data.table, data.offset, add_trees)
+            self.stages[name] = stage.extend(ensemble.rounds)
 
     def _measure(self, name: str, data: Data, score: Floats) -> dict[str, float]:
         prediction = LINKS[self.ensemble.link](score)

@@ -11,7 +11,6 @@ from gbt.growth.settings import Sample
 from gbt.growth.splitter import Splitter
 from gbt.kernels.score.node_weights import sum_upwards, weigh_leaves
 from gbt.kernels.types import Floats
-from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
 
 
@@ -27,7 +26,7 @@ def node_shares(
     # The splitter can tell each row's leaf, unless the row trained on a cross-fitted mean.
     placed = splitter.place_all_rows(sample) if tree._by_means is None else None
     if placed is None:
-        leaves = Predictor([tree], [1.0], data.n_features).leaves(data.table)[:, 0]
+        (leaves,) = table.known_leaves.find([tree])  # The rows' scores will want them too.
         totals = np.zeros(len(tree.nodes), np.int64)
         np.add.at(totals, leaves, weights if len(weights) else 1)
     elif len(weights):
@@ -36,8 +35,10 @@ def node_shares(
             weigh_leaves.unchecked(tree.nodes, rows.order, rows.spans, weights, by_block)
         totals = by_block.sum(axis=0)
     else:
-        spans = np.sum([rows.spans[: len(tree.nodes)] for rows in placed], axis=0)
-        totals = spans[:, 1] - spans[:, 0]
+        totals = np.zeros(len(tree.nodes), np.int64)
+        for rows in placed:
+            starts, stops = rows.spans[: len(tree.nodes)].T
+            totals += stops - starts
     totals = data.comm.sum(totals)
     sum_upwards.unchecked(tree.nodes, totals)
     return totals / totals[0]

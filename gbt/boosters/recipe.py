@@ -103,6 +103,7 @@ class Recipe:
 
         `key_pattern`, with the score's number in its braces, names each tree's column draws.
         """
+        self.table.known_leaves.forget()  # A new round begins.
         sample, now = self.fitter.hold_back(sample, now)
         g = now.pop("g")
         h = now.pop("h")

@@ -16,6 +16,7 @@ import numpy as np
 from gbt.data.category_means import CategoryOrders
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats, Ints
+from gbt.model.known_leaves import KnownLeaves
 from gbt.model.predictor import Predictor
 from gbt.model.tree import MeanSplits, Tree
 
@@ -26,6 +27,9 @@ class SearchedTable:
     data: Data  # the rows that splitters search
     orders: CategoryOrders | None = None
     places: list[int] = field(default_factory=list)  # [order] its column in `data`
+
+    def __post_init__(self) -> None:
+        self.known_leaves = KnownLeaves(self.given.table)  # of the newest round's trees
 
     @property
     def origins(self) -> Ints | None:
@@ -99,7 +103,10 @@ class SearchedTable:
         for is_on_means, group in itertools.groupby(trees, self.was_grown_on):
             grown = [self.as_grown(tree) for tree in group]
             stop = start + len(grown)
-            data = self.data if is_on_means else self.given
-            Predictor(grown, weights[start:stop], data.n_features).add(data.table, score)
+            if is_on_means:
+                predictor = Predictor(grown, weights[start:stop], self.data.n_features)
+                predictor.add(self.data.table, score)
+            else:
+                self.known_leaves.add_trees(grown, weights[start:stop], score)
             start = stop
         return score

@@ -14,8 +14,11 @@ from gbt.boosters.run import Run
 from gbt.core.notices import forwarded, warn
 from gbt.data.checked import Data
 from gbt.kernels.runtime.threads import ALL_CORES, JobThreads, count_cores, this_thread, thread_map
+from gbt.model.ensemble import Round
 
 SMALL_TABLE = 2**20  # values. A larger one keeps all the cores busy, and copies would cost memory.
+TINY_TABLE = 2**17  # values
+FEW_CANDIDATES = 2**15  # in a tree
 ROUNDS_A_TURN = 10
 TURNS_BETWEEN_BREAKS = 10  # An interrupt is raised at the next break.
 
@@ -33,6 +36,16 @@ class SideBySide:
         # A user's code may not be safe on several threads.
         are_plain = all(not each.has_users_code and each.n_jobs == self.n_jobs for each in configs)
         self.is_on = is_small and fills_the_cores and are_plain and not this_thread.interprets
+        self.is_tiny = data.n_values < TINY_TABLE
+
+    def judge(self, rounds: list[Round]) -> None:
+        """Give up if the fits' first rounds were nearly all Python.
+
+        Such fits would only hand the GIL to and fro, which is slower than taking turns.
+        """
+        n_candidates = sum(done.scored for done in rounds)
+        if self.is_tiny and n_candidates < FEW_CANDIDATES * sum(len(done.trees) for done in rounds):
+            self.is_on = False
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         if not self.is_on:
@@ -68,5 +81,5 @@ class SideBySide:
                     waiting.append(run)
 
         while waiting := deque(run for run in runs if run.n_rounds < n_rounds and not run.finished):
-            next_break = waiting[0].n_rounds + ROUNDS_A_TURN * TURNS_BETWEEN_BREAKS
+            next_break = waiting[-1].n_rounds + ROUNDS_A_TURN * TURNS_BETWEEN_BREAKS
             self.map(take_turns, [min(next_break, n_rounds)] * len(waiting))

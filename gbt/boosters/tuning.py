@@ -5,7 +5,7 @@ hardly depends on the rate, so the search takes long steps and the final fit tak
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +14,11 @@ from gbt.boosters import crossing
 from gbt.boosters.config import Config
 from gbt.boosters.cost_complexity import choose_alpha
 from gbt.boosters.folds import cross_validate, total_badness
-from gbt.boosters.run import Begin
+from gbt.boosters.run import Begin, Run
 from gbt.data.checked import Data
 from gbt.data.crosses import Cross
 from gbt.data.folds import Folds, count_units, tuning_folds
+from gbt.kernels.types import Floats, Indices
 from gbt.model.ensemble import Ensemble
 
 DEPTHS = (1, 2, 4, 6, 8, 10)
@@ -25,13 +26,14 @@ FIRST_DEPTH = 4
 FOLDS = 4
 PATIENCE = 12
 SEARCH_ROUNDS = 300  # the most that one trial runs
-FINAL_ROUNDS = 1200  # the most that the final fit is given
-SLOWDOWN = 6  # The final fit's rate is the search's divided by this.
+FINAL_ROUNDS = 1000  # the most that the final fit is given
+SLOWDOWN = 5  # The final fit's rate is the search's divided by this.
 MORE_DATA = 1.4  # All the rows bear a path that is this much longer than a fold's.
 FEWEST_ROWS = 10  # With fewer there is nothing to cross-validate, and the plain defaults stand.
 MANY_CLASSES = 6  # From here on, one tree for all of them is quicker and no less accurate.
-NOISY = 0.9
-WORTH_CROSSING = 0.003
+NOISY = 0.9  # If a trial keeps more of its first round's loss, crosses would find only noise.
+FEWEST_CROSSED = 1000  # On fewer rows, the folds would choose crosses by luck.
+WORTH_CROSSING = 0.005  # the least share of the held-out loss that pairs must save
 PLAIN = {
     "n_estimators": 100,
     "learning_rate": 0.1,
@@ -45,10 +47,19 @@ PLAIN = {
 class Trial(NamedTuple):
     """What cross-validation found for one depth."""
 
+    depth: int | None
     badness: float
     first_badness: float  # after one round
     path_length: float
     models: list[Ensemble]  # [fold]
+
+
+def _is_length_given(config: Config) -> bool:
+    """Whether a depth is wanted for the user's own rounds and rate.
+
+    Crosses alone are chosen on a path of the search's own, so that fewer rounds get the same ones.
+    """
+    return "max_depth" in config.auto and not config.auto & {"n_estimators", "learning_rate"}
 
 
 def _search_rate(config: Config, n_rows: int) -> float:
@@ -56,9 +67,7 @@ def _search_rate(config: Config, n_rows: int) -> float:
     suited = float(np.clip(0.15 * (n_rows / 3000) ** 0.25, 0.15, 0.35))
     if "learning_rate" in config.auto:
         return suited
-    if "n_estimators" in config.auto:
-        return max(config.learning_rate, suited)
-    return config.learning_rate
+    return config.learning_rate if _is_length_given(config) else max(config.learning_rate, suited)
 
 
 def _folds_to_run(data: Data, seed: int) -> Folds:
@@ -78,7 +87,10 @@ def _best_depth(try_depth: Callable[[int], Trial]) -> int:
     place = DEPTHS.index(FIRST_DEPTH)
     for step in 1, -1:
         while 0 <= place + step < len(DEPTHS):
-            if not try_depth(DEPTHS[place + step]).badness < try_depth(DEPTHS[place]).badness:
+            trial = try_depth(DEPTHS[place])
+            if step < 0 and len(trial.models[0].rounds) == SEARCH_ROUNDS:
+                break  # Shallower trees would run out of rounds all the sooner.
+            if not try_depth(DEPTHS[place + step]).badness < trial.badness:
                 break
             place += step
     return DEPTHS[place]
@@ -102,20 +114,16 @@ def _walk_path(config: Config, length: float, search_rate: float) -> Config:
     return config.changed(learning_rate=rate, n_estimators=rounds)
 
 
-def _crossed(data: Data, crosses: list[Cross]) -> Data:
-    return data.read_as(data.schema.crossed(crosses))
-
-
 class Search:
-    """Cross-validates one depth after another, and on one table after another."""
+    """Cross-validates one depth after another, with or without crossed columns."""
 
     def __init__(self, config: Config, data: Data, seed: int, begin: Begin) -> None:
+        self.data = data
         self.seed = seed
-        self.begin = begin
+        self.begin_run = begin
         self.folds = _folds_to_run(data, seed)
         self.rate = _search_rate(config, len(data.rows))
-        is_length_given = not config.auto & {"n_estimators", "learning_rate"}
-        self.rounds = config.n_estimators if is_length_given else SEARCH_ROUNDS
+        self.rounds = config.n_estimators if _is_length_given(config) else SEARCH_ROUNDS
         self.config = config.changed(
             n_estimators=self.rounds,
             learning_rate=self.rate,
@@ -127,33 +135,60 @@ class Search:
             calibration=None,
         )
 
-    def run(self, data: Data, depth: int | None) -> Trial:
+    def begin(self, config: Config, data: Data, evals: dict[str, Data], seed: int) -> Run:
+        run = self.begin_run(config, data, evals, seed)
+        run._recipe.fitter.weighs_nodes = False  # Nobody will ask for a trial's SHAP values.
+        return run
+
+    def run(
+        self, depth: int | None, crosses: Callable[[Indices], list[Cross]] | None = None
+    ) -> Trial:
         config = self.config.changed(max_depth=depth)
         runs, best = cross_validate(
-            self.begin, config, data, self.folds, self.seed, self.rounds, PATIENCE
+            self.begin, config, self.data, self.folds, self.seed, self.rounds, PATIENCE, crosses
         )
         for run in runs:
             run._ensemble.best = best
         models = [run._ensemble for run in runs]
-        return Trial(
-            total_badness(runs, best), total_badness(runs, 0), (best + 1) * self.rate, models
-        )
+        path_length = (best + 1) * self.rate
+        return Trial(depth, total_badness(runs, best), total_badness(runs, 0), path_length, models)
+
+    def first_gradients(self) -> Floats:
+        """[output, row] g before the first round."""
+        run = self.begin(self.config.changed(max_depth=1), self.data.as_given, {}, self.seed)
+        return np.atleast_2d(run.gradients[0].T)
 
 
-def _try_crosses(
-    config: Config, data: Data, search: Search, depth: int | None, plain: Trial
-) -> tuple[list[Cross], Trial]:
+def _try_crosses(config: Config, search: Search, plain: Trial) -> tuple[list[Cross], Trial]:
     """The crosses to keep, and the trial that stands for the table with them."""
     is_optional = "crosses" in config.auto
-    if is_optional and (plain.badness > NOISY * plain.first_badness or config.outputs == "shared"):
+    is_noisy = plain.badness > NOISY * plain.first_badness
+    is_small = len(search.data.rows) < FEWEST_CROSSED
+    if is_optional and (is_noisy or is_small or config.outputs == "shared"):
         return [], plain
-    offered = crossing.candidates(config, data, plain.models)
-    if not offered:
-        return [], plain
-    crossed = search.run(_crossed(data, offered), depth)
-    if is_optional and crossed.badness > plain.badness - WORTH_CROSSING * abs(plain.badness):
-        return [], plain
-    return crossing.most_used(crossed.models), crossed
+    candidates = crossing.Candidates(config, search.data, plain.models, search.first_gradients)
+    scores = candidates.linear_scores(search.data.rows)
+    kept: list[Cross] = []
+    best = plain
+    if scores and is_optional:  # They are tried alone, since so many pairs can drown them.
+        depth = plain.depth
+        if "max_depth" in config.auto and depth == FIRST_DEPTH:
+            # One split on a score does the work of several.
+            depth = DEPTHS[DEPTHS.index(FIRST_DEPTH) - 1]
+        scored = search.run(depth, candidates.linear_scores)
+        if scored.badness < plain.badness:
+            kept = scores
+            best = scored
+
+    offered = scores + candidates.pairs
+    if candidates.pairs or (offered and not is_optional):
+        crossed = search.run(
+            best.depth, lambda rows: candidates.linear_scores(rows) + candidates.pairs
+        )
+        if not is_optional or crossed.badness < best.badness - WORTH_CROSSING * abs(best.badness):
+            kept = [offered[place] for place in crossing.most_used(crossed.models)]
+            best = crossed
+    return kept, best
 
 
 def tune(
@@ -175,13 +210,13 @@ def tune(
         return config.changed(ccp_alpha=choose_alpha(config, data, seed, begin)), data
 
     search = Search(config, data, seed, begin)
-    try_depth = cache(partial(search.run, data))
+    try_depth = cache(search.run)
     depth = _best_depth(try_depth) if "max_depth" in config.auto else config.max_depth
     trial = try_depth(depth)
     if wants_crosses:
-        crosses, trial = _try_crosses(config, data, search, depth, trial)
-        data = _crossed(data, crosses)
+        crosses, trial = _try_crosses(config, search, trial)
+        data = data.read_as(data.schema.crossed(crosses))
     if "crosses" in config.auto:
         config = config.changed(crosses=bool(data.schema.crosses))
     tuned = _walk_path(config, MORE_DATA * trial.path_length, search.rate)
-    return tuned.changed(max_depth=depth), data
+    return tuned.changed(max_depth=trial.depth), data

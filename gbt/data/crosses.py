@@ -1,11 +1,11 @@
-"""Columns that are made of two of the user's: a weighted sum, or a product.
+"""Columns that are made of the user's: the sum or product of two, or a linear score of many.
 
 A tree can follow a slanted boundary or a product only by many small steps. With such a column, it
-takes one split. The constants are rounded, so that a column's name is its exact formula.
+takes one split. The constants are rounded, so that a short formula gives a column's exact values.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,8 +14,18 @@ from gbt.data.table import dense_columns, with_columns
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats
 
+DAMPING = 0.1  # see `LinearScore.shares`
 
-class Cross(NamedTuple):
+
+def _signed(number: float) -> str:
+    return f"{'−' if number < 0 else '+'} {number_text(abs(number))}"
+
+
+def _centred(name: str, centre: float) -> str:
+    return f"({name} {_signed(-centre)})" if centre else name
+
+
+class Pair(NamedTuple):
     """With x for the first feature and z for the second, x + b z; or (x - a)(z - b)."""
 
     first: int
@@ -24,40 +34,103 @@ class Cross(NamedTuple):
     a: float
     b: float
 
-    def of(self, x: Floats, z: Floats) -> Floats:
-        """Its values. They are missing where either of the two is."""
+    @property
+    def features(self) -> tuple[int, ...]:
+        return self.first, self.second
+
+    def of(self, columns: Floats) -> Floats:
+        """Its values, from those of its features. They are missing where either of the two is."""
+        x, z = columns
         with np.errstate(all="ignore"):
             return (x - self.a) * (z - self.b) if self.is_product else x + self.b * z
 
-    def title(self, x: str, z: str) -> str:
-        def term(number: float) -> str:
-            return f"{'−' if number < 0 else '+'} {number_text(abs(number))}"
-
-        def centred(name: str, centre: float) -> str:
-            return f"({name} {term(-centre)})" if centre else name
-
+    def formula(self, name_of: Callable[[int], str]) -> str:
+        x, z = map(name_of, self.features)
         if self.is_product:
-            return f"{centred(x, self.a)} × {centred(z, self.b)}"
-        return f"{x} {term(self.b)} × {z}"
+            return f"{_centred(x, self.a)} × {_centred(z, self.b)}"
+        return f"{x} {_signed(self.b)} × {z}"
+
+    title = formula
+
+
+class LinearScore(NamedTuple):
+    """Σ slope × (x - centre). A value that is missing or infinite counts as its centre."""
+
+    output: int  # the raw score that it foretells
+    features: tuple[int, ...]
+    centres: tuple[float, ...]
+    slopes: tuple[float, ...]
+    spreads: tuple[float, ...]  # each feature's standard deviation, which only importances need
+
+    def terms(self, columns: Floats) -> Floats:
+        """[feature, row]"""
+        with np.errstate(all="ignore"):
+            terms = np.c_[list(self.slopes)] * (columns - np.c_[list(self.centres)])
+        return np.where(np.isfinite(terms), terms, 0.0)
+
+    def of(self, columns: Floats) -> Floats:
+        """The terms are added one by one, so that any machine and any runtime gets these bits."""
+        with np.errstate(all="ignore"):
+            return self.terms(columns).cumsum(axis=0)[-1]
+
+    def formula(self, name_of: Callable[[int], str]) -> str:
+        terms = zip(self.slopes, map(name_of, self.features), self.centres)
+        written = [f"{_signed(slope)} × {_centred(name, centre)}" for slope, name, centre in terms]
+        return " ".join(written).removeprefix("+ ")
+
+    def title(self, name_of: Callable[[int], str]) -> str:
+        return f"linear score {self.output}"
+
+    def shares(self, table: Table | None, background: Table | None) -> Floats:
+        """[feature, row] each feature's share of what the score does. A row's shares sum to 1.
+
+        For a row whose terms tⱼ sum to T, that is tⱼ / T, which has no bound where the terms
+        cancel. So it is damped, to (tⱼ T + ε tⱼ²) / (T² + ε Σ tⱼ²). Without a table there is one
+        column, which goes by the terms' variances.
+        """
+        if table is None:
+            variances = np.c_[np.multiply(self.slopes, self.spreads) ** 2]
+            return variances / variances.sum()
+        terms = self.terms(dense_columns(table, list(self.features)).T)
+        if background is not None:
+            others = self.terms(dense_columns(background, list(self.features)).T)
+            terms -= others.mean(axis=1, keepdims=True)
+        largest = np.abs(terms).max(axis=0)
+        terms = np.divide(terms, largest, np.ones(terms.shape), where=largest > 0)
+        parts = terms * (terms.sum(axis=0) + DAMPING * terms)
+        return parts / parts.sum(axis=0)
+
+
+Cross: TypeAlias = Pair | LinearScore
 
 
 def with_crosses(table: Table, crosses: Sequence[Cross]) -> Table:
     """Return the table with the crosses' columns after its own."""
     if not crosses:
         return table
-    features = sorted({feature for cross in crosses for feature in cross[:2]})
-    values = dict(zip(features, dense_columns(table, features).T))
-    columns = [cross.of(values[cross.first], values[cross.second]) for cross in crosses]
+    features = sorted({feature for cross in crosses for feature in cross.features})
+    values = dense_columns(table, features).T
+    columns = [cross.of(values[np.searchsorted(features, cross.features)]) for cross in crosses]
     return with_columns(table, dict(enumerate(columns, start=len(table.absent))))
 
 
-def to_inputs(by_feature: np.ndarray, crosses: Sequence[Cross], axis: int = -1) -> np.ndarray:
-    """Give half of each cross's amount to each of its two columns, and drop the crosses."""
+def to_inputs(
+    by_feature: np.ndarray,
+    crosses: Sequence[Cross],
+    table: Table | None = None,
+    background: Table | None = None,
+) -> np.ndarray:
+    """Share each cross's amount out among its columns, and drop the crosses.
+
+    The last axis has the features. With a table, the first has its rows.
+    """
     if not crosses:
         return by_feature
-    amounts = np.moveaxis(by_feature, axis, 0)
+    amounts = by_feature.T  # The features are now first, and the rows last.
     n_inputs = len(amounts) - len(crosses)
     by_input = amounts[:n_inputs].astype(float)
     for cross, amount in zip(crosses, amounts[n_inputs:]):
-        by_input[[cross.first, cross.second]] += amount / 2
-    return np.moveaxis(by_input, 0, axis)
+        shares = [0.5, 0.5] if isinstance(cross, Pair) else cross.shares(table, background)
+        for feature, share in zip(cross.features, shares):
+            by_input[feature : feature + 1] += share * amount
+    return by_input.T

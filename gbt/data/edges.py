@@ -107,7 +107,9 @@ def _tally(values: Floats, weights: Ints | None, absent: float, absent_weight: i
         order = np.argsort(values)
         sorted_values[:-1] = values[order]
         sorted_weights[:-1] = weights[order]
-    n_distinct = collapse(sorted_values, sorted_weights, absent, absent_weight)
+    n_distinct = collapse.unchecked(
+        sorted_values, sorted_weights, float(absent), int(absent_weight)
+    )
     return Tally(sorted_values[:n_distinct], sorted_weights[:n_distinct])
 
 

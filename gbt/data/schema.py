@@ -265,15 +265,14 @@ class Schema:
 
     @property
     def labels(self) -> list[ColumnKey]:
-        """The same, and then the formula of each cross."""
+        """The same, and then the title of each cross."""
         if not self.crosses:
             return self.input_labels
         return [*self.input_labels, *map(self.title, range(self.n_inputs, len(self.kinds)))]
 
     def title(self, feature: int) -> str:
         if feature >= self.n_inputs:
-            cross = self.crosses[feature - self.n_inputs]
-            return cross.title(self.title(cross.first), self.title(cross.second))
+            return self.crosses[feature - self.n_inputs].title(self.title)
         return f"x{feature}" if self.names is None else str(self.names[feature])
 
     def position(self, key: ColumnKey, role: str = "feature") -> int:

@@ -24,7 +24,7 @@ PARAMETERS = {
     "'shared' one tree with a vector in each leaf. In gradient boosting, 'auto' shares from six "
     "classes on, where the other parameters allow it.",
     "leaf": "'constant', or a `LinearLeaves`, `HonestLeaves` or `LeafRule`.",
-    "crosses": "Whether to add the sums and products of the leading numeric columns that a trial "
+    "crosses": "Whether to add the sums, products and linear scores of columns that a trial "
     "finds useful. 'auto' keeps them only if they lower the held-out loss.",
     "split_method": "'hist', 'exact', 'approx', 'local', or a `Hist`, `Approx` or `Proposer`.",
     "growth": "'depthwise', 'leafwise' (the largest gain first) or 'oblivious' (one split for "

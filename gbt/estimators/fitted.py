@@ -182,10 +182,16 @@ class FittedModel:
         return [[labels[f] for f in bundle] for bundle in self._ensemble.bundles]
 
     @property
+    def crosses_(self) -> dict[str, str]:
+        """The formula of each crossed column, by the name that trees and explanations give it."""
+        schema = self._fitted.schema
+        return {cross.title(schema.title): cross.formula(schema.title) for cross in schema.crosses}
+
+    @property
     def importances_(self) -> pd.DataFrame:
         """For each feature, the total `gain`, `cover` (H) and `count` of its splits.
 
-        A split on a cross counts half for each of its two columns.
+        A split on a cross is shared among its columns.
         """
         if self._fitted.linear is not None:
             raise AttributeError("a linear model has no splits: look at coef_")

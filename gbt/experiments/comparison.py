@@ -84,15 +84,14 @@ def _run_trial(job: Job) -> tuple[Trial, Config]:
     return Trial(kept_model, job.data, job.split, metric, curve, losses[-1], measures), run._config
 
 
-def _warm_up(config: Config, data: Data, split: Split) -> str:
-    """Train a little, to load all that the timed fits will need. Returns the metric's name."""
+def _warm_up(config: Config, data: Data, split: Split) -> Run:
+    """Train a little, to load all that the timed fits will need."""
     if config.early_stopping_rounds and config.validation_fraction is None and data.cv is None:
         raise ValueError("in compare, early_stopping_rounds needs a validation_fraction or cv")
     untuned = config.changed(**{name: PLAIN[name] for name in config.auto})
     with compiled():
         run = begin(untuned, data.subset(split.train), {}, 0)
-        run.step(min(FIRST_ROUNDS, untuned.n_estimators))
-    return run._monitor.watched
+        return run.step(min(FIRST_ROUNDS, untuned.n_estimators))
 
 
 def _peak_megabytes(tuned: Config, trial: Trial) -> float:
@@ -107,9 +106,10 @@ def _peak_megabytes(tuned: Config, trial: Trial) -> float:
     return (at_first + sum(getattr(array, "nbytes", 0) for array in arrays)) / 1e6
 
 
-def _run_jobs(jobs: list[Job], verbose: bool | None) -> list[tuple[Trial, Config]]:
+def _run_jobs(
+    jobs: list[Job], cores: SideBySide, verbose: bool | None
+) -> list[tuple[Trial, Config]]:
     """Fits that run side by side are timed by their own threads, which Windows does too roughly."""
-    cores = SideBySide([job.config for job in jobs], jobs[0].data, len(jobs))
     cores.is_on &= sys.platform != "win32"
     with progress_bar(len(jobs), verbose, "fit") as bar:
 
@@ -157,8 +157,8 @@ def compare(
 ) -> Comparison:
     """Fit `model` with every combination of `choices`, on the same splits and with the same seeds.
 
-    On a table of up to a million values, the fits run side by side, and `seconds` is the time of
-    each on its one core. On a larger table, or with a plug-in, each has all the cores in turn.
+    Where it is quicker, all the fits run side by side, and `seconds` is the time of each on its one
+    core. Otherwise each has all the cores in turn: so with a million values, or with a plug-in.
 
     Parameters
     ----------
@@ -210,7 +210,14 @@ def compare(
     splits = draw_splits(tables[0], choose_folds(folds, model.cv, 3), seed_list)
 
     # Each combination is judged by its own loss, unless those differ and so cannot be compared.
-    losses = {_warm_up(config, data, splits[0]) for config, data in zip(configs, tables)}
+    losses = set()
+    cores = SideBySide(configs, tables[0], len(configs) * len(splits))
+    first_rounds = []
+    for config, data in zip(configs, tables):
+        run = _warm_up(config, data, splits[0])
+        losses.add(run._monitor.watched)
+        first_rounds += run._rounds
+    cores.judge(first_rounds)
     metric = None
     if len(losses) > 1 or "objective" in choices:
         metric = model.eval_metric or _usual_metric(tables[0])
@@ -221,7 +228,7 @@ def compare(
             seed = draw_seed(config.random_state) if "random_state" in choices else split.seed
             is_first = split is splits[0]
             jobs.append(Job(config, data, split, seed, is_first, metric, regret, n_resamples))
-    results = _run_jobs(jobs, model.verbose)
+    results = _run_jobs(jobs, cores, model.verbose)
 
     firsts = range(0, len(jobs), len(splits))
     trials = [[trial for trial, _ in results[first : first + len(splits)]] for first in firsts]

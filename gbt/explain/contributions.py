@@ -5,7 +5,7 @@ offset, a linear model and the link. The result has the layout
 
     contributions[row, output] = | feature 0 | feature 1 | ... | the expected score |
 
-and each such line sums to the row's raw score. A cross's value goes in halves to its two columns.
+and each such line sums to the row's raw score. A cross's value is shared among its columns.
 """
 
 from collections.abc import Callable
@@ -53,10 +53,10 @@ def _all_rows(table: Table) -> Floats:
     return dense_rows(table, np.arange(table.n_rows))
 
 
-def _joined(ensemble: Ensemble, values: Floats, expected: Floats) -> Floats:
+def _joined(values: Floats, expected: Floats) -> Floats:
     """`expected` is [output, row], or [output, 1] if it is the same for all the rows."""
     last_column = np.broadcast_to(expected.T, values.shape[:2])[:, :, None]
-    return np.concatenate([to_inputs(values, ensemble.schema.crosses), last_column], axis=2)
+    return np.concatenate([values, last_column], axis=2)
 
 
 def by_cover(ensemble: Ensemble, table: Table, offset: Floats | None, by_hessian: bool) -> Floats:
@@ -80,7 +80,7 @@ def by_cover(ensemble: Ensemble, table: Table, offset: Floats | None, by_hessian
     if offset is not None:
         check_offset(offset, len(expected))
         expected = expected + offset
-    return _joined(ensemble, values, expected)
+    return _joined(to_inputs(values, ensemble.schema.crosses, table), expected)
 
 
 def interactions(ensemble: Ensemble, table: Table, by_hessian: bool) -> Floats:
@@ -97,7 +97,7 @@ def interactions(ensemble: Ensemble, table: Table, by_hessian: bool) -> Floats:
         return values[..., None] * np.eye(values.shape[2])
     pairs = TreeShap(ensemble, by_hessian).interactions(table)
     crosses = ensemble.schema.crosses
-    return to_inputs(to_inputs(pairs, crosses), crosses, axis=-2)
+    return to_inputs(to_inputs(pairs, crosses, table).swapaxes(2, 3), crosses, table)
 
 
 def _secants(link: str, score: Floats, background_score: Floats) -> Floats:
@@ -178,7 +178,8 @@ def against_background(
                 )
                 expected[:, rows] += baselines.sum(axis=1)
             bar.update(len(rows))
-    return _joined(ensemble, values, expected) / background.n_rows
+    values = to_inputs(values, ensemble.schema.crosses, table, background)
+    return _joined(values, expected) / background.n_rows
 
 
 def _blocks(count: int, size: int) -> list[Ints]:

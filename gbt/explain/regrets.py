@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.boosters.progress import progress_bar
+from gbt.data.layout import Layout
 from gbt.explain.replay import GrownTree, Replay
 from gbt.growth.methods import Exact
 from gbt.growth.splitter import NO_NODES, Splitter
@@ -18,9 +19,8 @@ from gbt.kernels.search.nodes import find_cuts, trace_thresholds
 from gbt.kernels.types import Bools, Ints, Records
 
 
-def exact_splits_one_by_one(grown: GrownTree) -> Records:
-    """[node] its best exact split, as a `Split`. The gain is -inf where there is none."""
-    splitter = grown.rival(Exact())
+def exact_splits_one_by_one(grown: GrownTree, splitter: Splitter) -> Records:
+    """[node] its best split by an exact splitter. The gain is -inf where there is none."""
     found = np.zeros(len(grown.tree.nodes), SPLIT)
     found["gain"] = -np.inf
     for node in np.flatnonzero(grown.may_split).tolist():
@@ -46,9 +46,8 @@ def _made_splits(grown: GrownTree, splitter: Splitter) -> Records:
     return splits
 
 
-def exact_splits_by_following(grown: GrownTree) -> Records:
+def exact_splits_by_following(grown: GrownTree, splitter: Splitter) -> Records:
     """The same as `exact_splits_one_by_one`, in the time that an exact tree takes."""
-    splitter = grown.rival(Exact())
     made = _made_splits(grown, splitter)
     found = np.zeros(len(made), SPLIT)
     if len(splitter.gains) < len(made):
@@ -76,7 +75,9 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     """One tree's part of the table. Features are still positions, with -1 in a leaf."""
     # A row that lost a conflict in a bundle went where its real value would not send it.
     has_conflicts = getattr(grown.grower.splitter.columns, "lossy", False)
-    exact = (exact_splits_one_by_one if has_conflicts else exact_splits_by_following)(grown)
+    search = exact_splits_one_by_one if has_conflicts else exact_splits_by_following
+    splitter = grown.rival(Exact())
+    exact = search(grown, splitter)
 
     is_split = grown.tree.nodes["left"] >= 0
     nodes = np.flatnonzero(is_split | (exact["gain"] > 0))
@@ -89,7 +90,7 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     exact_gains = np.where(is_found, exact["gain"], gains)
     exact_features = np.where(is_found, grown.origins[exact["feature"]], made["feature"])
     exact_thresholds = made["threshold"].copy()
-    exact_thresholds[is_found] = _thresholds(grown, exact[is_found])
+    exact_thresholds[is_found] = _thresholds(grown, splitter.layout, exact[is_found])
     return {
         "tree": np.full(len(nodes), grown.index),
         "node": nodes,
@@ -105,9 +106,8 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     }
 
 
-def _thresholds(grown: GrownTree, splits: Records) -> np.ndarray:
+def _thresholds(grown: GrownTree, layout: Layout, splits: Records) -> np.ndarray:
     """A set of categories has none, even if it was found as a threshold on their means."""
-    layout = grown.rival(Exact()).layout
     thresholds = np.empty(len(splits))
     trace_thresholds(splits, layout.features, layout.values, layout.exact, thresholds)
     for feature in grown.searched.mean_columns:

@@ -65,6 +65,9 @@ class Lanes:
         if self.settings.lanes > COUNT:
             self.stats[:] = 0
             self.stats[:, COUNT] = 1
+        if self.settings.n_statistics:  # scratch for `_fill_statistics`
+            self.pair = np.zeros((self.data.n_rows, 2), np.int64)
+            self.by_lane = np.empty((self.settings.n_statistics, self.data.n_rows), np.int64)
 
     def fill(self, problem: Problem, output: int) -> Root:
         """Write the lanes of the drawn rows, and return their sums."""
@@ -163,24 +166,26 @@ class Lanes:
         h, its g and h are such a pair. Any other column is paired with `h`, which is then dropped.
         """
         first_lane = STATISTICS + self.settings.n_classes
-        pair = np.zeros((self.data.n_rows, 2), np.int64)
+        n_pairs = root.n_hessians if root.n_hessians > 1 else 0
+        pair = self.pair
+        by_lane = self.by_lane
 
-        def fill_lanes(k: int, k_of_h: int | None) -> None:
+        def convert(k: int, k_of_h: int | None) -> None:
             partner = h if k_of_h is None else columns[k_of_h]
             quantiser = self.quantisers[output, k]
             totals, units = quantiser(columns[k], partner, sample.weights, sample.rows, pair)
             for side, position in (G, k), (H, k_of_h):
                 if position is not None:
-                    lane = first_lane + position
-                    self.stats[:, lane] = pair[:, side]
-                    root.totals[lane] = totals[side]
-                    root.units[lane] = units[side]
+                    by_lane[position] = pair[:, side]
+                    root.totals[first_lane + position] = totals[side]
+                    root.units[first_lane + position] = units[side]
 
-        n_pairs = root.n_hessians if root.n_hessians > 1 else 0
         for k in range(n_pairs):
-            fill_lanes(k, n_pairs + k)
+            convert(k, n_pairs + k)
         for k in range(2 * n_pairs, len(columns)):
-            fill_lanes(k, None)
+            convert(k, None)
+        # Written lane by lane, a wide `stats` would pass through the cache once for each lane.
+        self.stats[:, first_lane : first_lane + len(columns)] = by_lane.T
 
     def drawn_h(self, rows: UInt32s) -> Ints:
         """Lane H of every row, with 0 for a row that was not drawn."""

@@ -97,7 +97,15 @@ class ColumnsDocument(TypedDict):
     coded: NotRequired[tuple[int, ...]]
     sparse: NotRequired[bool]
     gaps: NotRequired[tuple[int, ...] | None]
-    crosses: NotRequired[list[tuple[int, int, bool, float, float]]]
+    crosses: NotRequired[list["tuple[int, int, bool, float, float] | LinearScoreDocument"]]
+
+
+class LinearScoreDocument(TypedDict):
+    output: int
+    features: list[int]
+    centres: list[float]
+    slopes: list[float]
+    spreads: list[float]
 
 
 class ClassesDocument(TypedDict):

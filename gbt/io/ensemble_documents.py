@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from gbt.data.category_means import CategoryOrders
-from gbt.data.crosses import Cross
+from gbt.data.crosses import Cross, LinearScore, Pair
 from gbt.data.schema import Schema
 from gbt.io.documents import (
     ClassesDocument,
     ColumnsDocument,
     EnsembleDocument,
+    LinearScoreDocument,
     Parameters,
     RoundDocument,
     SetupDocument,
@@ -136,11 +137,31 @@ def _read_spread(document: SpreadDocument, version: int) -> Spread:
     return Spread(model, floats(document["ratios"]), index_or_count(document["n_rows"]))
 
 
-def _read_cross(listed: tuple[int, int, bool, float, float]) -> Cross:
-    first, second, is_product, a, b = listed
+def _cross_document(cross: Cross) -> tuple[int, int, bool, float, float] | LinearScoreDocument:
+    if isinstance(cross, Pair):
+        return (*cross,)
+    return {
+        "output": cross.output,
+        "features": list(cross.features),
+        "centres": list(cross.centres),
+        "slopes": list(cross.slopes),
+        "spreads": list(cross.spreads),
+    }
+
+
+def _read_cross(document: tuple[int, int, bool, float, float] | LinearScoreDocument) -> Cross:
+    if isinstance(document, dict):
+        return LinearScore(
+            output=index_or_count(document["output"]),
+            features=tuple(map(index_or_count, document["features"])),
+            centres=tuple(map(decode_float, document["centres"])),
+            slopes=tuple(map(decode_float, document["slopes"])),
+            spreads=tuple(map(decode_float, document["spreads"])),
+        )
+    first, second, is_product, a, b = document
     require(isinstance(is_product, bool), "a cross is neither a sum nor a product")
     features = index_or_count(first), index_or_count(second)
-    return Cross(*features, is_product, decode_float(a), decode_float(b))
+    return Pair(*features, is_product, decode_float(a), decode_float(b))
 
 
 def _columns_document(schema: Schema, for_pickle: bool) -> ColumnsDocument:
@@ -159,7 +180,7 @@ def _columns_document(schema: Schema, for_pickle: bool) -> ColumnsDocument:
         "coded": schema.coded,
         "sparse": schema.sparse,
         "gaps": schema.gaps,
-        "crosses": [(*cross,) for cross in schema.crosses],
+        "crosses": list(map(_cross_document, schema.crosses)),
     }
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from gbt.core.limits import MAX_CATEGORIES, MAX_CLASSES
 from gbt.data import columns
+from gbt.data.crosses import Cross, Pair
 from gbt.data.layout import ragged_range
 from gbt.data.schema import Schema
 from gbt.kernels.records import TREE_NODE
@@ -96,6 +97,20 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
     return ensemble
 
 
+def _check_cross(cross: Cross, n_inputs: int) -> None:
+    require(max(cross.features, default=n_inputs) < n_inputs, "a cross names no column of X")
+    if isinstance(cross, Pair):
+        require(np.isfinite([cross.a, cross.b]).all(), "a cross's constant is not finite")
+        return
+    constants = cross.centres, cross.slopes, cross.spreads
+    require(
+        all(len(each) == len(cross.features) and np.isfinite(each).all() for each in constants),
+        "a linear score needs a finite centre, slope and spread for each feature",
+    )
+    largest_term = max(abs(slope * spread) for slope, spread in zip(cross.slopes, cross.spreads))
+    require(1e-100 < largest_term < 1e100, "a linear score is flat, or too steep")
+
+
 def _check_baseline_hazard(ensemble: Ensemble) -> None:
     times = ensemble.extras.get("event_times", np.empty(0))
     logs = ensemble.extras.get("log_hazard", np.empty(0))
@@ -139,10 +154,7 @@ def _check_schema(schema: Schema) -> None:
         )
     require(set(kinds[schema.n_inputs :]) <= {columns.NUMBER}, "a cross is not a number")
     for cross in schema.crosses:
-        require(
-            max(cross.first, cross.second) < schema.n_inputs and np.isfinite(cross[3:]).all(),
-            "a cross names no column of X, or has a constant that is not finite",
-        )
+        _check_cross(cross, schema.n_inputs)
 
     categorical = {feature for feature, kind in enumerate(kinds) if kind == columns.CATEGORY}
     require(set(schema.categories) == categorical, "the categories do not match the columns")

@@ -12,6 +12,7 @@ import numpy as np
 from gbt.data.schema import Schema
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats
+from gbt.model.known_leaves import KnownLeaves
 from gbt.model.linear import check_linear_input, linear_score
 from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
@@ -23,6 +24,7 @@ MEDIAN = "median"  # AdaBoost.R2
 
 VERSION = 3  # of the model format
 SHIFT, SCALE = range(2)  # the rows of a calibration
+LEAVES_AT_ONCE = 2**21  # Staged scores walk trees ahead, for so many rows times trees.
 
 # Gets trees, a weight for each and some rows' scores. Adds the trees to the scores, in place.
 AddTrees = Callable[[Sequence[Tree], Sequence[float], Floats], Floats]
@@ -215,8 +217,16 @@ class Ensemble:
 
     def staged(self, table: Table, offset: Floats | None = None) -> Iterator[Floats]:
         """Yield the raw scores after each round."""
-        stage = Stage(self, table, offset)
-        for round_ in self.kept:
+        known = KnownLeaves(table)
+        stage = Stage(self, table, offset, known.add_trees)
+        rounds = self.kept
+        trees_a_round = max((len(round_.trees) for round_ in rounds), default=0)
+        at_once = LEAVES_AT_ONCE // max(table.n_rows * trees_a_round, 1)
+        for index, round_ in enumerate(rounds):
+            if at_once > 1 and index % at_once == 0:
+                known.forget()
+                ahead = [tree for later in rounds[index : index + at_once] for tree in later.trees]
+                known.find([tree for tree in ahead if tree.linear is None])
             stage.add(round_)
             yield stage.final_score.copy()
 

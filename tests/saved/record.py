@@ -15,6 +15,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import GroupKFold
 
 import gbt
 
@@ -51,6 +52,12 @@ def training_rows(name):
     if name == "unlimited tree":  # XOR of two columns: no first split gains anything.
         bits = pd.DataFrame({"a": np.arange(16) % 2, "b": np.arange(16) // 2 % 2})
         return {"X": bits.assign(c=np.arange(16) // 4), "y": (bits.a ^ bits.b) + (bits.index > 7)}
+    if name == "labels":
+        return {"X": table, "y": np.column_stack([y > 5, y > 8])}
+    if name == "survival":
+        return {"X": table, "y": y, "side": {"event": np.arange(90) % 4 > 0}}
+    if name == "intervals":
+        return {"X": table, "y": y, "groups": np.arange(90) // 3}
     if name == "ranks":
         return {"X": table, "y": np.digitize(y, [5, 8]), "qid": np.arange(90) // 9}
     return {"X": table, "y": y}
@@ -84,6 +91,18 @@ def unfitted_models():
     }
 
 
+def models_since_format_3():
+    """The kinds that an earlier release cannot fit."""
+    small = {"n_estimators": 2, "max_depth": 2, "random_state": 0}
+    return {
+        "crosses": gbt.BoostingRegressor(crosses=True, **small),
+        "intervals": gbt.BoostingRegressor(calibration=True, cv=GroupKFold(3), **small),
+        "labels": gbt.BoostingClassifier(calibration=True, **small),
+        "survival": gbt.BoostingRegressor(objective="cox", **small),
+        "pruned tree": gbt.DecisionTreeRegressor(ccp_alpha=0.2, random_state=0),
+    }
+
+
 def scores_after_warm_start(model, rows):
     """The first rows' scores after some more rounds. The model is changed."""
     model.set_params(warm_start=True, n_estimators=model.n_estimators_ + MORE_ROUNDS)
@@ -91,7 +110,8 @@ def scores_after_warm_start(model, rows):
 
 
 def fitted_models():
-    return {name: model.fit(**training_rows(name)) for name, model in unfitted_models().items()}
+    models = unfitted_models() | models_since_format_3()
+    return {name: model.fit(**training_rows(name)) for name, model in models.items()}
 
 
 def write_pickles(release):

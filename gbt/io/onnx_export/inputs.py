@@ -1,8 +1,11 @@
 """The graph's way from the user's columns to the table of doubles that `Schema.read` would give."""
 
+from functools import partial, reduce
+
 import numpy as np
 from onnx import TensorProto
 
+from gbt.data.crosses import Cross, Pair
 from gbt.data.dialects import NEAR_ZERO
 from gbt.data.schema import Schema
 from gbt.io.onnx_export.graph import DOUBLE, STRING, Graph
@@ -83,11 +86,20 @@ def read_table(graph: Graph, schema: Schema) -> str:
         else _numbers(graph, schema, column)
         for feature, column in enumerate(given)
     ]
-    for cross in schema.crosses:
+    crossed = [_crossed(graph, cross, columns) for cross in schema.crosses]
+    return graph("Concat", *columns, *crossed, axis=1)
+
+
+def _crossed(graph: Graph, cross: Cross, columns: list[str]) -> str:
+    """The same operations as in `cross.of`, and in the same order."""
+    if isinstance(cross, Pair):
         x = columns[cross.first]
         z = columns[cross.second]
         if cross.is_product:
-            columns.append(graph("Mul", graph("Sub", x, cross.a), graph("Sub", z, cross.b)))
-        else:
-            columns.append(graph("Add", x, graph("Mul", cross.b, z)))
-    return graph("Concat", *columns, axis=1)
+            return graph("Mul", graph("Sub", x, cross.a), graph("Sub", z, cross.b))
+        return graph("Add", x, graph("Mul", cross.b, z))
+    terms = []
+    for feature, centre, slope in zip(cross.features, cross.centres, cross.slopes):
+        term = graph("Mul", slope, graph("Sub", columns[feature], centre))
+        terms.append(graph("Where", graph("Less", graph("Abs", term), np.inf), term, 0.0))
+    return reduce(partial(graph, "Add"), terms)

@@ -47,7 +47,7 @@ def scan_pruned(
     total = context.total
     total_g = total[G]
     total_h = total[H]
-    n_buckets = len(buckets)
+    n_buckets, n_lanes = buckets.shape
     to_beat = _score_to_beat(context, best)
     n_scored = 0
     for missing_left in range(len(missing), -1, -1):
@@ -59,14 +59,13 @@ def scan_pruned(
             stop = min(start + STRIDE, n_buckets)
 
             # Test 1.
-            g_end, h_end = g, h
-            g_low, g_high = g, g
-            for b in range(start, stop):
-                g_end += buckets[u(b), G]
-                h_end += buckets[u(b), H]
-                g_low = min(g_low, g_end)
-                g_high = max(g_high, g_end)
-                n_scored += buckets[u(b), H] != 0
+            if n_lanes == 2 and stop == start + STRIDE:  # With constants, the compiler unrolls it.
+                g_end, h_end, g_low, g_high, n_filled = _walk(buckets, start, STRIDE, 2, g, h)
+            else:
+                g_end, h_end, g_low, g_high, n_filled = _walk(
+                    buckets, start, stop - start, n_lanes, g, h
+                )
+            n_scored += n_filled
             if not any_may_reach(to_beat, g_low, g_high, h, h_end, total, rules):
                 g, h = g_end, h_end
                 continue
@@ -102,6 +101,24 @@ def scan_pruned(
         n_scored -= h == total_h  # The last boundary is no candidate if nothing lies to its right.
     counters.scored += max(n_scored, 0)
     return best
+
+
+@inline
+def _walk(
+    buckets: Ints, start: int, count: int, n_lanes: int, g: int, h: int
+) -> tuple[int, int, int, int, int]:
+    """G_L and H_L after some more buckets, the least and greatest G_L, and how many have rows."""
+    g_low = g
+    g_high = g
+    n_filled = 0
+    for b in range(count):
+        place = u((start + b) * n_lanes)
+        g += buckets.flat[place + u(G)]
+        h += buckets.flat[place + u(H)]
+        g_low = min(g_low, g)
+        g_high = max(g_high, g)
+        n_filled += buckets.flat[place + u(H)] != 0
+    return g, h, g_low, g_high, n_filled
 
 
 @inline
