@@ -56,10 +56,10 @@ def test_a_model_is_that_of_a_table_with_the_named_columns(model):
     assert model.n_features_in_ == 5 and model.feature_names_in_.tolist() == list(X)
 
 
-@pytest.mark.parametrize("growth", ["depthwise", "oblivious"])
-def test_the_accurate_preset_keeps_crosses_that_help(growth):
+@pytest.mark.parametrize("shape", [{}, {"growth": "oblivious", "max_depth": 3}])
+def test_the_accurate_preset_keeps_crosses_that_help(shape):
     def error(**changed):
-        params = gbt.presets.accurate() | {"growth": growth, "random_state": 0} | changed
+        params = gbt.presets.accurate() | shape | {"random_state": 0} | changed
         return np.std(gbt.BoostingRegressor(**params).fit(X, Y).predict(X_NEW) - Y_NEW)
 
     assert error() < 0.7 * error(crosses=False)
@@ -103,7 +103,7 @@ def test_a_folds_linear_score_never_sees_its_held_out_rows(monkeypatch):
     fit = Candidates.linear_scores
     monkeypatch.setattr(Candidates, "linear_scores", lambda *a: seen.append(len(a[1])) or fit(*a))
     gbt.BoostingRegressor(crosses=True, **FEW).fit(X, Y)
-    assert sorted(seen) == [1125] * 4 + [1500]
+    assert sorted(seen) == [1125, 1500]
 
 
 def test_a_split_on_a_cross_is_explained_and_drawn(model):

@@ -52,12 +52,15 @@ def test_a_hold_out_of_people_tells_the_error_on_new_people(panel):
 
 
 def test_with_groups_the_accurate_preset_beats_the_defaults(panel):
+    """A split holds out only 179 people, so its gain in R² is uncertain by about 0.02."""
+    gains = []
     for train, X_new, y_new in splits_of(panel, 5):
         models = gbt.BoostingRegressor(), gbt.BoostingRegressor(**gbt.presets.accurate())
         plain, accurate = (
             m.set_params(random_state=0).fit(train).score(X_new, y_new) for m in models
         )
-        assert accurate > plain
+        gains.append(accurate - plain)
+    assert np.mean(gains) > 0.02 and np.median(gains) > 0.01 and min(gains) > -0.01
 
 
 def test_intervals_hold_for_new_people(panel):

@@ -26,6 +26,7 @@ FIRST_DEPTH = 4
 FOLDS = 4
 PATIENCE = 12
 SEARCH_ROUNDS = 300  # the most that one trial runs
+GLANCE_ROUNDS = 20
 FINAL_ROUNDS = 1000  # the most that the final fit is given
 SLOWDOWN = 5  # The final fit's rate is the search's divided by this.
 MORE_DATA = 1.4  # All the rows bear a path that is this much longer than a fold's.
@@ -124,6 +125,9 @@ class Search:
         self.folds = _folds_to_run(data, seed)
         self.rate = _search_rate(config, len(data.rows))
         self.rounds = config.n_estimators if _is_length_given(config) else SEARCH_ROUNDS
+        if not config.auto:  # It is wanted only to see which crosses the trees use.
+            self.folds = self.folds[:1]
+            self.rounds = GLANCE_ROUNDS
         self.config = config.changed(
             n_estimators=self.rounds,
             learning_rate=self.rate,

@@ -50,7 +50,8 @@ class Pair(NamedTuple):
             return f"{_centred(x, self.a)} × {_centred(z, self.b)}"
         return f"{x} {_signed(self.b)} × {z}"
 
-    title = formula
+    def title(self, name_of: Callable[[int], str]) -> str:
+        return self.formula(name_of)
 
 
 class LinearScore(NamedTuple):

@@ -46,12 +46,13 @@ def share_split(splitter: Splitter, nodes: Ints, drawn: Bools, depth: int = 0) -
     totals, first_cuts = _sum_gains(splitter, nodes, drawn, LARGEST_GAIN / largest)
     if totals.max() <= 0:
         return NO_NODES
+    merits = totals.astype(float) if splitter.settings.gain_noise else totals
     if noise := splitter.settings.gain_noise:  # The cuts compete on their totals, so those get it.
         draws = keys.uniform(keys.key(splitter.problem.key, "noise", depth), len(totals))
-        totals = totals * (1 - noise * draws[:, None])
+        merits *= 1 - noise * draws[:, None]
 
     # The first maximum has the lowest feature, then the lowest cut, then missing on the left.
-    position, missing_right = divmod(int(totals.argmax()), 2)
+    position, missing_right = divmod(int(merits.argmax()), 2)
     f = int(np.searchsorted(first_cuts, position, "right")) - 1
     cut = int(position - first_cuts[f])
     missing_left = 1 - missing_right
