@@ -41,6 +41,7 @@ APPROX = {
     "xgboost": {"tree_method": "approx"},
     "rounds": 20,
 }
+BITS = {"ours": {"gradient_bits": 4}}
 OBLIVIOUS = {"growth": "oblivious"}
 FIFTY = {"rounds": 50}
 MANY_LEAVES = {"depth": None, "leaves": 255}
@@ -57,6 +58,7 @@ def on_both(name: str, title: str, rows: int, *rest: Any) -> dict[str, Case]:
 
 CASES = {
     **on_both("hist", "1M × 28, 50 rounds", 10**6, FIFTY, ALL + QUANTISED),
+    **on_both("bits", "the same, gradient_bits=4", 10**6, FIFTY | BITS, QUANTISED[:1]),
     **on_both("100k", "100k × 28, 50 rounds", 10**5, FIFTY, ALL + QUANTISED[1:]),
     **on_both("10k", "10k × 28", 10**4, {}, BOOSTERS + QUANTISED[1:]),
     **on_both("500", "500 × 28", 500, {}, BOOSTERS),
@@ -107,6 +109,8 @@ class Predicting(Fitting):
         if hasattr(model, "get_booster"):
             booster = model.get_booster()
             self.predict = getattr(booster, "inplace_predict", booster.predict)
+            if rows == 1 and hasattr(booster, "predict_row"):
+                self.predict = lambda X: booster.predict_row(X[0])
         elif hasattr(model, "booster_"):
             self.predict = partial(model.booster_.predict, num_threads=model.n_jobs)
         self()

@@ -166,7 +166,7 @@ def test_survival_curves_are_scikit_survivals():
     X, time, event = survivors(300)
     model = gbt.BoostingRegressor(objective="cox").fit(X, time, side={"event": event})
     theirs = coxph.BreslowEstimator().fit(model.raw_score(X), event, time)
-    expected = [
-        curve(np.unique(time)) for curve in theirs.get_survival_function(model.raw_score(X))
-    ]
+    # Its own survival function is a power of exp(-H₀), which underflows at the last time.
+    hazards = theirs.get_cumulative_hazard_function(model.raw_score(X))
+    expected = np.exp([-hazard(np.unique(time)) for hazard in hazards])
     np.testing.assert_allclose(model.predict_survival(X, np.unique(time)), expected, atol=1e-12)
