@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import dask
 import dask.array as da
@@ -35,6 +36,9 @@ def cluster():
 def sized(client, count):
     client.cluster.scale(count)
     client.wait_for_workers(count)
+    deadline = time.monotonic() + 120
+    while len(client.nthreads()) > count and time.monotonic() < deadline:  # Some are still closing.
+        time.sleep(0.1)
     assert len(client.nthreads()) == count
     return client
 
