@@ -107,8 +107,11 @@ def load_folder(folder: Path) -> dict[str, tuple[pd.DataFrame, np.ndarray]]:
     loaded = {}
     for path in sorted(folder.glob("*.csv*")):
         X = pd.read_csv(path)
-        y = pd.factorize(X.pop("label"), sort=True)[0] if "label" in X else X.pop("target")
-        loaded[path.name.partition(".")[0]] = X, np.asarray(y)
+        if "label" in X:
+            y = pd.factorize(X.pop("label"), sort=True)[0]
+        else:
+            y = X.pop("target").to_numpy(float)  # Integers would be taken for classes.
+        loaded[path.name.partition(".")[0]] = X, y
     return loaded
 
 
