@@ -43,10 +43,15 @@ def _strata(data: Data) -> Ints:
     return np.zeros(len(data.rows), int)
 
 
+def _kept_together(data: Data) -> Ints | None:
+    """[row] its group, or else its query. None if each row stands alone."""
+    return data.qid if data.groups is None else data.groups
+
+
 def _row_keys(data: Data, key: int) -> Ints:
     """A random number for each active row, to shuffle by. A group or a query has just one."""
     row_keys = np.empty(len(data.rows), np.int64)
-    together = data.qid if data.groups is None else data.groups
+    together = _kept_together(data)
     if together is None:
         random_keys(key, data.first_row, data.rows, row_keys)
     else:
@@ -56,14 +61,14 @@ def _row_keys(data: Data, key: int) -> Ints:
 
 def count_units(data: Data) -> int:
     """How many groups, queries or else rows there are to deal out."""
-    together = data.qid if data.groups is None else data.groups
+    together = _kept_together(data)
     return data.n_active if together is None else len(np.unique(data.active(together)))
 
 
 def deal(data: Data, count: int, seed: int) -> Folds:
     """Shuffle the rows within each class, or shuffle the groups, and deal them out like cards."""
     row_keys = _row_keys(data, keys.key(seed, "folds"))
-    if data.qid is None and data.groups is None:
+    if _kept_together(data) is None:
         places = np.argsort(np.lexsort((row_keys, _strata(data))))
     else:
         _, places = np.unique(row_keys, return_inverse=True)
@@ -139,7 +144,7 @@ def read_folds(folds: FoldsLike, data: Data, seed: int) -> Folds:
 
         # A splitter stratifies by labels, so a row of class probabilities counts as its likeliest.
         y = data.y.argmax(axis=0) if data.n_classes and len(data.y) > 1 else data.y[0]
-        groups = data.qid if data.groups is None else data.groups
+        groups = _kept_together(data)
         groups = None if groups is None else data.active(groups)
         pairs = _limited(splitter.split(data.rows[:, None], data.active(y), groups))
         found = [(data.rows[train], data.rows[held]) for train, held in pairs]

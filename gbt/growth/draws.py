@@ -51,18 +51,15 @@ class ColumnDraws:
         """
         if not self.differs_by_node:
             return self.of_tree
-        drawn = self._draw(self.of_tree, "level", self.settings.colsample_bylevel, [depth])
+        of_level = self._draw(self.of_tree, "level", self.settings.colsample_bylevel, [depth])
+        drawn = of_level
         if self.settings.interactions is not None and len(parents):
             allowed = [self.allowed_below(parent) for parent in parents]
             drawn = drawn & np.repeat(allowed, 2, axis=0)
         if self.settings.growth == "oblivious":  # A level is one split, so it makes one draw.
-            return self._of_level(depth) & drawn
+            return self._draw(of_level, "node", self.settings.colsample_bynode, [depth]) & drawn
         nodes = np.arange(first, first + (2 * len(parents) or 1))
         return self._draw(drawn, "node", self.settings.colsample_bynode, nodes)
-
-    def _of_level(self, depth: int) -> Bools:
-        drawn = self._draw(self.of_tree, "level", self.settings.colsample_bylevel, [depth])
-        return self._draw(drawn, "node", self.settings.colsample_bynode, [depth])
 
     def of_node(self, node: int, depth: int) -> Bools:
         """The columns that one existing node drew."""
