@@ -106,6 +106,29 @@ def test_a_folds_linear_score_never_sees_its_held_out_rows(monkeypatch):
     assert sorted(seen) == [1125, 1500]
 
 
+def test_a_fold_of_cv_is_the_fit_of_its_training_rows():
+    model = gbt.BoostingRegressor(crosses=True, **FEW)
+    train, held = np.arange(1000), np.arange(1000, 1500)
+    (fold,) = gbt.cv(model, X, Y, folds=[(train, held)]).models
+    alone = model.fit(X.iloc[train], Y[train])
+    assert fold.crosses_ == alone.crosses_ != {}
+    np.testing.assert_array_equal(fold.predict(X_NEW), alone.predict(X_NEW))
+
+
+@pytest.mark.parametrize("asked", [{"calibration": True}, {"objective": "normal"}])
+def test_a_fold_of_a_calibration_knows_nothing_of_its_held_out_targets(asked):
+    def first_fold(y):
+        run = gbt.BoostingRegressor(crosses=True, **asked, **FEW).start(X, y).step(3)
+        run.model  # noqa: B018 (the folds of an interval train when a model is asked for)
+        return run._cross_fit.models[0]
+
+    fold = first_fold(Y)
+    other = first_fold(np.where(np.isin(np.arange(len(Y)), fold.held), -3 * Y, Y))
+    assert fold.data.schema.crosses == other.data.schema.crosses != ()
+    assert len(fold.rounds) == 3
+    np.testing.assert_array_equal(fold.score, other.score)
+
+
 def test_a_split_on_a_cross_is_explained_and_drawn(model):
     name = model.trees_[0].to_frame()["feature"][0]
     assert name in model.crosses_ and name in str(model.explain_split(GAPS, Y))

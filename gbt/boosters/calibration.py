@@ -10,10 +10,14 @@ round for round, each with a fold of the rows held out. Their held-out scores gi
 The shift and the scale are kept with each round, and never enter the training scores.
 """
 
+from collections.abc import Callable
+from typing import TypeAlias
+
 from gbt.boosters.config import Config
 from gbt.boosters.fold_models import assemble, fold_models, only_held
 from gbt.boosters.intervals import centres, fit_spread
 from gbt.boosters.recipe import Recipe
+from gbt.data.checked import Data
 from gbt.data.folds import cross_fitting_folds
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import Ensemble, Round, Setup, Spread, calibrated
@@ -27,11 +31,14 @@ INTERVAL_FOLDS = 5
 SMALL_TABLE = 5000  # rows, below which they are twice as many
 FEWEST_ROWS = 20  # Fewer tell nothing of how wide an interval must be.
 
+# Gives a fold's data crossed columns that are chosen on its training rows alone.
+CrossAnew: TypeAlias = Callable[[Data], Data]
+
 
 class CrossFit:
     """The folds of one run. They catch up with its rounds whenever they are asked."""
 
-    def __init__(self, recipe: Recipe, setup: Setup) -> None:
+    def __init__(self, recipe: Recipe, setup: Setup, cross_anew: CrossAnew) -> None:
         self.config = recipe.config
         self.own_setup = setup
         self.data = recipe.data
@@ -45,6 +52,8 @@ class CrossFit:
         count = FOLDS if is_corrected else count
         self.folds = cross_fitting_folds(self.data, count, "calibration")
         self.models = fold_models(self.data, self.folds)
+        for model in self.models:
+            model.data = cross_anew(model.data)
         # Probabilities are to be true of the rows as they were given, whatever the class weights.
         self.judged = only_held(self.data.as_given, self.folds)
         self.n_followed = 0  # the run's rounds that every fold has matched
@@ -110,7 +119,7 @@ def _is_too_narrow(recipe: Recipe) -> bool:
     return getattr(getattr(recipe, "objective", None), "_needs_calibration", False)
 
 
-def cross_fit_for(recipe: Recipe, setup: Setup) -> CrossFit | None:
+def cross_fit_for(recipe: Recipe, setup: Setup, cross_anew: CrossAnew) -> CrossFit | None:
     """None unless the parameters or the loss ask for a calibration."""
     wanted = recipe.config.calibration
     data = recipe.data
@@ -125,7 +134,7 @@ def cross_fit_for(recipe: Recipe, setup: Setup) -> CrossFit | None:
                 f"calibration=True needs {FEWEST_ROWS} training rows, but there is too little "
                 f"data: n_samples={data.n_active}"
             )
-        return None if data.n_classes == 1 else CrossFit(recipe, setup)
+        return None if data.n_classes == 1 else CrossFit(recipe, setup, cross_anew)
     is_needed = wanted == "auto" and _is_too_narrow(recipe)
     can_be_made = not (data.has_queries or data.is_of_classes) and data.n_active >= FEWEST_ROWS
-    return CrossFit(recipe, setup) if is_needed and can_be_made else None
+    return CrossFit(recipe, setup, cross_anew) if is_needed and can_be_made else None

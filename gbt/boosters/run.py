@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from gbt.boosters.calibration import cross_fit_for
+from gbt.boosters.calibration import CrossAnew, cross_fit_for
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
 from gbt.boosters.monitor import Monitor
@@ -84,6 +84,7 @@ class Run:
         make_splitter: MakeSplitter,
         fork: Callable[[Config, int, Ensemble], "Run"],
         rehearse: Callable[[], list[Job]],
+        cross_anew: CrossAnew,
     ) -> None:
         started = clock()
         self._config = config
@@ -106,7 +107,7 @@ class Run:
             self._check_rounds_suit(data)
             if not self._rounds or data.schema.gaps is not None:
                 data.note_gaps()
-            self._cross_fit = cross_fit_for(self._recipe, self._setup)
+            self._cross_fit = cross_fit_for(self._recipe, self._setup, cross_anew)
             self._is_calibrated = self._cross_fit is not None and self._cross_fit.corrects_scores
             self._choose_link_of_shares()
             self._monitor = Monitor(self._recipe, evals, self._is_calibrated)

@@ -56,7 +56,16 @@ def begin(
     tuned, rows = tune(config, rows, seed, begin, may_cross=known is None or not known.rounds)
     measured = {name: given.read_as(rows.schema) for name, given in (evals | held_out).items()}
     rehearsal = partial(rehearse, tuned, rows, begin)
-    return Run(tuned, rows, measured, seed, known, make_splitter, fork, rehearsal)
+    cross_anew = partial(_with_own_crosses, tuned, seed if known is None else known.seed)
+    return Run(tuned, rows, measured, seed, known, make_splitter, fork, rehearsal, cross_anew)
+
+
+def _with_own_crosses(config: Config, seed: int, fold: Data) -> Data:
+    """A fold must not use the whole model's crosses, which were fitted to its held-out rows too."""
+    if not fold.schema.crosses:
+        return fold
+    _, crossed = tune(config, fold.read_as(fold.schema.crossed([])), seed, begin)
+    return crossed
 
 
 def refit(
@@ -68,9 +77,8 @@ def refit(
     if fitted.has_offset and data.offset is None:
         raise ValueError("the model was trained with an offset, so refit needs one")
 
-    data = replace(
-        data, schema=replace(data.schema, gaps=fitted.schema.gaps)
-    )  # not the old model's
+    # Training notes the columns that have gaps in its schema, so it gets a copy of the model's.
+    data = replace(data, schema=replace(data.schema, gaps=fitted.schema.gaps))
     refitted = begin(config, data, {}, fitted.seed)._complete()
     for done, rate in zip(refitted.rounds, config.template.rates):
         done.setup = None  # No setup can grow these trees from this data.

@@ -14,7 +14,7 @@ from gbt.data.crosses import with_crosses
 from gbt.data.recent import RecentCache
 from gbt.data.schema import Schema
 from gbt.data.survey import Survey, hash_column, side_column_as_numbers, survey_table
-from gbt.data.table import copied, count_values, take_rows
+from gbt.data.table import copied, count_values, first_columns, take_rows
 from gbt.data.targets import drop_light_rows, read_only
 from gbt.data.types import FoldsLike
 from gbt.kernels.records import Table
@@ -259,10 +259,11 @@ class Data:
         )
 
     def read_as(self, schema: Schema) -> "Data":
-        """Return the rows with the crossed columns that a model's schema adds to theirs."""
+        """Return the rows with the crossed columns of this schema, in place of any of their own."""
         if schema.crosses == self.schema.crosses:
             return self
-        crossed = replace(self, schema=schema, table=with_crosses(self.table, schema.crosses))
+        inputs = first_columns(self.table, self.schema.n_inputs)
+        crossed = replace(self, schema=schema, table=with_crosses(inputs, schema.crosses))
         crossed.recent = None
         if self.unweighed is not None:
             crossed.unweighed = replace(crossed, weights=self.unweighed.weights, unweighed=None)

@@ -81,6 +81,12 @@ def _like(table: Table, matrix: np.ndarray | sparse.csr_array) -> Table:
     return wrap(matrix, table.absent)
 
 
+def first_columns(table: Table, count: int) -> Table:
+    if count == len(table.absent):
+        return table
+    return _like(table._replace(absent=table.absent[:count]), as_matrix(table)[:, :count])
+
+
 def take_rows(table: Table, rows: Indices) -> Table:
     return _like(table, as_matrix(table)[rows])
 

@@ -124,10 +124,10 @@ def cv(
 
     data = config.reader.read(Given(X, y, sample_weight, qid, offset, side, groups))
     seed = draw_seed(config.random_state)
-    # Any parameter that is "auto" is chosen once, so that all the folds fit the same model.
+    # Any parameter that is "auto" is chosen once, so that all the folds fit the same model. But
+    # crossed columns are fitted to y, so each fold makes its own.
     weighted_data, _ = training_rows(config, data, seed)
-    config, crossed = tune(config, weighted_data, seed, begin)
-    data = data.read_as(crossed.schema)
+    config, _ = tune(config, weighted_data, seed, begin, may_cross=bool(config.auto))
     rows_of_folds = read_folds(choose_folds(folds, model.cv, 5), data, seed)
     runs, best_round = cross_validate(
         begin, config, data, rows_of_folds, seed, config.n_estimators, patience
