@@ -92,6 +92,12 @@ RACES = {
         boosting(n_estimators=15, max_depth=8),
         patch.object(settings.Settings, "pruned", False),
     ),
+    "column screen": Race(
+        "histograms, 1,000 × 28, depth 6",
+        partial(dense, 1000, 28),
+        boosting(n_estimators=100),
+        without(records.COLUMN_SCREEN),
+    ),
     "one-hot bound": Race(
         "histograms, 20,000 × 3,000 one-hot columns",
         one_hot,

@@ -8,10 +8,10 @@ ways:
     SPARSE   a list of (row, cell) for its stored values, if few rows have one
 
 On the line of cells, the groups lie in that order of storage, and a bundle's members lie side by
-side. Each narrow group starts at a multiple of 256, so a row's byte is the low bits of its cell:
+side. Each narrow group starts at a multiple of 260, and a row's byte counts from there:
 
     | age     unused | red  green  blue     unused | postcode        | word 1 | word 2 |
-    0                256                           512
+    0                260                           520
       NARROW           a NARROW bundle               WIDE              SPARSE
 """
 
@@ -23,7 +23,7 @@ from gbt.data.bundles import find_bundles
 from gbt.data.checked import Data
 from gbt.data.layout import cell_counts
 from gbt.data.table import ColumnReader, Entries, is_sparse
-from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, SPARSE, WIDE
+from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, NARROW_CODES, SPARSE, WIDE
 from gbt.kernels.types import Bools, Ints, Records
 
 BUNDLE_BELOW = 0.6  # A feature that is stored in a smaller share of the rows may join a bundle.
@@ -87,7 +87,7 @@ def place_features(grouping: Grouping, features: Records) -> tuple[Ints, Records
     """
     n_cells = cell_counts(features)
     n_cells_of_group = np.bincount(grouping.leader, n_cells)[grouping.leader]
-    storage = np.where(n_cells_of_group <= NARROW_CELLS, NARROW, WIDE)
+    storage = np.where(n_cells_of_group <= NARROW_CODES, NARROW, WIDE)
     storage[grouping.stays_sparse] = SPARSE
     order = np.lexsort((grouping.member_number, grouping.leader, storage))
 

@@ -41,7 +41,10 @@ G, H, COUNT, STATISTICS = range(4)
 
 # How a feature's bins are stored: in a byte for each row, in two or four bytes, or sparsely.
 NARROW, WIDE, SPARSE = range(3)
-NARROW_CELLS = 256
+NARROW_CODES = 256
+# A narrow column has a few cells to spare. Exactly 4 kB apart, the first bins of all the columns
+# would compete for the same few places in the cache, and columns of few values have no others.
+NARROW_CELLS = NARROW_CODES + 4
 
 # A presorted entry is `cell << 32 | row`, so `entry & ROW` is its row.
 ROW = 2**32 - 1
@@ -78,7 +81,8 @@ STRIDE_TRIAL = 4
 GINI_SCREEN = 8
 ONE_HOT_BOUND = 16
 ROUGH_SORT = 32
-ALL_SHORTCUTS = 63
+COLUMN_SCREEN = 64
+ALL_SHORTCUTS = 127
 
 
 def dtype_of(record: type) -> np.dtype:
@@ -265,7 +269,7 @@ class OtherBins(NamedTuple):
 class Bins(NamedTuple):
     """A binned table. It is stored twice: histograms read it by row, and partitions by column.
 
-    Narrow column c has the cells 256c to 256c + 255, so a byte needs no lookup to become a cell.
+    Narrow column c starts at cell c × NARROW_CELLS, so a byte needs no lookup to become a cell.
     """
 
     narrow_rows: Bytes  # [row, column]
@@ -273,7 +277,7 @@ class Bins(NamedTuple):
     other: OtherBins | None  # If this is None, the code that reads it is not compiled.
     order: Ints  # the features in the order of their cells
     blocks: Records  # of Block
-    used: Ints  # [narrow column] how many of its 256 cells have a bin
+    used: Ints  # [narrow column] how many of its cells have a bin
 
 
 class Growth(NamedTuple):

@@ -59,7 +59,7 @@ def find_cells(values: Floats, feature: Feature, edges: Floats, cells: UInt32s) 
 def _store(feature: Feature, row: int, cell: int, columns: BinColumns) -> None:
     """Write a row's code. A SPARSE feature has no column to write to."""
     if feature.storage == NARROW:
-        columns.narrow[u(feature.column), u(row)] = cell & (NARROW_CELLS - 1)
+        columns.narrow[u(feature.column), u(row)] = cell - feature.column * NARROW_CELLS
     elif feature.storage == WIDE:
         columns.wide[u(row), u(feature.column)] = cell - columns.wide_firsts[u(feature.column)]
 
@@ -126,8 +126,9 @@ def _bin_dense_task(
             find_cells(values[:size], feature, edges, cells)
             if feature.storage == NARROW:  # This is `_store`, in a form that can be vectorised.
                 codes = columns.narrow[feature.column, tile_start:]
+                first_cell = feature.column * NARROW_CELLS
                 for k in range(size):
-                    codes[k] = cells[k] & (NARROW_CELLS - 1)
+                    codes[k] = cells[k] - first_cell
             else:
                 for k in range(size):
                     _store(feature, tile_start + k, cells[k], columns)
@@ -165,7 +166,7 @@ def _bin_sorted_column(
         else:
             end_cell += 1  # The last bin is for the missing values, which sort last.
         while k < len(entries) and entries[u(k)] >> 32 < end_cell:
-            codes[u(entries[u(k)] & ROW)] = cell & (NARROW_CELLS - 1)
+            codes[u(entries[u(k)] & ROW)] = cell - coarse.column * NARROW_CELLS
             k += 1
 
 

@@ -7,5 +7,5 @@
     the tree's records        nodes
 
 The other files are shortcuts, which change no result and can be left for a second reading:
-bounds, probes, pruned, stride_screen, gini_screen, bin_screen, column_group and strips.
+bounds, probes, pruned, the four screens, column_group and strips.
 """

@@ -1,11 +1,11 @@
 """Build histograms (LightGBM paper, Algorithm 1): add each row's g and h to the cell of its bin.
 
 A node's histogram is int64 [cell, lane], for all features at once. A *narrow* column holds a byte
-for each row, and has 256 cells whether or not it uses them all:
+for each row, and has 260 cells whether or not it uses them all:
 
     codes[row]      |   3   |  200  |  ...          one byte for each column
-    hist            | cells 0 to 255 | cells 256 to 511 | ...
-                       ^ 3                          ^ 256 + 200
+    hist            | cells 0 to 259 | cells 260 to 519 | ...
+                       ^ 3                          ^ 260 + 200
 
 Most of a fit is spent here. It is fast because a row's codes are neighbours in memory, its g and h
 are read once for all columns, and one 128-bit instruction adds both.
@@ -62,7 +62,7 @@ def _add_narrow(
     codes: Bytes, start: int, stop: int, stats: Ints, rows: UInt32s, hist: Ints, n_lanes: int
 ) -> None:
     cells = hist[start * NARROW_CELLS :]
-    n_fours = min(stop - start, BLOCK_COLUMNS) >> 2
+    n_fours = min(stop - start, BLOCK_COLUMNS) >> 2 if n_lanes == 2 else 0
     n_prefetching = _rows_that_prefetch(codes, rows)
     for k in range(len(rows)):
         if k < n_prefetching:
@@ -72,7 +72,8 @@ def _add_narrow(
         h = stats[row, H]
         bins = codes[row]
         # This is one loop over the columns j, taken in fours and then singly. Because the limit
-        # of the fours is a constant, the compiler unrolls them, with each j * 256 worked out.
+        # of the fours is a constant, the compiler unrolls them, with each j * 260 worked out.
+        # That is worth its time in compiling only for two lanes.
         for four in range(BLOCK_COLUMNS // 4):
             if four == n_fours:
                 break
@@ -88,6 +89,8 @@ def add_narrow(codes: Bytes, start: int, stop: int, stats: Ints, rows: UInt32s, 
     n_lanes = stats.shape[1]
     if n_lanes == 2:  # With a constant, the compiler drops the loop over further lanes.
         _add_narrow(codes, start, stop, stats, rows, hist, 2)
+    elif n_lanes == 4:  # Rows are counted, as for `min_samples_leaf`.
+        _add_narrow(codes, start, stop, stats, rows, hist, 4)
     else:
         _add_narrow(codes, start, stop, stats, rows, hist, n_lanes)
 
@@ -177,7 +180,7 @@ def add_to_block(
         add_wide(other, block.column, block.column_end, stats, rows, hist)
 
 
-# A narrow column of few bins leaves most of its 256 cells unused. So the next functions take a
+# A narrow column of few bins leaves most of its cells unused. So the next functions take a
 # block as *runs* of used cells: one for each narrow column, or else one for the whole block.
 
 

@@ -35,8 +35,10 @@ from gbt.kernels.records import (
 from gbt.kernels.runtime.arrays import prange, share, signed
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.search.bounds import score_to_beat
+from gbt.kernels.search.column_screen import Screen, screen_columns, suits_screen
 from gbt.kernels.search.feature import columns_of, search_feature, start_search
 from gbt.kernels.search.histogram import (
+    BLOCK_COLUMNS,
     add_cells,
     add_to_all_columns,
     add_to_block,
@@ -55,6 +57,7 @@ class Scratch(NamedTuple):
     sides: Bytes  # [task, code] 1 if a row with this code goes left
     left_counts: Ints  # [task, parent of the batch] the left rows in the task's piece
     bin_numbers: Ints  # 0, 1, 2, ...: the scan's `bins`, since bucket b of a histogram is bin b
+    screen: Screen
 
 
 @loop
@@ -120,7 +123,7 @@ def scan_features(
     features: Ints,
     drawn: Bools,
     hist: Ints,
-    bin_numbers: Ints,
+    scratch: Scratch,
 ) -> None:
     """Scan those of a block's `features` that the node drew. Their cells are the buckets."""
     rules = search.rules[0]
@@ -128,17 +131,32 @@ def scan_features(
     best = search.best.splits[current.task, current.batch_index]
     counters = search.counters[current.task]
     is_drawn = columns_of(drawn, current.batch_index)
-    for j in range(len(features)):
+    task = current.task
+    screen = scratch.screen
+    # A block of more features has bundles or sparse columns, which the screen cannot read.
+    is_screened = suits_screen(rules) and len(features) <= BLOCK_COLUMNS
+    leader = 0
+    if is_screened:
+        leader = screen_columns(
+            search.features, features, is_drawn, hist, total, rules, screen, task
+        )
+
+    to_beat = score_to_beat(best.merit, total, current.weight, rules)
+    for turn in range(len(features)):
+        j = leader if turn == 0 else turn - (turn <= leader)  # the leader, and then the others
         f = features[j]
         if not is_drawn[f]:
+            continue
+        if is_screened and screen.scores[task, j] < to_beat:
+            counters.scored += screen.n_candidates[task, j]
             continue
         feature = search.features[f]
         cells = hist[feature.first : feature.first + feature.size + (feature.missing >= 0)]
         if feature.implied >= 0:
-            if len(cells) == 2 and rules.shortcuts & ONE_HOT_BOUND:
-                to_beat = score_to_beat(best.merit, total, current.weight, rules)
-                if one_hot_loses(cells[1 - feature.implied], total, to_beat, rules, counters):
-                    continue
+            is_one_hot = len(cells) == 2 and rules.shortcuts & ONE_HOT_BOUND != 0
+            stored = 1 - feature.implied
+            if is_one_hot and one_hot_loses(cells[stored], total, to_beat, rules, counters):
+                continue
             fill_implied(cells, feature.implied, total)
         search_feature(
             growth,
@@ -148,9 +166,10 @@ def scan_features(
             current,
             f,
             cells[: feature.size],
-            bin_numbers,
+            scratch.bin_numbers,
             cells[feature.size :],
         )
+        to_beat = score_to_beat(best.merit, total, current.weight, rules)
 
 
 @loop
@@ -164,7 +183,7 @@ def search_blocks(
     stats: Ints,
     rows: Rows,
     pool: Pool,
-    bin_numbers: Ints,
+    scratch: Scratch,
 ) -> None:
     """For each node of the plan, take this task's blocks through build, subtract and scan."""
     n_tasks = len(search.counters)
@@ -187,9 +206,9 @@ def search_blocks(
             if phases & SUBTRACT and has_sibling:
                 subtract_cells(sibling_hist, hist, block, bins.used)
             if phases & SCAN:
-                scan_features(growth, search, current, features, drawn, hist, bin_numbers)
+                scan_features(growth, search, current, features, drawn, hist, scratch)
             if phases & SCAN and has_sibling:
-                scan_features(growth, search, sibling, features, drawn, sibling_hist, bin_numbers)
+                scan_features(growth, search, sibling, features, drawn, sibling_hist, scratch)
 
 
 @loop
@@ -229,7 +248,8 @@ def histogram_step(
     state = pool.state[0]
     features = search.features
     shortcuts = rules.shortcuts
-    sides, left_counts, bin_numbers = scratch
+    sides = scratch.sides
+    left_counts = scratch.left_counts
 
     if phases & OPEN:
         open_children(growth, rules, features, parents, nodes[0])
@@ -253,7 +273,7 @@ def histogram_step(
     if phases & SEARCH:  # which is any of BUILD, SUBTRACT and SCAN
         for task in prange(n_tasks):
             search_blocks(
-                signed(task), phases, drawn, bins, growth, search, stats, rows, pool, bin_numbers
+                signed(task), phases, drawn, bins, growth, search, stats, rows, pool, scratch
             )
     if phases & SCAN:
         collect_best(growth, search.best, nodes)

@@ -29,6 +29,7 @@ from gbt.kernels.records import (
     Counters,
     G,
     H,
+    Rules,
     ScanContext,
     Winner,
 )
@@ -105,11 +106,17 @@ def judge(context: ScanContext, left: Ints) -> tuple[float, int]:
 
     if len(total) > COUNT and min(left[COUNT], total[COUNT] - left[COUNT]) < rules.min_samples:
         return gain, FEW_ROWS
-    if min(h_left, h_right) < rules.min_weight:
+    if is_too_light(h_left, h_right, rules):
         return gain, LIGHT
     if monotone * (w_right - w_left) < 0:
         return gain, NOT_MONOTONE
     return gain, VALID if gain < np.inf else FAULTY
+
+
+@inline
+def is_too_light(h_left: float, h_right: float, rules: Rules) -> bool:
+    """Whether a child would have less H than `min_child_weight`."""
+    return min(h_left, h_right) < rules.min_weight
 
 
 @inline
