@@ -149,8 +149,8 @@ _storage = _look_up(
     "dispatcher:Dispatcher.get_compile_result",
     "dispatcher:Dispatcher.nopython_signatures",
     "funcdesc:FunctionDescriptor.llvm_cfunc_wrapper_name",
-    "registry:cpu_target.target_context.refresh",
     "registry:cpu_target.target_context",
+    "runtime:rtsys.initialize",
     "serialize:dumps",
 )
 
@@ -178,7 +178,8 @@ def compile_function(
 def load(content: bytes, for_c: bool) -> Compiled:
     assert _storage is not None
     with _storage.global_compiler_lock:
-        _storage.refresh()
+        # Machine code needs Numba's runtime, but not its compiler, which is slow to import.
+        _storage.initialize(_storage.target_context)
         result = _storage._rebuild(_storage.target_context, *pickle.loads(content))
         return _as_compiled(result, for_c)
 
