@@ -24,7 +24,7 @@ from gbt.kernels.runtime.interpreter import compiled
 from gbt.kernels.runtime.threads import MOST_THREADS
 from gbt.kernels.score.forest import Forest
 from gbt.kernels.score.tables import N_QUESTIONS, NO_TABLE
-from gbt.model import predictor
+from gbt.model import few_trees, predictor
 from gbt.objectives import losses
 
 REPEATS = 4
@@ -154,6 +154,13 @@ def tables() -> None:
         race_predictions(f"oblivious, depth {depth}", off, growth="oblivious", max_depth=depth)
 
 
+def one_tree() -> None:
+    X, y = dense(2000, 28)
+    model = gbt.BoostingRegressor(max_depth=3, **ONE_THREAD)
+    off = partial(patch.object, few_trees, "FEW_TREES", 0)
+    race("100 trees of depth 3, 2,000 x 28", partial(model.fit, X, y, eval_set=(X, y)), off)
+
+
 SHORTCUTS = [
     tallies_in_blocks,
     radix_sort,
@@ -164,6 +171,7 @@ SHORTCUTS = [
     keys_in_bytes,
     sweep,
     tables,
+    one_tree,
 ]
 
 if __name__ == "__main__":

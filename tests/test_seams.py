@@ -61,6 +61,31 @@ def test_linear_leaves_equal_least_squares_with_the_missing_at_the_mean():
         np.testing.assert_allclose(model.predict(X[rows]), x @ fit, atol=1e-6)
 
 
+@pytest.mark.parametrize("most", [3, 8])
+def test_linear_leaves_of_many_terms_equal_a_ridge_regression(most):
+    table = np.random.default_rng(0).normal(size=(6000, 9)) * np.arange(1, 10)
+    y = np.sin(table / np.arange(1, 10)).sum(axis=1)
+    rule = gbt.LinearLeaves(ridge=3, max_terms=most)
+    model = gbt.DecisionTreeRegressor(leaf=rule, max_depth=7, min_samples_leaf=20).fit(table, y)
+    tree = model.trees_[0]
+    leaves = tree.apply(table)
+    terms = {}
+    for leaf in set(leaves):
+        last_first = tree.nodes["feature"][tree.path_to(leaf)[-2::-1]]
+        terms[leaf] = list(dict.fromkeys(last_first))[:most]
+    assert max(map(len, terms.values())) >= min(most, 5)
+
+    uses = np.array([np.isin(np.arange(9), terms[leaf]) for leaf in leaves])
+    variances = np.ma.array(table, mask=~uses).var(axis=0).filled(0)
+    for leaf, columns in terms.items():
+        x = table[leaves == leaf][:, columns]
+        x -= x.mean(axis=0)
+        gram = x.T @ x + 3 * np.diag(variances[columns])
+        slopes = np.linalg.solve(gram, x.T @ y[leaves == leaf])
+        assert tree.linear.features[leaf, : len(columns)].tolist() == columns
+        np.testing.assert_allclose(tree.linear.slopes[leaf, : len(columns)], slopes, atol=1e-7)
+
+
 def test_linear_leaves_in_any_units_and_form(tmp_path):
     table = np.nan_to_num(X) * (np.abs(X) > 0.5)
     model = regressor(leaf=gbt.LinearLeaves(), split_method="exact")

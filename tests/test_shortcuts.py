@@ -9,22 +9,26 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import is_classifier
 
 import gbt
 from gbt.boosters import config, side_by_side
 from gbt.data import presort, ranked
 from gbt.data.bins import Binner
+from gbt.data.table import dense_rows, dense_table
 from gbt.explain import splits
 from gbt.growth import criteria, settings, sources
 from gbt.growth.sources import Source
 from gbt.io import model_file
 from gbt.kernels import records
 from gbt.kernels.records import NARROW_CELLS, TREE_NODE
-from gbt.kernels.runtime.threads import thread_map
+from gbt.kernels.runtime.threads import JobThreads, thread_map
 from gbt.kernels.search.strips import add_strips
-from gbt.model import predictor
+from gbt.model import few_trees, predictor
 from gbt.model.known_leaves import KnownLeaves
 from tests.tables import assert_same_model, classes, frame, numbers
+
+NOISY = {"gain_noise": 0.7, "colsample_bynode": 0.5, "reg_alpha": 2.0, "random_state": 0}
 
 
 def awkward_table(rows):
@@ -156,6 +160,11 @@ def table_of_five_classes():
     [
         (records.STRIPS, partial(numbers, 3000), {}),
         (records.ONE_HOT_BOUND, one_hot_table, {}),
+        (records.COLUMN_SCREEN, partial(awkward_table, 60), {"reg_lambda": 0.0}),
+        (records.COLUMN_SCREEN, partial(awkward_table, 900), {"min_child_weight": 25}),
+        (records.COLUMN_SCREEN, partial(awkward_table, 900), {"min_samples_leaf": 9}),
+        (records.COLUMN_SCREEN, partial(awkward_table, 900), NOISY),
+        (records.COLUMN_SCREEN, partial(awkward_table, 900), {"split_method": gbt.Hist(700)}),
         (records.ROUGH_SORT, table_of_many_categories, {"category_search": "sets"}),
         (records.STRIDE_SCREEN, partial(numbers, 3000), {"split_method": "exact"}),
         (records.STRIDE_TRIAL, partial(numbers, 3000), {"split_method": "exact"}),
@@ -330,6 +339,48 @@ def test_a_byte_holds_255_thresholds_and_no_more(count, monkeypatch):
     np.testing.assert_allclose(model.predict(asked)[:-1], [*x[:, 0], count, 0], atol=1e-9)
     assert model.predict(asked)[-1] == missing
     assert (model._fitted.predictor.in_bytes[1] is not None) == (count == 255)
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1.0, 1e60])
+def test_ladders_part_thresholds_that_are_one_float32(scale, monkeypatch):
+    x = scale * (1 + np.arange(200.0)[:, None] * 1e-12)
+    model = gbt.DecisionTreeRegressor().fit(x, np.arange(200.0))
+    monkeypatch.setattr(predictor, "MANY_VISITS", 0)
+    monkeypatch.setattr(predictor, "MANY_ROWS", 0)
+    np.testing.assert_allclose(model.predict(x), np.arange(200.0), atol=1e-9)
+    assert model._fitted.predictor.in_bytes[1] is not None
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        gbt.BoostingRegressor(n_estimators=3),
+        gbt.BoostingRegressor(n_estimators=3, category_search="means"),
+        gbt.BoostingRegressor(n_estimators=2, leaf=gbt.LinearLeaves(), max_depth=7),
+        gbt.BoostingClassifier(n_estimators=1),
+        gbt.BoostingClassifier(n_estimators=2, outputs="shared"),
+        gbt.DecisionTreeClassifier(),
+        gbt.DecisionTreeRegressor(min_samples_leaf=5000),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_trees_walked_one_by_one_give_the_predictors_bits(model, dtype):
+    X, y = frame(4500)
+    ensemble = model.fit(X, classes(y, 3) if is_classifier(model) else y)._ensemble
+    values = dense_rows(model._table(X), np.arange(len(X)))
+    odd = [np.inf, -np.inf, np.nan, -1.0, -0.0, 63.0, 64.0, 1e30]
+    values[:400] = np.random.default_rng(0).choice(odd, (400, 5))
+    values[400:463, :3] = np.resize(ensemble.trees[0].nodes["threshold"], (63, 1))
+    table = dense_table(values.astype(dtype), model._table(X).absent)
+
+    trees, weights = ensemble.trees, np.linspace(0.3, 1, len(ensemble.trees))
+    assert len(trees) <= few_trees.FEW_TREES
+    plain = predictor.Predictor(trees, weights, 5)
+    score = np.ones((len(ensemble.base), len(X)))
+    with JobThreads(2, 10**6).at_work():
+        np.testing.assert_array_equal(few_trees.find_leaves(table, trees), plain.leaves(table).T)
+        added = few_trees.add_trees(table, trees, weights, score.copy())
+    np.testing.assert_array_equal(added, plain.add(table, score))
 
 
 def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from gbt.data.checked import Data
 from gbt.data.folds import count_units, tuning_folds
 from gbt.growth.pruning import Link, weakest_links
 from gbt.kernels.types import Floats
-from gbt.model.predictor import Predictor
+from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
 
 FOLDS = 10
@@ -63,7 +63,7 @@ def _errors_as_leaves(tree: Tree, held: Data) -> Floats:
     errors = np.zeros(len(tree.nodes))
     parents = tree.parents
     rows = held.rows
-    nodes = Predictor([tree], [1.0], held.n_features).leaves(held.table)[rows, 0]
+    nodes = find_leaves(held.table, [tree])[0, rows]
     while len(rows):  # All the rows climb to the root together.
         values = tree.values[nodes]
         if held.n_classes:

@@ -98,8 +98,10 @@ class TreeFitter:
         n_rows = self.data.n_rows
         weights = sample.weights if len(sample.weights) else np.ones(n_rows)
         now = now | {"sample_weight": weights}
-        random = keys.generator(now["random"], "hold back")
-        chosen = self.rule_hold_back(by_row(now["g"]), by_row(now["h"]), random, now=now)
+        chosen = None
+        if getattr(self.rule.hold_back, "__func__", None) is not leaves.LeafRule.hold_back:
+            random = keys.generator(now["random"], "hold back")
+            chosen = self.rule_hold_back(by_row(now["g"]), by_row(now["h"]), random, now=now)
         if chosen is None:
             return sample, now | {"held": np.zeros(n_rows, bool)}
         held = np.array(chosen)
@@ -145,6 +147,8 @@ class TreeFitter:
         if self.rule:
             leaf = self._leaf_of_rows(grower, tree, problem.sample)
             tree = self.apply_rule(tree, leaf, problem, steps, rate, limits)
+            if tree.linear and tree._by_means is None:  # `add_tree` will want the leaves again.
+                self.table.known_leaves.note(tree, leaf.astype(np.int32))
         monotone = grower.settings.monotone
         return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 

@@ -1,16 +1,22 @@
 """Piecewise linear trees (Shi, Li and Li, 2019): a small regression in each leaf."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from gbt.boosters.leaves import LeafRule
 from gbt.core.part import check_number
-from gbt.kernels.score.leaf_moments import leaf_moments
+from gbt.data.targets import read_only
+from gbt.kernels.score.leaf_moments import BLOCK, LeafRows, leaf_moments
+from gbt.kernels.score.leaf_slopes import path_features, solve_leaves
 from gbt.kernels.types import Floats, Ints
-from gbt.model.tree import Tree
+from gbt.model.tree import Slopes, Tree
 
-CHUNKS = 8  # Rows are summed in a fixed number of chunks, so the threads do not change the bits.
+# Rows are summed in chunks whose number the threads have no say in, so they do not change the bits.
+CHUNK_ROWS = 1024
+MOST_CHUNKS = 8
 
 
 class LinearLeaves(LeafRule):
@@ -35,22 +41,6 @@ class LinearLeaves(LeafRule):
         check_number("ridge", self.ridge, 0)
         check_number("max_terms", self.max_terms, 1, 64, whole=True)
 
-    def _path_features(self, tree: Tree) -> Ints:
-        """[node, term] the numeric columns on each leaf's path, the last first; -1 is none."""
-        paths: dict[int, list[int]] = {0: []}
-        splits = tree.nodes[["feature", "left", "categories"]].tolist()
-        for node, (feature, left, category_set) in enumerate(splits):
-            if left < 0:
-                continue
-            path = paths.pop(node)
-            if category_set < 0:
-                path = [feature, *(earlier for earlier in path if earlier != feature)]
-            paths[left] = paths[left + 1] = path[: self.max_terms]
-        features = np.full((len(tree.nodes), max(map(len, paths.values()))), -1)
-        for node, path in paths.items():
-            features[node, : len(path)] = path
-        return features
-
     def values(  # type: ignore[override]
         self,
         tree: Tree,
@@ -60,60 +50,48 @@ class LinearLeaves(LeafRule):
         sample_weight: Floats,
         columns: Callable[[Ints], Floats],
     ) -> Tree:
-        """With z = x - centre, each leaf solves (Σ h z zᵀ + ridge) · slopes = -Σ g z."""
+        """With d = x - centre, each leaf solves (Σ h d dᵀ + ridge) · slopes = -Σ g d."""
         if g.ndim > 1:
             raise ValueError("LinearLeaves cannot be combined with outputs='shared'")
-        features = self._path_features(tree)
-        if not features.size:
+        features = np.full((len(tree.nodes), self.max_terms), -1)
+        path_features.unchecked(tree.nodes, features)
+        n_terms = np.count_nonzero(features.max(axis=0) >= 0)
+        if not n_terms:
             return tree
-        n_terms = features.shape[1]
-        used = np.unique(features[features >= 0])
-        x = columns(used).T
-        terms = np.where(features < 0, -1, np.searchsorted(used, features))  # as rows of x
-        g = g * sample_weight
-        h = h * sample_weight
+        features = features[:, :n_terms]
 
-        def moments(centres: Floats, products: bool) -> Floats:
-            sums = np.zeros((CHUNKS, *terms.shape, n_terms + 1))
-            scratch = np.empty((CHUNKS, n_terms + 16))
-            leaf_moments(x, leaf, terms, centres, g, h, products, scratch, sums)
-            return sums.sum(axis=0)
+        # The kernels number the columns that are used from 0, and take the terms in whole blocks.
+        used = np.flatnonzero(np.bincount(features.ravel() + 1)[1:])
+        width = math.ceil(n_terms / BLOCK) * BLOCK
+        terms = np.full((len(features), width), -1)
+        terms[:, :n_terms] = np.where(features < 0, -1, used.searchsorted(features))
+        x = _as_input(columns(used).T, float)
+        by_row = [_as_input(values, float) for values in (g, h, sample_weight)]
+        rows = LeafRows(x, terms, _as_input(leaf, np.int64), *by_row)
 
         # The first pass gives Σ h x and Σ h for each leaf and term, and so the centres.
-        first = moments(np.zeros(terms.shape), products=False)
-        h_sums = first[..., n_terms]
-        centres = first[..., 0] / np.where(h_sums > 0, h_sums, 1)
+        first = _sum_moments(rows, np.zeros(terms.shape), is_second_pass=False)
+        h_sums = first[:, width].copy()
+        centres = first[:, 0] / np.where(h_sums > 0, h_sums, 1)
+        moments = _sum_moments(rows, centres, is_second_pass=True)
 
-        # The second gives the lower triangle of Σ h z zᵀ, and Σ g z as one more column.
-        with np.errstate(all="ignore"):  # A column that is too large to square gets no slope.
-            second = moments(centres, products=True)
-            triangle = second[..., :n_terms]
-            gram = triangle + np.tril(triangle, -1).transpose(0, 2, 1)
-            squares = np.einsum("njj->nj", triangle)
-            variances = _variances(len(x), terms, centres, h_sums, squares)
-            diagonal = squares * (1 + 1e-9) + self.ridge * variances[terms]
-            varies = squares > 1e-20 * h_sums * centres**2
-            is_usable = (terms >= 0) & varies & np.isfinite(diagonal)
-
-            # Scale each system to a unit diagonal. A term that is not usable is scaled to 0.
-            scales = np.where(is_usable, diagonal, np.inf) ** -0.5
-            gram = np.nan_to_num(gram * scales[:, None] * scales[..., None])
-            gram[:, range(n_terms), range(n_terms)] = 1
-            g_sums = np.nan_to_num(second[..., n_terms] * scales)
-        slopes = -np.linalg.solve(gram, g_sums[..., None])[..., 0] * scales
-        linear = features, np.where(is_usable, centres, 0), slopes
-        return tree.with_values(tree.values[:, 0], linear)
+        slopes = np.empty(terms.shape)
+        scratch = np.zeros((len(used), 3))
+        solve_leaves.unchecked(terms, centres, h_sums, moments, float(self.ridge), scratch, slopes)
+        return replace(tree, linear=Slopes(features, centres[:, :n_terms], slopes[:, :n_terms]))
 
 
-def _variances(
-    n_columns: int, terms: Ints, centres: Floats, h_sums: Floats, squares: Floats
-) -> Floats:
-    """Each column's variance over all the leaves that use it: within them, plus between them."""
-    is_term = terms >= 0
+def _as_input(array: np.ndarray, dtype: type) -> np.ndarray:
+    """An array of the one type that the kernel is compiled for."""
+    return read_only(np.ascontiguousarray(array, dtype))
 
-    def by_column(values: Floats) -> Floats:
-        return np.bincount(terms[is_term], values[is_term], n_columns).astype(float)
 
-    weights = by_column(h_sums).clip(1e-300)
-    means = by_column(h_sums * centres) / weights
-    return by_column(squares + h_sums * (centres - means[terms]) ** 2) / weights
+def _sum_moments(rows: LeafRows, centres: Floats, is_second_pass: bool) -> Floats:
+    """[node, term + 1, term] as `gbt.kernels.score.leaf_moments` draws it."""
+    n_nodes, width = centres.shape
+    n_chunks = min(math.ceil(len(rows.leaves) / CHUNK_ROWS), MOST_CHUNKS)
+    sums = np.zeros((n_chunks, n_nodes, width + 1, width))
+    scratch = np.empty((n_chunks, width + 16))  # The padding keeps the threads' cache lines apart.
+    leaf_moments.unchecked(rows, centres, is_second_pass, scratch, sums)
+    with np.errstate(all="ignore"):  # A column that is too large to square gets no slope.
+        return sums.sum(axis=0)

@@ -22,7 +22,7 @@ from gbt.growth.settings import Problem
 from gbt.kernels.score.node_weights import sum_upwards
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import MEAN, Ensemble, Round, round_weights
-from gbt.model.predictor import Predictor
+from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
 
 # What a refit has no use for. It sees every row, searches nothing and stops at the last tree.
@@ -56,8 +56,7 @@ class Refit(Recipe):
         """The review of a quantile would grow a tree."""
 
     def leaf_of_rows(self, tree: Tree) -> Ints:
-        leaves = Predictor([tree], [1.0], self.data.n_features).leaves(self.data.table)
-        return leaves[:, 0].astype(np.int64)
+        return find_leaves(self.data.table, [tree])[0].astype(np.int64)
 
     def weights_of(self, problem: Problem) -> Floats:
         weights = problem.sample.weights

@@ -16,8 +16,8 @@ import numpy as np
 from gbt.data.category_means import CategoryOrders
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats, Ints
+from gbt.model import few_trees
 from gbt.model.known_leaves import KnownLeaves
-from gbt.model.predictor import Predictor
 from gbt.model.tree import MeanSplits, Tree
 
 
@@ -104,8 +104,7 @@ class SearchedTable:
             grown = [self.as_grown(tree) for tree in group]
             stop = start + len(grown)
             if is_on_means:
-                predictor = Predictor(grown, weights[start:stop], self.data.n_features)
-                predictor.add(self.data.table, score)
+                few_trees.add_trees(self.data.table, grown, weights[start:stop], score)
             else:
                 self.known_leaves.add_trees(grown, weights[start:stop], score)
             start = stop

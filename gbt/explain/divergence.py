@@ -20,7 +20,7 @@ from gbt.explain.splits import SplitExplanation
 from gbt.kernels.records import Table
 from gbt.kernels.types import Bools, Floats, Ints
 from gbt.model.ensemble import Ensemble
-from gbt.model.predictor import Predictor
+from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
 from gbt.objectives.links import LINKS
 from gbt.plot.regret import gaps_by_round
@@ -57,7 +57,7 @@ class Routes:
                 self.first_leaves[left] = self.first_leaves[node]
                 self.first_leaves[left + 1] = self.first_leaves[node] + n_leaves[left]
 
-        leaves = Predictor([tree], [1.0], len(table.absent)).leaves(table)[:, 0]
+        (leaves,) = find_leaves(table, [tree])
         self.leaf_of_row = np.array(self.first_leaves)[leaves]
 
     def go_left(self, node: int, rows: Ints) -> Bools:

@@ -9,7 +9,7 @@ from gbt.data.types import Category
 from gbt.explain.indices import read_index
 from gbt.kernels.records import Table
 from gbt.model.ensemble import Ensemble
-from gbt.model.predictor import Predictor
+from gbt.model.few_trees import find_leaves
 
 
 def path(ensemble: Ensemble, table: Table, row: int, tree_index: int) -> pd.DataFrame:
@@ -21,7 +21,7 @@ def path(ensemble: Ensemble, table: Table, row: int, tree_index: int) -> pd.Data
     one_row = take_rows(table, np.array([read_index("row", row, table.n_rows)]))
 
     # The predictor finds the leaf, so the path cannot disagree with a prediction.
-    leaf = Predictor([tree], [1.0], len(schema.kinds)).leaves(one_row)[0, 0]
+    leaf = find_leaves(one_row, [tree])[0, 0]
     nodes = tree.path_to(leaf)
     frame = tree.to_frame().loc[nodes]
 

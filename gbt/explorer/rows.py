@@ -18,7 +18,7 @@ from gbt.explorer.fits import Fit
 from gbt.growth.settings import Problem
 from gbt.kernels.types import Floats, Indices, Ints
 from gbt.model.ensemble import Ensemble, Round
-from gbt.model.predictor import Predictor
+from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
 
 LEFT_OUT, KEPT, WEIGHTED_UP, BY_CHANCE = range(4)  # These say what a sampler did with a row.
@@ -109,8 +109,8 @@ def sampling(fit: Fit, recipe: Recipe, problems: list[Problem]) -> Document | No
 
 def leaves(tree: Tree, most_nodes: int, data: Data, dots: Ints) -> list[int]:
     """Find the node at which each dot's path ends, or leaves the part of the tree that is drawn."""
-    predictor = Predictor([tree], [1.0], data.n_features)
-    reached, parents = predictor.leaves(take_rows(data.table, dots))[:, 0], tree.parents
+    (reached,) = find_leaves(take_rows(data.table, dots), [tree])
+    parents = tree.parents
     while (reached >= most_nodes).any():
         reached = np.where(reached >= most_nodes, parents[reached], reached)
     return reached.tolist()

@@ -12,6 +12,7 @@ import numpy as np
 from gbt.data.schema import Schema
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats
+from gbt.model import few_trees
 from gbt.model.known_leaves import KnownLeaves
 from gbt.model.linear import check_linear_input, linear_score
 from gbt.model.predictor import Predictor
@@ -226,7 +227,7 @@ class Ensemble:
             if at_once > 1 and index % at_once == 0:
                 known.forget()
                 ahead = [tree for later in rounds[index : index + at_once] for tree in later.trees]
-                known.find([tree for tree in ahead if tree.linear is None])
+                known.find(ahead)
             stage.add(round_)
             yield stage.final_score.copy()
 
@@ -259,7 +260,7 @@ class Stage:
         trees, tree_weights = weighted_trees(rounds, weights)
         if self.add_trees is not None:
             return self.add_trees(trees, tree_weights, score)
-        return Predictor(trees, tree_weights, len(self.table.absent)).add(self.table, score)
+        return few_trees.add_trees(self.table, trees, tree_weights, score)
 
     def part(self, indices: list[int]) -> Floats:
         """Return what some of the rounds add to `total`, at their present weights."""

@@ -1,13 +1,10 @@
-"""Add trees to a table's scores without walking them, where each row's leaf is known already.
-
-Walking a single tree is dear, because the kernel must first turn the table's values into keys.
-"""
+"""Add trees to a table's scores without walking them, where each row's leaf is known already."""
 
 from collections.abc import Sequence
 
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats, Int32s
-from gbt.model.predictor import Predictor
+from gbt.model import few_trees
 from gbt.model.tree import Tree
 
 
@@ -24,24 +21,23 @@ class KnownLeaves:
     def forget(self) -> None:
         self.by_splits = {}
 
+    def note(self, tree: Tree, leaves: Int32s) -> None:
+        self.by_splits[_splits_of(tree)] = leaves
+
     def find(self, trees: Sequence[Tree]) -> Int32s:
         """Walk the trees in one pass, and return their leaves as [tree, row]."""
-        predictor = Predictor(trees, [1.0] * len(trees), len(self.table.absent))
-        leaves = predictor.leaves(self.table).T
+        leaves = few_trees.find_leaves(self.table, trees)
         self.by_splits |= zip(map(_splits_of, trees), leaves)
         return leaves
 
     def add_trees(self, trees: Sequence[Tree], weights: Sequence[float], score: Floats) -> Floats:
-        """Add the weighted trees to `score[output, row]`, with the predictor's very bits."""
-        is_known = self.by_splits and all(
-            tree.linear is None and _splits_of(tree) in self.by_splits for tree in trees
-        )
-        if not is_known:
-            return Predictor(trees, weights, len(self.table.absent)).add(self.table, score)
-        for tree, weight in zip(trees, weights):
-            leaves = self.by_splits[_splits_of(tree)]
-            for output, values in enumerate(weight * tree.values.T, start=tree.output):
-                score[output] += values.take(leaves)
+        """Add the weighted trees to `score[output, row]`, and return it."""
+        known = [self.by_splits.get(_splits_of(tree)) for tree in trees] if self.by_splits else []
+        if not known or any(leaves is None for leaves in known):
+            return few_trees.add_trees(self.table, trees, weights, score)
+        for tree, weight, leaves in zip(trees, weights, known):
+            assert leaves is not None
+            few_trees.add_at_leaves(self.table, tree, weight, leaves, score)
         return score
 
 

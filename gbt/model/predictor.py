@@ -12,7 +12,7 @@ from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.forest import BYTE_TILE, N_KINDS, TILE, Forest, Terms
-from gbt.kernels.score.ladders import MOST_THRESHOLDS, make_ladders
+from gbt.kernels.score.ladders import MOST_THRESHOLDS, Ladders, make_ladders
 from gbt.kernels.score.packing import assign_slots, pack_trees
 from gbt.kernels.score.predict import Scratch, predict
 from gbt.kernels.score.tables import TABLE_SIZE
@@ -67,7 +67,7 @@ class Predictor:
         if ladders is None:  # Aligning these would slow the scoring of a single row.
             scratch = Scratch(self.tiles(), nodes, np.empty(by_row, np.uint8))
         else:
-            tiles = aligned((n_tasks, (len(ladders) + 1) * BYTE_TILE), np.uint8)
+            tiles = aligned((n_tasks, (len(ladders.exact) + 1) * BYTE_TILE), np.uint8)
             scratch = Scratch(tiles, nodes, aligned(by_row, np.uint8))
         predict.unchecked(
             table,
@@ -104,6 +104,7 @@ class Predictor:
             slot_starts=np.empty(n_nodes, np.uint32),
             keys=np.empty(n_nodes, np.int64),
             lefts=np.empty(n_nodes, np.uint32),
+            has_even_depth=np.empty(n_nodes, bool),
             values=np.ascontiguousarray(values),
             right_sets=_right_sets(trees, n_words),
             default_code=64 * n_words,
@@ -120,7 +121,7 @@ class Predictor:
         return forest
 
     @cached_property
-    def in_bytes(self) -> tuple[Forest, Floats | None]:
+    def in_bytes(self) -> tuple[Forest, Ladders | None]:
         """The forest with keys of one byte, and its ladders; or else the usual forest and None.
 
         A node's key is then the rank of its threshold among the distinct thresholds of its feature.
@@ -162,6 +163,7 @@ def _with_byte_tiles(forest: Forest) -> Forest:
         slot_starts=np.empty_like(forest.slot_starts),
         keys=np.empty_like(forest.keys),
         lefts=np.empty_like(forest.lefts),
+        has_even_depth=np.empty_like(forest.has_even_depth),
     )
 
 

@@ -32,6 +32,14 @@ class Slopes(NamedTuple):
     slopes: Floats  # [node, term]
 
 
+def _frozen(array: np.ndarray) -> np.ndarray:
+    """Read-only and C-ordered, so that every tree's arrays have the same types for a kernel."""
+    flags = array.flags
+    if flags.c_contiguous and not flags.writeable:
+        return array
+    return read_only(np.ascontiguousarray(array))
+
+
 @dataclass(eq=False, repr=False, frozen=True)
 class TreeStructure:
     """A tree's arrays. `gbt.Tree` describes them, and adds what needs the predictor or pandas."""
@@ -52,12 +60,12 @@ class TreeStructure:
         """Make the arrays read-only, in a new tree and in an unpickled one alike."""
         fields = vars(self)  # The class is frozen, so its attributes cannot be assigned.
         fields.update(state)
-        fields["nodes"] = read_only(self.nodes)
-        fields["sets"] = read_only(self.sets)
+        fields["nodes"] = _frozen(self.nodes)
+        fields["sets"] = _frozen(self.sets)
         if self.votes is not None:
             fields["votes"] = read_only(self.votes)
         if self.linear is not None:
-            fields["linear"] = Slopes(*map(read_only, self.linear))
+            fields["linear"] = Slopes(*map(_frozen, self.linear))
 
     @property
     def n_leaves(self) -> int:

@@ -13,8 +13,7 @@ from gbt.data.dataset import Dataset, TableOrDataset, table_of
 from gbt.data.targets import by_row
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Bools, Floats, Ints
-from gbt.model import text
-from gbt.model.predictor import Predictor
+from gbt.model import few_trees, text
 from gbt.model.structure import NO_SETS, Slopes, TreeStructure
 
 __all__ = ["NO_SETS", "MeanSplits", "Slopes", "Tree"]
@@ -75,10 +74,9 @@ class Tree(TreeStructure):
                 if add_leaf_values(self, score):
                     return score
         table = table_of(X, self.schema, "this tree")
-        n_features = len(table.absent)
-        with JobThreads(None, table.n_rows * n_features).at_work():
-            predictor = Predictor([replace(self, output=0)], [1.0], n_features)
-            score = predictor.add(table, np.zeros((self.values.shape[1], table.n_rows)))
+        score = np.zeros((self.values.shape[1], table.n_rows))
+        with JobThreads(None, table.n_rows * len(table.absent)).at_work():
+            few_trees.add_trees(table, [replace(self, output=0)], [1.0], score)
         return by_row(score).copy()
 
     def apply(self, X: TableOrDataset) -> Ints:

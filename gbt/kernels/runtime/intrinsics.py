@@ -87,6 +87,27 @@ def add_pair(
     return types.void(target, types.int64, types.int64, types.int64), generate
 
 
+@intrinsic
+def add_four(
+    typing: object, target: types.Array, at: types.Type, factor: types.Type, four: types.Type
+) -> Definition:
+    """`target.flat[at : at + 4] += factor * four`, for a tuple of floats, as one vector."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
+        llvm_type = ir.VectorType(ir.DoubleType(), 4)
+        first = address_in(context, builder, target, args[0], args[1], 4)
+        place = builder.bitcast(first, llvm_type.as_pointer())
+        factors = values = ir.Constant(llvm_type, ir.Undefined)
+        for lane in range(4):
+            factors = builder.insert_element(factors, args[2], INT32(lane))
+            value = builder.extract_value(args[3], lane)
+            values = builder.insert_element(values, value, INT32(lane))
+        total = builder.fadd(builder.load(place, align=8), builder.fmul(factors, values))
+        builder.store(total, place, align=8)
+
+    return types.void(target, types.int64, types.float64, four), generate
+
+
 def _prefetcher(locality: int) -> Generator:
     """A locality of 3 asks for the nearest cache, and lower ones for caches further away."""
 
@@ -145,13 +166,13 @@ def _fold(builder: Builder, vector: ir.Value, lanes: int) -> list[ir.Value]:
 def count_below(
     typing: object, source: types.Array, at: types.Type, value: types.Type
 ) -> Definition:
-    """How many of the 16 floats `source.flat[at : at + 16]` are below the value, all at once."""
+    """How many of the 16 float32 in `source.flat[at : at + 16]` are below the value as float32."""
 
     def generate(
         context: Context, builder: Builder, signature: Signature, args: Values
     ) -> ir.Value:
         first = address_in(context, builder, source, args[0], args[1], 16)
-        llvm_type = ir.VectorType(ir.DoubleType(), 16)
+        llvm_type = ir.VectorType(ir.FloatType(), 16)
         place = builder.bitcast(first, llvm_type.as_pointer())
         values = ir.Constant(llvm_type, ir.Undefined)
         for lane in range(16):
@@ -160,10 +181,10 @@ def count_below(
         if _has_avx512():  # There a comparison gives one bit for each lane, so count the bits.
             return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), INT64))
         # Elsewhere it gives -1 or 0 in each lane, so add those up.
-        (total,) = _fold(builder, builder.sext(below, ir.VectorType(INT64, 16)), 1)
-        return builder.neg(total)
+        (total,) = _fold(builder, builder.sext(below, ir.VectorType(INT32, 16)), 1)
+        return builder.zext(builder.neg(total), INT64)
 
-    return types.int64(source, types.int64, types.float64), generate
+    return types.int64(source, types.int64, types.float32), generate
 
 
 class Packed(types.Type):
@@ -265,6 +286,14 @@ def _add_pair(target: Ints, at: int, first: int, second: int) -> None:
     target.flat[at + 1] += second
 
 
+def _add_four(target: Floats, at: int, factor: float, four: tuple[float, ...]) -> None:
+    target.flat[at : at + 4] += factor * np.array(four)
+
+
+def _count_below(source: np.ndarray, at: int, value: float) -> np.int64:
+    return np.int64(np.count_nonzero(source.flat[at : at + 16] < np.float32(value)))
+
+
 def _call_criterion(address: int, sums: Floats, size: int) -> np.float64:
     if address in PLAIN_CRITERIA:
         return np.float64(PLAIN_CRITERIA[address](sums, size))
@@ -273,10 +302,11 @@ def _call_criterion(address: int, sums: Floats, size: int) -> np.float64:
 
 STAND_INS: list[tuple[object, Callable[..., object]]] = [
     (add_pair, _add_pair),
+    (add_four, _add_four),
     (prefetch, lambda source, at: None),
     (prefetch_far, lambda source, at: None),
     (look_up, lambda source, at: source.ravel()[at]),
-    (count_below, lambda source, at, value: np.int64(sum(source.flat[at : at + 16] < value))),
+    (count_below, _count_below),
     (pack, lambda *values: values),
     (unpack, lambda packed: packed),
     (float_bits, lambda value: np.float64(value).view(np.int64)),

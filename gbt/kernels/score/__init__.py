@@ -1,5 +1,5 @@
 """Kernels for scores: predictions, losses and their gradients, and SHAP values.
 
 To follow a prediction, read `forest` for the arrays, then `predict`, `tiles` and `walk`.
-`packing` fills those arrays, and `sweep`, `tables` and `ladders` are shortcuts.
+`packing` fills those arrays, and `sweep`, `tables`, `ladders` and `one_tree` are shortcuts.
 """

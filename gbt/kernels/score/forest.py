@@ -22,9 +22,8 @@ A tile is these slots end to end, each `tile_rows` long. A key has one of two fo
 from typing import NamedTuple
 
 from gbt.kernels.data.sorting import LARGEST_KEY, sort_key
-from gbt.kernels.runtime.arrays import u
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.score.ladders import MOST_THRESHOLDS, count_thresholds_below
+from gbt.kernels.score.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
 from gbt.kernels.types import Bools, Bytes, Floats, Int16s, Ints, UInt32s
 
 TILE = 64  # the rows of a tile of int64 keys
@@ -55,6 +54,7 @@ class Forest(NamedTuple):
     slot_starts: UInt32s  # where in the tile the slot starts that it reads
     keys: Ints  # its threshold's key, or for a set the first of its bits in `right_sets`
     lefts: UInt32s  # its left child; the right child is the next node
+    has_even_depth: Bools
     values: Floats  # [node, score]
 
     # For categorical splits.
@@ -78,13 +78,13 @@ class Terms(NamedTuple):
 
 
 @inline
-def to_key(value: float, kind: int, default_code: int, ladders: Floats | None, slot: int) -> int:
-    """Return a value's key in a slot of this kind. With `ladders[slot]`, the key fits in a byte."""
+def to_key(value: float, kind: int, default_code: int, ladders: Ladders | None, slot: int) -> int:
+    """Return a value's key in a slot of this kind. With `ladders`, the key fits in a byte."""
     if kind == CATEGORY:
         return int(value) if 0 <= value < default_code else default_code
     if ladders is not None:
         # No threshold is below NaN, so it gets 0. The OR turns that into the highest byte.
         is_highest = (value != value) & (kind == MISSING_HIGH)
-        return count_thresholds_below(ladders[u(slot)], value) | MOST_THRESHOLDS * is_highest
+        return count_thresholds_below(ladders, slot, value) | MOST_THRESHOLDS * is_highest
     missing_key = LARGEST_KEY if kind == MISSING_HIGH else -LARGEST_KEY
     return sort_key(value) if value == value else missing_key

@@ -105,6 +105,7 @@ def _count_steps(nodes: Records, steps: Ints, forest: Forest, tree: int) -> None
     for k in range(root, forest.roots[tree + 1]):
         node = nodes[k]
         forest.depths[tree] = max(forest.depths[tree], steps[k, DEPTH])
+        forest.has_even_depth[k] = steps[k, DEPTH] % 2 == 0
         steps_left = max(forest.steps_after_sweep[tree], steps[k, STEPS_AFTER_SWEEP])
         forest.steps_after_sweep[tree] = steps_left
 

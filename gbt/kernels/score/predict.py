@@ -20,11 +20,12 @@ from gbt.kernels.runtime.arrays import fill, kept, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.score.forest import TILE, Forest, Terms, Tile
+from gbt.kernels.score.ladders import Ladders
 from gbt.kernels.score.sweep import FEWEST_ROWS, sweep_nodes
 from gbt.kernels.score.tables import N_QUESTIONS, NO_TABLE, look_up_leaves
 from gbt.kernels.score.tiles import load_tile
 from gbt.kernels.score.walk import walk
-from gbt.kernels.types import Bytes, Floats, Int32s, UInt32s
+from gbt.kernels.types import Bytes, Floats, Indices, Int32s, UInt32s
 
 
 class Scratch(NamedTuple):
@@ -37,7 +38,7 @@ class Scratch(NamedTuple):
 def predict(
     table: Table,
     forest: Forest,
-    ladders: Floats | None,
+    ladders: Ladders | None,
     terms: Terms | None,
     weights: Floats,
     scratch: Scratch,
@@ -60,7 +61,7 @@ def _predict_task(
     task: int,
     table: Table,
     forest: Forest,
-    ladders: Floats | None,
+    ladders: Ladders | None,
     terms: Terms | None,
     weights: Floats,
     scratch: Scratch,
@@ -92,7 +93,8 @@ def _predict_task(
                 for i in range(len(nodes)):
                     leaves[start + i, tree] = nodes[i] - forest.roots[tree]
             else:
-                _add_values(table, forest, terms, tree, weights[tree], nodes, start, score)
+                tree_scores = score[forest.outputs[tree] :]
+                add_values(table, forest.values, terms, weights[tree], nodes, start, tree_scores)
 
 
 @inline
@@ -116,22 +118,21 @@ def _find_leaves(
 
 
 @inline
-def _add_values(
+def add_values(
     table: Table,
-    forest: Forest,
+    values: Floats,
     terms: Terms | None,
-    tree: int,
     weight: float,
-    leaves: UInt32s,
+    leaves: Indices,
     start: int,
     score: Floats,
 ) -> None:
     """Add one tree to the scores of the rows from `start` on, which have reached `leaves`."""
-    n_values = forest.values.shape[1]
+    n_values = values.shape[1]
     for j in range(n_values):
-        row_scores = score[forest.outputs[tree] + j, start:]
+        row_scores = score[j, start:]
         for i in range(len(leaves)):
-            row_scores[i] += weight * look_up(forest.values, leaves[i] * n_values + j)
+            row_scores[i] += weight * look_up(values, leaves[i] * n_values + j)
         if terms is not None:
             for i in range(len(leaves)):
                 row_scores[i] += weight * _linear_part(table, terms, u(leaves[i]), start + i)
@@ -142,8 +143,8 @@ def _linear_part(table: Table, terms: Terms, leaf: int, row: int) -> float:
     """Return Σ slope · (x - centre) over those of the leaf's terms whose x is finite."""
     total = 0.0
     for term in range(terms.features.shape[1]):
-        f = terms.features[leaf, term]
-        deviation = any_value(table, row, max(f, 0)) - terms.centres[leaf, term]
+        f = terms.features[leaf, u(term)]
+        deviation = any_value(table, row, max(f, 0)) - terms.centres[leaf, u(term)]
         counts = (f >= 0) & (abs(deviation) < np.inf)
-        total += terms.slopes[leaf, term] * kept(deviation, counts)
+        total += terms.slopes[leaf, u(term)] * kept(deviation, counts)
     return total

@@ -10,7 +10,8 @@ takes one node, compares its slot's keys for *all* the rows, and moves only the 
 A row's *offset* is its node counted from the root, which fits in a byte. Most of the comparisons
 are wasted, but the keys lie side by side, so one vector instruction does many. That pays near the
 root, where a node has a good share of the rows. A child comes after its parent, so taking the nodes
-in order moves each row through all of them.
+in order moves each row through all of them. A pass asks a node's two children as well, and so moves
+its rows by two levels.
 """
 
 import numpy as np
@@ -20,11 +21,11 @@ from gbt.kernels.runtime.jit import inline
 from gbt.kernels.score.forest import Forest, Tile
 from gbt.kernels.types import Bytes
 
-MOST_SWEPT = 7  # It pays for so many of a tree's first nodes if the keys are int64,
+MOST_SWEPT = 15  # It pays for so many of a tree's first nodes if the keys are int64,
 MOST_SWEPT_IN_BYTES = 63  # and for so many if they are bytes,
 FEWEST_ROWS = 24  # but only in a tile of at least so many rows.
 
-# A node's offset, its right child's offset, the start of its slot, and its key.
+# The offsets of a node's two children, the start of its slot, and its key.
 Question = tuple[np.uint8, np.uint8, int, np.integer]
 
 
@@ -32,42 +33,45 @@ Question = tuple[np.uint8, np.uint8, int, np.integer]
 def sweep_nodes(forest: Forest, root: int, last: int, tile: Tile, offsets: Bytes) -> None:
     """Move the rows through the nodes from `root` to `last`.
 
-    One pass over the rows serves three nodes, so their offsets are loaded and stored less often.
+    One pass serves a node and its two children, so only the nodes at even depths need one.
     """
-    node = root - 1
-    while node < last:
-        node, first = _next_question(forest, root, node + 1, last, tile)
-        node, second = _next_question(forest, root, node + 1, last, tile)
-        node, third = _next_question(forest, root, node + 1, last, tile)
+    for node in range(root, last + 1):
+        left = signed(forest.lefts[u(node)])
+        if left == node or not forest.has_even_depth[u(node)]:
+            continue
+        offset = np.uint8(node - root)
+        _, _, slot_start, key = _question(forest, root, node, last, tile)
+        on_left = _question(forest, root, left, last, tile)
+        on_right = _question(forest, root, left + 1, last, tile)
         for i in range(len(offsets)):
-            after_first = _moved(offsets[i], first, tile, i)
-            after_second = _moved(after_first, second, tile, i)
-            offsets[i] = _moved(after_second, third, tile, i)
+            if_left = _child(on_left, tile, i)
+            if_right = _child(on_right, tile, i)
+            grandchild = _either(tile[u(slot_start + i)] <= key, if_left, if_right)
+            offsets[i] = _either(offsets[i] == offset, grandchild, offsets[i])
 
 
 @inline
-def _next_question(
-    forest: Forest, root: int, node: int, last: int, tile: Tile
-) -> tuple[int, Question]:
-    """Return the first inner node from `node` on, with its question.
+def _question(forest: Forest, root: int, node: int, last: int, tile: Tile) -> Question:
+    """A leaf, or a node past the `last`, gets a question that leaves every row where it is.
 
-    If none is left, `last` is asked again, which moves no row. Everything is cast to the narrowest
-    type, because the compiler fits as many rows into a vector as the widest type allows.
+    Everything is cast to the narrowest type, because the compiler fits as many rows into a vector
+    as the widest type allows.
     """
-    while node < last and forest.lefts[node] == node:
-        node += 1
-    node = min(node, last)
-    offset = np.uint8(node - root)
-    right_offset = np.uint8(forest.lefts[node] + 1 - root)
-    slot_start = signed(forest.slot_starts[node])
-    key = tile.dtype.type(forest.keys[node])
-    return node, (offset, right_offset, slot_start, key)
+    left = signed(forest.lefts[u(node)]) if node <= last else node
+    right = left + (left != node)
+    slot_start = signed(forest.slot_starts[u(node)])
+    key = tile.dtype.type(forest.keys[u(node)])
+    return np.uint8(left - root), np.uint8(right - root), slot_start, key
 
 
 @inline
-def _moved(row_offset: np.uint8, question: Question, tile: Tile, i: int) -> np.uint8:
-    """Return the child that row i goes to if it is at this node, and else where it is now."""
-    offset, right_offset, slot_start, key = question
-    child = np.uint8(right_offset - np.uint8(tile[u(slot_start + i)] <= key))
-    mask = np.uint8(0 - (row_offset == offset))  # all ones if the row is here, and otherwise 0
-    return np.uint8(row_offset ^ ((row_offset ^ child) & mask))
+def _child(question: Question, tile: Tile, i: int) -> np.uint8:
+    left, right, slot_start, key = question
+    return _either(tile[u(slot_start + i)] <= key, left, right)
+
+
+@inline
+def _either(condition: bool, if_true: np.uint8, if_false: np.uint8) -> np.uint8:
+    """Choose by a mask of all ones or all zeros. A branch could not be vectorised."""
+    mask = np.uint8(0 - condition)
+    return np.uint8(if_false ^ ((if_false ^ if_true) & mask))

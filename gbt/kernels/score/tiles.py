@@ -2,22 +2,29 @@
 
 from gbt.kernels.data.table import dense_value
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.arrays import fill
+from gbt.kernels.runtime.arrays import copy, fill, u
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.score.forest import MISSING_HIGH, MISSING_LOW, N_KINDS, Forest, Tile, to_key
-from gbt.kernels.score.ladders import MOST_THRESHOLDS
-from gbt.kernels.types import Floats
-
-CACHED_ROWS = (
-    128  # So many dense rows stay in the first-level cache while all their slots are read.
+from gbt.kernels.score.forest import (
+    CATEGORY,
+    MISSING_HIGH,
+    MISSING_LOW,
+    N_KINDS,
+    Forest,
+    Tile,
+    to_key,
 )
+from gbt.kernels.score.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
+from gbt.kernels.types import Float32s, Floats
+
+# So many dense rows stay in the first-level cache while all their slots are read.
+CACHED_ROWS = 128
 
 
 @loop
 def load_tile(
     table: Table,
     forest: Forest,
-    ladders: Floats | None,
+    ladders: Ladders | None,
     start: int,
     n_rows: int,
     is_first: bool,
@@ -44,28 +51,50 @@ def load_tile(
 
 @inline
 def _write_dense(
-    table: Table, forest: Forest, ladders: Floats | None, start: int, n_rows: int, tile: Tile
+    table: Table, forest: Forest, ladders: Ladders | None, start: int, n_rows: int, tile: Tile
 ) -> None:
+    has_missing = False  # in the numeric slots that are filled so far
     for slot in range(len(forest.slot_features)):
         f = forest.slot_features[slot]
         kind = forest.slot_kinds[slot]
-        keys = tile[slot * forest.tile_rows :]
+        keys = tile[slot * forest.tile_rows : slot * forest.tile_rows + n_rows]
+        if ladders is None or kind == CATEGORY:
+            for i in range(n_rows):
+                value = dense_value(table, start + i, f)
+                keys[i] = to_key(value, kind, forest.default_code, None, slot)
+            continue
+
+        # Keys of one byte are dear to find. The two slots of a feature differ only in its missing
+        # values, so the second is copied from the first.
         low_slot = forest.feature_slots[f, MISSING_LOW]
-        if ladders is not None and kind == MISSING_HIGH and low_slot >= 0:
-            # That slot is filled already, and differs from this one only in the missing values.
-            low_keys = tile[low_slot * forest.tile_rows :]
-            for i in range(n_rows):
-                value = dense_value(table, start + i, f)
-                keys[i] = low_keys[i] | MOST_THRESHOLDS * (value != value)
+        if kind == MISSING_HIGH and low_slot >= 0:
+            copy(tile[low_slot * forest.tile_rows :][:n_rows], keys)
+        elif len(table.single):
+            has_missing |= _write_ranks(table.single[start:], f, ladders, slot, keys)
         else:
+            has_missing |= _write_ranks(table.double[start:], f, ladders, slot, keys)
+        if kind == MISSING_HIGH and has_missing:
             for i in range(n_rows):
                 value = dense_value(table, start + i, f)
-                keys[i] = to_key(value, kind, forest.default_code, ladders, slot)
+                keys[i] |= MOST_THRESHOLDS * (value != value)
+
+
+@inline
+def _write_ranks(
+    values: Floats | Float32s, f: int, ladders: Ladders, slot: int, keys: Tile
+) -> bool:
+    """Count the thresholds below each row's value, and return whether some value is missing."""
+    total = 0.0
+    for i in range(len(keys)):
+        value = float(values[i, u(f)])
+        keys[i] = count_thresholds_below(ladders, slot, value)
+        total += value
+    return total != total  # Infinities of both signs also give NaN, which only costs some time.
 
 
 @inline
 def _write_absent(
-    table: Table, forest: Forest, ladders: Floats | None, n_rows: int, tile: Tile
+    table: Table, forest: Forest, ladders: Ladders | None, n_rows: int, tile: Tile
 ) -> None:
     """Give every row the key of each feature's absent value."""
     for slot in range(len(forest.slot_features)):
@@ -79,7 +108,7 @@ def _write_absent(
 def _write_entries(
     table: Table,
     forest: Forest,
-    ladders: Floats | None,
+    ladders: Ladders | None,
     start: int,
     n_rows: int,
     tile: Tile,
