@@ -22,9 +22,13 @@ from gbt.growth import edits
 from gbt.growth.criteria import score_statistics
 from gbt.growth.quantised import Rounding
 from gbt.growth.settings import Problem, Sample, Settings
+from gbt.kernels.data.fixed_point import copy_to_lanes
 from gbt.kernels.records import COUNT, STATISTICS, G, H
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.types import Floats, Ints, UInt32s
+
+# So many lanes fill a cache line. Written one by one, each would take a pass through all of `stats`.
+LANES_AT_ONCE = 8
 
 
 @dataclass
@@ -66,8 +70,8 @@ class Lanes:
             self.stats[:] = 0
             self.stats[:, COUNT] = 1
         if self.settings.n_statistics:  # scratch for `_fill_statistics`
-            self.pair = np.zeros((self.data.n_rows, 2), np.int64)
-            self.by_lane = np.empty((self.settings.n_statistics, self.data.n_rows), np.int64)
+            n_pairs = min(self.settings.n_statistics, LANES_AT_ONCE)
+            self.pairs = np.empty((n_pairs, self.data.n_rows, 2), np.int64)
 
     def fill(self, problem: Problem, output: int) -> Root:
         """Write the lanes of the drawn rows, and return their sums."""
@@ -167,25 +171,24 @@ class Lanes:
         """
         first_lane = STATISTICS + self.settings.n_classes
         n_pairs = root.n_hessians if root.n_hessians > 1 else 0
-        pair = self.pair
-        by_lane = self.by_lane
+        weights, rows, _ = sample
 
-        def convert(k: int, k_of_h: int | None) -> None:
-            partner = h if k_of_h is None else columns[k_of_h]
-            quantiser = self.quantisers[output, k]
-            totals, units = quantiser(columns[k], partner, sample.weights, sample.rows, pair)
-            for side, position in (G, k), (H, k_of_h):
-                if position is not None:
-                    by_lane[position] = pair[:, side]
-                    root.totals[first_lane + position] = totals[side]
-                    root.units[first_lane + position] = units[side]
+        def convert(chosen: range, first_of_side: dict[int, int]) -> None:
+            """Quantise some neighbouring columns. A side that is kept has its first lane given."""
+            pairs = self.pairs[: len(chosen)]
+            for pair, k in zip(pairs, chosen):
+                partner = columns[n_pairs + k] if H in first_of_side else h
+                totals, units = self.quantisers[output, k](columns[k], partner, weights, rows, pair)
+                for side, first in first_of_side.items():
+                    root.totals[first + k] = totals[side]
+                    root.units[first + k] = units[side]
+            for side, first in first_of_side.items():
+                copy_to_lanes.unchecked(pairs, side, rows, self.stats, first + chosen.start)
 
-        for k in range(n_pairs):
-            convert(k, n_pairs + k)
-        for k in range(2 * n_pairs, len(columns)):
-            convert(k, None)
-        # Written lane by lane, a wide `stats` would pass through the cache once for each lane.
-        self.stats[:, first_lane : first_lane + len(columns)] = by_lane.T
+        for start in range(0, n_pairs, LANES_AT_ONCE):
+            convert(range(start, n_pairs)[:LANES_AT_ONCE], {G: first_lane, H: first_lane + n_pairs})
+        for start in range(2 * n_pairs, len(columns), LANES_AT_ONCE):
+            convert(range(start, len(columns))[:LANES_AT_ONCE], {G: first_lane})
 
     def drawn_h(self, rows: UInt32s) -> Ints:
         """Lane H of every row, with 0 for a row that was not drawn."""

@@ -121,3 +121,12 @@ def copy_rows(source: np.ndarray, target: np.ndarray) -> None:
     """Do `target[: len(source)] = source` on all threads."""
     for k in prange(len(source)):
         target[k] = source[k]
+
+
+@kernel
+def copy_to_lanes(pairs: Ints, side: int, rows: UInt32s, stats: Ints, first_lane: int) -> None:
+    """Set `stats[row, first_lane + k] = pairs[k, row, side]`, for each of the `rows`."""
+    for place in prange(len(rows)):
+        row = rows[place]
+        for k in range(len(pairs)):
+            stats[row, u(first_lane + k)] = pairs[k, row, u(side)]

@@ -88,6 +88,22 @@ def add_pair(
 
 
 @intrinsic
+def add_eight(
+    typing: object, target: types.Array, at: types.Type, source: types.Array, start: types.Type
+) -> Definition:
+    """`target.flat[at : at + 8] += source.flat[start : start + 8]`, as one vector of int64."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
+        pointer = ir.VectorType(INT64, 8).as_pointer()
+        sums = builder.bitcast(address_in(context, builder, target, args[0], args[1], 8), pointer)
+        added = builder.bitcast(address_in(context, builder, source, args[2], args[3], 8), pointer)
+        total = builder.add(builder.load(sums, align=8), builder.load(added, align=8))
+        builder.store(total, sums, align=8)
+
+    return types.void(target, types.int64, source, types.int64), generate
+
+
+@intrinsic
 def add_four(
     typing: object, target: types.Array, at: types.Type, factor: types.Type, four: types.Type
 ) -> Definition:
@@ -286,6 +302,10 @@ def _add_pair(target: Ints, at: int, first: int, second: int) -> None:
     target.flat[at + 1] += second
 
 
+def _add_eight(target: Ints, at: int, source: Ints, start: int) -> None:
+    target.flat[at : at + 8] += source.flat[start : start + 8]
+
+
 def _add_four(target: Floats, at: int, factor: float, four: tuple[float, ...]) -> None:
     target.flat[at : at + 4] += factor * np.array(four)
 
@@ -302,6 +322,7 @@ def _call_criterion(address: int, sums: Floats, size: int) -> np.float64:
 
 STAND_INS: list[tuple[object, Callable[..., object]]] = [
     (add_pair, _add_pair),
+    (add_eight, _add_eight),
     (add_four, _add_four),
     (prefetch, lambda source, at: None),
     (prefetch_far, lambda source, at: None),

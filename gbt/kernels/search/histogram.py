@@ -13,7 +13,7 @@ are read once for all columns, and one 128-bit instruction adds both.
 
 from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Block, G, H, OtherBins
 from gbt.kernels.runtime.arrays import signed, u
-from gbt.kernels.runtime.intrinsics import add_pair, prefetch, prefetch_far
+from gbt.kernels.runtime.intrinsics import add_eight, add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.strips import add_strips, suits_strips
 from gbt.kernels.types import Bytes, Indices, Ints, UInt32s
@@ -26,9 +26,13 @@ SMALL_TABLE = 2**19  # So many codes stay in the second-level cache without help
 
 @inline
 def _add_row(hist: Ints, cell: int, g: int, h: int, stats: Ints, row: int, n_lanes: int) -> None:
-    """Add one row's lanes to one cell, two at a time."""
-    add_pair(hist, cell * n_lanes, g, h)
-    for lane in range(2, n_lanes, 2):
+    """Add one row's lanes to one cell, eight at a time and then two at a time."""
+    in_eights = n_lanes & -8
+    for lane in range(0, in_eights, 8):
+        add_eight(hist, cell * n_lanes + lane, stats, row * n_lanes + lane)
+    if not in_eights:
+        add_pair(hist, cell * n_lanes, g, h)
+    for lane in range(max(in_eights, 2), n_lanes, 2):
         add_pair(hist, cell * n_lanes + lane, stats[row, u(lane)], stats[row, u(lane + 1)])
 
 
