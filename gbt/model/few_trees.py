@@ -31,7 +31,7 @@ def find_leaves(table: Table, trees: Sequence[TreeStructure]) -> Int32s:
         predictor = Predictor(trees, [1.0] * len(trees), len(table.absent))
         return predictor.leaves(table).T
     leaves = np.empty((len(trees), table.n_rows), np.int32)
-    scratch = np.empty((_count_tasks(table), 3, one_tree.TILE), np.int64)
+    scratch = np.empty((_count_tasks(table), 4, one_tree.TILE), np.int64)
     for tree, of_tree in zip(trees, leaves):
         one_tree.find_leaves.unchecked(table, tree.nodes, tree.sets, scratch, of_tree)
     return leaves

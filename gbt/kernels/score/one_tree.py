@@ -5,7 +5,7 @@ read them. One tree asks a row only as many questions as it is deep. So here it 
 values, straight from a dense table. A tile of rows is partitioned at each node, as in training, so
 that each loop asks all its rows the same question:
 
-    | 0 1 2 3 4 5 |    the root    | 1 4 5 | 3 0 2 |    its left child    | 4 | 1 5 | 3 0 2 |
+    | 0 1 2 3 4 5 |    the root    | 1 4 5 | 3 2 0 |    its left child    | 4 | 5 1 | 3 2 0 |
 """
 
 from gbt.kernels.data.table import dense_value
@@ -14,17 +14,18 @@ from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.score.forest import Terms
 from gbt.kernels.score.predict import add_values
+from gbt.kernels.search.partition import deal
 from gbt.kernels.types import Floats, Int32s, Ints, Records
 
 TILE = 2048  # So many rows stay in the cache on their way down the tree.
-ROWS, NODES, STOPS = range(3)  # the lines of a task's scratch
+ROWS, SPARE, NODES, STOPS = range(4)  # the lines of a task's scratch
 
 
 @kernel
 def find_leaves(table: Table, nodes: Records, sets: Ints, scratch: Ints, leaves: Int32s) -> None:
     """Set `leaves[row]` to the leaf that the row reaches. `nodes` and `sets` are a `Tree`'s.
 
-    `scratch` is [task, 3, TILE].
+    `scratch` is [task, 4, TILE].
     """
     for task in prange(len(scratch)):
         first_row, end_row = share(table.n_rows, signed(task), len(scratch))
@@ -65,7 +66,7 @@ def _walk_tile(
                 leaves[u(rows[u(k)])] = number
             start = stop
             continue
-        middle = _partition(table, node, sets, rows, start, stop)
+        middle = _partition(table, node, sets, rows, scratch[SPARE], start, stop)
         if middle < stop:  # The right child's range ends where its parent's did.
             scratch[NODES, u(height)] = node.left + 1
             height += 1
@@ -76,35 +77,31 @@ def _walk_tile(
 
 
 @inline
-def _partition(table: Table, node: TreeNode, sets: Ints, rows: Ints, start: int, stop: int) -> int:
+def _partition(
+    table: Table, node: TreeNode, sets: Ints, rows: Ints, spare: Ints, start: int, stop: int
+) -> int:
     """Put the range's rows that go left before the others, and return where those others start."""
     f = node.feature
     threshold = node.threshold
     missing_left = node.missing_left != 0
-    middle = start
+    front = start
+    back = stop - 1
     if node.categories < 0:
         for k in range(start, stop):
             value = dense_value(table, rows[u(k)], f)
             goes_left = (value <= threshold) | ((value != value) & missing_left)
-            middle = _move(rows, k, middle, goes_left)
-        return middle
-    words = sets[node.categories]
+            front, back = deal(spare, rows[u(k)], signed(goes_left), front, back)
+    else:
+        words = sets[node.categories]
+        for k in range(start, stop):
+            value = dense_value(table, rows[u(k)], f)
+            is_in_set = False  # Then it goes the way of missing values.
+            if 0 <= value < 64 * len(words):
+                is_in_set = (words[u(int(value) >> 6)] >> (int(value) & 63)) & 1 == 1
+            front, back = deal(spare, rows[u(k)], signed(is_in_set != missing_left), front, back)
     for k in range(start, stop):
-        value = dense_value(table, rows[u(k)], f)
-        is_in_set = False  # Then it goes the way of missing values.
-        if 0 <= value < 64 * len(words):
-            is_in_set = (words[u(int(value) >> 6)] >> (int(value) & 63)) & 1 == 1
-        middle = _move(rows, k, middle, is_in_set != missing_left)
-    return middle
-
-
-@inline
-def _move(rows: Ints, k: int, middle: int, goes_left: bool) -> int:
-    """Swap a row with the first one that goes right. Swapping always spares a branch."""
-    row = rows[u(k)]
-    rows[u(k)] = rows[u(middle)]
-    rows[u(middle)] = row
-    return middle + signed(goes_left)
+        rows[u(k)] = spare[u(k)]
+    return front
 
 
 @kernel

@@ -27,7 +27,7 @@ from gbt.kernels.runtime.arrays import fill, share, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.nodes import goes_left
-from gbt.kernels.types import Bytes, Ints, Records, UInt32s
+from gbt.kernels.types import Bytes, Indices, Ints, Records, UInt32s
 
 ROWS_AHEAD = 128  # how far ahead to prefetch a row's code
 
@@ -55,7 +55,7 @@ def piece_of(spans: Ints, node: int, n_earlier: int, low: int, high: int) -> tup
 
 
 @inline
-def _deal(spare: UInt32s, row: int, is_left: int, front: int, back: int) -> tuple[int, int]:
+def deal(spare: Indices, row: int, is_left: int, front: int, back: int) -> tuple[int, int]:
     """Write the row at both ends of the free space, and move only the end that it belongs to."""
     spare[u(front)] = row
     spare[u(back)] = row
@@ -97,10 +97,10 @@ def _deal_piece(
         for k in range(start, prefetch_until):
             prefetch_far(codes, order[u(k + ROWS_AHEAD)])
             row = order[u(k)]
-            front, back = _deal(spare, row, sides[codes[row]], front, back)
+            front, back = deal(spare, row, sides[codes[row]], front, back)
         for k in range(prefetch_until, stop):
             row = order[u(k)]
-            front, back = _deal(spare, row, sides[codes[row]], front, back)
+            front, back = deal(spare, row, sides[codes[row]], front, back)
     elif other is not None and feature.storage == WIDE:
         wide = other.wide_rows
         column = u(feature.column)
@@ -111,7 +111,7 @@ def _deal_piece(
             row = order[u(k)]
             # As an unsigned number, a code below the feature's own is too large as well.
             is_left = sides[min(u(wide[row, column] - first_code), u(n_cells))]
-            front, back = _deal(spare, row, is_left, front, back)
+            front, back = deal(spare, row, is_left, front, back)
     elif other is not None:
         # The node's rows and the sparse column's rows both ascend, so walk them together.
         entry = other.column_starts[feature.column]
@@ -123,7 +123,7 @@ def _deal_piece(
                 if other.column_rows[u(entry)] == row:
                     code = other.column_cells[u(entry)] - feature.first
                 entry += 1
-            front, back = _deal(spare, row, sides[u(code)], front, back)
+            front, back = deal(spare, row, sides[u(code)], front, back)
     return front - start
 
 
