@@ -88,11 +88,10 @@ def _as_scores(values: ArrayLike, name: str, n_rows: int) -> Floats:
 
 def _read_gradients(given_g: ArrayLike, given_h: ArrayLike, n_rows: int) -> tuple[Floats, Floats]:
     g = _as_scores(given_g, "g", n_rows)
-    h = (
-        np.full(g.shape, given_h, float)
-        if np.ndim(given_h) == 0
-        else _as_scores(given_h, "h", n_rows)
-    )
+    if np.ndim(given_h) == 0:
+        h = np.full(g.shape, given_h, float)
+    else:
+        h = _as_scores(given_h, "h", n_rows)
     if len(h) not in (1, len(g)) or h.min() < 0:
         raise ValueError("h must have the shape of g, and must not be negative")
     return g, h if len(h) == len(g) else np.repeat(h, len(g), axis=0)

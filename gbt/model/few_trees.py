@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gbt.data.table import is_sparse
+from gbt.data.targets import read_only
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score import one_tree
@@ -29,7 +30,7 @@ def find_leaves(table: Table, trees: Sequence[TreeStructure]) -> Int32s:
     """Return the leaf that each row reaches, as [tree, row]."""
     if not _are_few(table, trees):
         predictor = Predictor(trees, [1.0] * len(trees), len(table.absent))
-        return predictor.leaves(table).T
+        return predictor.leaves_by_tree(table)
     leaves = np.empty((len(trees), table.n_rows), np.int32)
     scratch = np.empty((_count_tasks(table), 4, one_tree.TILE), np.int64)
     for tree, of_tree in zip(trees, leaves):
@@ -43,10 +44,10 @@ def add_at_leaves(
     """Add a tree to `score[output, row]`, given each row's leaf, with the predictor's very bits."""
     one_tree.add_tree.unchecked(
         table,
-        tree.values.copy(),
+        read_only(np.ascontiguousarray(tree.values)),
         None if tree.linear is None else Terms(*tree.linear),
         float(weight),
-        np.ascontiguousarray(leaves),
+        leaves,
         score[tree.output :],
         _count_tasks(table),
         variant=tree.linear is None,

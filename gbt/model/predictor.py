@@ -49,7 +49,11 @@ class Predictor:
 
     def leaves(self, table: Table) -> Int32s:
         """Return the leaf that each row reaches in each tree, as [row, tree]."""
-        leaves = np.empty((table.n_rows, len(self.weights)), np.int32)
+        return np.ascontiguousarray(self.leaves_by_tree(table).T)
+
+    def leaves_by_tree(self, table: Table) -> Int32s:
+        """The same as [tree, row]."""
+        leaves = np.empty((len(self.weights), table.n_rows), np.int32)
         if leaves.size:
             self._run(table, _NO_SCORE, leaves)
         return leaves

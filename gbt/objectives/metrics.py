@@ -69,12 +69,17 @@ def _true_classes(data: Data) -> Indices:
     return data.y.argmax(axis=0) if len(data.y) > 1 else data.y[0].round().astype(int)
 
 
+def _likeliest(p: Floats) -> Indices:
+    """`p.argmax(axis=0)`. NumPy transposes a copy for that, so it is given bytes and not floats."""
+    return (p == p.max(axis=0)).argmax(axis=0)
+
+
 def _error(data: Data, p: Floats) -> float:
-    return _mean(data, p.argmax(axis=0) != _true_classes(data))
+    return _mean(data, _likeliest(p) != _true_classes(data))
 
 
 def _accuracy(data: Data, p: Floats) -> float:
-    return _mean(data, p.argmax(axis=0) == _true_classes(data))
+    return _mean(data, _likeliest(p) == _true_classes(data))
 
 
 def _log_loss(data: Data, p: Floats) -> float:

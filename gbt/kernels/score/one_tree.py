@@ -18,6 +18,7 @@ from gbt.kernels.search.partition import deal
 from gbt.kernels.types import Floats, Int32s, Ints, Records
 
 TILE = 2048  # So many rows stay in the cache on their way down the tree.
+ADDED_ROWS = 128  # The values of so many rows' leaves stay there from one score to the next.
 ROWS, SPARE, NODES, STOPS = range(4)  # the lines of a task's scratch
 
 
@@ -116,5 +117,7 @@ def add_tree(
 ) -> None:
     """Add `weight` times the value of each row's leaf to `score[the tree's output, row]`."""
     for task in prange(n_tasks):
-        start, stop = share(table.n_rows, signed(task), n_tasks)
-        add_values(table, values, terms, weight, leaves[start:stop], start, score)
+        first_row, end_row = share(table.n_rows, signed(task), n_tasks)
+        for start in range(first_row, end_row, ADDED_ROWS):
+            stop = min(start + ADDED_ROWS, end_row)
+            add_values(table, values, terms, weight, leaves[start:stop], start, score)

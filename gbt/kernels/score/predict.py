@@ -47,7 +47,7 @@ def predict(
 ) -> None:
     """Add each tree's values, times `weights[tree]`, to `score[output, row]`.
 
-    If `leaves[row, tree]` is not empty, it gets the leaves, and `score` is left alone. `ladders`
+    If `leaves[tree, row]` is not empty, it gets the leaves, and `score` is left alone. `ladders`
     is given if the keys are bytes, and `terms` if the leaves are linear. The code for whichever of
     them is None is not compiled.
     """
@@ -90,8 +90,9 @@ def _predict_task(
                 _find_leaves(forest, tree, tile, row_bytes, nodes, False)
 
             if len(leaves):
+                root = forest.roots[tree]
                 for i in range(len(nodes)):
-                    leaves[start + i, tree] = nodes[i] - forest.roots[tree]
+                    leaves[tree, u(start + i)] = nodes[i] - root
             else:
                 tree_scores = score[forest.outputs[tree] :]
                 add_values(table, forest.values, terms, weights[tree], nodes, start, tree_scores)
