@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import log_loss, mean_squared_error
 
 import gbt
+from tests.saved import record
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROWS = 6000
@@ -110,3 +111,15 @@ def test_the_stored_sets_are_what_predict_follows():
     goes_left = X_new["shop"].isin(tree.categories_left(0))
     seen = X_new["shop"].isin(X["shop"])
     np.testing.assert_array_equal((tree.apply(X_new[["shop"]]) == 1)[seen], goes_left[seen])
+
+
+@pytest.mark.parametrize("method", ["hist", "exact", "approx"])
+def test_a_model_is_replayed_where_exp_has_other_last_bits(method, monkeypatch):
+    X, y = record.shops()
+    model = gbt.BoostingRegressor(objective="poisson", split_method=method, n_estimators=6)
+    before = model.fit(X, y).regrets(X, y)
+    assert any(tree._by_means for tree in model.trees_)
+
+    exp = np.exp
+    monkeypatch.setattr(np, "exp", lambda x: np.nextafter(exp(x), np.inf))
+    np.testing.assert_allclose(model.regrets(X, y)["regret"], before["regret"], atol=1e-9)

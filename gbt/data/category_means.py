@@ -6,6 +6,7 @@ residual, and a training row gets the mean of the *other* folds' rows (Micci-Bar
 threshold on the means is a set of categories, and that set is what the model keeps.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,7 @@ FOLDS = 5
 FEW_LEVELS = 16  # So many categories are always searched as sets.
 ROWS_A_PAIR = 4  # More are rare if the table has fewer rows than this times their number squared.
 STRONGEST_PRIOR = 1000  # In rows: where categories seem not to differ at all.
+KEPT_BITS = 32  # of a mean that is as large as a typical residual
 
 
 @dataclass(eq=False, frozen=True)
@@ -93,7 +95,18 @@ def cross_fitted_means(
         by_row[held] = (-unit * fold_g / (fold_h + prior))[codes[held]]
     by_row[data.weightless] = by_category[codes[data.weightless]]
     by_row[codes == n_categories] = np.nan
-    return by_category[:-1] + 0.0, by_row + 0.0  # Adding 0 turns -0 into 0.
+    return _rounded(by_category[:-1], unit), _rounded(by_row, unit)
+
+
+def _rounded(means: Floats, unit: float) -> Floats:
+    """Drop the last bits, in which `exp` and `log` differ from one processor to the next.
+
+    Thresholds lie on these means, so a saved model could otherwise be replayed only where it was
+    fitted. The factor keeps the step away from its own jumps if the unit is a power of two.
+    """
+    _, exponent = math.frexp(1.1 * unit)
+    steps = np.ldexp(means, KEPT_BITS - exponent).round()
+    return np.ldexp(steps, exponent - KEPT_BITS) + 0.0  # Adding 0 turns -0 into 0.
 
 
 def _standardised(data: Data, g: Floats, h: Floats) -> tuple[Floats, Floats, float]:
