@@ -27,7 +27,7 @@ from gbt.kernels.records import COUNT, STATISTICS, G, H
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.types import Floats, Ints, UInt32s
 
-# So many lanes fill a cache line. Written one by one, each would take a pass through all of `stats`.
+# So many lanes fill a cache line. Written one by one, each would take a pass through `stats`.
 LANES_AT_ONCE = 8
 
 
@@ -173,22 +173,23 @@ class Lanes:
         n_pairs = root.n_hessians if root.n_hessians > 1 else 0
         weights, rows, _ = sample
 
-        def convert(chosen: range, first_of_side: dict[int, int]) -> None:
-            """Quantise some neighbouring columns. A side that is kept has its first lane given."""
+        def convert(chosen: range, has_own_h: bool) -> None:
+            """Fill the lanes of some neighbouring columns, and those of any h of their own."""
             pairs = self.pairs[: len(chosen)]
+            sides = [(G, first_lane), (H, first_lane + n_pairs)] if has_own_h else [(G, first_lane)]
             for pair, k in zip(pairs, chosen):
-                partner = columns[n_pairs + k] if H in first_of_side else h
+                partner = columns[n_pairs + k] if has_own_h else h
                 totals, units = self.quantisers[output, k](columns[k], partner, weights, rows, pair)
-                for side, first in first_of_side.items():
-                    root.totals[first + k] = totals[side]
-                    root.units[first + k] = units[side]
-            for side, first in first_of_side.items():
-                copy_to_lanes.unchecked(pairs, side, rows, self.stats, first + chosen.start)
+                for side, lane in sides:
+                    root.totals[lane + k] = totals[side]
+                    root.units[lane + k] = units[side]
+            for side, lane in sides:
+                copy_to_lanes.unchecked(pairs, side, rows, self.stats, lane + chosen.start)
 
         for start in range(0, n_pairs, LANES_AT_ONCE):
-            convert(range(start, n_pairs)[:LANES_AT_ONCE], {G: first_lane, H: first_lane + n_pairs})
+            convert(range(start, min(start + LANES_AT_ONCE, n_pairs)), has_own_h=True)
         for start in range(2 * n_pairs, len(columns), LANES_AT_ONCE):
-            convert(range(start, len(columns))[:LANES_AT_ONCE], {G: first_lane})
+            convert(range(start, min(start + LANES_AT_ONCE, len(columns))), has_own_h=False)
 
     def drawn_h(self, rows: UInt32s) -> Ints:
         """Lane H of every row, with 0 for a row that was not drawn."""

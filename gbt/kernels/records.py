@@ -8,7 +8,7 @@ lanes as one row:
     [g, h, count, 0]                    when rows must be counted, as for `min_samples_leaf`
     [g, h, count, s₀, s₁, ...]          with the statistics of a criterion, such as class weights
 
-The number of lanes is even, because they are added two at a time. A row that a tree is grown on
+The number of lanes is even, since they are added in pairs at least. A row that a tree is grown on
 has h >= 1, so a sum is empty exactly when its h is 0.
 
 **Bins and cells.** A feature's values fall into *bins*, numbered from the lowest values up. Exact

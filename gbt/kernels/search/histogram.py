@@ -1,7 +1,7 @@
 """Build histograms (LightGBM paper, Algorithm 1): add each row's g and h to the cell of its bin.
 
 A node's histogram is int64 [cell, lane], for all features at once. A *narrow* column holds a byte
-for each row, and has 260 cells whether or not it uses them all:
+for each row, and has 260 cells whether or not it uses them all (`NARROW_CELLS` says why):
 
     codes[row]      |   3   |  200  |  ...          one byte for each column
     hist            | cells 0 to 259 | cells 260 to 519 | ...
@@ -27,7 +27,7 @@ SMALL_TABLE = 2**19  # So many codes stay in the second-level cache without help
 @inline
 def _add_row(hist: Ints, cell: int, g: int, h: int, stats: Ints, row: int, n_lanes: int) -> None:
     """Add one row's lanes to one cell, eight at a time and then two at a time."""
-    in_eights = n_lanes & -8
+    in_eights = n_lanes // 8 * 8
     for lane in range(0, in_eights, 8):
         add_eight(hist, cell * n_lanes + lane, stats, row * n_lanes + lane)
     if not in_eights:

@@ -27,7 +27,7 @@ from gbt.kernels.runtime.arrays import fill, share, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.nodes import goes_left
-from gbt.kernels.types import Bytes, Indices, Ints, Records, UInt32s
+from gbt.kernels.types import Bytes, Indices, Ints, Records
 
 ROWS_AHEAD = 128  # how far ahead to prefetch a row's code
 
