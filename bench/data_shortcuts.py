@@ -18,6 +18,7 @@ from unittest.mock import patch
 import numpy as np
 
 import gbt
+from bench.data import many_categories
 from gbt.data import edges, presort, ranked, storage
 from gbt.data.bins import Binner
 from gbt.kernels.runtime.interpreter import compiled
@@ -150,15 +151,14 @@ def tables() -> None:
     def off(forest: Forest) -> Switch:
         return partial(overwritten, (forest.tables[:, N_QUESTIONS], NO_TABLE))
 
-    for depth in 3, 8:
-        race_predictions(f"oblivious, depth {depth}", off, growth="oblivious", max_depth=depth)
+    race_predictions("oblivious, depth 8", off, growth="oblivious", max_depth=8)
 
 
 def one_tree() -> None:
-    X, y = dense(2000, 28)
-    model = gbt.BoostingRegressor(max_depth=3, **ONE_THREAD)
+    X, y, _, _ = many_categories(100_000, numbers=15)
+    model = gbt.BoostingClassifier(**ONE_THREAD)
     off = partial(patch.object, few_trees, "FEW_TREES", 0)
-    race("100 trees of depth 3, 2,000 x 28", partial(model.fit, X, y, eval_set=(X, y)), off)
+    race("100,000 x 16, with 10,000 rare categories", partial(model.fit, X, y), off)
 
 
 SHORTCUTS = [

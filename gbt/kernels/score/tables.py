@@ -14,7 +14,7 @@ import numpy as np
 from gbt.kernels.runtime.arrays import fill, signed
 from gbt.kernels.runtime.intrinsics import look_up
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.score.forest import Forest, Tile
+from gbt.kernels.score.forest import BYTE_TILE, Forest, Tile
 from gbt.kernels.types import Bytes, Int16s, UInt32s
 
 MOST_QUESTIONS = 8
@@ -23,6 +23,7 @@ QUESTIONS = 1
 LEAVES = QUESTIONS + MOST_QUESTIONS
 TABLE_SIZE = LEAVES + 2**MOST_QUESTIONS
 NO_TABLE = -1
+QUICKLY_SWEPT = 31  # nodes, if the keys are bytes
 
 
 @inline
@@ -48,7 +49,9 @@ def make_table(forest: Forest, tree: int) -> None:
     table = forest.tables[tree]
     root = forest.roots[tree]
     end = forest.roots[tree + 1]
-    if forest.has_sets[tree] or end - root >= 2**15:  # The table holds int16.
+    is_too_large = end - root >= 2**15  # The table holds int16.
+    sweep_is_quicker = forest.tile_rows == BYTE_TILE and end - root <= QUICKLY_SWEPT
+    if forest.has_sets[tree] or is_too_large or sweep_is_quicker:
         table[N_QUESTIONS] = NO_TABLE
         return
 
