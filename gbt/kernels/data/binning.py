@@ -14,7 +14,7 @@ from gbt.kernels.data.table import TILE, dense_value, prefetch_rows
 from gbt.kernels.records import NARROW, NARROW_CELLS, ROW, SPARSE, WIDE, Feature, Table
 from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
-from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.runtime.jit import inline, kernel, loop, slow_kernel
 from gbt.kernels.types import Bytes, Floats, Indices, Int32s, Ints, Records, UInt32s
 
 
@@ -134,7 +134,7 @@ def _bin_dense_task(
                     _store(feature, tile_start + k, cells[k], columns)
 
 
-@kernel
+@slow_kernel(1)
 def bin_dense(
     table: Table,
     features: Records,

@@ -2,7 +2,7 @@
 
 from gbt.kernels.data.sorting import LARGEST_KEY
 from gbt.kernels.records import TreeNode
-from gbt.kernels.runtime.jit import inline, kernel
+from gbt.kernels.runtime.jit import inline, kernel, slow_kernel
 from gbt.kernels.score.forest import (
     CATEGORY,
     MISSING_HIGH,
@@ -61,7 +61,7 @@ def assign_slots(
     return n_numeric, n_slots
 
 
-@kernel
+@slow_kernel(1)
 def pack_trees(nodes: Records, first_sets: Ints, steps: Ints, forest: Forest) -> None:
     """Fill what the forest says of each tree and each node.
 

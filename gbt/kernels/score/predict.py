@@ -34,7 +34,7 @@ class Scratch(NamedTuple):
     row_bytes: Bytes  # [task, row of the tile] its offset in a sweep, or its answers for a table
 
 
-@slow_kernel(2)
+@slow_kernel(4)
 def predict(
     table: Table,
     forest: Forest,
@@ -81,13 +81,10 @@ def _predict_task(
                 n_next_rows = min(forest.tile_rows, end_row - start - n_rows)
                 prefetch_rows(table, start + forest.tile_rows, n_next_rows, tree, n_trees)
 
-            # `has_sets` is passed as a constant, so trees without sets get a loop without them.
             if forest.tables[tree, N_QUESTIONS] != NO_TABLE:
                 look_up_leaves(forest, tree, tile, row_bytes, nodes)
-            elif forest.has_sets[tree]:
-                _find_leaves(forest, tree, tile, row_bytes, nodes, True)
             else:
-                _find_leaves(forest, tree, tile, row_bytes, nodes, False)
+                _find_leaves(forest, tree, tile, row_bytes, nodes)
 
             if len(leaves):
                 root = forest.roots[tree]
@@ -99,9 +96,7 @@ def _predict_task(
 
 
 @inline
-def _find_leaves(
-    forest: Forest, tree: int, tile: Tile, offsets: Bytes, nodes: UInt32s, has_sets: bool
-) -> None:
+def _find_leaves(forest: Forest, tree: int, tile: Tile, offsets: Bytes, nodes: UInt32s) -> None:
     """Set `nodes[i]` to the leaf of row i: sweep the top of the tree, and walk the rest."""
     root = forest.roots[tree]
     if len(nodes) < FEWEST_ROWS:
@@ -115,7 +110,10 @@ def _find_leaves(
         for i in range(len(nodes)):
             nodes[i] = root + offsets[i]
         n_steps = forest.steps_after_sweep[tree]
-    walk(forest, tile, nodes, n_steps, has_sets)
+    if forest.has_sets[tree]:  # With a constant, trees without sets get a loop without them.
+        walk(forest, tile, nodes, n_steps, True)
+    else:
+        walk(forest, tile, nodes, n_steps, False)
 
 
 @inline
