@@ -8,7 +8,7 @@ import numpy as np
 
 from gbt.boosters.leaves import LeafRule
 from gbt.core.part import check_number
-from gbt.data.targets import read_only
+from gbt.data.table import frozen
 from gbt.kernels.score.leaf_moments import BLOCK, LeafRows, leaf_moments
 from gbt.kernels.score.leaf_slopes import path_features, solve_leaves
 from gbt.kernels.types import Floats, Ints
@@ -65,9 +65,9 @@ class LinearLeaves(LeafRule):
         width = math.ceil(n_terms / BLOCK) * BLOCK
         terms = np.full((len(features), width), -1)
         terms[:, :n_terms] = np.where(features < 0, -1, used.searchsorted(features))
-        x = _as_input(columns(used).T, float)
-        by_row = [_as_input(values, float) for values in (g, h, sample_weight)]
-        rows = LeafRows(x, terms, _as_input(leaf, np.int64), *by_row)
+        x = frozen(columns(used).T, float)
+        by_row = [frozen(values, float) for values in (g, h, sample_weight)]
+        rows = LeafRows(x, terms, frozen(leaf, np.int64), *by_row)
 
         # The first pass gives Σ h x and Σ h for each leaf and term, and so the centres.
         first = _sum_moments(rows, np.zeros(terms.shape), is_second_pass=False)
@@ -79,11 +79,6 @@ class LinearLeaves(LeafRule):
         scratch = np.zeros((len(used), 3))
         solve_leaves.unchecked(terms, centres, h_sums, moments, float(self.ridge), scratch, slopes)
         return replace(tree, linear=Slopes(features, centres[:, :n_terms], slopes[:, :n_terms]))
-
-
-def _as_input(array: np.ndarray, dtype: type) -> np.ndarray:
-    """An array of the one type that the kernel is compiled for."""
-    return read_only(np.ascontiguousarray(array, dtype))
 
 
 def _sum_moments(rows: LeafRows, centres: Floats, is_second_pass: bool) -> Floats:

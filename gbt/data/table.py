@@ -23,32 +23,32 @@ SPARSE_CHUNK_COLUMNS = 2048
 ROWS_FOR_THREADS = 200_000  # From so many rows on, threads share the dropping of absent values.
 
 
-def _frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """Return the array read-only and C-ordered, so that all input has one type for Numba."""
     return read_only(np.require(array, dtype, ["C", "A"]))
 
 
 # A table fills the fields of one form, and has these empty arrays in the others.
-_NO_SINGLE = _frozen(np.empty((0, 0)), np.float32)
-_NO_DOUBLE = _frozen(np.empty((0, 0)), np.float64)
-_NO_STARTS = _frozen(np.empty(0), np.int64)
-_NO_INDICES = _frozen(np.empty(0), np.int32)
-_NO_ENTRIES = _frozen(np.empty(0), np.float64)
+_NO_SINGLE = frozen(np.empty((0, 0)), np.float32)
+_NO_DOUBLE = frozen(np.empty((0, 0)), np.float64)
+_NO_STARTS = frozen(np.empty(0), np.int64)
+_NO_INDICES = frozen(np.empty(0), np.int32)
+_NO_ENTRIES = frozen(np.empty(0), np.float64)
 
 
 def dense_table(values: np.ndarray, absent: Floats) -> Table:
     """Wrap `values[row, feature]`. float32 stays as it is, and all else becomes float64."""
     is_single = values.dtype == np.float32
-    single = _frozen(values, np.float32) if is_single else _NO_SINGLE
-    double = _NO_DOUBLE if is_single else _frozen(values, np.float64)
+    single = frozen(values, np.float32) if is_single else _NO_SINGLE
+    double = _NO_DOUBLE if is_single else frozen(values, np.float64)
     return Table(len(values), single, double, _NO_STARTS, _NO_INDICES, _NO_ENTRIES, absent)
 
 
 def sparse_table(matrix: sparse.csr_array, absent: Floats) -> Table:
     """Wrap a matrix that has sorted indices, no repeated entry and no entry equal to `absent`."""
-    starts = _frozen(matrix.indptr, np.int64)
-    indices = _frozen(matrix.indices, np.int32)
-    entries = _frozen(matrix.data, np.float64)
+    starts = frozen(matrix.indptr, np.int64)
+    indices = frozen(matrix.indices, np.int32)
+    entries = frozen(matrix.data, np.float64)
     return Table(matrix.shape[0], _NO_SINGLE, _NO_DOUBLE, starts, indices, entries, absent)
 
 

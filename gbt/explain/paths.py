@@ -20,7 +20,7 @@ def path(ensemble: Ensemble, table: Table, row: int, tree_index: int) -> pd.Data
     tree = ensemble.trees[read_index("tree", tree_index, len(ensemble.trees))]
     one_row = take_rows(table, np.array([read_index("row", row, table.n_rows)]))
 
-    # The predictor finds the leaf, so the path cannot disagree with a prediction.
+    # The leaf is found as in scoring, so the path cannot disagree with a prediction.
     leaf = find_leaves(one_row, [tree])[0, 0]
     nodes = tree.path_to(leaf)
     frame = tree.to_frame().loc[nodes]

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gbt.data.table import is_sparse
-from gbt.data.targets import read_only
+from gbt.data.table import frozen, is_sparse
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score import one_tree
@@ -44,7 +43,7 @@ def add_at_leaves(
     """Add a tree to `score[output, row]`, given each row's leaf, with the predictor's very bits."""
     one_tree.add_tree.unchecked(
         table,
-        read_only(np.ascontiguousarray(tree.values)),
+        frozen(tree.values, float),
         None if tree.linear is None else Terms(*tree.linear),
         float(weight),
         leaves,
