@@ -8,8 +8,8 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.svm import LinearSVC
 
 import gbt
+from tests.plot.test_plots import svg_text
 from tests.tables import classes, frame, numbers
-from tests.test_plots import svg_text
 
 X, Y = numbers()
 

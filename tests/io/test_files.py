@@ -11,7 +11,7 @@ import gbt
 from gbt.estimators.loading import ESTIMATORS
 from tests.tables import assert_same_model, classes, frame
 
-SAVED = Path(__file__).parent / "saved"  # never rewritten: every release must open these
+SAVED = Path(__file__).parents[1] / "saved"  # never rewritten: every release must open these
 X, Y = frame(200)
 
 

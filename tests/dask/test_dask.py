@@ -17,9 +17,9 @@ from sklearn.metrics import root_mean_squared_error
 import gbt
 from tests.combinations import KINDS as KINDS_DRAWN
 from tests.combinations import fitted_draws, is_refused
+from tests.data.test_dataset import SIDE, Shifted
+from tests.objectives.test_scores import KINDS, given
 from tests.tables import assert_same_model, classes, frame, numbers
-from tests.test_dataset import SIDE, Shifted
-from tests.test_scores import KINDS, given
 
 X, Y = frame(1200)
 LABELS = np.array(["a", "b", "c"])[classes(Y, 3)]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import gbt
+from tests.explain.test_explain import check_every_node
 from tests.tables import METHODS, assert_same_model, classes, frame, numbers
-from tests.test_explain import check_every_node
 
 FEW = {"n_estimators": 3, "max_depth": 3, "random_state": 0}
 

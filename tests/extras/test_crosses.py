@@ -8,9 +8,9 @@ import pytest
 
 import gbt
 from gbt.boosters.crossing import Candidates
+from tests.io.test_onnx import assert_served
 from tests.pages import decoded
 from tests.tables import assert_same_model
-from tests.test_onnx import assert_served
 
 FEW = {"n_estimators": 8, "max_depth": 3, "random_state": 0}
 

@@ -8,9 +8,9 @@ import pytest
 
 import gbt
 from gbt.io import model_file
+from tests.io.test_files import SAVED, mutations
+from tests.io.test_pickles import assert_replays
 from tests.saved import record
-from tests.test_files import SAVED, mutations
-from tests.test_pickles import assert_replays
 
 NAMES = [*record.unfitted_models(), *record.models_since_format_3()]
 TABLE, Y = record.shops()

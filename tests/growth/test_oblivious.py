@@ -43,7 +43,7 @@ def test_max_features_is_judged_by_the_columns_that_it_draws():
 
 
 def test_a_tree_of_the_earlier_rule_says_why_it_cannot_be_replayed():
-    from tests.test_files import SAVED
+    from tests.io.test_files import SAVED
 
     X, y = numbers()
     model = gbt.load(SAVED / "v1" / "oblivious.json")

@@ -148,12 +148,12 @@ def test_an_empty_cache_gives_the_bits_of_a_warm_one(tmp_path):
     """Tiny jobs then run as plain Python, with the shortcuts that a debugger would not see."""
     script = (
         "from gbt.kernels.runtime import interpreter; interpreter.BUDGET = float('inf')\n"
-        "from tests.test_combinations import digests; print(*digests())"
+        "from tests.estimators.test_combinations import digests; print(*digests())"
     )
     done = subprocess.run(
         [sys.executable, "-X", "utf8", "-c", script],
         env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
-        cwd=Path(__file__).parents[1],
+        cwd=Path(__file__).parents[2],
         capture_output=True,
         encoding="utf-8",
     )

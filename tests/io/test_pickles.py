@@ -12,9 +12,9 @@ import pytest
 
 import gbt
 from gbt.estimators.loading import ESTIMATORS
+from tests.io.test_files import FORMAT_2, KINDS, SAVED, X, Y, fitted, rows_of
 from tests.saved import record
 from tests.tables import assert_same_model
-from tests.test_files import FORMAT_2, KINDS, SAVED, X, Y, fitted, rows_of
 
 # Every class of gbt's that a pickle of a model by dbda2d9 can name, under its path of that time.
 FIRST_RELEASE_CLASSES = """

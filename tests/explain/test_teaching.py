@@ -7,8 +7,8 @@ from matplotlib import colors, pyplot
 from sklearn.inspection import partial_dependence
 
 import gbt
+from tests.plot.test_plots import svg_text
 from tests.tables import classes, frame, numbers
-from tests.test_plots import svg_text
 
 SIX, LABELS = np.arange(1, 7)[:, None], np.array([1, 1, 1, -1, -1, 1])
 
