@@ -4,13 +4,13 @@ import inspect
 import re
 import textwrap
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
 import gbt
 import gbt.dask
+from gbt.core.cached import cached_property
 from gbt.core.part import Part
 from gbt.estimators.base import Model
 

@@ -1,12 +1,12 @@
 """Forests: independent trees on bootstrap samples. A single tree is a forest of one."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.sampling import as_sample, bootstrap
+from gbt.core.cached import cached_property
 from gbt.core.ranks import group_quantiles
 from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample

@@ -1,7 +1,7 @@
 """Gradient boosting: each round takes one step down the loss, in function space."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.searched import SearchedTable
+from gbt.core.cached import cached_property
 from gbt.data.checked import Data
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import Hist

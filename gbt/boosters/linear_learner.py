@@ -1,10 +1,9 @@
 """Gradient boosting with a linear model in place of each tree, as in XGBoost's `gblinear`."""
 
-from functools import cached_property
-
 import numpy as np
 
 from gbt.boosters.gradient import GradientBoosting
+from gbt.core.cached import cached_property
 from gbt.data.table import ColumnReader
 from gbt.kernels.random import draw_columns
 from gbt.kernels.score.linear import sweep

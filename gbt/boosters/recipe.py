@@ -1,7 +1,5 @@
 """What tells one booster from another. The round loop, `Run`, knows only this interface."""
 
-from functools import cached_property
-
 import numpy as np
 
 from gbt.boosters.config import Config
@@ -10,6 +8,7 @@ from gbt.boosters.round_values import RoundValues
 from gbt.boosters.sampling import Draw, as_sample, read_sampler
 from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
+from gbt.core.cached import cached_property
 from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter

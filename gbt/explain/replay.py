@@ -11,7 +11,6 @@ the seed and the round, and all sums are integers, so the same data gives the sa
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -22,6 +21,7 @@ from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
 from gbt.boosters.searched import SearchedTable
 from gbt.boosters.start import training_rows
+from gbt.core.cached import cached_property
 from gbt.core.part import Part
 from gbt.data.checked import Data
 from gbt.data.dataset import Given, RecentCache

@@ -1,6 +1,5 @@
 """What `model.explain_round` returns: the gradients, rows and columns that one round was given."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from gbt.boosters.adaboost import SAMME, Reweighting
 from gbt.boosters.recipe import Recipe
+from gbt.core.cached import cached_property
 from gbt.core.display import Step, steps_as_html, steps_as_text
 from gbt.data.checked import Data
 from gbt.data.targets import by_row, read_only

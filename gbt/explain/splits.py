@@ -1,11 +1,11 @@
 """What `model.explain_split` returns: why a node split where it did, or why a leaf did not."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gbt.core.cached import cached_property
 from gbt.core.display import Step, steps_as_html, steps_as_text
 from gbt.data.targets import read_only
 from gbt.data.types import ColumnKey

@@ -1,11 +1,11 @@
 """One feature's candidates in one node, and the choice of those that a page keeps."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from gbt.core.cached import cached_property
 from gbt.explorer.guards import CutGuard
 from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.explorer.row_sets import NodeGuard

@@ -14,10 +14,11 @@ import copy
 import hashlib
 import inspect
 from collections.abc import Callable, Iterable
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
+from gbt.core.cached import cached_property
 from gbt.core.limits import MAX_BINS
 from gbt.core.part import Part
 from gbt.data import ranked

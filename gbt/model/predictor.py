@@ -1,12 +1,12 @@
 """Pack trees into the arrays that the prediction kernel reads: see `gbt.kernels.score.forest`."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from gbt.core.cached import cached_property
 from gbt.data.layout import ragged_range
 from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.arrays import aligned

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
+from gbt.core.cached import cached_property
 from gbt.data.checked import Data
 from gbt.data.plugins import PlugIn
 from gbt.data.targets import by_row
