@@ -15,6 +15,7 @@ from gbt.data.checked import Data
 from gbt.data.reading import Learnt, Reader
 from gbt.data.schema import Schema, as_input
 from gbt.data.targets import classes_of, has_several_labels, is_table
+from gbt.data.zones import common_zone
 from gbt.model.ensemble import Ensemble
 
 
@@ -53,6 +54,7 @@ def _agree_on_schema(partitions: list[Partition], reader: Reader, comm: Comm) ->
     first = schemas[0]
     kinds = []
     categories = dict(first.categories)
+    zones = {}
     for feature, name in enumerate(first.labels):
         # A partition in which the column is all missing says nothing about its kind.
         seen_kinds = {schema.kinds[feature] for schema in schemas} - {columns.EMPTY}
@@ -61,6 +63,9 @@ def _agree_on_schema(partitions: list[Partition], reader: Reader, comm: Comm) ->
             raise ValueError(f"column {name!r} holds {listed} in different partitions")
         kind = seen_kinds.pop() if seen_kinds else columns.EMPTY
         kinds.append(kind)
+        seen_zones = {zone for schema in schemas if (zone := schema.zone(feature)) is not None}
+        if seen_zones:
+            zones[feature] = common_zone(seen_zones, name)
 
         if feature in first.ordered:  # Two different orders cannot be merged.
             levels = first.categories[feature]
@@ -69,7 +74,7 @@ def _agree_on_schema(partitions: list[Partition], reader: Reader, comm: Comm) ->
         elif kind == columns.CATEGORY:
             seen = [value for schema in schemas for value in schema.categories.get(feature, ())]
             categories[feature] = columns.category_index(seen, name)
-    return replace(first, kinds=kinds, categories=categories)
+    return replace(first, kinds=kinds, categories=categories, zones=zones)
 
 
 def _agree_on_classes(y: Part, comm: Comm) -> np.ndarray:

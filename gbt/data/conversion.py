@@ -29,6 +29,8 @@ class Converter:
     is_training: bool  # Some checks are worth their time only for training data.
 
     def convert(self, X: InputTable) -> Table:
+        if isinstance(X, np.ndarray):
+            X = self.dialect.array(X)
         if isinstance(X, np.ndarray) and self.is_all_numbers:
             if self.is_training and X.dtype.kind in "iu" and X.dtype.itemsize == 8:
                 _check_large_integers(X)

@@ -15,8 +15,12 @@ class Dialect:
 
     unstored = 0.0  # what a sparse matrix holds where it has no entry
 
-    def names(self, given: list[ColumnKey]) -> list[ColumnKey]:
+    def names(self, given: pd.Index) -> list[ColumnKey]:
         """The columns' names, as the model has them."""
+        return given.tolist()
+
+    def array(self, given: np.ndarray) -> np.ndarray:
+        """An array of numbers, at the precision in which the model takes it."""
         return given
 
     def mark_missing(self, values: np.ndarray, missing: float) -> np.ndarray:
@@ -63,8 +67,12 @@ class Peer(Dialect):
 
 
 class LightGBM(Peer):
-    def names(self, given: list[ColumnKey]) -> list[ColumnKey]:
+    def names(self, given: pd.Index) -> list[ColumnKey]:
         return [str(name).replace(" ", "_") for name in given]
+
+    def array(self, given: np.ndarray) -> np.ndarray:
+        """It rounds an array of integers to float32, though not a DataFrame of them."""
+        return given if given.dtype == np.float64 else given.astype(np.float32, copy=False)
 
     def mark_missing(self, values: np.ndarray, missing: float) -> np.ndarray:
         if missing == 0:
@@ -89,7 +97,9 @@ class LightGBM(Peer):
 class XGBoost(Peer):
     unstored = np.nan
 
-    def names(self, given: list[ColumnKey]) -> list[ColumnKey]:
+    def names(self, given: pd.Index) -> list[ColumnKey]:
+        if isinstance(given, pd.MultiIndex):
+            return [" ".join(map(str, levels)) for levels in given]
         return list(map(str, given))
 
     def mark_missing(self, values: np.ndarray, missing: float) -> np.ndarray:

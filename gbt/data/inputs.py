@@ -62,6 +62,8 @@ def _polars_to_pandas(frame: _ForeignFrame) -> pd.DataFrame:
             columns[name] = pd.Categorical(columns[name], dtype.categories.to_list(), ordered=True)
         elif str(dtype).startswith("Categorical"):
             columns[name] = pd.Categorical(columns[name])
+        elif getattr(dtype, "time_zone", None):  # NumPy has its dates in UTC, without their zone.
+            columns[name] = pd.DatetimeIndex(columns[name], tz="UTC").tz_convert(dtype.time_zone)
     return pd.DataFrame(columns, index=range(frame.shape[0]))
 
 

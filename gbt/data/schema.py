@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gbt.core.cached import cached_property
 from gbt.core.limits import MAX_ROWS
 from gbt.data import columns, wording
 from gbt.data.conversion import Converter
@@ -18,6 +18,7 @@ from gbt.data.inputs import as_input, check_size, column_names
 from gbt.data.table import dense_table
 from gbt.data.text import check_text
 from gbt.data.types import Category, ColumnKey, InputTable, TableLike
+from gbt.data.zones import check_zone, zone_of
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats
 
@@ -27,6 +28,7 @@ class Addition(NamedTuple):
 
     kind: str
     categories: list[Category]
+    zone: str | None = None
 
 
 @dataclass(eq=False)
@@ -47,6 +49,7 @@ class Schema:
     sparse: bool = False  # whether the training table was sparse
     gaps: tuple[int, ...] | None = None  # the features with missing values in training, if known
     crosses: tuple[Cross, ...] = ()
+    zones: dict[int, str] | None = None  # by feature, where known: see `gbt.data.zones`
 
     # Learning the columns.
 
@@ -97,6 +100,8 @@ class Schema:
                 if not columns.is_categorical(dtype) and feature not in declared:
                     check_text(column, name)
                 self.categories[feature] = columns.find_categories(column, name)
+            elif self.kinds[feature] == columns.DATETIME:
+                self.zones = _with_zone(self.zones, feature, zone_of(column, name))
 
     def _declared_categorical(self, categorical: Iterable[ColumnKey] | None) -> list[int]:
         """Return the features that `categorical_features` gives, by name, position or mask."""
@@ -128,6 +133,8 @@ class Schema:
             kind = columns.kind_of(column, name) if column.notna().any() else columns.EMPTY
             if kind == columns.CATEGORY:
                 additions[feature] = Addition(kind, list(columns.find_categories(column, name)))
+            elif kind == columns.DATETIME:
+                additions[feature] = Addition(kind, [], zone_of(column, name))
             elif kind != columns.EMPTY:
                 additions[feature] = Addition(kind, [])
         for feature in self.categories:
@@ -160,9 +167,11 @@ class Schema:
             return self
         kinds = list(self.kinds)
         categories = dict(self.categories)
+        zones = self.zones
         for feature in set().union(*by_table):
             additions = [table[feature] for table in by_table if feature in table]
             kinds[feature] = additions[0].kind
+            zones = _with_zone(zones, feature, additions[0].zone)
             if kinds[feature] == columns.CATEGORY:
                 name = self.labels[feature]
                 known = list(categories.get(feature, ()))
@@ -170,7 +179,7 @@ class Schema:
                 columns.check_category_count(len({*known, *new}), name)
                 in_order = [*known, *columns.category_index(new, name)]
                 categories[feature] = pd.Index(in_order, dtype=object)
-        return replace(self, kinds=kinds, categories=categories)
+        return replace(self, kinds=kinds, categories=categories, zones=zones)
 
     # Reading a table.
 
@@ -193,7 +202,11 @@ class Schema:
             self._all_numbers,
             training,
         )
-        return with_crosses(converter.convert(aligned), self.crosses)
+        table = converter.convert(aligned)
+        if self.zones and isinstance(aligned, pd.DataFrame):
+            for feature, zone in self.zones.items():
+                check_zone(aligned.iloc[:, feature], zone, self.input_labels[feature])
+        return with_crosses(table, self.crosses)
 
     def crossed(self, crosses: Iterable[Cross]) -> "Schema":
         """Return a schema of the same inputs, and these crosses."""
@@ -210,9 +223,7 @@ class Schema:
         """Put X's columns in the order of training, or say which of them differ."""
         if isinstance(X, pd.DataFrame):
             are_both_named = column_names(X) is not None and self.names is not None
-            given = X.columns.tolist()
-            if are_both_named:
-                given = DIALECTS[self.origin].names(given)
+            given = DIALECTS[self.origin].names(X.columns) if are_both_named else X.columns.tolist()
             trained = self.input_labels
             if given != trained:
                 positions = {name: position for position, name in enumerate(given)}
@@ -299,13 +310,17 @@ class Schema:
         """Whether the feature had missing values in training, or may have had them."""
         return self.gaps is None or feature in self.gaps
 
+    def zone(self, feature: int) -> str | None:
+        """The name of a column's time zone. It is "" if its dates had none, and None if unknown."""
+        return self.zones.get(feature) if self.zones else None
+
     def shown(self, feature: int, value: float) -> Category | pd.Timestamp | pd.Timedelta | None:
         """Return a float of the table as the user holds it, or None if it is missing or unseen."""
         known = self.categories.get(feature)
         if known is not None:
             return known[int(value)] if 0 <= value < len(known) else None
         if wording.is_time(self.kinds[feature], value):
-            return wording.as_time(self.kinds[feature], int(value))
+            return wording.as_time(self.kinds[feature], self.zone(feature), int(value))
         return None if np.isnan(value) else float(value)
 
     def words(self, feature: int, value: float) -> str:
@@ -315,8 +330,16 @@ class Schema:
             return "missing"
         if isinstance(shown, float) and feature not in self.categories:
             return wording.rounded_text(shown)
+        if isinstance(shown, pd.Timestamp):  # It is written as a clock in the column's zone reads.
+            return str(shown.tz_localize(None))
         return str(shown)
 
     def threshold_words(self, feature: int, threshold: float, low: float, high: float) -> str:
-        """Return a threshold as the shortest number, date or duration in [low, high)."""
-        return wording.threshold_text(self.kinds[feature], threshold, low, high)
+        """Return a threshold as a number, date or duration, rounded by a hair in [low, high)."""
+        return wording.threshold_text(self.kinds[feature], self.zone(feature), threshold, low, high)
+
+
+def _with_zone(
+    zones: dict[int, str] | None, feature: int, zone: str | None
+) -> dict[int, str] | None:
+    return zones if zone is None else {**(zones or {}), feature: zone}

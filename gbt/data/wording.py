@@ -1,15 +1,14 @@
 """Turn the floats that a model reads back into what its user holds: numbers, dates or durations."""
 
-import math
 from decimal import Decimal
 
 import pandas as pd
 
-from gbt.core.short_numbers import number_text, shortest_between
+from gbt.core.short_numbers import hair, number_text, shortest_between
 from gbt.data.columns import DATETIME, DURATION
+from gbt.data.zones import time_zone
 
 MOST_SECONDS = 9e9  # pandas counts nanoseconds in 64 bits, which reach about so many seconds.
-ROUND_TIMES = 86_400, 3_600, 60, 1  # a day, an hour, a minute and a second
 
 
 def is_time(kind: str, value: float) -> bool:
@@ -17,8 +16,12 @@ def is_time(kind: str, value: float) -> bool:
     return kind in (DATETIME, DURATION) and abs(value) < MOST_SECONDS
 
 
-def as_time(kind: str, count: int, unit: str = "s") -> pd.Timestamp | pd.Timedelta:
-    return pd.Timestamp(count, unit=unit) if kind == DATETIME else pd.Timedelta(count, unit=unit)
+def as_time(kind: str, zone: str | None, seconds: float) -> pd.Timestamp | pd.Timedelta:
+    """Return a duration, or a date in its column's zone."""
+    nanoseconds = int(Decimal(repr(float(seconds))) * 10**9)
+    if kind == DURATION:
+        return pd.Timedelta(nanoseconds, unit="ns")
+    return pd.Timestamp(nanoseconds, unit="ns", tz=time_zone(zone))
 
 
 def rounded_text(value: float) -> str:
@@ -28,14 +31,12 @@ def rounded_text(value: float) -> str:
     return f"{value:.6g}" if abs(value) < 1e5 else f"{value:.10g}"
 
 
-def threshold_text(kind: str, threshold: float, low: float, high: float) -> str:
-    """Write the shortest number, date or duration in [low, high), near the threshold."""
+def threshold_text(kind: str, zone: str | None, threshold: float, low: float, high: float) -> str:
+    """Write a threshold as a number, date or duration, rounded by a hair within [low, high)."""
     if not is_time(kind, threshold):
         return number_text(shortest_between(low, high, threshold))
-    for step in ROUND_TIMES:
-        earlier = math.floor(threshold / step) * step
-        for seconds in sorted([earlier, earlier + step], key=lambda time: abs(time - threshold)):
-            if low <= seconds < high:
-                return str(as_time(kind, seconds)).removesuffix(" 00:00:00")
-    exact_seconds = Decimal(repr(shortest_between(low, high, threshold)))
-    return str(as_time(kind, int(exact_seconds * 10**9), "ns"))
+    # A date's size says nothing, since it is counted from 1970. So only its fraction is rounded.
+    reach = float(hair(low, high, threshold))
+    rounded = (round(float(threshold), decimals) for decimals in range(10))
+    near = (at for at in rounded if low <= at < high and abs(at - threshold) <= reach)
+    return str(as_time(kind, zone, next(near, threshold))).removesuffix(" 00:00:00")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gbt.core.short_numbers import shortest_between
+from gbt.core.short_numbers import hair, shortest_between
 from gbt.data.checked import Data
 from gbt.data.table import dense_columns
 from gbt.explorer.encoding import listed
@@ -29,6 +29,8 @@ def shortest_numbers(low: Floats, high: Floats, near: Floats) -> Floats:
         is_single = (lows.astype(np.float32) == lows) & (highs.astype(np.float32) == highs)
         as_read = np.where(is_single, rounded.astype(np.float32), rounded)
         fits = (lows <= rounded) & (rounded < highs) & (lows <= as_read) & (as_read < highs)
+        reach = hair(lows, highs, nears)
+        fits &= np.abs(rounded - nears) <= reach
 
         shortest = np.arange(len(near)), fits.any(axis=0).argmax(axis=1)
         down_fits, up_fits = fits[0][shortest], fits[1][shortest]
@@ -37,15 +39,15 @@ def shortest_numbers(low: Floats, high: Floats, near: Floats) -> Floats:
         numbers = np.where(is_up, rounded[1][shortest], rounded[0][shortest])
         is_tie = down_fits & up_fits & (np.abs(fraction - 0.5) < 1e-3)
         is_exact = np.abs(decimals).max(axis=1) <= EXACT_POWER
-        is_one_sided = np.isfinite(low) & np.isfinite(high) & ((low > 0) | (high <= 0))
-    is_sure = (down_fits | up_fits) & ~is_tie & is_exact & is_one_sided
+        is_far_from_zero = np.abs(near) > reach[:, 0]
+    is_sure = (down_fits | up_fits) & ~is_tie & is_exact & is_far_from_zero
     for k in np.flatnonzero(~is_sure):
         numbers[k] = shortest_between(float(low[k]), float(high[k]), float(near[k]))
     return numbers
 
 
 class ShortThresholds:
-    """Finds the shortest numbers that part one column's training rows as its thresholds do."""
+    """Rounds one column's thresholds by a hair, and never past one of its training values."""
 
     def __init__(self, data: Data, feature: int) -> None:
         self.schema = data.schema

@@ -97,6 +97,7 @@ class ColumnsDocument(TypedDict):
     coded: NotRequired[tuple[int, ...]]
     sparse: NotRequired[bool]
     gaps: NotRequired[tuple[int, ...] | None]
+    zones: NotRequired[dict[str, str]]
     crosses: NotRequired[list["tuple[int, int, bool, float, float] | LinearScoreDocument"]]
 
 

@@ -180,6 +180,7 @@ def _columns_document(schema: Schema, for_pickle: bool) -> ColumnsDocument:
         "coded": schema.coded,
         "sparse": schema.sparse,
         "gaps": schema.gaps,
+        "zones": {str(feature): zone for feature, zone in (schema.zones or {}).items()},
         "crosses": list(map(_cross_document, schema.crosses)),
     }
 
@@ -201,6 +202,7 @@ def _read_columns(document: ColumnsDocument) -> Schema:
         coded=tuple(integers(document.get("coded", [])).tolist()),
         sparse=bool(document.get("sparse")),
         gaps=None if gaps is None else tuple(integers(gaps).tolist()),
+        zones={int(feature): zone for feature, zone in document.get("zones", {}).items()},
         crosses=tuple(map(_read_cross, document.get("crosses", []))),
     )
 

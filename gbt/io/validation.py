@@ -156,6 +156,10 @@ def _check_schema(schema: Schema) -> None:
     for cross in schema.crosses:
         _check_cross(cross, schema.n_inputs)
 
+    for feature, zone in (schema.zones or {}).items():
+        has_dates = 0 <= feature < len(kinds) and kinds[feature] == columns.DATETIME
+        require(has_dates and isinstance(zone, str), "the time zones do not match the columns")
+
     categorical = {feature for feature, kind in enumerate(kinds) if kind == columns.CATEGORY}
     require(set(schema.categories) == categorical, "the categories do not match the columns")
     most = MAX_CATEGORIES if schema.origin == "gbt" else MAX_IMPORTED_FEATURES

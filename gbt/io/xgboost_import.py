@@ -220,7 +220,8 @@ def read(source: Any) -> Imported:
         attributes = learner.get("attributes", {})
         saved_role = json.loads(attributes.get("scikit_learn", "{}")).get("_estimator_type")
         role = role_of(source) or saved_role
-        imported = _convert(learner, float(source.missing) if is_estimator else np.nan, role)
+        missing = source.missing if is_estimator else None
+        imported = _convert(learner, np.nan if missing is None else float(missing), role)
 
         # XGBoost's estimators stop at the best round, and its boosters use every round.
         if "best_iteration" in attributes:

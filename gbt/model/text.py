@@ -27,11 +27,11 @@ def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> 
 
 
 def threshold_text(tree: TreeStructure, node: int) -> str:
-    """Return the shortest number that parts the training rows as the node's threshold does."""
+    """Return the node's threshold, rounded by a hair and never past a training value."""
     threshold = float(tree.nodes["threshold"][node])
     if not np.isfinite(threshold):
         return "" if np.isnan(threshold) else str(threshold)
-    # Any number from `low` to just below `high` would split the rows in the same way.
+    # Any number from `low` to just below `high` would split the training rows in the same way.
     if tree._gaps is not None:
         low, high = tree._gaps[node].tolist()
     elif tree.schema.origin == "xgboost":  # It reads every value as a float32.

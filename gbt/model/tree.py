@@ -176,9 +176,10 @@ class Tree(TreeStructure):
         return text.describe_split(self, node, most)
 
     def threshold_text(self, node: int) -> str:
-        """Return the shortest number that parts the training rows as the node's threshold does.
+        """Return the node's threshold as text: a number, a duration, or a date in its own zone.
 
-        A tree that does not know its training values gives the threshold itself.
+        It is rounded by at most a hundredth of the gap between the training values on either side,
+        and a number keeps five digits or more. A tree that lacks those values does not round it.
         """
         return text.threshold_text(self, node)
 

@@ -17,7 +17,7 @@ def test_a_tree_and_its_derivation_as_text():
     X, y = gbt.datasets.five_people()
     model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, learning_rate=1).fit(X, y)
     assert str(model.trees_[0]).splitlines() == [
-        "#0 age ≤ 20?  [gain 23.625, n 5, G 0, H 5]",
+        "#0 age ≤ 24?  [gain 23.625, n 5, G 0, H 5]",
         "├─ yes: #1 value 3  [n 2, G -9, H 2]",
         "└─ no: #2 value -2.25  [n 3, G 9, H 3]",
     ]
