@@ -15,10 +15,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gbt.core.sums import Quantiser, group_sums
+from gbt.core.sums import Quantiser
 from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth import edits
+from gbt.growth.category_cost import category_cost
 from gbt.growth.criteria import score_statistics
 from gbt.growth.quantised import Rounding
 from gbt.growth.settings import Problem, Sample, Settings
@@ -200,23 +201,4 @@ class Lanes:
         return h
 
     def category_cost(self, problem: Problem) -> float:
-        """`category_penalty` times what one more category gains by chance.
-
-        If no category matters, each one's G is about normal with variance φH, where φ = Σg²/Σh.
-        Putting each on the side of its sign gains (Σ|G|)²/2ΣH, which for equal sizes is φ/π for
-        each category. Vector leaves order their categories by one score, and take the mean φ.
-        """
-        if not (self.settings.category_penalty and self.data.schema.categories):
-            return 0.0
-        weights, rows, _ = problem.sample
-        if problem.g.ndim == 2:
-            squares = (problem.g[:, rows] ** 2).sum(axis=0)
-            h = problem.h[:, rows].sum(axis=0)
-        else:
-            squares = problem.g.take(rows) ** 2
-            h = problem.h.take(rows)
-        if len(weights):
-            weights = weights.take(rows)
-        quantiser = self.quantisers["categories"]
-        sum_of_squares, sum_of_h = group_sums(squares, h, weights, None, 1, quantiser)
-        return self.settings.category_penalty * float(sum_of_squares[0] / sum_of_h[0] / np.pi)
+        return category_cost(self.data, self.settings, problem, self.quantisers["categories"])

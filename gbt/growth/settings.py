@@ -75,6 +75,8 @@ class Settings(TreeOptions):
     gain_is_ratio: bool = False  # whether the criterion is C4.5's
     tries_orders: bool = False  # whether categories are ordered by the statistic that gains most
     spares_outliers: bool = False  # whether `gradient_bits` takes its step from the ordinary rows
+    free_categories: int = 2  # So many of a node's categories pay no `category_penalty`.
+    n_copies: Ints | None = None  # [row] if copies and weights raise that: how many rows equal it
     origins: Ints | None = None  # [feature] the user's column that it was made from
     counted: bool = False  # whether rows are counted even if no rule needs that
     custom: "Criterion | None" = None  # Its statistics are the last lanes.
@@ -120,6 +122,7 @@ class Settings(TreeOptions):
         rules["reads_classes"] = self.scoring.reads_classes
         rules["n_scores"] = self.n_scores
         rules["category_smoothing"] = self.category_smoothing
+        rules["free_categories"] = self.free_categories
         rules["tries_orders"] = self.tries_orders
         rules["shortcuts"] = SHORTCUTS
         return rules

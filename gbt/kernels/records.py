@@ -172,7 +172,8 @@ class Rules:
     shortcuts: int  # the bits of those that are on
 
     category_smoothing: float
-    category_cost: float  # what each category beyond two takes off a split's merit
+    category_cost: float  # what each of a node's categories takes off the merit of a set,
+    free_categories: int  # except for so many
     tries_orders: int  # 1 if categories are ordered by whichever statistic gains the most
     keeps_order: int  # 1 if they keep the order that they had in the root
 

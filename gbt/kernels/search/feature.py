@@ -121,7 +121,8 @@ def search_feature(
         n_present = order_categories(context, lane, buckets, bins, categories, task)
         buckets = categories.buckets[task, :n_present]
         bins = categories.bins[task]
-        cost = 0.0 if feature.monotone else rules.category_cost * max(n_present - 2, 0)
+        n_paid_for = max(n_present - rules.free_categories, 0)
+        cost = 0.0 if feature.monotone else rules.category_cost * n_paid_for
         context = scan_context(growth, search, current, f, cost)
 
     # The split so far enters the scan as a candidate. A tie goes to the lower bucket, and must go
