@@ -36,12 +36,16 @@ from gbt.kernels.records import Growth
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.nodes import trace_thresholds
 from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
-from gbt.model.ensemble import Ensemble
+from gbt.model.ensemble import VERSION, Ensemble, Round
 from gbt.model.tree import Tree
 
 OTHER_DATA = (
     "this is not the data that the model was trained on: pass the same X, y, sample_weight, qid, "
     "offset, side and groups"
+)
+OLDER_RULES = (
+    "an earlier gbt trained this model, by rules that have changed since. It predicts as it did, "
+    "but to look inside it you must fit it again"
 )
 # About how long a replay takes for each value of the table if its kernels run as plain Python.
 # `JobThreads` weighs that against the time that it would take to compile them.
@@ -92,10 +96,15 @@ class Replay:
         config = Config.recorded(setup, self.owner, self.params)
         data = self._training_data(config)
         if data.fingerprint != setup.fingerprint:
-            raise ValueError(OTHER_DATA)
+            is_old = setup.version < VERSION
+            raise ValueError(f"{OTHER_DATA}. Or else {OLDER_RULES}" if is_old else OTHER_DATA)
         recipe = recipe_of(config)(config, self._searched_table(config, data), setup.seed)
         recipe.settings = replace(recipe.settings, counted=counted)
         recipe.restore(self.ensemble, self.ensemble.rounds[:index])
+        stored = self.ensemble.rounds[index]
+        if setup.version < VERSION and stored.trees:
+            # Even its g and h may have been others. Growing a tree again raises an error if so.
+            GrownTree(self, recipe, recipe.problems(stored.rate), index, 0, {})
         return recipe
 
     def recipes(self) -> Iterator[tuple[int, Recipe]]:
@@ -172,6 +181,16 @@ def _has_same_splits(regrown: Tree, stored: Tree) -> bool:
     return np.allclose(regrown.nodes["gain"], gains, rtol=0, atol=rounding, equal_nan=True)
 
 
+def _why_it_differs(stored: Round) -> str:
+    """The known causes for which a stored tree cannot be grown again."""
+    if stored.setup is not None and stored.setup.version < VERSION:
+        return OLDER_RULES
+    return (
+        "a plug-in must depend on its arguments alone, and voting or merged summaries cannot be "
+        "replayed on one machine"
+    )
+
+
 class GrownTree:
     """One tree that was grown again, with all that the splitter knew about its nodes.
 
@@ -217,9 +236,8 @@ class GrownTree:
         self.searched = self.recipe.table.data
         self.as_grown = self.recipe.table.as_grown(self.tree)
         if not _has_same_splits(regrown, self.as_grown):
-            raise ValueError(
-                f"tree {self.index} did not grow the same way again. {self._why_it_differs()}"
-            )
+            why = _why_it_differs(self.round)
+            raise ValueError(f"tree {self.index} did not grow the same way again: {why}")
         # The winner is found among the candidates by its gain, so take this system's bits for it.
         nodes = self.as_grown.nodes.copy()
         nodes["gain"] = regrown.nodes["gain"]
@@ -231,21 +249,6 @@ class GrownTree:
         self._row_order = splitter.rows.order.copy()
         self._row_spans = splitter.rows.spans.copy()
         self.units = float(splitter.rules["g_unit"]), float(splitter.rules["h_unit"])
-
-    def _why_it_differs(self) -> str:
-        """The known causes for which a stored tree cannot be grown again."""
-        in_general = (
-            "A plug-in must depend on its arguments alone, and voting or merged summaries cannot "
-            "be replayed on one machine"
-        )
-        if self.settings.growth == "oblivious":
-            cause = "An earlier gbt ended an oblivious node that could not take its level's split."
-        elif "gamma" in repr(self.recipe.config.objective).lower():
-            cause = "An earlier gbt took other steps for a gamma loss over many scales."
-        else:
-            return in_general
-        advice = "Such a model predicts as it did, but must be fitted again to look inside."
-        return f"{cause} {advice} Otherwise: {in_general}"
 
     @property
     def origins(self) -> Ints:

@@ -23,7 +23,7 @@ SUM = "sum"  # gradient boosting
 MEAN = "mean"  # forests, and AdaBoost for classes
 MEDIAN = "median"  # AdaBoost.R2
 
-VERSION = 3  # of the model format
+VERSION = 4  # of the model format
 SHIFT, SCALE = range(2)  # the rows of a calibration
 LEAVES_AT_ONCE = 2**21  # Staged scores walk trees ahead, for so many rows times trees.
 

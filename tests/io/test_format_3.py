@@ -9,7 +9,7 @@ import pytest
 import gbt
 from gbt.io import model_file
 from tests.io.test_files import SAVED, mutations
-from tests.io.test_pickles import assert_replays
+from tests.io.test_pickles import assert_replays_or_advises
 from tests.saved import record
 
 NAMES = [*record.unfitted_models(), *record.models_since_format_3()]
@@ -21,11 +21,11 @@ def saved(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_models_of_format_3_open_and_replay(name):
+def test_models_of_format_3_open(name):
     expected = json.loads((SAVED / "v3" / "expected.json").read_text())[name]
     model, rows = gbt.load(saved(name)), record.training_rows(name)
     np.testing.assert_allclose(model.raw_score(rows["X"][:8]), expected, rtol=1e-14)
-    assert_replays(model, rows)
+    assert_replays_or_advises(model, rows)
 
 
 def test_the_stored_shares_make_the_expected_score_the_mean_score():
@@ -118,7 +118,7 @@ DAMAGES = [
     ("round calibration 0 1", "inf", "calibration is not finite"),
     ("round calibration 1 1", 1e199, "calibration is not finite, or is too large"),
     ("file combine", "mean", "only gradient boosting and classifiers can have a calibration"),
-    ("file setups 0 version", 4, "unknown version 4"),
+    ("file setups 0 version", 99, "unknown version 99"),
     ("file extras", {"column_means": [0.0, 0.0, "nan", 0.0]}, "column means"),
 ]
 

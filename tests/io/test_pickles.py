@@ -1,4 +1,4 @@
-"""What a release pickled or saved opens, replays and trains on. New pickles name no class."""
+"""What a release pickled or saved opens whole and trains on. New pickles name no class."""
 
 import copy
 import json
@@ -41,6 +41,31 @@ def assert_replays(model, rows):
             assert chosen["gain"] == pytest.approx(split["gain"], rel=1e-12, abs=1e-12)
 
 
+def assert_replays_or_advises(model, rows):
+    """A model that was trained by older rules may refuse, but never shows another search."""
+    try:
+        assert_replays(model, rows)
+    except ValueError as error:
+        assert "earlier gbt" in str(error) and "fit it again" in str(error)
+
+
+def assert_goes_on(model, rows):
+    """A warm start adds rounds by today's rules, and leaves the earlier trees as they were."""
+    table = rows["X"]
+    n_rounds = model.n_estimators_
+    before = [tree.predict(table) for tree in model.trees_]
+    model.set_params(warm_start=True, n_estimators=n_rounds + 2)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*will swamp")  # It had λ = 1, and keeps it.
+        model.fit(**rows)
+    assert model.n_estimators_ > n_rounds and np.isfinite(model.raw_score(table)).all()
+    for tree, predicted in zip(model.trees_, before):
+        np.testing.assert_array_equal(tree.predict(table), predicted)
+    if model.trees_:
+        newest = model.explain_split(**rows, tree=len(model.trees_) - 1)
+        assert newest.stopped or newest.candidates["chosen"].sum() == 1
+
+
 @pytest.mark.parametrize("name", [*KINDS, "parts", "hist"])
 def test_a_released_pickle_opens_whole(name, tmp_path):
     model = joblib.load(SAVED / "pickles" / "dbda2d9.joblib")[name]
@@ -52,10 +77,10 @@ def test_a_released_pickle_opens_whole(name, tmp_path):
         assert repr(again) == repr(model) and len(again.history_) == again.n_estimators_
 
 
-def test_a_released_pipeline_predicts_explains_and_refits():
+def test_a_released_pipeline_predicts_and_refits():
     pipeline, expected = joblib.load(SAVED / "pickles" / "dbda2d9-pipeline.joblib")
     assert pipeline.predict(X[:8]).tolist() == expected
-    assert pipeline[-1].explain_split(X, Y, tree=2).candidates["chosen"].sum() == 1
+    assert_replays_or_advises(pipeline[-1], {"X": X, "y": Y})
     assert pipeline.fit(X, Y).predict(X[:8]).tolist() == expected
 
 
@@ -94,23 +119,23 @@ def test_each_class_in_a_pickle_of_the_first_release_is_found(path):
     assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == name
 
 
-@pytest.mark.parametrize("name", record.unfitted_models())
-def test_a_pickle_of_5cba237_predicts_replays_and_goes_on_as_it_did(name, tmp_path):
-    model = joblib.load(SAVED / "pickles" / "5cba237.joblib")[name]
-    expected = json.loads((SAVED / "pickles" / "5cba237.json").read_text())[name]
+PICKLES = [("5cba237", name) for name in record.unfitted_models()]
+PICKLES += [("5db3b82", name) for name in record.unfitted_models() | record.models_since_format_3()]
+
+
+@pytest.mark.parametrize("release, name", PICKLES)
+def test_a_pickle_predicts_as_it_did_and_goes_on(release, name, tmp_path):
+    model = joblib.load(SAVED / "pickles" / f"{release}.joblib")[name]
+    expected = json.loads((SAVED / "pickles" / f"{release}.json").read_text())[name]
     rows = record.training_rows(name)
     np.testing.assert_allclose(model.raw_score(rows["X"][:8]), expected["scores"], rtol=1e-14)
 
     model.save(tmp_path / "model.json")
     saved_again = gbt.load(tmp_path / "model.json")
     np.testing.assert_array_equal(saved_again.raw_score(rows["X"]), model.raw_score(rows["X"]))
-    assert_replays(saved_again, rows)
-
-    if "after a warm start" in expected:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*will swamp")  # It had λ = 1, and keeps it.
-            scores = record.scores_after_warm_start(model, rows)
-        np.testing.assert_allclose(scores, expected["after a warm start"], rtol=1e-12)
+    assert_replays_or_advises(saved_again, rows)
+    if "warm_start" in model.get_params():
+        assert_goes_on(model, rows)
 
 
 def test_parts_and_a_dataset_that_5cba237_pickled_alone_open():
@@ -139,12 +164,26 @@ EARLIER_FILES += [f"v2/{name}" for name in FORMAT_2 if name != "offset"]
 
 
 @pytest.mark.parametrize("path", EARLIER_FILES)
-def test_a_file_of_format_1_or_2_replays_and_goes_on_as_it_did(path):
-    """warm_starts.json has the scores that 5cba237 gave after the same warm start."""
+def test_a_file_of_format_1_or_2_goes_on(path):
     model, rows = gbt.load(SAVED / f"{path}.json"), rows_of(path[3:])
     if model.trees_:
-        assert_replays(model, rows)
+        assert_replays_or_advises(model, rows)
     if "warm_start" in model.get_params():
-        expected = json.loads((SAVED / "warm_starts.json").read_text())[path]
-        scores = record.scores_after_warm_start(model, rows)
-        np.testing.assert_allclose(scores, expected, rtol=1e-12)
+        assert_goes_on(model, rows)
+
+
+def test_an_old_model_replays_while_the_rules_agree_and_else_says_to_fit_again(tmp_path):
+    table, y = record.shops()
+    table = table[["price", "size"]]
+    path = tmp_path / "model.json"
+    gbt.BoostingRegressor(n_estimators=2, max_depth=2).fit(table, y).save(path)
+    document = json.loads(path.read_text("utf-8"))
+    document["setups"][0]["version"] = 3
+    path.write_text(json.dumps(document))
+    assert_replays(gbt.load(path), {"X": table, "y": y})
+
+    document["rounds"][0]["trees"][0]["gain"][0] *= 2  # as if by another rule
+    path.write_text(json.dumps(document))
+    for look in "explain_split", "explain_round", "regrets":
+        with pytest.raises(ValueError, match="earlier gbt.*fit it again"):
+            getattr(gbt.load(path), look)(table, y)

@@ -2,8 +2,8 @@
 
 Run it once for each release, with that release installed:
 
-    python tests/saved/record.py pickles 5cba237    writes pickles/5cba237.joblib and .json
-    python tests/saved/record.py files v3           writes v3/*.json
+    python tests/saved/record.py pickles 5db3b82    writes pickles/5db3b82.joblib and .json
+    python tests/saved/record.py files v4           writes v4/*.json
 
 What a release wrote is never written again.
 """
@@ -20,7 +20,6 @@ from sklearn.model_selection import GroupKFold
 import gbt
 
 SAVED = Path(__file__).parent
-MORE_ROUNDS = 2  # that a warm start adds
 
 
 def shops():
@@ -103,12 +102,6 @@ def models_since_format_3():
     }
 
 
-def scores_after_warm_start(model, rows):
-    """The first rows' scores after some more rounds. The model is changed."""
-    model.set_params(warm_start=True, n_estimators=model.n_estimators_ + MORE_ROUNDS)
-    return model.fit(**rows).raw_score(rows["X"][:8])
-
-
 def fitted_models():
     models = unfitted_models() | models_since_format_3()
     return {name: model.fit(**training_rows(name)) for name, model in models.items()}
@@ -121,8 +114,6 @@ def write_pickles(release):
     for name, model in models.items():
         rows = training_rows(name)
         expected[name] = {"scores": model.raw_score(rows["X"][:8]).tolist()}
-        if "warm_start" in model.get_params():
-            expected[name]["after a warm start"] = scores_after_warm_start(model, rows).tolist()
     (SAVED / "pickles" / f"{release}.json").write_text(json.dumps(expected))
 
 
