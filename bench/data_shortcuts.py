@@ -24,7 +24,7 @@ from gbt.data.bins import Binner
 from gbt.kernels.runtime.interpreter import compiled
 from gbt.kernels.runtime.threads import MOST_THREADS
 from gbt.kernels.score.forest import Forest
-from gbt.kernels.score.tables import N_QUESTIONS, NO_TABLE
+from gbt.kernels.score.shortcuts.tables import N_QUESTIONS, NO_TABLE
 from gbt.model import few_trees, predictor
 from gbt.objectives import losses
 

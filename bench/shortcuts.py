@@ -23,8 +23,8 @@ import gbt
 from gbt.growth import settings, sources
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.splitter import Splitter
-from gbt.kernels import records
 from gbt.kernels.runtime.interpreter import compiled
+from gbt.kernels.search.shortcuts import switches
 from gbt.model.known_leaves import KnownLeaves
 from gbt.model.predictor import Predictor
 
@@ -67,7 +67,7 @@ def many_categories() -> tuple[pd.DataFrame, np.ndarray]:
 
 def without(shortcut: int) -> AbstractContextManager[Any]:
     """Switch off one of the shortcuts inside the kernels."""
-    return patch.object(settings, "SHORTCUTS", records.ALL_SHORTCUTS & ~shortcut)
+    return patch.object(settings, "SHORTCUTS", switches.ALL_SHORTCUTS & ~shortcut)
 
 
 def in_the_usual_form() -> AbstractContextManager[Any]:
@@ -90,25 +90,25 @@ RACES = {
         "histograms, 10,000 × 28, depth 8",
         partial(dense, 10_000, 28),
         boosting(n_estimators=15, max_depth=8),
-        patch.object(settings.Settings, "pruned", False),
+        patch.object(settings.Settings, "uses_bounds", False),
     ),
     "column screen": Race(
         "histograms, 1,000 × 28, depth 6",
         partial(dense, 1000, 28),
         boosting(n_estimators=100),
-        without(records.COLUMN_SCREEN),
+        without(switches.COLUMN_SCREEN),
     ),
     "one-hot bound": Race(
         "histograms, 20,000 × 3,000 one-hot columns",
         one_hot,
         boosting(n_estimators=40, max_depth=6),
-        without(records.ONE_HOT_BOUND),
+        without(switches.ONE_HOT_BOUND),
     ),
     "strips": Race(
         "histograms, 200,000 × 28, depth 2",
         partial(dense, 200_000, 28),
         boosting(n_estimators=100, max_depth=2),
-        without(records.STRIPS),
+        without(switches.STRIPS),
     ),
     "partitioning undrawn rows": Race(
         "histograms, half of 200,000 × 28",
@@ -126,19 +126,19 @@ RACES = {
         "50,000 × 3 columns of 2,000 categories",
         many_categories,
         boosting(n_estimators=20, max_depth=6, category_search="sets"),
-        without(records.ROUGH_SORT),
+        without(switches.ROUGH_SORT),
     ),
     "stride screen": Race(
         "exact, 20,000 × 28, depth 6",
         partial(dense, 20_000, 28),
         boosting(n_estimators=30, max_depth=6, split_method="exact"),
-        without(records.STRIDE_SCREEN),
+        without(switches.STRIDE_SCREEN),
     ),
     "stride trial": Race(
         "exact, 100,000 × 4, depth 4",
         partial(dense, 100_000, 4),
         boosting(n_estimators=20, max_depth=4, split_method="exact"),
-        without(records.STRIDE_TRIAL),
+        without(switches.STRIDE_TRIAL),
     ),
     "bin screen": Race(
         "exact, 200,000 × 28, depth 6",
@@ -150,7 +150,7 @@ RACES = {
         "one tree of 10 classes, 20,000 × 28",
         partial(dense, 20_000, 28, 10),
         gbt.DecisionTreeClassifier(n_jobs=1),
-        without(records.GINI_SCREEN),
+        without(switches.GINI_SCREEN),
     ),
     "sorting in each node, exact": Race(
         "a forest that draws 31 columns, 2,000 × 1,000",

@@ -1,5 +1,7 @@
 """What tells one booster from another. The round loop, `Run`, knows only this interface."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gbt.boosters.config import Config
@@ -45,6 +47,8 @@ class Recipe:
         self.make_splitter = make_splitter
         self.n_classes = self.data.n_classes
         self.settings = config.settings(self.data, table.origins)
+        if config.booster == "bagging" and "n_estimators" in config.params:  # This is a forest.
+            self.settings = replace(self.settings, draws_ties=True)
         self.fitter = TreeFitter(config.leaf, table)
         self.sampler = read_sampler(config.sampler, config.subsample)
         if self.sampler is not None:

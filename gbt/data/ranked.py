@@ -4,7 +4,7 @@ This is a shortcut. The plain search hands every sorted column, or a histogram o
 from each node to its children. That is wasted work in two cases:
 
 - A forest's node searches only the few columns that it drew. It is quicker to sort those afresh.
-- In a large node, `gbt.kernels.search.bin_screen` can rule out most rows before any is sorted.
+- In a large node, `bin_screen` can rule out most rows before any is sorted.
 
 Sorting ranks is much quicker than sorting floats, because they are small integers.
 """
@@ -20,7 +20,7 @@ from gbt.data.layout import Layout
 from gbt.data.presort import Presorted
 from gbt.kernels.records import NARROW, ROW
 from gbt.kernels.runtime.threads import this_thread, thread_map
-from gbt.kernels.search.bin_screen import BINS, FEW_VALUES, GROUP
+from gbt.kernels.search.shortcuts.bin_screen import BINS, FEW_VALUES, GROUP
 from gbt.kernels.types import Bytes, Indices, UInt16s, UInt32s
 
 

@@ -9,6 +9,7 @@ from gbt.data.layout import cell_counts
 from gbt.growth.settings import Settings
 from gbt.kernels import records
 from gbt.kernels.data.sorting import DIGITS
+from gbt.kernels.search.shortcuts.scratch import new_screen
 from gbt.kernels.search.vector import N_SETTINGS
 from gbt.kernels.types import Records
 
@@ -48,6 +49,7 @@ def new_search(
 ) -> records.Search:
     """A search that has no room yet for ordering categories, or for the plain scan."""
     n_lanes = settings.lanes
+    n_buckets = int(cell_counts(features).max())
     features = features.copy()
     features["monotone"] = 0 if settings.monotone is None else settings.monotone
     best = records.Best(
@@ -67,6 +69,8 @@ def new_search(
         running_sums=np.zeros((n_tasks, n_lanes + PAD), np.int64),
         criterion_input=criterion_input,
         counters=np.zeros(n_tasks, records.COUNTERS),
+        bin_numbers=np.arange(n_buckets),
+        screen=new_screen(n_tasks, n_buckets, n_lanes),
         categories=None,
         scan_log=None,
     )

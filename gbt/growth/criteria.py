@@ -24,7 +24,7 @@ FOR_CLASSES = {
 }
 # With h = 1 and λ = 0, equation 7 is half the drop in squared error, so these name one formula.
 FOR_GRADIENTS = ("newton", "variance", "squared_error")
-# The ceiling, which holds for two classes only, and the slope. See `gbt.kernels.search.bounds`.
+# The ceiling, which holds for two classes only, and the slope. See `shortcuts/bounds.py`.
 BOUNDS = {"gini": (4.0, 2.0)}
 
 

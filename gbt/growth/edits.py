@@ -73,7 +73,7 @@ def _gini_is_as_assumed() -> bool:
 
 @cache
 def bounds_hold() -> bool:
-    """Whether the gains still obey the bounds that the shortcuts prune by."""
+    """Whether the gains still obey the bounds that the shortcuts rely on."""
     candidates = _made_up_candidates(with_bounds=True)
     return bool(interpreter.run(probes.gains_obey_bound, *candidates)) and _gini_is_as_assumed()
 

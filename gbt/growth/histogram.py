@@ -13,7 +13,6 @@ from gbt.growth.splitter import NO_NODES, Splitter
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.records import BUILD, NARROW_CELLS, PARTITION, SPARSE, Rows
 from gbt.kernels.runtime.arrays import aligned
-from gbt.kernels.search.column_screen import Screen
 from gbt.kernels.search.histogram import BLOCK_COLUMNS
 from gbt.kernels.search.histogram_pool import PLAN_ITEM, POOL_STATE, Pool
 from gbt.kernels.search.histogram_step import Scratch, histogram_step
@@ -68,16 +67,9 @@ class HistogramSplitter(Splitter[Binned]):
         self.state["rows_to_share_partition"] = SHARED_PARTITION
 
         n_codes = int(cell_counts(self.layout.features).max()) + 1
-        by_feature = self.n_tasks, BLOCK_COLUMNS + PAD
         self.scratch = Scratch(
             sides=np.empty((self.n_tasks, max(n_codes, NARROW_CELLS) + 8 * PAD), np.uint8),
             left_counts=np.empty((self.n_tasks, self.batch_size + PAD), np.int64),
-            bin_numbers=np.arange(n_codes),
-            screen=Screen(
-                left_sums=np.empty((self.n_tasks, 2, n_codes + PAD), np.int64),
-                scores=np.empty(by_feature),
-                n_candidates=np.empty(by_feature, np.int64),
-            ),
         )
 
     def _histogram_bytes(self, n_cells: int) -> int:

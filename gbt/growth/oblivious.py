@@ -52,10 +52,17 @@ def share_split(splitter: Splitter, nodes: Ints, drawn: Bools, depth: int = 0) -
         merits *= 1 - noise * draws[:, None]
 
     # The first maximum has the lowest feature, then the lowest cut, then missing on the left.
-    position, missing_right = divmod(int(merits.argmax()), 2)
-    f = int(np.searchsorted(first_cuts, position, "right")) - 1
-    cut = int(position - first_cuts[f])
-    missing_left = 1 - missing_right
+    positions, missing_rights = np.nonzero(merits == merits.max())
+    features = np.searchsorted(first_cuts, positions, "right") - 1
+    winner = 0
+    if splitter.settings.draws_ties:
+        ranks = keys.uniform(
+            keys.key(splitter.problem.key, "ties", int(nodes[-1])), len(first_cuts)
+        )
+        winner = int(ranks[features].argmin())
+    f = int(features[winner])
+    cut = int(positions[winner] - first_cuts[f])
+    missing_left = 1 - int(missing_rights[winner])
 
     splitter.rules["level_cut"] = cut
     splitter.rules["level_missing_left"] = missing_left

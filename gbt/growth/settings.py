@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gbt.growth import edits
-from gbt.kernels.records import ALL_SHORTCUTS, RULES, STATISTICS
+from gbt.kernels.records import RULES, STATISTICS
 from gbt.kernels.runtime.callbacks import BuiltInCallback, Callback
 from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.search.shortcuts.switches import ALL_SHORTCUTS
 from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ class Settings(TreeOptions):
     monotone: Ints | None  # [feature] -1, 0 or 1
     interactions: Bools | None  # [group, feature]
     splits_at_no_gain: bool = False  # whether an impure node may, as XOR needs
+    draws_ties: bool = False  # whether a draw breaks a tie between features, as in a forest
     gain_is_ratio: bool = False  # whether the criterion is C4.5's
     tries_orders: bool = False  # whether categories are ordered by the statistic that gains most
     spares_outliers: bool = False  # whether `gradient_bits` takes its step from the ordinary rows
@@ -86,7 +88,7 @@ class Settings(TreeOptions):
     n_statistics: int = 0  # the lanes of those scores, and of a `Criterion`
 
     @property
-    def pruned(self) -> bool:
+    def uses_bounds(self) -> bool:
         """Whether the search may rule candidates out by a bound on their gain."""
         is_debugged = this_thread.interprets and this_thread.rehearsed is None
         if is_debugged:  # Whoever steps through the code should meet the paper's scan.
@@ -97,7 +99,7 @@ class Settings(TreeOptions):
     def suits_bin_screen(self) -> bool:
         """Whether G_L and H_L alone bound a candidate's merit, whatever its threshold is."""
         has_plain_merit = self.lanes == 2 and not self.gain_noise and self.growth != "oblivious"
-        return has_plain_merit and bool(self.scoring.ceiling) and self.pruned
+        return has_plain_merit and bool(self.scoring.ceiling) and self.uses_bounds
 
     @property
     def lanes(self) -> int:
@@ -117,6 +119,7 @@ class Settings(TreeOptions):
         rules["min_samples"] = self.min_samples_leaf
         rules["min_weight"] = self.min_child_weight
         rules["noise"] = self.gain_noise
+        rules["draws_ties"] = self.draws_ties
         rules["first_read"] = self.scoring.first_read
         rules["n_read"] = self.scoring.n_read
         rules["reads_classes"] = self.scoring.reads_classes

@@ -9,11 +9,11 @@ from gbt.growth.buffers import PAD
 from gbt.growth.splitter import Splitter
 from gbt.kernels.data.sorting import DIGITS
 from gbt.kernels.runtime.arrays import aligned
-from gbt.kernels.search.bin_screen import CELLS, GROUP, Coarse
 from gbt.kernels.search.entries import Unsorted, Workspace
-from gbt.kernels.search.gini_screen import GiniScratch
+from gbt.kernels.search.shortcuts.bin_screen import CELLS, GROUP, Coarse
+from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
+from gbt.kernels.search.shortcuts.stride_screen import STRIDE
 from gbt.kernels.search.sorted_step import sorted_step
-from gbt.kernels.search.stride_screen import STRIDE
 from gbt.kernels.types import Bools, Ints, UInt16s, UInt32s
 
 

@@ -133,7 +133,7 @@ class Splitter(Generic[ColumnsType]):
         """Make the tree a single leaf of these rows, whose weight has these bounds."""
         self.n_nodes = 1
         self.growth.nodes[0] = (-1, 0, 0, -1, lower, upper)  # no parent, child, depth or slot
-        self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0)  # no feature and no gain
+        self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0, 0)  # no feature and no gain
         self.growth.sums[0] = totals
         self.rows.spans[0, 1] = len(rows)
         copy_rows.unchecked(rows, self.rows.order)
@@ -141,12 +141,12 @@ class Splitter(Generic[ColumnsType]):
     def set_purpose(self, purpose: int) -> None:
         """Say what the next searches are for. Any purpose but BEST needs the plain scan."""
         scoring = self.settings.scoring
-        is_pruned = purpose == BEST and self.settings.pruned
+        is_bounded = purpose == BEST and self.settings.uses_bounds
         self.rules["purpose"] = purpose
         self.rules["criterion"] = scoring.criterion.address() if scoring.criterion else 0
-        self.rules["ceiling"] = scoring.ceiling if is_pruned else 0.0
-        self.rules["slope"] = scoring.slope if is_pruned else 0.0
-        if not is_pruned and self.search.scan_log is None:
+        self.rules["ceiling"] = scoring.ceiling if is_bounded else 0.0
+        self.rules["slope"] = scoring.slope if is_bounded else 0.0
+        if not is_bounded and self.search.scan_log is None:
             self.prepare_scan_log()
 
     def step(self, parents: Ints, first: int, drawn: Bools | None) -> None:

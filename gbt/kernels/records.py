@@ -34,6 +34,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gbt.kernels.search.shortcuts.scratch import Screen
 from gbt.kernels.types import Bytes, Float32s, Floats, Indices, Int32s, Ints, Records, UInt32s
 
 # The lanes. STATISTICS is the first of a criterion's.
@@ -72,17 +73,6 @@ SUBTRACT = 8  # Derive the larger children's.
 SCAN = 16  # Find the children's best splits.
 CLOSE = 32  # In place of a search, if the children will stay leaves: free the parents' histograms.
 SEARCH = BUILD | SUBTRACT | SCAN
-
-# The shortcuts inside kernels, as bits. None changes a result. They are all on, except while a
-# test or `bench/shortcuts.py` compares one with the plain way.
-STRIPS = 1
-STRIDE_SCREEN = 2
-STRIDE_TRIAL = 4
-GINI_SCREEN = 8
-ONE_HOT_BOUND = 16
-ROUGH_SORT = 32
-COLUMN_SCREEN = 64
-ALL_SHORTCUTS = 127
 
 
 def dtype_of(record: type) -> np.dtype:
@@ -125,6 +115,7 @@ class Split:
     missing_left: int  # the default direction
     gain: float  # equation 7, with γ taken off
     merit: float  # what splits compete on: the gain before γ, less any noise or category penalty
+    tie_rank: int  # Of two features' splits with the same merit, the one of lower rank wins.
 
 
 class Score:
@@ -151,7 +142,8 @@ class Rules:
     min_samples: int  # `min_samples_leaf`
     min_weight: float  # `min_child_weight`
     noise: float  # `gain_noise`
-    noise_key: int
+    noise_key: int  # the tree's key, for that noise and for the draws that break ties
+    draws_ties: int  # 1 if a draw breaks a tie between features, and 0 if the lowest wins
     local_bins: int  # how many bins a node proposes for itself, or 0
 
     # Lanes hold integers, and an integer times its unit is the real number.
@@ -166,7 +158,7 @@ class Rules:
     reads_classes: int  # 1 if those lanes are class weights, which add up to H
     n_scores: int  # for vector leaves: how many of the statistics are the scores' g
 
-    # What is known of the gain, for pruning; see `gbt.kernels.search.bounds`. 0 means nothing.
+    # What is known of the gain; see `gbt.kernels.search.shortcuts.bounds`. 0 means nothing.
     ceiling: float
     slope: float
     shortcuts: int  # the bits of those that are on
@@ -343,6 +335,8 @@ class Search(NamedTuple):
     running_sums: Ints  # [task, lane] G_L, H_L and the other lanes, as a scan moves right
     criterion_input: Floats  # [task, :] the left child's real statistics, then the right's
     counters: Records  # [task] of Counters
+    bin_numbers: Ints  # 0, 1, 2, ...: the scan's `bins` for a histogram, whose bucket b is bin b
+    screen: Screen
     categories: Categories | None
     scan_log: ScanLog | None
 

@@ -7,8 +7,8 @@ import numpy as np
 from gbt.data.table import frozen, is_sparse
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.score import one_tree
 from gbt.kernels.score.forest import Terms
+from gbt.kernels.score.shortcuts import one_tree
 from gbt.kernels.types import Floats, Int32s
 from gbt.model.predictor import Predictor
 from gbt.model.structure import TreeStructure

@@ -12,10 +12,10 @@ from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.forest import BYTE_TILE, N_KINDS, TILE, Forest, Terms
-from gbt.kernels.score.ladders import MOST_THRESHOLDS, Ladders, make_ladders
 from gbt.kernels.score.packing import assign_slots, pack_trees
 from gbt.kernels.score.predict import Scratch, predict
-from gbt.kernels.score.tables import TABLE_SIZE
+from gbt.kernels.score.shortcuts.ladders import MOST_THRESHOLDS, Ladders, make_ladders
+from gbt.kernels.score.shortcuts.tables import TABLE_SIZE
 from gbt.kernels.types import Floats, Int32s, Ints
 from gbt.model.structure import TreeStructure
 

@@ -1,4 +1,4 @@
-"""The pruned scan is only a shortcut: it chooses what the plain scan chooses."""
+"""The bounded scan is only a shortcut: it chooses what the plain scan chooses."""
 
 import pytest
 
@@ -11,11 +11,11 @@ from tests.tables import assert_same_model
 @pytest.mark.parametrize("first", range(1000, 1156, 26))
 def test_both_scans_grow_the_same_trees(first, monkeypatch):
     compared = 0
-    for _, pruned, given in fitted_draws(range(first, first + 26)):
+    for _, bounded, given in fitted_draws(range(first, first + 26)):
         with monkeypatch.context() as patch:
-            patch.setattr(config.Settings, "pruned", False)
-            plain = pruned._unfitted().fit(**given)
-        if pruned.trees_:
-            assert_same_model(plain, pruned)
+            patch.setattr(config.Settings, "uses_bounds", False)
+            plain = bounded._unfitted().fit(**given)
+        if bounded.trees_:
+            assert_same_model(plain, bounded)
             compared += 1
     assert compared > 18

@@ -20,10 +20,10 @@ from gbt.explain import splits
 from gbt.growth import criteria, settings, sources
 from gbt.growth.sources import Source
 from gbt.io import model_file
-from gbt.kernels import records
 from gbt.kernels.records import NARROW_CELLS, TREE_NODE
 from gbt.kernels.runtime.threads import JobThreads, thread_map
-from gbt.kernels.search.strips import add_strips
+from gbt.kernels.search.shortcuts import switches
+from gbt.kernels.search.shortcuts.strips import add_strips
 from gbt.model import few_trees, predictor
 from gbt.model.known_leaves import KnownLeaves
 from tests.tables import assert_same_model, classes, frame, numbers
@@ -77,7 +77,7 @@ def test_the_screen_of_strides_keeps_the_best_split(seed, monkeypatch):
     if seed % 4 == 1:
         model, y = gbt.DecisionTreeClassifier(min_samples_leaf=seed, max_depth=7), y > 0
     screened = model._unfitted().fit(X, y)
-    monkeypatch.setattr(config.Settings, "pruned", False)
+    monkeypatch.setattr(config.Settings, "uses_bounds", False)
     assert_same_model(screened, model.fit(X, y))
     assert screened.rounds_["candidates"].equals(model.rounds_["candidates"])
 
@@ -106,7 +106,7 @@ def test_the_screen_of_bins_keeps_the_best_split(seed, monkeypatch):
     monkeypatch.setattr(ranked, "suits_codes", lambda *_: True)
     run = model.start(*given).step(3)
     assert run._recipe.grower.fixed.codes is not None
-    monkeypatch.setattr(config.Settings, "pruned", False)
+    monkeypatch.setattr(config.Settings, "uses_bounds", False)
     assert_same_model(run.model, model.fit(*given))
     assert run.model.rounds_["candidates"].equals(model.rounds_["candidates"])
 
@@ -158,17 +158,17 @@ def table_of_five_classes():
 @pytest.mark.parametrize(
     "shortcut, table, params",
     [
-        (records.STRIPS, partial(numbers, 3000), {}),
-        (records.ONE_HOT_BOUND, one_hot_table, {}),
-        (records.COLUMN_SCREEN, partial(awkward_table, 60), {"reg_lambda": 0.0}),
-        (records.COLUMN_SCREEN, partial(awkward_table, 900), {"min_child_weight": 25}),
-        (records.COLUMN_SCREEN, partial(awkward_table, 900), {"min_samples_leaf": 9}),
-        (records.COLUMN_SCREEN, partial(awkward_table, 900), NOISY),
-        (records.COLUMN_SCREEN, partial(awkward_table, 900), {"split_method": gbt.Hist(700)}),
-        (records.ROUGH_SORT, table_of_many_categories, {"category_search": "sets"}),
-        (records.STRIDE_SCREEN, partial(numbers, 3000), {"split_method": "exact"}),
-        (records.STRIDE_TRIAL, partial(numbers, 3000), {"split_method": "exact"}),
-        (records.GINI_SCREEN, table_of_five_classes, None),
+        (switches.STRIPS, partial(numbers, 3000), {}),
+        (switches.ONE_HOT_BOUND, one_hot_table, {}),
+        (switches.COLUMN_SCREEN, partial(awkward_table, 60), {"reg_lambda": 0.0}),
+        (switches.COLUMN_SCREEN, partial(awkward_table, 900), {"min_child_weight": 25}),
+        (switches.COLUMN_SCREEN, partial(awkward_table, 900), {"min_samples_leaf": 9}),
+        (switches.COLUMN_SCREEN, partial(awkward_table, 900), NOISY),
+        (switches.COLUMN_SCREEN, partial(awkward_table, 900), {"split_method": gbt.Hist(700)}),
+        (switches.ROUGH_SORT, table_of_many_categories, {"category_search": "sets"}),
+        (switches.STRIDE_SCREEN, partial(numbers, 3000), {"split_method": "exact"}),
+        (switches.STRIDE_TRIAL, partial(numbers, 3000), {"split_method": "exact"}),
+        (switches.GINI_SCREEN, table_of_five_classes, None),
     ],
 )
 def test_a_shortcut_inside_a_kernel_changes_no_split_or_count(shortcut, table, params, monkeypatch):
@@ -178,7 +178,7 @@ def test_a_shortcut_inside_a_kernel_changes_no_split_or_count(shortcut, table, p
     else:
         model = gbt.BoostingRegressor(n_estimators=3, max_depth=5, **params)
     quick = model._unfitted().fit(X, y)
-    monkeypatch.setattr(settings, "SHORTCUTS", records.ALL_SHORTCUTS & ~shortcut)
+    monkeypatch.setattr(settings, "SHORTCUTS", switches.ALL_SHORTCUTS & ~shortcut)
     assert_same_model(quick, model.fit(X, y))
     assert quick.rounds_["candidates"].equals(model.rounds_["candidates"])
 

@@ -23,7 +23,7 @@ from typing import NamedTuple
 
 from gbt.kernels.data.sorting import LARGEST_KEY, sort_key
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.score.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
+from gbt.kernels.score.shortcuts.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
 from gbt.kernels.types import Bools, Bytes, Floats, Int16s, Ints, UInt32s
 
 TILE = 64  # the rows of a tile of int64 keys
@@ -48,7 +48,7 @@ class Forest(NamedTuple):
     has_sets: Bools  # whether it splits on categories
     n_swept: Ints  # how many of its first nodes `sweep` handles
     steps_after_sweep: Ints  # the most steps that a row has left after those
-    tables: Int16s  # [tree, :] see `gbt.kernels.score.tables`
+    tables: Int16s  # [tree, :] see `gbt.kernels.score.shortcuts.tables`
 
     # For each node.
     slot_starts: UInt32s  # where in the tile the slot starts that it reads

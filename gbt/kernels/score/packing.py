@@ -12,8 +12,8 @@ from gbt.kernels.score.forest import (
     Forest,
     to_key,
 )
-from gbt.kernels.score.sweep import MOST_SWEPT, MOST_SWEPT_IN_BYTES
-from gbt.kernels.score.tables import make_table
+from gbt.kernels.score.shortcuts.sweep import MOST_SWEPT, MOST_SWEPT_IN_BYTES
+from gbt.kernels.score.shortcuts.tables import make_table
 from gbt.kernels.types import Ints, Records
 
 UNUSED = -1  # what `feature_slots` holds where no node asks that kind of question,

@@ -20,9 +20,9 @@ from gbt.kernels.runtime.arrays import fill, kept, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
 from gbt.kernels.score.forest import TILE, Forest, Terms, Tile
-from gbt.kernels.score.ladders import Ladders
-from gbt.kernels.score.sweep import FEWEST_ROWS, sweep_nodes
-from gbt.kernels.score.tables import N_QUESTIONS, NO_TABLE, look_up_leaves
+from gbt.kernels.score.shortcuts.ladders import Ladders
+from gbt.kernels.score.shortcuts.sweep import FEWEST_ROWS, sweep_nodes
+from gbt.kernels.score.shortcuts.tables import N_QUESTIONS, NO_TABLE, look_up_leaves
 from gbt.kernels.score.tiles import load_tile
 from gbt.kernels.score.walk import walk
 from gbt.kernels.types import Bytes, Floats, Indices, Int32s, UInt32s

@@ -13,7 +13,7 @@ from gbt.kernels.score.forest import (
     Tile,
     to_key,
 )
-from gbt.kernels.score.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
+from gbt.kernels.score.shortcuts.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
 from gbt.kernels.types import Float32s, Floats
 
 # So many dense rows stay in the first-level cache while all their slots are read.

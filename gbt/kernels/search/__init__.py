@@ -6,6 +6,5 @@
     histograms                histogram, partition, histogram_pool, histogram_step
     the tree's records        nodes
 
-The other files are shortcuts, which change no result and can be left for a second reading:
-bounds, probes, pruned, the four screens, column_group and strips.
+The files in `shortcuts/` change no result, and can be left for a second reading.
 """

@@ -8,10 +8,11 @@ no one order is sure to hold the best split, and another lane takes the place of
 import numpy as np
 
 from gbt.kernels.data.sorting import DIGITS, shell_sort, sort_from_rough
-from gbt.kernels.records import ROUGH_SORT, STATISTICS, VALID, Categories, G, H, ScanContext
+from gbt.kernels.records import STATISTICS, VALID, Categories, G, H, ScanContext
 from gbt.kernels.runtime.arrays import copy, fill, signed
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.scan import add_buckets, judge
+from gbt.kernels.search.shortcuts.switches import ROUGH_SORT
 from gbt.kernels.types import Floats, Ints
 
 MANY_CATEGORIES = 128  # From here on, it pays to sort them roughly first.

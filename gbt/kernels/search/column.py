@@ -1,13 +1,23 @@
 """Search one sorted column of one node: sum its entries into buckets, and scan those."""
 
-from gbt.kernels.records import GINI_SCREEN, STRIDE_SCREEN, Growth, Search, SearchedNode
+from gbt.kernels.records import Growth, Rows, Search, SearchedNode
 from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.buckets import gather_buckets, propose_locally
-from gbt.kernels.search.entries import Workspace
+from gbt.kernels.search.entries import (
+    Unsorted,
+    Workspace,
+    end_cell,
+    entries_of,
+    first_entry_from,
+    sort_column,
+)
 from gbt.kernels.search.feature import scan_context, search_feature
-from gbt.kernels.search.gini_screen import GiniScratch, screen_gini
-from gbt.kernels.search.stride_screen import screen_strides
-from gbt.kernels.types import Ints
+from gbt.kernels.search.shortcuts.bin_screen import Coarse
+from gbt.kernels.search.shortcuts.column_group import search_group
+from gbt.kernels.search.shortcuts.gini_screen import GiniScratch, screen_gini
+from gbt.kernels.search.shortcuts.stride_screen import screen_strides
+from gbt.kernels.search.shortcuts.switches import GINI_SCREEN, STRIDE_SCREEN
+from gbt.kernels.types import Bools, Ints, Records, UInt32s
 
 
 @inline
@@ -69,3 +79,151 @@ def search_column(
     # `rounds_["candidates"]` reports all the candidates, and not just those that a screen left.
     if n_screened >= 0:
         counters.scored = scored_before + n_screened
+
+
+@inline
+def _feature_of_cell(features: Records, low: int, cell: int) -> int:
+    """The feature that has this cell, which is `low` or a later one.
+
+    In a dense table it is `low`. In a sparse one, a node may have no entries in many features.
+    """
+    if cell < end_cell(features[low]):
+        return low
+    high = len(features) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if cell < end_cell(features[middle]):
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@inline
+def _search_presorted(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    workspace: Workspace,
+    current: SearchedNode,
+    is_drawn: Bools,
+    entries: Ints,
+    n_rows: int,
+) -> None:
+    """Walk along the node's `entries` in this task's shard, one feature at a time."""
+    f = -1
+    start = 0
+    while start < len(entries):
+        f = int(_feature_of_cell(search.features, f + 1, entries[start] >> 32))
+        feature = search.features[f]
+        stop = start + n_rows
+        if feature.implied >= 0:  # A sparse feature may have fewer entries than rows.
+            stop = first_entry_from(entries, start, min(stop, len(entries)), end_cell(feature))
+        if is_drawn[f]:
+            column = entries[start:stop]
+            search_column(
+                growth, search, stats, workspace, workspace.gini, current, f, column, n_rows
+            )
+        start = stop
+
+
+@inline
+def _search_unsorted(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    workspace: Workspace,
+    unsorted: Unsorted,
+    current: SearchedNode,
+    is_drawn: Bools,
+    rows: UInt32s,
+) -> None:
+    """Sort the node's `rows` in each of this task's drawn features, and search that."""
+    spare = unsorted.spare[current.task]
+    n_rows = len(rows)
+    for f in range(current.task, len(is_drawn), len(search.counters)):
+        if is_drawn[f]:
+            sort_column(unsorted.ranks[f], search.features[f], rows, spare)
+            column = spare[0, :n_rows]
+            search_column(
+                growth, search, stats, workspace, workspace.gini, current, f, column, n_rows
+            )
+
+
+@inline
+def _search_groups(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    workspace: Workspace,
+    unsorted: Unsorted,
+    coarse: Coarse,
+    current: SearchedNode,
+    is_drawn: Bools,
+    rows: UInt32s,
+) -> None:
+    """Search each of this task's groups of features in which the node drew any."""
+    n_tasks = len(search.counters)
+    n_groups, _, width = coarse.codes.shape
+    # A task that lacks the best feature can rule out less, and has more to sort. So the groups
+    # rotate among the tasks from node to node.
+    first_group = (current.task + current.batch_index * (n_groups | 1)) % n_tasks
+    for group in range(first_group, n_groups, n_tasks):
+        n_drawn = 0
+        for f in range(group * width, min((group + 1) * width, len(is_drawn))):
+            n_drawn += is_drawn[f]
+        if n_drawn:
+            search_group(
+                growth, search, stats, workspace, unsorted, coarse, current, group, is_drawn, rows
+            )
+
+
+@inline
+def _search_by_form(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    rows: Rows,
+    workspace: Workspace,
+    current: SearchedNode,
+    is_drawn: Bools,
+    unsorted: Unsorted | None,
+    coarse: Coarse | None,
+) -> None:
+    node = current.node
+    task = current.task
+    node_rows = rows.order[rows.spans[node, 0] : rows.spans[node, 1]]
+    n_rows = len(node_rows)
+    if unsorted is None:
+        entries = entries_of(growth, rows, workspace, node, task)
+        _search_presorted(growth, search, stats, workspace, current, is_drawn, entries, n_rows)
+    elif coarse is None:
+        _search_unsorted(growth, search, stats, workspace, unsorted, current, is_drawn, node_rows)
+    else:
+        _search_groups(
+            growth, search, stats, workspace, unsorted, coarse, current, is_drawn, node_rows
+        )
+
+
+@inline
+def search_sorted_columns(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    rows: Rows,
+    workspace: Workspace,
+    current: SearchedNode,
+    is_drawn: Bools,
+) -> None:
+    """Search those of this task's columns that the node drew."""
+    _search_by_form(
+        growth,
+        search,
+        stats,
+        rows,
+        workspace,
+        current,
+        is_drawn,
+        workspace.unsorted,
+        workspace.coarse,
+    )

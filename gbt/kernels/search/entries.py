@@ -25,10 +25,10 @@ from gbt.kernels.records import ROW, Feature, Growth, Rows
 from gbt.kernels.runtime.arrays import bisect, copy, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, prefetch
 from gbt.kernels.runtime.jit import inline, loop, view
-from gbt.kernels.search.bin_screen import Coarse
-from gbt.kernels.search.gini_screen import GiniScratch
 from gbt.kernels.search.nodes import goes_left
 from gbt.kernels.search.partition import set_child_spans
+from gbt.kernels.search.shortcuts.bin_screen import Coarse
+from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
 from gbt.kernels.types import Bytes, Indices, Ints, Records, UInt32s
 
 STATS_AHEAD = 32  # how many entries ahead to prefetch a row's statistics

@@ -36,8 +36,8 @@ from gbt.kernels.search.categories import best_lane, order_categories, usual_lan
 from gbt.kernels.search.gain import rounding_gain
 from gbt.kernels.search.level import apply_to_level
 from gbt.kernels.search.nodes import node_weight
-from gbt.kernels.search.pruned import scan_pruned
 from gbt.kernels.search.scan import add_buckets, scan_buckets
+from gbt.kernels.search.shortcuts.bounded_scan import scan_bounded
 from gbt.kernels.types import Bools, Ints, Records
 
 
@@ -59,6 +59,18 @@ def _forget_split(split: Split, total: Ints, weight: float, rules: Rules) -> Non
     split.feature = -1
     split.gain = -np.inf
     split.merit = rules.gamma + rounding_gain(total[H] * rules.h_unit, weight, rules)
+
+
+@inline
+def tie_rank(rules: Rules, node: int, f: int) -> int:
+    """Where feature `f` stands when splits tie. The lowest rank wins.
+
+    A forest's trees end in tiny nodes, which many features part equally well. If the lowest always
+    won, the first columns would seem the most important. So there each node draws the ranks.
+    """
+    if rules.draws_ties:
+        return mix(mix(~rules.noise_key, node), f)  # The flipped key keeps them from the noise.
+    return signed(f)
 
 
 @view
@@ -126,9 +138,10 @@ def search_feature(
         context = scan_context(growth, search, current, f, cost)
 
     # The split so far enters the scan as a candidate. A tie goes to the lower bucket, and must go
-    # to the lower feature. So it stands before all buckets if its feature is lower, and else after.
+    # to the lower rank. So it stands before all buckets if its rank is lower, and else after.
     # A second scan of the same feature thus wins a tie, as `column_group` needs.
-    position = len(buckets) if f <= split.feature else -1
+    rank = tie_rank(rules, current.node, f)
+    position = len(buckets) if split.feature >= 0 and rank <= split.tie_rank else -1
     best = Winner(split.merit, position, signed(0), np.nan)
     if scan_log is not None and not (rules.ceiling or rules.slope):
         scores = scan_log.scores[task]
@@ -143,12 +156,13 @@ def search_feature(
             )
             return
     else:
-        best = scan_pruned(context, buckets, bins, missing, best, left, counters)
+        best = scan_bounded(context, buckets, bins, missing, best, left, counters)
 
     if not math.isnan(best.gain):
         split.feature = f
         split.gain = best.gain - rules.gamma
         split.merit = best.merit
+        split.tie_rank = rank
         keep_split(context, best, buckets, bins, missing, split, split_sums)
         if categories is not None and feature.categorical:
             category_set = search.best.category_sets[task, current.batch_index]

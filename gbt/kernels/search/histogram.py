@@ -15,7 +15,7 @@ from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Block, G, H, O
 from gbt.kernels.runtime.arrays import signed, u
 from gbt.kernels.runtime.intrinsics import add_eight, add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.strips import add_strips, suits_strips
+from gbt.kernels.search.shortcuts.strips import add_strips, suits_strips
 from gbt.kernels.types import Bytes, Indices, Ints, UInt32s
 
 BLOCK_COLUMNS = 32  # The cells of so many columns stay in the second-level cache together.

@@ -18,7 +18,6 @@ from gbt.kernels.records import (
     BEST,
     BUILD,
     CLOSE,
-    ONE_HOT_BOUND,
     OPEN,
     PARTITION,
     SCAN,
@@ -30,34 +29,27 @@ from gbt.kernels.records import (
     Growth,
     Rows,
     Search,
-    SearchedNode,
 )
 from gbt.kernels.runtime.arrays import prange, share, signed
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
-from gbt.kernels.search.bounds import score_to_beat
-from gbt.kernels.search.column_screen import Screen, screen_columns, suits_screen
-from gbt.kernels.search.feature import columns_of, search_feature, start_search
+from gbt.kernels.search.cells import scan_features
+from gbt.kernels.search.feature import start_search
 from gbt.kernels.search.histogram import (
-    BLOCK_COLUMNS,
     add_cells,
     add_to_all_columns,
     add_to_block,
     clear_cells,
-    fill_implied,
     subtract_cells,
 )
 from gbt.kernels.search.histogram_pool import Pool, plan_builds, release_slot
 from gbt.kernels.search.nodes import collect_best, open_children
 from gbt.kernels.search.partition import count_rows, deal_rows, piece_of, place_rows
-from gbt.kernels.search.pruned import one_hot_loses
 from gbt.kernels.types import Bools, Bytes, Ints, Records
 
 
 class Scratch(NamedTuple):
     sides: Bytes  # [task, code] 1 if a row with this code goes left
     left_counts: Ints  # [task, parent of the batch] the left rows in the task's piece
-    bin_numbers: Ints  # 0, 1, 2, ...: the scan's `bins`, since bucket b of a histogram is bin b
-    screen: Screen
 
 
 @loop
@@ -116,63 +108,6 @@ def _complete_block(
 
 
 @loop
-def scan_features(
-    growth: Growth,
-    search: Search,
-    current: SearchedNode,
-    features: Ints,
-    drawn: Bools,
-    hist: Ints,
-    scratch: Scratch,
-) -> None:
-    """Scan those of a block's `features` that the node drew. Their cells are the buckets."""
-    rules = search.rules[0]
-    total = growth.sums[current.node]
-    best = search.best.splits[current.task, current.batch_index]
-    counters = search.counters[current.task]
-    is_drawn = columns_of(drawn, current.batch_index)
-    task = current.task
-    screen = scratch.screen
-    # A block of more features has bundles or sparse columns, which the screen cannot read.
-    is_screened = suits_screen(rules) and len(features) <= BLOCK_COLUMNS
-    leader = 0
-    if is_screened:
-        leader = screen_columns(
-            search.features, features, is_drawn, hist, total, rules, screen, task
-        )
-
-    to_beat = score_to_beat(best.merit, total, current.weight, rules)
-    for turn in range(len(features)):
-        j = leader if turn == 0 else turn - (turn <= leader)  # the leader, and then the others
-        f = features[j]
-        if not is_drawn[f]:
-            continue
-        if is_screened and screen.scores[task, j] < to_beat:
-            counters.scored += screen.n_candidates[task, j]
-            continue
-        feature = search.features[f]
-        cells = hist[feature.first : feature.first + feature.size + (feature.missing >= 0)]
-        if feature.implied >= 0:
-            is_one_hot = len(cells) == 2 and rules.shortcuts & ONE_HOT_BOUND != 0
-            stored = 1 - feature.implied
-            if is_one_hot and one_hot_loses(cells[stored], total, to_beat, rules, counters):
-                continue
-            fill_implied(cells, feature.implied, total)
-        search_feature(
-            growth,
-            search,
-            search.categories,
-            search.scan_log,
-            current,
-            f,
-            cells[: feature.size],
-            scratch.bin_numbers,
-            cells[feature.size :],
-        )
-        to_beat = score_to_beat(best.merit, total, current.weight, rules)
-
-
-@loop
 def search_blocks(
     task: int,
     phases: int,
@@ -183,7 +118,6 @@ def search_blocks(
     stats: Ints,
     rows: Rows,
     pool: Pool,
-    scratch: Scratch,
 ) -> None:
     """For each node of the plan, take this task's blocks through build, subtract and scan."""
     n_tasks = len(search.counters)
@@ -206,9 +140,9 @@ def search_blocks(
             if phases & SUBTRACT and has_sibling:
                 subtract_cells(sibling_hist, hist, block, bins.used)
             if phases & SCAN:
-                scan_features(growth, search, current, features, drawn, hist, scratch)
+                scan_features(growth, search, current, features, drawn, hist)
             if phases & SCAN and has_sibling:
-                scan_features(growth, search, sibling, features, drawn, sibling_hist, scratch)
+                scan_features(growth, search, sibling, features, drawn, sibling_hist)
 
 
 @loop
@@ -272,9 +206,7 @@ def histogram_step(
 
     if phases & SEARCH:  # which is any of BUILD, SUBTRACT and SCAN
         for task in prange(n_tasks):
-            search_blocks(
-                signed(task), phases, drawn, bins, growth, search, stats, rows, pool, scratch
-            )
+            search_blocks(signed(task), phases, drawn, bins, growth, search, stats, rows, pool)
     if phases & SCAN:
         collect_best(growth, search.best, nodes)
 

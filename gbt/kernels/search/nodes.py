@@ -73,13 +73,14 @@ def goes_left(split: Split, category_set: Ints, feature: Feature, row_bin: int) 
 
 @loop
 def collect_best(growth: Growth, best: Best, nodes: Ints) -> None:
-    """Give each node the best of the tasks' splits. A tie goes to the lower feature."""
+    """Give each node the best of the tasks' splits. A tie goes to the lower `tie_rank`."""
     for batch_index in range(len(nodes)):
         winner = 0
         for task in range(1, len(best.splits)):
             rival = best.splits[task, batch_index]
             leader = best.splits[winner, batch_index]
-            wins_tie = rival.merit == leader.merit and 0 <= rival.feature < leader.feature
+            is_tie = rival.merit == leader.merit and rival.feature >= 0
+            wins_tie = is_tie and rival.tie_rank < leader.tie_rank
             if rival.merit > leader.merit or wins_tie:
                 winner = task
         node = nodes[batch_index]

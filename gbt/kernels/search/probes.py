@@ -6,8 +6,8 @@ Candidate i has the rules `all_rules[i]`, the node `nodes[i]`, and the sums `lef
 
 from gbt.kernels.records import G, H, Node, Rules
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.search.bounds import children_score, may_reach, score_to_beat
 from gbt.kernels.search.gain import leaf_weight, split_gain
+from gbt.kernels.search.shortcuts.bounds import children_score, may_reach, score_to_beat
 from gbt.kernels.search.vector import gain_of_one_score, vector_values
 from gbt.kernels.types import Ints, Records
 

@@ -12,7 +12,7 @@ boundary after a bucket:
 `bins` says which bin each bucket ends with. `missing` holds one more bucket, or none if the node
 has no missing value. A bucket may be empty.
 
-Explanations, oblivious trees and users' criteria run on this scan. `pruned` is its shortcut.
+Explanations, oblivious trees and users' criteria run on this scan. `bounded_scan` is its shortcut.
 """
 
 import numpy as np

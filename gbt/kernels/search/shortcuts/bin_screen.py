@@ -22,7 +22,7 @@ from gbt.kernels.records import Feature, G, H, Rules
 from gbt.kernels.runtime.arrays import fill, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.bounds import any_may_reach
+from gbt.kernels.search.shortcuts.bounds import any_may_reach
 from gbt.kernels.types import Bytes, Indices, Ints, UInt16s, UInt32s
 
 BINS = 512  # the most coarse bins

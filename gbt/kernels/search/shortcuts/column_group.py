@@ -17,7 +17,10 @@ Step 2 meets the same boundary again, and a tie within one feature goes to the l
 
 from gbt.kernels.records import Feature, Growth, H, Rules, Search, SearchedNode
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.bin_screen import (
+from gbt.kernels.search.buckets import gather_stored
+from gbt.kernels.search.entries import Unsorted, Workspace, sort_column
+from gbt.kernels.search.feature import search_feature
+from gbt.kernels.search.shortcuts.bin_screen import (
     ALL_ROWS,
     FEW_VALUES,
     POSITIVE_ROWS,
@@ -31,10 +34,7 @@ from gbt.kernels.search.bin_screen import (
     shift_for,
     sum_bins,
 )
-from gbt.kernels.search.bounds import score_to_beat
-from gbt.kernels.search.buckets import gather_stored
-from gbt.kernels.search.entries import Unsorted, Workspace, sort_column
-from gbt.kernels.search.feature import search_feature
+from gbt.kernels.search.shortcuts.bounds import score_to_beat
 from gbt.kernels.types import Bools, Ints, UInt32s
 
 

@@ -11,10 +11,11 @@ columns take 16 kB, and stay in the first. So this takes many rows through one s
 It reads the table by column. For scattered rows, that would cost more than it saves.
 """
 
-from gbt.kernels.records import NARROW_CELLS, STRIPS, G, H
+from gbt.kernels.records import NARROW_CELLS, G, H
 from gbt.kernels.runtime.arrays import signed, u
 from gbt.kernels.runtime.intrinsics import add_pair
 from gbt.kernels.runtime.jit import inline, loop
+from gbt.kernels.search.shortcuts.switches import STRIPS
 from gbt.kernels.types import Bytes, Ints, UInt32s
 
 STRIP_COLUMNS = 4

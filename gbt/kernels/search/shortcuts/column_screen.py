@@ -13,23 +13,17 @@ instruction handles several candidates. The column of the highest score is scann
 split then beats the scores of nearly all the other columns, so those need no scan.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from gbt.kernels.records import COLUMN_SCREEN, Feature, G, H, Rules
+from gbt.kernels.records import Feature, G, H, Rules
 from gbt.kernels.runtime.arrays import signed, u
 from gbt.kernels.runtime.intrinsics import bits_float, float_bits
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.bounds import children_score
 from gbt.kernels.search.scan import is_too_light
-from gbt.kernels.types import Bools, Floats, Ints, Records
-
-
-class Screen(NamedTuple):
-    left_sums: Ints  # [task, G or H, candidate] of one column
-    scores: Floats  # [task, feature of the block] its highest, or infinity if it was not screened
-    n_candidates: Ints  # [task, feature of the block]
+from gbt.kernels.search.shortcuts.bounds import children_score
+from gbt.kernels.search.shortcuts.scratch import Screen
+from gbt.kernels.search.shortcuts.switches import COLUMN_SCREEN
+from gbt.kernels.types import Bools, Ints, Records
 
 
 @inline

@@ -25,15 +25,20 @@ from gbt.kernels.records import (
 )
 from gbt.kernels.runtime.arrays import fill, u
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.search.bounds import any_may_reach, h_to_catch_up, may_reach, score_to_beat
 from gbt.kernels.search.scan import add_buckets, better, judge, merit_of
+from gbt.kernels.search.shortcuts.bounds import (
+    any_may_reach,
+    h_to_catch_up,
+    may_reach,
+    score_to_beat,
+)
 from gbt.kernels.types import Ints
 
 STRIDE = 16
 
 
 @inline
-def scan_pruned(
+def scan_bounded(
     context: ScanContext,
     buckets: Ints,
     bins: Ints,

@@ -17,23 +17,19 @@ out. It takes the entries in *strides* of 16:
 The scan judges these few buckets as usual, and finds the split that it would have found in all.
 """
 
-from gbt.kernels.records import (
-    COUNT,
-    ROW,
-    STATISTICS,
-    STRIDE_TRIAL,
-    VALID,
-    G,
-    H,
-    Rules,
-    ScanContext,
-)
+from gbt.kernels.records import COUNT, ROW, STATISTICS, VALID, G, H, Rules, ScanContext
 from gbt.kernels.runtime.arrays import fill, signed, u
 from gbt.kernels.runtime.intrinsics import prefetch
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.bounds import any_may_reach, children_score, may_reach, score_to_beat
 from gbt.kernels.search.entries import ENTRIES_AHEAD, STATS_AHEAD
 from gbt.kernels.search.scan import judge, merit_of
+from gbt.kernels.search.shortcuts.bounds import (
+    any_may_reach,
+    children_score,
+    may_reach,
+    score_to_beat,
+)
+from gbt.kernels.search.shortcuts.switches import STRIDE_TRIAL
 from gbt.kernels.types import Ints
 
 STRIDE = 16

@@ -1,0 +1,1 @@
+"""Quicker ways to the leaf that the plain walk finds. None changes a result."""

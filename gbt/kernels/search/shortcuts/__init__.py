@@ -1,0 +1,1 @@
+"""Quicker ways to the split that the plain search finds. None changes a result."""
