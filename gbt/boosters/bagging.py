@@ -14,8 +14,8 @@ from gbt.kernels.runtime.threads import this_thread, thread_map
 from gbt.kernels.types import Floats, UInt32s
 from gbt.model.ensemble import MEAN, Ensemble, Round
 from gbt.model.tree import Tree
-from gbt.objectives.gaps import require_every_target
 from gbt.objectives.metrics import read_metrics
+from gbt.objectives.missing_targets import require_every_target
 
 
 class PlainTrees(Recipe):
@@ -64,7 +64,7 @@ class PlainTrees(Recipe):
             tree = self.fitter.fit(grower, problem, 1.0, output)
             if not self.n_classes:
                 if tree.vector and self.data.has_target_gaps:
-                    tree = self._fill_gaps(tree, grower)
+                    tree = self._fill_missing_targets(tree, grower)
                 n_targets = tree.values.shape[1]
                 centres = self.centres[output : output + n_targets, 0]
                 tree = tree._with_node_values(tree.values + centres)
@@ -72,7 +72,7 @@ class PlainTrees(Recipe):
             new_round.scored += grower.scored
         return new_round
 
-    def _fill_gaps(self, tree: Tree, grower: Grower) -> Tree:
+    def _fill_missing_targets(self, tree: Tree, grower: Grower) -> Tree:
         """Where no row of a node has some target, the node takes its parent's mean of that."""
         leaves, rows, positions = grower.splitter.rows_by_leaf(tree)
         is_known = np.zeros(tree.values.shape, bool)

@@ -20,9 +20,9 @@ from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
 from gbt.objectives.evaluation import Evaluation
-from gbt.objectives.gaps import evaluation_of
 from gbt.objectives.losses import read_objective
 from gbt.objectives.minimise import ignores_shift, quantile_of
+from gbt.objectives.missing_targets import evaluation_of
 
 LONG_PATH = 4.9  # Rounds whose learning rates add up to this are meant to have converged.
 

@@ -113,11 +113,11 @@ def read_targets(y: ColumnLike | None, n_rows: int) -> Floats:
     if not is_table(y):
         return read_columns(y, "y", n_rows)
     frame = y if isinstance(y, pd.DataFrame) else pd.DataFrame(np.asarray(y))
-    is_gap = frame.isna().to_numpy()
-    if not is_gap.any():
+    is_missing = frame.isna().to_numpy()
+    if not is_missing.any():
         return read_columns(frame, "y", n_rows)
-    targets = read_columns(frame.astype(object).mask(is_gap, 0), "y", n_rows)
-    targets[is_gap.T] = np.nan
+    targets = read_columns(frame.astype(object).mask(is_missing, 0), "y", n_rows)
+    targets[is_missing.T] = np.nan
     return targets
 
 

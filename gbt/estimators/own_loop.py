@@ -28,7 +28,7 @@ from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
 from gbt.objectives import links, losses
 from gbt.objectives.base import Objective
-from gbt.objectives.gaps import evaluation_of
+from gbt.objectives.missing_targets import evaluation_of
 
 # The parameters that `grow_tree` takes.
 OF_A_TREE = set(FOR_TREES) - {"dropout", "outputs", "crosses"}

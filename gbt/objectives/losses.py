@@ -18,8 +18,8 @@ from gbt.objectives.base import Objective
 from gbt.objectives.compiled import CompiledEvaluation, can_use_kernel
 from gbt.objectives.cox import Cox
 from gbt.objectives.evaluation import Evaluation
-from gbt.objectives.gaps import ByTarget, require_every_target
 from gbt.objectives.links import safe_exp
+from gbt.objectives.missing_targets import ByTarget, require_every_target
 from gbt.objectives.normal import Normal
 from gbt.objectives.quantile import Quantile
 from gbt.objectives.ranking import LambdaMART

@@ -163,7 +163,7 @@ def _from_function(function: MetricFunction) -> Metric:
 
 
 def _column_by_column(metric: Metric, labels_too: bool = True) -> Metric:
-    """Let a metric take several labels for a row, or targets with gaps, as a mean over columns."""
+    """Let a metric take several labels for a row, or missing targets, as a mean over columns."""
 
     def measure(data: Data, predicted: Floats) -> float:
         if data.labels is not None and labels_too:

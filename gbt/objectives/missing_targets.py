@@ -1,6 +1,6 @@
 """Several targets, of which a row may lack some. Each target's loss has only its own rows.
 
-A gap has g = h = 0, so it adds nothing to any sum of its target.
+A missing target has g = h = 0, so it adds nothing to any sum of its target.
 """
 
 from dataclasses import replace
@@ -20,9 +20,9 @@ class EvaluationByTarget(Evaluation):
 
     def __init__(self, objective: Objective, data: Data) -> None:
         if is_users_own(objective):  # It might tie a row's targets together.
-            raise ValueError("gaps in y cannot be combined with an objective of your own")
+            raise ValueError("missing targets cannot be combined with an objective of your own")
         super().__init__(objective, replace(data, y=np.nan_to_num(data.y, nan=1.0)))
-        self.is_gap = np.isnan(data.y)
+        self.is_missing = np.isnan(data.y)
         self.parts = {k: objective._evaluation(rows) for k, rows in data.by_target.items()}
         for part in self.parts.values():
             self.unit_free = part.unit_free
@@ -33,8 +33,8 @@ class EvaluationByTarget(Evaluation):
         for k, part in self.parts.items():
             losses.append(part.at(score[k : k + 1], gradients, loss) or 0.0)
             if gradients:
-                self.g[k] = np.where(self.is_gap[k], 0.0, part.g[0])
-                self.h[k] = np.where(self.is_gap[k], 0.0, part.h[0])
+                self.g[k] = np.where(self.is_missing[k], 0.0, part.g[0])
+                self.h[k] = np.where(self.is_missing[k], 0.0, part.h[0])
                 self.has_hessian = part.has_hessian
         return self.report(float(np.mean(losses))) if loss else None
 
@@ -46,7 +46,7 @@ def require_every_target(data: Data) -> None:
 
 
 def evaluation_of(objective: Objective, data: Data) -> Evaluation:
-    """An evaluation set may have gaps where the training rows have none, and the reverse."""
+    """An evaluation set may lack targets where the training rows lack none, and the reverse."""
     objective = objective.inner if isinstance(objective, ByTarget) else objective
     return (
         EvaluationByTarget(objective, data) if data.has_target_gaps else objective._evaluation(data)
@@ -70,7 +70,7 @@ class ByTarget(Objective):
         """A leaf in which no row has the target takes no step."""
         assert isinstance(evaluation, EvaluationByTarget)
         k, rows, weights, leaf_of_row, n_leaves = leaves
-        is_known = ~evaluation.is_gap[k, rows]
+        is_known = ~evaluation.is_missing[k, rows]
         counts = evaluation.data.comm.sum(np.bincount(leaf_of_row[is_known], minlength=n_leaves))
         is_reached = counts > 0
         groups = (is_reached.cumsum() - 1)[leaf_of_row[is_known]]
