@@ -82,7 +82,7 @@ class LinearScore(NamedTuple):
     def title(self, name_of: Callable[[int], str]) -> str:
         return f"linear score {self.output}"
 
-    def shares(self, table: Table | None, background: Table | None) -> Floats:
+    def shares(self, table: Table | None) -> Floats:
         """[feature, row] each feature's share of what the score does. A row's shares sum to 1.
 
         For a row whose terms tⱼ sum to T, that is tⱼ / T, which has no bound where the terms
@@ -93,9 +93,6 @@ class LinearScore(NamedTuple):
             variances = np.c_[np.multiply(self.slopes, self.spreads) ** 2]
             return variances / variances.sum()
         terms = self.terms(dense_columns(table, list(self.features)).T)
-        if background is not None:
-            others = self.terms(dense_columns(background, list(self.features)).T)
-            terms -= others.mean(axis=1, keepdims=True)
         largest = np.abs(terms).max(axis=0)
         terms = np.divide(terms, largest, np.ones(terms.shape), where=largest > 0)
         parts = terms * (terms.sum(axis=0) + DAMPING * terms)
@@ -116,10 +113,7 @@ def with_crosses(table: Table, crosses: Sequence[Cross]) -> Table:
 
 
 def to_inputs(
-    by_feature: np.ndarray,
-    crosses: Sequence[Cross],
-    table: Table | None = None,
-    background: Table | None = None,
+    by_feature: np.ndarray, crosses: Sequence[Cross], table: Table | None = None
 ) -> np.ndarray:
     """Share each cross's amount out among its columns, and drop the crosses.
 
@@ -131,7 +125,7 @@ def to_inputs(
     n_inputs = len(amounts) - len(crosses)
     by_input = amounts[:n_inputs].astype(float)
     for cross, amount in zip(crosses, amounts[n_inputs:]):
-        shares = [0.5, 0.5] if isinstance(cross, Pair) else cross.shares(table, background)
+        shares = [0.5, 0.5] if isinstance(cross, Pair) else cross.shares(table)
         for feature, share in zip(cross.features, shares):
             by_input[feature : feature + 1] += share * amount
     return by_input.T

@@ -5,7 +5,8 @@ offset, a linear model and the link. The result has the layout
 
     contributions[row, output] = | feature 0 | feature 1 | ... | the expected score |
 
-and each such line sums to the row's raw score. A cross's value is shared among its columns.
+and each such line sums to the row's raw score. By the cover, a cross's value is shared among its
+columns. Against a background, `mixtures` explains a model that has crosses.
 """
 
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from gbt.core.limits import MAX_INTERACTIONS
 from gbt.data.columns import NUMBER
 from gbt.data.crosses import to_inputs
 from gbt.data.table import dense_rows, take_rows
+from gbt.explain.mixtures import Mixtures
 from gbt.explain.tree_shap import TreeShap
 from gbt.kernels.records import Table
 from gbt.kernels.score.forest import TILE
@@ -123,12 +125,17 @@ def _secants(link: str, score: Floats, background_score: Floats) -> Floats:
     return secants
 
 
-def _explainer(ensemble: Ensemble) -> Callable[[Table, Table, Floats | None], Floats]:
-    """`TreeShap.against`, or the same for a linear model."""
-    if ensemble.trees:
-        return TreeShap(ensemble, by_hessian=False).against
+def _explainer(
+    ensemble: Ensemble, n_background: int
+) -> Callable[[Table, Table, Floats | None, int], Floats]:
+    """What explains some rows against a part of the background: see `Mixtures.against`."""
+    trees = TreeShap(ensemble, by_hessian=False) if ensemble.trees else None
+    if ensemble.schema.crosses:
+        return Mixtures(ensemble, n_background).against
 
-    def against(table: Table, background: Table, weights: Floats | None) -> Floats:
+    def against(table: Table, background: Table, weights: Floats | None, first: int) -> Floats:
+        if trees is not None:
+            return trees.against(table, background, weights)
         slopes = _slopes(ensemble, table)
         differences = _all_rows(table) - _all_rows(background)[:, None]
         if weights is None:
@@ -155,11 +162,11 @@ def against_background(
     is_rescaled = as_probability and ensemble.link != "shares"  # Shares are probabilities already.
 
     n_outputs = len(ensemble.base)
-    against = _explainer(ensemble)
+    against = _explainer(ensemble, background.n_rows)
     score = ensemble.raw(table, offset)
     offset = np.zeros(score.shape) if offset is None else offset
     background_score = ensemble.raw(background)
-    values = np.zeros((table.n_rows, n_outputs, len(table.absent)))
+    values = np.zeros((table.n_rows, n_outputs, ensemble.schema.n_inputs))
     expected = np.zeros(score.shape)
 
     block_size = max(TILE, WEIGHTS_AT_ONCE // (TILE * n_outputs**2) // TILE * TILE)
@@ -174,11 +181,10 @@ def against_background(
                     probabilities = LINKS[ensemble.link](baselines.reshape(n_outputs, -1))
                     baselines = probabilities[-n_outputs:].reshape(baselines.shape)
                 values[rows] += against(
-                    take_rows(table, rows), take_rows(background, others), weights
+                    take_rows(table, rows), take_rows(background, others), weights, int(others[0])
                 )
                 expected[:, rows] += baselines.sum(axis=1)
             bar.update(len(rows))
-    values = to_inputs(values, ensemble.schema.crosses, table, background)
     return _joined(values, expected) / background.n_rows
 
 
