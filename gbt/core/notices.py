@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from traceback import walk_stack
 
 _receiver: ContextVar[Callable[[str], None] | None] = ContextVar("receiver", default=None)
 
@@ -34,8 +33,3 @@ def warn(message: str) -> None:
         frame = frame.f_back
         level += 1
     warnings.warn(message, stacklevel=level)
-
-
-def is_called_from(module: str) -> bool:
-    """Whether a function of this module is among the callers."""
-    return any(frame.f_globals.get("__name__") == module for frame, _ in walk_stack(None))

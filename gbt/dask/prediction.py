@@ -20,7 +20,7 @@ METHODS = "predict", "predict_proba", "raw_score"
 
 
 def predict(
-    model: Model, X: Collection, method: str = "predict", offset: Collection | None = None
+    model: Model, X: Collection, method: str = "predict", offset: Collection | float | None = None
 ) -> Collection:
     """Predict lazily, on the workers that hold the partitions.
 
@@ -30,7 +30,7 @@ def predict(
     X : Dask array or DataFrame
     method : {"predict", "predict_proba", "raw_score"}, default "predict"
         The model's method to call on each partition.
-    offset : Dask collection, optional
+    offset : Dask collection or float, optional
         An array if X is an array. Otherwise a Series or DataFrame with the partitions of X.
 
     Returns
@@ -43,13 +43,12 @@ def predict(
         raise TypeError(f"X must be a Dask array or DataFrame; got {type(X).__name__}")
     # The result is computed later. With a copy, a refit of the model in between cannot change it.
     predict_part = partial(_predict_part, model=copy.copy(model), method=method)
+    if isinstance(offset, int | float):  # One number serves every partition.
+        predict_part = partial(predict_part, for_all=offset)
+        offset = None
 
     # Dask needs the result's columns and dtype now, and gets them from a prediction for no rows.
-    # That prediction is given an offset of no rows wherever the lack of one would be warned of.
-    empty_offset = None
-    ensemble = model._fitted
-    if offset is not None or ensemble.has_offset:
-        empty_offset = np.zeros((0, len(ensemble.base)))
+    empty_offset = None if offset is None else np.zeros((0, len(model._fitted.base)))
 
     if isinstance(X, dask.array.Array):
         return _map_over_array(predict_part, X, offset, empty_offset)
@@ -82,11 +81,13 @@ def _map_over_array(
     )
 
 
-def _predict_part(X: Part, offset: Part | None = None, *, model: Model, method: str) -> Part:
+def _predict_part(
+    X: Part, offset: Part | None = None, *, model: Model, method: str, for_all: float | None = None
+) -> Part:
     """The predictions for one partition. Those for a DataFrame get its index."""
     if offset is not None and offset.shape[1:] == (1,):
         offset = np.ravel(offset)
-    predictions = getattr(model, method)(X, offset)
+    predictions = getattr(model, method)(X, for_all if offset is None else offset)
     if not isinstance(X, pd.DataFrame):
         return predictions
     if predictions.ndim == 1:

@@ -15,7 +15,6 @@ from sklearn.exceptions import NotFittedError
 from gbt.boosters.config import Owner
 from gbt.boosters.parameters import Params
 from gbt.core.display import as_html, as_text
-from gbt.core.notices import is_called_from, warn
 from gbt.core.part import check_choice
 from gbt.data.checked import Data
 from gbt.data.crosses import to_inputs
@@ -61,19 +60,17 @@ class FittedModel:
         return table_of(X, self._fitted.schema, type(self).__name__)
 
     def _offset(
-        self, X: TableOrDataset, offset: ColumnLike | None, table: Table, warns: bool = True
+        self, X: TableOrDataset, offset: ColumnLike | None, table: Table, is_needed: bool = True
     ) -> Floats | None:
-        """The offset to predict with, as [score, row], from the argument or from a `Dataset`."""
+        """The offset to predict with, as [score, row], from the argument or from a `Dataset`.
+
+        It is not needed for SHAP values, of which it moves only the expected score.
+        """
+        if is_needed:
+            self._require_offset(X, offset)
         if isinstance(X, Dataset):
             offset = Given(X, offset=offset).opened().offset
         if offset is None:
-            if self._ensemble.has_offset and warns:
-                if is_called_from("sklearn.metrics._scorer"):
-                    self._require_offset(X, offset)
-                warn(
-                    "this model was trained with an offset, and predicts without: "
-                    "pass offset=, or 0"
-                )
             return None
         if self._ensemble.combine != SUM:
             raise ValueError(f"an offset is for gradient boosting, not for {type(self).__name__}")
@@ -82,12 +79,12 @@ class FittedModel:
         return read_offset(offset, table.n_rows)
 
     def _require_offset(self, X: TableOrDataset, offset: ColumnLike | None) -> None:
-        """A prediction without its offset has a meaning, but a score of it has none."""
+        """Without its offset, a prediction would be off by all that the offset explained."""
         if self._fitted.has_offset and Given(X, offset=offset).opened().offset is None:
             raise ValueError(
-                "this model was trained with an offset, so scoring it needs one: pass offset=. "
-                "scikit-learn's scorers hand the model X alone, so give them "
-                "gbt.Dataset(X, y, offset=...) as X"
+                "this model was trained with an offset, so it needs one: pass offset=, or "
+                "offset=0 to leave it out. scikit-learn's scorers hand the model X alone, so give "
+                "them gbt.Dataset(X, y, offset=...) as X"
             )
 
     def _threads(self, table: Table) -> AbstractContextManager[None]:
@@ -277,7 +274,7 @@ class FittedModel:
             )
 
         ensemble = self._ensemble
-        offsets = self._offset(X, offset, table, warns=False)
+        offsets = self._offset(X, offset, table, is_needed=False)
         with JobThreads(self.n_jobs, 128 * table.n_rows).at_work():
             if background is None:
                 found = contributions.by_cover(ensemble, table, offsets, cover == "hessian")
@@ -431,16 +428,25 @@ class FittedModel:
         vars(twin).update(vars(self))
         return twin
 
-    def to_xgboost(self) -> "xgboost.Booster":
-        """An `xgboost.Booster` that predicts the same on float32 input, for serving."""
-        return xgboost_export.to_booster(self._fitted)
+    def to_xgboost(self, *, prepared: bool = False) -> "xgboost.Booster":
+        """An `xgboost.Booster` that predicts the same on float32 input, for serving.
+
+        Parameters
+        ----------
+        prepared : bool, default False
+            XGBoost knows nothing of `missing=`, and reads an absent sparse entry as missing. So a
+            model that was trained with either is refused, unless you say here that XGBoost will
+            get dense rows, with NaN for each missing value.
+        """
+        return xgboost_export.to_booster(self._fitted, prepared)
 
     def to_onnx(self) -> "onnx.ModelProto":
         """The model in ONNX, to be served without Python. It needs the extra `onnx`.
 
         A table's columns are inputs of their names, of shape (rows, 1): strings for categories of
         text, where "" is missing, and otherwise doubles. A model of an array has the one input "X".
-        The outputs are "prediction", or "label" and "probabilities".
+        The outputs are "prediction", or "label" and "probabilities". If a column has one of the
+        graph's own names, the column keeps it, and the graph's gets an underscore: "label_".
         """
         from gbt.io.onnx_export import to_onnx
 

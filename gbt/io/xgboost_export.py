@@ -12,10 +12,13 @@ import json
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from gbt.core.limits import MAX_CATEGORIES
 from gbt.core.notices import warn
+from gbt.data.dialects import DIALECTS
 from gbt.data.schema import Schema
+from gbt.data.types import Category
 from gbt.kernels.types import Floats, Ints, Records
 from gbt.model.ensemble import MEDIAN, SCALE, SHIFT, Ensemble
 from gbt.model.tree import Tree
@@ -50,7 +53,7 @@ INT64_CODE = 15  # XGBoost's number for that dtype
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
-def to_booster(ensemble: Ensemble) -> "xgboost.Booster":
+def to_booster(ensemble: Ensemble, prepared: bool) -> "xgboost.Booster":
     if ensemble.combine == MEDIAN or not ensemble.trees:
         raise ValueError(
             "to_xgboost needs a sum of trees, which AdaBoost.R2 and linear models are not"
@@ -59,19 +62,21 @@ def to_booster(ensemble: Ensemble) -> "xgboost.Booster":
         raise ValueError("XGBoost has no form for LinearLeaves, 'normal' or sorted quantiles")
     if ensemble.schema.crosses:
         raise ValueError("XGBoost cannot work out crossed columns: fit with crosses=False")
+    if not prepared:
+        _refuse_other_missing_values(ensemble.schema)
     if ensemble.has_offset:
         warn("this model was trained with an offset: give it to XGBoost as base_margin")
     import xgboost
 
     _warn_of_merged_thresholds(ensemble.predictor.nodes, ensemble.schema)
-    _warn_of_other_reading(ensemble.schema)
+    _warn_of_categories(ensemble.schema)
     document = {"learner": _learner(ensemble), "version": FORMAT_VERSION}
     text = json.dumps(document, ensure_ascii=False)
     return xgboost.Booster(model_file=bytearray(text.encode()))
 
 
 def _as_text(params: JsonObject) -> dict[str, str]:
-    """XGBoost writes all its parameters as text, even numbers and lists."""
+    """XGBoost writes all its parameters as text, even numbers."""
     return {name: str(value) for name, value in params.items()}
 
 
@@ -83,7 +88,8 @@ def _learner(ensemble: Ensemble) -> JsonObject:
     # XGBoost calls several scores classes under softmax, and targets otherwise.
     n_classes = n_scores if link.objective == "multi:softprob" else 0
     shape: JsonObject = {
-        "base_score": [link.neutral_base_score] * n_scores,
+        # Before 3.1, XGBoost takes a list here for 0.5. Every version takes one number for all.
+        "base_score": link.neutral_base_score,
         "num_class": n_classes,
         "num_feature": n_features,
         "num_target": 1 if n_classes else n_scores,
@@ -96,14 +102,13 @@ def _learner(ensemble: Ensemble) -> JsonObject:
             "c" if feature in schema.categories else "float" for feature in range(n_features)
         ]
         levels = {
-            str(schema.labels[feature]): list(categories)
-            for feature, categories in schema.categories.items()
+            str(schema.labels[feature]): _levels(schema, feature) for feature in schema.categories
         }
         attributes["categories"] = json.dumps(levels)  # for the user, who must recode a table
 
     return {
         "attributes": attributes,
-        "feature_names": [str(name) for name in schema.names or ()],
+        "feature_names": DIALECTS["xgboost"].names(pd.Index(schema.names or [])),
         "feature_types": feature_types,
         "gradient_booster": {"name": "gbtree", "model": _forest(ensemble)},
         "learner_model_param": _as_text(shape),
@@ -236,6 +241,14 @@ def _categories_as_codes(schema: Schema, feature: int) -> Ints | None:
     return None
 
 
+def _levels(schema: Schema, feature: int) -> list[Category]:
+    """The category that each of XGBoost's codes stands for. A numeric column has none."""
+    integers = _categories_as_codes(schema, feature)
+    if integers is None:
+        return list(schema.categories.get(feature, ()))
+    return list(range(integers.max() + 1))
+
+
 def _category_names(schema: Schema) -> JsonObject:
     """Each column's categories in the order of their codes. XGBoost recodes a DataFrame by them."""
     if not schema.categories:
@@ -244,15 +257,9 @@ def _category_names(schema: Schema) -> JsonObject:
     sorted_codes: list[int] = []  # XGBoost finds a category by a binary search through these.
     segments = [0]  # where each column's part of `sorted_codes` starts
     for feature in range(len(schema.kinds)):
-        integers = _categories_as_codes(schema, feature)
-        if integers is None:
-            categories = list(schema.categories.get(feature, ()))
-        else:
-            categories = list(range(integers.max() + 1))
-
+        categories = _levels(schema, feature)
         if all(isinstance(category, str) for category in categories):
-            categories = [category.encode() for category in categories]
-            encodings.append(_text_encoding(categories))
+            encodings.append(_text_encoding([str(category).encode() for category in categories]))
         elif all(isinstance(category, int) for category in categories):
             encodings.append({"type": INT64_CODE, "values": list(map(int, categories))})
         else:
@@ -283,12 +290,23 @@ def _warn_of_merged_thresholds(nodes: Records, schema: Schema) -> None:
         warn(f"rounding to float32 merges some thresholds of the columns {names}")
 
 
-def _warn_of_other_reading(schema: Schema) -> None:
-    """Say where XGBoost will not read a table in the way that gbt does."""
+def _refuse_other_missing_values(schema: Schema) -> None:
+    """A booster cannot be told which values are missing, so it would misread the user's rows."""
     if not np.isnan(schema.missing):
-        warn(f"a booster does not keep missing={schema.missing}: pass it to DMatrix")
-    if schema.sparse and schema.missing != 0:
-        warn("XGBoost reads an absent sparse entry as missing, and gbt as 0: give it dense rows")
+        raise ValueError(
+            f"an XGBoost booster cannot keep missing={schema.missing}, and would read that as a "
+            "number. Call to_xgboost(prepared=True), and give XGBoost NaN in its place, or "
+            f"missing={schema.missing} with every table"
+        )
+    if schema.sparse:
+        raise ValueError(
+            "this model was trained on sparse rows, whose absent entries gbt reads as 0 and "
+            "XGBoost as missing. Call to_xgboost(prepared=True), and give XGBoost dense rows"
+        )
+
+
+def _warn_of_categories(schema: Schema) -> None:
+    """Say where XGBoost will not read a categorical column in the way that gbt does."""
     if schema.categories:
         names = [schema.labels[feature] for feature in schema.categories]
         warn(

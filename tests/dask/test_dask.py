@@ -171,8 +171,10 @@ def test_a_warm_start_notes_a_new_offset_and_rounds_share_their_means(cluster):
     model.set_params(n_estimators=3)
     found = gbt.dask.fit(model, cut(table, [500]), y, client=client, offset=offset)
     assert found.trees_[1]._by_means.orders is found.trees_[2]._by_means.orders
-    with pytest.warns(UserWarning, match="trained with an offset"):
-        found.predict(table)
+    with pytest.raises(ValueError, match="trained with an offset"):
+        gbt.dask.predict(found, cut(table, [500]))
+    left_out = gbt.dask.predict(found, cut(table, [500]), offset=0).compute()
+    np.testing.assert_array_equal(left_out, found.predict(table, offset=0))
 
 
 def test_sampled_edges_and_other_parts(four_workers):

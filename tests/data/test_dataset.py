@@ -94,15 +94,42 @@ def test_a_classifiers_first_score_allows_for_the_offset(count):
     np.testing.assert_array_equal(run.step(2).scores, run.model.raw_score(X, offset))
 
 
-def test_predicting_without_the_offset_warns_even_after_saving(tmp_path, recwarn):
+def test_predicting_without_the_offset_is_refused_even_after_saving(tmp_path, recwarn):
     regressor().fit(X, Y, offset=OFFSET).save(tmp_path / "model.json")
     model = gbt.load(tmp_path / "model.json")
     model.predict(X, offset=0), model.predict(gbt.Dataset(X, offset=OFFSET))
     assert not recwarn
-    with pytest.warns(UserWarning, match="trained with an offset"):
+    with pytest.raises(ValueError, match="trained with an offset.*offset=0"):
         model.predict(X)
     with pytest.raises(ValueError, match="not the data"):
         model.explain_split(X, Y, offset=OFFSET[::-1])
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "methods"),
+    [
+        (regressor(calibration=True), Y, "predict staged_predict raw_score predict_interval"),
+        (regressor(objective="normal", calibration=None), Y, "predict_distribution"),
+        (
+            gbt.BoostingClassifier(n_estimators=2),
+            Y > 0,
+            "predict predict_proba decision_function staged_predict staged_predict_proba "
+            "staged_decision_function",
+        ),
+    ],
+)
+def test_every_prediction_needs_the_offset_and_no_explanation_does(model, y, methods):
+    table = X[:, :2]
+    offset = np.c_[OFFSET, 0 * OFFSET] if model.objective == "normal" else OFFSET
+    model.fit(table, y, offset=offset)
+    for name in methods.split():
+        getattr(model, name)(table, offset=0)
+        for forgetful in table, gbt.Dataset(table):
+            with pytest.raises(ValueError, match="offset=0"):
+                getattr(model, name)(forgetful)
+    np.testing.assert_allclose(model.contributions(table).sum(-1), model.raw_score(table, 0))
+    assert len(model.apply(table)) == len(table)
+    assert gbt.plot_dependence(model, table, 0).lines and gbt.plot_tree(model, X=table).texts
 
 
 def test_columns_follow_their_rows_everywhere():

@@ -1,5 +1,11 @@
 """onnxruntime gives gbt's predictions, from the table's own columns."""
 
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
 import lightgbm
 import numpy as np
 import onnx
@@ -85,6 +91,69 @@ def test_imported_models_read_as_their_peers_do(peer):
     assert_served(model, X.assign(town=X["town"].cat.rename_categories({"t02": "unseen"})))
 
 
+def test_columns_keep_their_names_and_the_graphs_own_give_way():
+    X, y = numbers(200)
+    names = ["label", "label_", "probabilities", "offset", ""]
+    table, offset = pd.DataFrame(X[:, :5], columns=names), X[:, 0] / 2
+    model = gbt.BoostingClassifier(n_estimators=3).fit(table, y > 0, offset=offset)
+    exported = model.to_onnx()
+    onnx.checker.check_model(exported)
+    feed = dict(zip([*names[:4], "_", "offset_"], np.c_[table, offset].T[:, :, None]))
+    session = onnxruntime.InferenceSession(exported.SerializeToString())
+    label, p = session.run(["label__", "probabilities_"], feed)
+    np.testing.assert_array_equal(label, model.predict(table, offset))
+    np.testing.assert_allclose(p, model.predict_proba(table, offset), atol=1e-12)
+
+
+def test_no_root_looks_like_a_leaf_to_onnxruntime_1_23():
+    x = np.arange(8.0)[:, None]
+    stump = gbt.grow_tree(rows := gbt.Dataset(x, x[:, 0]), g=x[:, 0] - 4, h=1.0, max_depth=1)
+    chain = gbt.grow_tree(rows, g=-(9 ** x[:, 0]), h=1.0, max_depth=2, reg_lambda=0)
+    exported = gbt.from_trees([stump, chain], rows).to_onnx()
+    (node,) = (node for node in exported.graph.node if node.op_type == "TreeEnsemble")
+    lists = {attribute.name: attribute.ints for attribute in node.attribute}
+    root = lists["tree_roots"][1]
+    assert lists["nodes_trueleafs"][root] != lists["nodes_falseleafs"][root]
+    assert lists["nodes_truenodeids"][root] != lists["nodes_falsenodeids"][root]
+    assert exported.ir_version == 10
+
+
+def with_levels(n_levels):
+    """A model that splits on sets, and rows with missing and unseen categories."""
+    random = np.random.default_rng(n_levels)
+    code, x = random.integers(n_levels, size=1500), random.normal(size=1500)
+    shop = pd.Series([f"s{k:03}" for k in code]).mask(random.random(1500) < 0.1)
+    y = np.where(shop.isna(), 0, random.normal(size=n_levels)[code]) * (1 + x)
+    X = pd.DataFrame({"shop": shop, "x": x})
+    model = gbt.BoostingRegressor(n_estimators=6, max_depth=3, category_search="sets").fit(X, y)
+    return model, X.replace("s001", "unseen")
+
+
+def test_a_graph_with_sets_is_too_new_for_onnxruntime_1_22():
+    model, X = with_levels(70)
+    assert model.to_onnx().ir_version == 11
+    assert_served(model, X)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("n_levels", [5, 32, 70])
+def test_onnxruntime_web_agrees(n_levels, tmp_path):
+    """WebAssembly, like ARM, makes another integer of NaN than x86 does."""
+    node = os.environ.get("GBT_NODE")  # With this set, as in CI, the test cannot be skipped.
+    if not node:
+        node = shutil.which("node")
+        if not (node and (Path(__file__).parents[2] / "node_modules/onnxruntime-web").exists()):
+            pytest.skip("ONNX is not tested in onnxruntime-web: run npm install")
+    model, X = with_levels(n_levels)
+    path = tmp_path / "model.onnx"
+    path.write_bytes(model.to_onnx().SerializeToString())
+    columns = json.dumps(X.fillna({"shop": ""}).to_dict("list"))
+    command = [node, Path(__file__).with_name("onnx_in_web.js"), path]
+    done = subprocess.run(command, input=columns, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    np.testing.assert_allclose(json.loads(done.stdout), model.predict(X), atol=1e-12)
+
+
 def test_a_tree_of_one_leaf():
     X, y = numbers(50)
     assert_served(gbt.DecisionTreeRegressor(ccp_alpha=100).fit(X, y), X)
@@ -93,7 +162,6 @@ def test_a_tree_of_one_leaf():
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ({"label": [0, 1] * 10}, "named 'label'"),
         ({"a": ["", "b"] * 10}, "'a' has it as a category"),
         ({"a": pd.Categorical([1, "b"] * 10)}, "all text or all numbers"),
     ],

@@ -116,10 +116,65 @@ def test_the_cure_for_an_export_of_text_works():
     np.testing.assert_allclose(booster.inplace_predict(cured), model.predict(table), atol=1e-5)
 
 
-def test_an_export_says_how_xgboost_reads_sparse_rows():
-    model = gbt.BoostingRegressor(n_estimators=2).fit(sparse.csr_array(X * (X > 0)), Y)
-    with pytest.warns(UserWarning, match="absent sparse entry"):
+def test_the_cure_gives_the_codes_that_xgboost_goes_by_before_it_kept_names():
+    table = pd.DataFrame({"c": pd.Categorical(np.array([2, 5, 9, 11, 12])[CODE])})
+    model = gbt.BoostingRegressor(n_estimators=3).fit(table, EFFECT)
+    with pytest.warns(UserWarning, match="set_categories"):
+        booster = model.to_xgboost()
+    codes = table["c"].cat.set_categories(json.loads(booster.attr("categories"))["c"]).cat.codes
+    found = booster.inplace_predict(codes.to_numpy(float)[:, None])
+    np.testing.assert_allclose(found, model.predict(table), atol=1e-5)
+
+
+def test_an_export_has_one_base_score_since_older_xgboost_misreads_a_list(monkeypatch):
+    monkeypatch.setattr(xgboost, "Booster", lambda model_file: json.loads(model_file))
+    document = gbt.BoostingClassifier(n_estimators=1).fit(X, CODE).to_xgboost()
+    assert float(document["learner"]["learner_model_param"]["base_score"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("missing", "form", "word"),
+    [
+        (-999, np.asarray, "missing=-999"),
+        (0, sparse.csr_array, "missing=0"),
+        (np.nan, sparse.csr_array, "sparse rows"),
+    ],
+)
+def test_an_export_that_would_misread_the_training_rows_is_refused(missing, form, word):
+    table = np.where(X > 0, X, np.nan_to_num(missing)).astype("f4")
+    model = gbt.BoostingRegressor(n_estimators=2, missing=missing).fit(form(table), Y)
+    with pytest.raises(ValueError, match=f"{word}.*prepared=True"):
         model.to_xgboost()
+    prepared = np.where(table == missing, np.nan, table)
+    found = model.to_xgboost(prepared=True).inplace_predict(prepared)
+    np.testing.assert_allclose(found, model.predict(form(table)), atol=1e-5)
+
+
+def test_xgboosts_missing_may_be_none():
+    table = np.where(X > 1, np.nan, X)
+    theirs = xgboost.XGBRegressor(n_estimators=3).fit(table, Y)
+    expected = theirs.predict(table)
+    ours = gbt.from_xgboost(theirs.set_params(missing=None))
+    np.testing.assert_allclose(ours.predict(table), expected, atol=1e-5)
+
+
+def test_columns_of_several_levels_go_both_ways():
+    names = pd.MultiIndex.from_product([["a", "b"], [1, 2]])
+    table = pd.DataFrame(X[:, :4].astype("f4"), columns=names)
+    theirs = xgboost.XGBRegressor(n_estimators=3).fit(table, Y)
+    agree(gbt.from_xgboost(theirs), theirs, table)
+    ours = gbt.BoostingRegressor(n_estimators=3).fit(table, Y)
+    found = ours.to_xgboost().inplace_predict(table)
+    np.testing.assert_allclose(found, ours.predict(table), atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", ["i8", "i4", "u4", "f8"])
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, np.ndarray.tolist])
+def test_large_integers_are_rounded_where_lightgbm_rounds_them(dtype, form):
+    seconds = np.random.default_rng(0).integers(20_000, size=(1000, 1))
+    table = form((1_700_000_000 + seconds).astype(dtype))
+    theirs = lightgbm.LGBMRegressor(**LIGHT).fit(table, np.sin(seconds[:, 0] / 300))
+    agree(gbt.from_lightgbm(theirs), theirs, table)
 
 
 def test_max_delta_step_is_not_taken_for_max_depth():

@@ -14,11 +14,15 @@ STRING = TensorProto.STRING
 ML = "ai.onnx.ml"
 OPSETS = {"": 19, ML: 5}  # 5 is the first whose trees have thresholds and leaves in double.
 IR_VERSION = 10
+# onnxruntime 1.21 and 1.22 turn a set into a chain of tests, with a copy of the subtree under each.
+# They get that wrong, or run out of memory. This version is the first that they refuse to load.
+IR_VERSION_FOR_SETS = 11
 
 
 class Graph:
     def __init__(self, taken: Collection[str]) -> None:
         """`taken` has the names of the user's columns, which no inner tensor may have."""
+        self.taken = set(taken)
         self.prefix = "gbt/"
         while any(name.startswith(self.prefix) for name in taken):
             self.prefix += "/"
@@ -28,16 +32,17 @@ class Graph:
         self.constants: list[TensorProto] = []
         self.declared: set[str] = set()  # the names of the inputs and outputs
         self.n_names = 0
+        self.ir_version = IR_VERSION
 
     def _new_name(self) -> str:
         self.n_names += 1
         return f"{self.prefix}{self.n_names}"
 
     def _declare(self, name: str, kind: int, width: int | None) -> onnx.ValueInfoProto:
+        """A name that is empty, or was declared before, gets underscores until it is a new one."""
         if not name or name in self.declared:
-            raise ValueError(
-                f"ONNX cannot have a column named {name!r} here: rename it, and fit again"
-            )
+            while not name or name in self.declared or name in self.taken:
+                name += "_"
         self.declared.add(name)
         return helper.make_tensor_value_info(
             name, kind, ["rows"] if width is None else ["rows", width]
@@ -45,13 +50,13 @@ class Graph:
 
     def input(self, name: str, kind: int, width: int) -> str:
         self.inputs.append(self._declare(name, kind, width))
-        return name
+        return str(self.inputs[-1].name)
 
     def output(self, name: str, tensor: str, kind: int, width: int | None) -> None:
         """Without a width, the output has one value for each row."""
         self.outputs.append(self._declare(name, kind, width))
         shape = self.constant([-1] if width is None else [-1, width])
-        self.nodes.append(helper.make_node("Reshape", [tensor, shape], [name]))
+        self.nodes.append(helper.make_node("Reshape", [tensor, shape], [self.outputs[-1].name]))
 
     def constant(self, values: ArrayLike) -> str:
         name = self._new_name()
@@ -82,5 +87,5 @@ class Graph:
         graph = helper.make_graph(self.nodes, "gbt", self.inputs, self.outputs, self.constants)
         opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
         return helper.make_model(
-            graph, opset_imports=opsets, ir_version=IR_VERSION, producer_name="gbt"
+            graph, opset_imports=opsets, ir_version=self.ir_version, producer_name="gbt"
         )

@@ -6,16 +6,18 @@ gets a target of its own, and its leaves hold their nodes' numbers.
 """
 
 from collections import defaultdict
+from collections.abc import Hashable
 
 import numpy as np
 
-from gbt.io.onnx_export.graph import INT64, Graph
+from gbt.io.onnx_export.graph import INT64, IR_VERSION_FOR_SETS, Graph
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import MEDIAN, Ensemble
 from gbt.model.tree import Tree
 
 AT_MOST, MEMBER = 0, 6  # the operator's numbers for x ≤ threshold, and for x in a set
 SUM = 1
+NO_CATEGORY = -1  # The operator takes no empty set, so this stands in one.
 
 
 class TreeWriter:
@@ -26,7 +28,23 @@ class TreeWriter:
         self.table = table
         self.n_features = n_features
         self.lists: dict[str, list[float]] = defaultdict(list)
-        self.mean_columns: dict[tuple[str, int], str] = {}  # by the key and number of an order
+        self.added_columns: dict[Hashable, str] = {}  # They follow those of the table.
+
+    def _place_of(self, key: Hashable) -> int:
+        return self.n_features + list(self.added_columns).index(key)
+
+    def _member_column(self, feature: int) -> int:
+        """The place of a column that has each row's code plus 1, or 0 if the category is missing.
+
+        To test a set, onnxruntime casts the value to an integer. What that makes of NaN depends on
+        the processor, and its quick test of small sets has no bit for 0.
+        """
+        if feature not in self.added_columns:
+            graph = self.graph
+            codes = graph("Gather", self.table, [feature], axis=1)
+            from_one = graph("Add", codes, 1.0)
+            self.added_columns[feature] = graph("Where", graph("IsNaN", codes), 0.0, from_one)
+        return self._place_of(feature)
 
     def _mean_column(self, tree: Tree, order: int) -> int:
         """The place of a column that has each row's category's mean, which is added if it is new.
@@ -35,16 +53,16 @@ class TreeWriter:
         """
         assert tree._by_means is not None
         orders = tree._by_means.orders
-        if (orders.key, order) not in self.mean_columns:
+        if (orders.key, order) not in self.added_columns:
             means = orders.means[order]
-            self.mean_columns[orders.key, order] = self.graph(
+            self.added_columns[orders.key, order] = self.graph(
                 "LabelEncoder",
                 self.graph("Gather", self.table, [orders.features[order]], axis=1),
                 keys_tensor=np.arange(len(means), dtype=float),
                 values_tensor=np.array(means),
                 default_tensor=np.array([np.nan]),
             )
-        return self.n_features + list(self.mean_columns).index((orders.key, order))
+        return self._place_of((orders.key, order))
 
     def add(self, tree: Tree, values: Floats, target: int) -> None:
         """Add a tree whose leaves add `values[node]` to this target."""
@@ -62,8 +80,19 @@ class TreeWriter:
             nodes[["feature", "left", "threshold"]][0] = 0, 1, 0.0
             values = np.repeat(values, 3)
 
+        for node in np.flatnonzero(nodes["categories"] >= 0):
+            nodes["feature"][node] = self._member_column(int(nodes["feature"][node]))
+            members = (tree.set_codes(node) + 1).tolist() or [NO_CATEGORY]
+            lists["membership_values"] += [*members, np.nan]  # NaN ends a set.
+            self.graph.ir_version = IR_VERSION_FOR_SETS
+
         is_leaf = nodes["left"] < 0
         first_split = len(lists["nodes_featureids"])
+        # Up to 1.23, onnxruntime takes a root for a leaf if its children have the same place, even
+        # where one is among the splits and one among the leaves. An unused leaf moves them apart.
+        if len(lists["leaf_weights"]) == first_split + 1:
+            lists["leaf_weights"].append(0.0)
+            lists["leaf_targetids"].append(target)
         places = (
             np.where(
                 is_leaf,
@@ -88,8 +117,6 @@ class TreeWriter:
         lists["nodes_modes"] += np.where(has_set, MEMBER, AT_MOST).tolist()
         lists["nodes_splits"] += np.where(has_set, 0.0, splits["threshold"]).tolist()
         lists["nodes_missing_value_tracks_true"] += (splits["missing_left"] * ~has_set).tolist()
-        for node in np.flatnonzero(nodes["categories"] >= 0):  # NaN ends a set, and no code is -1.
-            lists["membership_values"] += [*(tree.set_codes(node).tolist() or [-1]), np.nan]
         lists["leaf_weights"] += values[is_leaf].tolist()
         lists["leaf_targetids"] += [target] * int(is_leaf.sum())
 
@@ -105,7 +132,7 @@ class TreeWriter:
             name: np.array(values, tensors[name]) if name in tensors else values
             for name, values in self.lists.items()
         }
-        table = self.graph("Concat", self.table, *self.mean_columns.values(), axis=1)
+        table = self.graph("Concat", self.table, *self.added_columns.values(), axis=1)
         return self.graph(
             "TreeEnsemble", table, n_targets=n_targets, aggregate_function=SUM, **attributes
         )
