@@ -21,8 +21,8 @@ import gbt
 from bench.data import many_categories
 from gbt.data import edges, presort, ranked, storage
 from gbt.data.bins import Binner
+from gbt.kernels.runtime.cores import MOST_THREADS
 from gbt.kernels.runtime.interpreter import compiled
-from gbt.kernels.runtime.threads import MOST_THREADS
 from gbt.kernels.score.forest import Forest
 from gbt.kernels.score.shortcuts.tables import N_QUESTIONS, NO_TABLE
 from gbt.model import few_trees, predictor

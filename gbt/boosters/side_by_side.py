@@ -3,6 +3,8 @@
 On a small table, much of a fit is Python, during which a second thread of that fit can only wait.
 Kernels release the GIL, so the thread of another fit can run its kernels meanwhile. A model is the
 same on any number of threads, so this changes no result.
+
+An error or a Ctrl-C stops all the jobs, each at its next call of `crew.stop_if_asked`.
 """
 
 from collections import deque
@@ -13,17 +15,47 @@ from gbt.boosters.config import Config
 from gbt.boosters.run import Run
 from gbt.core.notices import forwarded, warn
 from gbt.data.checked import Data
-from gbt.kernels.runtime.threads import ALL_CORES, JobThreads, count_cores, this_thread, thread_map
+from gbt.kernels.runtime import crew
+from gbt.kernels.runtime.cores import count_cores
+from gbt.kernels.runtime.threads import this_thread, thread_map
 from gbt.model.ensemble import Round
 
 SMALL_TABLE = 2**20  # values. A larger one keeps all the cores busy, and copies would cost memory.
 TINY_TABLE = 2**17  # values
 FEW_CANDIDATES = 2**15  # in a tree
 ROUNDS_A_TURN = 10
-TURNS_BETWEEN_BREAKS = 10  # An interrupt is raised at the next break.
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+def count_at_once(n_jobs: int | None) -> int:
+    """How many jobs `side_by_side` would run at the same time, if it were called from here."""
+    return 1 if crew.is_in_a_job() or this_thread.interprets else count_cores(n_jobs)
+
+
+def side_by_side(
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    """Call the function on each item, with a core for each call, and return the results in order.
+
+    A lone job keeps all the cores. Within a job, a further call of this runs its jobs in turn.
+    """
+    n_threads = min(count_at_once(n_jobs), len(items))
+    if n_threads < 2:
+        return [function(item) for item in items]
+
+    def call(item: Item) -> tuple[Result, list[str]]:
+        messages: list[str] = []
+        with forwarded(messages.append):  # Only the calling thread knows the user's line.
+            return function(item), messages
+
+    with this_thread.set(n_tasks=n_threads):
+        outcomes = thread_map(call, items, worthwhile=True)
+    for _, messages in outcomes:
+        for message in messages:
+            warn(message)
+    return [result for result, _ in outcomes]
 
 
 class SideBySide:
@@ -48,19 +80,7 @@ class SideBySide:
             self.is_on = False
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        if not self.is_on:
-            return [function(item) for item in items]
-        messages: list[str] = []
-
-        def call(item: Item) -> Result:
-            with forwarded(messages.append):  # Only this thread knows the user's line.
-                return function(item)
-
-        with JobThreads(self.n_jobs, ALL_CORES).at_work():
-            results = thread_map(call, items, True)
-        for message in messages:
-            warn(message)
-        return results
+        return side_by_side(function, items, self.n_jobs if self.is_on else 1)
 
     def step(self, runs: list[Run], n_rounds: int) -> None:
         """Step each run until it has so many rounds, or is finished."""
@@ -72,6 +92,7 @@ class SideBySide:
         # The runs take short turns, so that five of them keep two cores busy to the end.
         def take_turns(target: int) -> None:
             while True:
+                crew.stop_if_asked()
                 try:
                     run = waiting.popleft()
                 except IndexError:
@@ -80,6 +101,5 @@ class SideBySide:
                 if run.n_rounds < target and not run.finished:
                     waiting.append(run)
 
-        while waiting := deque(run for run in runs if run.n_rounds < n_rounds and not run.finished):
-            next_break = waiting[-1].n_rounds + ROUNDS_A_TURN * TURNS_BETWEEN_BREAKS
-            self.map(take_turns, [min(next_break, n_rounds)] * len(waiting))
+        waiting = deque(run for run in runs if run.n_rounds < n_rounds and not run.finished)
+        self.map(take_turns, [n_rounds] * len(waiting))

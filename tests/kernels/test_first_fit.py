@@ -214,7 +214,7 @@ def test_a_damaged_copied_or_unwritable_cache(tmp_path):
 def test_the_default_threads_obey_the_machine(tmp_path):
     code = """
 from threadpoolctl import threadpool_limits
-from gbt.kernels.runtime.threads import count_cores
+from gbt.kernels.runtime.cores import count_cores
 with threadpool_limits(1):
     print(count_cores(None))
 print(count_cores(None), count_cores(3))

@@ -58,9 +58,11 @@ def eight():
     assert not any(worker.is_alive() for worker in made.workers)
 
 
-def test_each_turn_is_done_once_and_before_the_next_loop(rewritten, eight):
+@pytest.mark.parametrize("yields", [True, False])
+def test_each_turn_is_done_once_and_before_the_next_loop(rewritten, eight, yields):
+    eight.control[pool.YIELD] *= yields
     count_visits = compiled(rewritten("count_visits"))
-    for count in 1, 2, 3, 8, 2:
+    for count in (1, 2, 3, 8, 2) if yields else (2,):
         for turns in 0, 1, 2, 7, 1000:
             visits = np.zeros(turns, np.int64)
             first = eight.run(count, count_visits, (visits, 200))

@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
+import zipfile
+from pathlib import Path
 
 import numba
 import pytest
 
 import gbt
+from gbt.kernels.runtime import cache
 from tests.tables import numbers
 
 pytestmark = pytest.mark.slow
@@ -75,6 +78,77 @@ for delay in np.linspace(0.001, 0.05, 25):
 print(interrupted > 20, [t.name for t in threading.enumerate() if t.name.startswith("gbt")])
 """
     assert python("-c", code).strip() == "True ['gbt-1']"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_a_fork_beside_a_thread_that_loads_kernels_and_fits():
+    code = """
+import faulthandler, os, threading, time, numpy as np
+from gbt import BoostingRegressor
+X = np.random.default_rng(0).normal(size=(20_000, 5))
+def fit():
+    model = BoostingRegressor(n_estimators=3, n_jobs=2, verbose=True)
+    return model.fit(X, X[:, 0]).score(X, X[:, 0])
+def keep_fitting():
+    while len(codes) < 6:
+        fit()
+codes = []
+threading.Thread(target=keep_fitting).start()
+for _ in range(6):
+    time.sleep(0.02)
+    if not os.fork():
+        faulthandler.dump_traceback_later(100, exit=True)
+        os._exit(0 if fit() > 0.3 else 1)
+    codes.append(os.wait()[1])
+print(codes)
+"""
+    assert python("-c", code).strip() == "[0, 0, 0, 0, 0, 0]"
+
+
+def test_a_thread_that_outlives_the_script_can_fit():
+    code = """
+import threading, numpy as np, gbt
+X = np.random.default_rng(0).normal(size=(20_000, 5))
+def fit():
+    threading.main_thread().join()
+    forest = gbt.RandomForestRegressor(n_estimators=4, max_depth=4, n_jobs=2).fit(X, X[:, 0])
+    folds = gbt.cv(gbt.BoostingRegressor(n_estimators=3, n_jobs=2), X, X[:, 0])
+    print(forest.score(X, X[:, 0]) > 0.8, len(folds.history))
+threading.Thread(target=fit).start()
+"""
+    assert python("-c", code).strip() == "True 3"
+
+
+def test_a_start_method_can_be_chosen_after_a_fit_and_numbas_limit_is_obeyed():
+    code = """
+import multiprocessing, numba, numpy as np, gbt
+from gbt.kernels.runtime.cores import count_cores
+X = np.random.default_rng(0).normal(size=(20_000, 5))
+gbt.BoostingRegressor(n_estimators=2, verbose=True).fit(X, X[:, 0]).predict(X)
+multiprocessing.set_start_method("spawn")
+numba.set_num_threads(1)
+print(count_cores(None))
+"""
+    assert python("-c", code).strip() == "1"
+
+
+def test_gbt_in_a_zip_file_has_the_kernels_of_its_own_sources(tmp_path):
+    code = """
+from gbt.kernels.data.fixed_point import copy_rows
+from gbt.kernels.runtime import cache
+print(cache.VERSION, copy_rows._is_parallel, ".zip" in cache.__file__)
+"""
+    package = Path(gbt.__file__).parent
+
+    def zipped(name, addition):
+        with zipfile.ZipFile(tmp_path / name, "w") as archive:
+            for path in package.rglob("*.py"):
+                ending = addition if path.name == "gain.py" else b""
+                archive.writestr(str(path.relative_to(package.parent)), path.read_bytes() + ending)
+        return python("-c", code, cwd=tmp_path, PYTHONPATH=str(tmp_path / name)).split()
+
+    same, edited = zipped("same.zip", b""), zipped("edited.zip", b"# An edit.")
+    assert same == [cache.VERSION, "True", "True"] and edited[0] != same[0]
 
 
 def test_n_jobs_leaves_the_callers_threads_alone():

@@ -15,6 +15,8 @@ import sys
 import uuid
 from contextlib import suppress
 from functools import cache
+from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +29,23 @@ from gbt.kernels.runtime import internals
 
 config: Any = numba.config  # type: ignore[attr-defined]  # its names are made at run time
 
+
+def _modules_in(folder: Traversable) -> dict[Path, bytes]:
+    """The files of a package, which may lie in a zip file. A frozen program has none."""
+    found = {}
+    entries = folder.iterdir() if folder.is_dir() else ()
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        if entry.name.endswith((".py", ".pyc")):
+            found[Path(str(entry))] = entry.read_bytes()
+        elif entry.name != "__pycache__":
+            found |= _modules_in(entry)
+    return found
+
+
 # The sources are read now. Kernels are compiled long after they are imported, and a student may
 # edit a file in between.
-SOURCES = {path: path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py"))}
+MODULES = _modules_in(resources.files("gbt.kernels"))
+SOURCES = {path: content for path, content in MODULES.items() if path.suffix == ".py"}
 # A setting of Numba's whose name has one of these words changes no machine code.
 IRRELEVANT = ("CACHE", "COLOR", "CUDA", "DISABLE_JIT", "THREAD", "WARN")
 CHECKSUM_BYTES = 32
@@ -55,8 +71,8 @@ def _version() -> str:
     """A hash of all that a process cannot change: Python, the libraries and the sources."""
     python = sys.implementation.cache_tag, getattr(sys, "abiflags", "")
     libraries = numba.__version__, llvmlite.__version__, np.__version__, internals.MISSING
-    # A frozen program has no sources, but it is rebuilt whenever they change.
-    sources = [hashlib.sha256(source).digest() for source in SOURCES.values()]
+    # A frozen program has no such files, but it is rebuilt whenever they change.
+    sources = [hashlib.sha256(source).digest() for source in (SOURCES or MODULES).values()]
     return _digest(python, libraries, sources or os.stat(sys.executable).st_mtime_ns)
 
 

@@ -7,7 +7,6 @@ plain form too, for when the scan runs as Python.
 import ctypes
 import weakref
 from collections.abc import Callable
-from functools import cached_property
 from typing import Protocol
 
 import numba
@@ -40,12 +39,17 @@ class Callback:
     def __init__(self, plain: Callable[..., float], compile_it: Callable[[], CFunction]) -> None:
         self.plain = plain
         self.compile_it = compile_it
+        self._compiled: CFunction | None = None
         PLAIN_CRITERIA[id(self)] = plain
         weakref.finalize(self, PLAIN_CRITERIA.pop, id(self))
 
-    @cached_property
+    @property
     def compiled(self) -> CFunction:
-        return self.compile_it()
+        if self._compiled is None:
+            with compiler.compiling():
+                if self._compiled is None:  # Another thread may be using its address by now.
+                    self._compiled = self.compile_it()
+        return self._compiled
 
     def address(self) -> int:
         """What the scan is handed. For an interpreted scan it is a key of `PLAIN_CRITERIA`."""
@@ -70,7 +74,7 @@ class BuiltInCallback(Callback):
         self.plain_for_c = C_CRITERION(plain_for_c)
 
     def address(self) -> int:
-        is_at_hand = this_thread.interprets or "compiled" in vars(self)
+        is_at_hand = this_thread.interprets or self._compiled is not None
         if not is_at_hand and interpreter.is_quicker() and not self.job.is_done():
             return ctypes.cast(self.plain_for_c, ctypes.c_void_p).value or 0
         return super().address()

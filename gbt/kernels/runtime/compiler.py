@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from gbt.kernels.runtime import cache, internals
+from gbt.kernels.runtime.forks import kernels_lock
 from gbt.kernels.runtime.internals import Compiled, Function
 
-_lock = threading.RLock()
 _compiled: dict[tuple[Function, object], Compiled] = {}  # by function and signature
 _has_announced = False
 
@@ -46,7 +46,7 @@ def own_time() -> Iterator[None]:
 def compiling() -> Iterator[None]:
     """Stops the `clock`, and the garbage collector, which would add a tenth to the time."""
     before = clock()
-    with _lock:
+    with kernels_lock:
         was_collecting = gc.isenabled()
         gc.disable()
         try:

@@ -17,15 +17,15 @@ import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from gbt.kernels.runtime import cache, compiler
+from gbt.kernels.runtime import cache, compiler, crew
 from gbt.kernels.runtime.compiler import Job
 from gbt.kernels.runtime.threads import this_thread
 
 MOST_HELPERS = 5
 EFFORT_OF_STARTING = 1.0  # a helper's imports, in the seconds of `Job.effort`
 GRACE = 3.0  # seconds that a helper is given in any case, to finish its kernel or to die
-# A helper's program. It puts an empty module in the place of `gbt/__init__.py`, which would import
-# pandas and scikit-learn.
+# A helper's program. It puts an empty module in the place of `gbt/__init__.py`, so that the kernels
+# come from the very place that this process has them from.
 HELPER = """import sys, types
 sys.modules["gbt"] = package = types.ModuleType("gbt")
 package.__path__, sys.path[:] = sys.argv[2:3], sys.argv[3:]
@@ -104,6 +104,7 @@ def _stop_helper(helper: subprocess.Popen[bytes]) -> None:
 def _take_turns(jobs: list[Job], folder: Path) -> None:
     """Compile each job that no other process has claimed. A claim is an empty file in `folder`."""
     for place, job in enumerate(jobs):
+        crew.stop_if_asked()
         with suppress(FileExistsError):
             (folder / str(place)).touch(exist_ok=False)
             job.result()

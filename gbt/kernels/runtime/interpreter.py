@@ -5,7 +5,6 @@ intrinsic has a stand-in. Numba does all arithmetic in 64 bits and lets integers
 every number that a kernel reads becomes a NumPy int64 or float64, which does the same.
 """
 
-import threading
 import time
 import types
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ import numba
 import numpy as np
 
 from gbt.kernels.runtime import intrinsics
+from gbt.kernels.runtime.forks import kernels_lock
 from gbt.kernels.runtime.internals import Function
 from gbt.kernels.runtime.threads import SECONDS_PER_VALUE, this_thread
 
@@ -25,7 +25,6 @@ BUDGET = 8.0  # after so many seconds of it, tiny jobs have cost as much as comp
 _spent = 0.0  # of that budget
 _inner: dict[int, Function] = {}  # the functions that kernels call, by the id of their dispatchers
 _scopes: dict[str, dict[str, object]] = {}  # the twins' globals, by the name of their module
-_scopes_lock = threading.RLock()
 _WIDE = {"b": np.int64, "i": np.int64, "u": np.int64, "f": np.float64}  # by a dtype's kind
 
 
@@ -138,7 +137,7 @@ _STAND_INS: dict[int, object] = {
 def twin(function: Function) -> Function:
     """The function as plain Python, with all that it calls."""
     module = function.__module__
-    with _scopes_lock:  # Another thread must not see a scope that is half filled.
+    with kernels_lock:  # Another thread must not see a scope that is half filled.
         if module not in _scopes:
             _fill_scope(module, function.__globals__)
     return types.FunctionType(function.__code__, _scopes[module], function.__name__)

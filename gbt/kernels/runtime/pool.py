@@ -38,7 +38,7 @@ SHARED = 2  # the address of the variables that the body reads
 COUNT = 3
 SHARES = 4
 FAILED = 5  # set if a body raised an exception
-YIELD = 6  # the address of the system call that lets another thread have this core
+YIELD = 6  # the address of the system call that lets another thread have this core, or 0
 CLOSED = 7  # set when the workers are to end
 SLOT_WIDTH = 16  # 128 bytes, so that no two slots are on one cache line
 FREE, OFFERED, TAKEN = range(3)
@@ -47,6 +47,7 @@ FREE, OFFERED, TAKEN = range(3)
 # core to others. After about 2 ms more without work it goes to sleep.
 POLLS_BEFORE_YIELDING = 2000
 POLLS_BEFORE_SLEEPING = POLLS_BEFORE_YIELDING + 4000
+PAUSES_FOR_A_YIELD = 40  # which take about as long
 
 
 @inner_function
@@ -81,8 +82,11 @@ def _take_offer(control: Ints, slot: int) -> bool:
 def _idle(control: Ints, polls: int) -> None:
     if polls < POLLS_BEFORE_YIELDING:
         atomics.pause()
-    else:
+    elif control[YIELD]:
         atomics.call_system(control[YIELD])
+    else:
+        for _ in range(PAUSES_FOR_A_YIELD):
+            atomics.pause()
 
 
 @inner_function
@@ -122,6 +126,8 @@ def wait_for_offers(control: Ints, slot: int) -> None:
 
 
 def _address_of_yield() -> int:
+    if sys.platform == "darwin":
+        return 0  # There a thread that yields loses its priority, for as long as 10 ms.
     if sys.platform == "win32":
         function = ctypes.windll.kernel32.SwitchToThread
     else:

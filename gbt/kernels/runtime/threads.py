@@ -1,28 +1,25 @@
-"""Which Python thread may run kernels in parallel, and on how many cores.
+"""How many threads a job's kernels run on.
 
-There is one pool of threads, so one Python thread at a time holds the cores. The others, and
-forked children, run the same kernels alone.
+There is one pool of threads, and it serves one kernel at a time. A kernel that another Python
+thread calls meanwhile runs alone, and so do those of a forked child.
 """
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
-import numba
-
+from gbt.kernels.runtime import crew, forks
 from gbt.kernels.runtime.cache import config
 from gbt.kernels.runtime.compiler import Job
+from gbt.kernels.runtime.cores import MOST_THREADS, count_cores
 from gbt.kernels.runtime.internals import Function
-from gbt.kernels.runtime.pool import Pool
+from gbt.kernels.runtime.pool import NO_THREADS, Pool
 
 WORK_PER_THREAD = 4096  # the fewest values that are worth a thread
 ALL_CORES = 2**62  # A job of so much work always gets all the threads that it is allowed.
 SECONDS_PER_VALUE = 3e-5  # what a kernel takes as plain Python, roughly
-MOST_THREADS: int = config.NUMBA_NUM_THREADS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -120,41 +117,19 @@ class _Crowding:
 this_thread = _ThreadState()
 crowding = _Crowding()
 _pool = Pool(MOST_THREADS)
-_cores = threading.RLock()  # held by the Python thread that may use the pool
-_forked = False
-
-
-def _after_fork() -> None:
-    """A forked child has none of its parent's threads."""
-    global _forked
-    _forked = True
-    this_thread.n_tasks = 1
-
-
-if hasattr(os, "register_at_fork"):  # Windows does not fork.
-    os.register_at_fork(after_in_child=_after_fork)
+_pool_lock = threading.Lock()
 
 
 def run_on_pool(kernel: Function, args: tuple[object, ...]) -> object:
-    """For the thread that holds the cores, which is the only one whose `n_tasks` exceeds 1."""
-    crowding.check()
-    return _pool.run(min(this_thread.n_tasks, crowding.most_threads, MOST_THREADS), kernel, args)
-
-
-def count_cores(n_jobs: int | None) -> int:
-    """Read `n_jobs` as scikit-learn does, except that None means all that there are.
-
-    That is what Numba is set to, within the CPU quota, `OMP_NUM_THREADS` and threadpoolctl.
-    """
-    from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
-
-    if _forked or n_jobs == 1:
-        return 1
-    if n_jobs is not None and n_jobs > 0:
-        return int(min(n_jobs, MOST_THREADS))
-    allowed = min(numba.get_num_threads(), _openmp_effective_n_threads(only_physical_cores=False))
-    left_free = -1 - (n_jobs or -1)  # -1 leaves none, -2 leaves one, and so on
-    return int(max(1, allowed - left_free))
+    """Call a compiled kernel, with its tasks shared out if the pool is free."""
+    if forks.is_child or _pool_lock.locked():
+        return kernel(NO_THREADS, *args)
+    # Only `with` on the lock itself is proof against Ctrl-C, so the lock is taken for each kernel
+    # and not for a whole job. If another thread has taken it just now, this waits for one kernel.
+    with _pool_lock:
+        crowding.check()
+        n_threads = min(this_thread.n_tasks, crowding.most_threads, MOST_THREADS)
+        return _pool.run(n_threads, kernel, args)
 
 
 class JobThreads:
@@ -171,35 +146,33 @@ class JobThreads:
         if this_thread.interprets:  # a rehearsal takes the paths that its job will take
             self.size = 1 if this_thread.rehearsed is None else this_thread.n_tasks
 
-    @contextmanager
-    def at_work(self, rehearse: Rehearsal | None = None) -> Iterator[None]:
-        has_cores = self.size > 1 and not _forked and _cores.acquire(blocking=False)
-        try:
-            with this_thread.set(
-                n_tasks=self.size if has_cores else 1,
-                cores=self.cores,
-                seconds=self.seconds,
-                rehearse=rehearse,
-            ):
-                yield
-        finally:
-            if has_cores:
-                _cores.release()
+    def at_work(self, rehearse: Rehearsal | None = None) -> AbstractContextManager[None]:
+        return this_thread.set(
+            n_tasks=1 if _has_one_core() else self.size,
+            cores=self.cores,
+            seconds=self.seconds,
+            rehearse=rehearse,
+        )
+
+
+def _has_one_core() -> bool:
+    return forks.is_child or crew.is_in_a_job()
 
 
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], worthwhile: bool
 ) -> list[Result]:
-    """Map over Python threads, for work that releases the GIL: NumPy's sorts, serial kernels."""
-    if this_thread.n_tasks == 1 or not worthwhile:
+    """Map over the job's threads, for work that releases the GIL: NumPy's sorts, serial kernels."""
+    if this_thread.n_tasks == 1 or not worthwhile or _has_one_core():
         return [function(item) for item in items]
     alone = vars(this_thread) | {"n_tasks": 1, "rehearse": None}
-    if this_thread.interprets:  # Stay on this thread, where a debugger is.
+
+    def call_alone(item: Item) -> Result:
         with this_thread.set(**alone):
-            return [function(item) for item in items]
-    with ThreadPoolExecutor(
-        this_thread.n_tasks, initializer=lambda: vars(this_thread).update(alone)
-    ) as executor:
-        results = list(executor.map(function, items))
+            return function(item)
+
+    # Plain Python stays on this thread, where a debugger is.
+    n_threads = 1 if this_thread.interprets else this_thread.n_tasks
+    results = crew.share_out(call_alone, list(items), n_threads)
     crowding.thread = 0  # Skip this window: a wait behind these threads says nothing of others.
     return results
