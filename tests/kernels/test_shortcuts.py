@@ -428,7 +428,9 @@ def test_fits_side_by_side_are_those_in_turn(monkeypatch):
     X, y = numbers(600)
     model = gbt.BoostingRegressor(n_estimators=25, subsample=0.7, n_jobs=2, random_state=0)
     mapped = []
-    monkeypatch.setattr(side_by_side, "thread_map", lambda *a: mapped.append(1) or thread_map(*a))
+    monkeypatch.setattr(
+        "gbt.core.side_by_side.thread_map", lambda *a, **k: mapped.append(1) or thread_map(*a, **k)
+    )
     results = []
     for few_candidates in 2**62, 0:
         assert not mapped

@@ -151,7 +151,7 @@ class JobThreads:
             n_tasks=1 if _has_one_core() else self.size,
             cores=self.cores,
             seconds=self.seconds,
-            rehearse=rehearse,
+            **({"rehearse": rehearse} if rehearse else {}),
         )
 
 

@@ -10,10 +10,9 @@ import warnings
 import pytest
 
 import gbt
-from gbt.boosters.side_by_side import count_at_once, side_by_side
 from gbt.core.notices import warn
+from gbt.core.side_by_side import count_at_once, side_by_side, stop_if_asked
 from gbt.kernels.runtime import crew, threads
-from gbt.kernels.runtime.crew import stop_if_asked
 
 PATIENCE = 60  # seconds, after which a wait counts as a hang
 
