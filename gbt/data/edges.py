@@ -17,6 +17,12 @@ SAMPLE_ROWS_A_BIN = 50  # or of this many rows for each bin, if that is more.
 VALUES_FOR_THREADS = 8000  # Shorter columns are sorted before a thread would have started.
 COLUMNS_A_MESSAGE = 16  # Machines exchange the tallies of so many columns at once.
 
+# A value is far from the next if their distance is over FAR times the span of the values beside
+# them. Those are a bin's worth of distinct values, and at least NEARBY_VALUES.
+FAR = 2.0
+NEARBY_VALUES = 20
+FEW_CODES = 8  # Of so few values that lie far from all the rest, each gets a bin.
+
 # Gets a feature's distinct values, their weights and the feature, and returns its thresholds.
 Propose = Callable[[Floats, Ints, int], Floats]
 Result = TypeVar("Result")
@@ -83,7 +89,44 @@ def category_thresholds(data: Data, feature: int) -> Floats:
 
 
 def quantile_thresholds(values: Floats, weights: Ints, n_bins: int) -> Floats:
-    """Return the thresholds that cut distinct values into at most `n_bins` of even weight."""
+    """Return the thresholds that cut distinct values into at most `n_bins` of even weight.
+
+    Values that lie far apart share no bin, however rare they are. Otherwise no tree could tell a
+    code such as -999 from the smallest real values. Up to a quarter of the bins are spent on that.
+    """
+    even = _even_thresholds(values, weights, n_bins)
+    if len(values) <= n_bins:
+        return even
+    cuts = _far_cuts(values, max(NEARBY_VALUES, len(values) // n_bins))[: n_bins // 4]
+    if not len(cuts):
+        return even
+    far = np.concatenate([_even_thresholds(values[k : k + 2], weights[:2], 2) for k in cuts])
+    if np.isin(far, even).all():
+        return even
+    return np.union1d(far, _even_thresholds(values, weights, n_bins - len(far)))
+
+
+def _far_cuts(values: Floats, n_nearby: int) -> Indices:
+    """Return the positions of the values that must end a bin, the most pressing first."""
+    with np.errstate(over="ignore"):
+        distances = values[1:] - values[:-1]
+        spans = FAR * (values[n_nearby:] - values[:-n_nearby])
+    is_far = np.zeros(len(distances), bool)
+    is_far[n_nearby:] = distances[n_nearby:] > spans[:-1]  # by the values below
+    is_far[:-n_nearby] |= distances[:-n_nearby] > spans[1:]  # by the values above
+    cuts = np.flatnonzero(is_far)
+    if not len(cuts):
+        return cuts
+
+    # Codes often come as a family, such as -9, -8 and -7, and each has a meaning of its own.
+    lasts = np.append(cuts, len(values) - 1)
+    firsts = np.append(0, cuts + 1)
+    is_family = lasts - firsts < FEW_CODES
+    within = [np.arange(first, last) for first, last in zip(firsts[is_family], lasts[is_family])]
+    return np.concatenate([cuts[np.argsort(-distances[cuts], kind="stable")], *within])
+
+
+def _even_thresholds(values: Floats, weights: Ints, n_bins: int) -> Floats:
     n_bins = max(1, min(n_bins, len(values)))
     thresholds = np.empty(n_bins)
     count = quantile_edges(values, weights, np.empty(n_bins, np.int64), thresholds)
