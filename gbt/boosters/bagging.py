@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.sampling import as_sample, bootstrap
+from gbt.boosters.sampling import as_sample, bootstrap, thinned_by_class
 from gbt.core.cached import cached_property
 from gbt.core.ranks import group_quantiles
 from gbt.growth.grower import Grower
@@ -104,15 +104,22 @@ class Bagging(PlainTrees):
         self.growers: list[Grower] = []
         self.out_of_bag: OutOfBag | None = None
 
-    def sample(self, index: int) -> Sample:
-        """The bootstrap sample of round `index`. A row's weight is how often it was drawn."""
+    def _draws(self, index: int) -> Floats | None:
+        """How often the bootstrap of round `index` draws each row, if there is a bootstrap."""
         data = self.data
         if not self.config.bootstrap:
-            return as_sample(data, None)
+            return None
         wanted = self.config.max_samples
         is_count = isinstance(wanted, int | np.integer)
         n_draws = int(wanted or 0) if is_count else round((wanted or 1) * data.n_active)
-        return as_sample(data, bootstrap(data, n_draws, self.key("rows", index)))
+        return bootstrap(data, n_draws, self.key("rows", index))
+
+    def sample(self, index: int) -> Sample:
+        """The rows of round `index`. A row's weight is how often it was drawn."""
+        draws = self._draws(index)
+        if draws is not None and self.config.class_weight is not None:
+            draws = thinned_by_class(self.data, draws, self.key("rows by class", index))
+        return as_sample(self.data, draws)
 
     def problems(self, rate: float, ahead: int = 0) -> list[Problem]:
         index = len(self.stage.rounds) + ahead
@@ -141,7 +148,9 @@ class Bagging(PlainTrees):
             bootstrap=setup.params["bootstrap"],
             max_samples=setup.params["max_samples"],
         )
-        return Bagging(config, self.table, setup.seed).sample(index).idle
+        # A row that was drawn and then thinned out does not count, since its group may be in.
+        draws = Bagging(config, self.table, setup.seed)._draws(index)
+        return as_sample(self.data, draws).idle
 
     def _catch_up(self) -> OutOfBag:
         """Add the rounds that the out-of-bag sums lack."""

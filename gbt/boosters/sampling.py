@@ -18,6 +18,8 @@ from gbt.kernels.data import selection
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats, Ints
 
+LEAST_CLASS_CHANCE = 1 / 6  # With fewer of its rows, a tree would know too little of a class.
+
 
 class Draw(NamedTuple):
     """What a sampler may look at. g and h are [output, row]."""
@@ -257,3 +259,17 @@ def bootstrap(data: Data, size: int, key: int) -> Floats:
     is_active = (np.bincount(data.groups, chances) > 0).astype(float)
     n_draws = round(size / data.n_active * is_active.sum())
     return resample(is_active, max(1, n_draws), key)[data.groups] * chances
+
+
+def thinned_by_class(data: Data, counts: Floats, key: int) -> Floats:
+    """Leave some rows of the lighter classes out of a bootstrap sample, and weigh the rest up.
+
+    A full-grown tree has pure leaves, whose votes no weight can change. So class weights move a
+    forest's votes only if they decide which rows a tree sees. Each class keeps its expected weight.
+    """
+    factors = data.weights
+    if len(data.as_given.weights):
+        factors = factors / np.where(factors > 0, data.as_given.weights, 1.0)
+    chances = np.maximum(np.sqrt(factors / factors.max()), LEAST_CLASS_CHANCE)
+    is_kept = keys.uniform(key, data.n_rows) < chances
+    return counts * is_kept / chances
