@@ -78,7 +78,8 @@ class TreeFitter:
         self.data = table.given
         self.rule = leaf if isinstance(leaf, leaves.LeafRule) else None
         if self.rule is not None:
-            self.rule_hold_back = PlugIn(self.rule.hold_back, 3, self.data, OF_A_ROUND)
+            offers = (*OF_A_ROUND, "group_of_row")
+            self.rule_hold_back = PlugIn(self.rule.hold_back, 3, self.data, offers)
             self.rule_values = PlugIn(self.rule.values, 4, self.data, OF_A_ROUND + leaves.OFFERED)
 
     def add_tree(self, grower: Grower, tree: Tree, sample: Sample, score: Floats) -> None:
@@ -101,7 +102,9 @@ class TreeFitter:
         chosen = None
         if getattr(self.rule.hold_back, "__func__", None) is not leaves.LeafRule.hold_back:
             random = keys.generator(now["random"], "hold back")
-            chosen = self.rule_hold_back(by_row(now["g"]), by_row(now["h"]), random, now=now)
+            groups = np.arange(n_rows) if self.data.groups is None else self.data.groups
+            offered = {**now, "group_of_row": groups}
+            chosen = self.rule_hold_back(by_row(now["g"]), by_row(now["h"]), random, now=offered)
         if chosen is None:
             return sample, now | {"held": np.zeros(n_rows, bool)}
         held = np.array(chosen)

@@ -19,7 +19,7 @@ class HonestLeaves(LeafRule):
     Parameters
     ----------
     fraction : float, default 0.5
-        The share of rows to hold back.
+        The share of rows to hold back. With `groups`, it is the share of whole groups.
     """
 
     def __init__(self, fraction: float = 0.5) -> None:
@@ -29,13 +29,19 @@ class HonestLeaves(LeafRule):
         check_number("fraction", self.fraction, 0, 1, above=True, below=True)
 
     def hold_back(  # type: ignore[override]
-        self, g: Floats, h: Floats, random: np.random.Generator, sample_weight: Floats
+        self,
+        g: Floats,
+        h: Floats,
+        random: np.random.Generator,
+        sample_weight: Floats,
+        group_of_row: Ints,
     ) -> Bools:
-        drawn = np.flatnonzero(sample_weight)
+        is_drawn = sample_weight > 0
+        drawn = np.flatnonzero(np.bincount(group_of_row, is_drawn))
         count = min(max(1, round(self.fraction * len(drawn))), len(drawn) - 1)
-        held = np.zeros(len(g), bool)
-        held[random.choice(drawn, count, replace=False, shuffle=False)] = True
-        return held
+        is_held = np.zeros(group_of_row.max() + 1, bool)
+        is_held[random.choice(drawn, count, replace=False, shuffle=False)] = True
+        return is_drawn & is_held[group_of_row]
 
     def values(  # type: ignore[override]
         self,

@@ -15,7 +15,8 @@ class LeafRule(Part):
     """Subclass this to set the leaves of each grown tree yourself.
 
     Both methods may also name side columns, `y`, `score`, `round`, `random` and `sample_weight`
-    (the sampler's times yours). `values` may name three more:
+    (the sampler's times yours). `hold_back` may name `group_of_row`, which numbers the `groups`
+    from 0, or else the rows. `values` may name three more:
 
     - `held`: the rows that `hold_back` chose.
     - `refit`: a function of a weight for each row. It returns, for each node, the value that gbt

@@ -10,6 +10,7 @@ MAX_PROXIMITY_ROWS = 10_000  # Their matrix takes 800 MB.
 MAX_DEPTH = 2**31 - 1
 MAX_TARGET = 1e140  # A gain squares the target, and the square must fit in a float64.
 MAX_WEIGHT = 1e100
+MIN_WEIGHT = 1e-250  # The heaviest row must weigh this much, or the integer sums lose digits.
 MAX_GAIN = 1e300  # This limits the total weight times the largest y².
 
 # A row with a smaller share of the total weight would be less than 1 in an integer sum.

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
-from gbt.core.limits import MAX_CLASSES, MAX_GAIN, MAX_TARGET, MAX_WEIGHT
+from gbt.core.limits import MAX_CLASSES, MAX_GAIN, MAX_TARGET, MAX_WEIGHT, MIN_WEIGHT
 from gbt.core.notices import warn
 from gbt.data.types import ColumnLike, SideColumns
 from gbt.kernels.types import Floats, Ints
@@ -188,9 +188,14 @@ def read_weights(sample_weight: ColumnLike | None, n_rows: int) -> Floats:
 
 
 def check_weighted_size(y: Floats, weights: Floats) -> None:
-    """Refuse data whose gains could overflow. A gain is about the total weight times y²."""
+    """Refuse data whose gains would not fit in a float. A gain is about total weight times y²."""
     if not len(weights) or not y.size:
         return
+    if 0 < weights.max() < MIN_WEIGHT:
+        raise ValueError(
+            f"sample_weight is too small: the largest weight must be {MIN_WEIGHT:g} or more, so "
+            "multiply them all by a constant"
+        )
     largest = float(np.fmax.reduce(np.abs(y), axis=None))
     total_weight = float(weights.sum())
     if largest * largest * total_weight > MAX_GAIN:

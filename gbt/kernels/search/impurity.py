@@ -28,11 +28,18 @@ def _side_weights(sums: Floats, n_classes: int) -> tuple[float, float]:
 def gini(sums: Floats, n_classes: int) -> float:
     """CART's criterion. The drop in Gini impurity is (W_L W_R / W) Σₖ (pₖ left - pₖ right)²."""
     left, right = _side_weights(sums, n_classes)
+    # The squares hold a weight's fourth power. Where that would leave the range of a float, the
+    # weights are taken as shares of the node's.
+    weight = left + right
+    scale = 1.0 if 1e-50 < weight < 1e50 else 1 / weight
+    left *= scale
+    right *= scale
     squares = 0.0
     for k in range(n_classes):
-        difference = sums[k] * right - sums[n_classes + k] * left  # W_L W_R times that of the pₖ
+        # This is W_L W_R times the difference of the pₖ.
+        difference = scale * (sums[k] * right - sums[n_classes + k] * left)
         squares += difference * difference
-    return squares / (left * right * (left + right))
+    return squares / (left * right * (left + right) * scale)
 
 
 def error(sums: Floats, n_classes: int) -> float:
