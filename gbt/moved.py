@@ -9,20 +9,36 @@ import importlib
 import sys
 from types import ModuleType
 
-# Each module that a pickle may name, and the module in which its classes are now.
+# Each module that a pickle may name and that is gone, and the classes that it had.
 MOVED = {
-    "gbt.ensemble": "gbt.model.ensemble",  # Ensemble, Round, Setup
-    "gbt.tree": "gbt.model.tree",  # Tree
-    "gbt.part": "gbt.core.part",  # Unsaved, in a model that was loaded and then pickled
-    "gbt.sampling": "gbt.boosters.sampling",  # GOSS, MVS
-    "gbt.dropout": "gbt.boosters.dropout",  # DART
-    "gbt.splitters.methods": "gbt.growth.methods",  # Exact, Hist, Approx
-    "gbt.data.given": "gbt.data.dataset",  # Dataset
+    "gbt.ensemble": ["Ensemble", "Round", "Setup"],
+    "gbt.tree": ["Tree"],
+    "gbt.part": ["Unsaved"],  # in a model that was loaded and then pickled
+    "gbt.sampling": ["GOSS", "MVS"],
+    "gbt.dropout": ["DART"],
+    "gbt.splitters": [],
+    "gbt.splitters.methods": ["Exact", "Hist", "Approx"],
+    "gbt.data.given": ["Dataset"],
 }
+# Where those classes are now, if they are not public names of `gbt` itself.
+HOMES = {
+    "Ensemble": "gbt.model.ensemble",
+    "Round": "gbt.model.ensemble",
+    "Setup": "gbt.model.ensemble",
+    "Unsaved": "gbt.core.part",
+}
+
+
+class _MovedModule(ModuleType):
+    """It imports nothing until one of its classes is asked for."""
+
+    def __getattr__(self, name: str) -> type:
+        if name not in MOVED[self.__name__]:
+            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(HOMES.get(name, "gbt")), name)
 
 
 def install() -> None:
     """Enter the old names in `sys.modules`, which is where an import looks first."""
-    sys.modules["gbt.splitters"] = ModuleType("gbt.splitters")  # This package is gone altogether.
-    for old_name, new_name in MOVED.items():
-        sys.modules[old_name] = importlib.import_module(new_name)
+    for old_name in MOVED:
+        sys.modules[old_name] = _MovedModule(old_name)

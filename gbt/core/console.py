@@ -1,14 +1,17 @@
 """Let gbt's formulas be printed where the output's encoding has no Greek letters.
 
 On Windows, output that is redirected to a file or a pipe is encoded as cp1252 or the like, and
-`print` raises an error for a λ or a ≤. Such text comes from many places, plain strings and
-pandas' tables among them, so the cure is applied once, to the stream.
+`print` raises an error for a λ or a ≤. The stream is the user's and is left alone, so gbt's text
+spells such symbols out for itself.
 """
 
 import codecs
 import io
 import sys
 import unicodedata
+from collections.abc import Sequence
+
+import pandas as pd
 
 SPELLINGS = {
     "≤": "<=",
@@ -47,6 +50,43 @@ def _spell(character: str) -> str:
     if name.startswith("GREEK SMALL LETTER "):
         return name.removeprefix("GREEK SMALL LETTER ").lower()
     return character.encode("ascii", "backslashreplace").decode()
+
+
+def _can_print(text: str) -> bool:
+    try:
+        text.encode(getattr(sys.stdout, "encoding", None) or "utf-8")
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def spelled(text: str) -> str:
+    """The text, with a spelling for each character that the standard output lacks."""
+    lacking = [character for character in set(text) if not _can_print(character)]
+    return text.translate({ord(character): _spell(character) for character in lacking})
+
+
+class _Printable(str):
+    """Text that keeps its symbols, except where it is shown."""
+
+    def __str__(self) -> str:
+        return spelled(self)
+
+    def __repr__(self) -> str:
+        return repr(spelled(self))
+
+    def __format__(self, specification: str) -> str:
+        return format(spelled(self), specification)
+
+
+def printable(text: str) -> str:
+    """A string that equals the text on every system, and that can be printed on this one."""
+    return text if _can_print(text) else _Printable(text)
+
+
+def printable_column(texts: Sequence[str]) -> pd.Series:
+    """The same for a table. Only a column of objects holds the very strings that it is given."""
+    return pd.Series(map(printable, texts), dtype=None if _can_print("".join(texts)) else object)
 
 
 def _spell_out(error: UnicodeError) -> tuple[str | bytes, int]:

@@ -4,6 +4,8 @@ import html
 
 import pandas as pd
 
+from gbt.core.console import spelled
+
 Step = tuple[str, str]  # One step of a derivation says what is worked out, and how.
 
 MOST_ROWS = 40
@@ -33,7 +35,7 @@ def steps_as_text(headline: str, steps: list[Step], table: pd.DataFrame) -> str:
     if not table.empty:
         lines.append("")
         lines.append(table.to_string(max_rows=MOST_ROWS, na_rep="", float_format="{:.5g}".format))
-    return "\n".join(lines)
+    return spelled("\n".join(lines))
 
 
 def steps_as_html(headline: str, steps: list[Step], table: pd.DataFrame) -> str:

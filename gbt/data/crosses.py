@@ -18,7 +18,8 @@ DAMPING = 0.1  # see `LinearScore.shares`
 
 
 def _signed(number: float) -> str:
-    return f"{'−' if number < 0 else '+'} {number_text(abs(number))}"
+    """With a hyphen, since a cross's name gets into tables, and cp1252 has no true minus."""
+    return f"{'-' if number < 0 else '+'} {number_text(abs(number))}"
 
 
 def _centred(name: str, centre: float) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gbt.core.console import printable
 from gbt.explain.replay import GrownTree
 from gbt.kernels.records import COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, G, H
 from gbt.kernels.types import Bools, Floats, Records
@@ -117,7 +118,7 @@ def why_a_leaf(reasons: set[str], limit: str | None) -> str:
         return WHY_A_LEAF[limit]
     for reason, meaning in WHY_A_LEAF.items():
         if reason in reasons:
-            return meaning
+            return printable(meaning)
     return "its rows cannot be told apart: there is no candidate"
 
 

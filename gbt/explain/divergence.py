@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.boosters.progress import progress_bar
+from gbt.core.console import spelled
 from gbt.core.display import as_html, as_text
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.targets import read_only
@@ -216,7 +217,7 @@ class Divergence:
         for step, texts in table.iterrows():
             for place, (name, text) in enumerate(texts[texts != ""].items()):
                 lines.append(f"  {'' if place else step:{width}}  {name}: {text}")
-        return "\n".join(lines)
+        return spelled("\n".join(lines))
 
     def _repr_html_(self) -> str:
         table = self._side_by_side()

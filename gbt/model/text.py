@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gbt.core.console import printable, spelled
 from gbt.model.structure import TreeStructure
 
 DEEPEST_INDENT = 40  # Without a limit, the text of a long chain would grow with its length squared.
@@ -18,12 +19,12 @@ def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> 
         listed = [str(category) for category in categories[:most_categories]]
         if len(categories) > most_categories:
             listed.append(f"+{len(categories) - most_categories}")
-        return f"{name} ∈ {{{', '.join(listed)}}}"
+        return printable(f"{name} ∈ {{{', '.join(listed)}}}")
     if record["threshold"] == np.inf:  # Every value is at most this,
         return f"{name} is present"
     if np.isnan(record["threshold"]):  # and no value is at most this.
         return f"{name} is missing"
-    return f"{name} ≤ {threshold_text(tree, node)}"
+    return printable(f"{name} ≤ {threshold_text(tree, node)}")
 
 
 def threshold_text(tree: TreeStructure, node: int) -> str:
@@ -73,7 +74,7 @@ def as_lines(tree: TreeStructure) -> str:
         indent = indent[-3 * DEEPEST_INDENT :]
         stack.append((record["left"] + 1, f"{indent}└─ no: ", f"{indent}   "))
         stack.append((record["left"], f"{indent}├─ yes: ", f"{indent}│  "))
-    return "\n".join(lines)
+    return spelled("\n".join(lines))
 
 
 def _leaf_text(tree: TreeStructure, node: int) -> str:

@@ -10,6 +10,7 @@ a cell, change it, and see what happens. Read `tree` first, and then any of thes
 """
 
 import inspect
+import sys
 import textwrap
 from collections.abc import Callable
 from types import ModuleType
@@ -62,6 +63,11 @@ __all__ = [
 
 class Source(str):
     """Python code, which Jupyter shows in colour."""
+
+    def __str__(self) -> str:
+        """What `print` shows. A symbol that the output lacks would raise an error."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return self.encode(encoding, "backslashreplace").decode(encoding)
 
     def _repr_markdown_(self) -> str:
         return f"```python\n{self}```"

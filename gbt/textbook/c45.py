@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv
 
 Floats = NDArray[np.float64]
 Values = NDArray[np.object_]
@@ -136,8 +135,20 @@ def classify(node: Node, x: Values) -> Floats:
 
 
 def upper_limit(E: float, N: float, CF: float = 0.25) -> float:
-    """U_CF(E, N): the error rate at which E errors or fewer in N cases have probability CF."""
-    return betaincinv(E + 1, N - E, 1 - CF)  # This inverts the binomial distribution.
+    """U_CF(E, N): the error rate at which E errors or fewer in N cases have probability CF.
+
+    That rate has the share CF of a beta distribution above it, which holds for parts of cases
+    too. The density is added up on a grid of log-odds, where it is one smooth hill.
+    """
+    a = E + 1
+    b = N - E
+    width = np.sqrt(1 / a + 1 / b) + 1 / b
+    log_odds = np.log(a / b) + width * np.linspace(-4, 4, 20_001) ** 3  # finest at the top
+    log_density = a * log_odds - (a + b) * np.logaddexp(0, log_odds)
+    density = np.exp(log_density - log_density.max())
+    area = np.cumsum(np.diff(log_odds) * (density[1:] + density[:-1]) / 2)
+    limit = np.interp((1 - CF) * area[-1], area, log_odds[1:])
+    return float(1 / (1 + np.exp(-limit)))
 
 
 def predicted_errors(node: Node, CF: float = 0.25) -> float:

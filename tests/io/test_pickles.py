@@ -27,6 +27,13 @@ FIRST_RELEASE_CLASSES += [
     f"estimators.{'boosting' if name.startswith('Boosting') else 'family'}.{name}"
     for name in ESTIMATORS
 ]
+# Those that 5db3b82 names in a pickle of a result, or in cloudpickle's copy of a user's own class.
+BASES_AND_RESULTS = """
+    objectives.base.Objective boosters.sampling.Sampler growth.methods.Proposer
+    growth.criteria.Criterion boosters.leaves.LeafRule data.summary.QuantileSummary model.tree.Tree
+    experiments.comparison_result.Comparison experiments.cross_validation.CrossValidation
+    experiments.benchmarking.Benchmark
+""".split()
 
 
 def assert_replays(model, rows):
@@ -113,8 +120,8 @@ def test_plug_ins_subclasses_and_other_attributes_survive():
     assert again.explain_split(X, Y, tree=1).candidates["chosen"].any()
 
 
-@pytest.mark.parametrize("path", FIRST_RELEASE_CLASSES)
-def test_each_class_in_a_pickle_of_the_first_release_is_found(path):
+@pytest.mark.parametrize("path", FIRST_RELEASE_CLASSES + BASES_AND_RESULTS)
+def test_each_class_in_a_released_pickle_is_found(path):
     module, _, name = f"gbt.{path}".rpartition(".")
     assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == name
 
@@ -138,9 +145,10 @@ def test_a_pickle_predicts_as_it_did_and_goes_on(release, name, tmp_path):
         assert_goes_on(model, rows)
 
 
-def test_parts_and_a_dataset_that_5cba237_pickled_alone_open():
+@pytest.mark.parametrize("release", ["5cba237", "5db3b82"])
+def test_parts_and_a_dataset_that_were_pickled_alone_open(release):
     """That is how a search's grid holds them."""
-    *parts, dataset = pickle.loads((SAVED / "pickles" / "5cba237-parts.pickle").read_bytes())
+    *parts, dataset = pickle.loads((SAVED / "pickles" / f"{release}-parts.pickle").read_bytes())
     assert parts == [
         gbt.Exact(),
         gbt.Hist(15),

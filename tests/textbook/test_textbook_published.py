@@ -88,6 +88,13 @@ def test_c45_prunes_the_subtree_of_chapter_4():
     assert c45.prune(subtree).test is None
 
 
+@pytest.mark.parametrize("CF", [0.01, 0.25, 0.9])
+def test_c45s_limit_is_scipys_for_parts_of_cases_too(CF):
+    for E, N in (0, 0.05), (0.2, 0.5), (0, 1), (2.5, 7.25), (0, 5000), (900, 1000), (2400, 5000):
+        expected = stats.beta.isf(CF, E + 1, N - E)
+        assert c45.upper_limit(E, N, CF) == pytest.approx(expected, rel=1e-5)
+
+
 def test_c45_passes_over_a_high_ratio_of_low_gain():
     y = cart.one_hot([0] * 10 + [1] * 10)
     X = np.array([list("a" * 4 + "b" * 16), list("aaabbbccdd" + "ccddeeefff")], object).T
