@@ -8,7 +8,6 @@ from gbt.boosters.dropout import DART
 from gbt.boosters.honest_leaves import HonestLeaves
 from gbt.boosters.leaves import LeafRule
 from gbt.boosters.linear_leaves import LinearLeaves
-from gbt.boosters.run import Run
 from gbt.boosters.sampling import GOSS, MVS, Sampler
 from gbt.core.console import spell_out_symbols
 from gbt.data.dataset import Dataset
@@ -25,6 +24,7 @@ from gbt.estimators.family import (
 from gbt.estimators.loading import _unpickle as _unpickle  # pickles name it
 from gbt.estimators.loading import from_lightgbm, from_xgboost, load
 from gbt.estimators.own_loop import from_trees, grow_tree
+from gbt.estimators.run import Run
 from gbt.experiments.benchmarking import Benchmark, benchmark
 from gbt.experiments.comparison import compare
 from gbt.experiments.comparison_result import Comparison

@@ -211,6 +211,8 @@ def draw(seed, most_rows=2500):
         given["offset"] = random.normal(0, 0.3, (rows, n_scores))
     if rows > 3 and random.random() < 0.2:
         given["groups"] = np.arange(rows) // 8 % 23
+        if isinstance(model.cv, TimeSeriesSplit):  # It would cut them apart.
+            model.set_params(cv=GroupKFold(2))
     if rows == 3:
         model.set_params(cv=None)
     return model, given

@@ -3,16 +3,14 @@
 import inspect
 import math
 import numbers
-from dataclasses import dataclass, fields, replace
-from typing import ClassVar, NamedTuple, Protocol
+from dataclasses import dataclass, fields
+from typing import ClassVar, Protocol
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from gbt.boosters import parameters
-from gbt.boosters.checks import CHECKS, RandomState
 from gbt.boosters.leaves import LeafRule
-from gbt.boosters.parameters import Params
+from gbt.boosters.parameters import FACTS, Parameters, Params
 from gbt.boosters.sampling import read_sampler
 from gbt.core.limits import MAX_DEPTH
 from gbt.core.part import Part, Unsaved, check_number, is_users_own
@@ -23,43 +21,39 @@ from gbt.growth.constraints import read_interactions, read_monotone
 from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
-from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.runtime.threads import JobThreads, this_thread
 from gbt.kernels.types import Ints
-from gbt.model.ensemble import VERSION, Ensemble, Setup
-from gbt.objectives import losses
-
-# The parameters whose "auto" is resolved by `gbt.boosters.tuning`.
-AUTO = ("n_estimators", "learning_rate", "max_depth", "outputs", "crosses", "ccp_alpha")
-
-
-class Template(NamedTuple):
-    """A fitted model, as `gbt.boosters.refit` needs it."""
-
-    ensemble: Ensemble
-    rates: list[float]  # [round] what its leaves' steps are multiplied by
-    weights: list[float]  # [round]
-    decay_rate: float  # the share of its old value that a leaf keeps
+from gbt.model.ensemble import Ensemble, Setup
 
 
 class Owner(Protocol):
-    """The class of the estimator, so that a `Run` can be forked and can hand out models."""
+    """The class of the estimator. Training reads a few facts of it, and never makes one."""
+
+    __name__: str
+    _booster: str  # "gradient", "bagging", "samme" or "r2"
+
+    def _defaults(self) -> Params:
+        """Each of its parameters, with its default."""
+
+    def _reader_for(self, params: Params) -> Reader:
+        """How it reads rows, with these parameters."""
+
+    # The layers above training make estimators by these two.
 
     def _configure(self, params: Params, **changed: object) -> "Config":
-        """The configuration of an estimator with these parameters, of which some are changed."""
+        """The configuration of an estimator with these parameters, of which a user changed some."""
 
     def _holding(self, params: Params, ensemble: Ensemble) -> BaseEstimator:
         """A fitted estimator with these parameters and these rounds."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(TreeOptions):
+class Config(Parameters):
     """A parameter that an estimator lacks stays at the value that switches it off."""
 
     # What "auto" is for each amount of H, where weights and h are of an ordinary size.
     AMOUNTS_OF_H: ClassVar[Params] = {
-        "reg_lambda": 1.0,
-        "min_child_weight": 1e-3,
-        "category_smoothing": 10.0,
+        name: facts.usual_h for name, facts in FACTS.items() if facts.usual_h is not None
     }
 
     owner: Owner
@@ -68,61 +62,23 @@ class Config(TreeOptions):
     booster: str  # "gradient", "bagging", "samme" or "r2"
     auto: frozenset[str] = frozenset()  # the parameters that are still to be tuned
     scaled: frozenset[str] = frozenset()  # the amounts of H that follow its unit: see `units`
-    version: int = VERSION  # the model format whose rules it trains by
-    n_estimators: int = 1
-    calibration: str | bool | None = None
-    crosses: bool = False
-    template: Template | None = None  # for `refit`: the trees that get new leaves
-    category_search: str = "sets"
-    learning_rate: float = 1.0
-    objective: parameters.ObjectiveLike | None = None
-    step: str = "newton"
-    base_learner: str = "tree"
-    base_score: parameters.BaseScore = None
-    softmax_hessian: str = "diagonal"
-    loss: str = "linear"
-    outputs: str = "separate"
-    leaf: parameters.LeafLike = "constant"
-    gradient_bits: int | None = None
-    split_method: parameters.SplitMethod
-    criterion: parameters.CriterionLike
-    max_depth: int | None
-    max_leaves: int | str | None
-    max_features: int | float | str | None = None
-    min_weight_fraction_leaf: float = 0.0
-    monotone_constraints: parameters.Monotone = None
-    interaction_constraints: parameters.Interactions = None
-    bundling: bool
-    max_conflict_rate: float
-    subsample: float = 1.0
-    sampler: parameters.SamplerLike = None
-    dropout: parameters.DropoutLike = None
-    bootstrap: bool = False
-    max_samples: int | float | None = None
-    oob_score: bool = False
-    class_weight: parameters.ClassWeight = None
-    eval_metric: parameters.EvalMetric
-    early_stopping_rounds: int | None = None
-    validation_fraction: float | str | None = None
-    callbacks: parameters.Callbacks = None
-    n_jobs: int | None
-    random_state: RandomState
-    verbose: bool | None
 
     @classmethod
-    def of(cls, params: Params, owner: Owner, reader: Reader, booster: str) -> "Config":
+    def of(cls, params: Params, owner: Owner) -> "Config":
         """Check an estimator's parameters, and freeze them."""
+        booster = owner._booster
+        given = {name: value for name, value in params.items() if name in FACTS}
         left_at_auto = frozenset(
-            name for name, value in params.items() if isinstance(value, str) and value == "auto"
+            name for name, value in given.items() if isinstance(value, str) and value == "auto"
         )
         if booster != "gradient":  # Of the others' parameters, only a single tree's α can be tuned.
             left_at_auto &= set() if "n_estimators" in params else {"ccp_alpha"}
-        auto = left_at_auto.intersection(AUTO)
+        auto = frozenset(name for name in left_at_auto if FACTS[name].is_tuned)
         scaled = left_at_auto.intersection(cls.AMOUNTS_OF_H)
-        for name, value in params.items():
-            if name in CHECKS and name not in auto | scaled:
-                CHECKS[name](name, value)
-        given = {field.name: params[field.name] for field in fields(cls) if field.name in params}
+        for name, value in given.items():
+            check = FACTS[name].check
+            if check is not None and name not in auto | scaled:
+                check(name, value)
         given |= {name: cls.AMOUNTS_OF_H[name] for name in scaled}
         if isinstance(given.get("calibration"), np.bool_):
             given["calibration"] = bool(given["calibration"])
@@ -130,7 +86,7 @@ class Config(TreeOptions):
             **given,
             owner=owner,
             params=params,
-            reader=reader,
+            reader=owner._reader_for(params),
             booster=booster,
             auto=auto,
             scaled=scaled,
@@ -147,12 +103,17 @@ class Config(TreeOptions):
             for name, value in setup.params.items()
             if isinstance(value, Unsaved)
         }
-        config = owner._configure(setup.params, **plug_ins)
-        return replace(config, version=setup.version)
+        return Config.of(owner._defaults() | setup.params | plug_ins, owner)
 
     def changed(self, **params: object) -> "Config":
-        """A copy with some of the estimator's parameters changed, and checked again."""
-        return self.owner._configure(self.params, **params)
+        """A copy with some parameters changed, and checked again.
+
+        A parameter that the estimator lacks stays switched off.
+        """
+        known = {name: value for name, value in params.items() if name in self.params}
+        if all(value is self.params[name] for name, value in known.items()):
+            return self
+        return Config.of(self.params | known, self.owner)
 
     def __post_init__(self) -> None:
         """Refuse the pairs of choices that have no meaning on any table."""
@@ -238,11 +199,8 @@ class Config(TreeOptions):
         by_depth = 2 ** min(self.max_depth or 64, 64)
         return data.n_rows / min(self.most_leaves, by_depth)
 
-    @property
-    def _needs_calibration(self) -> bool:
-        objective = self.objective
-        kind = losses.FOR_NUMBERS.get(objective) if isinstance(objective, str) else objective
-        return getattr(kind, "_needs_calibration", False)
+    def threads(self, data: Data) -> JobThreads:
+        return JobThreads(self.n_jobs, data.n_values, self.seconds_as_python(data))
 
     def seconds_as_python(self, data: Data) -> float:
         """How long a fit would take with no kernel compiled, within a factor of about three.
@@ -252,8 +210,6 @@ class Config(TreeOptions):
         n_levels = min(self.max_depth or 64, math.log2(data.n_rows + 1))
         has_tree_per_class = data.n_classes > 2 and not self.holds_class_shares
         n_trees = self.n_estimators * (data.n_classes if has_tree_per_class else 1)
-        if self.calibration is True or (self.calibration and self._needs_calibration):
-            n_trees *= 4  # Three folds or more train beside the model.
         return n_trees * n_levels * (1e-5 * data.n_values + 3e-4 * data.n_features)
 
     def settings(self, data: Data, origins: Ints | None = None) -> Settings:
@@ -280,14 +236,13 @@ class Config(TreeOptions):
         custom = self.criterion if isinstance(self.criterion, Criterion) else None
         is_plain = isinstance(self.criterion, str) and not (self.min_split_gain or self.reg_lambda)
         n_classes = data.n_classes if self.holds_class_shares else 0
-        # Three rules came with format 3. A round that was stored before it replays without them.
-        is_current = self.version >= 3
         return Settings(
             **options,  # type: ignore[arg-type]
-            splits_at_no_gain=is_current and is_plain and self.booster == "bagging",
+            splits_at_no_gain=is_plain and self.booster == "bagging",
+            draws_ties=self.booster == "bagging" and "n_estimators" in self.params,  # a forest
             gain_is_ratio=self.criterion == "gain_ratio",
-            tries_orders=is_current and custom is not None,
-            spares_outliers=is_current,
+            tries_orders=custom is not None,
+            spares_outliers=True,
             origins=origins,
             max_depth=int(self.max_depth or MAX_DEPTH),
             max_leaves=self.most_leaves,

@@ -2,14 +2,18 @@
 
 import math
 
+import numpy as np
+
 from gbt.boosters.parameters import EvalMetric
 from gbt.boosters.recipe import Recipe
 from gbt.data.checked import Data
+from gbt.data.class_weights import class_factors, with_class_factors
+from gbt.data.folds import strata
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import MEDIAN, Ensemble, Round, Stage
 from gbt.objectives.links import LINKS
-from gbt.objectives.metrics import higher_is_better, read_metrics
+from gbt.objectives.metrics import Metric, higher_is_better, read_metrics
 
 
 def _check_eval_set(name: str, data: Data, train: Data) -> None:
@@ -21,26 +25,68 @@ def _check_eval_set(name: str, data: Data, train: Data) -> None:
         raise ValueError(f"y has {len(train.y)} column(s), but in eval_set {name!r} {len(data.y)}")
 
 
+def recorded_metrics(recipe: Recipe) -> list[Metric]:
+    """The user's `eval_metric`. Without one there are none, unless the recipe reports no loss."""
+    metrics = read_metrics(recipe.config.eval_metric, recipe.data)
+    if metrics or recipe.loss_name is not None:
+        return metrics
+    return read_metrics("error" if recipe.data.is_of_classes else "rmse", recipe.data)
+
+
+def watched_metric(recipe: Recipe) -> str:
+    """The name of what early stopping watches."""
+    metrics = recorded_metrics(recipe)
+    return metrics[0].name if metrics else str(recipe.loss_name)
+
+
 class Monitor:
     """Fills each round's row of `history_`, whose columns are named "<rows>_<metric>".
 
-    It records the user's `eval_metric` if there is one, and otherwise the objective's loss.
+    It records the user's `eval_metric` if there is one, and otherwise the objective's loss. Early
+    stopping watches the first of them on the last evaluation set.
     """
 
-    def __init__(self, recipe: Recipe, evals: dict[str, Data], is_calibrated: bool) -> None:
+    def __init__(self, recipe: Recipe, evals: dict[str, Data], is_calibrated: bool = False) -> None:
         for name, data in evals.items():
             _check_eval_set(name, data, recipe.data)
         self.recipe = recipe
         self.evals = evals
-        self.is_calibrated = is_calibrated
-        self.metrics = read_metrics(recipe.config.eval_metric, recipe.data)
+        self.is_calibrated = is_calibrated  # as `Stage.final_score` does
+        self.metrics = recorded_metrics(recipe)
         self.losses = {name: recipe.evaluation(data) for name, data in evals.items()}
         self.loss_name = recipe.loss_name
-        if not self.metrics and self.loss_name is None:
-            usual = "error" if recipe.data.is_of_classes else "rmse"
-            self.metrics = read_metrics(usual, recipe.data)
-        self.watched = self.metrics[0].name if self.metrics else str(self.loss_name)
+        self.watched = watched_metric(recipe)
         self.sign = -1 if higher_is_better(self.watched, is_loss=not self.metrics) else 1
+        self.watched_set = [*evals][-1] if evals else None
+        self.weighed = self._with_class_weights()
+        self.weighed_loss = None if self.weighed is None else recipe.evaluation(self.weighed)
+        if recipe.config.early_stopping_rounds:
+            self.check_can_watch()
+
+    def _with_class_weights(self) -> Data | None:
+        """The watched rows as training would weigh them, or None if that changes nothing.
+
+        Class weights move the scores away from the classes' true shares. By the plain loss, the
+        model would therefore get worse from its first round on.
+        """
+        config = self.recipe.config
+        train = self.recipe.data
+        if self.watched_set is None or train.unweighed is None or self.is_calibrated:
+            return None
+        wanted = config.eval_metric
+        if callable(wanted[0] if isinstance(wanted, list | tuple) and wanted else wanted):
+            return None  # A user's function decides for itself what counts.
+        factors = class_factors(config.class_weight, train.unweighed)
+        return with_class_factors(self.evals[self.watched_set], factors)
+
+    def check_can_watch(self) -> None:
+        assert self.watched_set is not None
+        rows = self.evals[self.watched_set]
+        if self.watched == "auc" and rows.n_classes and np.ptp(rows.active(strata(rows))) == 0:
+            raise ValueError(
+                "auc cannot be watched on held-out rows that are all of one class: watch the "
+                "log_loss, or hold out other rows"
+            )
 
     def restore(self, ensemble: Ensemble) -> None:
         """Work out the scores of each set of rows after the ensemble's rounds."""
@@ -59,6 +105,29 @@ class Monitor:
             add_trees = self.recipe.table.known_leaves.add_trees if is_train else None
             stage = Stage(ensemble, data.table, data.offset, add_trees)
             self.stages[name] = stage.extend(ensemble.rounds)
+
+        # [round] the watched value, with a sign such that less is better.
+        self.badness: list[float] = []
+        if self.weighed is not None:
+            stage = Stage(ensemble, self.weighed.table, self.weighed.offset)
+            for done in ensemble.rounds:
+                stage.add(done)
+                self._watch(done, stage)
+        elif self.watched_set is not None:
+            for done in ensemble.rounds:
+                self._watch(done, self.stages[self.watched_set])
+
+    def _watch(self, done: Round, stage: Stage) -> None:
+        """Note a round's badness. Only with class weights must it be worked out from the stage."""
+        if self.weighed is None:
+            value = done.metrics.get(f"{self.watched_set}_{self.watched}", math.nan)
+        elif self.metrics or self.weighed_loss is None:
+            prediction = LINKS[self.ensemble.link](stage.final_score)
+            value = self.metrics[0].measure(self.weighed, prediction)
+        else:
+            self.weighed_loss.move_to(len(stage.rounds), self.recipe.seed)
+            value = self.weighed_loss.of_predictions(stage.final_score, self.ensemble.link)
+        self.badness.append(math.inf if math.isnan(value) else self.sign * value)
 
     def _measure(self, name: str, data: Data, score: Floats) -> dict[str, float]:
         prediction = LINKS[self.ensemble.link](score)
@@ -88,6 +157,8 @@ class Monitor:
                 loss.move_to(len(stage.rounds), self.recipe.seed)
                 value = loss.of_predictions(stage.final_score, self.ensemble.link)
                 found[f"{name}_{self.loss_name}"] = value
+        if self.watched_set is not None:
+            self._watch(new_round, stages[self.watched_set])
 
     def replay(self, ensemble: Ensemble, data: Data, wanted: EvalMetric) -> tuple[str, list[float]]:
         """The name of the `wanted` metric, and its value on other data after each round.
@@ -104,13 +175,3 @@ class Monitor:
                 predictions = map(LINKS[ensemble.link], scores)
                 return metric.name, [metric.measure(data, predicted) for predicted in predictions]
             return self.watched, [loss.of_predictions(score, ensemble.link) for score in scores]
-
-    @property
-    def column(self) -> str:
-        """The column that early stopping watches: the first metric on the last evaluation set."""
-        return f"{[*self.evals][-1]}_{self.watched}"
-
-    def badness(self, done: Round) -> float:
-        """The watched column after a round, with a sign such that less is better."""
-        value = self.sign * done.metrics.get(self.column, math.nan)
-        return math.inf if math.isnan(value) else value

@@ -1,6 +1,4 @@
-"""What tells one booster from another. The round loop, `Run`, knows only this interface."""
-
-from dataclasses import replace
+"""What tells one booster from another. The round loop knows only this interface."""
 
 import numpy as np
 
@@ -25,7 +23,7 @@ from gbt.objectives.evaluation import Evaluation
 class Recipe:
     """Holds the training state after some rounds, and makes the next ones from it.
 
-    `Run` calls `begin` and `restore` once, and then `advance` and `accept` for each round.
+    The loop calls `begin` and `restore` once, and then `advance` and `accept` for each round.
     """
 
     combine = SUM  # how the rounds make a raw score
@@ -47,8 +45,6 @@ class Recipe:
         self.make_splitter = make_splitter
         self.n_classes = self.data.n_classes
         self.settings = config.settings(self.data, table.origins)
-        if config.booster == "bagging" and "n_estimators" in config.params:  # This is a forest.
-            self.settings = replace(self.settings, draws_ties=True)
         self.fitter = TreeFitter(config.leaf, table)
         self.sampler = read_sampler(config.sampler, config.subsample)
         if self.sampler is not None:

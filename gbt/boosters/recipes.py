@@ -6,7 +6,6 @@ from gbt.boosters.config import Config
 from gbt.boosters.gradient import GradientBoosting
 from gbt.boosters.linear_learner import LinearBoosting
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.refit import RefitBoosting, RefitForest
 
 RECIPES: dict[str, type[Recipe]] = {
     "gradient": GradientBoosting,
@@ -17,6 +16,4 @@ RECIPES: dict[str, type[Recipe]] = {
 
 
 def recipe_of(config: Config) -> type[Recipe]:
-    if config.template is not None:
-        return RefitBoosting if config.booster == "gradient" else RefitForest
     return LinearBoosting if config.base_learner == "linear" else RECIPES[config.booster]

@@ -10,14 +10,13 @@ from functools import partial
 import cloudpickle
 from distributed import get_worker
 
-from gbt.boosters.run import Run
-from gbt.boosters.start import begin
 from gbt.core.comm import LOCAL
 from gbt.core.notices import forwarded
 from gbt.dask.agreement import read_data_sets
 from gbt.dask.messages import Attempt, Begun, Report, RoundDone, SummedUp, Traffic, Warned
 from gbt.dask.partitions import Partition
 from gbt.dask.transport import WorkerComm
+from gbt.estimators.run import Run
 from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import MakeSplitter, local_splitter
 from gbt.kernels.runtime.threads import ALL_CORES, JobThreads
@@ -48,10 +47,12 @@ class Reporter:
         self._report(Warned(message))
 
     def begin(self, run: Run) -> None:
-        with run._at_work():
+        with run._loop.at_work():
             bundles = run._recipe.bundles  # The workers agree on the bins here.
         self.comm.gather(None)  # Wait for the others, so that the report is true of them all.
-        self._report(Begun(replace(run._ensemble, rounds=[], bundles=bundles), run._setup))
+        self._report(
+            Begun(replace(run._loop.ensemble, rounds=[], bundles=bundles), run._loop.setup)
+        )
         self._new_traffic()  # What was sent so far is not the cost of any round.
 
     def end(self, finished: Ensemble) -> None:
@@ -65,13 +66,13 @@ class Reporter:
             if self.comm.rank == 0:
                 decisions = [callback(run) for callback in self.callbacks]
                 stop = any(decisions)
-            stop, run._rate = self.comm.gather((stop, run._rate))[0]
+            stop, run._loop.rate = self.comm.gather((stop, run._loop.rate))[0]
 
         # The client has the schema and the setup already, and they can be large.
-        newest = run._rounds[-1]
+        newest = run._loop.rounds[-1]
         trees = [replace(tree, schema=NO_SCHEMA) for tree in newest.trees]
-        newest = replace(newest, trees=trees, setup=None, next_rate=run._rate)
-        self._report(RoundDone(newest, run._ensemble.best, self._new_traffic(), stop))
+        newest = replace(newest, trees=trees, setup=None, next_rate=run._loop.rate)
+        self._report(RoundDone(newest, run._loop.ensemble.best, self._new_traffic(), stop))
         return stop
 
 
@@ -94,7 +95,7 @@ def train(pickled_attempt: bytes, data_sets: dict[str, list[Partition]]) -> None
     with JobThreads(n_jobs, ALL_CORES).at_work(), forwarded(reporter.warn):
         eval_sets = read_data_sets(data_sets, plan.config.reader, attempt.earlier, rows_comm)
         data = eval_sets.pop("train")
-        run = begin(config, data, eval_sets, plan.seed, attempt.earlier, make_splitter)
+        run = Run(config, data, eval_sets, plan.seed, attempt.earlier, make_splitter)
         reporter.begin(run)
         reporter.end(run._complete())
     comm.gather(None)  # No worker may leave while another could still wait for its last message.

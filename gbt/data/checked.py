@@ -2,11 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from gbt.core.cached import cached_property
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.limits import LIGHTEST_SHARE
 from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
@@ -49,7 +49,9 @@ class Data:
 
     # How rows may be held out: see `gbt.data.folds`.
     groups: Ints | None = None  # [row] its group, numbered from 0
+    group_names: np.ndarray | None = None  # [row] its group, as the user wrote it
     cv: FoldsLike | None = None
+    is_part: bool = False  # whether gbt has left some of the user's rows out
     places: Indices | None = None  # [row] its place in the user's table, if this is a subset
 
     def __post_init__(self) -> None:
@@ -251,6 +253,8 @@ class Data:
             weights=self.weights[rows] if len(self.weights) else NO_WEIGHTS,
             qid=None if self.qid is None else self.qid[rows],
             groups=None if self.groups is None else pd.factorize(self.groups[rows])[0],
+            group_names=None if self.group_names is None else self.group_names[rows],
+            is_part=True,
             places=np.asarray(rows) if self.places is None else self.places[rows],
             offset=None if self.offset is None else np.ascontiguousarray(self.offset[:, rows]),
             side={name: read_only(column[rows]) for name, column in self.side.items()},
@@ -273,4 +277,4 @@ class Data:
         """Return the same table, in which the rows that are held out weigh nothing."""
         weights = np.where(is_held_out, 0.0, self.weights if len(self.weights) else 1.0)
         unweighed = None if self.unweighed is None else self.unweighed.without(is_held_out)
-        return replace(self, weights=weights, unweighed=unweighed)
+        return replace(self, weights=weights, unweighed=unweighed, is_part=True)

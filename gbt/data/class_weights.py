@@ -16,16 +16,27 @@ def weigh_classes(class_weight: str | Mapping[Hashable, float] | None, data: Dat
         raise ValueError("class_weight cannot be combined with several labels: use sample_weight")
     if class_weight is None or data.classes is None:
         return data
-    if len(data.y) > 1 or (data.y != data.y.round()).any():
+    weighed = with_class_factors(data, class_factors(class_weight, data))
+    if weighed is None:
         raise ValueError("class_weight needs hard labels, but y holds class probabilities")
-    class_of_row = data.y[0].astype(np.int64)
+    return weighed
+
+
+def class_factors(class_weight: str | Mapping[Hashable, float] | None, data: Data) -> Floats:
+    """Return each class's factor. "balanced" takes them from these rows."""
+    assert data.classes is not None
     if isinstance(class_weight, Mapping):
-        factors = _given_factors(class_weight, data.classes.tolist())
-    elif isinstance(class_weight, str) and class_weight == "balanced":
-        factors = _balancing_factors(data, class_of_row)
-    else:
-        raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}")
-    weights = factors[class_of_row]
+        return _given_factors(class_weight, data.classes.tolist())
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return _balancing_factors(data, data.y[0].astype(np.int64))
+    raise ValueError(f"class_weight must be None, 'balanced' or a dict; got {class_weight!r}")
+
+
+def with_class_factors(data: Data, factors: Floats) -> Data | None:
+    """Return the rows with these factors on their weights, or None if a row has no single class."""
+    if len(data.y) > 1 or (data.y != data.y.round()).any():
+        return None
+    weights = factors[data.y[0].astype(np.int64)]
     if len(data.weights):
         weights = weights * data.weights
     return replace(data, weights=weights, unweighed=data)

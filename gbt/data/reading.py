@@ -1,6 +1,7 @@
 """From what `fit` is given to a checked `Data`."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeAlias
 
@@ -47,7 +48,7 @@ class Reader:
 
     owner: str  # the estimator's name, for messages
     task: str  # "numbers", "classes" or "ranks"
-    soft: bool  # whether y may have several columns, of targets or of class probabilities
+    takes_2d_y: bool  # whether y may have several columns, of targets or of class probabilities
     missing: float
     monotone: Mapping[ColumnKey, int] | Sequence[int] | None  # `monotone_constraints`
     categorical: Iterable[ColumnKey] | None  # `categorical_features`
@@ -140,18 +141,19 @@ class Reader:
             side=targets.read_side(given.side, n_rows),
             labels=known.labels,
             groups=targets.read_groups(given.groups, qid, n_rows),
+            group_names=None if given.groups is None else np.array(given.groups).ravel(),
             cv=self.cv,
         )
 
     def _read_y(self, y: ColumnLike | None, known: Encoding, n_rows: int) -> Floats:
         """Return y in one of the layouts of `Data.y`."""
-        if self.task != "classes" and self.soft:
+        if self.task != "classes" and self.takes_2d_y:
             return targets.read_targets(y, n_rows)
         if self.task != "classes":
             return targets.read_numbers(y, "y", n_rows)[None]
         if known.classes is not None and not targets.is_table(y):
             return targets.encode_labels(targets.read_vector(y, "y", n_rows), known.classes)[None]
-        if not self.soft:
+        if not self.takes_2d_y:
             raise ValueError(
                 "y should be a 1d array: only BoostingClassifier takes class probabilities, or "
                 "several labels for a row"
@@ -183,9 +185,8 @@ class Reader:
         codes, _ = pd.factorize(targets.read_vector(qid, "qid", n_rows), sort=True)
         return codes
 
-    def read_eval_sets(self, eval_set: EvalSets, train: Data) -> dict[str, Data]:
+    def read_eval_sets(self, by_name: dict[str, Given], train: Data) -> dict[str, Data]:
         """Read each evaluation set as the training data was read."""
-        by_name = name_eval_sets(eval_set, self.task == "ranks")
         try:
             evals = {name: self.read(given, train, False) for name, given in by_name.items()}
         except ValueError as error:
@@ -195,8 +196,13 @@ class Reader:
         return evals
 
 
-def name_eval_sets(eval_set: EvalSets, ranks: bool) -> dict[str, Given]:
-    """Bring one evaluation set, a list of them or a dict of them to the form of a dict."""
+def name_eval_sets(
+    eval_set: EvalSets, ranks: bool, validation: Given | None = None
+) -> dict[str, Given]:
+    """Bring one evaluation set, a list of them or a dict of them to the form of a dict.
+
+    `validation` holds `X_val` and its columns, which are all None if it was not given.
+    """
     roles = ["X", "y", "qid", "sample_weight"] if ranks else ["X", "y", "sample_weight"]
     by_name = {}
     for name, rows in _with_names(eval_set).items():
@@ -211,6 +217,10 @@ def name_eval_sets(eval_set: EvalSets, ranks: bool) -> dict[str, Given]:
         if name == "train" or "_" in str(name):  # `history_` has columns such as "train_rmse".
             raise ValueError(f"an eval_set cannot be named 'train' or hold '_'; got {name!r}")
         by_name[str(name)] = given
+    if validation is not None and any(part is not None for part in validation):
+        if validation.X is None or validation.opened().y is None:
+            raise ValueError("X_val and y_val must be given together")
+        by_name[next(name for name in _usual_names() if name not in by_name)] = validation
     return by_name
 
 
@@ -224,5 +234,9 @@ def _with_names(eval_set: EvalSets) -> Mapping[str, object]:
         return {"valid": eval_set}
     if isinstance(eval_set, tuple) and eval_set and not isinstance(eval_set[0], tuple | Dataset):
         return {"valid": eval_set}
-    numbered = enumerate(eval_set, start=1)
-    return {"valid" if number == 1 else f"valid{number}": rows for number, rows in numbered}
+    return dict(zip(_usual_names(), eval_set))
+
+
+def _usual_names() -> Iterator[str]:
+    yield "valid"
+    yield from (f"valid{number}" for number in itertools.count(2))

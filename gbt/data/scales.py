@@ -23,10 +23,7 @@ def _quantiles(data: Data, features: Indices) -> Floats:
 
 
 def review_scales(train: Data, held: Data, name: str) -> None:
-    """A `Pipeline` transforms X, but hands on `eval_set` as it is, and gbt never sees the step.
-
-    New rows may well drift in a few columns, so it takes most of them to raise the warning.
-    """
+    """New rows may well drift in a few columns, so it takes most of them to raise the warning."""
     if min(train.n_rows, held.n_rows) < FEWEST_ROWS:
         return
     if is_sparse(train.table) or is_sparse(held.table):
@@ -45,6 +42,5 @@ def review_scales(train: Data, held: Data, name: str) -> None:
         column = train.schema.labels[features[differs.argmax()]]
         warn(
             f"eval_set {name!r} is on another scale than X in most columns, such as {column!r}. "
-            "A Pipeline does not transform an eval_set: transform it yourself, or use "
-            "validation_fraction"
+            "Transform it as X was, or use validation_fraction"
         )

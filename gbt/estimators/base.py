@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
 from gbt.boosters import parameters, sampling
@@ -15,15 +15,16 @@ from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
 from gbt.boosters.parameters import Params
 from gbt.boosters.review import review_warm_start
-from gbt.boosters.run import Run
-from gbt.boosters.start import begin, refit
 from gbt.core.part import Part
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.reading import EvalSets, Reader
+from gbt.data.reading import EvalSets, Reader, name_eval_sets
 from gbt.data.types import ColumnKey, ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.fitted import FittedModel
 from gbt.estimators.peer_names import refuse_unknown
+from gbt.estimators.pipelines import refuse_untransformed
 from gbt.estimators.predicting import Regressor
+from gbt.estimators.run import Run
+from gbt.extras.refit import refit
 from gbt.growth import methods
 from gbt.model.ensemble import Ensemble
 from gbt.objectives import losses
@@ -65,7 +66,8 @@ class Model(FittedModel, BaseEstimator):
     verbose: bool | None = None
 
     # Groups that a search splits by must govern the fit too, so they are routed without asking.
-    __metadata_request__fit = {"groups": True}
+    # So are the held-out rows, which nothing else would want.
+    __metadata_request__fit = dict.fromkeys(["groups", "X_val", "y_val", "sample_weight_val"], True)
 
     _ranks = False
     _booster = "bagging"
@@ -107,25 +109,32 @@ class Model(FittedModel, BaseEstimator):
                 params[name] = copy.copy(value)
         return type(self)(**params)
 
-    @property
-    def _reader(self) -> Reader:
-        task = "ranks" if self._ranks else "numbers"
-        takes_2d_y = hasattr(self, "outputs") and not self._ranks
+    @classmethod
+    def _defaults(cls) -> Params:
+        return {field.name: field.default for field in fields(cls)}
+
+    @classmethod
+    def _reader_for(cls, params: Params) -> Reader:
+        task = "ranks" if cls._ranks else "numbers"
+        takes_2d_y = hasattr(cls, "outputs") and not cls._ranks
+        params = cls._defaults() | params  # A user's subclass may offer only some.
         return Reader(
-            type(self).__name__,
-            "classes" if is_classifier(self) else task,
+            cls.__name__,
+            "classes" if issubclass(cls, ClassifierMixin) else task,
             takes_2d_y,
-            self.missing,
-            getattr(self, "monotone_constraints", None),
-            self.categorical_features,
-            self.n_jobs,
-            self.cv,
+            params["missing"],
+            params.get("monotone_constraints"),
+            params["categorical_features"],
+            params["n_jobs"],
+            params["cv"],
         )
 
+    @property
+    def _reader(self) -> Reader:
+        return self._reader_for(vars(self))
+
     def _config(self) -> Config:
-        model = self._unfitted()
-        params = model.get_params(deep=False)
-        return Config.of(params, owner=type(self), reader=model._reader, booster=self._booster)
+        return Config.of(self._unfitted().get_params(deep=False), type(self))
 
     @classmethod
     def _configure(cls, params: Params, **changed: object) -> Config:
@@ -137,17 +146,23 @@ class Model(FittedModel, BaseEstimator):
         model._ensemble = ensemble
         return model
 
-    def _start(self, given: Given, eval_set: EvalSets, stays_open: bool = False) -> Run:
+    def _eval_sets(self, eval_set: EvalSets, validation: Given) -> dict[str, Given]:
+        """The rows to measure, by name. scikit-learn's `X_val` comes last, and so is watched."""
+        refuse_untransformed("eval_set", eval_set)
+        refuse_untransformed("X_val", validation.X)
+        return name_eval_sets(eval_set, self._ranks, validation)
+
+    def _start(self, given: Given, eval_sets: dict[str, Given], stays_open: bool = False) -> Run:
         config = self._config()
         known, seed = self._resume()
         reading = None if known is None else config.reader.extended(known, [given.opened().X])
         data = config.reader.read(given, reading)
-        evals = config.reader.read_eval_sets(eval_set, data)
+        evals = config.reader.read_eval_sets(eval_sets, data)
         if stays_open or config.callbacks:
             # The user's code runs between rounds, and might edit the arrays that it passed in.
             data = data.owned()
             evals = {name: rows.owned() for name, rows in evals.items()}
-        return begin(config, data, evals, seed, known)
+        return Run(config, data, evals, seed, known)
 
     def _resume(self) -> tuple[Ensemble | None, int]:
         """The ensemble that a warm start goes on from, or None; and the new rounds' seed."""
@@ -166,7 +181,7 @@ class Model(FittedModel, BaseEstimator):
             self._ensemble = run._complete()
         except KeyboardInterrupt:
             if run.n_rounds:
-                self._ensemble = run._ensemble
+                self._ensemble = run._loop.ensemble
             raise
         review_warm_start(had_rounds, run.n_rounds, run._config.n_estimators)
         return self
@@ -181,6 +196,9 @@ class Model(FittedModel, BaseEstimator):
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
         groups: ColumnLike | None = None,
+        X_val: TableOrDataset | None = None,
+        y_val: ColumnLike | None = None,
+        sample_weight_val: ColumnLike | None = None,
     ) -> Self:
         """Train. After an interrupt the model holds the rounds that were finished.
 
@@ -200,14 +218,17 @@ class Model(FittedModel, BaseEstimator):
         groups : array-like, optional
             Each row's group, such as its person. Whenever the fit holds rows out, or a forest
             draws them, a group stays whole.
+        X_val, y_val, sample_weight_val : optional
+            One more evaluation set, which comes last. A `Pipeline` can transform it, with
+            `transform_input=["X_val"]`.
 
         Returns
         -------
         self
         """
-        return self._finish(
-            self._start(Given(X, y, sample_weight, None, offset, side, groups), eval_set)
-        )
+        given = Given(X, y, sample_weight, None, offset, side, groups)
+        eval_sets = self._eval_sets(eval_set, Given(X_val, y_val, sample_weight_val))
+        return self._finish(self._start(given, eval_sets))
 
     def refit(
         self,
@@ -239,13 +260,15 @@ class Model(FittedModel, BaseEstimator):
         Returns
         -------
         estimator
-            It cannot be replayed, or go on with a warm start. This one is not changed.
+            It cannot be replayed, go on with a warm start, or give intervals. This one is not
+            changed.
         """
         fitted = self._fitted
         setup = fitted.rounds[-1].setup if fitted.rounds else None
         config = self._config()
         if setup is not None:
-            config = Config.recorded(setup, config.owner, config.params)
+            recorded = Config.recorded(setup, config.owner, config.params)
+            config = recorded.changed(calibration=config.calibration)
         data = config.reader.read(Given(X, y, sample_weight, qid, offset, side, groups), fitted)
         return self._holding(config.params, refit(config, fitted, data, decay_rate, learning_rate))
 
@@ -259,6 +282,9 @@ class Model(FittedModel, BaseEstimator):
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
         groups: ColumnLike | None = None,
+        X_val: TableOrDataset | None = None,
+        y_val: ColumnLike | None = None,
+        sample_weight_val: ColumnLike | None = None,
     ) -> Run:
         """Begin training without running a round. It takes what `fit` takes.
 
@@ -267,6 +293,6 @@ class Model(FittedModel, BaseEstimator):
         Run
             Step it yourself; its `model` is the result. This estimator is left as it is.
         """
-        return self._start(
-            Given(X, y, sample_weight, None, offset, side, groups), eval_set, stays_open=True
-        )
+        given = Given(X, y, sample_weight, None, offset, side, groups)
+        eval_sets = self._eval_sets(eval_set, Given(X_val, y_val, sample_weight_val))
+        return self._start(given, eval_sets, stays_open=True)

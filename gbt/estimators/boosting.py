@@ -11,7 +11,6 @@ from sklearn.utils import Tags
 
 from gbt.boosters import parameters
 from gbt.boosters.config import Config
-from gbt.boosters.run import Run
 from gbt.core.part import Unsaved
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.reading import EvalSets
@@ -20,6 +19,7 @@ from gbt.data.types import ColumnLike, SideColumns
 from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.predicting import PredictsNumbers, Regressor, ScoringClassifier
+from gbt.estimators.run import Run
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import SCALE, SHIFT
 from gbt.objectives import losses
@@ -29,32 +29,7 @@ from gbt.objectives.quantile import Quantile
 from gbt.objectives.queries import Queries
 
 # The parameters that the linear learner has no use for.
-FOR_TREES = (
-    "split_method",
-    "growth",
-    "max_depth",
-    "max_leaves",
-    "criterion",
-    "min_split_gain",
-    "prune",
-    "min_samples_leaf",
-    "min_child_weight",
-    "category_search",
-    "category_smoothing",
-    "category_penalty",
-    "bundling",
-    "max_conflict_rate",
-    "colsample_bylevel",
-    "colsample_bynode",
-    "dropout",
-    "monotone_constraints",
-    "interaction_constraints",
-    "gain_noise",
-    "leaf",
-    "crosses",
-    "outputs",
-    "gradient_bits",
-)
+FOR_TREES = [name for name, facts in parameters.FACTS.items() if facts.is_of_trees]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -245,6 +220,8 @@ class BoostingRanker(PredictsNumbers, Boosting):
 
     objective: parameters.ObjectiveLike = "lambdamart"
 
+    __metadata_request__fit = {"qid_val": True}
+
     _ranks = True
 
     def fit(
@@ -258,14 +235,19 @@ class BoostingRanker(PredictsNumbers, Boosting):
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
         groups: ColumnLike | None = None,
+        X_val: TableOrDataset | None = None,
+        y_val: ColumnLike | None = None,
+        sample_weight_val: ColumnLike | None = None,
+        qid_val: ColumnLike | None = None,
     ) -> Self:
         """Train as `BoostingRegressor.fit` does.
 
-        `qid` names each row's query, in any order. An evaluation set is (X, y, qid).
+        `qid` names each row's query, in any order. An evaluation set is (X, y, qid), and `X_val`
+        needs `qid_val`.
         """
-        return self._finish(
-            self._start(Given(X, y, sample_weight, qid, offset, side, groups), eval_set)
-        )
+        given = Given(X, y, sample_weight, qid, offset, side, groups)
+        eval_sets = self._eval_sets(eval_set, Given(X_val, y_val, sample_weight_val, qid_val))
+        return self._finish(self._start(given, eval_sets))
 
     def start(
         self,
@@ -278,11 +260,15 @@ class BoostingRanker(PredictsNumbers, Boosting):
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
         groups: ColumnLike | None = None,
+        X_val: TableOrDataset | None = None,
+        y_val: ColumnLike | None = None,
+        sample_weight_val: ColumnLike | None = None,
+        qid_val: ColumnLike | None = None,
     ) -> Run:
         """Begin training without running a round. It takes what `fit` takes."""
-        return self._start(
-            Given(X, y, sample_weight, qid, offset, side, groups), eval_set, stays_open=True
-        )
+        given = Given(X, y, sample_weight, qid, offset, side, groups)
+        eval_sets = self._eval_sets(eval_set, Given(X_val, y_val, sample_weight_val, qid_val))
+        return self._start(given, eval_sets, stays_open=True)
 
     def score(
         self,

@@ -9,8 +9,7 @@ from sklearn.utils import Bunch
 from gbt.boosters import parameters
 from gbt.boosters.adaboost import Reweighting
 from gbt.boosters.checks import draw_seed
-from gbt.boosters.cost_complexity import grow_unpruned, pruning_path
-from gbt.boosters.start import begin, training_rows
+from gbt.boosters.start import training_rows
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.targets import by_row
 from gbt.data.types import ColumnLike, SideColumns
@@ -18,6 +17,7 @@ from gbt.estimators.base import Model
 from gbt.estimators.docs import documented
 from gbt.estimators.predicting import Classifier, Regressor, ScoringClassifier
 from gbt.explain import forests
+from gbt.extras.cost_complexity import grow_unpruned, pruning_path
 from gbt.kernels.types import Floats
 
 
@@ -57,7 +57,7 @@ class DecisionTree(PlainTrees):
         config = self._config().changed(ccp_alpha=1.0)  # This refuses what cannot be pruned.
         seed = draw_seed(self.random_state)
         data = config.reader.read(Given(X, y, sample_weight))
-        grown = grow_unpruned(config, data, seed, begin)
+        grown = grow_unpruned(config, data, seed)
         alphas, impurities = pruning_path(config, training_rows(config, data, seed)[0], grown)
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 

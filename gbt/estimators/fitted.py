@@ -27,7 +27,7 @@ from gbt.io import model_file, xgboost_export
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats, Indices
-from gbt.model.ensemble import SCALE, SHIFT, SUM, Ensemble
+from gbt.model.ensemble import FLOOR, SCALE, SHIFT, SUM, Ensemble
 from gbt.model.tree import Tree
 
 if TYPE_CHECKING:
@@ -145,13 +145,17 @@ class FittedModel:
 
     @property
     def calibration_(self) -> pd.DataFrame:
-        """For each raw score, the `scale` and the `shift` that correct the sum of the rounds."""
+        """For each raw score, the `scale` and the `shift` that correct the sum of the rounds.
+
+        A forest's are those of ln(share + `floor`), and its `raw_score` stays the plain shares.
+        """
         calibration = self._fitted.calibration
         if calibration is None:
             raise AttributeError(
                 "calibration_ needs a calibrated classifier, or 'normal' or quantile model"
             )
-        columns = {"scale": calibration[SCALE], "shift": calibration[SHIFT]}
+        rows = {"scale": SCALE, "shift": SHIFT, "floor": FLOOR}
+        columns = {name: calibration[row] for name, row in rows.items() if row < len(calibration)}
         return pd.DataFrame(columns).rename_axis("score")
 
     @property
@@ -213,7 +217,9 @@ class FittedModel:
 
     def raw_score(self, X: TableOrDataset, offset: ColumnLike | None = None) -> Floats:
         """The scores before the link, with any offset: of shape (rows,), or (rows, scores)."""
-        score = self._raw(X, offset)
+        table = self._table(X)
+        with self._threads(table):
+            score = self._ensemble.additive.raw(table, self._offset(X, offset, table))
         return score[0] if len(score) == 1 else score.T
 
     def apply(self, X: TableOrDataset) -> Indices:

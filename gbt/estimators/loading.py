@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sklearn.base import is_classifier
 
-from gbt.boosters.checks import CHECKS
+from gbt.boosters.checks import check_n_jobs
 from gbt.estimators import boosting, family
 from gbt.estimators.base import Model
 from gbt.io import lightgbm_import, model_file, xgboost_import
@@ -63,7 +63,7 @@ def load(path: FilePath) -> Model:
     with reading(f"{str(path)!r} as a gbt model"):
         require(name in ESTIMATORS, f"the estimator {name!r} is unknown")
         model = ESTIMATORS[name](**params)
-        CHECKS["n_jobs"]("n_jobs", model.n_jobs)
+        check_n_jobs("n_jobs", model.n_jobs)
         require(
             is_classifier(model) == (ensemble.classes is not None or ensemble.labels is not None),
             f"its content does not suit a {name}",

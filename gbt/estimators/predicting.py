@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from gbt.boosters.intervals import intervals
 from gbt.core.part import check_number
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.targets import is_table, read_only, read_targets, read_weights
 from gbt.data.types import ColumnLike
 from gbt.estimators.fitted import FittedModel
+from gbt.extras.intervals import intervals
 from gbt.kernels.types import Floats
 from gbt.objectives.links import LINKS
 
@@ -74,7 +74,10 @@ class Regressor(RegressorMixin, PredictsNumbers):
         """
         check_number("level", level, 0, 1, above=True, below=True)
         if not self._fitted.spreads:
-            raise ValueError("predict_interval needs a finished fit with calibration=True")
+            raise ValueError(
+                "predict_interval needs a finished fit with calibration=True. A refit has no "
+                "intervals, since it cannot know which rows the splits have seen"
+            )
         table = self._table(X)
         with self._threads(table):
             found = intervals(self._ensemble, table, self._offset(X, offset, table), level)

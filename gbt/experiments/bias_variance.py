@@ -16,9 +16,9 @@ import numpy as np
 
 from gbt.boosters.config import Config
 from gbt.boosters.sampling import bootstrap
-from gbt.boosters.start import begin
 from gbt.core import keys
 from gbt.data.checked import Data
+from gbt.estimators.run import Run
 from gbt.objectives.links import LINKS
 from gbt.objectives.metrics import true_probabilities
 
@@ -44,7 +44,7 @@ def bias_and_variance(
         # As weights, the copies of a row stay together in any folds that the fit itself makes.
         counts = bootstrap(train, train.n_active, keys.key(seed, index, "resample"))
         weights = counts * train.weights if len(train.weights) else counts
-        ensemble = begin(config, replace(train, weights=weights), {}, seed + index)._complete()
+        ensemble = Run(config, replace(train, weights=weights), {}, seed + index)._complete()
         rows = held.read_as(ensemble.schema)
         error = LINKS[ensemble.link](ensemble.raw(rows.table, rows.offset)) - y
         errors += error

@@ -10,23 +10,24 @@ import pandas as pd
 
 from gbt.boosters.checks import draw_seed
 from gbt.boosters.config import Config
+from gbt.boosters.monitor import watched_metric
 from gbt.boosters.parameters import EvalMetric
 from gbt.boosters.progress import progress_bar
-from gbt.boosters.run import Run
-from gbt.boosters.side_by_side import SideBySide
-from gbt.boosters.start import begin
-from gbt.boosters.tuning import PLAIN
 from gbt.core.notices import forwarded
 from gbt.core.part import check_number
+from gbt.core.side_by_side import side_by_side
 from gbt.data.checked import Data
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.types import ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.base import Model
+from gbt.estimators.run import Run
 from gbt.experiments import bias_variance as resampling
 from gbt.experiments.comparison_result import Combination, Comparison, Trial
 from gbt.experiments.splits import SeedsLike, Split, choose_folds, draw_splits, read_seeds
 from gbt.experiments.trials import peak_bytes, timed
 from gbt.explain.regrets import regrets, share_lost
+from gbt.extras.cross_fitting import gains_side_by_side
+from gbt.extras.tuning import PLAIN
 from gbt.kernels.runtime.compiler import own_time
 from gbt.kernels.runtime.interpreter import compiled
 
@@ -59,16 +60,18 @@ def _run_trial(job: Job) -> tuple[Trial, Config]:
     held = job.data.subset(job.split.held)
 
     def fit() -> Run:
-        run = begin(config, train, {}, job.seed)
+        run = Run(config, train, {}, job.seed)
         run._complete()
         return run
 
     run, seconds = timed(fit)
 
     # The held-out rows are scored only now, so that they can neither stop the fit nor slow it.
-    model = config.owner._holding(config.params, run._ensemble)
-    metric, losses = run._monitor.replay(run._ensemble, held, job.metric)
-    rounds = run._rounds
+    loop = run._loop
+    assert loop.monitor is not None
+    model = config.owner._holding(config.params, loop.ensemble)
+    metric, losses = loop.monitor.replay(loop.ensemble, held, job.metric)
+    rounds = loop.rounds
     elapsed = np.cumsum([done.seconds for done in rounds])
     curve = pd.DataFrame({"loss": pd.Series(losses), "seconds": pd.Series(elapsed)})
     measures = {
@@ -90,7 +93,7 @@ def _warm_up(config: Config, data: Data, split: Split) -> Run:
         raise ValueError("in compare, early_stopping_rounds needs a validation_fraction or cv")
     untuned = config.changed(**{name: PLAIN[name] for name in config.auto})
     with compiled():
-        run = begin(untuned, data.subset(split.train), {}, 0)
+        run = Run(untuned, data.subset(split.train), {}, 0)
         return run.step(min(FIRST_ROUNDS, untuned.n_estimators))
 
 
@@ -100,26 +103,28 @@ def _peak_megabytes(tuned: Config, trial: Trial) -> float:
     train = trial.data.subset(trial.split.train)
     n_rounds = min(FIRST_ROUNDS, tuned.n_estimators)
     with compiled(), forwarded(lambda message: None):  # The trials have given any warning.
-        at_first = peak_bytes(lambda: begin(tuned, train, {}, trial.split.seed).step(n_rounds))
+        at_first = peak_bytes(lambda: Run(tuned, train, {}, trial.split.seed).step(n_rounds))
     later_trees = [tree for done in trial.model._ensemble.rounds[n_rounds:] for tree in done.trees]
     arrays = [part for tree in later_trees for part in vars(tree).values()]
     return (at_first + sum(getattr(array, "nbytes", 0) for array in arrays)) / 1e6
 
 
-def _run_jobs(
-    jobs: list[Job], cores: SideBySide, verbose: bool | None
-) -> list[tuple[Trial, Config]]:
+def _run_jobs(jobs: list[Job], verbose: bool | None) -> list[tuple[Trial, Config]]:
     """Fits that run side by side are timed by their own threads, which Windows does too roughly."""
-    cores.is_on &= sys.platform != "win32"
+    n_jobs = jobs[0].config.n_jobs
+    is_side_by_side = sys.platform != "win32" and all(
+        job.config.n_jobs == n_jobs and gains_side_by_side(job.config, job.data, len(jobs))
+        for job in jobs
+    )
     with progress_bar(len(jobs), verbose, "fit") as bar:
 
         def run(job: Job) -> tuple[Trial, Config]:
-            with own_time() if cores.is_on else nullcontext():
+            with own_time() if is_side_by_side else nullcontext():
                 result = _run_trial(job)
             bar.update()
             return result
 
-        return cores.map(run, jobs)
+        return side_by_side(run, jobs, n_jobs if is_side_by_side else 1)
 
 
 def _usual_metric(data: Data) -> str:
@@ -210,14 +215,8 @@ def compare(
     splits = draw_splits(tables[0], choose_folds(folds, model.cv, 3), seed_list)
 
     # Each combination is judged by its own loss, unless those differ and so cannot be compared.
-    losses = set()
-    cores = SideBySide(configs, tables[0], len(configs) * len(splits))
-    first_rounds = []
-    for config, data in zip(configs, tables):
-        run = _warm_up(config, data, splits[0])
-        losses.add(run._monitor.watched)
-        first_rounds += run._rounds
-    cores.judge(first_rounds)
+    warmed_up = (_warm_up(config, data, splits[0]) for config, data in zip(configs, tables))
+    losses = {watched_metric(run._recipe) for run in warmed_up}
     metric = None
     if len(losses) > 1 or "objective" in choices:
         metric = model.eval_metric or _usual_metric(tables[0])
@@ -228,7 +227,7 @@ def compare(
             seed = draw_seed(config.random_state) if "random_state" in choices else split.seed
             is_first = split is splits[0]
             jobs.append(Job(config, data, split, seed, is_first, metric, regret, n_resamples))
-    results = _run_jobs(jobs, cores, model.verbose)
+    results = _run_jobs(jobs, model.verbose)
 
     firsts = range(0, len(jobs), len(splits))
     trials = [[trial for trial, _ in results[first : first + len(splits)]] for first in firsts]

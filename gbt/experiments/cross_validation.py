@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from gbt.boosters.checks import draw_seed
-from gbt.boosters.folds import cross_validate
-from gbt.boosters.run import Run
-from gbt.boosters.start import begin, training_rows
-from gbt.boosters.tuning import tune
+from gbt.boosters.monitor import watched_metric
+from gbt.boosters.start import training_rows
 from gbt.core.display import as_html, as_text
 from gbt.core.part import check_number
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.folds import read_folds
+from gbt.data.folds import Fold, read_folds
 from gbt.data.types import ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.base import Model
+from gbt.estimators.run import Run
 from gbt.experiments.splits import choose_folds
+from gbt.extras.cross_fitting import CrossFit, FoldModel
+from gbt.extras.tuning import tune
 from gbt.plot import curves
 
 if TYPE_CHECKING:
@@ -43,10 +44,8 @@ class CrossValidation:
     def __init__(self, runs: list[Run], best_round: int) -> None:
         self.best_round = best_round
         self.n_estimators = best_round + 1
-        for run in runs:
-            run._ensemble.best = best_round
         self.models = [run.model for run in runs]
-        self._metric = runs[0]._monitor.watched
+        self._metric = watched_metric(runs[0]._recipe)
 
         # The folds' histories side by side, as far as all of them go. Each name occurs once for
         # each fold, so `self._histories[[name]]` has a column for each fold.
@@ -118,18 +117,23 @@ def cv(
     else:
         check_number("early_stopping_rounds", early_stopping_rounds, 1, whole=True)
         patience = early_stopping_rounds
-    if "early_stopping_rounds" in config.params:
-        # The folds stop together, on their mean. None may stop alone or hold out more rows.
-        config = config.changed(early_stopping_rounds=None, validation_fraction=None)
+    # The folds stop together, on their mean. None may stop alone or hold out more rows.
+    config = config.changed(early_stopping_rounds=None, validation_fraction=None)
 
     data = config.reader.read(Given(X, y, sample_weight, qid, offset, side, groups))
     seed = draw_seed(config.random_state)
     # Any parameter that is "auto" is chosen once, so that all the folds fit the same model. But
     # crossed columns are fitted to y, so each fold makes its own.
     weighted_data, _ = training_rows(config, data, seed)
-    config, _ = tune(config, weighted_data, seed, begin, may_cross=bool(config.auto))
+    config, _ = tune(config, weighted_data, seed, may_cross=bool(config.auto))
     rows_of_folds = read_folds(choose_folds(folds, model.cv, 5), data, seed)
-    runs, best_round = cross_validate(
-        begin, config, data, rows_of_folds, seed, config.n_estimators, patience
-    )
-    return CrossValidation(runs, best_round)
+    runs: dict[int, Run] = {}
+
+    def begin(number: int, fold: Fold) -> FoldModel:
+        train, held = fold
+        run = runs[number] = Run(config, data.subset(train), {"valid": data.subset(held)}, seed)
+        return FoldModel(run._loop, fold, run._call_back)
+
+    cross_fit = CrossFit(config, data, rows_of_folds, begin)
+    best_round = cross_fit.best_round(config.n_estimators, patience)
+    return CrossValidation([runs[number] for number in sorted(runs)], best_round)

@@ -25,7 +25,16 @@ from gbt.explain.tree_shap import TreeShap
 from gbt.kernels.records import Table
 from gbt.kernels.score.forest import TILE
 from gbt.kernels.types import Floats, Ints
-from gbt.model.ensemble import MEDIAN, SCALE, Ensemble, calibrated, check_linear_input, check_offset
+from gbt.model.ensemble import (
+    FLOOR,
+    MEDIAN,
+    SCALE,
+    Ensemble,
+    calibrated,
+    check_linear_input,
+    check_offset,
+    share_logits,
+)
 from gbt.objectives.links import LINKS, log_odds_factor
 
 if TYPE_CHECKING:
@@ -64,6 +73,7 @@ def _joined(values: Floats, expected: Floats) -> Floats:
 def by_cover(ensemble: Ensemble, table: Table, offset: Floats | None, by_hessian: bool) -> Floats:
     """With `by_hessian`, expectations are taken as XGBoost takes them, and not over the rows."""
     _require_sum(ensemble)
+    ensemble = ensemble.additive
     if ensemble.trees:
         trees = TreeShap(ensemble, by_hessian)
         values = trees.by_cover(table)
@@ -97,7 +107,7 @@ def interactions(ensemble: Ensemble, table: Table, by_hessian: bool) -> Floats:
     if not ensemble.trees:
         values = by_cover(ensemble, table, None, by_hessian)[:, :, :-1]
         return values[..., None] * np.eye(values.shape[2])
-    pairs = TreeShap(ensemble, by_hessian).interactions(table)
+    pairs = TreeShap(ensemble.additive, by_hessian).interactions(table)
     crosses = ensemble.schema.crosses
     return to_inputs(to_inputs(pairs, crosses, table).swapaxes(2, 3), crosses, table)
 
@@ -123,6 +133,15 @@ def _secants(link: str, score: Floats, background_score: Floats) -> Floats:
     for k, pair in enumerate(zip(score, background_score)):  # Each score has a sigmoid of its own.
         secants[k, k] = of_softmax(*(np.array([np.zeros(s.shape), s]) for s in pair))[1, 1]
     return secants
+
+
+def _secants_of_shares(calibration: Floats, shares: Floats, background_shares: Floats) -> Floats:
+    """The same for a calibrated forest: a softmax's secants, times those of the logarithms."""
+    logits = share_logits(shares, calibration), share_logits(background_shares, calibration)
+    scale, floor = calibration[[SCALE, FLOOR], :, None, None]
+    log_ratios = (logits[0] - logits[1]) / scale
+    slopes = scale / ((np.maximum(background_shares, 0) + floor) * exprel(log_ratios))
+    return _secants("softmax", *logits) * slopes[:, None]
 
 
 def _explainer(
@@ -159,7 +178,10 @@ def against_background(
         raise ValueError("background has no rows")
     if as_probability and ensemble.classes is None and ensemble.link != "sigmoid":
         raise ValueError("output='probability' is for a classifier")
-    is_rescaled = as_probability and ensemble.link != "shares"  # Shares are probabilities already.
+    # A forest's shares are its probabilities already, unless it is calibrated.
+    of_shares = ensemble.calibration if ensemble.link == "shares" else None
+    is_rescaled = as_probability and (ensemble.link != "shares" or of_shares is not None)
+    ensemble = ensemble.additive
 
     n_outputs = len(ensemble.base)
     against = _explainer(ensemble, background.n_rows)
@@ -177,8 +199,13 @@ def against_background(
                 weights = None
                 if is_rescaled:
                     explained = np.broadcast_to(score[:, None, rows], baselines.shape)
-                    weights = np.ascontiguousarray(_secants(ensemble.link, explained, baselines))
-                    probabilities = LINKS[ensemble.link](baselines.reshape(n_outputs, -1))
+                    if of_shares is None:
+                        secants = _secants(ensemble.link, explained, baselines)
+                        probabilities = LINKS[ensemble.link](baselines.reshape(n_outputs, -1))
+                    else:
+                        secants = _secants_of_shares(of_shares, explained, baselines)
+                        probabilities = calibrated(baselines, of_shares, None)
+                    weights = np.ascontiguousarray(secants)
                     baselines = probabilities[-n_outputs:].reshape(baselines.shape)
                 values[rows] += against(
                     take_rows(table, rows), take_rows(background, others), weights, int(others[0])

@@ -18,7 +18,7 @@ from gbt.data.layout import ragged_range
 from gbt.data.schema import Schema
 from gbt.kernels.records import TREE_NODE
 from gbt.kernels.types import Bools, Floats, Ints, Records
-from gbt.model.ensemble import MEAN, MEDIAN, SCALE, SHIFT, SUM, Ensemble, Round
+from gbt.model.ensemble import FLOOR, MEAN, MEDIAN, SCALE, SHIFT, SUM, Ensemble, Round
 from gbt.model.tree import NO_SETS, Tree
 from gbt.objectives import links
 
@@ -221,7 +221,7 @@ def _check_round(ensemble: Ensemble, index: int) -> None:
     if this.calibration is not None:
         can_have_one = ensemble.combine == SUM or ensemble.classes is not None
         require(can_have_one, "only gradient boosting and classifiers can have a calibration")
-        _check_calibration(this.calibration, n_scores)
+        _check_calibration(this.calibration, n_scores, ensemble.link == "shares")
     _check_weights(this, ensemble.combine)
     require(all(0 <= other < index for other in this.dropped), "a dropped round is out of range")
 
@@ -230,10 +230,17 @@ def _check_round(ensemble: Ensemble, index: int) -> None:
     require((this.setup is not None) == was_trained_here, "a round lacks its parameters")
 
 
-def _check_calibration(calibration: Floats, n_scores: int) -> None:
+def _check_calibration(calibration: Floats, n_scores: int, is_of_shares: bool) -> None:
     require(
-        calibration.shape == (2, n_scores), "a calibration needs a shift and a scale for each score"
+        calibration.shape == (3 if is_of_shares else 2, n_scores),
+        "a calibration needs a shift and a scale for each score, and that of shares a floor too",
     )
+    if is_of_shares:
+        is_positive = (calibration[[SCALE, FLOOR]] > 0).all()
+        require(
+            bool(is_positive) and _all_within(calibration[FLOOR], LARGEST_FACTOR),
+            "a calibration of shares needs a scale and a floor that are positive and finite",
+        )
     require(
         _all_within(calibration[SHIFT], LARGEST_VALUE)
         and _all_within(calibration[SCALE], LARGEST_FACTOR),

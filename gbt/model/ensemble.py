@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from gbt.data.schema import Schema
 from gbt.kernels.records import Table
@@ -24,7 +25,7 @@ MEAN = "mean"  # forests, and AdaBoost for classes
 MEDIAN = "median"  # AdaBoost.R2
 
 VERSION = 4  # of the model format
-SHIFT, SCALE = range(2)  # the rows of a calibration
+SHIFT, SCALE, FLOOR = range(3)  # the rows of a calibration. Only a forest's has the last.
 LEAVES_AT_ONCE = 2**21  # Staged scores walk trees ahead, for so many rows times trees.
 
 # Gets trees, a weight for each and some rows' scores. Adds the trees to the scores, in place.
@@ -76,10 +77,18 @@ def weighted_trees(rounds: list[Round], weights: Iterable[float]) -> tuple[list[
     return trees, tree_weights
 
 
+def share_logits(shares: Floats, calibration: Floats) -> Floats:
+    """A forest's shares are scaled and shifted as logarithms. The floor keeps them finite."""
+    shift, scale, floor = calibration.reshape(3, -1, *[1] * (shares.ndim - 1))
+    return scale * np.log(np.maximum(shares, 0) + floor) + shift
+
+
 def calibrated(score: Floats, calibration: Floats | None, offset: Floats | None) -> Floats:
     """Scale and shift what the model added to each raw score. An offset stays as it was given."""
     if calibration is None:
         return score
+    if len(calibration) > FLOOR:
+        return softmax(share_logits(score, calibration), axis=0)
     shift, scale = calibration[:, :, None]
     corrected = scale * score + shift
     return corrected if offset is None else corrected + (1 - scale) * offset
@@ -102,7 +111,7 @@ def weighted_median(values: Floats, weights: Floats) -> Floats:
 
 
 class Spread(NamedTuple):
-    """How large one target's errors are on new rows: see `gbt.boosters.intervals`."""
+    """How large one target's errors are on new rows: see `gbt.extras.intervals`."""
 
     model: "Ensemble"  # Its raw score is ln σ. It reads the table, and then the prediction.
     ratios: Floats  # evenly spaced quantiles of |error| / σ, up to the largest
@@ -185,6 +194,16 @@ class Ensemble:
     def calibration(self) -> Floats | None:
         """[SHIFT or SCALE, output] what corrects the raw scores, if anything does."""
         return self.rounds[self.n_kept - 1].calibration if self.rounds else None
+
+    @property
+    def additive(self) -> "Ensemble":
+        """The model as far as it is linear in its trees: a forest without its calibration."""
+        if self.calibration is None or len(self.calibration) <= FLOOR:
+            return self
+        last = replace(self.kept[-1], calibration=None)
+        plain = replace(self, rounds=[*self.kept[:-1], last])
+        plain._packed = last, self.predictor
+        return plain
 
     def first_score(self, n_rows: int, offset: Floats | None = None) -> Floats:
         """Return the scores before the first round."""

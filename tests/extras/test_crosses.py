@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import gbt
-from gbt.boosters.crossing import Candidates
+from gbt.extras.crossing import Candidates
 from tests.io.test_onnx import assert_served
 from tests.pages import decoded
 from tests.tables import assert_same_model
@@ -120,13 +120,13 @@ def test_a_fold_of_a_calibration_knows_nothing_of_its_held_out_targets(asked):
     def first_fold(y):
         run = gbt.BoostingRegressor(crosses=True, **asked, **FEW).start(X, y).step(3)
         run.model  # noqa: B018 (the folds of an interval train when a model is asked for)
-        return run._cross_fit.models[0]
+        return run._loop.cross_fit.models[0]
 
     fold = first_fold(Y)
-    other = first_fold(np.where(np.isin(np.arange(len(Y)), fold.held), -3 * Y, Y))
-    assert fold.data.schema.crosses == other.data.schema.crosses != ()
-    assert len(fold.rounds) == 3
-    np.testing.assert_array_equal(fold.score, other.score)
+    other = first_fold(np.where(np.isin(np.arange(len(Y)), fold.fold[1]), -3 * Y, Y))
+    assert fold.loop.data.schema.crosses == other.loop.data.schema.crosses != ()
+    assert fold.loop.n_rounds == 3
+    np.testing.assert_array_equal(fold.loop.recipe.stage.score, other.loop.recipe.stage.score)
 
 
 def test_a_split_on_a_cross_is_explained_and_drawn(model):

@@ -75,7 +75,7 @@ def test_intervals_hold_for_new_people(panel):
 def test_every_inner_split_obeys(way, monkeypatch):
     """The side column tells which of the user's rows each inner model trained on."""
     made = []
-    for name, function in {"deal": folds.deal, "read_folds": folds.read_folds}.items():
+    for name, function in {"deal": folds.deal, "_given_folds": folds._given_folds}.items():
 
         def record(*args, original=function):
             data = next(each for each in args if hasattr(each, "side"))
@@ -132,12 +132,13 @@ SPLITTERS = [
 @pytest.mark.parametrize("splitter", SPLITTERS, ids=lambda value: type(value).__name__)
 def test_such_a_model_saves_replays_and_goes_on(splitter, tmp_path):
     table = pd.DataFrame(X).assign(shop=pd.Categorical(np.arange(400) * 7 % 90))
-    data = gbt.Dataset(table, Y, groups=GROUPS.astype(str))
+    groups = GROUPS if isinstance(splitter, int | GroupKFold) else np.arange(400)
+    data = gbt.Dataset(table, Y, groups=(groups + 100).astype(str))
     model = gbt.BoostingRegressor(
         n_estimators=4, objective="normal", cv=splitter, validation_fraction=0.2
     )
     model.set_params(random_state=0).fit(data).save(tmp_path / "model.json")
-    whole = model._unfitted().set_params(n_estimators=6).fit(table, Y, groups=GROUPS)
+    whole = model._unfitted().set_params(n_estimators=6).fit(table, Y, groups=groups)
     for other in gbt.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model)):
         assert other.explain_split(data, tree=3).candidates["chosen"].any()
         assert_same_model(other.set_params(warm_start=True, n_estimators=6).fit(data), whole)

@@ -82,6 +82,38 @@ def test_intervals_change_no_prediction_and_follow_the_rounds():
     assert np.isinf(stepped.predict_interval(X, 0.9999)).all()
 
 
+@pytest.mark.parametrize(("n_rows", "n_wrong"), [(300, 1), (1500, 8)])
+def test_intervals_withstand_mistyped_targets(n_rows, n_wrong):
+    X, y, _ = noisy(n_rows, 0)
+    X_new, y_new, scale = noisy(3000, 1)
+    model = gbt.BoostingRegressor(objective="absolute", max_depth=3, calibration=True)
+    clean = model.fit(X, y).predict_interval(X_new)
+    y[:n_wrong] = 1e5
+    ends = model.fit(X, y).predict_interval(X_new)
+    for rows in scale > 1, scale < 1:
+        assert np.median(np.diff(ends[rows])) < 1.25 * np.median(np.diff(clean[rows]))
+    assert covered(ends, y_new).mean() > 0.87
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        gbt.BoostingRegressor(calibration=True),
+        gbt.BoostingRegressor(objective="normal"),
+        gbt.BoostingClassifier(calibration=True),
+    ],
+    ids=range(3),
+)
+def test_a_calibrated_model_goes_on_only_with_its_own_rows(model):
+    X, y, _ = noisy(300, 0)
+    y = np.sign(y)
+    model.set_params(n_estimators=3, warm_start=True).fit(X[:200], y[:200])
+    with pytest.raises(ValueError, match="warm start on other rows"):
+        model.set_params(n_estimators=5).fit(X[100:], y[100:])
+    assert model.n_estimators_ == 3
+    assert model.set_params(calibration=None).fit(X[100:], y[100:]).n_estimators_ == 5
+
+
 def test_intervals_of_several_targets_and_of_counts():
     X, y, _ = noisy(4000, 0)
     targets = np.column_stack([y, 100 * y])
@@ -126,6 +158,22 @@ def test_probabilities_become_as_good_as_a_fit_on_the_new_rows_would_make_them(
     np.testing.assert_allclose(
         model.contributions(new[0][:9]).sum(axis=-1), model.raw_score(new[0][:9])
     )
+
+
+def test_a_forests_probabilities_of_rare_events_get_no_worse():
+    random = np.random.default_rng(3)
+    X = random.normal(size=(14_000, 2))
+    p = 1 / (1 + np.exp(5 - 2.5 * X[:, 0]))
+    forest = gbt.RandomForestClassifier(n_estimators=30, min_samples_leaf=15, random_state=0)
+    y = random.random(4000) < p[:4000]
+    errors = []
+    for calibration in None, True:
+        forest.set_params(calibration=calibration).fit(X[:4000], y)
+        errors.append(np.std(forest.predict_proba(X[4000:])[:, 1] - p[4000:]))
+    assert errors[1] < 1.03 * errors[0]
+    rows = X[np.argsort(p)[-400::50]]
+    values = forest.contributions(rows, background=X[:20], output="probability")
+    np.testing.assert_allclose(values.sum(axis=-1), forest.predict_proba(rows))
 
 
 def survivors(rows):

@@ -97,10 +97,30 @@ def test_a_trees_leaves_are_the_new_rows_shares():
         )
 
 
-def test_a_refitted_model_is_calibrated_anew():
-    model = gbt.BoostingRegressor(calibration=True).fit(X, Y).refit(X_NEW[:1500], Y_NEW[:1500])
-    low, high = model.predict_interval(X_NEW[1500:]).T
-    assert np.mean((low <= Y_NEW[1500:]) & (Y_NEW[1500:] <= high)) == pytest.approx(0.9, abs=0.03)
+def test_a_refit_cannot_hold_rows_out_and_so_has_no_calibration():
+    model = gbt.BoostingRegressor(n_estimators=5, calibration=True, crosses=True).fit(X, Y)
+    with pytest.raises(ValueError, match="A refit has no intervals"):
+        model.refit(X_NEW, Y_NEW).predict_interval(X)
+    for model, y in [
+        (gbt.BoostingRegressor(objective=gbt.Quantile(0.9)), Y),
+        (gbt.BoostingClassifier(calibration=True), Y > 0),
+        (gbt.RandomForestClassifier(calibration=True), Y > 0),
+    ]:
+        with pytest.raises(ValueError, match="refit cannot be combined with a calibration"):
+            model.set_params(n_estimators=5).fit(X, y).refit(X, y)
+        assert not hasattr(model.set_params(calibration=None).refit(X, y), "calibration_")
+
+
+@pytest.mark.parametrize("objective", ["log_loss", "exponential", "softmax", "poisson"])
+def test_a_small_batch_with_no_event_keeps_most_of_the_rate(objective):
+    y = (np.quantile(Y, 0.93) < Y).astype(int)
+    if objective == "softmax":
+        y = np.where(y, 1, 2 * (X[:, 1] > 0))
+    kind = gbt.BoostingRegressor if objective == "poisson" else gbt.BoostingClassifier
+    model = kind(objective=objective, max_depth=2).fit(X, y)
+    refitted = model.refit(X[y != 1][:60], y[y != 1][:60], decay_rate=0.9)
+    rates = refitted.predict(X) if objective == "poisson" else refitted.predict_proba(X)[:, 1]
+    assert y.tolist().count(1) / len(y) / 2 < rates.mean() < 0.07
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -116,8 +136,7 @@ def test_drawn_models_keep_their_splits_and_come_back(first, tmp_path):
         refitted.save(tmp_path / "model.json")
         for other in gbt.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(refitted)):
             np.testing.assert_array_equal(other.raw_score(*rows), refitted.raw_score(*rows))
-        if refitted._ensemble.calibration is None:
-            kept = model.refit(**given, decay_rate=1)
-            np.testing.assert_allclose(kept.raw_score(*rows), model.raw_score(*rows), atol=1e-9)
+        kept = model.refit(**given, decay_rate=1)
+        np.testing.assert_allclose(kept.raw_score(*rows), model.raw_score(*rows), atol=1e-9)
         compared += 1
     assert compared > 18

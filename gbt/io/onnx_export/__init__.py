@@ -12,7 +12,7 @@ from onnx import helper
 from gbt.io.onnx_export.graph import DOUBLE, INT64, Graph
 from gbt.io.onnx_export.inputs import read_table
 from gbt.io.onnx_export.trees import sum_of_rounds
-from gbt.model.ensemble import SCALE, SHIFT, Ensemble
+from gbt.model.ensemble import FLOOR, SCALE, SHIFT, Ensemble
 from gbt.objectives.links import FOR_TWO_CLASSES, LARGEST_LOG, LINKS, log_odds_factor
 
 
@@ -22,7 +22,12 @@ def _raw_scores(graph: Graph, ensemble: Ensemble) -> str:
     score = graph("Add", sum_of_rounds(graph, ensemble, table), ensemble.base)
     calibration = ensemble.calibration
     if calibration is not None:
+        is_of_shares = len(calibration) > FLOOR
+        if is_of_shares:
+            score = graph("Log", graph("Add", graph("Max", score, 0.0), calibration[FLOOR]))
         score = graph("Add", graph("Mul", score, calibration[SCALE]), calibration[SHIFT])
+        if is_of_shares:
+            score = graph("Softmax", score, axis=1)
     if ensemble.has_offset:
         score = graph("Add", score, graph.input("offset", DOUBLE, len(ensemble.base)))
     return score

@@ -1,29 +1,38 @@
 """Recipes that grow nothing: they take a fitted model's trees, and fit the leaves to other rows.
 
-They run in the one round loop, so a refitted model has a history and is calibrated as any other.
+They run in the one round loop, so a refitted model has a history as any other. It has no
+calibration: nothing tells which of the rows its splits have seen, so no fold would be held out.
 """
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, logit, logsumexp
 
 from gbt.boosters.bagging import PlainTrees
-from gbt.boosters.config import Config, Template
+from gbt.boosters.config import Config
 from gbt.boosters.fitting import LeafSteps
 from gbt.boosters.gradient import GradientBoosting
 from gbt.boosters.honest_leaves import HonestLeaves
 from gbt.boosters.leaves import keep_monotone
 from gbt.boosters.linear_leaves import LinearLeaves
+from gbt.boosters.loop import RoundLoop
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.sampling import as_sample
+from gbt.boosters.searched import SearchedTable
+from gbt.boosters.start import training_rows
+from gbt.core.cached import cached_property
 from gbt.core.part import check_number
+from gbt.data.checked import Data
 from gbt.growth.settings import Problem
 from gbt.kernels.score.node_weights import sum_upwards
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import MEAN, Ensemble, Round, round_weights
 from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
+from gbt.objectives.links import log_odds_factor
 
 # What a refit has no use for. It sees every row, searches nothing and stops at the last tree.
 SWITCHED_OFF = {
@@ -37,16 +46,25 @@ SWITCHED_OFF = {
     "callbacks": None,
     "category_search": "sets",
     "step": "newton",
+    "crosses": False,
 }
+
+
+class Template(NamedTuple):
+    """A fitted model, as a refit needs it."""
+
+    ensemble: Ensemble
+    rates: list[float]  # [round] what its leaves' steps are multiplied by
+    weights: list[float]  # [round]
+    decay_rate: float  # the share of its old value that a leaf keeps
 
 
 class Refit(Recipe):
     """What the two recipes share."""
 
-    @property
-    def template(self) -> Template:
-        assert self.config.template is not None
-        return self.config.template
+    def __init__(self, config: Config, data: Data, template: Template) -> None:
+        self.template = template
+        super().__init__(config, SearchedTable(data, data), template.ensemble.seed)
 
     @property
     def bundles(self) -> list[list[int]]:
@@ -78,6 +96,24 @@ class Refit(Recipe):
         return replace(tree, _shares=totals / totals[0])
 
 
+def _mixed_scores(link: str, old: Floats, new: Floats, decay: float) -> Floats:
+    """The first score that predicts the weighted mean of what two others predict.
+
+    New rows that lack a class, or any event, have a first score far below any other. It would rule
+    a mean of the scores themselves.
+    """
+    if decay in (0, 1):
+        return old if decay else new
+    if link in ("logit", "half_logit", "sigmoid"):
+        factor = log_odds_factor(link, len(old))
+        return logit(decay * expit(factor * old) + (1 - decay) * expit(factor * new)) / factor
+    if link == "softmax":
+        new = new - logsumexp(new) + logsumexp(old)  # Only a softmax's differences matter.
+    if link in ("log", "softmax"):
+        return np.logaddexp(old + np.log(decay), new + np.log1p(-decay))
+    return decay * old + (1 - decay) * new
+
+
 class RefitBoosting(Refit, GradientBoosting):
     """Each leaf takes the step that it would have taken in a fit, at the new scores."""
 
@@ -91,8 +127,12 @@ class RefitBoosting(Refit, GradientBoosting):
             )
         if old.schema.origin == "lightgbm":  # Its first tree holds the first score.
             return old.base
-        decay = self.template.decay_rate
-        return decay * old.base + (1 - decay) * super().first_score
+        new_base = GradientBoosting.first_score.func(self)  # `super()` would cache it as this one.
+        return _mixed_scores(old.link, old.base, new_base, self.template.decay_rate)
+
+    def _hessian_unit(self) -> float:
+        """Rows with no event at all tell nothing of y's unit, and λ must hold their steps back."""
+        return 1.0 if np.ptp(self.data.active(self.data.y)) == 0 else super()._hessian_unit()
 
     def advance(self, most: int, rate: float) -> list[Round]:
         index = len(self.stage.rounds)
@@ -177,27 +217,51 @@ def _rates_of(fitted: Ensemble) -> list[float]:
     return rates[: fitted.n_kept].tolist()
 
 
-def refit_config(
-    config: Config, fitted: Ensemble, decay_rate: float, learning_rate: float | None
-) -> Config:
-    """The configuration of a run that gives the fitted model's trees new leaves."""
-    check_number("decay_rate", decay_rate, 0, 1)
+def _refit_config(config: Config, fitted: Ensemble, learning_rate: float | None) -> Config:
     if config.booster not in ("gradient", "bagging"):
         raise ValueError("refit has no meaning for AdaBoost, in which a tree's say is not a leaf's")
     if not fitted.trees:
         raise ValueError("refit needs trees, and base_learner='linear' has none")
-    if learning_rate is not None:
-        config = config.changed(learning_rate=learning_rate)  # which a forest refuses
+    if fitted.calibration is not None and config.calibration:
+        raise ValueError(
+            "refit cannot be combined with a calibration, since it cannot know which rows the "
+            "splits have seen: fit anew, or set calibration=None for leaves that are not corrected"
+        )
 
-    first_tree = fitted.trees[0]
-    changed = SWITCHED_OFF | {"n_estimators": fitted.n_kept, "crosses": False}
-    changed["outputs"] = "shared" if first_tree.vector else "separate"
+    changed = SWITCHED_OFF | {"n_estimators": fitted.n_kept}
+    if learning_rate is not None:
+        if "learning_rate" not in config.params:
+            raise ValueError(f"{config.reader.owner} has no learning_rate")
+        changed["learning_rate"] = learning_rate
+    changed["outputs"] = "shared" if fitted.trees[0].vector else "separate"
     if isinstance(config.leaf, HonestLeaves):  # New rows are what it asks for.
         changed["leaf"] = "constant"
     elif config.leaf == "constant" and any(tree.linear for tree in fitted.trees):
         changed["leaf"] = LinearLeaves()
-    config = config.changed(**{name: changed[name] for name in changed if name in config.params})
+    return config.changed(**changed)
 
+
+def refit(
+    config: Config, fitted: Ensemble, data: Data, decay_rate: float, learning_rate: float | None
+) -> Ensemble:
+    """The fitted model's trees, with leaves from this data."""
+    check_number("decay_rate", decay_rate, 0, 1)
+    config = _refit_config(config, fitted, learning_rate)
+    config.check_data(data)
+    if fitted.has_offset and data.offset is None:
+        raise ValueError("the model was trained with an offset, so refit needs one")
     rates = _rates_of(fitted) if learning_rate is None else [learning_rate] * fitted.n_kept
-    weights = round_weights(fitted.kept).tolist()
-    return replace(config, template=Template(fitted, rates, weights, float(decay_rate)))
+    template = Template(fitted, rates, round_weights(fitted.kept).tolist(), float(decay_rate))
+
+    # Training notes the columns that have gaps in its schema, so it gets a copy of the model's.
+    data = replace(data, schema=replace(data.schema, gaps=fitted.schema.gaps))
+    rows, _ = training_rows(config, data, fitted.seed)
+    kind = RefitBoosting if config.booster == "gradient" else RefitForest
+    with config.threads(rows).at_work():
+        refitted = RoundLoop(kind(config, rows, template), {}).complete()
+    for done, rate in zip(refitted.rounds, rates):
+        done.setup = None  # No setup can grow these trees from this data.
+        done.rate = rate
+    if fitted.schema.origin != "gbt":
+        refitted.extras["learning_rates"] = np.array(rates)
+    return refitted

@@ -10,9 +10,12 @@ import numpy as np
 from scipy.stats import entropy
 
 from gbt.boosters.config import Config
-from gbt.boosters.run import Begin
+from gbt.boosters.loop import RoundLoop
+from gbt.boosters.start import training_rows
 from gbt.data.checked import Data
-from gbt.data.folds import count_units, tuning_folds
+from gbt.data.folds import Fold, count_units, tuning_folds
+from gbt.extras.cross_fitting import CrossFit, FoldModel
+from gbt.extras.inner_fits import inner_loop
 from gbt.growth.pruning import Link, weakest_links
 from gbt.kernels.types import Floats
 from gbt.model.few_trees import find_leaves
@@ -27,11 +30,21 @@ class Unpruned(NamedTuple):
     links: list[Link]
 
 
-def grow_unpruned(config: Config, data: Data, seed: int, begin: Begin) -> list[Unpruned]:
+def _begin_unpruned(config: Config, data: Data, seed: int) -> RoundLoop:
+    rows, _ = training_rows(config, data, seed)
+    return inner_loop(config.changed(ccp_alpha=0.0), rows, seed)
+
+
+def _with_links(loop: RoundLoop) -> list[Unpruned]:
+    settings = loop.recipe.settings
+    return [Unpruned(tree, *weakest_links(tree, settings)) for tree in loop.ensemble.trees]
+
+
+def grow_unpruned(config: Config, data: Data, seed: int) -> list[Unpruned]:
     """The model's one tree, or its tree for each target."""
-    run = begin(config.changed(ccp_alpha=0.0, verbose=False), data, {}, seed).step()
-    settings = run._recipe.settings
-    return [Unpruned(tree, *weakest_links(tree, settings)) for tree in run._ensemble.trees]
+    loop = _begin_unpruned(config, data, seed)
+    loop.step(1)
+    return _with_links(loop)
 
 
 def pruning_path(config: Config, data: Data, grown: list[Unpruned]) -> tuple[Floats, Floats]:
@@ -92,18 +105,27 @@ def _errors_by_alpha(grown: Unpruned, held: Data, alphas: Floats) -> Floats:
     return steps.cumsum()[:-1]
 
 
-def choose_alpha(config: Config, data: Data, seed: int, begin: Begin) -> float:
+def choose_alpha(config: Config, data: Data, seed: int) -> float:
     """The α of the lowest cross-validated error. A tie goes to the smaller tree."""
     given = data.as_given
-    links = [link for grown in grow_unpruned(config, given, seed, begin) for link in grown.links]
+    links = [link for grown in grow_unpruned(config, given, seed) for link in grown.links]
     ends = np.unique([0.0, *(-link.minus_alpha for link in links)])
 
     # Each subtree is best for a range of α, and stands for the geometric mean of its ends.
     alphas = np.append(np.sqrt(ends[:-1]) * np.sqrt(ends[1:]), 2 * ends[-1])
+
+    def begin(number: int, fold: Fold) -> FoldModel:
+        train, _ = fold
+        return FoldModel(_begin_unpruned(config, given.subset(train), seed), fold)
+
+    folds = tuning_folds(given, min(FOLDS, count_units(given)), seed)
+    cross_fit = CrossFit(config, given, folds, begin)
+    cross_fit.step_to(1)
     errors = np.zeros(len(alphas))
-    for train, held in tuning_folds(given, min(FOLDS, count_units(given)), seed):
-        for grown in grow_unpruned(config, given.subset(train), seed, begin):
-            # The errors are weighed as training weighs them, so that `class_weight` has its say.
-            errors += _errors_by_alpha(grown, data.subset(held), alphas)
+    for model in cross_fit.models:
+        # The errors are weighed as training weighs them, so that `class_weight` has its say.
+        held = data.subset(model.fold[1]).read_as(model.loop.data.schema)
+        for grown in _with_links(model.loop):
+            errors += _errors_by_alpha(grown, held, alphas)
     is_best = errors <= errors.min() + 1e-9 * errors.max()
     return float(alphas[is_best][-1])

@@ -14,13 +14,15 @@ from dataclasses import replace
 import numpy as np
 
 from gbt.boosters.config import Config
-from gbt.boosters.fold_models import FoldModel, assemble, fold_models, only_held
 from gbt.boosters.rare_categories import pilot_config, splitter_for
+from gbt.core.ranks import group_quantiles
 from gbt.data import columns
 from gbt.data.checked import Data
-from gbt.data.folds import cross_fitting_folds
+from gbt.data.folds import Fold, cross_fitting_folds, without_held
 from gbt.data.schema import Schema
 from gbt.data.table import with_columns
+from gbt.extras.cross_fitting import CrossFit, FoldModel
+from gbt.extras.inner_fits import inner_loop
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import Ensemble, Spread
@@ -34,6 +36,9 @@ RATE = 0.15
 DEPTH = 3
 LEAF_ROWS = 25
 SMALLEST_ERROR = 0.02  # of the mean one. Rows with no error would otherwise pull σ down to 0.
+WILD_SHARE = 0.02  # So many of the errors, and at least a few, may come from a mistyped y.
+FEW_WILD = 3
+LARGEST_ERROR = 3  # times the largest of the others
 MOST_RATIOS = 2000
 
 
@@ -61,22 +66,34 @@ def _with_prediction(table: Table, predicted: Floats) -> Table:
     return with_columns(table, {len(table.absent): predicted})
 
 
+def _tamed(data: Data, errors: Floats) -> Floats:
+    """The errors, with the few wildest cut down. One of them could outweigh all the others."""
+    share = 1 - min(max(WILD_SHARE, FEW_WILD / data.n_active), 0.5)
+    one_group = np.zeros(len(data.rows), np.int64)
+    (edge,) = group_quantiles(
+        data.active(errors), data.active_weights, one_group, 1, share, data.comm
+    )
+    return np.minimum(errors, LARGEST_ERROR * edge) if edge > 0 else errors
+
+
 def fit_spread(config: Config, data: Data, predicted: Floats) -> Spread:
     """`data` has one target, and `predicted` is each row's held-out prediction of it."""
     errors = np.abs(data.y[0] - predicted)
-    mean_error = data.mean(errors) or 1e-100
+    tamed = _tamed(data, errors)
+    mean_error = data.mean(tamed) or 1e-100
     known = data.schema
     rows = replace(
         data,
         schema=Schema(None, [*known.kinds, columns.NUMBER], known.categories),
         table=_with_prediction(data.table, predicted),
-        y=np.maximum(errors / mean_error, SMALLEST_ERROR)[None],
+        y=np.maximum(tamed / mean_error, SMALLEST_ERROR)[None],
         offset=None,
         recent=None,
     )
     small = replace(
         pilot_config(config, rows),
         objective=_LogSpread(),
+        learning_rate=RATE,
         outputs="separate",
         base_score=math.log(rows.mean(rows.y[0])),
         max_depth=DEPTH,
@@ -84,38 +101,28 @@ def fit_spread(config: Config, data: Data, predicted: Floats) -> Spread:
         category_search="auto",
         category_penalty=1.0,
     )
-    judged, held_out_logs, n_rounds = _cross_validate(small, rows)
+    held_out_logs, n_rounds = _cross_validate(small, rows)
 
-    whole = FoldModel(rows, rows.rows)
-    whole.resume(small, 0, splitter_for(rows))
-    for _ in range(n_rounds):
-        whole.step(RATE)
-    assert whole.start is not None
-    model = replace(whole.start, base=whole.start.base + math.log(mean_error), rounds=whole.rounds)
-    return Spread(model, *_quantiles(judged, errors / mean_error / safe_exp(held_out_logs)))
+    whole = inner_loop(small, rows, 0, make_splitter=splitter_for(rows))
+    whole.step(n_rounds)
+    rounds = [replace(done, setup=None) for done in whole.rounds]
+    model = replace(whole.ensemble, base=whole.ensemble.base + math.log(mean_error), rounds=rounds)
+    return Spread(model, *_quantiles(rows, errors / mean_error / safe_exp(held_out_logs)))
 
 
-def _cross_validate(config: Config, data: Data) -> tuple[Data, Floats, int]:
-    """The rows that were held out, their ln σ after the best number of rounds, and that number."""
-    folds = cross_fitting_folds(data, FOLDS, "spreads")
-    judged = only_held(data, folds)
-    models = fold_models(data, folds)
-    for model in models:
-        model.resume(config, 0, splitter_for(data))
+def _cross_validate(config: Config, data: Data) -> tuple[Floats, int]:
+    """Each row's held-out ln σ after the best number of rounds, and that number."""
 
-    least_loss = math.inf
-    for n_rounds in range(MOST_ROUNDS + 1):
-        (logs,) = assemble(models, [model.score[:, model.held] for model in models])
-        loss = judged.mean(_LogSpread().loss(data.y[0], logs))
-        if loss < least_loss:
-            least_loss = loss
-            best_logs = logs
-            best_rounds = n_rounds
-        if n_rounds - best_rounds >= PATIENCE:
-            break
-        for model in models:
-            model.step(RATE)
-    return judged, best_logs, best_rounds
+    def begin(number: int, fold: Fold) -> FoldModel:
+        _, held = fold
+        rows = without_held(data, fold)
+        loop = inner_loop(config, rows, 0, data.subset(held), make_splitter=splitter_for(data))
+        return FoldModel(loop, fold)
+
+    cross_fit = CrossFit(config, data, cross_fitting_folds(data, FOLDS, "spreads"), begin)
+    n_rounds = cross_fit.best_round(MOST_ROUNDS, PATIENCE) + 1
+    (logs,) = cross_fit.held_out_scores(n_rounds)
+    return logs, n_rounds
 
 
 def _quantiles(data: Data, ratios: Floats) -> tuple[Floats, int]:

@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.boosters import crossing
 from gbt.boosters.config import Config
-from gbt.boosters.cost_complexity import choose_alpha
-from gbt.boosters.folds import cross_validate, total_badness
-from gbt.boosters.run import Begin, Run
+from gbt.boosters.loop import RoundLoop
 from gbt.data.checked import Data
+from gbt.data.class_weights import weigh_classes
 from gbt.data.crosses import Cross
-from gbt.data.folds import Folds, count_units, tuning_folds
+from gbt.data.folds import Fold, Folds, count_units, tuning_folds
+from gbt.extras import crossing
+from gbt.extras.cost_complexity import choose_alpha
+from gbt.extras.cross_fitting import CrossFit, FoldModel
+from gbt.extras.inner_fits import LEFT_TO_THE_FIT, inner_loop
 from gbt.kernels.types import Floats, Indices
 from gbt.model.ensemble import Ensemble
 
@@ -118,10 +120,9 @@ def _walk_path(config: Config, length: float, search_rate: float) -> Config:
 class Search:
     """Cross-validates one depth after another, with or without crossed columns."""
 
-    def __init__(self, config: Config, data: Data, seed: int, begin: Begin) -> None:
+    def __init__(self, config: Config, data: Data, seed: int) -> None:
         self.data = data
         self.seed = seed
-        self.begin_run = begin
         self.folds = _folds_to_run(data, seed)
         self.rate = _search_rate(config, len(data.rows))
         self.rounds = config.n_estimators if _is_length_given(config) else SEARCH_ROUNDS
@@ -129,38 +130,38 @@ class Search:
             self.folds = self.folds[:1]
             self.rounds = GLANCE_ROUNDS
         self.config = config.changed(
-            n_estimators=self.rounds,
-            learning_rate=self.rate,
-            crosses=False,
-            verbose=False,
-            early_stopping_rounds=None,
-            validation_fraction=None,
-            callbacks=None,
-            calibration=None,
+            n_estimators=self.rounds, learning_rate=self.rate, crosses=False, **LEFT_TO_THE_FIT
         )
 
-    def begin(self, config: Config, data: Data, evals: dict[str, Data], seed: int) -> Run:
-        run = self.begin_run(config, data, evals, seed)
-        run._recipe.fitter.weighs_nodes = False  # Nobody will ask for a trial's SHAP values.
-        return run
+    def _begin(self, config: Config, rows: Data, held: Data | None) -> RoundLoop:
+        return inner_loop(config, weigh_classes(config.class_weight, rows), self.seed, held)
 
     def run(
         self, depth: int | None, crosses: Callable[[Indices], list[Cross]] | None = None
     ) -> Trial:
+        """`crosses` makes a fold's crossed columns from its training rows."""
         config = self.config.changed(max_depth=depth)
-        runs, best = cross_validate(
-            self.begin, config, self.data, self.folds, self.seed, self.rounds, PATIENCE, crosses
-        )
-        for run in runs:
-            run._ensemble.best = best
-        models = [run._ensemble for run in runs]
-        path_length = (best + 1) * self.rate
-        return Trial(depth, total_badness(runs, best), total_badness(runs, 0), path_length, models)
+        given = self.data.as_given
+
+        def begin(number: int, fold: Fold) -> FoldModel:
+            train, held = fold
+            rows = given.subset(train)
+            if crosses is not None:
+                rows = rows.read_as(rows.schema.crossed(crosses(train)))
+            return FoldModel(self._begin(config, rows, given.subset(held)), fold)
+
+        cross_fit = CrossFit(config, given, self.folds, begin)
+        best = cross_fit.best_round(self.rounds, PATIENCE)
+        badness = cross_fit.badness
+        models = [loop.ensemble for loop in cross_fit.loops]
+        return Trial(depth, badness[best], badness[0], (best + 1) * self.rate, models)
 
     def first_gradients(self) -> Floats:
         """[output, row] g before the first round."""
-        run = self.begin(self.config.changed(max_depth=1), self.data.as_given, {}, self.seed)
-        return np.atleast_2d(run.gradients[0].T)
+        loop = self._begin(self.config.changed(max_depth=1), self.data.as_given, None)
+        loop.step(0)
+        g, _ = loop.recipe.gradients()
+        return g
 
 
 def _try_crosses(config: Config, search: Search, plain: Trial) -> tuple[list[Cross], Trial]:
@@ -195,9 +196,7 @@ def _try_crosses(config: Config, search: Search, plain: Trial) -> tuple[list[Cro
     return kept, best
 
 
-def tune(
-    config: Config, data: Data, seed: int, begin: Begin, may_cross: bool = True
-) -> tuple[Config, Data]:
+def tune(config: Config, data: Data, seed: int, may_cross: bool = True) -> tuple[Config, Data]:
     """The configuration with a value for each "auto", and the data with any crosses."""
     if "outputs" in config.auto:
         config = config.changed(outputs=_choose_outputs(config, data))
@@ -211,9 +210,9 @@ def tune(
     if len(data.rows) < FEWEST_ROWS or (count_units(data) < fewest and data.cv is None):
         return config.changed(**{name: PLAIN[name] for name in config.auto}), data
     if "ccp_alpha" in config.auto:
-        return config.changed(ccp_alpha=choose_alpha(config, data, seed, begin)), data
+        return config.changed(ccp_alpha=choose_alpha(config, data, seed)), data
 
-    search = Search(config, data, seed, begin)
+    search = Search(config, data, seed)
     try_depth = cache(search.run)
     depth = _best_depth(try_depth) if "max_depth" in config.auto else config.max_depth
     trial = try_depth(depth)

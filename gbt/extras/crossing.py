@@ -7,12 +7,12 @@ for each raw score. Those that the trees then use most are kept.
 import itertools
 import math
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from gbt.boosters.config import Config
+from gbt.core.cached import cached_property
 from gbt.data import columns
 from gbt.data.checked import Data
 from gbt.data.crosses import Cross, LinearScore, Pair

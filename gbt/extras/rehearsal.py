@@ -4,13 +4,15 @@ Numba compiles a kernel when it is first called, one at a time. Knowing them all
 other processes compile some meanwhile: see `gbt.kernels.runtime.helpers`.
 """
 
+import weakref
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
 from gbt.boosters.config import Config
-from gbt.boosters.run import Begin
+from gbt.boosters.loop import RoundLoop
+from gbt.boosters.recipes import recipe_of
+from gbt.boosters.searched import SearchedTable
 from gbt.core.comm import LOCAL
 from gbt.core.notices import forwarded
 from gbt.core.part import is_users_own
@@ -34,9 +36,6 @@ def _small_config(config: Config, data: Data) -> Config:
         "class_weight": None,
         "early_stopping_rounds": None,
         "validation_fraction": None,
-        "crosses": False,
-        "cv": None,
-        "calibration": None,
     }
     built_in = {
         "objective": "log_loss" if data.is_of_classes else "squared",
@@ -51,12 +50,18 @@ def _small_config(config: Config, data: Data) -> Config:
         changed["max_depth"] = 2
     if not isinstance(config.criterion, str):
         changed["criterion"] = "entropy" if config.holds_class_shares else "newton"
-    return config.changed(**{name: changed[name] for name in changed if name in config.params})
+    return config.changed(**changed)
 
 
-def rehearse(config: Config, data: Data, begin: Begin) -> list[Job]:
+def expect_fit(config: Config, data: Data) -> None:
+    """Have this fit rehearsed if this thread is about to compile a kernel."""
+    rows = weakref.ref(data)  # A fit that compiles nothing must not leave its table behind.
+    this_thread.rehearse = lambda: _rehearse(config, rows())
+
+
+def _rehearse(config: Config, data: Data | None) -> list[Job]:
     """Fit and predict a few rows as plain Python, and return the kernels that were called."""
-    if data.n_features > MOST_COLUMNS or config.template is not None:
+    if data is None or data.n_features > MOST_COLUMNS:
         return []
     small = _small_config(config, data)
     n_rows = max(FEWEST_ROWS, VALUES // data.n_features)
@@ -68,8 +73,9 @@ def rehearse(config: Config, data: Data, begin: Begin) -> list[Job]:
         forwarded(lambda message: None),
         suppress(ValueError),
     ):
-        few = replace(data.subset(data.rows[places], LOCAL), cv=None)
-        run = begin(small, few, {}, 0)
-        run.step(small.n_estimators if config.booster == "bagging" else 1)
-        run._ensemble.raw(few.table)
+        few = data.subset(data.rows[places], LOCAL)
+        with small.threads(few).at_work():
+            loop = RoundLoop(recipe_of(small)(small, SearchedTable(few, few), 0), {})
+        loop.step(small.n_estimators if config.booster == "bagging" else 1)
+        loop.ensemble.raw(few.table)
     return called
