@@ -53,6 +53,7 @@ def exact_splits_by_following(grown: GrownTree, splitter: Splitter) -> Records:
     if len(splitter.gains) < len(made):
         splitter.reserve(len(made))
     growth = splitter.growth
+    left_sums = grown.sums_in(splitter)[grown.as_grown.nodes["left"]]  # A leaf's are never read.
 
     first = 0
     with grown.any_gain_if_pruned(splitter) as gamma:
@@ -64,7 +65,7 @@ def exact_splits_by_following(grown: GrownTree, splitter: Splitter) -> Records:
 
             found[new] = growth.splits[new]
             growth.splits[new] = made[new]
-            growth.left_sums[new] = grown.growth.left_sums[new]
+            growth.left_sums[new] = left_sums[new]
             growth.category_sets[new] = grown.growth.category_sets[new]
             first = new.stop
     found["gain"] = np.where(grown.may_split, found["gain"] - gamma, -np.inf)
@@ -75,14 +76,17 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     """One tree's part of the table. Features are still positions, with -1 in a leaf."""
     # A row that lost a conflict in a bundle went where its real value would not send it.
     has_conflicts = getattr(grown.grower.splitter.columns, "lossy", False)
-    search = exact_splits_one_by_one if has_conflicts else exact_splits_by_following
-    splitter = grown.rival(Exact())
+    # The bounds on a node's weight came from rounded sums, which a follower does not have.
+    has_other_bounds = grown.settings.gradient_bits and grown.settings.monotone is not None
+    can_follow = not (has_conflicts or has_other_bounds)
+    search = exact_splits_by_following if can_follow else exact_splits_one_by_one
+    splitter = grown.rival(Exact(), unrounded=True)
     exact = search(grown, splitter)
 
     is_split = grown.tree.nodes["left"] >= 0
     nodes = np.flatnonzero(is_split | (exact["gain"] > 0))
     made = grown.tree.nodes[nodes]
-    gains = np.where(is_split[nodes], grown.as_grown.nodes["gain"][nodes], 0.0)
+    gains = grown.true_gains[nodes]
     exact = exact[nodes]
 
     # Where the exact search finds nothing, a split at no gain was as good as any.
@@ -91,6 +95,11 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     exact_features = np.where(is_found, grown.origins[exact["feature"]], made["feature"])
     exact_thresholds = made["threshold"].copy()
     exact_thresholds[is_found] = _thresholds(grown, splitter.layout, exact[is_found])
+    if grown.settings.gradient_bits:  # Rounding can make a split that loses, where a leaf was best.
+        is_loss = ~is_found & (gains < 0)
+        exact_gains[is_loss] = 0.0
+        exact_features[is_loss] = -1
+        exact_thresholds[is_loss] = np.nan
     return {
         "tree": np.full(len(nodes), grown.index),
         "node": nodes,

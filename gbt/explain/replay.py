@@ -29,10 +29,11 @@ from gbt.data.table import dense_columns
 from gbt.explain.indices import read_index
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
+from gbt.growth.newton import gain_of
 from gbt.growth.settings import Problem
 from gbt.growth.sources import source_for
 from gbt.growth.splitter import ROOT, Splitter
-from gbt.kernels.records import Growth
+from gbt.kernels.records import G, Growth, H
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.nodes import trace_thresholds
 from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
@@ -229,6 +230,7 @@ class GrownTree:
         # Both are by the repr of their split method. The splitters have this tree's g and h.
         self._rival_growers = rival_growers
         self._rivals: dict[str, Splitter] = {}
+        self._unrounded_sums: dict[Splitter, Ints] = {}
 
         self.grower = recipe.grower
         regrown = self.grower.grow(self.problem, output=output)
@@ -287,24 +289,65 @@ class GrownTree:
             has_room[list(grower.pruned)] = False
         return (self.tree.nodes["left"] >= 0) | (has_room & (not grower.is_out_of_leaves))
 
-    def rival(self, method: Part) -> Splitter:
-        """A splitter for another split method, which works on the same integer g and h."""
-        key = repr(method)
+    def rival(self, method: Part, unrounded: bool = False) -> Splitter:
+        """A splitter for another split method, which works on the same integer g and h.
+
+        With `unrounded`, it works on g and h as they were before any `gradient_bits`.
+        """
+        bits = 0 if unrounded else self.settings.gradient_bits
+        key = repr((method, bits))
         if key not in self._rival_growers:
             source = source_for(self.searched, method, self.recipe.config.bundling, 0.0)
             # A rival is to find each node's best gain, so nothing else may sway its choice.
             settings = replace(
-                self.settings, growth="depthwise", gain_noise=0.0, category_penalty=0.0
+                self.settings,
+                growth="depthwise",
+                gain_noise=0.0,
+                category_penalty=0.0,
+                gradient_bits=bits,
             )
             self._rival_growers[key] = Grower(source, settings)
         if key not in self._rivals:
             self._rivals[key] = self._rival_growers[key].start(self.problem, self.tree.output)
         return self._rivals[key]
 
+    def sums_in(self, splitter: Splitter) -> Ints:
+        """[node, lane] the nodes' sums, in the integers of this splitter or rival."""
+        if splitter.settings.gradient_bits == self.settings.gradient_bits:
+            return self.growth.sums
+        if splitter not in self._unrounded_sums:
+            self._unrounded_sums[splitter] = np.array(
+                [
+                    splitter.stats[self.rows(node)].sum(axis=0)
+                    for node in range(len(self.tree.nodes))
+                ]
+            )
+        return self._unrounded_sums[splitter]
+
+    @cached_property
+    def true_gains(self) -> Floats:
+        """[node] what its split gains, and 0 in a leaf.
+
+        The gains that are stored with `gradient_bits` are those of the rounded g and h. They
+        flatter a split, which was chosen partly for the luck of the rounding.
+        """
+        nodes = self.as_grown.nodes
+        gains = np.where(nodes["left"] >= 0, nodes["gain"], 0.0)
+        if not self.settings.gradient_bits:
+            return gains
+        splitter = self.rival(Exact(), unrounded=True)
+        units = splitter.rules["g_unit"], splitter.rules["h_unit"]
+        sums = self.sums_in(splitter)[:, [G, H]] * units
+        for node in np.flatnonzero(nodes["left"] >= 0):
+            left, right = sums[nodes["left"][node] :][:2]
+            gains[node] = gain_of(left, right, self.settings, self.growth.nodes[node])
+        return gains
+
     def _move_to_root(self, splitter: Splitter, node: int) -> None:
         """Make a node the splitter's root, since a root can be searched without its ancestors."""
         bounds = self.growth.nodes[node]
-        splitter.set_root(self.rows(node), self.growth.sums[node], bounds["lower"], bounds["upper"])
+        sums = self.sums_in(splitter)[node]
+        splitter.set_root(self.rows(node), sums, bounds["lower"], bounds["upper"])
 
     def best_gain(self, splitter: Splitter, node: int) -> float:
         """The best gain that a splitter finds on the node's rows and columns, or -inf."""
@@ -342,9 +385,10 @@ class GrownTree:
         if not self.may_split[node]:
             return 0.0
         with self.replay.threads():
-            exact_gain = self.best_gain(self.rival(Exact()), node)
-        gain = np.nan_to_num(self.as_grown.nodes["gain"][node])  # A leaf gains nothing.
-        return max(exact_gain - float(gain), 0.0)
+            exact_gain = self.best_gain(self.rival(Exact(), unrounded=True), node)
+            if self.settings.gradient_bits and exact_gain == -np.inf:
+                exact_gain = 0.0  # It would have left a leaf, where the split may have lost.
+            return max(exact_gain - float(self.true_gains[node]), 0.0)
 
 
 def _in_order_of_ties(trace: Records, features: Records) -> Records:

@@ -149,7 +149,7 @@ class RoundExplanation:
         thresholds = self.thresholds(feature, output)
         values = grown.values(position, self.rows)
         h = grown.grower.lanes.stats[self.rows, H]
-        return inside.quantiles(values, h, thresholds, schema.title(position), ax)
+        return inside.quantiles(values, h, thresholds, schema, position, ax)
 
     def plot_sample(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the rows in order of |g|, as kept, drawn or left out. Returns the Axes."""

@@ -128,6 +128,7 @@ class SplitExplanation:
         """How much more the exact search would have gained on the same rows and columns.
 
         It is 0 in a leaf that `max_depth`, `max_leaves` or `ccp_alpha` made one.
+        With `gradient_bits`, both gains are those of the true g and h.
         """
         return self._grown.regret(self.node)
 
@@ -199,8 +200,7 @@ class SplitExplanation:
         exact_fields = copy_fields(*grown.trace(self.node, this_column_only, Exact()))
         exact = candidate_table(grown, self.node, exact_fields)
         tried = self._table_of(self._trace["feature"] == column)
-        is_categorical = column in self._schema.categories
-        return inside.gains(tried, exact, self._schema.title(column), is_categorical, ax)
+        return inside.gains(tried, exact, self._schema, column, ax)
 
     def plot_histogram(self, feature: ColumnKey | None = None, ax: "Axes | None" = None) -> "Axes":
         """Draw the node's G in each bin of one column. Returns the Axes.
@@ -217,7 +217,7 @@ class SplitExplanation:
         # A tree of all the classes or scores at once has no single G, so its H is drawn.
         statistic = "G" if self._grown.tree.votes is None else "H"
         of_node = self._histogram(column, self.node)
-        return inside.histogram(of_node, smaller_child, statistic, self._schema.title(column), ax)
+        return inside.histogram(of_node, smaller_child, statistic, self._schema, column, ax)
 
     @property
     def _headline(self) -> str:
@@ -243,7 +243,7 @@ class SplitExplanation:
         return table
 
     def _threshold_text(self, column: int, threshold: float) -> str:
-        """The shortest number that parts the training rows as the threshold does."""
+        """The threshold, rounded by a hair and never past a training value."""
         if np.isnan(threshold):  # A set of categories has no threshold.
             return ""
         if np.isinf(threshold):

@@ -7,13 +7,12 @@ validation           the checks that stand between a file and the kernels
 
 import json
 import os
-import shutil
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
 
 from gbt.boosters.parameters import Params
+from gbt.io.atomic_write import replace_file
 from gbt.io.documents import EnsembleDocument, Header
 from gbt.io.ensemble_documents import (
     ensemble_document,
@@ -58,25 +57,10 @@ def write(
         {**header, **content}, allow_nan=False, separators=(",", ":"), default=encode_array
     )
     try:
-        _replace_file(Path(path).resolve(), text)
+        replace_file(Path(path).resolve(), text.encode())
     except OSError as error:  # The message should name the user's path, and not the partial file.
         message = f"cannot save the model: {error.strerror or error}"
         raise OSError(error.errno, message, str(path)) from error
-
-
-def _replace_file(target: Path, text: str) -> None:
-    """Write beside the target and then rename, so that a failure leaves an earlier file whole."""
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("x", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.is_file():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def read(path: str | os.PathLike[str]) -> tuple[str, Params, Ensemble]:

@@ -16,6 +16,7 @@ from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.links import LINKS
+from gbt.plot.dates import time_ticks
 from gbt.plot.style import (
     COLOURS,
     GREY,
@@ -73,6 +74,7 @@ def _draw_on_one(ax: Axes, ensemble: Ensemble, x: Floats, y: Floats, rounds: Seq
     ax.scatter(x, y, 7, GREY, alpha=0.5, linewidths=0)
     for k, (count, fit) in enumerate(_stages(ensemble, grid[:, None], rounds).items()):
         ax.plot(grid, fit.T, **line_style(k, len(rounds)))[0].set_label(_rounds_text(count))
+    time_ticks(ax.xaxis, ensemble.schema, 0)
     return finish(ax, short(ensemble.schema.title(0)), "y", legend=True)
 
 
@@ -96,6 +98,8 @@ def _draw_on_two(
         ax.pcolormesh(across, up, fit[0].reshape(up.shape), alpha=alpha, rasterized=True, **scale)
         ax.scatter(*points.T, 9, y, edgecolors="#444444", linewidths=0.4, **scale)
         ax.set_title(_rounds_text(count))
+        time_ticks(ax.xaxis, ensemble.schema, 0)
+        time_ticks(ax.yaxis, ensemble.schema, 1)
         finish(ax, xlabel, ylabel if ax is row_of_axes[0] else "")
 
 

@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gbt.data.columns import DATETIME, DURATION
+from gbt.data.schema import Schema
+from gbt.data.wording import is_time
 from gbt.kernels.types import Floats
+from gbt.plot.dates import time_ticks
 from gbt.plot.style import (
     BLUE,
     GREEN,
@@ -42,10 +46,11 @@ def _best_by_place(candidates: pd.DataFrame, categorical: bool) -> pd.DataFrame:
 
 
 def gains(
-    tried: pd.DataFrame, exact: pd.DataFrame, title: str, categorical: bool, ax: Axes | None
+    tried: pd.DataFrame, exact: pd.DataFrame, schema: Schema, feature: int, ax: Axes | None
 ) -> Axes:
     """Draw one feature's exact gain curve, and on it the candidates that the model tried."""
     ax = axes(ax)
+    categorical = feature in schema.categories
     chosen_gains = tried["gain"][tried["chosen"]]
     tried = _best_by_place(tried, categorical)
     exact = _best_by_place(exact, categorical)
@@ -59,17 +64,27 @@ def gains(
         x = place if place < np.inf else ax.get_xlim()[1]
         ax.plot(x, gain, "*", color=RED, markersize=15, label="chosen")
     xlabel = "categories on the left, in order of G/H" if categorical else "threshold"
-    return finish(ax, f"{short(title)}: {xlabel}", "gain", legend=True)
+    time_ticks(ax.xaxis, schema, feature)
+    return finish(ax, f"{short(schema.title(feature))}: {xlabel}", "gain", legend=True)
 
 
-def _bin_name(edge: object) -> str:
-    if isinstance(edge, float):
-        return "missing" if np.isnan(edge) else f"{edge:.4g}"
-    return short(edge, 10)
+def _bin_name(schema: Schema, feature: int, edge: object) -> str:
+    if not isinstance(edge, float):
+        return short(edge, 10)
+    if np.isnan(edge):
+        return "missing"
+    if is_time(schema.kinds[feature], edge):
+        return schema.words(feature, edge).removesuffix(" 00:00:00").replace(" ", "\n")
+    return f"{edge:.6g}"
 
 
 def histogram(
-    node: pd.DataFrame, smaller: pd.DataFrame | None, statistic: str, title: str, ax: Axes | None
+    node: pd.DataFrame,
+    smaller: pd.DataFrame | None,
+    statistic: str,
+    schema: Schema,
+    feature: int,
+    ax: Axes | None,
 ) -> Axes:
     """Draw a node's G or H in each bin, and for a split the subtraction that gives a child's."""
     ax = axes(ax)
@@ -83,12 +98,16 @@ def histogram(
     ax.stairs(total, edges, color=ax.xaxis.label.get_color(), linewidth=0.9, label="node")
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + 0.3 * (high - low))  # This leaves room for the legend.
-    ticks = np.unique(np.linspace(0, len(node) - 1, 7).round().astype(int))
-    ax.set_xticks(ticks, [_bin_name(edge) for edge in node.index[ticks]], parse_math=False)
-    return finish(ax, f"{short(title)}: bin", statistic, legend=True)
+    n_ticks = 4 if schema.kinds[feature] in (DATETIME, DURATION) else 7  # Their names are long.
+    ticks = np.unique(np.linspace(0, len(node) - 1, n_ticks).round().astype(int))
+    names = [_bin_name(schema, feature, edge) for edge in node.index[ticks]]
+    ax.set_xticks(ticks, names, parse_math=False)
+    return finish(ax, f"{short(schema.title(feature))}: bin", statistic, legend=True)
 
 
-def quantiles(values: Floats, h: Floats, thresholds: Floats, title: str, ax: Axes | None) -> Axes:
+def quantiles(
+    values: Floats, h: Floats, thresholds: Floats, schema: Schema, feature: int, ax: Axes | None
+) -> Axes:
     """Draw the share of the rows and of the hessian up to each value, and the thresholds."""
     ax = axes(ax)
     order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
@@ -100,7 +119,8 @@ def quantiles(values: Floats, h: Floats, thresholds: Floats, title: str, ax: Axe
     heights = h_shares[np.searchsorted(values, thresholds, "right")]
     ax.vlines(thresholds, 0, heights, color=GREEN, linewidth=0.7)
     ax.plot(thresholds, heights, "o", color=GREEN, markersize=4, label="candidates")
-    return finish(ax, short(title), "cumulative share", legend=True)
+    time_ticks(ax.xaxis, schema, feature)
+    return finish(ax, short(schema.title(feature)), "cumulative share", legend=True)
 
 
 def sample(sizes: Floats, weights: Floats, ax: Axes | None) -> Axes:

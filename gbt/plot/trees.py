@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 INK = "#1A1A1A"
 PLAIN = "#F2F2F2"
+CUT = "#FFFFFF"
 FALLING, RISING = "#FBE3B0", "#C6E2F5"  # These are tints of NEGATIVE and POSITIVE.
 CLASS_TINTS = [FALLING, RISING, "#C4E8DC", "#EED3E2"]
 LEAF_INCHES = 0.82
@@ -41,21 +43,26 @@ def _chosen_tree(model: FittedModel | Tree, index: int) -> Tree:
 
 
 def _lay_out(
-    tree: Tree, root: int = 0, max_depth: int | None = None, splits: int | None = None
+    tree: Tree,
+    root: int = 0,
+    max_depth: int | None = None,
+    splits: int | None = None,
+    path: Collection[int] = (),
 ) -> tuple[Places, int]:
     """Put the lowest nodes a unit apart, and each parent between its children.
 
-    Returns the places, and the number of the lowest nodes.
+    No node on the `path` is cut. Returns the places, and the number of the lowest nodes.
     """
     left = tree.nodes["left"].tolist()
-    if splits is not None:  # The k-th split made the nodes 2k - 1 and 2k.
-        left = [child if child < 2 * splits else -1 for child in left]
     places: Places = {}
     parents = []
     waiting = [(root, 0)]
     while waiting:
         node, level = waiting.pop()
-        if left[node] >= 0 and (max_depth is None or level < max_depth):
+        is_too_deep = max_depth is not None and level >= max_depth
+        # The k-th split made the nodes 2k - 1 and 2k.
+        is_too_late = splits is not None and left[node] >= 2 * splits
+        if left[node] >= 0 and (node in path or not (is_too_deep or is_too_late)):
             parents.append((node, level))
             waiting += [(left[node] + 1, level + 1), (left[node], level + 1)]
         else:
@@ -119,12 +126,33 @@ def _value_text(tree: Tree, node: int, classes: np.ndarray | None) -> tuple[str,
     return text, RISING if value > 0 else FALLING if value < 0 else PLAIN
 
 
-def _end_label(tree: Tree, node: int, classes: np.ndarray | None, sums: bool) -> tuple[str, str]:
-    """Write a leaf, or a node whose children are not shown, and choose its colour."""
+def _leaf_label(tree: Tree, node: int, classes: np.ndarray | None, sums: bool) -> tuple[str, str]:
+    """Write a leaf, and choose its colour."""
     value, colour = _value_text(tree, node, classes)
     size = _size_text(tree, node, sums, "\n")
-    more = " …" if tree.nodes["left"][node] >= 0 else ""
-    return f"{value}\n{size}\n#{node}{more}", colour
+    return f"{value}\n{size}\n#{node}", colour
+
+
+def _count_leaves(tree: Tree) -> list[int]:
+    """[node] how many leaves lie under it."""
+    counts = [1] * len(tree.nodes)
+    for node, left in reversed(list(enumerate(tree.nodes["left"].tolist()))):
+        if left >= 0:
+            counts[node] = counts[left] + counts[left + 1]
+    return counts
+
+
+def _cut_label(tree: Tree, node: int, n_leaves: int, sums: bool) -> str:
+    """Write a branch that is not shown. It has no value, since no row gets the node's own."""
+    size = _size_text(tree, node, sums, "\n")
+    return f"{n_leaves:,} leaves\n{size}\n#{node} …"
+
+
+def _draw_stumps(ax: Axes, x: float, level: int) -> None:
+    """Draw the starts of the two edges that were cut off below a node."""
+    xs = [x - 0.3, x, x + 0.3]
+    ys = [-level - 0.48, -level, -level - 0.48]
+    ax.plot(xs, ys, color=GREY, linewidth=1.0, linestyle="--", zorder=1)
 
 
 def _draw_edges(ax: Axes, tree: Tree, places: Places, path: set[int]) -> None:
@@ -188,15 +216,16 @@ def plot_tree(
     tree : int, default 0
         Its place in `trees_`.
     max_depth : int or None, default 4
-        How many levels of splits to show. A node with more below it ends in "…".
+        How many levels of splits to show. A branch that is cut off has a dashed box, which
+        gives its number of leaves.
     node : int, default 0
         The node to start from.
     X, row : table and int, optional
-        Highlight the path of this row of X.
+        Highlight the path of this row of X. It is drawn to its leaf, however deep that is.
     sums : bool, default False
         Show each node's G and H.
     splits : int, optional
-        Show the tree as it stood after its first so many splits.
+        Show only the first so many splits, in the order that they were made.
     ax : Axes, optional
 
     Returns
@@ -207,9 +236,6 @@ def plot_tree(
     check_number("node", node, 0, len(drawn.nodes) - 1, whole=True)
     if splits is not None:
         check_number("splits", splits, 0, whole=True)
-    places, width = _lay_out(drawn, node, max_depth, splits)
-    if width > MOST_LEAVES:
-        raise ValueError(f"{width} leaves do not fit in a picture: lower max_depth, or pick a node")
     if X is None:
         path = set()
     elif isinstance(model, Tree):
@@ -218,19 +244,29 @@ def plot_tree(
         path = set(drawn.path_to(leaves[row]))
     else:
         path = set(model.path(X, row, tree).index)
+    places, width = _lay_out(drawn, node, max_depth, splits, path)
+    if width > MOST_LEAVES:
+        raise ValueError(f"{width} leaves do not fit in a picture: lower max_depth, or pick a node")
 
     level_inches = LEVEL_INCHES + 0.4 if sums else LEVEL_INCHES
     ax = axes(ax, (max(4.0, LEAF_INCHES * width + 0.3), level_inches * _count_levels(places)))
     _draw_edges(ax, drawn, places, path)
     texts = []
+    n_leaves = _count_leaves(drawn)
     for shown, (x, level) in places.items():
-        if drawn.nodes["left"][shown] in places:
+        left = drawn.nodes["left"][shown]
+        room = 1.0
+        outline = "solid"
+        if left in places:
             label, colour, room = _split_label(drawn, shown, sums), PLAIN, 2.0
+        elif left >= 0:
+            label, colour = _cut_label(drawn, shown, n_leaves[shown], sums), CUT
+            outline = "dashed"
+            _draw_stumps(ax, x, level)
         else:
-            label, colour = _end_label(drawn, shown, getattr(model, "classes_", None), sums)
-            room = 1.0
+            label, colour = _leaf_label(drawn, shown, getattr(model, "classes_", None), sums)
         edge = {"edgecolor": RED, "linewidth": 2} if shown in path else {"edgecolor": GREY}
-        box = {"boxstyle": "round,pad=0.3", "facecolor": colour, **edge}
+        box = {"boxstyle": "round,pad=0.3", "facecolor": colour, "linestyle": outline, **edge}
         text = ax.text(x, -level, label, ha="center", va="center", color=INK, bbox=box)
         text.set(fontsize=FONT_SIZE, in_layout=False)
         texts.append((text, room))

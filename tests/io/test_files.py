@@ -1,6 +1,8 @@
 import json
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 
 import gbt
 from gbt.estimators.loading import ESTIMATORS
+from gbt.io import atomic_write
 from tests.tables import assert_same_model, classes, frame
 
 SAVED = Path(__file__).parents[1] / "saved"  # never rewritten: every release must open these
@@ -111,6 +114,43 @@ def test_a_failed_save_leaves_the_earlier_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         fitted("dart")[0].save(tmp_path / "model.json")
     assert [own.read_text() for own in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("step", ["fsync", "replace"])
+def test_what_a_killed_save_leaves_goes_with_the_next(step, tmp_path):
+    path = tmp_path / "model.json"
+    path.write_text("earlier")
+    script = (
+        "import os, pathlib, runpy, sys;"
+        f"os.{step} = lambda *_: os._exit(9);"
+        "runpy.run_path(sys.argv[1])['replace_file'](pathlib.Path(sys.argv[2]), b'later')"
+    )
+    killed = subprocess.run([sys.executable, "-c", script, atomic_write.__file__, path])
+    assert killed.returncode == 9 and path.read_text() == "earlier"
+    if step == "fsync" and has_nameless_files(tmp_path):
+        assert list(tmp_path.iterdir()) == [path]
+    fitted("dart")[0].save(path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def has_nameless_files(folder):
+    try:
+        os.close(os.open(folder, os.O_TMPFILE | os.O_WRONLY))
+    except (AttributeError, OSError):
+        return False
+    return True
+
+
+def test_a_save_outlives_another_that_clears_its_file_away(tmp_path, monkeypatch):
+    def overtaken(*_):
+        monkeypatch.undo()
+        atomic_write.replace_file(path, b"the other save")
+
+    path = tmp_path / "model.json"
+    path.write_text("earlier")
+    monkeypatch.setattr(atomic_write.shutil, "copymode", overtaken)
+    atomic_write.replace_file(path, b"this save")
+    assert [own.read_text() for own in tmp_path.iterdir()] == ["this save"]
 
 
 @pytest.mark.parametrize(
