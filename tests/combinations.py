@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 import gbt
 
@@ -211,7 +211,7 @@ def draw(seed, most_rows=2500):
         given["offset"] = random.normal(0, 0.3, (rows, n_scores))
     if rows > 3 and random.random() < 0.2:
         given["groups"] = np.arange(rows) // 8 % 23
-        if isinstance(model.cv, TimeSeriesSplit):  # It would cut them apart.
+        if isinstance(model.cv, KFold | TimeSeriesSplit):  # It would cut them apart.
             model.set_params(cv=GroupKFold(2))
     if rows == 3:
         model.set_params(cv=None)

@@ -103,7 +103,7 @@ class Config(Parameters):
             for name, value in setup.params.items()
             if isinstance(value, Unsaved)
         }
-        return Config.of(owner._defaults() | setup.params | plug_ins, owner)
+        return Config.of({**owner._defaults(), **setup.params, **plug_ins}, owner)
 
     def changed(self, **params: object) -> "Config":
         """A copy with some parameters changed, and checked again.
@@ -113,7 +113,7 @@ class Config(Parameters):
         known = {name: value for name, value in params.items() if name in self.params}
         if all(value is self.params[name] for name, value in known.items()):
             return self
-        return Config.of(self.params | known, self.owner)
+        return Config.of({**self.params, **known}, self.owner)
 
     def __post_init__(self) -> None:
         """Refuse the pairs of choices that have no meaning on any table."""

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 
 from gbt.boosters import parameters, sampling
 from gbt.boosters.checks import RandomState, draw_seed
-from gbt.boosters.config import Config
+from gbt.boosters.config import Config, Owner
 from gbt.boosters.dropout import DART
 from gbt.boosters.parameters import Params
 from gbt.boosters.review import review_warm_start
@@ -117,7 +117,7 @@ class Model(FittedModel, BaseEstimator):
     def _reader_for(cls, params: Params) -> Reader:
         task = "ranks" if cls._ranks else "numbers"
         takes_2d_y = hasattr(cls, "outputs") and not cls._ranks
-        params = cls._defaults() | params  # A user's subclass may offer only some.
+        params = {**cls._defaults(), **params}  # A user's subclass may offer only some.
         return Reader(
             cls.__name__,
             "classes" if issubclass(cls, ClassifierMixin) else task,
@@ -134,7 +134,7 @@ class Model(FittedModel, BaseEstimator):
         return self._reader_for(vars(self))
 
     def _config(self) -> Config:
-        return Config.of(self._unfitted().get_params(deep=False), type(self))
+        return Config.of(self._unfitted().get_params(deep=False), cast(Owner, type(self)))
 
     @classmethod
     def _configure(cls, params: Params, **changed: object) -> Config:

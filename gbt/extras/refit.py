@@ -127,7 +127,8 @@ class RefitBoosting(Refit, GradientBoosting):
             )
         if old.schema.origin == "lightgbm":  # Its first tree holds the first score.
             return old.base
-        new_base = GradientBoosting.first_score.func(self)  # `super()` would cache it as this one.
+        new_base = super().first_score
+        del self.first_score  # That has cached the parent's value under this name.
         return _mixed_scores(old.link, old.base, new_base, self.template.decay_rate)
 
     def _hessian_unit(self) -> float:
