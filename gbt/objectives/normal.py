@@ -6,13 +6,16 @@ import numpy as np
 from scipy.stats import norm
 from scipy.stats.distributions import rv_frozen
 
-from gbt.core.ranks import group_quantiles
 from gbt.data.checked import Data
-from gbt.kernels.types import Floats
+from gbt.data.targets import by_row
+from gbt.kernels.types import Floats, UInt32s
+from gbt.objectives import outliers
 from gbt.objectives.base import CrossFitted, Objective
+from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.links import safe_exp
 
 NEWTON_STEPS = 12
+GROSS = 15.0  # An error of so many times the upper quartile is no part of the noise.
 Z_90 = 1.6448536269514722  # 90% of a normal distribution lies within so many σ of its mean.
 
 
@@ -20,7 +23,8 @@ class Normal(Objective):
     """The scores are μ and ln σ, and the loss is the negative log-likelihood.
 
     With z = (y - μ) / σ its gradient is (-z / σ, 1 - z²), and the Fisher information is
-    diag(1 / σ², 2). Trees fit their quotient, which does not depend on the unit of y.
+    diag(1 / σ², 2). Trees fit their quotient, which does not depend on the unit of y. A few
+    targets that lie very far from all the others are taken for mistyped, and are drawn in.
     """
 
     n_scores = 2
@@ -47,18 +51,22 @@ class Normal(Objective):
     def distribution(self, score: Floats) -> rv_frozen:
         return norm(score[:, 0], safe_exp(score[:, 1]))
 
+    def _evaluation(self, data: Data) -> Evaluation:
+        return _Winsorised(self, data)
+
     _needs_calibration = True
 
     def _calibration(self, data: Data, scores: CrossFitted) -> Floats:
         """Replace ln σ by a + b ln σ, with an a and a b that suit the held-out rows."""
         score = scores.held_out
         given = np.zeros(data.n_rows) if data.offset is None else data.offset[1]
-        residuals = (data.y[0] - score[0]) * safe_exp(-given)
-        size = data.mean(np.abs(residuals))
+        errors = np.abs(data.y[0] - score[0]) * safe_exp(-given)
+        errors = _tamed(data, errors, safe_exp(score[1] - given))
+        size = data.mean(errors)
         centre = data.mean(score[1] - given)
         if size == 0:
             return np.array([[0.0, 0.0], [1.0, 1.0]])
-        squares = (residuals / size) ** 2
+        squares = (errors / size) ** 2
         log_scales = (score[1] - given - centre).clip(-100, 100)
         b = _best_slope(data, squares, log_scales)
 
@@ -66,10 +74,7 @@ class Normal(Objective):
         # intervals cover too much, so go half way to the scale whose 90% interval is right.
         z_squared = squares * np.exp(-2 * b * log_scales)
         likeliest = data.mean(z_squared)
-        one_group = np.zeros(len(data.rows), np.int64)
-        (edge,) = group_quantiles(
-            data.active(z_squared), data.active_weights, one_group, 1, 0.9, data.comm
-        )
+        edge = outliers.quantile(data, z_squared, 0.9)
         covering = max(edge / Z_90**2, likeliest / 4)
         log_level = math.log(size) + math.log(likeliest * covering) / 4
 
@@ -78,6 +83,44 @@ class Normal(Objective):
         drift = data.mean(scores.training[1]) - scores.mean_in_folds(1)
         a = log_level - b * (centre + drift)
         return np.array([[0.0, a], [1.0, b]])
+
+
+class _Winsorised(Evaluation):
+    """Takes g as if each wild y lay at the bound of the ordinary ones. The loss has the true y.
+
+    Otherwise one such y would set the first σ, and drag its neighbours' means along.
+    """
+
+    drawn_in: Floats | None = None
+
+    def at(self, score: Floats, gradients: bool = True, loss: bool = True) -> float | None:
+        if gradients and self.drawn_in is None:  # Machines must ask together, and not in threads.
+            self.drawn_in = self._draw_in()
+        return super().at(score, gradients, loss)
+
+    def _draw_in(self) -> Floats:
+        data = self.data
+        given = 0.0 if data.offset is None else data.offset[0]
+        centre = given + outliers.quantile(data, data.y[0] - given, 0.5)
+        distances = np.abs(data.y[0] - centre)
+        bound = outliers.wild_bound(data, distances, outliers.varying_share(data))
+        return data.y.clip(centre - bound, centre + bound)
+
+    def _fill_gradients(self, y: Floats, score: Floats, rows: slice | UInt32s) -> None:
+        assert self.drawn_in is not None
+        super()._fill_gradients(by_row(self.drawn_in[:, rows]), score, rows)
+
+
+def _tamed(data: Data, errors: Floats, scales: Floats) -> Floats:
+    """Give gross errors an ordinary size. They are large among all rows, and for their own σ too.
+
+    A wild y spoils its neighbours' means as well, so up to a quarter of the rows may have one.
+    """
+    level = 1 - max(outliers.varying_share(data) / 4, 0.5 / data.n_active)
+    for_its_scale = scales * outliers.quantile(data, errors / scales, level)
+    quartile = outliers.quantile(data, errors, level)
+    is_gross = errors > GROSS * np.maximum(for_its_scale, quartile)
+    return np.where(is_gross, quartile, errors) if quartile else errors
 
 
 def _best_slope(data: Data, squares: Floats, log_scales: Floats) -> float:
