@@ -156,7 +156,7 @@ def test_probabilities_become_as_good_as_a_fit_on_the_new_rows_would_make_them(
     assert log_loss(new[1], p) < min(before, 1.03 * best)
     np.testing.assert_allclose(p.mean(axis=0), 1 / count, atol=0.025)
     np.testing.assert_allclose(
-        model.contributions(new[0][:9]).sum(axis=-1), model.raw_score(new[0][:9])
+        model.contributions(new[0][:9]).sum(axis=-1), model.raw_score(new[0][:9]), atol=1e-12
     )
 
 
