@@ -99,6 +99,21 @@ class Model(FittedModel, BaseEstimator):
         tags.input_tags.allow_nan = getattr(self, "base_learner", "tree") == "tree"
         return tags
 
+    def __sklearn_clone__(self) -> Self:
+        self._check_repeatable()
+        return super().__sklearn_clone__()
+
+    def _check_repeatable(self) -> None:
+        """Refuse to train in place of a model whose parameters do not say how it was made."""
+        rounds = self._ensemble.rounds if self.__sklearn_is_fitted__() else []
+        if any(done.setup is None for done in rounds):
+            raise ValueError(
+                "this model came from from_trees, from_xgboost, from_lightgbm or refit, so "
+                "training it again would make another kind of model. Score it on held-out rows, "
+                "or pass an estimator whose fit makes it. scikit-learn's FrozenEstimator keeps "
+                f"it as it is, and {type(self).__name__}(**model.get_params()) is a new one"
+            )
+
     def _unfitted(self) -> Self:
         """A copy that later changes to this model, or to its parts, cannot reach."""
         params = dict(self.get_params(deep=False))

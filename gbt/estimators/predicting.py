@@ -45,7 +45,6 @@ class Regressor(RegressorMixin, PredictsNumbers):
         offset: ColumnLike | None = None,
     ) -> float:
         """R², the share of y's variance that the predictions explain."""
-        self._require_offset(X, offset)
         given = Given(X, y, sample_weight).opened()
         predicted = self.predict(X, offset)
         if is_table(given.y) and pd.isna(np.asarray(given.y)).any():
@@ -93,7 +92,6 @@ class Classifier(ClassifierMixin, FittedModel):
         offset: ColumnLike | None = None,
     ) -> float:
         """The accuracy."""
-        self._require_offset(X, offset)
         given = Given(X, y, sample_weight).opened()
         predicted = self.predict(X, offset)
         return float(accuracy_score(given.y, predicted, sample_weight=given.sample_weight))

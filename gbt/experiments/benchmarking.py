@@ -293,7 +293,8 @@ def benchmark(
         baseline = next(iter(models))
     seed_list = read_seeds(seeds)
     check_choice("baseline", baseline, models)
-    offered = [each for model in models.values() for each in _as_list(model)]
+    # Cloning refuses a model that cannot be trained again, and that should come before any fit.
+    offered = [clone(each) for model in models.values() for each in _as_list(model)]
     splitters = [model.cv for model in offered if isinstance(model, Model) and model.cv is not None]
     folds = choose_folds(folds, splitters[0] if splitters else None, 3)
     groups_by_table = groups if isinstance(groups, Mapping) else dict.fromkeys(tables, groups)

@@ -189,6 +189,7 @@ def compare(
     -------
     Comparison
     """
+    model._check_repeatable()
     combinations = _combine(choices)
     first_seed = 0
     if not np.iterable(seeds) and model.random_state is not None:

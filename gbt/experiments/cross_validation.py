@@ -111,6 +111,7 @@ def cv(
     -------
     CrossValidation
     """
+    model._check_repeatable()
     config = model._config()
     if early_stopping_rounds is None:
         patience = config.early_stopping_rounds
