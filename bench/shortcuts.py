@@ -22,7 +22,6 @@ from sklearn.preprocessing import OneHotEncoder
 import gbt
 from gbt.growth import settings, sources
 from gbt.growth.histogram import HistogramSplitter
-from gbt.growth.splitter import Splitter
 from gbt.kernels.runtime.interpreter import compiled
 from gbt.kernels.search.shortcuts import switches
 from gbt.model.known_leaves import KnownLeaves
@@ -114,7 +113,7 @@ RACES = {
         "histograms, half of 200,000 × 28",
         partial(dense, 200_000, 28),
         boosting(n_estimators=25, max_depth=6, subsample=0.5),
-        patch.object(HistogramSplitter, "place_all_rows", Splitter.place_all_rows),
+        patch.object(HistogramSplitter, "moves_idle_rows", False),
     ),
     "known leaves": Race(
         "50,000 × 3 columns of 2,000 rare categories",

@@ -82,13 +82,13 @@ class TreeFitter:
             self.rule_hold_back = PlugIn(self.rule.hold_back, 3, self.data, offers)
             self.rule_values = PlugIn(self.rule.values, 4, self.data, OF_A_ROUND + leaves.OFFERED)
 
-    def add_tree(self, grower: Grower, tree: Tree, sample: Sample, score: Floats) -> None:
+    def add_tree(self, grower: Grower, tree: Tree, score: Floats) -> None:
         """Add the tree that was just grown to `score[output, row]`.
 
         The splitter still knows which leaf each row is in, which spares the walk down the tree.
         """
         has_plain_leaves = tree.votes is None and tree.linear is None
-        is_added = has_plain_leaves and grower.splitter.add_scores(tree, sample, score[tree.output])
+        is_added = has_plain_leaves and grower.splitter.add_scores(tree, score[tree.output])
         if not is_added:
             self.table.add_trees([tree], [1.0], score)
 
@@ -148,18 +148,18 @@ class TreeFitter:
             values = steps.of_groups(rows, problem.sample.weights, leaf_of_row, len(leaf_nodes))
             tree = tree.with_values(values if self.rule else (rate * values).clip(-limits, limits))
         if self.rule:
-            leaf = self._leaf_of_rows(grower, tree, problem.sample)
+            leaf = self._leaf_of_rows(grower, tree)
             tree = self.apply_rule(tree, leaf, problem, steps, rate, limits)
             if tree.linear and tree._by_means is None:  # `add_tree` will want the leaves again.
                 self.table.known_leaves.note(tree, leaf.astype(np.int32))
         monotone = grower.settings.monotone
         return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 
-    def _leaf_of_rows(self, grower: Grower, tree: Tree, sample: Sample) -> Ints:
+    def _leaf_of_rows(self, grower: Grower, tree: Tree) -> Ints:
         """Each row's leaf. It is the prediction of a tree whose values are its nodes' numbers."""
         numbered = tree._with_node_values(np.arange(len(tree.nodes), dtype=float))
         predicted = np.zeros((1, self.data.n_rows))
-        self.add_tree(grower, replace(numbered, output=0, linear=None), sample, predicted)
+        self.add_tree(grower, replace(numbered, output=0, linear=None), predicted)
         return by_row(predicted.astype(np.int64))
 
     def _limit_slopes(self, tree: Tree, leaf: Ints, limit: float) -> Tree:

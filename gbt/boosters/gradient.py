@@ -160,7 +160,7 @@ class GradientBoosting(Recipe):
             ]
         for output, problem in enumerate(problems):
             tree = self._fit_tree(problem, rate, output)
-            self.fitter.add_tree(self.grower, tree, problem.sample, self.stage.total)
+            self.fitter.add_tree(self.grower, tree, self.stage.total)
             new_round.trees.append(tree)
             new_round.scored += self.grower.scored
         return [new_round]

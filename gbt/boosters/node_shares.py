@@ -24,7 +24,7 @@ def node_shares(
         return None
     weights = data.whole_weights
     # The splitter can tell each row's leaf, unless the row trained on a cross-fitted mean.
-    placed = splitter.place_all_rows(sample) if tree._by_means is None else None
+    placed = splitter.placed_rows() if tree._by_means is None else None
     if placed is None:
         (leaves,) = table.known_leaves.find([tree])  # The rows' scores will want them too.
         totals = np.zeros(len(tree.nodes), np.int64)

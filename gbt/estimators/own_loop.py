@@ -147,7 +147,7 @@ def grow_tree(
     # Until the next tree, the splitter knows each row's leaf, so `tree.predict(data)` can ask it.
     def add_scores(tree: Tree, score: Floats) -> bool:
         with threads.at_work():
-            return recipe.grower.splitter.add_scores(tree, problem.sample, score)
+            return recipe.grower.splitter.add_scores(tree, score)
 
     mark = uuid.uuid4().int
     data._newest = mark, add_scores

@@ -6,6 +6,8 @@ as it would in a fit. Then its splits are written down, and replaced by those th
 so that it hands its sorted columns to the very same children.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -13,8 +15,8 @@ from gbt.boosters.progress import progress_bar
 from gbt.data.layout import Layout
 from gbt.explain.replay import GrownTree, Replay
 from gbt.growth.methods import Exact
-from gbt.growth.splitter import NO_NODES, Splitter
-from gbt.kernels.records import SPLIT
+from gbt.growth.splitter import NO_NODES, ROOT, Splitter
+from gbt.kernels.records import CLOSE, OPEN, PARTITION, SEARCH, SPLIT
 from gbt.kernels.search.nodes import find_cuts, trace_thresholds
 from gbt.kernels.types import Bools, Ints, Records
 
@@ -31,9 +33,9 @@ def exact_splits_one_by_one(grown: GrownTree, splitter: Splitter) -> Records:
 
 
 def _drawn_columns(grown: GrownTree, nodes: Ints) -> Bools:
-    draws = grown.grower.draws
+    draws = grown.grower.splitter.draws
     if not draws.differs_by_node:
-        return draws.of_tree
+        return draws.of_tree[None].copy()
     return np.array([grown.columns(node)[0] for node in nodes.tolist()])
 
 
@@ -46,6 +48,18 @@ def _made_splits(grown: GrownTree, splitter: Splitter) -> Records:
     return splits
 
 
+def _batches(parent_of: Ints, batch_size: int) -> Iterator[tuple[Ints, Ints]]:
+    """The steps in which a tree can grow again: the parents of each, and their children."""
+    yield NO_NODES, ROOT
+    first = 1
+    while first < len(parent_of):
+        parents = parent_of[first : first + batch_size : 2]
+        exists = np.logical_and.accumulate(parents < first)
+        parents = parents[exists]
+        yield parents, np.arange(first, first + 2 * len(parents))
+        first += 2 * len(parents)
+
+
 def exact_splits_by_following(grown: GrownTree, splitter: Splitter) -> Records:
     """The same as `exact_splits_one_by_one`, in the time that an exact tree takes."""
     made = _made_splits(grown, splitter)
@@ -55,19 +69,19 @@ def exact_splits_by_following(grown: GrownTree, splitter: Splitter) -> Records:
     growth = splitter.growth
     left_sums = grown.sums_in(splitter)[grown.as_grown.nodes["left"]]  # A leaf's are never read.
 
-    first = 0
+    parent_of = grown.growth.nodes["parent"][: len(made)]
     with grown.any_gain_if_pruned(splitter) as gamma:
-        for parents in NO_NODES, *grown.grower.splitter.split_batches:
-            new = slice(first, first + (2 * len(parents) or 1))
-            is_searched = grown.may_split[new].any()
-            drawn = _drawn_columns(grown, splitter.node_numbers[new]) if is_searched else None
-            splitter.step(parents, first, drawn)
+        for parents, new in _batches(parent_of, splitter.batch_size):
+            phases = OPEN | PARTITION if len(parents) else 0
+            if grown.may_split[new].any():
+                splitter.advance(phases | SEARCH, parents, new, _drawn_columns(grown, new))
+            else:
+                splitter.advance(phases | CLOSE, parents, new, splitter.all_columns)
 
             found[new] = growth.splits[new]
             growth.splits[new] = made[new]
             growth.left_sums[new] = left_sums[new]
             growth.category_sets[new] = grown.growth.category_sets[new]
-            first = new.stop
     found["gain"] = np.where(grown.may_split, found["gain"] - gamma, -np.inf)
     return found
 

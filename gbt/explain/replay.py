@@ -270,21 +270,16 @@ class GrownTree:
 
     def columns(self, node: int) -> tuple[Bools, Bools]:
         """Which columns the node could split on, and which the interaction constraints allow."""
-        # The constraints depend on the splits above the node, which the draws read from the
-        # splitter. `_move_to_root` overwrites the root's entries there, so they are put back.
-        for in_splitter, saved in zip(self.grower.splitter.growth, self.growth):
-            in_splitter[0] = saved[0]
-        draws = self.grower.draws
-        drawn = draws.of_node(node, self.grower.levels[node])
-        drawn = draws.redrawn.get(node, drawn)  # A forest's node draws again if it finds no split.
-        allowed = draws.allowed_below(self.growth.nodes["parent"][node])
+        draws = self.grower.splitter.draws
+        drawn = draws.of_node(self.growth, node, int(self.grower.levels[node]))
+        allowed = draws.allowed_below(self.growth, int(self.growth.nodes["parent"][node]))
         return drawn, allowed
 
     @cached_property
     def may_split(self) -> Bools:
         """[node] False in a leaf that any search would have left one, whatever it found there."""
         grower = self.grower
-        has_room = np.array(grower.levels) < self.settings.max_depth
+        has_room = grower.levels < self.settings.max_depth
         if self.settings.ccp_alpha:
             has_room[list(grower.pruned)] = False
         return (self.tree.nodes["left"] >= 0) | (has_room & (not grower.is_out_of_leaves))

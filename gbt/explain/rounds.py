@@ -117,7 +117,7 @@ class RoundExplanation:
         """
         labels = self._replay.ensemble.schema.labels
         # Any further columns are orders of rare categories, which are drawn with their origin.
-        drawn = self._tree(output).grower.draws.of_tree[0, : len(labels)]
+        drawn = self._tree(output).grower.splitter.draws.of_tree[: len(labels)]
         return [labels[feature] for feature in np.flatnonzero(drawn)]
 
     def thresholds(self, feature: ColumnKey, output: int = 0) -> Floats:

@@ -9,6 +9,8 @@ from gbt.data.layout import cell_counts
 from gbt.growth.settings import Settings
 from gbt.kernels import records
 from gbt.kernels.data.sorting import DIGITS
+from gbt.kernels.growth.heap import HEAP_ITEM
+from gbt.kernels.growth.queues import QUEUE_STATE, Queue
 from gbt.kernels.search.shortcuts.scratch import new_screen
 from gbt.kernels.search.vector import N_SETTINGS
 from gbt.kernels.types import Records
@@ -42,6 +44,18 @@ def empty_growth(n_lanes: int, n_categories: int) -> records.Growth:
         left_sums=np.zeros((0, n_lanes), np.int64),
         category_sets=np.zeros((0, _words_for(n_categories)), np.int64),
     )
+
+
+def empty_queue(settings: Settings) -> Queue:
+    state = np.zeros(1, QUEUE_STATE)
+    state["is_leafwise"] = settings.growth == "leafwise"
+    return Queue(state, waiting=np.zeros(0, HEAP_ITEM), parents=np.zeros(0, np.int64))
+
+
+def longer_queue(queue: Queue, n_nodes: int) -> Queue:
+    """The same queue, with room for the leaves of a tree of so many nodes."""
+    n_leaves = (n_nodes + 1) // 2
+    return Queue(queue.state, lengthened(queue.waiting, n_leaves), np.empty(n_leaves, np.int64))
 
 
 def new_search(

@@ -27,6 +27,8 @@ from gbt.kernels.types import Bools, Floats, Ints, Records
 class FeatureParallel(Splitter):
     """Each machine searches a share of the columns. This is mixed into any other splitter."""
 
+    talks_in_steps = True
+
     def __init__(self, data: Data, settings: Settings, stats: Ints, comm: Comm) -> None:
         super().__init__(data, settings, stats)
         self.comm = comm
@@ -53,6 +55,8 @@ class FeatureParallel(Splitter):
 
 class DataParallel(HistogramSplitter):
     """Each machine builds histograms of its own rows. They add those up, and all scan the sum."""
+
+    talks_in_steps = True
 
     def __init__(self, data: Data, settings: Settings, stats: Ints, comm: Comm) -> None:
         super().__init__(data, settings, stats)
@@ -81,7 +85,7 @@ class DataParallel(HistogramSplitter):
             mine = np.stack([hists[slot].take(self.used_cells, axis=0) for slot in slots])
             for slot, total in zip(slots, self.comm.sum(mine)):
                 _as_cells(hists[slot])[self.used_cells] = _as_cells(total)
-        self.run_kernel(SUBTRACT | SCAN, parents, nodes, drawn, self.rows)
+        self.run_step(SUBTRACT | SCAN, parents, nodes, drawn)
 
 
 def _as_cells(hist: Ints) -> Records:
@@ -109,7 +113,7 @@ class Voting(DataParallel):
         hists = self.pool.hists
         mine = hists[slots, cells]
         hists[slots, cells] = self.comm.sum(mine)
-        self.run_kernel(SCAN, parents, nodes, elected, self.rows)
+        self.run_step(SCAN, parents, nodes, elected)
         hists[slots, cells] = mine  # The children's local histograms will be subtracted from these.
 
     def _local_gains(self, parents: Ints, nodes: Ints, drawn: Bools) -> Floats:
@@ -127,7 +131,7 @@ class Voting(DataParallel):
 
         gains = np.full((len(nodes), self.data.n_features), -np.inf)
         self.prepare_scan_log(feature_gains=gains)
-        self.run_kernel(SUBTRACT | SCAN, parents, nodes, drawn, self.rows)
+        self.run_step(SUBTRACT | SCAN, parents, nodes, drawn)
         sums[nodes] = global_sums
         self.search.rules[:] = global_rules
         return np.where(drawn, gains.clip(0), -1.0)

@@ -1,4 +1,4 @@
-"""The one growth loop: search the new nodes, ask a queue which to split next, and repeat."""
+"""Grow one tree after another: prepare each for the growth loop, and prune and finish it."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,16 +10,14 @@ from gbt.data.checked import Data
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
 from gbt.growth import pruning
-from gbt.growth.draws import ColumnDraws
 from gbt.growth.histogram import HistogramSplitter
-from gbt.growth.lanes import Lanes
+from gbt.growth.lanes import Lanes, Statistics, with_lanes_for
 from gbt.growth.newton import leaf_weights
-from gbt.growth.no_gain import split_at_no_gain
-from gbt.growth.queues import QUEUES
+from gbt.growth.oblivious import ObliviousLevels
 from gbt.growth.settings import Problem, Settings
 from gbt.growth.sorted import SortedSplitter
 from gbt.growth.sources import Columns, Source
-from gbt.growth.splitter import NO_NODES, Splitter
+from gbt.growth.splitter import Splitter
 from gbt.kernels.types import Bools, Ints
 from gbt.model.tree import Tree
 
@@ -41,17 +39,25 @@ def local_splitter(columns: Columns, data: Data, settings: Settings, stats: Ints
 class Grower:
     """Grows one tree after another on one table."""
 
+    levels: Ints  # [node] its depth; in an oblivious tree, with the levels that were waited out
+
     def __init__(
         self, source: Source, settings: Settings, make_splitter: MakeSplitter = local_splitter
     ) -> None:
         self.source = source
-        self.settings = settings
         self.make_splitter = make_splitter
         self.data = source.data
-        self.lanes = Lanes(source.data, settings)
-        self.fixed = source.fixed_for(settings)  # the columns, unless each tree has its own
-        self.splitters: dict[type, Splitter] = {}  # by the form of the columns
+        self.given_settings = settings
+        self.statistics = Statistics(source.data, settings)
         self.scored = 0  # how many candidates the last tree scored
+        self._prepare(settings)
+
+    def _prepare(self, settings: Settings) -> None:
+        """Make anew all that depends on the number of lanes."""
+        self.settings = settings
+        self.lanes = Lanes(self.data, settings)
+        self.fixed = self.source.fixed_for(settings)  # the columns, unless each tree has its own
+        self.splitters: dict[type, Splitter] = {}  # by the form of the columns
 
     def grow(self, problem: Problem, rate: float = 1.0, output: int = 0) -> Tree:
         """Fit one tree, whose leaf values are `rate` times their weights."""
@@ -59,39 +65,18 @@ class Grower:
         settings = self.settings
         if settings.prune:  # γ has its say only once the tree is grown.
             splitter.rules["gamma"] = 0.0
-        queue = QUEUES[settings.growth](splitter, self.draws)
-        # Each node's depth. An oblivious node also counts the levels that its parent waited out.
-        self.levels: list[int] = []
-
-        parents = NO_NODES  # The first step has none, and its one new node is the root.
-        first = 0  # the number of the first new node
-        n_leaves = 1
-        depth = 0
-        while True:
-            n_new = 2 * len(parents) or 1
-            self.levels += [depth] * n_new
-            if n_leaves < settings.max_leaves and depth < settings.max_depth:
-                splitter.step(parents, first, self.draws.of_children(parents, first, depth))
-                new_nodes = splitter.node_numbers[first : first + n_new]
-                if settings.redraw:
-                    self.draws.redraw(new_nodes)
-                if settings.splits_at_no_gain and settings.growth != "oblivious":
-                    split_at_no_gain(splitter, new_nodes)
-                queue.push(new_nodes, depth)
-            else:  # The new nodes will stay leaves, so they are not searched.
-                splitter.step(parents, first, None)
-
-            parents = queue.pop(settings.max_leaves - n_leaves)
-            if not len(parents):
-                break
-            first += n_new
-            n_leaves += len(parents)
-            depth = queue.next_depth(depth, parents)
+        if settings.growth == "oblivious":
+            oblivious = ObliviousLevels(splitter)
+            splitter.grow(oblivious.review)
+            self.levels = np.array(oblivious.levels)
+        else:
+            splitter.grow(None)
+            self.levels = splitter.depths[: splitter.n_nodes].copy()
 
         self.scored, n_faults = splitter.count_candidates()
         if n_faults:
             raise ValueError(self._explain_faults(n_faults))
-        self.is_out_of_leaves = n_leaves >= settings.max_leaves
+        self.is_out_of_leaves = (splitter.n_nodes + 1) // 2 >= settings.max_leaves
         self.pruned: set[int] = set()  # the leaves whose splits were taken back
         finish = partial(splitter.finish, rate, output, self.source.gaps)
         if settings.prune:
@@ -109,17 +94,17 @@ class Grower:
         is_cut[list(self.pruned)] = True
 
         self.pruned = set(np.flatnonzero(is_cut[kept]).tolist())
-        self.levels = [self.levels[node] for node in kept.tolist()]
-        self.draws.keep_nodes(kept)
+        self.levels = self.levels[kept]
+        self.splitter.draws.keep_nodes(kept)
         self.splitter.keep_nodes(kept, keeps_split)
 
     def start(self, problem: Problem, output: int) -> Splitter:
         """Turn the problem into integer lanes, and hand a splitter this tree's columns and rows."""
-        root = self.lanes.fill(problem, output)
-        if self.settings is not self.lanes.settings:  # The number of lanes has changed.
-            self.settings = self.lanes.settings
-            self.fixed = self.source.fixed_for(self.settings)
-            self.splitters = {}
+        reals = self.statistics.of(problem)
+        # How many statistics a row has is known only once they have been computed.
+        if reals.counts != (self.settings.n_scores, self.settings.n_statistics):
+            self._prepare(with_lanes_for(reals, self.given_settings))
+        root = self.lanes.fill(reals, problem, output)
 
         columns = self.fixed
         if columns is None:
@@ -132,7 +117,6 @@ class Grower:
 
         self.splitter = self.splitters[form]
         self.splitter.start(columns, problem, root, self.lanes.category_cost(problem))
-        self.draws = ColumnDraws(self.splitter, problem.key)
         return self.splitter
 
     def _explain_faults(self, n_faults: int) -> str:

@@ -6,17 +6,21 @@ import numpy as np
 
 from gbt.core.limits import POOL_BYTES
 from gbt.data.bins import Binned
+from gbt.data.checked import Data
 from gbt.data.layout import cell_counts, ragged_range
-from gbt.growth.buffers import PAD, new_rows
-from gbt.growth.settings import Sample
-from gbt.growth.splitter import NO_NODES, Splitter
+from gbt.growth.buffers import PAD, lengthened, new_rows
+from gbt.growth.lanes import Root
+from gbt.growth.settings import Problem, Settings
+from gbt.growth.splitter import Splitter
 from gbt.kernels.data.fixed_point import copy_rows
-from gbt.kernels.records import BUILD, NARROW_CELLS, PARTITION, SPARSE, Rows
+from gbt.kernels.growth.heap import HEAP_ITEM
+from gbt.kernels.growth.loop import on_histograms
+from gbt.kernels.records import NARROW_CELLS, SPARSE, Rows
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.search.histogram import BLOCK_COLUMNS
 from gbt.kernels.search.histogram_pool import PLAN_ITEM, POOL_STATE, Pool
-from gbt.kernels.search.histogram_step import Scratch, histogram_step
-from gbt.kernels.types import Bools, Ints, Records, UInt32s
+from gbt.kernels.search.histogram_step import HistogramWork
+from gbt.kernels.types import Bools, Ints, Records
 
 NEVER = 2**62  # more rows than any table has
 SMALL_POOL = 2**22  # So few bytes are not worth the time of choosing which histograms to drop.
@@ -50,7 +54,12 @@ class HistogramSplitter(Splitter[Binned]):
 
     columns: Binned
     pool: Pool
-    idle_rows: Rows | None = None  # the rows that were not drawn, by the leaves of the last tree
+    kernel = on_histograms
+    moves_idle_rows = True  # `bench/shortcuts.py` races this against predicting them.
+
+    def __init__(self, data: Data, settings: Settings, stats: Ints) -> None:
+        super().__init__(data, settings, stats)
+        self.idle_rows = new_rows(data.n_rows, 0)
 
     def load(self, columns: Binned) -> None:
         n_cells = len(columns.layout.values)
@@ -61,16 +70,15 @@ class HistogramSplitter(Splitter[Binned]):
         self.bins = columns.bins._replace(blocks=join_into_blocks(columns.groups, self.n_tasks))
 
         self.pool = self._new_pool(n_slots, n_cells)
-        self.all_slots = np.arange(n_slots)[::-1].copy()  # Slot 0 is on top of the stack.
         self.state = self.pool.state[0]
         self.state["rows_to_share_build"] = self._rows_to_share_build()
         self.state["rows_to_share_partition"] = SHARED_PARTITION
+        self.state["is_leafwise"] = self.settings.growth == "leafwise"
 
         n_codes = int(cell_counts(self.layout.features).max()) + 1
-        self.scratch = Scratch(
-            sides=np.empty((self.n_tasks, max(n_codes, NARROW_CELLS) + 8 * PAD), np.uint8),
-            left_counts=np.empty((self.n_tasks, self.batch_size + PAD), np.int64),
-        )
+        self.sides = np.empty((self.n_tasks, max(n_codes, NARROW_CELLS) + 8 * PAD), np.uint8)
+        self.left_counts = np.empty((self.n_tasks, self.batch_size + PAD), np.int64)
+        self.variant = self.bins.other and self.bins.other.wide_rows.itemsize
 
     def _histogram_bytes(self, n_cells: int) -> int:
         return 8 * n_cells * self.settings.lanes
@@ -103,6 +111,7 @@ class HistogramSplitter(Splitter[Binned]):
         return Pool(
             hists=hists,
             free_slots=np.empty(n_slots, np.int64),
+            to_drop=np.empty(n_slots, HEAP_ITEM),
             state=np.zeros(1, POOL_STATE),
             plan=np.empty(self.batch_size, PLAN_ITEM),
             to_build=np.empty(self.batch_size, np.int64),
@@ -130,70 +139,33 @@ class HistogramSplitter(Splitter[Binned]):
         is_mine[self.bins.order[places]] = True
         return is_mine
 
-    def set_root(self, rows: UInt32s, totals: Ints | list[int], lower: float, upper: float) -> None:
-        super().set_root(rows, totals, lower, upper)
-        self.pool.free_slots[:] = self.all_slots
-        self.state["n_free"] = len(self.all_slots)
-        self.has_placed_idle_rows = False
+    def reserve(self, n_nodes: int) -> None:
+        super().reserve(n_nodes)
+        self.idle_rows = self.idle_rows._replace(spans=lengthened(self.idle_rows.spans, n_nodes))
 
-    def advance(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
-        if phases & BUILD and self.state["n_free"] < len(nodes):
-            self._free_slots_for(parents, nodes)
-        self.run_kernel(phases, parents, nodes, drawn, self.rows)
+    def start(self, columns: Binned, problem: Problem, root: Root, category_cost: float) -> None:
+        super().start(columns, problem, root, category_cost)
+        idle = problem.sample.idle
+        self.idle_rows.spans[0, 1] = 0
+        if columns.lossy:  # A row that lost a conflict in a bundle needs its real values.
+            self.places_all_rows = False
+        elif len(idle) and self.moves_idle_rows:
+            self.places_all_rows = True
+            self.idle_rows.spans[0, 1] = len(idle)
+            copy_rows.unchecked(idle, self.idle_rows.order)
 
-    def _free_slots_for(self, parents: Ints, nodes: Ints) -> None:
-        """Drop the histograms that are least likely to be wanted soon: deep, and of little gain."""
-        slots = self.growth.nodes["slot"]
-        n_free = self.state["n_free"]
-        n_needed = len(nodes) if len(parents) else (slots[nodes] < 0).sum()
-        if n_needed <= n_free:
-            return
-        may_drop = slots[: self.n_nodes] >= 0
-        may_drop[parents] = False
-        may_drop[nodes] = False
-        holders = np.flatnonzero(may_drop)
-        if n_free + len(holders) < n_needed:
-            raise RuntimeError("the histogram pool has no room for a batch of nodes")
-
-        depths = self.depths[holders] * (self.settings.growth != "leafwise")
-        least_wanted_first = holders[np.lexsort((self.gains[holders], -depths))]
-        # Dropping at least a quarter of them spares doing this again at the next step.
-        dropped = least_wanted_first[: max(n_needed - n_free, len(holders) // 4)]
-        self.pool.free_slots[n_free : n_free + len(dropped)] = slots[dropped]
-        self.state["n_free"] += len(dropped)
-        slots[dropped] = -1
-
-    def run_kernel(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools, rows: Rows) -> None:
-        other = self.bins.other
-        # The kernel is compiled once for each of these combinations of argument types.
-        variant = other and other.wide_rows.itemsize, self.search.scan_log is None
-        histogram_step.unchecked(
-            phases,
-            parents,
-            nodes,
-            drawn,
+    def work(self) -> HistogramWork:
+        return HistogramWork(
             self.bins,
             self.growth,
             self.search,
             self.stats,
-            rows,
+            self.rows,
+            self.idle_rows,
             self.pool,
-            self.scratch,
-            variant=variant,
+            self.sides,
+            self.left_counts,
         )
 
-    def place_all_rows(self, sample: Sample) -> list[Rows] | None:
-        """Rows that were not drawn go through the same partitions, which beats predicting them."""
-        if self.columns.lossy:  # A row that lost a conflict in a bundle needs its real values.
-            return None
-        if not len(sample.idle):
-            return [self.rows]
-        if self.idle_rows is None or len(self.idle_rows.spans) < self.n_nodes:
-            self.idle_rows = new_rows(self.data.n_rows, len(self.growth.nodes))
-        if not self.has_placed_idle_rows:
-            copy_rows.unchecked(sample.idle, self.idle_rows.order)
-            self.idle_rows.spans[0, 1] = len(sample.idle)
-            for parents in self.split_batches:
-                self.run_kernel(PARTITION, parents, NO_NODES, self.all_columns, self.idle_rows)
-            self.has_placed_idle_rows = True
-        return [self.rows, self.idle_rows]
+    def moved_rows(self) -> list[Rows]:
+        return [self.rows, self.idle_rows] if self.idle_rows.spans[0, 1] else [self.rows]

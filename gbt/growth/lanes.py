@@ -12,6 +12,7 @@ multiplied by the rows' weights, and scaled by a power of two: see `gbt.core.sum
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,64 +48,47 @@ def _g_and_h(g: Floats, h: Floats) -> Floats:
     return np.column_stack([g, h])
 
 
-class Lanes:
-    """Fills `stats` for one tree after another.
+class Reals(NamedTuple):
+    """What one tree is fitted to, as a column of real numbers for each lane."""
 
-    How many statistics there are is known only once they have been computed. If that number
-    changes, `settings` and `stats` are replaced by new objects.
-    """
+    g: Floats
+    h: Floats
+    score_gs: list[Floats]  # for vector leaves
+    score_hs: list[Floats]
+    users: list[Floats]
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many scores they have, and how many statistics in all."""
+        return len(self.score_gs), len(self.score_gs) + len(self.score_hs) + len(self.users)
+
+
+class Statistics:
+    """Works out the `Reals` of one tree after another."""
 
     def __init__(self, data: Data, settings: Settings) -> None:
         self.data = data
-        self.settings = settings
-        self.plain_scoring = settings.scoring  # for a tree with no statistics
-        # A quantiser remembers its scales, so each column of each output has one of its own.
-        self.quantisers: dict[Hashable, Quantiser] = defaultdict(lambda: Quantiser(data.comm))
-        self.statistics: PlugIn | None = None
+        self.plug_in: PlugIn | None = None
         if settings.custom is not None:
-            self.statistics = PlugIn(settings.custom.statistics or _g_and_h, 0, data, OF_A_ROUND)
-        self._allocate()
+            self.plug_in = PlugIn(settings.custom.statistics or _g_and_h, 0, data, OF_A_ROUND)
 
-    def _allocate(self) -> None:
-        self.stats: Ints = aligned((self.data.n_rows, self.settings.lanes))
-        if self.settings.lanes > COUNT:
-            self.stats[:] = 0
-            self.stats[:, COUNT] = 1
-        if self.settings.n_statistics:  # scratch for `_fill_statistics`
-            n_pairs = min(self.settings.n_statistics, LANES_AT_ONCE)
-            self.pairs = np.empty((n_pairs, self.data.n_rows, 2), np.int64)
-
-    def fill(self, problem: Problem, output: int) -> Root:
-        """Write the lanes of the drawn rows, and return their sums."""
+    def of(self, problem: Problem) -> Reals:
         g, h = problem.g, problem.h
-        score_gs: list[Floats] = []
-        score_hs: list[Floats] = []
-        if g.ndim == 2:  # For vector leaves, lane G is not used, and lane H is the scores' mean.
-            is_shared = all(self.data.comm.gather(bool((h == h[0]).all())))
-            score_gs = list(g)
-            score_hs = [h[0]] if is_shared else list(h)
-            g = np.zeros(self.data.n_rows)
-            h = h[0] if is_shared else h.mean(axis=0)
-        users_columns = self._users_columns(problem)
-        self._make_room(len(score_gs), len(score_hs), len(users_columns))
+        users = [] if self.plug_in is None else self._ask(self.plug_in, problem)
+        if g.ndim == 1:
+            return Reals(g, h, [], [], users)
+        # For vector leaves, lane G is not used, and lane H is the scores' mean.
+        unused = np.zeros(self.data.n_rows)
+        if all(self.data.comm.gather(bool((h == h[0]).all()))):
+            return Reals(unused, h[0], list(g), [h[0]], users)
+        return Reals(unused, h.mean(axis=0), list(g), list(h), users)
 
-        root = self._fill_g_and_h(g, h, problem, output)
-        root.n_hessians = len(score_hs)
-        if self.settings.lanes > COUNT:
-            self._fill_count_and_classes(root, problem.sample.rows)
-        if score_gs or users_columns:
-            columns = score_gs + score_hs + users_columns
-            self._fill_statistics(root, columns, h, problem.sample, output)
-        return root
-
-    def _users_columns(self, problem: Problem) -> list[Floats]:
+    def _ask(self, plug_in: PlugIn, problem: Problem) -> list[Floats]:
         """Ask a `Criterion` for its statistics, and check them."""
-        if self.statistics is None:
-            return []
-        title = self.statistics.title
+        title = plug_in.title
         n_rows = self.data.n_rows
         offers = {"g": problem.g, "h": problem.h, **problem.now}
-        table = np.asarray(self.statistics(now=offers), float)
+        table = np.asarray(plug_in(now=offers), float)
         if table.ndim not in (1, 2) or len(table) != n_rows or not table.size:
             raise ValueError(
                 f"{title} must return an array of shape ({n_rows}, k); got {table.shape}"
@@ -113,24 +97,46 @@ class Lanes:
             raise ValueError(f"{title} gave a statistic that is not finite")
         return list(np.array(table.reshape(n_rows, -1).T, order="C"))
 
-    def _make_room(self, n_scores: int, n_hessians: int, n_users: int) -> None:
-        """See that `stats` has so many lanes for statistics, and that the criterion reads them."""
-        settings = self.settings
-        n_statistics = n_scores + n_hessians + n_users
-        if (n_scores, n_statistics) == (settings.n_scores, settings.n_statistics):
-            return
-        if n_scores:
-            edits.check_vector_leaves()
+
+def with_lanes_for(reals: Reals, settings: Settings) -> Settings:
+    """The settings with a lane for each of these statistics, and a criterion that reads them."""
+    n_scores, n_statistics = reals.counts
+    if n_scores:
+        edits.check_vector_leaves()
+    scoring = settings.scoring
+    if n_read := len(reals.users) or n_statistics:  # A `Criterion` reads only its own.
         end = STATISTICS + settings.n_classes + n_statistics
-        n_read = n_users or n_statistics  # A `Criterion` reads only its own.
-        if n_read:
-            scoring = score_statistics(settings.custom, end - n_read, n_read)
-        else:
-            scoring = self.plain_scoring
-        self.settings = replace(
-            settings, n_scores=n_scores, n_statistics=n_statistics, scoring=scoring
-        )
-        self._allocate()
+        scoring = score_statistics(settings.custom, end - n_read, n_read)
+    return replace(settings, n_scores=n_scores, n_statistics=n_statistics, scoring=scoring)
+
+
+class Lanes:
+    """Fills `stats` for one tree after another."""
+
+    def __init__(self, data: Data, settings: Settings) -> None:
+        self.data = data
+        self.settings = settings
+        self.n_lanes = settings.lanes
+        # A quantiser remembers its scales, so each column of each output has one of its own.
+        self.quantisers: dict[Hashable, Quantiser] = defaultdict(lambda: Quantiser(data.comm))
+        self.stats: Ints = aligned((data.n_rows, self.n_lanes))
+        if self.n_lanes > COUNT:
+            self.stats[:] = 0
+            self.stats[:, COUNT] = 1
+        if settings.n_statistics:  # scratch for `_fill_statistics`
+            n_pairs = min(settings.n_statistics, LANES_AT_ONCE)
+            self.pairs = np.empty((n_pairs, data.n_rows, 2), np.int64)
+
+    def fill(self, reals: Reals, problem: Problem, output: int) -> Root:
+        """Write the lanes of the drawn rows, and return their sums."""
+        g, h, score_gs, score_hs, users = reals
+        root = self._fill_g_and_h(g, h, problem, output)
+        root.n_hessians = len(score_hs)
+        if self.n_lanes > COUNT:
+            self._fill_count_and_classes(root, problem.sample.rows)
+        if score_gs or users:
+            self._fill_statistics(root, score_gs + score_hs + users, h, problem.sample, output)
+        return root
 
     def _fill_g_and_h(self, g: Floats, h: Floats, problem: Problem, output: int) -> Root:
         if self.settings.gradient_bits:
@@ -140,13 +146,13 @@ class Lanes:
             weights, rows, _ = problem.sample
             totals, units = self.quantisers[output](g, h, weights, rows, self.stats)
         g_unit, h_unit, lightest_h = units
-        n_further = self.settings.lanes - 2  # They have the unit of h, unless they get their own.
+        n_further = self.n_lanes - 2  # They have the unit of h, unless they get their own.
         return Root(totals + [0] * n_further, [g_unit, h_unit] + [h_unit] * n_further, lightest_h)
 
     def _fill_count_and_classes(self, root: Root, rows: UInt32s) -> None:
         """Every row's count is 1 already. A row's h goes into the lane of its class as well."""
         stats = self.stats
-        totals = np.zeros(self.settings.lanes, np.int64)
+        totals = np.zeros(self.n_lanes, np.int64)
         totals[COUNT] = len(rows)
         if self.settings.n_classes:
             class_lanes = STATISTICS + self.data.y[0, rows].astype(np.int64)

@@ -11,10 +11,44 @@ import numpy as np
 
 from gbt.core import keys
 from gbt.growth.splitter import NO_NODES, ROOT, Splitter
+from gbt.kernels.growth.retries import accept_any_gain, is_stuck, restore_rules
 from gbt.kernels.records import SUM_LEVEL, TAKE_LEVEL, TRACE, H
 from gbt.kernels.types import Bools, Ints
 
 LARGEST_GAIN = 2**40  # Gains are summed as integers, scaled so that the largest is this.
+
+
+class ObliviousLevels:
+    """Reviews the levels of one tree for the growth loop."""
+
+    def __init__(self, splitter: Splitter) -> None:
+        self.splitter = splitter
+        self.waiting = NO_NODES  # the leaves that could not take an earlier level's split
+        self.levels = [0]  # [node] its depth, with the levels that its ancestors waited out
+        if splitter.data.schema.categories:
+            fix_category_order(splitter)
+
+    def review(self, nodes: Ints, depth: int) -> Ints:
+        """Give every leaf the one split whose gains add up to the most. Returns its takers."""
+        splitter = self.splitter
+        settings = splitter.settings
+        leaves = np.append(self.waiting, nodes)
+        splitter.draws.last_levels |= dict.fromkeys(self.waiting.tolist(), depth)
+        # The leaves all have the same columns, unless interaction constraints tell them apart.
+        asked = leaves if settings.interactions is not None else leaves[:1]
+        growth = splitter.growth
+        drawn = np.array([splitter.draws.of_node(growth, leaf, depth) for leaf in asked.tolist()])
+        # The waiting leaves come first. They were last searched on an earlier level's columns.
+        splitter.search_nodes(self.waiting, drawn)
+
+        takers = share_split(splitter, leaves, drawn, depth)
+        if settings.splits_at_no_gain and not len(takers):
+            takers = _share_split_at_no_gain(splitter, leaves)
+        if len(leaves) + len(takers) > settings.max_leaves:  # A level is split whole or not at all.
+            return NO_NODES
+        self.waiting = np.array(sorted(set(leaves.tolist()) - set(takers.tolist())), np.int64)
+        self.levels += [depth + 1] * (2 * len(takers))
+        return takers
 
 
 def _category_ranks(splitter: Splitter) -> Ints:
@@ -70,6 +104,21 @@ def share_split(splitter: Splitter, nodes: Ints, drawn: Bools, depth: int = 0) -
     _search_uncounted(splitter, nodes, drawn & is_chosen, TAKE_LEVEL)
     takers = nodes[splitter.growth.splits["feature"][nodes] >= 0]
     _complete_splits(splitter, takers, f, cut, missing_left)
+    return takers
+
+
+def _share_split_at_no_gain(splitter: Splitter, leaves: Ints) -> Ints:
+    """Choose the split that the most stuck leaves can take: see `gbt.kernels.growth.retries`."""
+    retries = splitter.retries
+    assert retries is not None
+    splitter.gains[leaves] = -np.inf
+    stuck = leaves[[bool(is_stuck(retries, splitter.growth, leaf)) for leaf in leaves.tolist()]]
+    if not len(stuck):
+        return NO_NODES
+    accept_any_gain(retries)
+    splitter.search_nodes(stuck, splitter.all_columns)
+    takers = share_split(splitter, stuck, splitter.all_columns)
+    restore_rules(retries, splitter.growth.splits, takers)
     return takers
 
 

@@ -16,6 +16,7 @@ from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 if TYPE_CHECKING:
     from gbt.growth.criteria import Criterion
 
+GROWTH_POLICIES = ("depthwise", "leafwise", "oblivious")
 SHORTCUTS = ALL_SHORTCUTS  # Tests and `bench/shortcuts.py` clear one bit at a time.
 
 # What a user's function may ask for by name, such as "g", "score" or "round". Each name has a type
@@ -32,6 +33,10 @@ class Scoring(NamedTuple):
     reads_classes: bool = False
     ceiling: float = 1.0
     slope: float = 0.0
+
+    def address(self) -> int:
+        """What `Rules.criterion` is set to."""
+        return self.criterion.address() if self.criterion else 0
 
     @property
     def is_users(self) -> bool:
@@ -83,7 +88,7 @@ class Settings(TreeOptions):
     counted: bool = False  # whether rows are counted even if no rule needs that
     custom: "Criterion | None" = None  # Its statistics are the last lanes.
 
-    # `Lanes` sets these two, once it has seen what a tree is fitted to.
+    # The `Grower` sets these two, once it has seen what a tree is fitted to.
     n_scores: int = 0  # for vector leaves
     n_statistics: int = 0  # the lanes of those scores, and of a `Criterion`
 

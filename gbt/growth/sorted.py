@@ -8,17 +8,20 @@ from gbt.data.ranked import Ranked
 from gbt.growth.buffers import PAD
 from gbt.growth.splitter import Splitter
 from gbt.kernels.data.sorting import DIGITS
+from gbt.kernels.growth.loop import on_sorted_columns
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.search.entries import Unsorted, Workspace
 from gbt.kernels.search.shortcuts.bin_screen import CELLS, GROUP, Coarse
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
 from gbt.kernels.search.shortcuts.stride_screen import STRIDE
-from gbt.kernels.search.sorted_step import sorted_step
-from gbt.kernels.types import Bools, Ints, UInt16s, UInt32s
+from gbt.kernels.search.sorted_step import SortedWork
+from gbt.kernels.types import Ints, UInt16s, UInt32s
 
 
 class SortedSplitter(Splitter[Presorted | Ranked]):
     """Hands `Presorted` entries down the tree, or lets each node sort `Ranked` columns itself."""
+
+    kernel = on_sorted_columns
 
     def load(self, columns: Presorted | Ranked) -> None:
         super().load(columns)
@@ -102,19 +105,5 @@ class SortedSplitter(Splitter[Presorted | Ranked]):
             self.workspace.is_left[:] = 0
             self.workspace.is_left[rows] = 1
 
-    def advance(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
-        search = self.search
-        # The kernel is compiled once for each of these combinations of argument types.
-        variant = self.variant, search.categories is None, search.scan_log is None
-        sorted_step.unchecked(
-            phases,
-            parents,
-            nodes,
-            drawn,
-            self.growth,
-            search,
-            self.stats,
-            self.rows,
-            self.workspace,
-            variant=variant,
-        )
+    def work(self) -> SortedWork:
+        return SortedWork(self.growth, self.search, self.stats, self.rows, self.workspace)

@@ -1,11 +1,11 @@
 """What every splitter has: the growing tree, the rows of its nodes, and the scan's scratch.
 
 A splitter finds the best split of each node in a batch, and moves a split node's rows to its
-children. It does not choose which nodes are split: that is for a queue. For each tree, the grower
-calls `start`, then `step` until no node is left to split, and then `finish`.
+children. It holds all the arrays that `gbt.kernels.growth.loop` works in. For each tree, the grower
+calls `start`, `grow` and `finish`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -13,16 +13,18 @@ import numpy as np
 from gbt.data.checked import Data
 from gbt.data.layout import Layout
 from gbt.growth import buffers
+from gbt.growth.draws import ColumnDraws
 from gbt.growth.lanes import Root
-from gbt.growth.settings import Problem, Sample, Settings
+from gbt.growth.retries import retries_for
+from gbt.growth.settings import Problem, Settings
 from gbt.growth.sources import Columns
 from gbt.kernels.data.fixed_point import copy_rows
+from gbt.kernels.growth import loop
+from gbt.kernels.growth.retries import Retries
+from gbt.kernels.growth.steps import Steps
 from gbt.kernels.records import (
     BEST,
     CANDIDATE,
-    CLOSE,
-    OPEN,
-    PARTITION,
     SEARCH,
     STATISTICS,
     TRACE,
@@ -33,6 +35,7 @@ from gbt.kernels.records import (
     Rows,
     ScanLog,
 )
+from gbt.kernels.runtime import jit
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.search.nodes import add_leaves, write_tree
 from gbt.kernels.search.vector import vector_values
@@ -41,19 +44,23 @@ from gbt.model.tree import NO_SETS, Tree
 
 NO_NODES = np.empty(0, np.int64)
 ROOT = np.zeros(1, np.int64)  # as a batch
-FIRST_NODES = 128  # Room for more is made when a tree needs it.
+FIRST_NODES = 256  # Room for more is made when a tree needs it.
+LONG_TREE = 2**22  # On so many values a tree pauses whenever it has doubled, to let Ctrl-C in.
 FIRST_TRACE = 2**19  # the most candidates that a trace has room for at its first try
 ColumnsType = TypeVar("ColumnsType", bound=Columns)
 
 
 class Splitter(Generic[ColumnsType]):
-    """Grows one tree at a time, in arrays that it reuses. A subclass runs its kernel in `advance`.
+    """Grows one tree at a time, in arrays that it reuses. A subclass has a kernel and `work`.
 
     Wherever a method takes `drawn`, that is bool [node, feature]: the columns that each node may
     split on. It may have just one row, which then holds for all the nodes.
     """
 
-    batch_size = 256  # the most nodes that one kernel call searches
+    batch_size = 256  # the most nodes that one step searches
+    talks_in_steps = False  # whether `advance` talks to other machines, which takes Python
+    kernel: jit.kernel
+    variant: Hashable  # what tells the types of a subclass's own arrays apart
 
     def __init__(self, data: Data, settings: Settings, stats: Ints) -> None:
         self.data = data
@@ -66,6 +73,10 @@ class Splitter(Generic[ColumnsType]):
         self.rows = buffers.new_rows(data.n_rows, 0)
         self.growth = buffers.empty_growth(settings.lanes, self.n_categories)
         self.all_columns = np.ones((1, data.n_features), bool)
+        self.draws = ColumnDraws(settings, data.n_features, self.batch_size)
+        self.queue = buffers.empty_queue(settings)
+        self.retries: Retries | None = None
+        self.is_long = data.n_values > LONG_TREE
 
     # Making room.
 
@@ -87,6 +98,8 @@ class Splitter(Generic[ColumnsType]):
             self.search = self.search._replace(categories=categories)
         if is_oblivious:  # Made now, it spares compiling the kernel both with it and without.
             self.prepare_scan_log()
+        if len(self.growth.nodes):
+            self.sapling = self.sapling._replace(batch_size=self.batch_size)
 
     def prepare_scan_log(self, **arrays: np.ndarray) -> ScanLog:
         """Make room for the plain scan, and give the `ScanLog` these arrays to write to."""
@@ -101,7 +114,19 @@ class Splitter(Generic[ColumnsType]):
         self.rows = self.rows._replace(spans=buffers.lengthened(self.rows.spans, n_nodes))
         self.gains: Floats = self.growth.splits["gain"]  # -inf for a node that has no split
         self.depths: Ints = self.growth.nodes["depth"]
-        self.node_numbers = np.arange(n_nodes)  # A slice of this is a batch.
+        self.queue = buffers.longer_queue(self.queue, n_nodes)
+        self.sapling: loop.Sapling = loop.Sapling(
+            growth=self.growth,
+            queue=self.queue,
+            draws=self.draws.arrays,
+            drawn=self.draws.of_batch,
+            node_numbers=np.arange(n_nodes),
+            max_depth=self.settings.max_depth,
+            max_leaves=self.settings.max_leaves,
+            batch_size=self.batch_size,
+        )
+        if self.retries is not None:
+            self.retries = self.retries._replace(rows=self.rows)
 
     def drop_scratch(self) -> None:
         """Give back the memory that only the last tree's nodes needed."""
@@ -118,7 +143,9 @@ class Splitter(Generic[ColumnsType]):
             self.reserve(FIRST_NODES)
         self.problem = problem
         self.n_hessians = root.n_hessians
-        self.split_batches: list[Ints] = []  # the parents of each step so far
+        self.places_all_rows = not len(problem.sample.idle)
+        self.draws.start(problem.key)
+        self.retries = retries_for(self.settings, problem, self.search, self.rows, self.all_columns)
         self.search.units[:] = root.units
         self.search.counters.view(np.int64).fill(0)
         self.rules["g_unit"] = root.units[G]
@@ -126,58 +153,69 @@ class Splitter(Generic[ColumnsType]):
         self.rules["lightest_h"] = root.lightest_h
         self.rules["noise_key"] = problem.key
         self.rules["category_cost"] = category_cost
+        self.rules["gamma"] = self.settings.min_split_gain
         self.set_purpose(BEST)
         self.set_root(problem.sample.rows, root.totals, -problem.max_weight, problem.max_weight)
 
     def set_root(self, rows: UInt32s, totals: Ints | list[int], lower: float, upper: float) -> None:
         """Make the tree a single leaf of these rows, whose weight has these bounds."""
         self.n_nodes = 1
-        self.growth.nodes[0] = (-1, 0, 0, -1, lower, upper)  # no parent, child, depth or slot
+        self.growth.nodes[0] = (-1, 0, 0, -1, 0, lower, upper)  # no parent, child, depth or slot
         self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0, 0)  # no feature and no gain
         self.growth.sums[0] = totals
         self.rows.spans[0, 1] = len(rows)
         copy_rows.unchecked(rows, self.rows.order)
+        self.rules["criterion"] = self.settings.scoring.address()
 
     def set_purpose(self, purpose: int) -> None:
         """Say what the next searches are for. Any purpose but BEST needs the plain scan."""
         scoring = self.settings.scoring
         is_bounded = purpose == BEST and self.settings.uses_bounds
         self.rules["purpose"] = purpose
-        self.rules["criterion"] = scoring.criterion.address() if scoring.criterion else 0
         self.rules["ceiling"] = scoring.ceiling if is_bounded else 0.0
         self.rules["slope"] = scoring.slope if is_bounded else 0.0
         if not is_bounded and self.search.scan_log is None:
             self.prepare_scan_log()
 
-    def step(self, parents: Ints, first: int, drawn: Bools | None) -> None:
-        """Split `parents` into nodes numbered from `first`, and search those.
+    def grow(self, review: loop.Review | None) -> None:
+        """Run the growth loop to its end. It is compiled, unless Python has a turn in each step."""
+        n_nodes = 0
+        pause_at = 0
+        while n_nodes >= pause_at:
+            # A step at most doubles the nodes, so the loop goes on while half of the room is free.
+            if 2 * n_nodes >= len(self.gains):
+                self.reserve(2 * len(self.gains))
+            pause_at = len(self.gains) // 2
+            if self.is_long:
+                pause_at = min(pause_at, 2 * n_nodes or 1)
+            if review is not None or self.talks_in_steps:
+                steps = Steps(None, None, self)
+                n_nodes = loop.grow(self.sapling, steps, self.retries, review, n_nodes, pause_at)
+            else:
+                whole_tree = loop.WHOLE_TREE, NO_NODES, NO_NODES, self.all_columns
+                n_nodes = self._run_kernel(n_nodes, pause_at, *whole_tree)
+        self.n_nodes = n_nodes
 
-        The first step has no parents, and searches the root. If `drawn` is None, the new nodes will
-        stay leaves, and are not searched.
-        """
-        n_new = 2 * len(parents) or 1
-        if n_new > self.batch_size:
-            for start in range(0, n_new, self.batch_size):
-                stop = start + self.batch_size
-                batch_drawn = drawn if drawn is None or len(drawn) == 1 else drawn[start:stop]
-                self.step(parents[start // 2 : stop // 2], first + start, batch_drawn)
-            return
-
-        self.n_nodes = first + n_new
-        if self.n_nodes > len(self.gains):
-            self.reserve(2 * self.n_nodes)
-        nodes = self.node_numbers[first : self.n_nodes]
-        phases = 0
-        if len(parents):
-            phases = OPEN | PARTITION
-            self.split_batches.append(parents)
-        if drawn is None:
-            self.advance(phases | CLOSE, parents, nodes, self.all_columns)
-        else:
-            self.advance(phases | SEARCH, parents, nodes, drawn)
+    def run_step(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
+        """Run these phases of one step on one batch, on this machine."""
+        self._run_kernel(0, 0, phases, parents, nodes, drawn)
 
     def advance(self, phases: int, parents: Ints, nodes: Ints, drawn: Bools) -> None:
-        """Run these phases of one step on one batch."""
+        """The same, together with any other machines."""
+        self.run_step(phases, parents, nodes, drawn)
+
+    def _run_kernel(self, *request: object) -> int:
+        search = self.search
+        retries = self.retries
+        # The kernel is compiled once for each of these combinations of argument types.
+        variant = self.variant, search.categories is None, search.scan_log is None, retries is None
+        n_nodes: int = self.kernel.unchecked(
+            self.work(), self.sapling, retries, *request, variant=variant
+        )
+        return n_nodes
+
+    def work(self) -> tuple[object, ...]:
+        """The arrays that the kernel's steps work in."""
         raise NotImplementedError
 
     # Searching nodes again.
@@ -189,17 +227,6 @@ class Splitter(Generic[ColumnsType]):
             batch = slice(start, start + self.batch_size)
             self.advance(SEARCH, NO_NODES, nodes[batch], drawn[batch] if len(drawn) > 1 else drawn)
         self.set_purpose(BEST)
-
-    def worth_searching_again(self, nodes: Ints) -> Ints:
-        """Those of the nodes that found no split, but have enough rows and more than one class."""
-        nodes = nodes[self.gains[nodes] == -np.inf]
-        if not len(nodes):
-            return nodes
-        starts, stops = self.rows.spans[nodes].T
-        sums = self.growth.sums[nodes]
-        has_enough_rows = stops - starts >= 2 * self.settings.min_samples_leaf
-        heaviest_class = self._class_sums(sums).max(axis=1, initial=0)
-        return nodes[has_enough_rows & (heaviest_class < sums[:, H])]
 
     def trace(self, drawn: Bools) -> Records:
         """Search the root, and return all its candidates as CANDIDATE records."""
@@ -231,19 +258,19 @@ class Splitter(Generic[ColumnsType]):
         new_numbers = np.zeros(self.n_nodes, np.int64)
         new_numbers[kept] = np.arange(len(kept))
         self.n_nodes = len(kept)
-        for array in *self.growth, self.rows.spans:
+        moved_rows = self.moved_rows()
+        for array in *self.growth, *(rows.spans for rows in moved_rows):
             array[: self.n_nodes] = array[kept]
 
         nodes = self.growth.nodes[: self.n_nodes]
         is_cut = (nodes["left"] > 0) & ~keeps_split[kept]
         nodes["parent"][1:] = new_numbers[nodes["parent"][1:]]
         nodes["left"] = np.where(is_cut, 0, new_numbers[nodes["left"]])
-        batches = [parents[keeps_split[parents]] for parents in self.split_batches]
-        self.split_batches = [new_numbers[parents] for parents in batches if len(parents)]
 
         # A new leaf's rows lie as its descendants had them, but a leaf's rows must ascend.
-        for start, stop in self.rows.spans[: self.n_nodes][is_cut].tolist():
-            self.rows.order[start:stop].sort()
+        for rows in moved_rows:
+            for start, stop in rows.spans[: self.n_nodes][is_cut].tolist():
+                rows.order[start:stop].sort()
 
     # Sharing the search among machines. See `gbt.growth.distributed`.
 
@@ -284,12 +311,9 @@ class Splitter(Generic[ColumnsType]):
             g, h = self.vector_sums(sums)
             node_values = vector_values(g, h, settings.reg_lambda, settings.reg_alpha, rate)
         elif settings.n_classes:
-            node_values = self._class_sums(sums) / sums[:, [H]]
+            node_values = sums[:, STATISTICS : STATISTICS + settings.n_classes] / sums[:, H, None]
         gaps = find_gaps(nodes)
         return Tree(nodes, sets, node_values, output, self.data.schema, is_vector, _gaps=gaps)
-
-    def _class_sums(self, sums: Ints) -> Ints:
-        return sums[:, STATISTICS : STATISTICS + self.settings.n_classes]
 
     def vector_sums(self, sums: Ints) -> tuple[Floats, Floats]:
         """From integer sums: each score's G, and each one's H or else the one that they share."""
@@ -305,13 +329,17 @@ class Splitter(Generic[ColumnsType]):
         positions = np.repeat(left_to_right, (stops - starts)[left_to_right])
         return leaves, self.rows.order[: len(positions)], positions
 
-    def place_all_rows(self, sample: Sample) -> list[Rows] | None:
-        """All the rows, sorted into the leaves of the last tree; or None if it cannot tell."""
-        return None if len(sample.idle) else [self.rows]
+    def moved_rows(self) -> list[Rows]:
+        """The rows that each split hands to its children: the drawn ones, and perhaps the rest."""
+        return [self.rows]
 
-    def add_scores(self, tree: Tree, sample: Sample, score: Floats) -> bool:
+    def placed_rows(self) -> list[Rows] | None:
+        """All the rows, sorted into the leaves of the last tree; or None if it cannot tell."""
+        return self.moved_rows() if self.places_all_rows else None
+
+    def add_scores(self, tree: Tree, score: Floats) -> bool:
         """Add the last tree to every row's score. Returns False if that needs the predictor."""
-        placed = self.place_all_rows(sample)
+        placed = self.placed_rows()
         if placed is None:
             return False
         for rows in placed:

@@ -5,7 +5,7 @@ A hash gives row 7 the same number on any thread, on any machine, and when a rou
 """
 
 from gbt.kernels.runtime.arrays import prange, signed, u
-from gbt.kernels.runtime.jit import inline, kernel
+from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.types import Bools, Floats, Ints
 
 
@@ -31,22 +31,27 @@ def fill_uniform(key: int, first: int, out: Floats) -> None:
         out[i] = uniform(key, first + signed(i))
 
 
-@kernel
-def draw_columns(key: int, items: Ints, rate: float, drawn: Bools) -> None:
-    """Keep a share `rate` of the columns that are set in each row of `drawn[item, column]`.
+@loop
+def keep_share(key: int, item: int, rate: float, is_drawn: Bools) -> None:
+    """Keep a share `rate` of the columns that are set in `is_drawn`.
 
     This is selection sampling: a column is kept with the probability (columns still wanted) /
     (columns still to come). One pass then keeps exactly the wanted number, which is at least 1.
     """
+    item_key = mix(key, item)
+    n_to_come = 0
+    for f in range(len(is_drawn)):
+        n_to_come += is_drawn[f]
+    n_wanted = max(1, int(rate * n_to_come + 1e-9))
+    for f in range(len(is_drawn)):
+        if is_drawn[f]:
+            is_drawn[f] = uniform(item_key, f) * n_to_come < n_wanted
+            n_wanted -= is_drawn[f]
+            n_to_come -= 1
+
+
+@kernel
+def draw_columns(key: int, items: Ints, rate: float, drawn: Bools) -> None:
+    """`keep_share` for Python, in each row of `drawn[item, column]`."""
     for j in range(len(items)):
-        is_drawn = drawn[j]
-        item_key = mix(key, items[j])
-        n_to_come = 0
-        for f in range(len(is_drawn)):
-            n_to_come += is_drawn[f]
-        n_wanted = max(1, int(rate * n_to_come + 1e-9))
-        for f in range(len(is_drawn)):
-            if is_drawn[f]:
-                is_drawn[f] = uniform(item_key, f) * n_to_come < n_wanted
-                n_wanted -= is_drawn[f]
-                n_to_come -= 1
+        keep_share(key, items[j], rate, drawn[j])

@@ -102,6 +102,7 @@ class Node:
     left: int  # its left child, or 0 in a leaf; the right child is left + 1
     depth: int
     slot: int  # where the pool keeps its histogram, or -1
+    n_redraws: int  # how often it drew more columns, since it had found no split
     lower: float  # Monotone constraints and a log link keep its weight between these two.
     upper: float
 

@@ -41,7 +41,7 @@ def rewritten():
         exec(compile(KERNELS, "kernels.py", "exec"), scope)
         with pytest.MonkeyPatch.context() as patch:
             patch.setitem(cache.SOURCES, Path("kernels.py"), KERNELS.encode())
-            return loops.with_shared_loops(scope[name])
+            return loops.rewritten(scope[name])
 
     return rewrite
 

@@ -1,9 +1,10 @@
 """The decorators that make kernels, and the choice between compiling one and interpreting it.
 
-    @kernel   is called from Python
-    @loop     is called from kernels, and stays a function of its own
-    @inline   is called from kernels, and LLVM pastes it into each caller
-    @view     is pasted in earlier, by Numba, which lets it return a part of an array
+    @kernel       is called from Python, or from another kernel
+    @either_way   is plain Python if Python calls it, and is compiled if a kernel does
+    @loop         is called from kernels, and stays a function of its own
+    @inline       is called from kernels, and LLVM pastes it into each caller
+    @view         is pasted in earlier, by Numba, which lets it return a part of an array
 
 All of them switch off Numba's reference counting: an array passed to a function then costs no
 atomic operation, and in return compiled code may not allocate.
@@ -30,17 +31,17 @@ class kernel:
     """
 
     def __init__(self, function: Function, effort: float = 0.5) -> None:
-        self.function = function
+        self.function = self.py_func = function  # The second is Numba's name for it.
         self.effort = effort
         self.__doc__ = function.__doc__
         self._is_parallel = loops.can_share(function)
         self._entries: dict[Hashable, Function] = {}  # compiled code, by variant
         self._absent: set[Hashable] = set()  # the variants that the cache did not have
         self._verified: set[Hashable] = set()  # each variant with the types that it has had
+        either_way(self)
 
     def job(self, signature: object) -> Job:
-        rewrite = loops.with_shared_loops if self._is_parallel else None
-        return Job(self.function, signature, self.effort, rewrite)
+        return Job(self.function, signature, self.effort, loops.rewritten)
 
     def __call__(self, *args: object) -> Any:
         """Call with any types."""
@@ -99,6 +100,12 @@ def _type_of(value: Any) -> Hashable:
         return value.dtype, value.ndim, value.flags.num
     kind: type = type(value)
     return kind
+
+
+def either_way(function: Function) -> Function:
+    """Its callers are Python, kernels and others of its kind. It may call all of those too."""
+    loops.register(function)
+    return interpreter.register(function)
 
 
 def slow_kernel(effort: float) -> Callable[[Function], kernel]:

@@ -1,4 +1,4 @@
-"""Rewrite a kernel so that the pool's threads can share its `prange` loops.
+"""Rewrite a kernel so that the pool's threads can share its `prange` loops, and its callees'.
 
 The body of each loop becomes a function of its own, which does any range of the iterations:
 
@@ -16,10 +16,16 @@ The body of each loop becomes a function of its own, which does any range of the
 The iterations must not depend on one another, and a body's variables are its own: it hands
 results back through arrays. An `is None` test belongs in a function that the body calls, because
 Numba drops the dead branch only for an argument.
+
+A kernel may call other kernels, and functions that run `@either_way`. Those are its *parts*. Each
+is rewritten like the kernel and compiled into it, and is handed `control_` if it has a use for it.
 """
 
 import ast
+import dis
+import functools
 from pathlib import Path
+from types import FunctionType
 
 import numba
 
@@ -55,6 +61,23 @@ TOOLS: dict[str, Function] = {
     "unsigned_": numba.uint64,  # which spares each index the test for a negative one
     "share_out_": pool.share_out,
 }
+_parts: dict[int, Function] = {}  # the plain function of each part, by the part's id
+
+
+def register(part: Function) -> None:
+    """Note that a kernel which calls `part` takes its code in."""
+    _parts[id(part)] = getattr(part, "py_func", part)
+
+
+def _parts_of(function: Function) -> dict[str, Function]:
+    """The parts that a function calls, by name. They must be defined before it is."""
+    ids = {name: id(function.__globals__.get(name)) for name in function.__code__.co_names}
+    parts = {name: _parts[found] for name, found in ids.items() if found in _parts}
+    if not parts:
+        return parts
+    # The names of attributes are among those too, and a method may be named like a part.
+    read = {step.argval for step in dis.get_instructions(function) if step.opname == "LOAD_GLOBAL"}
+    return {name: part for name, part in parts.items() if name in read}
 
 
 def _definition(function: Function) -> ast.FunctionDef | None:
@@ -66,12 +89,13 @@ def _definition(function: Function) -> ast.FunctionDef | None:
 
 
 def can_share(function: Function) -> bool:
-    """Whether the kernel has a `prange` loop, and a source to rewrite.
+    """Whether the kernel or a part of it has a `prange` loop, and a source to rewrite.
 
     A frozen program may lack the source. Then `prange` acts as a plain `range`.
     """
     code = function.__code__
-    return "prange" in code.co_names and Path(code.co_filename) in cache.SOURCES
+    has_loop = "prange" in code.co_names or any(map(can_share, _parts_of(function).values()))
+    return has_loop and Path(code.co_filename) in cache.SOURCES
 
 
 def _names(tree: ast.AST, use: type = ast.expr_context) -> set[str]:
@@ -91,6 +115,12 @@ class _MoveBodiesOut(ast.NodeTransformer):
         self.locals = set(function.__code__.co_varnames)
         self.bodies: list[ast.FunctionDef] = []
         self.assigned_in_bodies: set[str] = set()
+        self.sharing_parts = {name for name, part in _parts_of(function).items() if can_share(part)}
+
+    def visit_Call(self, call: ast.Call) -> ast.AST:
+        if ast.unparse(call.func) in self.sharing_parts:
+            call.args.insert(0, ast.Name("control_", ast.Load()))
+        return self.generic_visit(call)
 
     def visit_For(self, loop: ast.For) -> ast.AST | list[ast.stmt]:
         call = loop.iter
@@ -121,7 +151,20 @@ def _parse_at(source: str, place: ast.stmt) -> list[ast.stmt]:
     return tree.body
 
 
-def with_shared_loops(function: Function) -> Function:
+@functools.cache
+def _compiled_part(function: Function) -> Function:
+    return inner_function(rewritten(function))
+
+
+def rewritten(function: Function) -> Function:
+    """The function that Numba compiles in a kernel's place."""
+    parts = {name: _compiled_part(part) for name, part in _parts_of(function).items()}
+    if can_share(function):
+        return _with_shared_loops(function, parts)
+    return FunctionType(function.__code__, function.__globals__ | parts) if parts else function
+
+
+def _with_shared_loops(function: Function, parts: dict[str, Function]) -> Function:
     """The kernel as on the right above. Its first argument is the pool's control array."""
     kernel = _definition(function)
     assert kernel is not None
@@ -136,7 +179,7 @@ def with_shared_loops(function: Function) -> Function:
         )
     kernel.args.args.insert(0, ast.arg("control_"))
     module = ast.fix_missing_locations(ast.Module([*mover.bodies, kernel], []))
-    scope = {**function.__globals__, **TOOLS}
+    scope = function.__globals__ | parts | TOOLS
     exec(compile(module, function.__code__.co_filename, "exec"), scope)
     for body in mover.bodies:
         scope[body.name] = inner_function(scope[body.name])

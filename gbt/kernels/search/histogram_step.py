@@ -31,7 +31,8 @@ from gbt.kernels.records import (
     Search,
 )
 from gbt.kernels.runtime.arrays import prange, share, signed
-from gbt.kernels.runtime.jit import inline, loop, slow_kernel
+from gbt.kernels.runtime.intrinsics import Packed, unpack
+from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.search.cells import scan_features
 from gbt.kernels.search.feature import start_search
 from gbt.kernels.search.histogram import (
@@ -41,26 +42,35 @@ from gbt.kernels.search.histogram import (
     clear_cells,
     subtract_cells,
 )
-from gbt.kernels.search.histogram_pool import Pool, plan_builds, release_slot
+from gbt.kernels.search.histogram_pool import Pool, make_room, plan_builds, release_slot
 from gbt.kernels.search.nodes import collect_best, open_children
 from gbt.kernels.search.partition import count_rows, deal_rows, piece_of, place_rows
-from gbt.kernels.types import Bools, Bytes, Ints, Records
+from gbt.kernels.types import Bools, Bytes, Ints
 
 
-class Scratch(NamedTuple):
+class HistogramWork(NamedTuple):
+    """The arrays of a step. They are handed on packed, which makes a call cheap."""
+
+    bins: Bins
+    growth: Growth
+    search: Search
+    stats: Ints
+    rows: Rows
+    idle_rows: Rows  # Those that were not drawn are partitioned too, which beats predicting them.
+    pool: Pool
     sides: Bytes  # [task, code] 1 if a row with this code goes left
     left_counts: Ints  # [task, parent of the batch] the left rows in the task's piece
 
 
 @loop
-def build_by_rows(
-    task: int, bins: Bins, nodes: Records, stats: Ints, rows: Rows, pool: Pool, shortcuts: int
-) -> None:
+def build_by_rows(task: int, work: Packed) -> None:
     """Add this task's pieces of the nodes that need building to all columns.
 
     The task that has a node's first piece builds straight into the node's slot. A task's share is
     one range, so at most one of its pieces continues a node. That goes to its partial histogram.
     """
+    bins, growth, search, stats, rows, _, pool, _, _ = unpack(work)[0]
+    shortcuts = search.rules[0].shortcuts
     spans = rows.spans
     to_build = pool.to_build[: pool.state[0].n_to_build]
     low, high = share(count_rows(spans, to_build), task, len(pool.partial_nodes))
@@ -76,7 +86,7 @@ def build_by_rows(
         if start == stop and not must_clear:
             continue
         if start == spans[node, 0]:
-            hist = pool.hists[nodes[node].slot]
+            hist = pool.hists[growth.nodes[node].slot]
         else:
             hist = pool.partial_hists[task]
             pool.partial_nodes[task] = node
@@ -108,18 +118,9 @@ def _complete_block(
 
 
 @loop
-def search_blocks(
-    task: int,
-    phases: int,
-    drawn: Bools,
-    bins: Bins,
-    growth: Growth,
-    search: Search,
-    stats: Ints,
-    rows: Rows,
-    pool: Pool,
-) -> None:
+def search_blocks(task: int, phases: int, drawn: Bools, work: Packed) -> None:
     """For each node of the plan, take this task's blocks through build, subtract and scan."""
+    bins, growth, search, stats, rows, _, pool, _, _ = unpack(work)[0]
     n_tasks = len(search.counters)
     shortcuts = search.rules[0].shortcuts
     for j in range(pool.state[0].n_planned):
@@ -157,56 +158,46 @@ def release_unneeded(phases: int, growth: Growth, pool: Pool, parents: Ints, nod
             release_slot(pool, growth.nodes[parents[j]])
 
 
-@slow_kernel(6)
-def histogram_step(
-    phases: int,
-    parents: Ints,
-    nodes: Ints,
-    drawn: Bools,
-    bins: Bins,
-    growth: Growth,
-    search: Search,
-    stats: Ints,
-    rows: Rows,
-    pool: Pool,
-    scratch: Scratch,
-) -> None:
+@kernel
+def histogram_step(phases: int, parents: Ints, nodes: Ints, drawn: Bools, work: Packed) -> None:
     """Split `parents` into `nodes`, and find the best split of each on its `drawn` columns.
 
     `nodes` are consecutive, with each left child before its sibling. `parents` is empty for the
     root, and for nodes that are searched again. One machine runs all the `phases` in one call.
     Dask's workers stop between them to exchange sums.
     """
+    bins, growth, search, _, rows, idle_rows, pool, sides, left_counts = unpack(work)[0]
     n_tasks = len(search.counters)
     rules = search.rules[0]
     state = pool.state[0]
     features = search.features
-    shortcuts = rules.shortcuts
-    sides = scratch.sides
-    left_counts = scratch.left_counts
 
     if phases & OPEN:
         open_children(growth, rules, features, parents, nodes[0])
 
     if phases & PARTITION:
-        is_large = count_rows(rows.spans, parents) >= state.rows_to_share_partition
-        n_pieces = n_tasks if is_large else 1
-        for task in prange(n_pieces):
-            deal_rows(
-                signed(task), n_pieces, bins, growth, features, rows, parents, sides, left_counts
-            )
-        for task in prange(n_pieces):
-            place_rows(signed(task), n_pieces, growth.nodes, rows, parents, left_counts)
+        has_idle_rows = idle_rows.spans[0, 1] > 0
+        for are_idle in range(1 + has_idle_rows):
+            moved = idle_rows if are_idle else rows
+            is_large = count_rows(moved.spans, parents) >= state.rows_to_share_partition
+            pieces = n_tasks if is_large else 1
+            for task in prange(pieces):
+                deal_rows(
+                    signed(task), pieces, bins, growth, features, moved, parents, sides, left_counts
+                )
+            for task in prange(pieces):
+                place_rows(signed(task), pieces, growth.nodes, moved, parents, left_counts)
 
     if phases & BUILD:
+        make_room(growth, pool, parents, nodes)
         plan_builds(growth, rows.spans, pool, nodes, len(parents) > 0)
         if state.builds_by_rows:
             for task in prange(len(pool.partial_nodes)):
-                build_by_rows(signed(task), bins, growth.nodes, stats, rows, pool, shortcuts)
+                build_by_rows(signed(task), work)
 
     if phases & SEARCH:  # which is any of BUILD, SUBTRACT and SCAN
         for task in prange(n_tasks):
-            search_blocks(signed(task), phases, drawn, bins, growth, search, stats, rows, pool)
+            search_blocks(signed(task), phases, drawn, work)
     if phases & SCAN:
         collect_best(growth, search.best, nodes)
 

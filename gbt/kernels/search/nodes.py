@@ -45,6 +45,7 @@ def open_children(
             node.left = 0
             node.depth = parent_node.depth + 1
             node.slot = -1
+            node.n_redraws = 0
             node.lower = parent_node.lower
             node.upper = parent_node.upper
             growth.splits[child].feature = -1

@@ -4,6 +4,8 @@ Read `sorted_step`, at the end, first. The tasks share out the features, and eac
 every node of the batch.
 """
 
+from typing import NamedTuple
+
 from gbt.kernels.records import (
     OPEN,
     SCAN,
@@ -16,7 +18,8 @@ from gbt.kernels.records import (
     Search,
 )
 from gbt.kernels.runtime.arrays import prange, signed
-from gbt.kernels.runtime.jit import inline, loop, slow_kernel
+from gbt.kernels.runtime.intrinsics import Packed, unpack
+from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.search.column import search_sorted_columns
 from gbt.kernels.search.entries import (
     Workspace,
@@ -29,6 +32,16 @@ from gbt.kernels.search.nodes import collect_best, open_children
 from gbt.kernels.types import Bools, Ints
 
 
+class SortedWork(NamedTuple):
+    """The arrays of a step. They are handed on packed, which makes a call cheap."""
+
+    growth: Growth
+    search: Search
+    stats: Ints
+    rows: Rows
+    workspace: Workspace
+
+
 @inline
 def _has_one_class(total: Ints, rules: Rules) -> bool:
     if rules.reads_classes:
@@ -39,21 +52,12 @@ def _has_one_class(total: Ints, rules: Rules) -> bool:
 
 
 @loop
-def search_shard(
-    task: int,
-    parents: Ints,
-    nodes: Ints,
-    drawn: Bools,
-    growth: Growth,
-    search: Search,
-    stats: Ints,
-    rows: Rows,
-    workspace: Workspace,
-) -> None:
+def search_shard(task: int, parents: Ints, nodes: Ints, drawn: Bools, work: Packed) -> None:
     """One task's work: hand its shard's entries down to each node, and search its features there.
 
     A pair of children is searched straight after their entries were moved, while those are cached.
     """
+    growth, search, stats, rows, workspace = unpack(work)[0]
     rules = search.rules[0]
     if nodes[0] == 0:
         fill_root_entries(rows, workspace, task)
@@ -72,30 +76,20 @@ def search_shard(
         search_sorted_columns(growth, search, stats, rows, workspace, current, is_drawn)
 
 
-@slow_kernel(5)
-def sorted_step(
-    phases: int,
-    parents: Ints,
-    nodes: Ints,
-    drawn: Bools,
-    growth: Growth,
-    search: Search,
-    stats: Ints,
-    rows: Rows,
-    workspace: Workspace,
-) -> None:
+@kernel
+def sorted_step(phases: int, parents: Ints, nodes: Ints, drawn: Bools, work: Packed) -> None:
     """Split `parents` into `nodes`, and find the best split of each on its `drawn` columns.
 
     `parents` is empty for the root, and for nodes that are searched again. Only two of the `phases`
     matter here: OPEN also moves the rows, and SCAN also moves the entries.
     """
+    growth, search, _, rows, workspace = unpack(work)[0]
+    features = search.features
     if phases & OPEN:
-        open_children(growth, search.rules[0], search.features, parents, nodes[0])
+        open_children(growth, search.rules[0], features, parents, nodes[0])
         for j in prange(len(parents)):
-            split_rows(parents[j], growth, search.features, rows, workspace, workspace.unsorted)
+            split_rows(parents[j], growth, features, rows, workspace, workspace.unsorted)
     if phases & SCAN:
         for task in prange(len(search.counters)):
-            search_shard(
-                signed(task), parents, nodes, drawn, growth, search, stats, rows, workspace
-            )
+            search_shard(signed(task), parents, nodes, drawn, work)
         collect_best(growth, search.best, nodes)

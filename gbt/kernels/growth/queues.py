@@ -1,0 +1,84 @@
+"""The growth policies. A queue holds the searched nodes, and says which of them to split next.
+
+    depth-wise    a whole level at a time; if the leaves would run out, its largest gains
+    leaf-wise     the leaf of the largest gain, wherever it is
+
+In both, a tie goes to the older node. An oblivious tree grows depth-wise, but first has one split
+chosen for the whole level: see `gbt.growth.oblivious`.
+"""
+
+from typing import NamedTuple
+
+from gbt.kernels.growth.heap import heap_pop, heap_push
+from gbt.kernels.records import dtype_of
+from gbt.kernels.runtime.jit import inline, kernel
+from gbt.kernels.types import Ints, Records
+
+
+class QueueState:
+    is_leafwise: int
+    size: int  # how many nodes are waiting
+    depth: int  # that of the newest nodes
+
+
+QUEUE_STATE = dtype_of(QueueState)
+
+
+class Queue(NamedTuple):
+    state: Records  # one element, of QueueState
+    waiting: Records  # a heap of the leaves that have found a split, by its gain
+    parents: Ints  # the nodes that `pop` chose, ascending
+
+
+@kernel
+def push(queue: Queue, splits: Records, nodes: Ints) -> None:
+    """Take in the nodes that were just searched, if they found a split."""
+    state = queue.state[0]
+    for j in range(len(nodes)):
+        split = splits[nodes[j]]
+        if split.feature >= 0:
+            heap_push(queue.waiting, state.size, split.gain, nodes[j])
+            state.size += 1
+
+
+@inline
+def _pop_leafwise(queue: Queue, nodes: Records) -> None:
+    state = queue.state[0]
+    queue.parents[0] = heap_pop(queue.waiting, state.size)
+    state.size -= 1
+    state.depth = nodes[queue.parents[0]].depth + 1
+
+
+@inline
+def _pop_depthwise(queue: Queue, n_parents: int) -> None:
+    state = queue.state[0]
+    for j in range(n_parents):
+        queue.parents[j] = heap_pop(queue.waiting, state.size - j)
+    state.size = 0
+    state.depth += 1
+
+    # A level is split from left to right. With equal priorities, the heap sorts it so.
+    for j in range(n_parents):
+        heap_push(queue.waiting, j, 0.0, queue.parents[j])
+    for j in range(n_parents):
+        queue.parents[j] = heap_pop(queue.waiting, n_parents - j)
+
+
+@kernel
+def pop(queue: Queue, nodes: Records, most: int) -> tuple[int, int]:
+    """Put at most `most` nodes in `queue.parents`. Returns how many, and their children's depth.
+
+    `nodes` are the tree's so far. If there are none, a new tree begins, and its root has no parent.
+    """
+    state = queue.state[0]
+    if not len(nodes):
+        state.size = 0
+        state.depth = 0
+        return state.size, state.depth
+    n_parents = min(state.size, most)
+    if not state.is_leafwise:
+        _pop_depthwise(queue, n_parents)
+    elif n_parents:
+        n_parents = 1
+        _pop_leafwise(queue, nodes)
+    return n_parents, state.depth
