@@ -58,7 +58,8 @@ if _options:
 
 
 # Optimising once. Numba optimises each function, and makes machine code for it, and then does
-# both again inside each of its callers. Only a kernel's own machine code is ever run.
+# both again inside each of its callers. Only a kernel's own machine code is ever run. Numba also
+# copies each function's callees into it, which takes long where calls are nested deeply.
 
 _libraries = _look_up(
     "compiler:Compiler.compile_extra",
@@ -67,6 +68,8 @@ _libraries = _look_up(
     "codegen:JITCodeLibrary._optimize_final_module",
     "codegen:JITCodeLibrary._finalize_final_module",
     "codegen:JITCodeLibrary._finalized",
+    "codegen:JITCodeLibrary._get_module_for_linking",
+    "codegen:JITCodeLibrary.add_linking_library",
     "codegen:JITCodeLibrary.get_pointer_to_function",
     "codegen:JITCodeLibrary.codegen",
     "codegen:JITCodeLibrary",
@@ -75,6 +78,17 @@ _libraries = _look_up(
     "registry:cpu_target.target_context.codegen",
     "registry:cpu_target.target_context",
 )
+
+
+def _after_their_callees(
+    libraries: tuple[object, ...], found: dict[object, None]
+) -> dict[object, None]:
+    """Add the libraries to the ordered set `found`, each after all those that it calls."""
+    for library in libraries:
+        if library not in found:
+            _after_their_callees(getattr(library, "callees", ()), found)
+            found[library] = None
+    return found
 
 
 def _compiler_for_inner_functions(private: SimpleNamespace) -> type:
@@ -91,6 +105,19 @@ def _compiler_for_inner_functions(private: SimpleNamespace) -> type:
 
     class UnoptimisedLibrary(private.JITCodeLibrary):  # type: ignore[name-defined]
         codegen = WithoutEngine()
+        callees: tuple[object, ...] = ()
+
+        def add_linking_library(self, library: object) -> None:
+            self.callees += (library,)
+
+        def _get_module_for_linking(self) -> object:
+            """Only a kernel asks for this, so the callees are copied in just once."""
+            own_code = private._get_module_for_linking
+            whole = own_code(self).clone()
+            # The linker drops what is not called yet, so callers must come before their callees.
+            for library in reversed(_after_their_callees(self.callees, {})):
+                whole.link_in(own_code(library), preserve=True)
+            return whole
 
         def _optimize_functions(self, module: ir.Module) -> None:
             module.data_layout = str(private.target_data)
