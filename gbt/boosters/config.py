@@ -242,7 +242,6 @@ class Config(Parameters):
             draws_ties=self.booster == "bagging" and "n_estimators" in self.params,  # a forest
             gain_is_ratio=self.criterion == "gain_ratio",
             tries_orders=custom is not None,
-            spares_outliers=True,
             origins=origins,
             max_depth=int(self.max_depth or MAX_DEPTH),
             max_leaves=self.most_leaves,

@@ -19,7 +19,7 @@ from gbt.core.part import check_number
 from gbt.data.types import ColumnKey, FoldsLike
 from gbt.growth.criteria import Criterion
 from gbt.growth.methods import Approx, Exact, Hist, Proposer
-from gbt.growth.queues import QUEUES
+from gbt.growth.settings import GROWTH_POLICIES
 from gbt.objectives import metrics
 from gbt.objectives.base import Objective
 
@@ -137,7 +137,7 @@ class Parameters:
         "depthwise",
         "'depthwise', 'leafwise' (the largest gain first) or 'oblivious' (one split for each "
         "level).",
-        check=checks.one_of(*QUEUES),
+        check=checks.one_of(*GROWTH_POLICIES),
         is_of_trees=True,
     )
     max_depth: int | None = _parameter(

@@ -1,9 +1,9 @@
-"""Grow one tree. `grower` has the loop, and the rest plugs into it.
+"""Grow one tree. Begin with `grower`, which runs the loop in `gbt.kernels.growth.loop`.
 
 what a tree is fitted to     settings, lanes, quantised
-the rules for a split        criteria, user_criteria, constraints, draws, newton, edits
-the columns to search        methods, sources
+the rules for a split        criteria, user_criteria, constraints, category_cost, newton, edits
+the columns to search        methods, sources, draws
 who searches them            splitter, buffers, histogram, sorted, distributed
-which node is split next     queues, oblivious, no_gain
+which splits are made        oblivious, retries
 which splits are taken back  pruning
 """

@@ -33,7 +33,7 @@ class Rounding:
         self.settings = settings
         self.problem = problem
         self.peaks = self._find_peaks()  # the largest weighted |g| and h
-        self.ranges = self._ordinary_ranges() if settings.spares_outliers else self.peaks
+        self.ranges = self._ordinary_ranges()
 
     def _find_peaks(self) -> Floats:
         problem = self.problem

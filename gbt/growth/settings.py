@@ -81,7 +81,6 @@ class Settings(TreeOptions):
     draws_ties: bool = False  # whether a draw breaks a tie between features, as in a forest
     gain_is_ratio: bool = False  # whether the criterion is C4.5's
     tries_orders: bool = False  # whether categories are ordered by the statistic that gains most
-    spares_outliers: bool = False  # whether `gradient_bits` takes its step from the ordinary rows
     free_categories: int = 2  # So many of a node's categories pay no `category_penalty`.
     n_copies: Ints | None = None  # [row] if copies and weights raise that: how many rows equal it
     origins: Ints | None = None  # [feature] the user's column that it was made from

@@ -82,8 +82,8 @@ print(psutil.Process().children(), psutil.Process().cpu_times().children_user > 
     assert done.stdout.split() == ["True", "[]", "True"]
     assert len(done.stderr.splitlines()) == 1 and "happens once" in done.stderr
     names = [own.name for own in tmp_path.glob("gbt/*/*")]
-    assert sum("histogram_step" in own for own in names) == 1
-    assert not any("sorted_step" in own or "tmp" in own for own in names)
+    assert sum("on_histograms" in own for own in names) == 1
+    assert not any("on_sorted_columns" in own or "tmp" in own for own in names)
     assert python(code, tmp_path).stderr == ""
 
 
@@ -96,7 +96,7 @@ def test_no_helper_outlives_a_killed_process(tmp_path):
         fit.kill()
     _, alive = psutil.wait_procs(helpers, 15)
     assert all(own.status() == psutil.STATUS_ZOMBIE for own in alive)
-    assert not list(tmp_path.glob("gbt/*/histogram_step*"))
+    assert not list(tmp_path.glob("gbt/*/loop.on_histograms*"))
 
 
 # Each way in which a helper can fail, as the program that it runs instead of its own.
