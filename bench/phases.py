@@ -7,6 +7,7 @@ from unittest import mock
 
 import pandas as pd
 
+from gbt.growth.splitter import Splitter
 from gbt.kernels.records import BUILD, CLOSE, OPEN, PARTITION, SCAN, SUBTRACT
 from gbt.kernels.runtime.jit import kernel
 
@@ -25,8 +26,13 @@ def profile(model: Any, X: Any, y: Any) -> pd.Series:
         def run(own: kernel, *args: Any, **options: Any) -> Any:
             name, found = own.function.__name__, None
             calls = {name: args}
-            if name == "histogram_step":
-                calls = {n: (args[0] & p, *args[1:]) for n, p in PHASES.items() if args[0] & p}
+            if name == "on_histograms":
+                *before, phases, parents, nodes, drawn = args
+                calls = {
+                    title: (*before, phases & some, parents, nodes, drawn)
+                    for title, some in PHASES.items()
+                    if phases & some
+                }
             for name, given in calls.items():
                 started = time.perf_counter()
                 found = call(own, *given, **options)
@@ -35,7 +41,10 @@ def profile(model: Any, X: Any, y: Any) -> pd.Series:
 
         return run
 
-    with mock.patch.object(kernel, "unchecked", timed(kernel.unchecked)):
+    with (
+        mock.patch.object(kernel, "unchecked", timed(kernel.unchecked)),
+        mock.patch.object(Splitter, "talks_in_steps", True),  # which makes the loop run as Python
+    ):
         started = time.perf_counter()
         model.fit(X, y)
         seconds["Python and NumPy"] = time.perf_counter() - started - seconds.total()
