@@ -38,8 +38,9 @@ const isShown = (part) => part.checkVisibility({ visibilityProperty: true });
 
 
 def decoded(explorer):
-    """All that a reader of the saved file can learn about the data."""
-    packed = re.search(r'data-numbers="(.*?)"', explorer._repr_html_())[1]
+    """All that a reader of the saved file can learn about the data. It takes the file's text too."""
+    text = explorer if isinstance(explorer, str) else explorer._repr_html_()
+    packed = re.search(r'data-numbers="(.*?)"', text)[1]
     return json.loads(gzip.decompress(base64.b64decode(packed)))
 
 

@@ -1,4 +1,4 @@
-"""Make the axes that rows are drawn on, and round a private page's dots to what they can show."""
+"""Make the axes that rows are drawn on, and round values to what a picture can show."""
 
 import math
 from dataclasses import dataclass
@@ -12,9 +12,7 @@ from gbt.explorer.encoding import Document, listed, significant
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 
-# A picture is about so many pixels wide and high, so it has no more places for a dot than this.
-PLACES_ACROSS, PLACES_UP = 300, 200
-LINE_FINENESS = 10  # The fit belongs to the model and not to a row, so it is kept more finely.
+PLACES_UP = 200  # A picture is about so many pixels high.
 CATEGORIES = 24  # So many of the commonest categories each have a place on an axis.
 
 
@@ -64,42 +62,43 @@ def _stretch(values: Floats) -> float | None:
     return 10.0 ** math.floor(math.log10(small)) if is_skewed else None
 
 
-def _thresholds(ensemble: Ensemble, feature: int, most: int) -> tuple[Floats, int]:
-    """Find a feature's `most` thresholds of the highest gain, and count them all."""
+class Scale:
+    """Bends the axis of a column that has a long tail."""
+
+    def __init__(self, values: Floats, kind: str) -> None:
+        self.stretch = _stretch(values) if kind == NUMBER else None
+
+    def forward(self, x: Floats) -> Floats:
+        return x if self.stretch is None else np.arcsinh(x / self.stretch)
+
+    def backward(self, t: Floats) -> Floats:
+        return t if self.stretch is None else significant(self.stretch * np.sinh(t), 4)
+
+
+def chief_thresholds(ensemble: Ensemble, feature: int, most: int) -> tuple[Floats, int]:
+    """Find a feature's `most` thresholds of the highest gain, best first, and count them all."""
     nodes = ensemble.predictor.nodes
     splits = nodes[(nodes["feature"] == feature) & np.isfinite(nodes["threshold"])]
     distinct, places = np.unique(splits["threshold"], return_inverse=True)
     gains = np.bincount(places, splits["gain"], len(distinct))
-    return np.sort(distinct[np.argsort(-gains, kind="stable")[:most]]), len(distinct)
+    return distinct[np.argsort(-gains, kind="stable")[:most]], len(distinct)
 
 
-def number_axis(
-    ensemble: Ensemble, data: Data, feature: int, dots: Ints, most_steps: int, private: bool
-) -> Axis:
+def number_axis(ensemble: Ensemble, data: Data, feature: int, dots: Ints, most_steps: int) -> Axis:
     """Make the axis of a numeric feature. Its cells end at the model's thresholds."""
     column = dense_columns(data.table, [feature])[:, 0]
     values, rows = column[data.rows], column[dots]
-    finite, kind = values[np.isfinite(values)], data.schema.kinds[feature]
-    edges, n_steps = _thresholds(ensemble, feature, most_steps)
+    finite = values[np.isfinite(values)]
+    edges, n_steps = chief_thresholds(ensemble, feature, most_steps)
+    edges = np.sort(edges)
     n_drawn = len(edges)
-    stretch = _stretch(finite) if kind == NUMBER else None
+    scale = Scale(finite, data.schema.kinds[feature])
 
-    def forward(x: Floats) -> Floats:
-        return x if stretch is None else np.arcsinh(x / stretch)
-
-    def backward(t: Floats) -> Floats:
-        return t if stretch is None else significant(stretch * np.sinh(t), 4)
-
-    ends = np.array(span_of(forward(rows if private else finite), forward(edges)))
-    step = round_step(ends[1] - ends[0], PLACES_ACROSS)
-    low, high = backward(ends)
+    ends = np.array(span_of(scale.forward(finite), scale.forward(edges)))
+    low, high = scale.backward(ends)
     if ensemble.trees[0].linear is not None:  # Under a link, a sloped leaf is a curve.
-        edges = np.union1d(edges, backward(np.linspace(ends[0], ends[1], 25)[1:-1]))
+        edges = np.union1d(edges, scale.backward(np.linspace(ends[0], ends[1], 25)[1:-1]))
     rows = np.where(np.isinf(rows), rows.clip(low, high), rows)
-    drawn_edges = edges
-    if private:
-        rows = backward(snapped(forward(rows), step))
-        drawn_edges = backward(snapped(forward(edges), step / LINE_FINENESS))
 
     gap = [np.nan] if np.isnan(values).any() else []
     starts = np.concatenate([[low], np.nextafter(edges, np.inf), gap])
@@ -109,8 +108,8 @@ def number_axis(
     document: Document = {
         "feature": feature,
         "range": [low, high],
-        "stretch": stretch,
-        "edges": listed(drawn_edges),
+        "stretch": scale.stretch,
+        "edges": listed(edges),
         "missing": bool(gap),
     }
     return Axis(document, probes, starts, rows, n_steps, n_drawn)

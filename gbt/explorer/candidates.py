@@ -4,29 +4,27 @@ Features are numbered here as in the table that was searched, which has extra co
 means of rare categories: see `gbt.boosters.searched`.
 """
 
-from collections.abc import Callable
-from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from gbt.core.part import Part
-from gbt.data.checked import Data
 from gbt.data.columns import NUMBER
 from gbt.data.table import dense_columns, take_rows
 from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree
 from gbt.explain.splits import SplitExplanation
-from gbt.explorer import guards
 from gbt.explorer.encoding import Document, listed
-from gbt.explorer.offers import Offer, drop_revealing, keep_some, keep_spaced
-from gbt.explorer.privacy import FEWEST_ROWS, may_be_named
-from gbt.explorer.row_sets import NodeGuard
+from gbt.explorer.folding import Outline
+from gbt.explorer.ledger import Equations, Group, Ledger
+from gbt.explorer.offers import Admission, Offer, leading_keys, other_keys
+from gbt.explorer.privacy import may_be_named
 from gbt.explorer.selection import FEATURES, FINE, Selection
-from gbt.explorer.thresholds import ShortThresholds
+from gbt.explorer.thresholds import ThresholdsOf
 from gbt.explorer.trees import is_newton
 from gbt.growth.methods import Approx, Exact, Hist, read_method
 from gbt.kernels.records import FEW_ROWS, LIGHT, NOT_MONOTONE, VALID
-from gbt.kernels.types import Bools, Floats, Indices, Ints, Records
+from gbt.kernels.types import Floats, Indices, Ints, Records
 
 METHODS: dict[str, type[Part]] = {"exact": Exact, "histogram": Hist, "approximate": Approx}
 BARS = {FEW_ROWS: "too few rows", LIGHT: "too little hessian", NOT_MONOTONE: "monotone constraint"}
@@ -54,25 +52,52 @@ def _spans_by_feature(trace: Records) -> dict[int, slice]:
     return {int(features[start]): slice(start, stop) for start, stop in zip(starts, stops)}
 
 
-class PageSearch:
-    """What the searches of all the trees on one page share."""
+class Winner(NamedTuple):
+    """One split method's best split of a node."""
 
-    def __init__(self, selection: Selection, shuffled: Ints, n_rows: int) -> None:
-        self.selection = selection
-        self.published = guards.PublishedCuts()
-        self.ranks = np.zeros(n_rows, np.int64)  # Each row has its place in the random order.
-        self.ranks[shuffled] = np.arange(len(shuffled))
-        self.short_thresholds: Callable[[Data, int], ShortThresholds] = cache(ShortThresholds)
+    gain: float
+    feature: int  # This is -1 if no split gains.
+
+
+class Column(NamedTuple):
+    """One feature in one node."""
+
+    values: Floats  # [row of the node]
+    offers: dict[str, Offer]  # The first method is the trained one.
+    points: int | None
+
+
+def _held_gains(columns: dict[int, Column], kept: dict[int, list[int]]) -> Floats:
+    """List the gains of the best candidates of each method and feature, where they are kept."""
+    return np.array(
+        [
+            offer.trace["gain"][offer.best]
+            for feature, column in columns.items()
+            for offer in column.offers.values()
+            if offer.keys[offer.best] in kept[feature]
+        ]
+    )
 
 
 class TreeSearch:
     """Searches the nodes of one tree again. Each node must be asked for after its parent."""
 
-    def __init__(self, grown: GrownTree, page: PageSearch, named: dict[int, Ints]) -> None:
+    def __init__(
+        self,
+        grown: GrownTree,
+        outline: Outline,
+        selection: Selection,
+        named: dict[int, Ints],
+        thresholds: ThresholdsOf,
+        cells: dict[int, list[Group]],
+    ) -> None:
+        """`cells` has the groups that a private page draws along each feature of its fit."""
         self.grown = grown
-        self.page = page
+        self.outline = outline
+        self.selection = selection
         self.named = named
-        self.selection = page.selection
+        self.thresholds = thresholds
+        self.cells = cells
         self.schema = grown.searched.schema
         self.nodes = grown.as_grown.nodes
         self.parents = grown.tree.parents
@@ -81,66 +106,88 @@ class TreeSearch:
         trained = read_method(grown.recipe.config.split_method)
         self.trained = method_name(trained)
         self.methods = {name: kind() for name, kind in METHODS.items()} | {self.trained: trained}
-        self.cuts_by_node: dict[int, dict[int, guards.FeatureCuts]] = {}
-        self.guards_by_node: dict[int, NodeGuard] = {}
+        self.equations: dict[tuple[Ledger, int], Equations] = {}  # by the ledger and the feature
+        self.large: dict[tuple[int, int], Admission] = {}  # by a large node and the feature
 
     def document(self, node: int) -> Document:
         """Write all that the page holds of one node's search."""
+        if node in self.outline.folded:  # Without their winner, its curves would be false.
+            return {"stopped": None, "reasons": [], "curves": []}
         why = SplitExplanation(self.grown, node)
-        private = self.selection.private
-        left = self.nodes["left"][node]
-        search: Document = {"stopped": why.stopped, "reasons": why._reason_names, "curves": []}
-
-        # The page works out a Newton gain itself. For any other it shows the engine's derivation,
-        # but not of a few rows: the mean and the variance of two would give both their targets.
-        sizes = self.nodes["n"][[node] if left < 0 else [left, left + 1]]
-        needs_steps = self.grown.recipe.config.booster != "gradient" or not self.is_newton
-        if needs_steps and not (private and sizes.min() < FEWEST_ROWS):
+        search: Document = {"stopped": why.stopped, "reasons": why._reason_names}
+        # The page works out a Newton gain itself. For any other it shows the engine's derivation.
+        if self.grown.recipe.config.booster != "gradient" or not self.is_newton:
             search["steps"] = derivation(self.grown, node)
 
-        if private and len(why.rows) < 2 * FEWEST_ROWS:
-            return search | {"tooSmall": True}
-        if private:
-            parent = self.guards_by_node.get(self.parents[node])
-            self.guards_by_node[node] = NodeGuard(self.grown, node, self.page.ranks, parent)
-            self.cuts_by_node[node] = self.page.published.of_node(why.rows)
-        curves = self._curves(why)
+        could_split = self.nodes["left"][node] >= 0 or why._limit is None
+        winners = self._winners(node) if self.selection.overlays and could_split else {}
+        columns = self._columns(why, winners)
+        if self.selection.private:
+            kept = self._admitted(why, columns)
+        else:
+            kept = {
+                feature: other_keys(list(column.offers.values()), column.points)
+                for feature, column in columns.items()
+            }
+        spans = _spans_by_feature(why._trace)
+        curves = [
+            self._curve(feature, column, kept[feature], why._reason_codes[spans[feature]])
+            for feature, column in columns.items()
+        ]
         search["curves"] = [curve for curve in curves if curve is not None]
         search["withheld"] = curves.count(None)
-        if self.selection.overlays and (left >= 0 or why._limit is None):
-            search["methods"] = self._best_of_each_method(node)
+        if winners:
+            search["methods"] = self._regrets(node, winners, _held_gains(columns, kept))
         return search
 
-    def _best_of_each_method(self, node: int) -> list[Document]:
-        """Find each method's best gain on all the columns that the node could use."""
-        grown = self.grown
-        gains, features = {}, {}
+    def _winners(self, node: int) -> dict[str, Winner]:
+        """Find each method's best split on all the columns that the node could use."""
+        winners = {}
         for name, method in self.methods.items():
             if name == self.trained:
                 record = self.nodes[node]
-                gains[name] = float(record["gain"]) if record["left"] >= 0 else 0.0
-                features[name] = int(record["feature"])
+                gain = float(record["gain"]) if record["left"] >= 0 else 0.0
+                winners[name] = Winner(gain, int(record["feature"]))
             else:
-                rival = grown.rival(method)
-                gains[name] = max(grown.best_gain(rival, node), 0.0)
-                # A rival's split may set one row apart, so a private page does not say where.
-                is_told = gains[name] > 0 and not self.selection.private
-                features[name] = int(rival.growth.splits["feature"][0]) if is_told else -1
-        # An oblivious level, or noise, can keep even exact search from its best split.
-        best = gains["exact"] + (grown.regret(node) if self.trained == "exact" else 0.0)
-        return [
-            {
-                "name": name,
-                "settings": _method_settings(method),
-                "feature": int(grown.origins[features[name]]) if features[name] >= 0 else None,
-                "gain": listed([gains[name] * self.unit], 6)[0],
-                "regret": listed([max(best - gains[name], 0.0) * self.unit], 4)[0],
-            }
-            for name, method in self.methods.items()
-        ]
+                rival = self.grown.rival(method)
+                gain = max(self.grown.best_gain(rival, node), 0.0)
+                winners[name] = Winner(gain, int(rival.growth.splits["feature"][0]) if gain else -1)
+        return winners
 
-    def _curves(self, why: SplitExplanation) -> list[Document | None]:
-        """Write the features in order of their best allowed gain, with the chosen one first."""
+    def _regrets(self, node: int, winners: dict[str, Winner], held: Floats) -> list[Document]:
+        """Write what each method gains, and what it gives up against exact search.
+
+        A gain tells of the sums that it comes from. So a private page has it only if it is among
+        the gains that are `held`, which are those of the page's candidates.
+        """
+        grown = self.grown
+
+        def is_told(gain: float) -> bool:
+            is_held = bool(np.isclose(held, gain, rtol=1e-9, atol=0).any())
+            return not self.selection.private or is_held or gain in (0, winners[self.trained].gain)
+
+        # An oblivious level, or noise, can keep even exact search from its best split.
+        best = winners["exact"].gain + (grown.regret(node) if self.trained == "exact" else 0.0)
+        is_least = not is_told(best)
+        if is_least:
+            best = max(gain for gain, _ in winners.values() if is_told(gain))
+        results: list[Document] = []
+        for name, method in self.methods.items():
+            gain, feature = winners[name] if is_told(winners[name].gain) else (np.nan, -1)
+            results.append(
+                {
+                    "name": name,
+                    "settings": _method_settings(method),
+                    "feature": int(grown.origins[feature]) if feature >= 0 else None,
+                    "gain": listed([gain * self.unit], 6)[0],
+                    "regret": listed([np.maximum(best - gain, 0.0) * self.unit], 4)[0],
+                    "atLeast": is_least,
+                }
+            )
+        return results
+
+    def _columns(self, why: SplitExplanation, winners: dict[str, Winner]) -> dict[int, Column]:
+        """Gather the features in order of their best allowed gain, with the chosen one first."""
         trace = why._trace
         spans = _spans_by_feature(trace)
         gains = np.where(trace["verdict"] == VALID, trace["gain"], -np.inf)
@@ -148,11 +195,14 @@ class TreeSearch:
         features = sorted(spans, key=lambda feature: -gains[spans[feature]].max())[:FEATURES]
         numeric = [feature for feature in features if feature not in self.schema.categories]
         overlaid = numeric[: self.selection.overlays]
-        rivals = self._rival_candidates(why.node, overlaid)
-        columns = dense_columns(take_rows(self.grown.searched.table, why.rows), features).T
+        # A private page can tell a method's gain only if it has that method's best candidate.
+        winning = {feature for _, feature in winners.values() if self.selection.private}
+        traced = [feature for feature in numeric if feature in overlaid or feature in winning]
+        rivals = self._rival_candidates(why.node, traced)
+        table = dense_columns(take_rows(self.grown.searched.table, why.rows), features).T
 
-        curves = []
-        for feature, values in zip(features, columns):
+        columns = {}
+        for feature, values in zip(features, table):
             span = spans[feature]
             n_missing = int(np.isnan(values).sum())
             counts = len(values) - n_missing, n_missing
@@ -165,12 +215,8 @@ class TreeSearch:
             points = self.selection.points
             if points is not None and feature in (features[0], *overlaid):
                 points *= FINE
-            if self.selection.private:
-                kept = self._keep_safe(why.node, feature, values, list(offers.values()), points)
-            else:
-                kept = keep_some(list(offers.values()), points)
-            curves.append(self._curve(feature, values, offers, kept, why._reason_codes[span]))
-        return curves
+            columns[feature] = Column(values, offers, points)
+        return columns
 
     def _rival_candidates(
         self, node: int, features: list[int]
@@ -186,37 +232,44 @@ class TreeSearch:
                     rivals.setdefault(feature, {})[name] = trace[span], thresholds[span]
         return rivals
 
-    def _keep_safe(
-        self, node: int, feature: int, values: Floats, offers: list[Offer], points: int | None
-    ) -> list[Bools]:
-        """Choose the candidates of one feature that a private page may hold."""
-        trained = offers[0]
-        blank = guards.FeatureCuts(trained.n_present, trained.n_missing)
-        published = self.cuts_by_node[node].setdefault(feature, blank)
-        ancestors = (self.cuts_by_node[above] for above in self._ancestors(node))
-        above = [cuts[feature] for cuts in ancestors if feature in cuts]
-        splits = trained.cuts[trained.is_chosen].tolist()
+    def _admitted(self, why: SplitExplanation, columns: dict[int, Column]) -> dict[int, list[int]]:
+        """Find the keys of the candidates that a private page may hold, for each feature."""
+        group = self.outline.groups[why.node]
+        counted = np.searchsorted(why.rows, group.rows)
+        admissions = {}
+        for feature, (values, offers, _) in columns.items():
+            trained = offers[self.trained]
+            if feature in self.schema.categories:
+                sizes = self._category_sizes(feature, values)
+                order = trained.category_order(sizes)
+                places = np.full(len(sizes) + 1, np.nan)
+                places[order] = np.arange(len(order))
+                values = places[np.nan_to_num(values, nan=-1).astype(np.int64)]
+            admission = Admission(values, counted, group, self._equations(group, feature))
+            # The model's split was entered in the ledger when the tree was outlined.
+            admission.kept += trained.keys[trained.is_chosen].tolist()
+            for above in self._ancestors(why.node):
+                if (above, feature) in self.large:
+                    admission.keep_clear_of(self.large[above, feature])
+            if not group.is_whole and feature not in self.schema.categories:
+                self.large[why.node, feature] = admission
+            admissions[feature] = admission
 
-        guard: guards.CutGuard
-        if feature in self.schema.categories:
-            published.sizes = self._category_sizes(feature, values)
-            order = trained.category_order(published.sizes)
-            guard = guards.CategoryGuard(published, above, splits, order)
-            # From here on, a category's value is its place in the order.
-            places = np.full(len(published.sizes) + 1, np.nan)
-            places[order] = np.arange(len(order))
-            values = places[np.nan_to_num(values, nan=-1).astype(np.int64)]
-            ascending = np.sort(values)[: trained.n_present]
-        else:
-            ascending = np.sort(values)[: trained.n_present]
-            splits += np.searchsorted(
-                ascending, self._run_of_splits(node, feature), "right"
-            ).tolist()
-            guard = guards.NumberGuard(published, above, splits, ascending)
-        kept = keep_spaced(offers, points, guard)
-        for offer, is_kept in zip(offers, kept):
-            drop_revealing(offer, is_kept, values, ascending, self.guards_by_node[node])
-        return kept
+        # Every feature's best is asked about before a lesser candidate can stand in its way.
+        for feature, column in columns.items():
+            admissions[feature].admit(leading_keys(list(column.offers.values())))
+        for feature, column in columns.items():
+            admissions[feature].admit(other_keys(list(column.offers.values()), column.points))
+        return {feature: admission.kept for feature, admission in admissions.items()}
+
+    def _equations(self, group: Group, feature: int) -> Equations | None:
+        """Find what the page tells along a feature, of the rows that share a group's ledger."""
+        if not group.is_whole:
+            return None
+        if (group.ledger, feature) not in self.equations:
+            groups = [*self.outline.groups.values(), *self.cells.get(feature, [])]
+            self.equations[group.ledger, feature] = Equations(group.ledger, groups)
+        return self.equations[group.ledger, feature]
 
     def _ancestors(self, node: int) -> list[int]:
         ancestors = []
@@ -224,37 +277,23 @@ class TreeSearch:
             ancestors.append(node)
         return ancestors
 
-    def _run_of_splits(self, node: int, feature: int) -> list[float]:
-        """List the thresholds of the unbroken run of splits on one feature that starts at a node.
-
-        The sums of their children are on the page, and lie along this node's curve.
-        """
-        thresholds, waiting = [], [node]
-        while waiting:
-            record = self.nodes[waiting.pop()]
-            if record["left"] >= 0 and record["feature"] == feature:
-                thresholds.append(float(record["threshold"]))
-                waiting += [record["left"], record["left"] + 1]
-        return thresholds
-
     def _category_sizes(self, feature: int, values: Floats) -> Ints:
         codes = values[~np.isnan(values)].astype(np.int64)
         return np.bincount(codes, minlength=len(self.schema.categories[feature]))
 
     def _curve(
-        self,
-        feature: int,
-        values: Floats,
-        offers: dict[str, Offer],
-        kept: list[Bools],
-        why: Indices,
+        self, feature: int, column: Column, kept: list[int], why: Indices
     ) -> Document | None:
         """Write one feature's curves, or None if the page may hold none of its candidates."""
-        if not kept[0].any():
+        values, offers, _ = column
+        trained = offers[self.trained]
+        is_kept = np.zeros(2 * trained.n_present + 2, bool)
+        is_kept[kept] = True
+        if not is_kept[trained.keys].any():
             return None
         curves = {}
-        for (name, offer), is_kept in zip(offers.items(), kept):
-            places = np.flatnonzero(is_kept)
+        for name, offer in offers.items():
+            places = np.flatnonzero(is_kept[offer.keys])
             places = places[np.argsort(offer.cuts[places], kind="stable")]
             curve = self._sums(offer, places)
             if name == self.trained:
@@ -265,8 +304,12 @@ class TreeSearch:
             if feature in self.schema.categories:
                 curves[name] = curve | self._sets(feature, values, offer, places)
             else:
-                curves[name] = curve | self._thresholds(feature, offer, places)
-        about = {"feature": feature, "name": self.schema.title(feature)}
+                curves[name] = curve | self._thresholds(feature, offer, places, trained)
+        about = {
+            "feature": feature,
+            "name": self.schema.title(feature),
+            "lacksBest": not is_kept[trained.keys[trained.best]],
+        }
         return curves.pop(self.trained) | about | {"rivals": curves}
 
     def _sums(self, offer: Offer, places: Ints) -> Document:
@@ -282,17 +325,18 @@ class TreeSearch:
             return sums | {"G": listed(candidates["g"] * g_unit * self.unit, SUM_DIGITS)}
         return sums | {"gain": listed(candidates["gain"] * self.unit, SUM_DIGITS)}
 
-    def _thresholds(self, feature: int, offer: Offer, places: Ints) -> Document:
+    def _thresholds(self, feature: int, offer: Offer, places: Ints, trained: Offer) -> Document:
         """Place the candidates of a numeric feature along its axis."""
         cuts = offer.cuts[places]
         if self.selection.private and feature in self.grown.searched.mean_columns:
             # A rare category's mean is a sum over a few rows, and a threshold would give it away.
             return {"x": listed(np.where(cuts < offer.n_present, cuts, np.nan)), "ranked": True}
         thresholds = offer.thresholds[places]
-        # The model's split has a twin that sends the missing values the other way.
-        for place in np.flatnonzero(offer.is_chosen):
-            thresholds[cuts == offer.cuts[place]] = offer.thresholds[place]
-        short = self.page.short_thresholds(self.grown.searched, feature)
+        # Every curve passes through the model's split, though its method may cut that gap
+        # elsewhere. So does the curve that sends the missing values the other way.
+        for place in np.flatnonzero(trained.is_chosen):
+            thresholds[cuts == trained.cuts[place]] = trained.thresholds[place]
+        short = self.thresholds(self.grown.searched, feature)
         if self.schema.kinds[feature] == NUMBER:
             return {"x": short.numbers(thresholds)}
         return {"x": short.numbers(thresholds), "texts": short.texts(thresholds)}

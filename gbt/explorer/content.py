@@ -1,6 +1,7 @@
 """Gather all the numbers of a page from the engine's replay. web/types.d.ts describes them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple, Unpack
 
 import numpy as np
@@ -10,12 +11,16 @@ from gbt.boosters.adaboost import Reweighting
 from gbt.boosters.recipe import Recipe
 from gbt.explain.replay import Replay
 from gbt.explorer import notice, privacy, rows
-from gbt.explorer.candidates import PageSearch, TreeSearch, method_name
+from gbt.explorer.candidates import TreeSearch, method_name
+from gbt.explorer.cells import Cells
 from gbt.explorer.encoding import Document, listed
 from gbt.explorer.fits import Fit, read_features
+from gbt.explorer.folding import Outline, first_nodes, fold
+from gbt.explorer.ledger import Group, Ledger
 from gbt.explorer.selection import FEATURES, Options, Request, Selection, select, spread
+from gbt.explorer.thresholds import ShortThresholds
 from gbt.explorer.trees import tree_document
-from gbt.explorer.words import counted, subject_of
+from gbt.explorer.words import Subject, counted, subject_of
 from gbt.growth.methods import read_method
 from gbt.kernels.types import Indices, Ints
 from gbt.model.ensemble import round_weights
@@ -43,19 +48,59 @@ def _losses(shown: Shown, selection: Selection) -> list[Document]:
     return curves
 
 
-def _rounds(replay: Replay, fit: Fit, named: dict[int, Ints], page: PageSearch) -> list[Document]:
-    """Write each round that can be scrubbed: its tree, its fit, and what it made of the dots."""
-    selection = page.selection
+def _outlines(
+    replay: Replay, subject: Subject, everyone: Group, selection: Selection
+) -> dict[int, Outline]:
+    """Outline the tree of each round that can be scrubbed."""
+    if not selection.private:
+        kept = replay.ensemble.kept
+        return {
+            index: first_nodes(subject.tree_of(kept[index]), selection.nodes_drawn(index))
+            for index in selection.rounds_of(replay.ensemble)
+        }
+    outlines = {}
+    for index, done, recipe in rows.walk_rounds(replay):
+        if index not in selection.rounds:
+            continue
+        tree = subject.tree_of(done)
+        root = everyone
+        if tree.nodes["n"][0] < len(recipe.data.rows):
+            is_drawn = np.zeros(recipe.data.n_rows, bool)
+            is_drawn[recipe.problems(done.rate)[tree.output].sample.rows] = True
+            root = everyone.part(is_drawn[everyone.rows])
+        if len(root.rows) < privacy.FEWEST_ROWS:
+            raise ValueError(
+                f"round {index} was fitted to {counted(len(root.rows), 'row')}, and a private page "
+                f"has no figure of fewer than {privacy.FEWEST_ROWS}. If the data is public, pass "
+                "private=False"
+            )
+        outlines[index] = fold(tree, recipe.table, root, selection.nodes_drawn(index))
+        if index and index not in selection.searched:  # Neither cells nor a search need its rows.
+            outlines[index].groups.clear()
+    return outlines
+
+
+def _rounds(
+    replay: Replay,
+    fit: Fit | Cells,
+    outlines: dict[int, Outline],
+    named: dict[int, Ints],
+    selection: Selection,
+) -> list[Document]:
+    """Write each round that can be scrubbed: its tree, its fit, and what it made of the rows."""
     final_weights = round_weights(replay.ensemble.kept)
+    thresholds = cache(partial(ShortThresholds, private=selection.private))
+    groups = [cell.group for cell in fit.cells] if isinstance(fit, Cells) else []
+    cells = dict.fromkeys(fit.features, groups)
     documents = []
     for index, done, recipe in rows.walk_rounds(replay):
         if index not in fit.rounds:
             continue
         place = fit.rounds.index(index)
         output = fit.subject.output % len(done.trees)
-        tree = done.trees[output]
-        most_nodes = selection.nodes_drawn(index)
+        tree, outline = done.trees[output], outlines[index]
         tree_index = index * len(done.trees) + output
+        of_feature = partial(thresholds, recipe.data)
         problems = recipe.problems(done.rate)
         problem = problems[output]
         document = fit.after(place) | {
@@ -66,7 +111,9 @@ def _rounds(replay: Replay, fit: Fit, named: dict[int, Ints], page: PageSearch) 
             "rate": done.rate,
             "dropped": len(done.dropped),
             "weight": float(final_weights[index]),
-            "tree": tree_document(tree, most_nodes, recipe.settings, problem.max_weight, named),
+            "tree": tree_document(
+                tree, outline, recipe.settings, problem.max_weight, named, of_feature
+            ),
             "residuals": rows.residuals(fit, place, recipe, problem),
             "searches": [],
         }
@@ -76,22 +123,28 @@ def _rounds(replay: Replay, fit: Fit, named: dict[int, Ints], page: PageSearch) 
             document["boost"] = rows.adaboost_weights(fit, recipe, done)
         else:
             document["sample"] = rows.sampling(fit, recipe, problems)
-        if len(fit.dots) and not selection.private:
-            document["leaves"] = rows.leaves(tree, most_nodes, recipe.data, fit.dots)
-        if count := min(selection.searched.get(index, 0), len(tree.nodes)):
-            search = TreeSearch(replay.tree(tree_index), page, named)
-            document["searches"] = [search.document(node) for node in range(count)]
+        if isinstance(fit, Fit) and len(fit.dots):
+            document["leaves"] = rows.leaves(tree, len(outline.nodes), recipe.data, fit.dots)
+        if searched := outline.nodes[: selection.searched.get(index, 0)]:
+            grown = replay.tree(tree_index)
+            search = TreeSearch(grown, outline, selection, named, thresholds, cells)
+            document["searches"] = [search.document(node) for node in searched]
         documents.append(document)
     return documents
 
 
-def _model(shown: Shown, fit: Fit, named: dict[int, Ints], page: PageSearch) -> Document:
+def _model(
+    shown: Shown, fit: Fit | Cells, outlines: dict[int, Outline], selection: Selection
+) -> Document:
     """Write one model: its words, its columns, its losses and its rounds."""
-    ensemble, data, selection = fit.ensemble, fit.data, page.selection
+    ensemble, data = fit.ensemble, fit.data
+    named = privacy.named_categories(data, selection.private)
     schema = data.schema
     first = ensemble.trees[0]
     on_means = [tree._by_means for tree in ensemble.trees if tree._by_means is not None]
-    is_labelled = len(fit.dots) and not selection.private
+    identities = None
+    if isinstance(fit, Fit) and len(fit.dots):
+        identities = rows.identities(ensemble, fit, shown.labels)
     return {
         "name": shown.name,
         "kind": fit.subject.kind,
@@ -100,6 +153,7 @@ def _model(shown: Shown, fit: Fit, named: dict[int, Ints], page: PageSearch) -> 
         "votes": first.votes is not None and not first.vector,
         "features": [schema.title(feature) for feature in range(data.n_features)],
         "kinds": schema.kinds,
+        "zones": {f: zone for f in range(data.n_features) if (zone := schema.zone(f))},
         "gaps": np.flatnonzero(data.has_missing).tolist(),
         "categories": {
             feature: {
@@ -112,8 +166,8 @@ def _model(shown: Shown, fit: Fit, named: dict[int, Ints], page: PageSearch) -> 
         "fit": fit.document(),
         "losses": _losses(shown, selection),
         "best": ensemble.best,
-        "rows": rows.identities(ensemble, data, fit.dots, shown.labels) if is_labelled else None,
-        "rounds": _rounds(shown.replay, fit, named, page),
+        "rows": identities,
+        "rounds": _rounds(shown.replay, fit, outlines, named, selection),
     }
 
 
@@ -144,19 +198,36 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
         n_candidates = 0 if request.private else _count_candidates(recipe)
     n_named = max(map(len, named.values()), default=0)
     selection = select(request, data, ensembles, n_named, n_candidates)
-    page = PageSearch(selection, shuffled, data.n_rows)
 
-    documents, fits = [], []
-    for shown, ensemble in zip(models, ensembles):
+    # All the models' splits enter the ledgers first, then the cells, and last the candidates.
+    ledgers: dict[bytes, Ledger] = {}
+    outlined = []
+    for shown in models:
         with shown.replay.threads():
             recipe = shown.replay.recipe(0)
-            subject = subject_of(ensemble, recipe, request.output)
-            named = privacy.named_categories(recipe.data, request.private)
-            fit = Fit(ensemble, recipe.data, subject, features, shuffled, named, selection)
-            documents.append(_model(shown, fit, named, page))
-            fits.append(fit)
+            subject = subject_of(shown.replay.ensemble, recipe, request.output)
+            everyone = Group(privacy.counted_rows(recipe.data, subject.output, shuffled), ledgers)
+            outlines = _outlines(shown.replay, subject, everyone, selection)
+            outlined.append((recipe.data, subject, everyone, outlines))
+    fits: list[Fit | Cells] = []
+    for shown, (own, subject, everyone, outlines) in zip(models, outlined):
+        ensemble = shown.replay.ensemble
+        rounds = selection.rounds_of(ensemble)
+        with shown.replay.threads():
+            named = privacy.named_categories(own, request.private)
+            about = ensemble, own, subject, features
+            if request.private:
+                first_tree = outlines[0].groups.values()
+                fits.append(Cells(*about, everyone, first_tree, named, rounds))
+            else:
+                fits.append(Fit(*about, shuffled, named, rounds, selection.dots))
+    all_outlines = [outlines for *_, outlines in outlined]
+    documents = []
+    for shown, fit, outlines in zip(models, fits, all_outlines):
+        with shown.replay.threads():
+            documents.append(_model(shown, fit, outlines, selection))
 
-    sizes = [counted(len(data.rows), "row"), counted(data.n_features, "feature")]
+    sizes = [counted(len(data.rows), "row"), counted(data.schema.n_inputs, "feature")]
     is_boosted = fits[0].subject.kind not in ("forest", "tree")
     sizes.append(counted(selection.rounds[-1] + 1, "round" if is_boosted else "tree"))
     return {
@@ -165,6 +236,6 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
         "private": request.private,
         "rounds": selection.rounds,
         "models": documents,
-        "holds": notice.about_rows(fits, selection),
-        "leftOut": notice.left_out(fits, selection),
+        "holds": notice.about_rows(fits[0], all_outlines),
+        "leftOut": notice.left_out(fits, all_outlines, selection),
     }

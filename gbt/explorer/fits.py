@@ -1,4 +1,4 @@
-"""Work out the fit on one or two features, and the dots' predictions, after each round."""
+"""For a public page, work out the fit on one or two features, and the dots' predictions."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,6 @@ from gbt.data.table import dense_rows, take_rows
 from gbt.data.types import ColumnKey
 from gbt.explorer import axes
 from gbt.explorer.encoding import Document, listed
-from gbt.explorer.selection import Selection
 from gbt.explorer.words import Subject
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats, Ints
@@ -20,6 +19,7 @@ MOST_STEPS = {1: 1000, 2: 48}  # An axis has at most so many steps, by the numbe
 MOST_AVERAGED = 100  # The fit is a mean over at most so many rows.
 MOST_PROBES = 30_000  # The table that is predicted for the fit has about so many rows,
 MOST_VALUES = 2**22  # and at most so many values are held at once.
+LINE_PLACES = 10 * axes.PLACES_UP  # A fit on one feature is rounded to so many heights.
 SHADES = 20  # A fit on two features is drawn in so many shades.
 
 
@@ -47,6 +47,8 @@ class Fit:
     model reads more than the features shown, the fit is a mean over the first of them too.
     """
 
+    places_up = 1000 * axes.PLACES_UP  # A dot's values can be read as numbers, so they are fine.
+
     def __init__(
         self,
         ensemble: Ensemble,
@@ -55,54 +57,39 @@ class Fit:
         features: list[int],
         shuffled: Ints,
         named: dict[int, Ints],
-        selection: Selection,
+        rounds: list[int],
+        n_dots: int,
     ) -> None:
         self.ensemble = ensemble
         self.data = data
         self.subject = subject
         self.features = features
-        self.private = selection.private
-        self.rounds = [index for index in selection.rounds if index < ensemble.n_kept]
-        dots = shuffled[: selection.dots]
+        self.rounds = rounds
+        self.dots = dots = np.sort(shuffled[:n_dots])
         self.axes = [self._axis(feature, dots, named) for feature in features]
         self.has_slopes = ensemble.trees[0].linear is not None and len(features) == 1
         self.lines = self._lines(shuffled)
         offset = None if data.offset is None else data.offset[:, dots]
-        predictions = self._staged(take_rows(data.table, dots), offset)
-        targets = subject.targets(data, dots)
-
-        drawn = [self.lines, predictions] if targets is None else [self.lines, predictions, targets]
+        self.predictions = self._staged(take_rows(data.table, dots), offset)  # [place, dot]
+        self.targets = subject.targets(data, dots)
+        drawn = [self.lines, self.predictions] + ([] if self.targets is None else [self.targets])
         self.range = (0.0, 1.0) if data.n_classes else axes.span_of(*drawn)
-        self.step = axes.round_step(self.range[1] - self.range[0], axes.PLACES_UP)
-        predictions = self.as_drawn(predictions)
-        targets = None if targets is None else self.as_drawn(targets)
 
-        # The file lists the dots from left to right, by nothing but what it holds of them.
-        places = [axis.rows for axis in reversed(self.axes)]
-        order = np.lexsort([predictions[-1] if targets is None else targets, *places])
-        order = order if self.private else np.argsort(dots)
-        self.dots = dots[order]
-        self.places = [axis.rows[order] for axis in self.axes]
-        self.predictions = predictions[:, order]  # [place among the rounds, dot]
-        self.targets = None if targets is None else targets[order]
-
-    def as_drawn(self, values: Floats) -> Floats:
-        """In a private page, round targets or predictions to what its pictures can place."""
-        return axes.snapped(values, self.step) if self.private else values
+    def of_marks(self, values: Floats) -> Floats:
+        """Turn a value for each row of the table into each dot's."""
+        return values[self.dots]
 
     def _axis(self, feature: int, dots: Ints, named: dict[int, Ints]) -> axes.Axis:
         if feature in named:
             return axes.category_axis(self.data, feature, dots, named[feature])
         most = MOST_STEPS[len(self.features)]
-        return axes.number_axis(self.ensemble, self.data, feature, dots, most, self.private)
+        return axes.number_axis(self.ensemble, self.data, feature, dots, most)
 
     def _staged(self, table: Table, offset: Floats | None) -> Floats:
-        """Predict as `staged_predict` does after each round of the page, as [round, row]."""
+        """Predict after each round of the page, as [round, row]."""
         if not table.n_rows:
             return np.empty((len(self.rounds), 0))
-        wanted = set(self.rounds)
-        stages = enumerate(self.ensemble.staged(table, offset))
-        return np.array([self.subject.predict(score) for index, score in stages if index in wanted])
+        return np.array(list(self.subject.staged(self.ensemble, table, offset, self.rounds)))
 
     def _lines(self, shuffled: Ints) -> Floats:
         """Find the mean prediction in each cell, as [round, cell]. The first axis runs fastest."""
@@ -131,12 +118,8 @@ class Fit:
     def document(self) -> Document:
         """Write what all the rounds share: the axes, and the dots' places and targets."""
         return {
-            "axes": [
-                axis.document | {"rows": listed(places)}
-                for axis, places in zip(self.axes, self.places)
-            ],
+            "axes": [axis.document | {"rows": listed(axis.rows)} for axis in self.axes],
             "range": self.range,
-            "step": self.step if self.private else 0,
             "targets": None if self.targets is None else listed(self.targets),
             "averaged": self.n_averaged,
             "offset": self.data.offset is not None,
@@ -150,8 +133,6 @@ class Fit:
         if len(self.features) == 2:
             cells = np.round(SHADES * (line - low) / (high - low)).astype(int).tolist()
         else:
-            cells = listed(axes.snapped(line, self.step / axes.LINE_FINENESS))
-        predictions = self.predictions[place]
-        if not self.private:
-            predictions = axes.snapped(predictions, self.step / 1000)
-        return {"fit": cells, "predictions": listed(predictions)}
+            cells = listed(axes.snapped(line, axes.round_step(high - low, LINE_PLACES)))
+        step = axes.round_step(high - low, self.places_up)
+        return {"fit": cells, "predictions": listed(axes.snapped(self.predictions[place], step))}

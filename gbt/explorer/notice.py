@@ -1,62 +1,37 @@
 """Write the top of a page: what it holds of single rows, what it left out, and how to get that."""
 
+from gbt.explorer.cells import Cells
 from gbt.explorer.fits import Fit
+from gbt.explorer.folding import Outline
 from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.explorer.selection import FEATURES, FINE, Selection
 from gbt.explorer.words import counted
 
 
-def _about_dots(fit: Fit, private: bool) -> str:
-    n_dots, n_rows = len(fit.dots), len(fit.data.rows)
-    if not n_dots:
-        return "It has no dots, and holds no row's values (dots= draws some)."
-    which = f"all {n_rows:,} rows" if n_dots == n_rows else f"{n_dots:,} of the {n_rows:,} rows"
-    if not private:
-        return f"It draws {which}, with their labels, values, targets and paths through the trees."
-    held = [fit.data.schema.title(feature) for feature in fit.features]
-    if fit.subject.has_targets:
-        held.append("the target")
-    held += ["the predictions", "the residuals"]
-    if fit.subject.kind in ("samme", "r2"):
-        held.append("the weights")
-    return (
-        f"It draws {which}, without their labels or their order. Of each it holds "
-        f"{', '.join(held[:-1])} and {held[-1]}, as coarsely as they are drawn."
-    )
-
-
-def _about_small_leaves(fits: list[Fit]) -> list[str]:
-    count = 0
-    for fit in fits:
-        nodes = fit.ensemble.predictor.nodes
-        count += int(((nodes["left"] < 0) & (nodes["n"] < FEWEST_ROWS)).sum())
-    if not count:
-        return []
-    return [
-        f"The model itself has {counted(count, 'leaf', 'leaves')} of fewer than {FEWEST_ROWS} "
-        f"rows, and such a leaf tells of its rows (min_samples_leaf={FEWEST_ROWS} prevents that)."
-    ]
-
-
-def about_rows(fits: list[Fit], selection: Selection) -> list[str]:
-    """Say what the file holds of single rows."""
-    dots = _about_dots(fits[0], selection.private)
-    if not selection.private:
+def about_rows(fit: Fit | Cells, outlines: list[dict[int, Outline]]) -> list[str]:
+    """Say what the file holds of single rows. Each model has an outline for each round."""
+    if isinstance(fit, Fit):
+        n_dots, n_rows = len(fit.dots), len(fit.data.rows)
+        which = f"all {n_rows:,}" if n_dots == n_rows else f"{n_dots:,} of the {n_rows:,}"
+        drawn = f"It draws {which} rows, with their labels, values, targets and paths."
         return [
-            dots,
-            "Its candidates give away other rows' targets too, so publish it only if the data is "
-            "public. It was made with private=False.",
+            drawn if n_dots else "It has no dots (dots= draws some).",
+            "Its leaves and candidates give away any row's target, so publish it only if the data "
+            "is public. It was made with private=False.",
         ]
+    n_folded = sum(len(outline.folded) for model in outlines for outline in model.values())
+    folded = f"It folds {counted(n_folded, 'split')} that would set fewer apart."
     return [
-        dots,
-        f"Candidates are at least {FEWEST_ROWS} rows apart, and smaller categories have no names.",
-        *_about_small_leaves(fits),
-        "private=False adds every candidate, and the rows' labels and paths.",
-        *(["dots=0 leaves the rows out."] if selection.dots else []),
+        f"Every figure is of at least {FEWEST_ROWS} rows, so rows are drawn as cells with their "
+        "means.",
+        *([folded] if n_folded else []),
+        "For public data, private=False shows every split, candidate and row.",
     ]
 
 
-def left_out(fits: list[Fit], selection: Selection) -> list[str]:
+def left_out(
+    fits: list[Fit | Cells], outlines: list[dict[int, Outline]], selection: Selection
+) -> list[str]:
     """Say what the budgets left out, each with the argument that brings it back."""
     data, notes = fits[0].data, []
     n_rounds = selection.rounds[-1] + 1
@@ -67,13 +42,12 @@ def left_out(fits: list[Fit], selection: Selection) -> list[str]:
         notes.append(f"Of each round's {each} trees it has one (output=).")
 
     n_nodes = n_searched = n_cut = 0
-    for fit in fits:
-        for index in fit.rounds:
-            trees = fit.ensemble.rounds[index].trees
-            size = len(trees[fit.subject.output % len(trees)].nodes)
-            n_nodes += size
-            n_searched += min(size, selection.searched.get(index, 0))
-            n_cut += size > selection.nodes_drawn(index)
+    for fit, model in zip(fits, outlines):
+        for index, outline in model.items():
+            lefts = fit.subject.tree_of(fit.ensemble.rounds[index]).nodes["left"][outline.nodes]
+            n_nodes += len(outline.nodes)
+            n_searched += min(len(outline.nodes), selection.searched.get(index, 0))
+            n_cut += bool((lefts >= 0).sum() - len(outline.folded) > len(outline.nodes) // 2)
     if n_searched < n_nodes:
         rounds = ", ".join(map(str, selection.searched))
         notes.append(
@@ -97,7 +71,15 @@ def left_out(fits: list[Fit], selection: Selection) -> list[str]:
             f"The other methods' candidates are drawn on a node's {selection.overlays} best "
             "numeric features (overlays=)."
         )
-    for feature, axis in zip(fits[0].features, fits[0].axes):
+    fit = fits[0]
+    if isinstance(fit, Cells):
+        notes.append(
+            f"It lacks each candidate that is within {FEWEST_ROWS} rows of its other sums, and the "
+            "names of smaller categories. A threshold beside a rarer value is moved to a round "
+            "number that parts the training rows in the same way (private=False)."
+        )
+        return notes
+    for feature, axis in zip(fit.features, fit.axes):
         if axis.n_drawn < axis.n_steps:
             notes.append(
                 f"The fit has {axis.n_steps:,} steps along {data.schema.title(feature)}; the "

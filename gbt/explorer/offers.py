@@ -1,4 +1,9 @@
-"""One feature's candidates in one node, and the choice of those that a page keeps."""
+"""One feature's candidates in one node, and the choice of those that a page keeps.
+
+A *cut* is the number of rows that a candidate sends left, not counting the missing values. Its
+*key* is twice that, and one more if the missing values go left. Candidates of any split methods
+that have the same key part the rows alike, and a page keeps all of them or none.
+"""
 
 from dataclasses import dataclass
 
@@ -6,9 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gbt.core.cached import cached_property
-from gbt.explorer.guards import CutGuard
-from gbt.explorer.privacy import FEWEST_ROWS
-from gbt.explorer.row_sets import NodeGuard
+from gbt.explorer.ledger import Equations, Group, RowSet
+from gbt.explorer.privacy import FEW, is_few
 from gbt.kernels.records import VALID
 from gbt.kernels.types import Bools, Floats, Ints, Records
 
@@ -25,15 +29,19 @@ class Offer:
 
     @cached_property
     def cuts(self) -> Ints:
-        """Count, for each candidate, the rows that go left and have a value."""
         missing_left = self.n_missing * (self.trace["missing_left"] == 1)
         return (self.trace["count"].astype(np.int64) - missing_left).clip(0, self.n_present)
 
     @cached_property
-    def best_cut(self) -> int:
-        """Find the cut of the most gain, among those that no rule bars."""
-        gains = np.where(self.trace["verdict"] == VALID, self.trace["gain"], -np.inf)
-        return int(self.cuts[gains.argmax()])
+    def keys(self) -> Ints:
+        return 2 * self.cuts + ((self.trace["missing_left"] == 1) & (self.n_missing > 0))
+
+    @cached_property
+    def best(self) -> int:
+        """Find the candidate of the most gain. One that a rule bars is taken only if all are."""
+        is_valid = self.trace["verdict"] == VALID
+        is_eligible = is_valid if is_valid.any() else ~np.isnan(self.trace["gain"])
+        return int(np.where(is_eligible, self.trace["gain"], -np.inf).argmax())
 
     def category_order(self, sizes: Ints) -> Ints:
         """List the node's categories in the order of the scan. The last may have no candidate."""
@@ -41,71 +49,89 @@ class Offer:
         return pd.unique(np.concatenate([scanned, np.flatnonzero(sizes)])).astype(np.int64)
 
 
-def _thinned(cuts: Ints, points: int | None) -> list[int]:
-    """Choose about so many of the cuts, evenly. None chooses them all."""
-    ascending = np.sort(cuts)
-    distinct = ascending[np.diff(ascending, prepend=-1) > 0]
-    if points is not None and len(distinct) > points:
-        distinct = distinct[np.linspace(0, len(distinct) - 1, points).round().astype(int)]
-    return distinct.tolist()
+def leading_keys(offers: list[Offer]) -> list[int]:
+    """List the model's split and each method's best. The first offer is the trained method's."""
+    chosen = offers[0].keys[offers[0].is_chosen].tolist()
+    return chosen + [int(offer.keys[offer.best]) for offer in offers]
 
 
-def keep_some(offers: list[Offer], points: int | None) -> list[Bools]:
-    """For a public page, keep each method's best cut, the model's, and an even spread."""
-    kept = []
-    for offer in offers:
-        wanted = [offer.best_cut, *offer.cuts[offer.is_chosen], *_thinned(offer.cuts, points)]
-        kept.append(np.isin(offer.cuts, wanted))
-    return kept
+def other_keys(offers: list[Offer], points: int | None) -> list[int]:
+    """List an even spread of each method's cuts, with the missing values on either side.
 
-
-def keep_spaced(offers: list[Offer], points: int | None, guard: CutGuard) -> list[Bools]:
-    """For a private page, keep what the guard admits. The first offer is the trained method's.
-
-    The guard is asked about each method's best cut first, and then about the others, from the
-    method that has the fewest.
+    The first in the list are the likeliest to stay on a private page. So the method with the fewest
+    candidates comes first, and steps of the golden ratio scatter its cuts over the whole curve.
     """
-    trained = offers[0]
-    wanted = [offer.best_cut for offer in offers]
+    cuts = [key // 2 for key in leading_keys(offers)]
     for offer in sorted(offers, key=lambda offer: len(offer.cuts)):
-        wanted += _thinned(offer.cuts[guard.allowed[offer.cuts]], points)
-    is_kept = np.zeros(trained.n_present + 1, bool)
-    for cut in dict.fromkeys(wanted):
-        is_kept[cut] = 0 < cut < trained.n_present and guard.admit(cut)
-
-    # The last cut parts the rows that have a value from those that have none.
-    hides_missing = guard.hides_missing
-    is_kept[trained.n_present] = not hides_missing and trained.n_present >= FEWEST_ROWS
-    # Where the missing rows are too few to be shown on both sides, they stay on the model's.
-    hidden_side = 1 - int(trained.trace["missing_left"][trained.is_chosen].max(initial=0))
-    kept = []
-    for offer in offers:
-        is_hidden = hides_missing & (offer.trace["missing_left"] == hidden_side)
-        kept.append((is_kept[offer.cuts] & ~is_hidden) | offer.is_chosen)
-    return kept
+        spread = np.flatnonzero(np.bincount(offer.cuts))
+        if points is not None and len(spread) > points:
+            spread = spread[np.linspace(0, len(spread) - 1, points).round().astype(int)]
+        cuts += spread[np.argsort(np.arange(len(spread)) * 0.618 % 1)].tolist()
+    ways = (0, 1) if offers[0].n_missing else (0,)
+    return [2 * cut + way for cut in dict.fromkeys(cuts) for way in ways]
 
 
-def drop_revealing(
-    offer: Offer, is_kept: Bools, values: Floats, ascending: Floats, guard: NodeGuard
-) -> None:
-    """Take out of `is_kept` the candidates that reveal a few rows together with other sums.
+class Admission:
+    """Puts one feature's candidates in one node of a private page before the ledger."""
 
-    `values` has one for each of the node's rows, and `ascending` is those that are present,
-    sorted. A category's value is its place in the order of the scan.
-    """
-    places = np.flatnonzero(is_kept)
-    # The first to ask are the likeliest to stay. So the model's split and the best come first, and
-    # then the others by steps of the golden ratio, which scatter them over the whole curve.
-    scattered = np.arange(len(places)) * 0.618 % 1
-    is_other = offer.cuts[places] != offer.best_cut
-    places = places[np.lexsort([scattered, is_other, ~offer.is_chosen[places]])]
+    def __init__(
+        self, values: Floats, counted: Ints, group: Group, equations: Equations | None
+    ) -> None:
+        """`values` has one for each row of the node, and `counted` finds the group's among them.
 
-    candidates = offer.trace[places]
-    cuts = offer.cuts[places]
-    sampled = values[guard.places]
-    last_values = np.full(len(cuts), np.nan)  # No value is at most NaN.
-    last_values[cuts > 0] = ascending[cuts[cuts > 0] - 1]
-    goes_left = sampled <= last_values[:, None]
-    goes_left |= np.isnan(sampled) & (candidates["missing_left"] == 1)[:, None]
-    feature = int(offer.trace["feature"][0])
-    is_kept[places] = guard.admit(feature, goes_left, candidates["count"], offer.is_chosen[places])
+        A category's value is its place in the order of the scan.
+        """
+        self.group = group
+        self.equations = equations
+        self.ascending = np.sort(values[~np.isnan(values)])
+        self.n_missing = len(values) - len(self.ascending)
+        self.values = values[counted]
+        is_all = len(counted) == len(values)
+        self.counted = self.ascending if is_all else np.sort(self.values[~np.isnan(self.values)])
+        self.is_allowed = np.ones(len(self.ascending) + 1, bool)  # [cut]
+        self.kept: list[int] = []
+
+    def keep_clear_of(self, above: "Admission") -> None:
+        """Bar the cuts that would leave a few rows if they were taken from an ancestor's.
+
+            the ancestor's rows   ─a─b─a─│─a─a─b─a─a─│─b─      a: in this node;  b: elsewhere
+            this node's rows      ─a───a─│─a─a───a─a─│───
+
+        With both cuts in both nodes, the difference is the one row b. `Equations` finds that, but
+        it needs a bit for every row. This needs only counts, and serves below a large ancestor.
+        """
+        n_present = len(self.ascending)
+        there = np.array([key // 2 for key in above.kept if key > 1], int)
+        here = np.searchsorted(self.ascending, above.ascending[there - 1], "right")
+        there = np.append(there, [0, len(above.ascending)])
+        here = np.append(here, [0, n_present])
+        near = here[:, None] + np.concatenate([FEW, np.negative(FEW)])
+        self.is_allowed[near[(near > 0) & (near < n_present)]] = False
+        elsewhere = there - here
+        self.is_allowed[here[is_few(elsewhere[:, None] - elsewhere).any(axis=1)]] = False
+
+    def admit(self, keys: list[int]) -> None:
+        """Keep those of the candidates that the rule allows, in the order of asking."""
+        asked = np.array([key for key in keys if key not in self.kept], int)
+        asked = asked[self.is_allowed[asked // 2]]
+        cuts, missing_left = asked // 2, asked % 2
+        last_values = np.append(np.nan, self.ascending)[cuts]  # No value is at most NaN.
+        sampled = self.values[: len(self.group.places)]
+        goes_left = sampled <= last_values[:, None]
+        goes_left |= np.isnan(sampled) & (missing_left == 1)[:, None]
+        sizes = np.where(cuts > 0, np.searchsorted(self.counted, last_values, "right"), 0)
+        sizes += missing_left * (len(self.values) - len(self.counted))
+
+        ledger, all_bits = self.group.ledger, self.group.all_bits
+        for key, size, bits in zip(asked.tolist(), sizes.tolist(), self.group.bits(goes_left)):
+            # A few missing values stay on the side of the first candidate that is kept.
+            if self.n_missing in FEW and self.kept and (key - self.kept[0]) % 2:
+                continue
+            left = RowSet(size, bits)
+            right = RowSet(len(self.values) - size, all_bits ^ bits)
+            if not (ledger.allows(left) and ledger.allows(right)):
+                continue
+            if self.equations is None or self.equations.admit(bits):
+                ledger.add(left)
+                ledger.add(right)
+                self.kept.append(key)

@@ -14,7 +14,7 @@ from typing import Unpack
 
 import pandas as pd
 
-from gbt.boosters.monitor import Monitor
+from gbt.boosters.monitor import watched_metric
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.types import ColumnKey, ColumnLike, SideColumns
 from gbt.estimators.fitted import FittedModel
@@ -25,8 +25,8 @@ from gbt.objectives.quantile import Quantile
 from gbt.plot.curves import curves_by_metric
 
 # Each module of the script comes after those that it imports.
-MODULES = """dom controls scale chart gain model loss fit rows layout cards tree curve working node
-    page""".split()
+MODULES = """dom controls scale chart gain model loss fit cells rows layout cards tree curve working
+    node page""".split()
 
 
 @cache
@@ -80,7 +80,7 @@ def _watched_losses(history: pd.DataFrame, replay: Replay) -> tuple[str, dict[st
     """Find the metric that early stopping watches, and its curve on each data set."""
     with replay.threads():
         recipe = replay.recipe(replay.ensemble.n_kept - 1)
-    metric = Monitor(recipe, {}, is_calibrated=False).watched
+    metric = watched_metric(recipe)
     losses = curves_by_metric(history).get(metric)
     if not losses:  # AdaBoost.R2 measures only its single trees on the training rows.
         return "weighted error of each tree", {"train": history["train_tree_error"]}
@@ -96,7 +96,7 @@ def explore(
     y: ColumnLike | None = None,
     *,
     private: bool = True,
-    dots: int = 400,
+    dots: int | None = None,
     rounds: int | Iterable[int] | None = None,
     nodes: int | None = None,
     points: int | None = None,
@@ -107,24 +107,24 @@ def explore(
     qid: ColumnLike | None = None,
     offset: ColumnLike | None = None,
     side: SideColumns | None = None,
+    groups: ColumnLike | None = None,
 ) -> Explorer:
-    """Make a page on which to step through the rounds, follow a row, and question each node.
+    """Make a page on which to step through the rounds, and to question each node.
 
-    By default the page tells no more about a row than it draws, and stays within about 3 MB.
-    It still holds the model, whose small leaves tell of their rows: see docs/explorer.md. Its top
-    says what it holds and what it left out.
+    By default every figure in the page is of at least 5 rows (see docs/explorer.md), and it stays
+    within about 3 MB. Its top says what it holds and what it left out.
 
     Parameters
     ----------
     model : fitted estimator
-    X, y, sample_weight, qid, offset, side
+    X, y, sample_weight, qid, offset, side, groups
         What `fit` was given. Other data is refused.
     private : bool, default True
-        Keep the candidates' sums at least 5 rows apart, name no category of fewer rows, and hold
-        the dots only as coarsely as they are drawn. False adds every candidate, and the dots'
-        labels, values and paths: it is for public data.
-    dots : int, default 400
-        How many rows to draw. 0 leaves all rows out.
+        Draw the rows as cells with their means, and fold each split that sets fewer than 5 rows
+        apart. False is for public data: it adds every split and candidate, and dots for single
+        rows, with their labels, values and paths.
+    dots : int, optional
+        How many rows a page with `private=False` draws. By default 400.
     rounds : int or list of int, optional
         How many rounds have candidates, or which. The others can still be scrubbed.
     nodes : int, optional
@@ -143,7 +143,7 @@ def explore(
     -------
     Explorer
     """
-    given = Given(X, y, sample_weight, qid, offset, side)
+    given = Given(X, y, sample_weight, qid, offset, side, groups)
     replay = model._replay(given)
     metric, losses = _watched_losses(model.history_, replay) if model.trees_ else ("", {})
     watched = None if replay.ensemble.best is None else list(losses)[-1]

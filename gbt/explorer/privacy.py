@@ -1,7 +1,8 @@
-"""Decide which rows a page draws, and which categories it names.
+"""The rule of a private page: every figure in its file is of at least `FEWEST_ROWS` rows.
 
-docs/explorer.md gives the promise and its limits. The modules `guards` and `row_sets` keep it for
-the candidates' sums, and `axes` for the precision of a dot.
+docs/explorer.md says what that promises. The difference of two figures is a figure too, so `ledger`
+keeps the sets of rows that a page sums over. It is asked by `folding` about the model's splits,
+then by `cells` about the groups that are drawn, and last by `offers` about the candidates.
 """
 
 import numpy as np
@@ -11,25 +12,40 @@ from gbt.data.checked import Data
 from gbt.data.table import dense_columns
 from gbt.kernels.types import Bools, Floats, Ints
 
-FEWEST_ROWS = 5  # A private page adds no sum, and names no category, of fewer rows than this.
+FEWEST_ROWS = 5
 FEW = range(1, FEWEST_ROWS)  # So many rows are too few to hide one among.
-WHOLE_ROWS = 2048  # In a node of up to so many rows, the guards look at every one.
+
+
+def is_few(rows: Ints) -> Bools:
+    """Tell whether each count, or difference of counts, is of some rows but of too few."""
+    size = np.abs(rows)
+    return (size > 0) & (size < FEWEST_ROWS)
 
 
 def shuffled_rows(data: Data, features: list[int], scores: Floats) -> Ints:
     """Put the training rows in a random order that is blind to their places in the table.
 
     A row's key is a hash of what a page can draw of it. Equal rows are numbered, so that they
-    are not all chosen together. The sum of all the hashes is mixed in as a secret: without the
-    whole table, nobody can test a guess at a row against its having been chosen.
+    are not all chosen together.
     """
     rows = data.rows.astype(np.int64)
     contents = np.column_stack([dense_columns(data.table, features), data.y.T, scores.T])[rows]
     hashes = pd.util.hash_pandas_object(pd.DataFrame(contents), index=False)
-    repeats = hashes.groupby(hashes).cumcount()
-    keyed = pd.DataFrame({"row": hashes, "repeat": repeats, "secret": hashes.to_numpy().sum()})
+    keyed = pd.DataFrame({"row": hashes, "repeat": hashes.groupby(hashes).cumcount()})
     keys = pd.util.hash_pandas_object(keyed, index=False).to_numpy()
     return rows[np.argsort(pd.util.hash_array(keys), kind="stable")]
+
+
+def counted_rows(data: Data, output: int, shuffled: Ints) -> Ints:
+    """List the rows that count towards the rule, in the shuffled order as far as that goes.
+
+    A row of no weight, or without the target that the page follows, is in no sum.
+    """
+    is_counted = np.zeros(data.n_rows, bool)
+    is_counted[data.rows] = True
+    is_counted &= ~np.isnan(data.y[output % len(data.y)])
+    order = pd.unique(np.concatenate([shuffled, data.rows]))
+    return order[is_counted[order]]
 
 
 def may_be_named(sizes: Ints, private: bool) -> Bools:

@@ -1,4 +1,4 @@
-"""Write what each round made of the rows that are drawn: residuals, weights, sampling and paths."""
+"""Write what each round made of the dots or the cells: residuals, weights, sampling and paths."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,12 +7,12 @@ import numpy as np
 from gbt.boosters.adaboost import SAMME, Reweighting
 from gbt.boosters.gradient import GradientBoosting
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.sampling import GOSS, MVS
 from gbt.data.checked import Data
 from gbt.data.table import dense_rows, take_rows
 from gbt.explain.classic import adaboost_steps
 from gbt.explain.replay import Replay
 from gbt.explorer import axes
+from gbt.explorer.cells import Cells
 from gbt.explorer.encoding import Document, listed
 from gbt.explorer.fits import Fit
 from gbt.growth.settings import Problem
@@ -21,7 +21,7 @@ from gbt.model.ensemble import Ensemble, Round
 from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
 
-LEFT_OUT, KEPT, WEIGHTED_UP, BY_CHANCE = range(4)  # These say what a sampler did with a row.
+LEFT_OUT, KEPT, WEIGHTED_UP = range(3)  # These say what a sampler did with a row.
 MOST_COLUMNS = 64  # A page that is not private holds so many of a dot's values.
 
 
@@ -40,52 +40,38 @@ def walk_rounds(replay: Replay) -> Iterator[tuple[int, Round, Recipe]]:
             recipe.accept(done)
 
 
-def _as_drawn(values: Floats, private: bool) -> list[float | None]:
-    """Round values that are drawn on a separate axis to what that axis can place."""
-    places = axes.PLACES_UP if private else 1000 * axes.PLACES_UP
-    step = axes.round_step(2 * np.abs(values).max(initial=0), places)
+def _as_drawn(values: Floats, places: int) -> list[float | None]:
+    """Round values that are drawn on an axis of their own to so many places along it."""
+    step = axes.round_step(2 * np.abs(values[np.isfinite(values)]).max(initial=0), places)
     return listed(axes.snapped(values, step))
 
 
-def residuals(fit: Fit, place: int, recipe: Recipe, problem: Problem) -> list[float | None]:
-    """Write -g before the round in gradient boosting, and otherwise y less the prediction after.
-
-    Most residuals are y less a prediction. A private page then subtracts the two as they are
-    drawn: a hundred residuals that were rounded one by one would average to a finer y.
-    """
-    data, output = recipe.data, fit.subject.output
+def residuals(fit: Fit | Cells, place: int, recipe: Recipe, problem: Problem) -> list[float | None]:
+    """Write -g before the round in gradient boosting, and otherwise y less the prediction after."""
     if not isinstance(recipe, GradientBoosting):
         assert fit.targets is not None
-        differences = fit.targets - fit.predictions[place]
-        return listed(axes.snapped(differences, fit.step / 1000))
-    g = np.atleast_2d(problem.g)
+        return _as_drawn(fit.targets - fit.predictions[place], fit.places_up)
+    g, output = np.atleast_2d(problem.g), fit.subject.output
     # With one score for two classes, the first has the second's residual with its sign turned.
-    is_turned = data.n_classes == 2 and len(fit.ensemble.base) == 1 and output == 0
-    found = g[output % len(g), fit.dots] * (1 if is_turned else -1)
-    targets = fit.subject.targets(data, fit.dots)
-    if fit.private and targets is not None:
-        before = fit.subject.predict(recipe.score[:, fit.dots])
-        if np.allclose(found, targets - before, rtol=0, atol=1e-3 * fit.step):
-            return listed(fit.as_drawn(fit.as_drawn(targets) - fit.as_drawn(before)))
-    return _as_drawn(found, fit.private)
+    is_turned = recipe.data.n_classes == 2 and len(fit.ensemble.base) == 1 and output == 0
+    return _as_drawn(fit.of_marks(g[output % len(g)]) * (1 if is_turned else -1), fit.places_up)
 
 
-def adaboost_weights(fit: Fit, recipe: Reweighting, done: Round) -> Document:
-    """Write the dots' weights before a round of AdaBoost, and how the round changes them."""
+def adaboost_weights(fit: Fit | Cells, recipe: Reweighting, done: Round) -> Document:
+    """Write the weights before a round of AdaBoost, and how the round changes them."""
+    weights = fit.of_marks(recipe.row_weights)
+    found: Document = {"steps": adaboost_steps(recipe, done)}
+    if isinstance(fit, Cells):
+        return found | {"weights": listed(weights, 2), "wrong": None}
     is_wrong = recipe.judge(done)[0][fit.dots] > 0.5
-    return {
-        "weights": listed(recipe.row_weights[fit.dots], 2 if fit.private else 5),
-        "wrong": is_wrong.astype(int).tolist() if isinstance(recipe, SAMME) else None,
-        "steps": adaboost_steps(recipe, done),
-    }
+    wrong = is_wrong.astype(int).tolist() if isinstance(recipe, SAMME) else None
+    return found | {"weights": listed(weights, 5), "wrong": wrong}
 
 
-def sampling(fit: Fit, recipe: Recipe, problems: list[Problem]) -> Document | None:
+def sampling(fit: Fit | Cells, recipe: Recipe, problems: list[Problem]) -> Document | None:
     """Write which rows the round's tree was grown on, or None if on all of them.
 
-    A draw by chance depends on the seed and on the row's place in the table, so whoever knows
-    the seed could read the place off a row's luck in a hundred rounds. A private page therefore
-    tells only which rows were kept for their large gradients, and how many had each kind of luck.
+    A private page has only the number of rows of each kind.
     """
     data, (weights, drawn, _) = recipe.data, problems[0].sample
     if len(drawn) == len(data.rows) and weights is data.weights:
@@ -95,16 +81,13 @@ def sampling(fit: Fit, recipe: Recipe, problems: list[Problem]) -> Document | No
     )
     kinds = np.select([factors == 0, np.isclose(factors, 1)], [LEFT_OUT, KEPT], WEIGHTED_UP)
     found: Document = {"counts": np.bincount(data.active(kinds), minlength=3).tolist()}
-    is_gradient = isinstance(recipe, GradientBoosting)
-    sizes = np.abs(np.vstack([problem.g for problem in problems])).sum(axis=0)
-    if is_gradient and len(fit.ensemble.base) > 1:  # Otherwise the residuals tell them.
-        found["sizes"] = _as_drawn(sizes[fit.dots], fit.private)
-    if not fit.private:
-        return found | {"kinds": kinds[fit.dots].tolist(), "factors": listed(factors[fit.dots], 4)}
-    if isinstance(recipe.sampler, GOSS | MVS) and not np.any(problems[0].now.get("held", False)):
-        is_tied = np.isin(sizes[fit.dots], data.active(sizes)[data.active(kinds) != KEPT])
-        found["kinds"] = np.where((kinds[fit.dots] == KEPT) & ~is_tied, KEPT, BY_CHANCE).tolist()
-    return found
+    if isinstance(fit, Cells):
+        return found
+    # With one score, the residuals tell the sizes of the gradients.
+    if isinstance(recipe, GradientBoosting) and len(fit.ensemble.base) > 1:
+        sizes = np.abs(np.vstack([problem.g for problem in problems])).sum(axis=0)
+        found["sizes"] = _as_drawn(sizes[fit.dots], fit.places_up)
+    return found | {"kinds": kinds[fit.dots].tolist(), "factors": listed(factors[fit.dots], 4)}
 
 
 def leaves(tree: Tree, most_nodes: int, data: Data, dots: Ints) -> list[int]:
@@ -116,13 +99,12 @@ def leaves(tree: Tree, most_nodes: int, data: Data, dots: Ints) -> list[int]:
     return reached.tolist()
 
 
-def identities(
-    ensemble: Ensemble, data: Data, dots: Ints, labels: Sequence[object] | Indices | None
-) -> Document:
+def identities(ensemble: Ensemble, fit: Fit, labels: Sequence[object] | Indices | None) -> Document:
     """Write the dots' labels and their values as text, for a page that is not private."""
+    data, dots = fit.data, fit.dots
     schema, nodes = data.schema, ensemble.predictor.nodes
     uses = np.bincount(nodes["feature"][nodes["left"] >= 0], minlength=data.n_features)
-    features = np.sort(np.argsort(-uses, kind="stable")[:MOST_COLUMNS]).tolist()
+    features = np.union1d(np.argsort(-uses, kind="stable")[:MOST_COLUMNS], fit.features).tolist()
     table = dense_rows(data.table, dots)
 
     def text(feature: int, value: float) -> str:

@@ -6,6 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from gbt.core.notices import warn
 from gbt.core.part import check_choice, check_number
 from gbt.data.checked import Data
 from gbt.data.types import ColumnKey
@@ -13,6 +14,7 @@ from gbt.explain.indices import read_index
 from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.model.ensemble import Ensemble
 
+DOTS = 400  # A public page draws so many rows.
 FEATURES = 40  # At most so many features have a gain curve in one node.
 ROUNDS = 300  # Of a longer fit, so many rounds can be scrubbed.
 POINTS = 24  # A thinned curve has so many thresholds,
@@ -32,7 +34,7 @@ class Options(TypedDict, total=False):
     """The keywords that choose what a page holds. `gbt.explore` describes them."""
 
     private: bool
-    dots: int
+    dots: int | None
     rounds: int | Iterable[int] | None
     nodes: int | None
     points: int | None
@@ -46,7 +48,7 @@ class Request:
     """The `Options` that the user gave, with the defaults of the others."""
 
     private: bool = True
-    dots: int = 400
+    dots: int | None = None
     rounds: int | Iterable[int] | None = None
     nodes: int | None = None
     points: int | None = None
@@ -56,10 +58,14 @@ class Request:
 
     def __post_init__(self) -> None:
         check_choice("private", self.private, [True, False])
-        check_number("dots", self.dots, 0, whole=True)
-        for name, least in {"nodes": 0, "points": 2, "overlays": 0}.items():
+        for name, least in {"dots": 0, "nodes": 0, "points": 2, "overlays": 0}.items():
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), least, whole=True)
+        if self.private and self.dots:
+            warn(
+                f"dots={self.dots} draws nothing: a private page has cells of at least "
+                f"{FEWEST_ROWS} rows, and no dots. If the data is public, pass private=False"
+            )
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,10 @@ class Selection:
     overlays: int
     tree_nodes: int  # A tree is cut after so many nodes,
     searched_tree_nodes: int  # and one that has candidates after so many.
+
+    def rounds_of(self, ensemble: Ensemble) -> list[int]:
+        """List the rounds that can be scrubbed, as far as one model goes."""
+        return [index for index in self.rounds if index < ensemble.n_kept]
 
     def nodes_drawn(self, index: int) -> int:
         """Say how many nodes of a round's tree are drawn."""
@@ -177,9 +187,10 @@ def select(
     last_rounds = [ensemble.n_kept - 1 for ensemble in ensembles]
     scrubbed = sorted({*spread(max(last_rounds) + 1, ROUNDS), *searched, *last_rounds})
     node_cost = sum(_node_cost(ensemble, n_named) for ensemble in ensembles)
+    n_dots = DOTS if request.dots is None else request.dots
     return Selection(
         private=request.private,
-        dots=request.dots,
+        dots=0 if request.private else n_dots,
         rounds=scrubbed,
         searched=searched,
         points=points,

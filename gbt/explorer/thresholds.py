@@ -1,15 +1,20 @@
-"""Round the candidates' thresholds by the rule of `Tree.threshold_text`."""
+"""Round a page's thresholds by the rule of `Tree.threshold_text`, and hide the rows' values."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from gbt.core.short_numbers import hair, shortest_between
 from gbt.data.checked import Data
+from gbt.data.columns import DATETIME, DURATION
 from gbt.data.table import dense_columns
 from gbt.explorer.encoding import listed
+from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.kernels.types import Floats
 
 DIGITS = np.arange(1, 12)  # Floats can round to so few digits without doubt.
 EXACT_POWER = 22  # 10²² is the greatest power of ten that a float holds exactly.
+TIME_UNITS = np.array([1, 60, 3600, 86_400])  # A second, a minute, an hour and a day.
 
 
 def shortest_numbers(low: Floats, high: Floats, near: Floats) -> Floats:
@@ -49,8 +54,9 @@ def shortest_numbers(low: Floats, high: Floats, near: Floats) -> Floats:
 class ShortThresholds:
     """Rounds one column's thresholds by a hair, and never past one of its training values."""
 
-    def __init__(self, data: Data, feature: int) -> None:
+    def __init__(self, data: Data, feature: int, private: bool) -> None:
         self.schema = data.schema
+        self.private = private
         self.feature = feature
         values = dense_columns(data.table, [feature])[data.rows, 0]
         self.values = np.concatenate([[-np.inf], np.sort(values[~np.isnan(values)]), [np.inf]])
@@ -60,8 +66,36 @@ class ShortThresholds:
         above = np.searchsorted(self.values, thresholds, "right").clip(1, len(self.values) - 1)
         return self.values[above - 1], self.values[above]
 
+    def _placed(self, thresholds: Floats) -> Floats:
+        """On a private page, move each threshold to a round number near the middle of its gap.
+
+        A threshold is one row's value, or halfway between two, and three such halves give all
+        three values. It stays where it is only between values that enough rows share.
+        """
+        if not self.private:
+            return thresholds
+        low, high = self._neighbours(thresholds)
+        ends = np.array([low, high])
+        n_sharing = np.searchsorted(self.values, ends, "right") - np.searchsorted(self.values, ends)
+        with np.errstate(all="ignore"):
+            # Beyond the last finite value, the gap is taken to be about as wide as that is large.
+            start = np.where(np.isinf(low), high - np.abs(high) - 1, low)
+            stop = np.where(np.isinf(high), low + np.abs(low) + 1, high)
+            half = stop / 2 - start / 2
+            # The coarsest step of 1, 2 or 5 times a power of ten that stays in the middle half.
+            reach = half * (1 + 1e-6)
+            power = 10.0 ** np.floor(np.log10(reach))
+            step = power * np.select([reach >= 5 * power, reach >= 2 * power], [5, 2], 1)
+            if self.schema.kinds[self.feature] in (DATETIME, DURATION):
+                units = TIME_UNITS[np.searchsorted(TIME_UNITS, half, "right") - 1]
+                step = np.where(half >= 1, units, step)
+            middles = np.round((start + half) / step) * step
+        is_moved = np.isfinite(thresholds) & (n_sharing.min(axis=0) < FEWEST_ROWS)
+        return np.where(is_moved & (low < middles) & (middles < high), middles, thresholds)
+
     def numbers(self, thresholds: Floats) -> list[float | None]:
         """Round each threshold. "Present against missing" has none, and gets None."""
+        thresholds = self._placed(thresholds)
         numbers = thresholds.copy()
         is_finite = np.isfinite(thresholds)
         finite = thresholds[is_finite]
@@ -69,9 +103,13 @@ class ShortThresholds:
         return listed(numbers)
 
     def texts(self, thresholds: Floats) -> list[str]:
-        """Write each threshold of a column of dates or durations."""
+        """Write each threshold as a number, a date or a duration."""
+        thresholds = self._placed(thresholds)
         gaps = np.column_stack([thresholds, *self._neighbours(thresholds)]).tolist()
         return [
             self.schema.threshold_words(self.feature, *gap) if np.isfinite(gap[0]) else ""
             for gap in gaps
         ]
+
+
+ThresholdsOf = Callable[[Data, int], ShortThresholds]  # This finds those of a table's column.

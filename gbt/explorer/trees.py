@@ -4,9 +4,13 @@ A threshold is written only as its text. The training values on either side of i
 rare categories, are in a `Tree` but never in a page.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gbt.explorer.encoding import Document, listed, packed_bits
+from gbt.explorer.folding import Outline
+from gbt.explorer.thresholds import ShortThresholds
 from gbt.growth.settings import Settings
 from gbt.kernels.types import Floats, Ints
 from gbt.model.tree import Tree
@@ -35,10 +39,9 @@ def _bounds(tree: Tree, count: int, settings: Settings, max_weight: float) -> Fl
     return bounds
 
 
-def _cut_off(tree: Tree, count: int) -> dict[int, Document]:
+def _cut_off(tree: Tree, cut: Ints) -> list[Document]:
     """Write each split whose children the page lacks: the leaves below it, and its left sums."""
     lefts = tree.nodes["left"]
-    cut = np.flatnonzero(lefts[:count] >= count)
     # Walk down from all of them at once, a level at a time, and count the leaves that each meets.
     leaves = np.zeros(len(cut), np.int64)
     tops, reached = np.arange(len(cut)), cut
@@ -49,12 +52,10 @@ def _cut_off(tree: Tree, count: int) -> dict[int, Document]:
         tops, reached = np.tile(tops[is_split], 2), np.concatenate([below, below + 1])
     children = tree.nodes[lefts[cut]]
     sums = [listed(children[name] * tree._weight_unit, 8) for name in ("G", "H")]
-    return {
-        node: {"leaves": below, "G": g, "H": h, "n": n}
-        for node, below, g, h, n in zip(
-            cut.tolist(), leaves.tolist(), *sums, children["n"].tolist()
-        )
-    }
+    return [
+        {"leaves": below, "G": g, "H": h, "n": n}
+        for below, g, h, n in zip(leaves.tolist(), *sums, children["n"].tolist())
+    ]
 
 
 def _test(tree: Tree, node: int, named: dict[int, Ints]) -> str | Document:
@@ -69,11 +70,25 @@ def _test(tree: Tree, node: int, named: dict[int, Ints]) -> str | Document:
     return {"named": packed_bits(with_names), "unnamed": int(goes_left.sum() - with_names.sum())}
 
 
-def _slopes(tree: Tree, count: int) -> list[list[tuple[int, float | None, float | None]]] | None:
+def _tests(
+    tree: Tree, splits: Ints, named: dict[int, Ints], thresholds: Callable[[int], ShortThresholds]
+) -> dict[int, str | Document]:
+    """Write the tests of these splits. Each feature's thresholds are rounded at once."""
+    records = tree.nodes[splits]
+    has_threshold = (records["categories"] < 0) & np.isfinite(records["threshold"])
+    tests = {node: _test(tree, node, named) for node in splits[~has_threshold].tolist()}
+    for feature in np.unique(records["feature"][has_threshold]).tolist():
+        is_on = has_threshold & (records["feature"] == feature)
+        texts = thresholds(feature).texts(records["threshold"][is_on])
+        tests |= {node: f"≤ {text}" for node, text in zip(splits[is_on].tolist(), texts)}
+    return tests
+
+
+def _slopes(tree: Tree, drawn: Ints) -> list[list[tuple[int, float | None, float | None]]] | None:
     """Write a (feature, centre, slope) for each term of each linear leaf."""
     if tree.linear is None:
         return None
-    features, centres, slopes = (part[:count] for part in tree.linear)
+    features, centres, slopes = (part[drawn] for part in tree.linear)
     return [
         [term for term in zip(row.tolist(), listed(centre, 6), listed(slope, 5)) if term[0] >= 0]
         for row, centre, slope in zip(features, centres, slopes)
@@ -81,13 +96,26 @@ def _slopes(tree: Tree, count: int) -> list[list[tuple[int, float | None, float 
 
 
 def tree_document(
-    tree: Tree, most_nodes: int, settings: Settings, max_weight: float, named: dict[int, Ints]
+    tree: Tree,
+    outline: Outline,
+    settings: Settings,
+    max_weight: float,
+    named: dict[int, Ints],
+    thresholds: Callable[[int], ShortThresholds],
 ) -> Document:
-    """Write the first `most_nodes` nodes. Nodes are numbered as they grew, so these form a tree."""
-    nodes, unit = tree.nodes[:most_nodes], tree._weight_unit
-    count, lefts = len(nodes), nodes["left"].tolist()
+    """Write the nodes of an outline, which the page numbers afresh. A folded one has no split."""
+    drawn = np.array(outline.nodes)
+    places = {node: place for place, node in enumerate(outline.nodes)}
+    nodes, unit = tree.nodes[drawn], tree._weight_unit
+    is_split = (nodes["left"] >= 0) & ~np.isin(drawn, list(outline.folded))
+    lefts = np.array([places.get(left, -1) for left in nodes["left"].tolist()])
+    cut = np.flatnonzero(is_split & (lefts < 0))
+    tests = _tests(tree, drawn[is_split], named, thresholds)
+    on_means = [] if tree._by_means is None else tree._by_means.nodes.tolist()
     newton = is_newton(settings, tree)
-    bounds = _bounds(tree, count, settings, max_weight) if newton else np.full((1, 2), np.inf)
+    bounds = np.full((1, 2), np.inf)
+    if newton:
+        bounds = _bounds(tree, outline.nodes[-1] + 1, settings, max_weight)[drawn]
     return {
         "rules": {
             "newton": newton,
@@ -99,17 +127,19 @@ def tree_document(
             "prune": settings.prune,
             "splitsAtNoGain": settings.splits_at_no_gain,
         },
-        "left": [left if left < count else -1 for left in lefts],
-        "feature": nodes["feature"].tolist(),
-        "test": [_test(tree, node, named) if lefts[node] >= 0 else None for node in range(count)],
-        "missingLeft": nodes["missing_left"].tolist(),
+        "numbers": outline.nodes,
+        "left": lefts.tolist(),
+        "feature": np.where(is_split, nodes["feature"], -1).tolist(),
+        "test": [tests.get(node) for node in outline.nodes],
+        "missingLeft": np.where(is_split, nodes["missing_left"], 0).tolist(),
         "n": nodes["n"].tolist(),
         "G": listed(nodes["G"] * unit, 9) if newton else None,
         "H": listed(nodes["H"] * unit, 9),
-        "gain": listed(nodes["gain"] * unit, 6 if newton else 8),
-        "values": listed(tree.values[:count].ravel(), 6),
+        "gain": listed(np.where(is_split, nodes["gain"], np.nan) * unit, 6 if newton else 8),
+        "values": listed(tree.values[drawn].ravel(), 6),
         "bounds": listed(bounds.ravel(), 9) if np.isfinite(bounds).any() else None,
-        "slopes": _slopes(tree, count),
-        "cut": _cut_off(tree, count),
-        "byMeans": [] if tree._by_means is None else tree._by_means.nodes.tolist(),
+        "slopes": _slopes(tree, drawn),
+        "cut": dict(zip(cut.tolist(), _cut_off(tree, drawn[cut]))),
+        "folded": {places[node]: reason for node, reason in outline.folded.items()},
+        "byMeans": [places[node] for node in on_means if node in tests],
     }

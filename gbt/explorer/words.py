@@ -1,6 +1,6 @@
 """Say what a model predicts and what its trees add to, in words that fit the model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,8 +9,10 @@ from gbt.boosters.gradient import GradientBoosting
 from gbt.boosters.recipe import Recipe
 from gbt.core.part import check_number
 from gbt.data.checked import Data
+from gbt.kernels.records import Table
 from gbt.kernels.types import Floats, Ints
-from gbt.model.ensemble import Ensemble
+from gbt.model.ensemble import Ensemble, Round
+from gbt.model.tree import Tree
 from gbt.objectives.base import Objective
 from gbt.objectives.cox import Cox
 from gbt.objectives.links import LINKS, safe_exp
@@ -35,6 +37,19 @@ class Subject:
     def predict(self, scores: Floats) -> Floats:
         """Turn raw scores, as [score, row], into each row's prediction."""
         return self.link(scores)[self.output].copy()
+
+    def tree_of(self, done: Round) -> Tree:
+        """Find the tree of a round that adds to this prediction."""
+        return done.trees[self.output % len(done.trees)]
+
+    def staged(
+        self, ensemble: Ensemble, table: Table, offset: Floats | None, rounds: list[int]
+    ) -> Iterator[Floats]:
+        """Predict as `staged_predict` does, after each of these rounds."""
+        wanted = set(rounds)
+        for index, score in enumerate(ensemble.staged(table, offset)):
+            if index in wanted:
+                yield self.predict(score)
 
     def targets(self, data: Data, rows: Ints) -> Floats | None:
         """Give the rows' targets. Of classes, that is only whether a row is of the one followed."""

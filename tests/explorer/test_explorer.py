@@ -64,6 +64,16 @@ if (document.documentElement.scrollWidth > innerWidth) faults.push("the page scr
 return [count, faults];
 """
 
+# At each place of the threshold's slider: the missing values' way, and the state of their button.
+DRAG_ALONG = """
+const [input, flip] = [one('[aria-label="threshold"]'), one(".gains button")];
+return Array.from({ length: +input.max + 1 }, (_, place) => {
+  input.value = place;
+  input.dispatchEvent(new Event("input"));
+  return [flip.textContent, flip.disabled, isShown(one(".stuck"))];
+});
+"""
+
 
 @pytest.fixture(scope="module")
 def chromium(tmp_path_factory):
@@ -111,7 +121,7 @@ def assert_readable(tab, least):
 
 
 @cache
-def real_page(name):
+def real_page(name, private=False):
     if name == "credit":
         table = real_table("modeldata", "credit_data")
         X, y = table.drop(columns="Status"), table["Status"]
@@ -127,14 +137,15 @@ def real_page(name):
         X["净度（十倍放大镜下观察到的内含物）"], y = table["clarity"], table["price"]
         model = gbt.BoostingRegressor(n_estimators=2, max_depth=5)
     features = ["切工等级", "克拉重量"] if name == "chinese" else None
-    return model.fit(X, y), gbt.explore(model, X, y, nodes=3, rounds=1, features=features)
+    options = {"nodes": 3, "rounds": 1, "points": 24, "features": features}
+    return model.fit(X, y), gbt.explore(model, X, y, private=private, **options)
 
 
 @in_both_browsers
 @pytest.mark.parametrize("name", ["credit", "houses", "chinese"])
 def test_labels_are_whole_and_apart(tab, name):
     for size in {}, PHONE:
-        tab.open(real_page(name)[1], **size)
+        tab.open(real_page(name, private=True)[1], **size)
         assert_readable(tab, 150)
     for _ in range(2):
         tab.click(".tools button", "Turn")
@@ -192,15 +203,14 @@ def test_a_deep_tree_folds_zooms_and_lists_its_sets(tab):
     node = max(range(len(tree.nodes)), key=lambda node: len(tree.categories_left(node) or ()))
     tab.click(f'[data-node="{node}"]')
     tab.click("summary", "All the categories")
-    *named, rare = tab.text(".sets td").strip("{}").split(", ")
-    left = tree.categories_left(node)
-    assert set(named) < set(left) and len(named) + as_number(rare) == len(left) > 10
+    named = tab.text(".sets td").strip("{}").split(", ")
+    assert set(named) == set(tree.categories_left(node)) and len(named) > 10
 
 
 def test_a_tree_that_was_cut_looks_cut(tab):
     table, y = numbers(600)
     model = gbt.RandomForestRegressor(n_estimators=40, random_state=0).fit(table, y)
-    tab.open(gbt.explore(model, table, y, nodes=0, rounds=[0], dots=20))
+    tab.open(gbt.explore(model, table, y, private=False, nodes=0, rounds=[0], dots=20))
     assert tab.text(".play") == "▸ Add trees" and "Boost" not in tab.text()
     tab.set("tree", 5)
     tab.click(".tools button", "Unfold all")
@@ -334,6 +344,57 @@ def test_a_node_without_candidates_has_a_verdict_under_the_models_lambda(tab):
     assert "not worth making" in tab.text(".outcome")
 
 
+@in_both_browsers
+def test_a_private_page_draws_cells_and_says_what_it_withholds(tab):
+    model = gbt.BoostingRegressor(n_estimators=2, max_depth=5).fit(X, Y)
+    explorer = gbt.explore(model, X, Y, features="height")
+    (held,) = pages.decoded(explorer)["models"]
+    done = held["rounds"][0]
+    tab.open(explorer)
+    middles = "return all('.fit .cell').map((cell) => cell.getBBox().y + cell.getBBox().height / 2)"
+    np.testing.assert_allclose(
+        values_at(tab, ".fit", tab.run(middles)), held["fit"]["targets"], atol=0.01
+    )
+    assert "Follow a row" not in tab.text()
+
+    n_stuck = n_least = 0
+    for node, search in zip(done["tree"]["numbers"][:5], done["searches"]):
+        tab.click(f'[data-node="{node}"]')
+        marked = {text.split()[0] for text in tab.texts(".features button") if "at least" in text}
+        assert marked == {curve["name"] for curve in search["curves"] if curve["lacksBest"]}
+        n_least += len(marked)
+        if not any(
+            curve["name"] == "age" and 1 in curve["missingLeft"] for curve in search["curves"]
+        ):
+            continue
+        tab.click(".features button", "age")
+        steps = tab.run(DRAG_ALONG)
+        assert len({way for way, _, _ in steps}) == 1
+        assert all(is_stuck == says_why for _, is_stuck, says_why in steps)
+        n_stuck += sum(is_stuck for _, is_stuck, _ in steps)
+    assert n_stuck and n_least
+
+    node = done["tree"]["numbers"][int(next(iter(done["tree"]["folded"])))]
+    tab.click(f'[data-node="{node}"]')
+    assert "split folded" in tab.text(f'[data-node="{node}"]')
+    rows = model.trees_[0].nodes["n"][node]
+    assert f"node {node} has {rows} rows, and is not a leaf" in tab.text(".heading")
+
+
+def test_dates_are_on_their_own_clocks(tab):
+    table = pd.DataFrame(
+        {"at": pd.date_range("2024-07-01", periods=200, freq="h", tz="Asia/Tokyo")}
+    )
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1).fit(table, Y)
+    tab.open(gbt.explore(model, table, Y))
+    ticks = tab.run(
+        "return all('.fit .tick').map((at) => [+at.dataset.at, at.nextSibling.textContent])"
+    )
+    assert ticks and all(
+        pd.Timestamp(text, tz="Asia/Tokyo").timestamp() == at for at, text in ticks
+    )
+
+
 def test_a_split_at_no_gain_says_so(tab):
     table = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (10, 1))
     y = 0.1 + 0.7 * (table[:, 0] ^ table[:, 1])
@@ -381,7 +442,7 @@ def test_on_a_phone_the_view_follows_the_growth_and_a_scroll_moves_nothing(tab):
 
 def test_the_keyboard_and_the_play_buttons(tab):
     model = gbt.BoostingRegressor(n_estimators=2, max_depth=2).fit(X, Y)
-    tab.open(gbt.explore(model, X, Y))
+    tab.open(gbt.explore(model, X, Y, private=False))
     tab.page.locator('[data-node="0"]').focus()
     tab.page.keyboard.press("ArrowRight")
     assert "node 2" in tab.text(".heading")
@@ -411,7 +472,7 @@ def test_several_survive_nbconvert_and_users_text_stays_text(tab):
 
 def test_a_comparison_side_by_side(tab):
     result = gbt.compare(gbt.BoostingRegressor(**FEW), X, Y, split_method=["exact", gbt.Hist(4)])
-    tab.open(result.explore(rounds=2))
+    tab.open(result.explore(private=False, rounds=2, nodes=3))
     tab.set("round", 3)
     gains = [as_number(text) for text in tab.texts("[data-name=gain]")]
     expected = [model.trees_[3].nodes["gain"][0] for model in result.models]
@@ -450,7 +511,13 @@ KINDS = {
 @pytest.mark.parametrize("name", KINDS)
 def test_every_kind_of_model_has_a_page(tab, name):
     model, table, y, given, words = KINDS[name]
-    tab.open(gbt.explore(model.fit(table, y, **given), table, y, rounds=1, **given))
+    model.fit(table, y, **given)
+    tab.open(gbt.explore(model, table, y, rounds=1, **given))
+    tab.run("all('.node').at(-1).click()")
+    assert not re.search("NaN|undefined|null|Infinity", tab.text())
+    assert not re.search("NaN|undefined", tab.run("return one('.page').innerHTML"))
+    assert tab.run("return all('.residuals .cell').length && !one('.fit .dot')")
+    tab.open(gbt.explore(model, table, y, private=False, rounds=1, nodes=3, **given))
     tree = model.trees_[0]
     if tree.n_leaves > 1:
         assert shown(tab)["gain"] == pytest.approx(tree.nodes["gain"][0], rel=1e-4)

@@ -64,9 +64,11 @@ def test_the_dots_have_the_predictions_of_every_round(name):
     assert held["rare"] == ([3] if name == "rare categories" else [])
 
     page = decoded(gbt.explore(model, table, y, output=output, nodes=1, **given))
-    (coarse,) = page["models"]
-    last = np.sort(coarse["rounds"][-1]["predictions"])
-    np.testing.assert_allclose(last, np.sort(expected[-1]), 0, 0.501 * coarse["fit"]["step"])
+    (cells,) = page["models"]
+    is_counted = ~np.isnan(y[:, output]) if name == "gaps in y" else slice(None)
+    means = [np.average(done["predictions"], 0, cells["fit"]["counts"]) for done in cells["rounds"]]
+    tolerance = np.ptp(cells["fit"]["range"]) / 200
+    np.testing.assert_allclose(means, expected[:, is_counted].mean(axis=1), 0, tolerance)
 
 
 def test_the_scale_of_a_normal_model_can_be_followed():
@@ -133,11 +135,43 @@ def test_regret_is_the_whole_nodes(private):
     table, y = load_breast_cancer(return_X_y=True, as_frame=True)
     model = gbt.BoostingClassifier(split_method=gbt.Hist(16), colsample_bynode=0.5, **FEW)
     page = decoded(gbt.explore(model.fit(table, y), table, y, private=private, rounds=[1], nodes=3))
-    for node, search in enumerate(page["models"][0]["rounds"][1]["searches"]):
+    done = page["models"][0]["rounds"][1]
+    for node, search in enumerate(done["searches"]):
+        if str(node) in done["tree"]["folded"]:
+            continue
         exact, histogram, _ = search["methods"]
         regret = model.explain_split(table, y, 1, node).regret
-        assert histogram["regret"] == pytest.approx(regret, 1e-3) and regret > 0
-        assert (histogram["settings"], exact["regret"]) == ("16 bins", 0)
+        assert histogram["settings"] == "16 bins"
+        if histogram["atLeast"]:
+            assert private and exact["gain"] is None and histogram["regret"] < regret
+        else:
+            assert (
+                histogram["regret"] == pytest.approx(regret, 1e-3) and exact["regret"] == 0 < regret
+            )
+
+
+@pytest.mark.parametrize("options", [{}, {"private": False, "points": 3}], ids=str)
+def test_what_a_page_lacks_does_not_make_it_false(options):
+    model = regressor(split_method=gbt.Hist(40)).fit(X, Y)
+    done = decoded(gbt.explore(model, X, Y, rounds=[1], nodes=7, **options))["models"][0]["rounds"][
+        1
+    ]
+    n_through = n_lacking = 0
+    for node, search in zip(done["tree"]["numbers"], done["searches"]):
+        candidates = model.explain_split(X, Y, 1, node).candidates
+        for curve in search["curves"]:
+            best = candidates[candidates["feature"] == curve["name"]].nlargest(1, "gain").iloc[0]
+            has_best = np.isclose(curve["G"], best["G_left"], 1e-7).any()
+            assert curve["lacksBest"] != has_best
+            n_lacking += curve["lacksBest"]
+            if 0 in curve["why"] and "exact" in curve["rivals"]:
+                held, exact = (
+                    list(zip(method["x"], method["G"], method["missingLeft"]))
+                    for method in (curve, curve["rivals"]["exact"])
+                )
+                assert held[curve["why"].index(0)] in exact
+                n_through += 1
+    assert n_through >= 2 and (n_lacking > 0) == (not options)
 
 
 @pytest.mark.parametrize("name", ["plain", "rare categories"])
@@ -158,13 +192,15 @@ def test_a_public_page_has_every_candidate(name):
 def test_a_candidates_threshold_is_printed_as_the_trees_are(private):
     table, y = load_breast_cancer(return_X_y=True, as_frame=True)
     model = gbt.BoostingClassifier(split_method="exact", **FEW).fit(table, y)
-    page = decoded(gbt.explore(model, table, y, private=private, rounds=[2], nodes=5, points=4))
-    done, tree = page["models"][0]["rounds"][2], model.trees_[2]
-    for node in np.flatnonzero(tree.nodes["left"][:5] >= 0):
-        curve = done["searches"][node]["curves"][0]
+    page = decoded(gbt.explore(model, table, y, private=private, rounds=[0], nodes=5, points=4))
+    done, tree = page["models"][0]["rounds"][0], model.trees_[0]
+    for place, node in enumerate(done["tree"]["numbers"][:5]):
+        if done["tree"]["test"][place] is None:
+            continue
+        curve = done["searches"][place]["curves"][0]
         printed, column = curve["x"][curve["why"].index(0)], table[curve["name"]]
-        assert done["tree"]["test"][node] == f"≤ {tree.threshold_text(node)}"
-        assert printed == float(tree.threshold_text(node))
+        assert float(done["tree"]["test"][place].removeprefix("≤ ")) == printed
+        assert private or printed == float(tree.threshold_text(node))
         assert (column <= printed).equals(column <= tree.nodes["threshold"][node])
 
 
@@ -197,7 +233,7 @@ def test_a_dots_weight_luck_and_path():
 def test_every_round_is_there_and_only_candidates_are_rationed():
     table, y = numbers(1000, 10)
     model = gbt.BoostingRegressor().fit(table, y)
-    page = decoded(gbt.explore(model, table, y))
+    page = decoded(gbt.explore(model, table, y, private=False, points=24))
     rounds = page["models"][0]["rounds"]
     assert [len(done["tree"]["n"]) for done in rounds] == [len(tree.nodes) for tree in model.trees_]
     n_searched = sum(len(done["searches"]) for done in rounds)
@@ -208,6 +244,15 @@ def test_labels_come_from_a_dataset_too():
     table = X.set_axis([f"r{k}" for k in range(200)])
     rows = gbt.Dataset(table, Y)
     assert public(regressor().fit(rows), rows, None, nodes=0)["rows"]["labels"] == list(table.index)
+
+
+def test_a_model_that_held_out_whole_groups_has_a_page():
+    person = np.arange(200) // 5
+    model = regressor(validation_fraction=0.2, early_stopping_rounds=3).fit(X, Y, groups=person)
+    (held,) = decoded(gbt.explore(model, X, Y, groups=person, nodes=1))["models"]
+    assert sum(held["fit"]["counts"]) == model.trees_[0].nodes["n"][0]
+    with pytest.raises(ValueError, match="not the data"):
+        gbt.explore(model, X, Y)
 
 
 def test_refusals():

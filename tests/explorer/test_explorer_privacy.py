@@ -1,6 +1,7 @@
 """Decode a page's file, and try to get rows back. Each attack must succeed on a public page."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -54,36 +55,109 @@ def count_found(secrets, guesses, tolerance):
     return (np.minimum(guesses[above] - secrets, secrets - guesses[above - 1]) < tolerance).sum()
 
 
-def guess_residuals(page):
-    """Subtract any two sums of the first tree that are one row apart, on any features and nodes.
-
-    It needs nothing but the file. The model's own splits are not protected from each other, so
-    one of the two is a candidate that lost.
-    """
-    first = page["models"][0]["rounds"][0]
-    tree, sums = first["tree"], []
-    for node, search in enumerate(first["searches"]):
+def sums_in(done):
+    """Every (rows, G) that a round holds: its nodes, and both sides of each candidate."""
+    tree = done["tree"]
+    sums = [(0, 0), *zip(tree["n"], tree["G"])]
+    for node, search in enumerate(done["searches"]):
         for _, curve in curves_of(search):
             for n, G in zip(curve["n"], curve["G"]):
                 sums += [(n, G), (tree["n"][node] - n, tree["G"][node] - G)]
-    n, G = np.unique(np.round([(0, 0), *sums], 6), axis=0).T
-    is_node = np.abs(G[:, None] - [0, *tree["G"]]).min(axis=1) < 2e-5
-    larger, smaller = np.nonzero((n[:, None] - n == 1) & ~(is_node[:, None] & is_node))
-    # Unrelated sums would match a grade now and then, so a guess must hold to the file's digits.
+    return np.unique(np.round(sums, 6), axis=0).T
+
+
+def read_small_leaves(page):
+    tree = page["models"][0]["rounds"][0]["tree"]
+    return [-G for n, G in zip(tree["n"], tree["G"]) if n == 1]
+
+
+def subtract_two_sums(page):
+    """Take any two sums of the first tree that are one row apart, on any features and nodes."""
+    n, G = sums_in(page["models"][0]["rounds"][0])
+    larger, smaller = np.nonzero(n[:, None] - n == 1)
     return G[smaller] - G[larger]
 
 
-@pytest.mark.parametrize("method", ["hist", "exact"])
-def test_no_two_sums_give_a_grade(method):
+def subtract_both_children(page):
+    """Take from each of the root's sums the nearest one of each child, on the same feature."""
+    done = page["models"][0]["rounds"][0]
+    guesses = []
+    for name in "hours", "pages":
+        root, left, right = (
+            [
+                candidate
+                for curve in search["curves"]
+                if curve["name"] == name
+                for candidate in zip(curve["x"], curve["n"], curve["G"])
+            ]
+            for search in done["searches"][:3]
+        )
+        for x, n, G in root:
+            nearest = [sorted(child, key=lambda at: abs(at[0] - x))[:2] for child in (left, right)]
+            for (_, n_left, G_left), (_, n_right, G_right) in product(*nearest):
+                if abs(rest := n - n_left - n_right) == 1:
+                    guesses.append((G_left + G_right - G) * rest)
+    return guesses
+
+
+@pytest.fixture(scope="module")
+def default_pages(tmp_path_factory):
+    """The saved files of a default model, private and public, as a stranger would read them."""
     X, y = grades()
-    X = X[["hours", "minutes left", "pages"]]
-    model = gbt.BoostingRegressor(n_estimators=1, max_depth=2, split_method=method, **FIVE_A_LEAF)
-    model.fit(X, y)
-    found = {}
-    for private in True, False:
-        page = decoded(gbt.explore(model, X, y, private=private, dots=0))
-        found[private] = count_found(y - y.mean(), guess_residuals(page), 2e-5)
-    assert found == {True: 0, False: 120}
+    model = gbt.BoostingRegressor().fit(X, y)
+    path = tmp_path_factory.mktemp("pages") / "page.html"
+    gbt.explore(model, X, y).save(path)
+    private = decoded(path.read_text("utf-8"))
+    gbt.explore(model, X, y, private=False, rounds=[0], nodes=3).save(path)
+    return private, decoded(path.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("attack", [read_small_leaves, subtract_two_sums, subtract_both_children])
+def test_the_file_of_a_default_model_gives_no_grade(default_pages, attack):
+    _, y = grades()
+    if attack is read_small_leaves:
+        assert (
+            min(n for done in default_pages[0]["models"][0]["rounds"] for n in done["tree"]["n"])
+            >= 5
+        )
+    # Unrelated sums would match a grade now and then, so a guess must hold to the file's digits.
+    private, public = (count_found(y - y.mean(), attack(page), 1e-5) for page in default_pages)
+    assert private == 0 < public
+
+
+def test_the_file_of_a_default_model_has_no_value_and_no_name_of_a_row(default_pages):
+    X, y = grades()
+    secrets = np.concatenate([X["hours"], X["pages"], X["quiz"].dropna(), y])
+    private, public = (count_found(secrets, numbers_in(page), 1e-9) for page in default_pages)
+    assert private == 0 and public >= 240
+    private, public = map(json.dumps, default_pages)
+    for name in "student-7", "tutor of 1-0", "tutor of 4-4":
+        assert name in public and name not in private
+    (held,) = default_pages[0]["models"]
+    n_cells = len(held["fit"]["counts"])
+    assert n_cells <= 24 and not held["fit"]["axes"][0]["rows"] and held["rows"] is None
+    for done in held["rounds"]:
+        assert len(done["predictions"]) == len(done["residuals"]) == n_cells
+        assert "leaves" not in done
+
+
+@pytest.mark.parametrize("method", ["exact", "hist", "approx"])
+def test_thresholds_give_no_rows_value(method):
+    """A threshold is a row's value, or is halfway between two, and so one value gives the next."""
+    X, y = grades()
+    hours = np.sort(X["hours"])
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=2, split_method=method).fit(X, y)
+
+    def share_found(private):
+        page = decoded(gbt.explore(model, X, y, private=private))
+        done = page["models"][0]["rounds"][0]
+        (curve,) = (curve for curve in done["searches"][0]["curves"] if curve["name"] == "hours")
+        above = np.searchsorted(hours, curve["x"], "right")
+        assert above.tolist() == curve["n"]
+        shares = (curve["x"] - hours[above - 1]) / (hours[above] - hours[above - 1])
+        return np.mean(np.abs(shares[:, None] - [0, 0.5, 1]).min(axis=1) < 0.011)
+
+    assert share_found(private=True) < 0.4 and share_found(private=False) > 0.9
 
 
 def left_sides(model, X, y, tree, node, search):
@@ -104,12 +178,12 @@ def left_sides(model, X, y, tree, node, search):
 
 
 def published_sides(model, X, y, private, tree=0):
-    options = {"dots": 0, "rounds": [tree], "nodes": 15, "points": 24 if len(X) < 999 else 8}
+    options = {"rounds": [tree], "nodes": 15, "points": 24 if len(X) < 999 else 8}
     page = decoded(gbt.explore(model, X, y, private=private, **options))
-    searches = page["models"][0]["rounds"][tree]["searches"]
+    done = page["models"][0]["rounds"][tree]
     return [
         side
-        for node, search in enumerate(searches)
+        for node, search in zip(done["tree"]["numbers"], done["searches"])
         for side in left_sides(model, X, y, tree, node, search)
     ]
 
@@ -163,7 +237,7 @@ def test_a_large_root_less_both_its_children_leaves_no_few_rows():
     X, y = grades(4800)
     X = X[["hours", "sleep"]].fillna(7.0)
     model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, split_method="exact").fit(X, y)
-    searches = decoded(gbt.explore(model, X, y, dots=0))["models"][0]["rounds"][0]["searches"]
+    searches = decoded(gbt.explore(model, X, y))["models"][0]["rounds"][0]["searches"]
 
     def published(node, key):
         curves = [curve for name, curve in curves_of(searches[node]) if name == "sleep"]
@@ -179,15 +253,43 @@ def test_a_large_root_less_both_its_children_leaves_no_few_rows():
     assert not np.isin(left_over, [1, 2, 3, 4]).any()
 
 
-def test_the_roots_of_all_the_rounds_keep_apart():
-    X, y = grades()
+def cuts_along_the_only_feature(page):
+    """Count the rows below every threshold in a page: of splits, root candidates and cells."""
+    cuts = {0}
+    for held in page["models"]:
+        cuts |= set(np.cumsum(held["fit"].get("counts", [])).tolist())
+        for done in held["rounds"]:
+            tree, before = done["tree"], {0: 0}
+            for node, left in enumerate(tree["left"]):
+                if left >= 0:
+                    before[left] = before[node]
+                    before[left + 1] = before[node] + tree["n"][left]
+            cuts |= set(before.values())
+            for search in done["searches"][:1]:
+                cuts |= {n for _, curve in curves_of(search) for n in curve["n"]}
+    return sorted(cuts)
+
+
+@pytest.mark.parametrize("rows", [120, 2400])
+def test_the_sums_of_all_the_rounds_and_the_cells_keep_apart(rows):
+    X, y = grades(rows)
     X = X[["hours"]]
-    model = gbt.BoostingRegressor(n_estimators=8, max_depth=1, **FIVE_A_LEAF).fit(X, y)
-    cuts = set()
-    for done in decoded(gbt.explore(model, X, y))["models"][0]["rounds"]:
-        for _, curve in curves_of(done["searches"][0]):
-            cuts |= set(curve["n"]) - {done["tree"]["n"][1]}
-    assert len(cuts) > 12 and np.diff(sorted({0, 120, *cuts})).min() >= 5
+    model = gbt.BoostingRegressor(n_estimators=12, max_depth=3, split_method="exact").fit(X, y)
+    private, public = (
+        cuts_along_the_only_feature(decoded(gbt.explore(model, X, y, private=flag, nodes=nodes)))
+        for flag, nodes in ((True, 1), (False, 0))
+    )
+    assert len(private) > 12 and np.diff(private).min() >= 5 > np.diff(public).min()
+
+
+def test_the_models_of_a_comparison_keep_apart():
+    X, y = grades()
+    model = gbt.BoostingRegressor(n_estimators=3, max_depth=2)
+    result = gbt.compare(model, X[["hours"]], y, split_method=["exact", gbt.Hist(30), gbt.Hist(17)])
+    private, public = (
+        cuts_along_the_only_feature(decoded(result.explore(private=flag))) for flag in (True, False)
+    )
+    assert len(private) > 8 and np.diff(private).min() >= 5 > np.diff(public).min()
 
 
 @pytest.mark.parametrize("search", ["auto", "sets"])
@@ -201,13 +303,8 @@ def test_names_and_small_categories_are_counted(search):
     for tutor, size in X["tutor"].value_counts().items():
         assert (tutor in text) == (size >= 5)
     assert [kind["unnamed"] for kind in page["models"][0]["categories"].values()] == [5, 120]
-    assert count_found(y - y.mean(), guess_residuals(page), 2e-5) <= small_leaves(model)
+    assert count_found(y - y.mean(), subtract_two_sums(page), 1e-5) == 0
     assert "student-119" in json.dumps(decoded(gbt.explore(model, X, y, private=False)))
-
-
-def small_leaves(model):
-    nodes = model.trees_[0].nodes
-    return nodes["n"][(nodes["left"] < 0) & (nodes["n"] < 5)].sum()
 
 
 def test_the_means_of_rare_categories_stay_out():
@@ -248,76 +345,94 @@ def test_the_file_is_the_same_for_any_order_of_the_rows(name):
     def page(rows):
         table, targets = X.iloc[rows], y[rows]
         model = MODELS[name].fit(table, targets)
-        return decoded(gbt.explore(model, table, targets, dots=40))
+        # The approximate method sums AdaBoost's weights as floats, whose order can break a tie.
+        overlays = 0 if name == "adaboost" else None
+        return decoded(gbt.explore(model, table, targets, overlays=overlays))
 
     assert page(order) == page(np.arange(len(y)))
 
 
-def test_the_file_has_no_value_of_the_table():
+@pytest.mark.parametrize("kind", ["weights", "gaps in y", "sampled"])
+def test_rows_that_are_in_no_sum_do_not_count(kind):
     X, y = grades()
-    model = MODELS["boosting"].fit(X, y)
-    secrets = np.concatenate([X["hours"], X["pages"], X["quiz"].dropna(), y])
-    private, public = (
-        decoded(gbt.explore(model, X, y, private=flag, rounds=2)) for flag in (True, False)
-    )
-    assert count_found(secrets, numbers_in(private), 1e-9) == 0
-    assert count_found(secrets, numbers_in(public), 1e-9) == 240
+    is_counted, given, params = np.arange(120) % 3 == 0, {}, {}
+    if kind == "weights":
+        given["sample_weight"] = is_counted.astype(float)
+    elif kind == "gaps in y":
+        y = np.column_stack([np.where(is_counted, y, np.nan), y])
+    else:
+        is_counted[:], params["subsample"] = True, 0.4
+    model = gbt.BoostingRegressor(n_estimators=4, **params).fit(X, y, **given)
+    (held,) = decoded(gbt.explore(model, X, y, **given))["models"]
+    assert sum(held["fit"]["counts"]) == is_counted.sum() and min(held["fit"]["counts"]) >= 5
+    # Under squared error, H counts the rows that are in a sum.
+    for done in held["rounds"]:
+        assert min(done["tree"]["H"]) > 4.99
+        for H, search in zip(done["tree"]["H"], done["searches"]):
+            sides = [min(left, H - left) for _, curve in curves_of(search) for left in curve["H"]]
+            assert all(side > 4.99 or side < 0.01 for side in sides)
+    assert len(held["rounds"][0]["tree"]["n"]) > 1
 
 
-@pytest.mark.parametrize("features", ["hours", ["hours", "quiz"]], ids=str)
-def test_only_the_dots_are_held_and_only_as_drawn(features):
+@pytest.mark.parametrize("features", ["hours", "sleep", "tutor", ["hours", "quiz"]], ids=str)
+def test_cells_share_out_the_rows_and_have_their_means(features):
     X, y = grades()
-    model = gbt.BoostingRegressor(max_depth=2, **FIVE_A_LEAF).fit(X, y)
-    (held,) = decoded(gbt.explore(model, X, y, dots=30, features=features, rounds=1))["models"]
+    model = gbt.BoostingRegressor(n_estimators=3, max_depth=2).fit(X, y)
+    (held,) = decoded(gbt.explore(model, X, y, features=features, nodes=0))["models"]
     fit = held["fit"]
-    assert held["rows"] is None and not any("leaves" in done for done in held["rounds"])
-    assert fit["axes"][0]["rows"] == sorted(fit["axes"][0]["rows"])
-
-    # No picture is 200 pixels high and 300 wide and can place a dot more finely than this.
-    by_dot = [done[name] for done in held["rounds"] for name in ("predictions", "residuals")]
-    assert np.shape([fit["targets"], *by_dot]) == (201, 30)
-    steps = np.array([fit["targets"], *by_dot]) / fit["step"]
-    np.testing.assert_allclose(steps, steps.round(), atol=1e-9)
-    assert fit["step"] >= np.ptp(fit["range"]) / 200
+    inside = np.ones((len(fit["counts"]), 120), bool)
     for axis in fit["axes"]:
-        places = np.unique([place for place in axis["rows"] if place is not None])
-        assert np.diff(places).min() >= np.ptp(axis["range"]) / 300
+        column = X.iloc[:, axis["feature"]]
+        if "labels" in axis:
+            places = {label: place for place, label in enumerate(axis["labels"])}
+            column = column.map(lambda name, places=places: places.get(name, len(places)))
+        else:
+            low, high = axis["range"]
+            assert column.min() < low or high < column.max()
+            column = column.clip(np.nextafter(low, np.inf), high)
+        for cell, (low, high, has_missing) in enumerate(axis["spans"]):
+            is_within = low is not None and column.between(low, high, "right")
+            inside[cell] &= is_within | (column.isna() & has_missing)
+    assert (inside.sum(axis=0) == 1).all() and inside.sum(axis=1).tolist() == fit["counts"]
+    assert min(fit["counts"]) >= 5 and len(fit["counts"]) > 3
 
-    # Had each residual been rounded by itself, a hundred of them would average to a finer target.
-    for before, done in zip(held["rounds"], held["rounds"][1:]):
-        np.testing.assert_allclose(np.add(before["predictions"], done["residuals"]), fit["targets"])
-
-
-def test_no_dots_leaves_every_row_out():
-    X, y = grades()
-    for model, target in (MODELS["boosting"], y), (MODELS["adaboost"], y > 70):
-        page = decoded(gbt.explore(model.fit(X, target), X, target, dots=0))
-        (held,) = page["models"]
-        lists = [held["fit"]["targets"], held["fit"]["axes"][0]["rows"]]
-        for done in held["rounds"]:
-            lists += [done["predictions"], done["residuals"], done.get("boost", {}).get("weights")]
-        assert not any(lists) and "no dots" in page["holds"][0]
-
-
-def test_luck_in_a_draw_is_not_told():
-    """With the seed, a row's luck in many rounds would give its place in the table."""
-    X, y = grades()
-    model = gbt.BoostingRegressor(n_estimators=5, sampler="goss", **FIVE_A_LEAF).fit(X, y)
-    for done in decoded(gbt.explore(model, X, y))["models"][0]["rounds"]:
-        sample, sizes = done["sample"], np.abs(done["residuals"])
-        is_kept = np.array(sample["kinds"]) == 1
-        assert set(sample["kinds"]) == {1, 3} and "factors" not in sample
-        assert sample["counts"] == [84, 24, 12] and is_kept.sum() == 24
-        assert sizes[is_kept].mean() > 2 * sizes[~is_kept].mean()
-    forest = gbt.RandomForestRegressor(n_estimators=2, **FIVE_A_LEAF).fit(X, y)
-    assert set(decoded(gbt.explore(forest, X, y))["models"][0]["rounds"][0]["sample"]) == {"counts"}
+    _, before, after = model.staged_predict(X)
+    last = held["rounds"][-1]
+    pairs = (fit["targets"], y), (last["predictions"], after), (last["residuals"], y - before)
+    for drawn, values in pairs:
+        np.testing.assert_allclose(drawn, inside @ values / fit["counts"], atol=np.ptp(y) / 200)
 
 
-def test_the_top_says_what_the_page_holds():
+def test_a_small_split_is_folded_with_all_that_would_tell_of_it():
     X, y = grades()
     model = gbt.DecisionTreeRegressor().fit(X, y)
-    said = " ".join(decoded(gbt.explore(model, X, y, dots=50, features="quiz", nodes=1))["holds"])
-    for words in "50 of the 120 rows", "quiz, the target", "120 leaves of fewer", "private=False":
-        assert words in said
+    page = decoded(gbt.explore(model, X, y))
+    (done,) = page["models"][0]["rounds"]
+    tree, nodes = done["tree"], model.trees_[0].nodes
+    assert tree["n"] == nodes["n"][tree["numbers"]].tolist() and len(tree["n"]) > 10
+    for place, node in enumerate(tree["numbers"]):
+        left = nodes["left"][node]
+        is_small = left >= 0 and nodes["n"][left : left + 2].min() < 5
+        assert tree["folded"].get(str(place)) == ("few" if is_small else None)
+        if is_small:
+            told = [tree[name][place] for name in ("left", "feature", "test", "gain")]
+            assert told == [-1, -1, None, None] and not any(done["searches"][place].values())
+    assert f"folds {len(tree['folded'])} splits" in " ".join(page["holds"])
     said = " ".join(decoded(gbt.explore(model, X, y, private=False, nodes=1))["holds"])
     assert "all 120 rows, with their labels" in said and "only if the data is public" in said
+
+
+def test_luck_in_a_draw_is_only_counted():
+    X, y = grades()
+    model = gbt.BoostingRegressor(n_estimators=2, sampler="goss").fit(X, y)
+    for done in decoded(gbt.explore(model, X, y))["models"][0]["rounds"]:
+        assert done["sample"] == {"counts": [84, 24, 12]}
+
+
+def test_a_private_page_says_what_it_cannot_draw():
+    X, y = grades()
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1).fit(X, y)
+    with pytest.warns(UserWarning, match="dots=30 draws nothing.*private=False"):
+        assert decoded(gbt.explore(model, X, y, dots=30)) == decoded(gbt.explore(model, X, y))
+    with pytest.raises(ValueError, match="fitted to 4 rows.*private=False"):
+        gbt.explore(model.fit(X[:4], y[:4]), X[:4], y[:4])

@@ -95,16 +95,22 @@ export function nodeCard(model, node, { kind, strength }, digits) {
   const leafClass = `face leaf ${shownLines.length > 1 ? "lines" : ""}`;
   const card = html(
     "div",
-    { class: `node ${kind}`, style: `--strength: ${strength}`, "data-node": node.index },
+    { class: `node ${kind}`, style: `--strength: ${strength}`, "data-node": node.number },
     html("div", { class: leafClass }, ...values, rows()),
   );
   card.style.setProperty("--depth", String(node.depth));
   card.role = "treeitem";
   card.ariaLevel = String(node.depth + 1);
+  if (node.withheld) {
+    card.classList.add("withheld");
+    card.firstElementChild?.append(
+      html("span", { class: "why" }, `split folded: it ${node.withheld}`),
+    );
+  }
   if (!node.test) return card;
 
   const missing = `missing: ${node.missingLeft ? "yes" : "no"}`;
-  card.title = `Node ${node.index}, gain ${number(node.gain)}, ${missing}`;
+  card.title = `Node ${node.number}, gain ${number(node.gain)}, ${missing}`;
   const ruleClass = typeof node.test === "string" ? "rule" : "rule set";
   const face = html(
     "div",

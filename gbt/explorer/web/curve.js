@@ -47,6 +47,7 @@ export function drawCurve(plot, model, column, methods, gamma, { picked, chosen,
     range: extent(thresholds, stretch ? 0 : 0.04),
     title: `${column.name}: ${counts ? `how many ${counts} go left` : "threshold"}`,
     date: model.kinds[feature] === "datetime",
+    zone: model.zones[feature],
     isCount: Boolean(counts),
     stretch,
     aside: thresholds.includes(null) ? "present" : undefined,
@@ -111,21 +112,27 @@ export function methodSwitches(methods, hidden, toggle) {
   return html("div", { class: "legend switches" }, ...switches);
 }
 
+/** @param {MethodResult} result */
+function regretText({ gain, regret, atLeast }) {
+  if (gain === null || regret === null) return "withheld";
+  const exact = gain + regret;
+  if (regret <= 1e-9 * exact) return atLeast ? "withheld" : "nothing";
+  if (atLeast) return `at least ${number(regret)}`;
+  return `${number(regret)} (${number((100 * regret) / exact, 2)}%)`;
+}
+
 /**
  * What each method's best split of the whole node gains, and its regret against exact search.
  * @param {Model} model @param {Round} round @param {MethodResult[]} results
  */
 export function regretTable(model, round, results) {
-  const exact = results[0].gain + results[0].regret;
-  const rows = results.map(({ name, settings, feature, gain, regret }) => {
+  const rows = results.map((result) => {
+    const { name, settings, feature, gain } = result;
     const facts = [settings, name === round.method ? "trained" : ""].filter(Boolean).join("; ");
     const method = html("span", {}, name, facts && html("small", {}, ` ${facts}`));
     const on = feature === null ? "" : html("small", {}, `${model.features[feature]} `);
-    const lost =
-      regret > 1e-9 * exact
-        ? `${number(regret)} (${number((100 * regret) / exact, 2)}%)`
-        : "nothing";
-    const row = tableRow(method, html("span", {}, on, number(gain, 5)), lost);
+    const gained = gain === null ? "withheld" : number(gain, 5);
+    const row = tableRow(method, html("span", {}, on, gained), regretText(result));
     row.dataset.method = name;
     return row;
   });
@@ -141,6 +148,9 @@ export function regretTable(model, round, results) {
     note(
       "What a method gives up is its regret: the gain lost against exact search of all the " +
         `features that this node could use, with ${penalties}.`,
+      results.some(({ gain, atLeast }) => gain === null || atLeast)
+        ? " A gain is withheld if its split is within 5 rows of the page's other sums."
+        : "",
     ),
   ];
 }

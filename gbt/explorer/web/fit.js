@@ -1,4 +1,4 @@
-// The fit and the residuals, on one or two features. A click on a dot follows its row.
+// A public page's fit and residuals, on one or two features. A click on a dot follows its row.
 
 import { chart } from "./chart.js";
 import { bold, counted, figure, html, legend, note, number, signClass, svg } from "./dom.js";
@@ -10,13 +10,14 @@ import { extent, nearest } from "./scale.js";
 const REACH = 24; // pixels from a dot within which a click picks it
 
 /** @param {Model} model @param {Axis} axis @returns {Scale} */
-function scaleOf(model, axis) {
+export function scaleOf(model, axis) {
   const kind = model.kinds[axis.feature];
   const title = model.features[axis.feature] + (kind === "duration" ? ", in seconds" : "");
   const aside = axis.missing ? "missing" : undefined;
   if (!axis.labels) {
     const range = axis.range ?? [0, 1];
-    return { title, aside, range, stretch: axis.stretch, date: kind === "datetime" };
+    const zone = model.zones[axis.feature];
+    return { title, aside, range, stretch: axis.stretch, date: kind === "datetime", zone };
   }
   const labels = [...axis.labels, ...(axis.others ? [counted(axis.others, "other")] : [])];
   return { title, aside, labels, range: [-0.5, Math.max(labels.length, 1) - 0.5] };
@@ -56,7 +57,7 @@ function drawSteps(axes, { axes: [axis], sloped }, values, kind) {
 }
 
 /** From orange at 0, through the paper, to blue at 1. @param {number} share */
-function shadeOf(share, strength = 1) {
+export function shadeOf(share, strength = 1) {
   const colour = share < 0.5 ? "negative" : "positive";
   const amount = 200 * strength * Math.abs(share - 0.5);
   return `color-mix(in srgb, var(--${colour}) ${amount.toFixed(1)}%, var(--paper))`;
@@ -221,7 +222,7 @@ function targetsPanel(view, targets) {
 }
 
 /** Training can see other scores than `predict` gives. @param {Model} model */
-function trainingNote({ rounds, rare, features }) {
+export function trainingNote({ rounds, rare, features }) {
   const causes = [];
   if (rounds[0].calibration) causes.push("come before the calibration");
   if (rounds.some(({ dropped }) => dropped)) causes.push("lack the trees that DART dropped");

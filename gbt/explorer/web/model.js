@@ -36,6 +36,12 @@ export function roundOf(page, model, state) {
   return model.rounds.findLast(({ index }) => index <= page.rounds[state.place]) ?? model.rounds[0];
 }
 
+/** What a split does, for a private page to fold it into its node. */
+const WITHHELD = {
+  few: "sets fewer than 5 rows apart",
+  near: "is fewer than 5 rows from another split",
+};
+
 /** @type {WeakMap<Tree, TreeNode[]>} */
 const NODES = new WeakMap();
 
@@ -47,6 +53,8 @@ export function nodesOf(tree) {
   /** @type {TreeNode[]} */
   const nodes = tree.left.map((left, index) => ({
     index,
+    number: tree.numbers[index],
+    withheld: WITHHELD[tree.folded[index]] ?? "",
     left,
     parent: -1,
     depth: 0,

@@ -70,10 +70,13 @@ function introduce(model, round, node) {
   const rows = counted(node.n, "row");
   const way = node.missingLeft ? "“yes”" : "“no”";
   const unseen = model.gaps.includes(node.feature) ? "" : " (training had none)";
-  const what = node.test
-    ? `splits its ${rows} on ${testOf(model, node)}. A missing value goes to ${way}${unseen}.`
-    : `is a leaf of ${rows}${stopped ? `: ${stopped}` : ""}.`;
-  const title = bold(`Tree ${round.treeIndex}, node ${node.index} `);
+  let what = `is a leaf of ${rows}${stopped ? `: ${stopped}` : ""}.`;
+  if (node.test) {
+    what = `splits its ${rows} on ${testOf(model, node)}. A missing value goes to ${way}${unseen}.`;
+  } else if (node.withheld) {
+    what = `has ${rows}, and is not a leaf. Its split ${node.withheld}, so that split and all below it are folded into this node.`;
+  }
+  const title = bold(`Tree ${round.treeIndex}, node ${node.number} `);
   /** @type {HTMLElement[]} */
   const parts = [html("p", { class: "heading" }, title, what)];
   const path = pathTo(nodesOf(round.tree), node.index);
@@ -101,13 +104,15 @@ function introduce(model, round, node) {
   return parts;
 }
 
-/** Why a node has no curves, and where to find some. @param {View} view @param {Search | undefined} search */
-function absence({ page, model, round, change }, search) {
-  if (search?.tooSmall)
-    return note("It has too few rows for any candidate to be shown (private=False).");
+/** Why a node has no curves, and where to find some. @param {View} view @param {TreeNode} node @param {Search | undefined} search */
+function absence({ page, model, round, change }, node, search) {
+  if (node.withheld)
+    return note("For public data, private=False shows the split and its candidates.");
   if (search?.withheld) {
     const features = counted(search.withheld, "feature has", "features have");
-    return note(`${features} no candidate far enough from the page's other sums (private=False).`);
+    return note(
+      `${features} no candidate that is 5 rows from the page's other sums (private=False).`,
+    );
   }
   if (search) return "";
   const searched = model.rounds.filter(({ searches }) => searches.length).map(({ index }) => index);
@@ -121,6 +126,14 @@ function absence({ page, model, round, change }, search) {
     how,
     html("button", { click }, `Go to ${WORDS[model.kind].step} ${other}, which has some`),
   );
+}
+
+/** Why the missing values cannot go the other way at a candidate. @param {Page} page @param {FeatureCurve} curve @param {number} k */
+function whyNoFlip(page, { x }, k) {
+  if (x[k] === null) return "This candidate sets the missing values apart, so they cannot flip.";
+  const untried = "the search has no such candidate";
+  const withheld = `either ${untried}, or it is within 5 rows of the page's other sums`;
+  return `The missing values cannot flip here: ${page.private ? withheld : untried}.`;
 }
 
 /** Whether the split that was made still pays. @param {Judged} made @param {TreeNode} node @param {Rules} rules */
@@ -155,33 +168,35 @@ export function nodePanel(view) {
   let trial = freshTrial(null);
   /** What is on the screen. @type {{curve?: FeatureCurve, picked: number, pixels: number[]}} */
   let shown = { picked: 0, pixels: [] };
+  let widest = 0; // The greatest gain before γ among the node's candidates.
 
   /** @param {Partial<typeof trial>} changes */
   function set(changes) {
     Object.assign(trial, changes);
     update();
   }
-  const thresholds = () => [...new Set(shown.curve?.x)];
   const side = () => shown.curve?.missingLeft[shown.picked] ?? -1;
-  /** The candidate at the same threshold that sends the missing one way. @param {number} k @param {number} way */
-  function twinOf(k, way) {
-    const { x = [], missingLeft = [] } = shown.curve ?? {};
-    return x.findIndex((threshold, j) => threshold === x[k] && missingLeft[j] === way);
+  /** The candidates that a drag can reach: those that send the missing values as this one does. */
+  function reachable() {
+    const { missingLeft = [] } = shown.curve ?? {};
+    return [...missingLeft.keys()].filter((k) => missingLeft[k] === side());
   }
-  const moveTo = (/** @type {number} */ k) =>
-    set({ candidate: twinOf(k, side()) < 0 ? k : twinOf(k, side()) });
+  /** The candidate at the same threshold that sends the missing values the other way, or -1. */
+  function twin() {
+    const { x = [], missingLeft = [] } = shown.curve ?? {};
+    return x.findIndex((at, k) => at === x[shown.picked] && missingLeft[k] === 1 - side());
+  }
+  /** @param {number} place among those that a drag can reach */
+  const moveTo = (place) => set({ candidate: reachable()[place] });
 
   const [features, curves] = [figure("ranking"), figure("gains")];
   const [heading, missing, sums, steps] = [html("div"), html("div"), html("div"), html("div")];
   const [switches, regrets, members] = [html("div"), html("div"), html("div")];
   const verdict = html("p", { class: "verdict", "aria-live": "polite" });
   const outcome = html("p", { class: "outcome" });
-  const threshold = slider("threshold", (place) =>
-    moveTo(shown.curve?.x.indexOf(thresholds()[place]) ?? 0),
-  );
-  const flip = html("button", {
-    click: () => set({ candidate: twinOf(shown.picked, 1 - side()) }),
-  });
+  const threshold = slider("threshold", moveTo);
+  const flip = html("button", { click: () => set({ candidate: twin() }) });
+  const stuck = html("p", { class: "note stuck" });
   const reset = html(
     "button",
     { click: () => set(freshTrial(trial.node)) },
@@ -202,11 +217,19 @@ export function nodePanel(view) {
     html("div", { class: "control" }, reset),
     note("Only this node's numbers follow: the tree is not refitted."),
   );
-  draggable(curves.plot, (x) => moveTo(nearest(shown.pixels, x)));
+  draggable(curves.plot, (x) =>
+    moveTo(
+      nearest(
+        reachable().map((k) => shown.pixels[k]),
+        x,
+      ),
+    ),
+  );
   features.plot.className = "features";
-  features.caption.append(bold("Each feature's best gain"), " among the candidates in this page");
+  features.caption.append(bold("Each feature's best gain"));
   curves.below.append(
     html("div", { class: "control" }, html("span", {}, "threshold"), threshold, flip),
+    stuck,
     switches,
     members,
   );
@@ -215,11 +238,13 @@ export function nodePanel(view) {
   const question = html("div", { class: "question" }, features.root, middle, maths);
   const root = html("div", {}, heading, missing, question, steps);
 
-  /** @param {FeatureCurve[]} all @param {Judged[]} bests */
-  function listFeatures(all, bests) {
-    const widest = Math.max(...bests.map(({ gain }) => gain), 1e-300);
+  /** @param {FeatureCurve[]} all @param {Judged[]} bests @param {boolean} hasOtherLambda */
+  function listFeatures(all, bests, hasOtherLambda) {
+    const most = Math.max(...bests.map(({ gain }) => gain), 1e-300);
+    // A tie must not be broken by the rounding of the sums, or the winner could come second.
+    const rounded = (/** @type {number} */ k) => Number(bests[k].gain.toPrecision(6));
     const order = [...all.keys()].sort((a, b) => {
-      return Number(!bests[b].barred) - Number(!bests[a].barred) || bests[b].gain - bests[a].gain;
+      return Number(!bests[b].barred) - Number(!bests[a].barred) || rounded(b) - rounded(a);
     });
     const buttons = order.map((k) => {
       const { gain, barred } = bests[k];
@@ -228,11 +253,14 @@ export function nodePanel(view) {
         title: barred,
         "aria-pressed": String(k === trial.feature),
         "data-key": all[k].feature,
-        style: `--share: ${Math.max(0, gain / widest)}`,
+        style: `--share: ${Math.max(0, gain / most)}`,
         click: () => set({ feature: k, candidate: null }),
       };
       const name = html("span", {}, all[k].name);
-      return html("button", attributes, name, html("span", {}, number(gain, 3)));
+      // Under another λ, the best may be any of the candidates that the page lacks.
+      const isLeast = all[k].lacksBest || (hasOtherLambda && all[k].x.length < all[k].count);
+      const least = isLeast ? html("small", {}, "at least ") : "";
+      return html("button", attributes, name, html("span", {}, least, number(gain, 3)));
     });
     features.plot.replaceChildren(...buttons);
   }
@@ -246,7 +274,8 @@ export function nodePanel(view) {
       return judgeCurve(curve, reasonsOf(curve), curve.feature, node, rules, penalties);
     });
     const bests = judged.map((found) => found[bestOf(found)]);
-    listFeatures(search.curves, bests);
+    widest = Math.max(...bests.map(({ gain }) => gain + penalties.gamma));
+    listFeatures(search.curves, bests, penalties.lambda !== rules.lambda);
 
     const curve = search.curves[trial.feature];
     const reasons = reasonsOf(curve);
@@ -280,9 +309,11 @@ export function nodePanel(view) {
       picked === chosen && curve.x[picked] !== null && !curve.order
         ? testOf(model, node)
         : candidateTest(model, curve, picked);
-    setSlider(threshold, thresholds().indexOf(curve.x[picked]), thresholds().length - 1, test);
+    setSlider(threshold, reachable().indexOf(picked), reachable().length - 1, test);
     flip.hidden = side() < 0;
-    flip.disabled = twinOf(picked, 1 - side()) < 0;
+    flip.disabled = twin() < 0;
+    stuck.hidden = flip.hidden || !flip.disabled;
+    stuck.textContent = whyNoFlip(view.page, curve, picked);
     flip.textContent = `missing go ${side() ? "left" : "right"} ⇄`;
     const set = candidateSet(model, curve, picked);
     const list = listing("All that this candidate sends left", [["yes", setText(set)]]);
@@ -313,7 +344,7 @@ export function nodePanel(view) {
     if (node !== trial.node) {
       trial = freshTrial(node);
       heading.replaceChildren(...introduce(model, round, node));
-      missing.replaceChildren(absence(view, search));
+      missing.replaceChildren(absence(view, node, search));
       regrets.replaceChildren(
         ...(search?.methods ? regretTable(model, round, search.methods) : []),
       );
@@ -329,19 +360,26 @@ export function nodePanel(view) {
     middle.hidden = !hasCurves && !search?.methods;
     question.classList.toggle("alone", !hasCurves);
     const made = node.leftSums && judgeSplit(node.leftSums, node.gain, node, trained, penalties);
+    widest = 0;
     const found = search && hasCurves ? showCandidates(round, node, search, penalties) : made;
     sums.replaceChildren(
       ...(found ? splitWorking(found, node, rules) : []),
       ...(made
         ? []
-        : [html("p", {}, bold("As a leaf")), ...leafWorking(model, round, node, rules)]),
+        : [
+            html("p", {}, bold(node.withheld ? "If it were a leaf" : "As a leaf")),
+            ...leafWorking(model, round, node, rules),
+          ]),
     );
     outcome.textContent = made ? verdictOnSplit(made, node, rules) : "";
     settings.hidden = !found && !rules.newton;
     lambda.root.hidden = !rules.newton;
     gamma.root.hidden = !found;
     lambda.show(penalties.lambda, Math.max(2 * node.H, 10 * trained.lambda) || 1);
-    gamma.show(penalties.gamma, 1.5 * Math.max(0, (node.gain ?? 0) + trained.gamma) || 1);
+    gamma.show(
+      penalties.gamma,
+      1.5 * Math.max(0, node.gain ?? 0, widest) + 1.5 * trained.gamma || 1,
+    );
     const again = focused ? root.querySelector(`[data-key="${focused}"]`) : null;
     if (again instanceof HTMLElement) again.focus({ preventScroll: true });
   }

@@ -1,5 +1,6 @@
 // The element: one state for all its panels. A shadow root keeps pages and their hosts apart.
 
+import { cellPanels } from "./cells.js";
 import { player, setSlider, slider } from "./controls.js";
 import { bold, counted, html, number, whole } from "./dom.js";
 import { fitPanels } from "./fit.js";
@@ -120,11 +121,7 @@ function rowControl({ model, state, change }) {
   const root = html("div", { class: "control", hidden: !count }, bold("Follow a row"), input, text);
   function update() {
     const { row } = state;
-    if (row === null) text.textContent = "or click a dot";
-    else
-      text.textContent = model.rows
-        ? `row ${model.rows.labels[row]}`
-        : `dot ${row + 1} of ${count}`;
+    text.textContent = row === null ? "or click a dot" : `row ${model.rows?.labels[row]}`;
     setSlider(input, row === null ? 0 : row + 1, count, text.textContent);
   }
   return { root, update };
@@ -139,8 +136,9 @@ function chosenBar({ model, state, round }, target) {
     const nodes = nodesOf(round().tree);
     const node = nodes[state.node] ?? nodes[0];
     root.classList.toggle("floating", node.index > 0);
-    const what = node.test ? `${testOf(model, node)}, gain ${number(node.gain)}` : "a leaf";
-    text.replaceChildren(bold(`Node ${node.index} `), `${what}, ${counted(node.n, "row")}`);
+    const end = node.withheld ? "its split is folded" : "a leaf";
+    const what = node.test ? `${testOf(model, node)}, gain ${number(node.gain)}` : end;
+    text.replaceChildren(bold(`Node ${node.number} `), `${what}, ${counted(node.n, "row")}`);
   }
   return { root, update };
 }
@@ -161,7 +159,8 @@ function build(page) {
   const loss = first.model.kind === "tree" ? [] : [lossPanel(page, state, change)];
   const fits = views.map((view) => {
     const hasWeights = view.model.rounds.some(({ boost, sample }) => boost || sample);
-    return [...fitPanels(view), ...(hasWeights ? [weightPanel(view)] : [])];
+    const panels = page.private ? cellPanels(view) : fitPanels(view);
+    return [...panels, ...(hasWeights ? [weightPanel(view)] : [])];
   });
   const [row, follows] = [rowControl(first), views.map(followPanel)];
   const [growth, trees, nodes] = [growthControl(views), views.map(treePanel), views.map(nodePanel)];

@@ -1,21 +1,21 @@
 // The rows' weights and sampling in one round, and one row followed through all the rounds.
 
+import { drawCellMeans } from "./cells.js";
 import { chart } from "./chart.js";
 import { draggable } from "./controls.js";
 import { bold, figure, html, legend, note, number, signed, stepTable, svg } from "./dom.js";
 import { tableHead, tableRow, whole } from "./dom.js";
 import { valueScale } from "./fit.js";
 import { WORDS, nodesOf, pathTo, testOf } from "./model.js";
-import { dateText, extent, nearest } from "./scale.js";
+import { extent, nearest } from "./scale.js";
 
-const SAMPLE_COLOURS = ["faint", "series0", "series1", "series2"];
-const BY_CHANCE = 3;
+const SAMPLE_COLOURS = ["faint", "series0", "series1"];
 
 /** What a sampler may do with a row. @param {Model} model */
 function sampleWords({ kind }) {
   return kind === "gradient"
-    ? ["left out", "kept", "drawn, and weighted up", "left to chance"]
-    : ["out of the bag", "drawn once", "drawn more often", ""];
+    ? ["left out", "kept", "drawn, and weighted up"]
+    : ["out of the bag", "drawn once", "drawn more often"];
 }
 
 /**
@@ -55,7 +55,9 @@ export function weightPanel(view) {
   function showWeights({ weights, wrong, steps }) {
     caption.replaceChildren(bold("The weights"), " before this round; those of all rows sum to 1");
     const kinds = weights.map((_, row) => (wrong?.[row] ? "series2" : "row"));
-    drawBars(plot, view, weights, kinds, "weight");
+    const scale = { range: [0, extent([0, ...weights])[1]], title: "a cell's mean weight" };
+    if (view.page.private) drawCellMeans(plot, view.model, weights, scale);
+    else drawBars(plot, view, weights, kinds, "weight");
     const keys = [
       ["series2", "this tree gets it wrong"],
       ["row", "right"],
@@ -78,17 +80,7 @@ export function weightPanel(view) {
     const keys = present.map((kind) => {
       return [SAMPLE_COLOURS[kind], `${words[kind]}: ${whole(counts[kind])}`];
     });
-    const dotKeys = [
-      [SAMPLE_COLOURS[1], "kept for its large gradient"],
-      [SAMPLE_COLOURS[BY_CHANCE], words[BY_CHANCE]],
-    ];
-    const hidesLuck = view.page.private && residuals.length > 0;
-    below.replaceChildren(
-      hidesLuck && kinds.length ? legend(dotKeys) : "",
-      html("div", { class: "shares" }, ...shares),
-      legend(keys),
-      hidesLuck ? note("A dot's luck would betray its place in the table (private=False).") : "",
-    );
+    below.replaceChildren(html("div", { class: "shares" }, ...shares), legend(keys));
   }
 
   function update() {
@@ -103,28 +95,18 @@ export function weightPanel(view) {
   return { root: isBoosted ? html("div", { class: "parts" }, root, working) : root, update };
 }
 
-/** Where a dot lies, as far as the page knows. @param {View} view @param {Axis} axis @param {number} row */
-function placeText({ model }, { feature, rows, labels }, row) {
-  const value = rows[row];
-  if (model.rows?.values[feature]) return model.rows.values[feature][row];
-  if (value === null) return "missing";
-  if (labels) return labels[value] ?? "one of the others";
-  return `≈ ${model.kinds[feature] === "datetime" ? dateText(value) : number(value, 12)}`;
-}
-
 /** @param {View} view @param {number} row */
 function factsOf(view, row) {
   const { model } = view;
-  const { axes, targets, step } = model.fit;
+  const { axes, targets } = model.fit;
   const { predictions, residuals, boost, sample } = view.round();
-  const about = (/** @type {number} */ value) =>
-    step ? `≈ ${number(value, 12)}` : number(value, 5);
+  const about = (/** @type {number} */ value) => number(value, 5);
   /** @type {Step[]} */
-  const facts = axes.map((axis) => [model.features[axis.feature], placeText(view, axis, row)]);
-  if (targets) {
-    const isExact = step && model.title.startsWith("P(") && !(targets[row] % 1);
-    facts.push(["target", isExact ? number(targets[row]) : about(targets[row])]);
-  }
+  const facts = axes.map(({ feature }) => [
+    model.features[feature],
+    model.rows?.values[feature][row] ?? "",
+  ]);
+  if (targets) facts.push(["target", about(targets[row])]);
   const after = model.kind === "tree" ? "" : ` after this ${WORDS[model.kind].step}`;
   facts.push([model.title + after, about(predictions[row])]);
   facts.push([
@@ -142,8 +124,7 @@ function factsOf(view, row) {
 
 /** The row's way down this round's tree. @param {View} view @param {number} row */
 function pathTable({ model, round }, row) {
-  const { leaves, tree } = round();
-  if (!leaves) return note("Its path down each tree needs private=False.");
+  const { leaves = [], tree } = round();
   const path = pathTo(nodesOf(tree), leaves[row]);
   const lines = path.slice(0, -1).map((node, k) => {
     const value = model.rows?.values[node.feature]?.[row] ?? "";
@@ -212,11 +193,9 @@ export function followPanel(view) {
     const { row } = state;
     root.hidden = row === null;
     if (row === null) return;
-    const name = model.rows ? `Row ${model.rows.labels[row]}` : "This dot";
+    const name = `Row ${model.rows?.labels[row]}`;
     facts.replaceChildren(bold(name), stepTable(factsOf(view, row)));
     path.replaceChildren(pathTable(view, row));
-    path.hidden = page.private;
-    if (page.private) facts.append(pathTable(view, row));
     if (!predicted.root.hidden) drawPredictions(row);
     if (!weighed.root.hidden) {
       const weights = model.rounds.map(({ boost }) => boost?.weights[row] ?? 0);

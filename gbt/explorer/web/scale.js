@@ -42,8 +42,19 @@ function multiples([low, high], step) {
   return Array.from({ length }, (_, k) => (first + k) * step);
 }
 
+/** How many seconds a zone's clocks are ahead of UTC at a moment. @param {string} zone @param {number} seconds */
+function zoneOffset(zone, seconds) {
+  const name = zone.startsWith("UTC")
+    ? zone
+    : new Intl.DateTimeFormat("en", { timeZone: zone, timeZoneName: "longOffset" }).format(
+        1000 * seconds,
+      );
+  const [, sign, hours = 0, minutes = 0] = name.match(/([+−-])(\d\d):(\d\d)/) ?? [];
+  return (sign === "+" ? 1 : -1) * (3600 * Number(hours) + 60 * Number(minutes));
+}
+
 /** @param {number} seconds */
-export function dateText(seconds) {
+function dateText(seconds) {
   const text = new Date(seconds * 1000).toJSON()?.slice(0, 19).replace("T", " ");
   return text?.replace(" 00:00:00", "") ?? number(seconds);
 }
@@ -75,13 +86,19 @@ function tickText(value, step) {
 }
 
 /** About `room` ticks, in ascending order. @param {Scale} scale @returns {[number, string][]} */
-export function ticksOf({ range, labels, date, isCount, stretch }, room = 5) {
+export function ticksOf({ range, labels, date, zone, isCount, stretch }, room = 5) {
   const [low, high] = range;
   if (labels) return labels.map((text, k) => [k, text]);
   /** @type {[number, string][]} */
   let ticks;
   if (date) {
-    ticks = dateTicks(range, room / 1.3);
+    // The ticks are chosen by the zone's clocks, and then put back at their moments.
+    const ahead = (/** @type {number} */ at) => (zone ? zoneOffset(zone, at) : 0);
+    const byClock = dateTicks(
+      range.map((at) => at + ahead(at)),
+      room / 1.3,
+    );
+    ticks = byClock.map(([at, text]) => [at - ahead(at - ahead(at)), text]);
   } else if (stretch) {
     const powers = Array.from({ length: 24 }, (_, k) => stretch * 10 ** k);
     const factors = high / Math.max(low, stretch) < 1000 ? [1, 3] : [1];

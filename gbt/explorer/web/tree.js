@@ -73,9 +73,9 @@ export function treePanel(view) {
   }
 
   /** @param {TreeNode} node */
-  function foldButton({ index, leaves }) {
+  function foldButton({ index, number, leaves }) {
     const isFolded = folded.has(index);
-    const label = `${isFolded ? "Unfold" : "Fold"} node ${index}`;
+    const label = `${isFolded ? "Unfold" : "Fold"} node ${number}`;
     const look = { class: "fold", tabindex: -1, "aria-label": label, "data-fold": index };
     const mark = html("button", look, isFolded ? "+" : "−");
     return [
@@ -93,7 +93,10 @@ export function treePanel(view) {
     stage.replaceChildren(branches);
     for (const node of shown) {
       const card = nodeCard(model, node, colourOf(node), digits);
-      card.classList.toggle("searched", node.index < view.round().searches.length);
+      card.classList.toggle(
+        "searched",
+        node.index < view.round().searches.length && !node.withheld,
+      );
       if (node.left >= 0) {
         card.querySelector(".test")?.append(...foldButton(node));
         card.ariaExpanded = String(!folded.has(node.index));
@@ -206,7 +209,9 @@ export function treePanel(view) {
     if (!(target instanceof HTMLElement)) return;
     const card = target.closest(".node");
     if (target.dataset.fold) toggleFold(Number(target.dataset.fold));
-    else if (card instanceof HTMLElement) choose(Number(card.dataset.node));
+    else if (card instanceof HTMLElement) {
+      choose(nodes.findIndex(({ number }) => String(number) === card.dataset.node));
+    }
   });
   stage.addEventListener("keydown", (event) => {
     const { index, parent, left } = nodes[state.node] ?? nodes[0];

@@ -21,6 +21,8 @@ interface Model {
   votes: boolean;
   features: string[];
   kinds: string[];
+  /** The time zones of the features that have one. */
+  zones: Record<number, string>;
   /** The features that had missing values. */
   gaps: number[];
   categories: Record<number, { names: string[]; unnamed: number }>;
@@ -38,10 +40,11 @@ interface Model {
 interface Fit {
   axes: Axis[];
   range: number[];
-  /** What a private page rounds targets and predictions to, and otherwise 0. */
-  step: number;
+  /** A private page has cells in place of dots, with so many rows each. */
+  counts?: number[];
+  /** One for each dot, or each cell's mean. So are a round's predictions, residuals and weights. */
   targets: number[] | null;
-  /** The fit is a mean over so many rows, or 0. */
+  /** The rest is of a public page. Its fit is a mean over so many rows, or 0. */
   averaged: number;
   offset: boolean;
   /** Whether each cell has two values, one for either end. */
@@ -58,6 +61,8 @@ interface Axis {
   range?: number[];
   stretch?: number | null;
   edges?: number[];
+  /** Where each of a private page's cells lies. One of only missing values has no ends. */
+  spans?: [low: number | null, high: number | null, hasMissing: boolean][];
   labels?: string[];
   others?: number;
 }
@@ -84,7 +89,7 @@ interface Round {
   residuals: number[];
   leaves?: number[];
   boost?: { weights: number[]; wrong: number[] | null; steps: Step[] };
-  /** Kinds are 0 for left out, 1 for kept, 2 for weighted up, and 3 for left to chance. */
+  /** Kinds are 0 for left out, 1 for kept, and 2 for weighted up. */
   sample?: { counts: number[]; sizes?: number[]; kinds?: number[]; factors?: number[] } | null;
 }
 
@@ -108,6 +113,8 @@ interface CategorySet {
 /** Each array has an entry for each node. `values` has one for each output too, and `bounds` two. */
 interface Tree {
   rules: Rules;
+  /** Each node's number in the model. All else counts only the nodes that the page has. */
+  numbers: number[];
   left: number[];
   feature: number[];
   test: (string | CategorySet | null)[];
@@ -121,6 +128,8 @@ interface Tree {
   slopes: [feature: number, centre: number, slope: number][][] | null;
   /** For a split whose children were cut off: its leaves, and its left child's sums. */
   cut: Record<number, Sums & { leaves: number }>;
+  /** The splits that a private page withholds: of a few rows, or a few from another split. */
+  folded: Record<number, "few" | "near">;
   /** The nodes whose sets were found as thresholds on the means of rare categories. */
   byMeans: number[];
 }
@@ -129,7 +138,6 @@ interface Search {
   stopped: string | null;
   reasons: string[];
   curves: FeatureCurve[];
-  tooSmall?: boolean;
   /** How many features have no candidate that the page may hold. */
   withheld?: number;
   methods?: MethodResult[];
@@ -140,8 +148,11 @@ interface MethodResult {
   name: string;
   settings: string;
   feature: number | null;
-  gain: number;
-  regret: number;
+  /** Both are null if the page lacks the method's best candidate. */
+  gain: number | null;
+  regret: number | null;
+  /** Whether it lacks exact search's best, so that the regret may be greater. */
+  atLeast: boolean;
 }
 
 /** Candidates in order, with the sums of their left sides. */
@@ -171,6 +182,8 @@ interface FeatureCurve extends Curve {
   feature: number;
   name: string;
   why: number[];
+  /** Whether the candidate of the most gain is withheld. */
+  lacksBest: boolean;
   rivals: Record<string, Curve>;
 }
 
@@ -184,7 +197,11 @@ interface Sums {
 
 interface TreeNode extends Sums {
   index: number;
-  /** -1 in a leaf, and where the tree was cut. */
+  /** What the model calls it. */
+  number: number;
+  /** Why the page withholds its split, or "". */
+  withheld: string;
+  /** -1 in a leaf, and where the tree was cut or its split is withheld. */
   left: number;
   /** -1 in the root. */
   parent: number;
@@ -250,6 +267,7 @@ interface Scale {
   /** Names for 0, 1, 2 and so on, in place of numbers. */
   labels?: string[];
   date?: boolean;
+  zone?: string;
   isCount?: boolean;
   /** The name of a place beyond the range, for null. */
   aside?: string;
