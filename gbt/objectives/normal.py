@@ -66,13 +66,13 @@ class Normal(Objective):
         centre = data.mean(score[1] - given)
         if size == 0:
             return np.array([[0.0, 0.0], [1.0, 1.0]])
-        squares = (errors / size) ** 2
+        errors = errors / size
         log_scales = (score[1] - given - centre).clip(-100, 100)
-        b = _best_slope(data, squares, log_scales)
+        b = _best_slope(data, errors, log_scales)
 
         # The likeliest scale makes the mean z² 1. Where the errors have heavy tails, its
         # intervals cover too much, so go half way to the scale whose 90% interval is right.
-        z_squared = squares * np.exp(-2 * b * log_scales)
+        z_squared = (errors * np.exp(-b * log_scales)) ** 2
         likeliest = data.mean(z_squared)
         edge = outliers.quantile(data, z_squared, 0.9)
         covering = max(edge / Z_90**2, likeliest / 4)
@@ -123,19 +123,20 @@ def _tamed(data: Data, errors: Floats, scales: Floats) -> Floats:
     return np.where(is_gross, quartile, errors) if quartile else errors
 
 
-def _best_slope(data: Data, squares: Floats, log_scales: Floats) -> float:
-    """The b of the best likelihood, for squared residuals r² and a centred ln σ.
+def _best_slope(data: Data, errors: Floats, log_scales: Floats) -> float:
+    """The b that best foretells the sizes of the errors |r|, from a centred ln σ.
 
-    With the best a for each b, the loss is ½ ln mean(r² e^(-2b ln σ)), which is convex in b.
+    The normal likelihood has r², and so would leave b to the few largest errors. Laplace's has |r|:
+    with the best a for each b, its loss is ln mean(|r| e^(-b ln σ)), which is convex in b.
     Newton's method searches it from 0, a constant scale, up to 1, the model's own.
     """
     b = 0.0
     low, high = 0.0, 1.0  # The best b lies between these.
     for _ in range(NEWTON_STEPS):
-        z_squared = squares * np.exp(-2 * b * log_scales)
-        total, first, second = (data.mean(z_squared * log_scales**power) for power in range(3))
+        z = errors * np.exp(-b * log_scales)
+        total, first, second = (data.mean(z * log_scales**power) for power in range(3))
         slope = -first / total
-        curvature = 2 * (second / total - (first / total) ** 2)
+        curvature = second / total - (first / total) ** 2
         low, high = (b, high) if slope < 0 else (low, b)
         step = min(max(b - slope / curvature, low), high) - b if curvature > 0 else 0.0
         b += step
