@@ -5,8 +5,6 @@ On Windows, output that is redirected to a file or a pipe is encoded as cp1252 o
 spells such symbols out for itself.
 """
 
-import codecs
-import io
 import sys
 import unicodedata
 from collections.abc import Sequence
@@ -84,24 +82,7 @@ def printable(text: str) -> str:
     return text if _can_print(text) else _Printable(text)
 
 
-def printable_column(texts: Sequence[str]) -> pd.Series:
+def printable_index(texts: Sequence[str]) -> pd.Index:
     """The same for a table. Only a column of objects holds the very strings that it is given."""
-    return pd.Series(map(printable, texts), dtype=None if _can_print("".join(texts)) else object)
-
-
-def _spell_out(error: UnicodeError) -> tuple[str | bytes, int]:
-    assert isinstance(error, UnicodeEncodeError)
-    character = error.object[error.start]
-    if "\udc80" <= character <= "\udcff":  # a raw byte, as "surrogateescape" would write it
-        return character.encode("ascii", "surrogateescape"), error.start + 1
-    return _spell(character), error.start + 1
-
-
-def spell_out_symbols() -> None:
-    """Only what would have raised an error is written differently."""
-    stream = sys.stdout
-    if not isinstance(stream, io.TextIOWrapper) or stream.encoding.lower().startswith("utf"):
-        return
-    if stream.errors in ("strict", "surrogateescape"):
-        codecs.register_error("gbt.spell_out", _spell_out)
-        stream.reconfigure(errors="gbt.spell_out")
+    dtype = None if _can_print("".join(texts)) else object
+    return pd.Index([printable(text) for text in texts], dtype)

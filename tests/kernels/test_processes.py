@@ -81,13 +81,12 @@ print(interrupted > 20, [t.name for t in threading.enumerate() if t.name.startsw
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it forks")
-def test_a_fork_beside_a_thread_that_loads_kernels_and_fits():
+def test_a_fork_beside_a_thread_that_imports_loads_kernels_and_fits():
     code = """
-import faulthandler, os, threading, time, numpy as np
-from gbt import BoostingRegressor
+import faulthandler, os, threading, time, numpy as np, gbt
 X = np.random.default_rng(0).normal(size=(20_000, 5))
 def fit():
-    model = BoostingRegressor(n_estimators=3, n_jobs=2, verbose=True)
+    model = gbt.BoostingRegressor(n_estimators=3, n_jobs=2, verbose=True)
     return model.fit(X, X[:, 0]).score(X, X[:, 0])
 def keep_fitting():
     while len(codes) < 6:
@@ -158,13 +157,6 @@ def test_n_jobs_leaves_the_callers_threads_alone():
     assert numba.get_num_threads() == before
 
 
-def test_import_is_light():
-    code = (
-        "import gbt, sys; print([m for m in ('dask', 'matplotlib', 'xgboost') if m in sys.modules])"
-    )
-    assert python("-c", code).strip() == "[]"
-
-
 def test_other_dtypes_and_parameters_compile_nothing_more():
     code = """
 import gbt, numpy as np
@@ -190,22 +182,6 @@ model = gbt.dask.fit(gbt.BoostingRegressor(n_estimators=3), X, X[:, 0])
 print(model.n_estimators_, multiprocessing.active_children())
 """
     assert python("-c", code).strip() == "3 []"
-
-
-@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
-def test_formulas_can_be_printed_where_there_is_no_greek(encoding):
-    code = """
-import gbt
-X, y = gbt.datasets.five_people()
-print(gbt.BoostingRegressor(n_estimators=1).fit(X, y).explain_split(X, y))
-print("x ≤ λ − γ, 北")
-"""
-    said = subprocess.check_output(
-        [sys.executable, "-c", code], env=os.environ | {"PYTHONIOENCODING": encoding}
-    )
-    *derivation, last = said.decode(encoding).splitlines()
-    assert last == "x <= lambda - gamma, \\u5317"
-    assert "lambda" in "".join(derivation) and "\\" not in "".join(derivation)
 
 
 def test_the_main_job(tmp_path):

@@ -11,6 +11,5 @@ To write a kernel, `jit.py` and `arrays.py` are enough. To see how one runs, rea
     loops        rewrites a `prange` loop, so that the `pool` of threads can share it
     intrinsics   processor instructions that Numba does not offer; the pool's are in `atomics`
     callbacks    split criteria, which kernels call by their addresses
-    forks        keeps a forked child from waiting for threads that it does not have
     internals    every private name of Numba's that gbt uses
 """

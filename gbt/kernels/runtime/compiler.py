@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from gbt.forks import kernels_lock
 from gbt.kernels.runtime import cache, internals
-from gbt.kernels.runtime.forks import kernels_lock
 from gbt.kernels.runtime.internals import Compiled, Function
 
 _compiled: dict[tuple[Function, object], Compiled] = {}  # by function and signature

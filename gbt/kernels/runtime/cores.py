@@ -6,7 +6,7 @@ from functools import cache
 
 import numba
 
-from gbt.kernels.runtime import forks
+from gbt import forks
 from gbt.kernels.runtime.cache import config
 
 MOST_THREADS: int = config.NUMBA_NUM_THREADS

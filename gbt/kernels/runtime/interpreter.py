@@ -15,8 +15,8 @@ from typing import Any
 import numba
 import numpy as np
 
+from gbt.forks import kernels_lock
 from gbt.kernels.runtime import intrinsics
-from gbt.kernels.runtime.forks import kernels_lock
 from gbt.kernels.runtime.internals import Function
 from gbt.kernels.runtime.threads import SECONDS_PER_VALUE, this_thread
 

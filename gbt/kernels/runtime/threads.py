@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
-from gbt.kernels.runtime import crew, forks
+from gbt import forks
+from gbt.kernels.runtime import crew
 from gbt.kernels.runtime.cache import config
 from gbt.kernels.runtime.compiler import Job
 from gbt.kernels.runtime.cores import MOST_THREADS, count_cores
@@ -146,13 +147,9 @@ class JobThreads:
         if this_thread.interprets:  # a rehearsal takes the paths that its job will take
             self.size = 1 if this_thread.rehearsed is None else this_thread.n_tasks
 
-    def at_work(self, rehearse: Rehearsal | None = None) -> AbstractContextManager[None]:
-        return this_thread.set(
-            n_tasks=1 if _has_one_core() else self.size,
-            cores=self.cores,
-            seconds=self.seconds,
-            **({"rehearse": rehearse} if rehearse else {}),
-        )
+    def at_work(self) -> AbstractContextManager[None]:
+        n_tasks = 1 if _has_one_core() else self.size
+        return this_thread.set(n_tasks=n_tasks, cores=self.cores, seconds=self.seconds)
 
 
 def _has_one_core() -> bool:
