@@ -5,7 +5,6 @@ A set is held as one long integer, with a bit for each row.
 
 import copy
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -40,17 +39,16 @@ class Ledger:
     """
 
     def __init__(self) -> None:
-        self.sets: set[RowSet] = set()
-        self.by_first_row: dict[tuple[int, int], list[int]] = defaultdict(list)
-        self.by_early_row: dict[tuple[int, int], list[int]] = defaultdict(list)
+        # Tuples of plain numbers spare the garbage collector a walk over every set.
+        self.sets: set[tuple[int, int]] = set()
+        self.by_first_row: dict[tuple[int, int], tuple[int, ...]] = {}
+        self.by_early_row: dict[tuple[int, int], tuple[int, ...]] = {}
 
     def allows(self, rows: RowSet) -> bool:
         """Tell whether the page may hold a sum over these rows."""
         if rows in self.sets:
             return True
         size, bits = rows
-        if size in FEW:
-            return False
         early = _first_rows(bits)
         for difference in FEW:
             for larger in self.by_early_row.get((size + difference, early[0]), ()):
@@ -60,16 +58,17 @@ class Ledger:
                 for smaller in self.by_first_row.get((size - difference, row), ()):
                     if smaller & bits == smaller:
                         return False
-        return True
+        return size not in FEW
 
     def add(self, rows: RowSet) -> None:
         if rows in self.sets:
             return
-        self.sets.add(rows)
-        early = _first_rows(rows.bits)
-        self.by_first_row[rows.size, early[0]].append(rows.bits)
+        size, bits = rows
+        self.sets.add((size, bits))
+        early = _first_rows(bits)
+        self.by_first_row[size, early[0]] = (*self.by_first_row.get((size, early[0]), ()), bits)
         for row in set(early):
-            self.by_early_row[rows.size, row].append(rows.bits)
+            self.by_early_row[size, row] = (*self.by_early_row.get((size, row), ()), bits)
 
 
 class Group:
@@ -103,9 +102,11 @@ class Group:
         return part
 
     def bits(self, flags: Bools) -> list[int]:
-        """Turn flags, as [set, row of this group], into each set's bits."""
-        placed = np.zeros((len(flags), self.n_bits), bool)
-        placed[:, self.places] = flags[:, : len(self.places)]
+        """Turn flags, as [set, row that has a bit], into each set's bits."""
+        placed = flags
+        if len(self.places) < self.n_bits:
+            placed = np.zeros((len(flags), self.n_bits), bool)
+            placed[:, self.places] = flags
         packed = np.packbits(placed, axis=1, bitorder="little")
         return [int.from_bytes(row.tobytes(), "little") for row in packed]
 

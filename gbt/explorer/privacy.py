@@ -10,10 +10,12 @@ import pandas as pd
 
 from gbt.data.checked import Data
 from gbt.data.table import dense_columns
+from gbt.explorer.encoding import significant
 from gbt.kernels.types import Bools, Floats, Ints
 
 FEWEST_ROWS = 5
 FEW = range(1, FEWEST_ROWS)  # So many rows are too few to hide one among.
+HASHED_COLUMNS = 8
 
 
 def is_few(rows: Ints) -> Bools:
@@ -25,11 +27,13 @@ def is_few(rows: Ints) -> Bools:
 def shuffled_rows(data: Data, features: list[int], scores: Floats) -> Ints:
     """Put the training rows in a random order that is blind to their places in the table.
 
-    A row's key is a hash of what a page can draw of it. Equal rows are numbered, so that they
-    are not all chosen together.
+    A row's key is a hash of what a page can draw of it, and of its first columns. Equal rows are
+    numbered, so that they are not all chosen together.
     """
     rows = data.rows.astype(np.int64)
-    contents = np.column_stack([dense_columns(data.table, features), data.y.T, scores.T])[rows]
+    hashed = [*features, *range(min(data.schema.n_inputs, HASHED_COLUMNS))]
+    scores = significant(scores, 6)  # Their last bits can depend on the order of the rows.
+    contents = np.column_stack([dense_columns(data.table, hashed), data.y.T, scores.T])[rows]
     hashes = pd.util.hash_pandas_object(pd.DataFrame(contents), index=False)
     keyed = pd.DataFrame({"row": hashes, "repeat": hashes.groupby(hashes).cumcount()})
     keys = pd.util.hash_pandas_object(keyed, index=False).to_numpy()

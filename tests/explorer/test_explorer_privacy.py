@@ -345,9 +345,7 @@ def test_the_file_is_the_same_for_any_order_of_the_rows(name):
     def page(rows):
         table, targets = X.iloc[rows], y[rows]
         model = MODELS[name].fit(table, targets)
-        # The approximate method sums AdaBoost's weights as floats, whose order can break a tie.
-        overlays = 0 if name == "adaboost" else None
-        return decoded(gbt.explore(model, table, targets, overlays=overlays))
+        return decoded(gbt.explore(model, table, targets))
 
     assert page(order) == page(np.arange(len(y)))
 
