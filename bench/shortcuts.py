@@ -24,8 +24,6 @@ from gbt.growth import settings, sources
 from gbt.growth.histogram import HistogramSplitter
 from gbt.kernels.runtime.interpreter import compiled
 from gbt.kernels.search.shortcuts import switches
-from gbt.model.known_leaves import KnownLeaves
-from gbt.model.predictor import Predictor
 
 REPEATS = 4
 NEVER = 2**62
@@ -73,10 +71,6 @@ def in_the_usual_form() -> AbstractContextManager[Any]:
     return patch.object(sources.Source, "fixed_for", lambda source, _: source.fixed)
 
 
-def walk_again(known: KnownLeaves, trees: Any, weights: Any, score: np.ndarray) -> np.ndarray:
-    return Predictor(trees, weights, len(known.table.absent)).add(known.table, score)
-
-
 class Race(NamedTuple):
     case: str
     table: Callable[[], tuple[Any, np.ndarray]]
@@ -114,12 +108,6 @@ RACES = {
         partial(dense, 200_000, 28),
         boosting(n_estimators=25, max_depth=6, subsample=0.5),
         patch.object(HistogramSplitter, "moves_idle_rows", False),
-    ),
-    "known leaves": Race(
-        "50,000 × 3 columns of 2,000 rare categories",
-        many_categories,
-        boosting(n_estimators=60),
-        patch.object(KnownLeaves, "add_trees", walk_again),
     ),
     "rough sort": Race(
         "50,000 × 3 columns of 2,000 categories",

@@ -58,5 +58,4 @@ def accurate() -> dict[str, object]:
         "subsample": 0.7,
         "colsample_bynode": 0.5,
         "gain_noise": 0.8,
-        "category_penalty": 0.7,
     }

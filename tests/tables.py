@@ -48,5 +48,6 @@ def assert_same_model(first, second):
     for a, b in zip(first.trees_, second.trees_):
         for name in a.nodes.dtype.names:
             np.testing.assert_array_equal(a.nodes[name], b.nodes[name], err_msg=name)
-        assert a.sets.tolist() == b.sets.tolist()
+        for node in np.flatnonzero(a.nodes["categories"] >= 0):
+            assert a.set_codes(node).tolist() == b.set_codes(node).tolist()
         np.testing.assert_array_equal(a.values, b.values)

@@ -11,6 +11,7 @@ from gbt.boosters.sampling import as_sample, resample
 from gbt.growth.settings import Problem, Sample
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import MEAN, MEDIAN, Ensemble, Round
+from gbt.model.few_trees import add_trees
 
 LIGHTEST = 1e-300  # A row's weight never underflows to 0, so it can always come back.
 TOLERANCE = 1e-12  # An error this near to chance counts as chance.
@@ -49,7 +50,7 @@ class Reweighting(PlainTrees):
 
     def tree_scores(self, new_round: Round) -> Floats:
         """What this round's tree alone says of each training row, as [output, row]."""
-        return self.table.add_trees(new_round.trees, [1.0], np.zeros_like(self.stage.total))
+        return add_trees(self.data.table, new_round.trees, [1.0], np.zeros_like(self.stage.total))
 
     def judge(self, new_round: Round) -> tuple[Floats, float]:
         """The rows' losses, and their weighted mean ε.

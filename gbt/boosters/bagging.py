@@ -13,6 +13,7 @@ from gbt.growth.settings import Problem, Sample
 from gbt.kernels.runtime.threads import this_thread, thread_map
 from gbt.kernels.types import Floats, UInt32s
 from gbt.model.ensemble import MEAN, Ensemble, Round
+from gbt.model.few_trees import add_trees
 from gbt.model.tree import Tree
 from gbt.objectives.metrics import read_metrics
 from gbt.objectives.missing_targets import require_every_target
@@ -149,7 +150,7 @@ class Bagging(PlainTrees):
             max_samples=setup.params["max_samples"],
         )
         # A row that was drawn and then thinned out does not count, since its group may be in.
-        draws = Bagging(config, self.table, setup.seed)._draws(index)
+        draws = Bagging(config, self.data, setup.seed)._draws(index)
         return as_sample(self.data, draws).idle
 
     def _catch_up(self) -> OutOfBag:
@@ -161,7 +162,9 @@ class Bagging(PlainTrees):
         for index in range(len(sums.errors), len(self.stage.rounds)):
             left_out = self._rows_left_out(index)
             trees = self.stage.rounds[index].trees
-            predicted = self.table.add_trees(trees, [1.0] * len(trees), np.zeros_like(sums.total))
+            predicted = add_trees(
+                self.data.table, trees, [1.0] * len(trees), np.zeros_like(sums.total)
+            )
             sums.total[:, left_out] += predicted[:, left_out]
             sums.n_trees[left_out] += 1
             sums.errors.append(self._measure("error" if self.n_classes else "rmse", sums))

@@ -17,12 +17,12 @@ from gbt.core.part import Part, Unsaved, check_number, is_users_own
 from gbt.data.checked import Data
 from gbt.data.reading import Reader
 from gbt.data.table import is_sparse
+from gbt.growth import category_cost
 from gbt.growth.constraints import read_interactions, read_monotone
 from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Exact, Proposer, is_local, read_method
 from gbt.growth.settings import Settings, TreeOptions
 from gbt.kernels.runtime.threads import JobThreads, this_thread
-from gbt.kernels.types import Ints
 from gbt.model.ensemble import Ensemble, Setup
 
 
@@ -194,6 +194,12 @@ class Config(Parameters):
             return 31 if self.growth == "leafwise" else MAX_DEPTH
         return int(self.max_leaves or MAX_DEPTH)
 
+    @property
+    def prices_sets(self) -> bool:
+        """Whether `category_penalty` is "auto", and is not 0 for that."""
+        is_auto = self.category_penalty == self.category_search == "auto"
+        return is_auto and self.criterion in category_cost.CRITERIA
+
     def leaf_rows(self, data: Data) -> float:
         """The mean rows of a leaf, if the tree grows as large as it may."""
         by_depth = 2 ** min(self.max_depth or 64, 64)
@@ -212,14 +218,19 @@ class Config(Parameters):
         n_trees = self.n_estimators * (data.n_classes if has_tree_per_class else 1)
         return n_trees * n_levels * (1e-5 * data.n_values + 3e-4 * data.n_features)
 
-    def settings(self, data: Data, origins: Ints | None = None) -> Settings:
-        """The rules that trees grow by on this data. `origins` is as in `SearchedTable`."""
+    def settings(self, data: Data) -> Settings:
+        """The rules that trees grow by on this data."""
+        given = {option.name: getattr(self, option.name) for option in fields(TreeOptions)}
+        sizes = map(len, data.schema.categories.values())
+        has_priced_sets = self.prices_sets and max(sizes, default=0) > category_cost.FREE_CATEGORIES
+        if self.category_penalty == "auto":
+            given["category_penalty"] = category_cost.PENALTY if has_priced_sets else 0.0
         # Users may give NumPy's scalars, but kernels are compiled for Python's int and float.
         options = {
-            option.name: type(option.default)(getattr(self, option.name))  # type: ignore[misc]
+            option.name: type(option.default)(given[option.name])  # type: ignore[misc]
             for option in fields(TreeOptions)
         }
-        feature_share = _feature_share(self.max_features, data.n_features)
+        feature_share = _feature_share(self.max_features, data.schema.n_columns)
         if feature_share < 1 and self.growth == "oblivious":
             raise ValueError("growth='oblivious' cannot be combined with max_features")
         options["colsample_bynode"] = float(self.colsample_bynode) * feature_share
@@ -229,6 +240,7 @@ class Config(Parameters):
 
         monotone = read_monotone(self.monotone_constraints, data.schema)
         interactions = read_interactions(self.interaction_constraints, data.schema)
+        origins = data.schema.origins if data.schema.orders else None
         if origins is not None:
             monotone = None if monotone is None else monotone[origins]
             interactions = None if interactions is None else interactions[:, origins]
@@ -242,6 +254,8 @@ class Config(Parameters):
             draws_ties=self.booster == "bagging" and "n_estimators" in self.params,  # a forest
             gain_is_ratio=self.criterion == "gain_ratio",
             tries_orders=custom is not None,
+            free_categories=category_cost.FREE_CATEGORIES if has_priced_sets else 2,
+            n_copies=data.n_copies if has_priced_sets else None,
             origins=origins,
             max_depth=int(self.max_depth or MAX_DEPTH),
             max_leaves=self.most_leaves,

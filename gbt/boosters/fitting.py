@@ -13,10 +13,10 @@ from gbt.boosters.node_shares import node_shares
 from gbt.boosters.parameters import LeafLike
 from gbt.boosters.round_values import RoundValues
 from gbt.boosters.sampling import as_sample
-from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
 from gbt.core.comm import Comm
 from gbt.core.sums import Quantiser, group_sums
+from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.data.table import dense_columns
 from gbt.data.targets import by_row
@@ -24,6 +24,7 @@ from gbt.growth.grower import Grower
 from gbt.growth.newton import leaf_weights
 from gbt.growth.settings import Problem, Sample, Settings
 from gbt.kernels.types import Floats, Indices, Ints
+from gbt.model.few_trees import add_trees
 from gbt.model.tree import Tree
 from gbt.objectives.minimise import Groups
 
@@ -73,9 +74,8 @@ class TreeFitter:
 
     weighs_nodes = True  # A model that nobody will explain can do without `node_shares`.
 
-    def __init__(self, leaf: LeafLike, table: SearchedTable) -> None:
-        self.table = table
-        self.data = table.given
+    def __init__(self, leaf: LeafLike, data: Data) -> None:
+        self.data = data
         self.rule = leaf if isinstance(leaf, leaves.LeafRule) else None
         if self.rule is not None:
             offers = (*OF_A_ROUND, "group_of_row")
@@ -90,7 +90,7 @@ class TreeFitter:
         has_plain_leaves = tree.votes is None and tree.linear is None
         is_added = has_plain_leaves and grower.splitter.add_scores(tree, score[tree.output])
         if not is_added:
-            self.table.add_trees([tree], [1.0], score)
+            add_trees(self.data.table, [tree], [1.0], score)
 
     def hold_back(self, sample: Sample, now: RoundValues) -> tuple[Sample, RoundValues]:
         """The rows that the leaf rule lets a round search, and the values that it may ask for."""
@@ -132,9 +132,11 @@ class TreeFitter:
         the tree gives only the splits, and its leaves are fitted afterwards.
         """
         # A leaf rule sees the values before shrinkage.
-        tree = self.table.as_stored(grower.grow(problem, 1.0 if self.rule else rate, output))
+        tree = grower.grow(problem, 1.0 if self.rule else rate, output)
+        if tree.schema is not self.data.schema:  # It has that of `Data.searched`.
+            tree = replace(tree, schema=self.data.schema)
         if self.weighs_nodes:
-            shares = node_shares(self.table, grower.splitter, problem.sample, tree)
+            shares = node_shares(self.data, grower.splitter, problem.sample, tree)
             tree = tree if shares is None else replace(tree, _shares=shares)
         is_first_order = true_h is not None or line_search is not None
         if not (is_first_order or self.rule):
@@ -150,8 +152,6 @@ class TreeFitter:
         if self.rule:
             leaf = self._leaf_of_rows(grower, tree)
             tree = self.apply_rule(tree, leaf, problem, steps, rate, limits)
-            if tree.linear and tree._by_means is None:  # `add_tree` will want the leaves again.
-                self.table.known_leaves.note(tree, leaf.astype(np.int32))
         monotone = grower.settings.monotone
         return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 
@@ -166,7 +166,7 @@ class TreeFitter:
         """Flatten each linear leaf until it moves no training row's score by more than `limit`."""
         assert tree.linear is not None
         predicted = np.zeros((1, self.data.n_rows))
-        self.table.add_trees([replace(tree, output=0)], [1.0], predicted)
+        add_trees(self.data.table, [replace(tree, output=0)], [1.0], predicted)
         steps = self.data.active(predicted[0])
         leaf = self.data.active(leaf)
 

@@ -9,7 +9,6 @@ from gbt.boosters import review, units
 from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.searched import SearchedTable
 from gbt.core.cached import cached_property
 from gbt.data.checked import Data
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
@@ -36,11 +35,11 @@ class GradientBoosting(Recipe):
     def __init__(
         self,
         config: Config,
-        table: SearchedTable,
+        data: Data,
         seed: int,
         make_splitter: MakeSplitter = local_splitter,
     ) -> None:
-        super().__init__(config, table, seed, make_splitter)
+        super().__init__(config, data, seed, make_splitter)
         assert config.objective is not None
         self.objective = read_objective(config.objective, self.data, config.reader.owner)
         self.loss = self.evaluation(self.data)
@@ -185,7 +184,7 @@ class GradientBoosting(Recipe):
         self._evaluate(loss=False)
 
     def summary(self, ensemble: Ensemble) -> dict[str, Floats]:
-        data = self.data
+        data = self.data.as_predicted
         return self.objective._summary(data, lambda: ensemble.raw(data.table, data.offset))
 
     def review(self) -> None:
@@ -202,6 +201,6 @@ class GradientBoosting(Recipe):
         plain = replace(self.settings, scoring=Scoring(), custom=None, tries_orders=False)
         source = self.source
         if getattr(source.method, "every_tree", False):
-            source = source_for(self.table.data, Hist(), True, 0.0)
+            source = source_for(self.data.searched, Hist(), True, 0.0)
         residuals = self.data.y[0] - self.stage.total[0]
         review.review_quantile(Grower(source, plain, self.make_splitter), residuals, quantile)

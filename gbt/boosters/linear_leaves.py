@@ -54,7 +54,11 @@ class LinearLeaves(LeafRule):
         if g.ndim > 1:
             raise ValueError("LinearLeaves cannot be combined with outputs='shared'")
         features = np.full((len(tree.nodes), self.max_terms), -1)
-        path_features.unchecked(tree.nodes, features)
+        nodes = tree.nodes
+        if tree.schema.orders:  # A split on means counts as one on categories, which get no slope.
+            nodes = nodes.copy()
+            nodes["categories"][nodes["feature"] >= tree.schema.n_columns] = 0
+        path_features.unchecked(frozen(nodes, nodes.dtype), features)
         n_terms = np.count_nonzero(features.max(axis=0) >= 0)
         if not n_terms:
             return tree

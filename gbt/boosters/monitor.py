@@ -94,16 +94,14 @@ class Monitor:
         self.measured = dict(self.evals)
         # The history is that of `predict`. Where the recipe's training scores differ from those
         # of `predict`, the training rows are scored again, like an evaluation set.
-        has_means = self.recipe.table.orders is not None
+        has_means = bool(self.recipe.data.mean_columns)
         if has_means or self.is_calibrated or ensemble.link == "sorted":
-            train = self.recipe.data
+            train = self.recipe.data.as_predicted
             self.losses["train"] = self.recipe.evaluation(train)
             self.measured = {"train": train} | self.evals
         self.stages = {}
         for name, data in self.measured.items():
-            is_train = data is self.recipe.data
-            add_trees = self.recipe.table.known_leaves.add_trees if is_train else None
-            stage = Stage(ensemble, data.table, data.offset, add_trees)
+            stage = Stage(ensemble, data.table, data.offset)
             self.stages[name] = stage.extend(ensemble.rounds)
 
         # [round] the watched value, with a sign such that less is better.

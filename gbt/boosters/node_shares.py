@@ -6,27 +6,29 @@ it. Neither makes the expected score the mean score.
 
 import numpy as np
 
-from gbt.boosters.searched import SearchedTable
+from gbt.data.checked import Data
 from gbt.growth.settings import Sample
 from gbt.growth.splitter import Splitter
 from gbt.kernels.score.node_weights import sum_upwards, weigh_leaves
 from gbt.kernels.types import Floats
+from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
 
 
-def node_shares(
-    table: SearchedTable, splitter: Splitter, sample: Sample, tree: Tree
-) -> Floats | None:
+def node_shares(trained: Data, splitter: Splitter, sample: Sample, tree: Tree) -> Floats | None:
     """For the tree that was just grown. None if its `n` is in proportion to the weight."""
-    data = table.given.as_given  # Class weights shape training, and not what is expected.
-    is_counted = data.is_evenly_weighted and data.n_active == table.given.n_active
-    if is_counted and sample.rows is table.given.rows and tree._by_means is None:
+    data = trained.as_given  # Class weights shape training, and not what is expected.
+    # The splitter can tell each row's leaf, unless the row went by a cross-fitted mean.
+    has_means = (
+        bool(trained.mean_columns) and np.isin(tree.nodes["feature"], trained.mean_columns).any()
+    )
+    is_counted = data.is_evenly_weighted and data.n_active == trained.n_active
+    if is_counted and sample.rows is trained.rows and not has_means:
         return None
     weights = data.whole_weights
-    # The splitter can tell each row's leaf, unless the row trained on a cross-fitted mean.
-    placed = splitter.placed_rows() if tree._by_means is None else None
+    placed = None if has_means else splitter.placed_rows()
     if placed is None:
-        (leaves,) = table.known_leaves.find([tree])  # The rows' scores will want them too.
+        (leaves,) = find_leaves(trained.as_predicted.table, [tree])
         totals = np.zeros(len(tree.nodes), np.int64)
         np.add.at(totals, leaves, weights if len(weights) else 1)
     elif len(weights):

@@ -223,8 +223,9 @@ class Parameters:
     )
     category_search: str = _parameter(
         "sets",
-        "'sets' orders a node's categories by its own G/H. 'means' orders them once, by "
-        "cross-fitted mean residuals. 'auto' takes the means where categories are rare.",
+        "'sets' orders a node's categories by its own G/H, as the papers do. 'means' orders them "
+        "once, by cross-fitted mean residuals. 'auto' takes sets, which pay for their chance gain "
+        "if a node has over 8 categories, and adds the means where categories are rare.",
         check=checks.one_of("auto", "sets", "means"),
         is_of_trees=True,
     )
@@ -274,11 +275,12 @@ class Parameters:
         check=checks.either([None, "dart"], checks.part_of(DART, "None, 'dart' or a DART")),
         is_of_trees=True,
     )
-    category_penalty: float = _parameter(
-        0.0,
+    category_penalty: float | str = _parameter(
+        "auto",
         "When candidates compete, a set of categories loses this many times the gain that so many "
-        "categories would reach by chance.",
-        check=checks.amount,
+        "categories would reach by chance. 'auto' is 2 for each category beyond 8, or 0 if "
+        "`category_search` is 'sets'.",
+        check=checks.either(["auto"], checks.amount),
         is_of_trees=True,
     )
     gain_noise: float = _parameter(

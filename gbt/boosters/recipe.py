@@ -6,7 +6,6 @@ from gbt.boosters.config import Config
 from gbt.boosters.fitting import TreeFitter
 from gbt.boosters.round_values import RoundValues
 from gbt.boosters.sampling import Draw, as_sample, read_sampler
-from gbt.boosters.searched import SearchedTable
 from gbt.core import keys
 from gbt.core.cached import cached_property
 from gbt.data.checked import Data
@@ -34,18 +33,17 @@ class Recipe:
     def __init__(
         self,
         config: Config,
-        table: SearchedTable,
+        data: Data,
         seed: int,
         make_splitter: MakeSplitter = local_splitter,
     ) -> None:
         self.config = config
-        self.table = table
-        self.data = table.given
+        self.data = data
         self.seed = seed
         self.make_splitter = make_splitter
         self.n_classes = self.data.n_classes
-        self.settings = config.settings(self.data, table.origins)
-        self.fitter = TreeFitter(config.leaf, table)
+        self.settings = config.settings(data)
+        self.fitter = TreeFitter(config.leaf, data)
         self.sampler = read_sampler(config.sampler, config.subsample)
         if self.sampler is not None:
             # If the sampler names a side column that is not there, say so before training.
@@ -56,7 +54,7 @@ class Recipe:
         """The table in the form that the split method searches: binned, or presorted."""
         method = read_method(self.config.split_method)
         return source_for(
-            self.table.data, method, self.config.bundling, self.config.max_conflict_rate
+            self.data.searched, method, self.config.bundling, self.config.max_conflict_rate
         )
 
     @cached_property
@@ -66,8 +64,8 @@ class Recipe:
     @property
     def bundles(self) -> list[list[int]]:
         """The user's columns that share a column of bins."""
-        means = self.table.data.mean_columns
-        found = [[f for f in bundle.tolist() if f not in means] for bundle in self.source.bundles]
+        hidden = {*self.data.schema.looked_up, *self.data.unsearched}
+        found = [[f for f in bundle.tolist() if f not in hidden] for bundle in self.source.bundles]
         return [bundle for bundle in found if len(bundle) > 1]
 
     def key(self, purpose: str, index: int | None = None) -> int:
@@ -102,7 +100,6 @@ class Recipe:
 
         `key_pattern`, with the score's number in its braces, names each tree's column draws.
         """
-        self.table.known_leaves.forget()  # A new round begins.
         sample, now = self.fitter.hold_back(sample, now)
         g = now.pop("g")
         h = now.pop("h")
@@ -156,7 +153,7 @@ class Recipe:
 
     def first_stage(self, ensemble: Ensemble) -> Stage:
         """The training rows' scores before any round."""
-        return Stage(ensemble, self.data.table, self.data.offset, self.table.add_trees)
+        return Stage(ensemble, self.data.table, self.data.offset)
 
     def problems(self, rate: float) -> list[Problem]:
         """What each tree of the next round is fitted to."""

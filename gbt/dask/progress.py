@@ -9,10 +9,8 @@ from distributed import Queue
 from gbt.boosters.config import Config
 from gbt.core.notices import warn
 from gbt.dask.messages import Begun, Report, RoundDone, SummedUp, Traffic
-from gbt.data.category_means import CategoryOrders
 from gbt.estimators.base import Model
 from gbt.model.ensemble import Ensemble, Setup
-from gbt.model.tree import Tree
 
 
 class Progress:
@@ -25,7 +23,6 @@ class Progress:
         self.stopped = False  # whether a callback has ended training
         self._setup: Setup | None = None
         self._traffic = [Traffic(0, 0)] * self.n_rounds
-        self._orders: dict[str, CategoryOrders] = {}  # by their key
 
     @property
     def n_rounds(self) -> int:
@@ -59,19 +56,11 @@ class Progress:
     def _add_round(self, report: RoundDone) -> None:
         assert self.ensemble is not None
         schema = self.ensemble.schema
-        trees = [self._sharing_orders(replace(tree, schema=schema)) for tree in report.round.trees]
+        trees = [replace(tree, schema=schema) for tree in report.round.trees]
         self.ensemble.rounds.append(replace(report.round, trees=trees, setup=self._setup))
         self.ensemble.best = report.best
         self.stopped = report.stopped
         self._traffic.append(report.traffic)
-
-    def _sharing_orders(self, tree: Tree) -> Tree:
-        """Each report has a copy of the means of rare categories. The model needs only one."""
-        splits = tree._by_means
-        if splits is None:
-            return tree
-        orders = self._orders.setdefault(splits.orders.key, splits.orders)
-        return replace(tree, _by_means=splits._replace(orders=orders))
 
     def model(self) -> Model:
         """A fitted estimator of the rounds so far."""

@@ -10,11 +10,11 @@ from gbt.core.cached import cached_property
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.limits import LIGHTEST_SHARE
 from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
-from gbt.data.crosses import with_crosses
+from gbt.data import copies
 from gbt.data.recent import RecentCache
 from gbt.data.schema import Schema
 from gbt.data.survey import Survey, hash_column, side_column_as_numbers, survey_table
-from gbt.data.table import copied, count_values, first_columns, take_rows
+from gbt.data.table import copied, count_values, first_columns, take_rows, with_columns
 from gbt.data.targets import drop_light_rows, read_only
 from gbt.data.types import FoldsLike
 from gbt.kernels.records import Table
@@ -43,7 +43,8 @@ class Data:
     offset: Floats | None = None  # [output, row] what is added to the raw scores
     side: dict[str, np.ndarray] = field(default_factory=dict)
     recent: RecentCache | None = None  # where a `Dataset` keeps this table's bins and sorted values
-    mean_columns: tuple[int, ...] = ()  # the features that hold the means of rare categories
+    mean_columns: tuple[int, ...] = ()  # the features that hold cross-fitted means of categories
+    unsearched: tuple[int, ...] = ()  # the features that new trees may not split on
     has_targets: bool = True  # `grow_tree` needs none, and then y is all 0
     labels: np.ndarray | None = None  # if a row may have several: then y is [label, row], 0 or 1
 
@@ -183,6 +184,23 @@ class Data:
                 found[k] = replace(rows, y=filled[None], offset=offset, unweighed=None)
         return found
 
+    # Copied rows: see `gbt.data.copies`.
+
+    @cached_property
+    def first_copies(self) -> Ints | None:
+        return copies.first_copies(self)
+
+    @cached_property
+    def n_copies(self) -> Ints:
+        return copies.count_copies(self)
+
+    @property
+    def distinct_rows(self) -> UInt32s:
+        """The active rows that are not a copy of an earlier one."""
+        if self.first_copies is None:
+            return self.rows
+        return self.rows[self.active(self.first_copies) - self.first_row == self.rows]
+
     # What the columns hold.
 
     @cached_property
@@ -211,12 +229,14 @@ class Data:
 
     def note_gaps(self) -> None:
         """Tell the schema which features have missing values, so that pictures name only those."""
-        features = np.flatnonzero(self.has_missing).tolist()
+        features = np.flatnonzero(self.has_missing[: self.schema.n_columns]).tolist()
         self.schema.gaps = tuple(sorted({*features, *(self.schema.gaps or ())}))
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash that tells these rows from any others, however they are stored or shared out."""
+        if self.schema.orders:  # They follow from the rest.
+            return self.without_orders.fingerprint
         is_weighted = any(self.comm.gather((self.weights != 1).any()))
         columns = [*self.y, self.weights if is_weighted else None, self.qid]
         if self.offset is not None:
@@ -262,16 +282,51 @@ class Data:
             recent=None,
         )
 
-    def read_as(self, schema: Schema) -> "Data":
-        """Return the rows with the crossed columns of this schema, in place of any of their own."""
-        if schema.crosses == self.schema.crosses:
-            return self
-        inputs = first_columns(self.table, self.schema.n_inputs)
-        crossed = replace(self, schema=schema, table=with_crosses(inputs, schema.crosses))
-        crossed.recent = None
+    def with_table(self, schema: Schema, table: Table) -> "Data":
+        """Return the same rows with other columns, of which none is cross-fitted."""
+        rows = replace(
+            self, schema=schema, table=table, recent=None, mean_columns=(), unsearched=()
+        )
         if self.unweighed is not None:
-            crossed.unweighed = replace(crossed, weights=self.unweighed.weights, unweighed=None)
-        return crossed
+            rows.unweighed = replace(rows, weights=self.unweighed.weights, unweighed=None)
+        return rows
+
+    def _derived_by(self, schema: Schema) -> "Data":
+        inputs = first_columns(self.table, self.schema.n_inputs)
+        return self.with_table(schema, schema.derive(inputs))
+
+    def read_as(self, schema: Schema) -> "Data":
+        """Return the rows with the derived columns of this schema, in place of any of their own."""
+        if (schema.crosses, schema.orders) == (self.schema.crosses, self.schema.orders):
+            return self
+        return self._derived_by(schema)
+
+    @property
+    def without_orders(self) -> "Data":
+        return self._derived_by(self.schema.with_orders([])) if self.schema.orders else self
+
+    @cached_property
+    def _looked_up_again(self) -> "Data":
+        return self._derived_by(self.schema)
+
+    @property
+    def as_predicted(self) -> "Data":
+        """The rows as `predict` reads them: with their categories' means of all the rows."""
+        return self._looked_up_again if self.mean_columns else self
+
+    @property
+    def searched(self) -> "Data":
+        """The table that splitters search."""
+        return self._as_searched if self.unsearched or self.schema.orders else self
+
+    @cached_property
+    def _as_searched(self) -> "Data":
+        """Common categories count as a column's own. An unsearched column has just one category."""
+        categories = self.schema.categories | self.schema.common_categories
+        categories |= dict.fromkeys(self.unsearched, pd.Index([""], dtype=object))
+        blanks = dict.fromkeys(self.unsearched, np.zeros(self.n_rows))
+        table = with_columns(self.table, blanks) if blanks else self.table
+        return replace(self, schema=replace(self.schema, categories=categories), table=table)
 
     def without(self, is_held_out: Bools) -> "Data":
         """Return the same table, in which the rows that are held out weigh nothing."""

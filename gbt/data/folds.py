@@ -3,7 +3,7 @@
     the user gave      folds are
     `cv=`              that splitter's, and it is handed any groups
     `groups=`          random, with each group whole; a ranker's queries count as groups
-    neither            random
+    neither            random, with a row and its copies in one: see `gbt.data.copies`
 
 Only active rows are in a fold. So the folds inside a fit never see the rows that it holds out.
 """
@@ -57,10 +57,16 @@ def _kept_together(data: Data) -> Ints | None:
     return data.qid if data.groups is None else data.groups
 
 
-def _row_keys(data: Data, key: int) -> Ints:
-    """A random number for each active row, to shuffle by. A group or a query has just one."""
-    row_keys = np.empty(len(data.rows), np.int64)
+def _units(data: Data) -> Ints | None:
+    """The same, or else the first of its copies."""
     together = _kept_together(data)
+    return data.first_copies if together is None else together
+
+
+def _row_keys(data: Data, key: int) -> Ints:
+    """A random number for each active row, to shuffle by. The rows of a unit have just one."""
+    row_keys = np.empty(len(data.rows), np.int64)
+    together = _units(data)
     if together is None:
         random_keys(key, data.first_row, data.rows, row_keys)
     else:
@@ -77,7 +83,7 @@ def count_units(data: Data) -> int:
 def deal(data: Data, count: int, seed: int) -> Folds:
     """Shuffle the rows or the groups within each class, and deal them out like cards."""
     row_keys = _row_keys(data, keys.key(seed, "folds"))
-    if _kept_together(data) is None:
+    if _units(data) is None:
         places = np.argsort(np.lexsort((row_keys, data.active(strata(data)))))
     else:
         _, group_of_row = np.unique(row_keys, return_inverse=True)
@@ -97,7 +103,8 @@ def _deal_in_order(data: Data, count: int, key: int) -> Folds:
 
     This needs no sorting, so it gives the same folds however many machines share the rows.
     """
-    class_of_row = data.active(strata(data))
+    rows = data.distinct_rows
+    class_of_row = strata(data)[rows]
     sizes = np.bincount(class_of_row, minlength=max(data.n_classes, 1))
     by_machine = np.array(data.comm.gather(sizes))
     totals = by_machine.sum(axis=0)
@@ -107,7 +114,11 @@ def _deal_in_order(data: Data, count: int, key: int) -> Folds:
     local_places = np.argsort(np.argsort(class_of_row, kind="stable"))
     places = local_places + (starts - (sizes.cumsum() - sizes))[class_of_row]
     first_folds = (keys.uniform(key, int(totals.sum()) // count + 1) * count).astype(np.int64)
-    return _partition(data.rows, (places + first_folds[places // count]) % count, count)
+    fold_of_row = np.zeros(data.n_rows, np.int64)
+    fold_of_row[rows] = (places + first_folds[places // count]) % count
+    if data.first_copies is not None:
+        fold_of_row = np.concatenate(data.comm.gather(fold_of_row))[data.first_copies]
+    return _partition(data.rows, data.active(fold_of_row), count)
 
 
 def _draw_held_out_groups(data: Data, fraction: float, row_keys: Ints) -> Indices:
@@ -278,11 +289,19 @@ def _own_folds(data: Data, count: int, purpose: str) -> Folds:
     return _deal_in_order(data, count, key)
 
 
-def _each_row_once(folds: Folds, n_rows: int) -> Folds:
-    """A row that several folds hold out belongs to the first of them."""
-    is_taken = np.zeros(n_rows, bool)
+def _with_copies(rows: Indices, data: Data) -> Indices:
+    """The active rows whose first copy is among these. A user's groups are left as they are."""
+    if data.first_copies is None or _kept_together(data) is not None:
+        return rows
+    return data.rows[np.isin(data.active(data.first_copies), rows)]
+
+
+def _each_row_once(folds: Folds, data: Data) -> Folds:
+    """A row that several folds hold out belongs to the first of them, and so do its copies."""
+    is_taken = np.zeros(data.n_rows, bool)
     kept = []
-    for train, held in folds:
+    for fold in folds:
+        train, held = (_with_copies(rows, data) for rows in fold)
         held = held[~is_taken[held]]
         is_taken[held] = True
         if len(held):
@@ -297,7 +316,7 @@ def judging_folds(data: Data, count: int, purpose: str) -> Folds:
     """
     folds = _folds_of_cv(data.as_given, 0)
     if folds is not None:
-        return _each_row_once(folds, data.n_rows)
+        return _each_row_once(folds, data)
     if data.groups is not None and count_units(data) < 2:
         raise ValueError(f"the {purpose} must be cross-fitted, but groups has only one group")
     return _own_folds(data, count, purpose)
@@ -308,7 +327,7 @@ def cross_fitting_folds(data: Data, count: int, purpose: str) -> Folds:
     folds = _folds_of_cv(data.as_given, 0)
     if folds is None:
         return _own_folds(data, count, purpose)
-    folds = _each_row_once(folds, data.n_rows)
+    folds = _each_row_once(folds, data)
     is_held = _is_held(data, folds)
     if data.active(is_held).all():
         return folds

@@ -11,6 +11,7 @@ from scipy import sparse
 from gbt.core.cached import cached_property
 from gbt.core.limits import MAX_ROWS
 from gbt.data import columns, wording
+from gbt.data.category_orders import CategoryOrders, with_orders
 from gbt.data.conversion import Converter
 from gbt.data.crosses import Cross, with_crosses
 from gbt.data.dialects import DIALECTS
@@ -20,7 +21,7 @@ from gbt.data.text import check_text
 from gbt.data.types import Category, ColumnKey, InputTable, TableLike
 from gbt.data.zones import check_zone, zone_of
 from gbt.kernels.records import Table
-from gbt.kernels.types import Floats
+from gbt.kernels.types import Bools, Floats, Ints
 
 
 class Addition(NamedTuple):
@@ -35,8 +36,13 @@ class Addition(NamedTuple):
 class Schema:
     """Each column's name and kind, and the categories of those that have them.
 
-    A *feature* is a column's position in the training table. The user's columns are its *inputs*,
-    and any `crosses` of them come after those. They have `kinds`, but no `names`.
+    A *feature* is a column's position in the training table. Only the user's own have `names`:
+
+        | inputs: the user's columns | crosses of those | looked up by category, in `orders` |
+        |<-------- n_inputs -------->|                  |
+        |<----------------- n_columns ----------------->|
+
+    Users see a cross as a column, and a column that is looked up as the one that it comes from.
     """
 
     names: list[ColumnKey] | None  # None if the columns had only positions
@@ -49,6 +55,7 @@ class Schema:
     sparse: bool = False  # whether the training table was sparse
     gaps: tuple[int, ...] | None = None  # the features with missing values in training, if known
     crosses: tuple[Cross, ...] = ()
+    orders: tuple[CategoryOrders, ...] = ()
     zones: dict[int, str] | None = None  # by feature, where known: see `gbt.data.zones`
 
     # Learning the columns.
@@ -206,18 +213,28 @@ class Schema:
         if self.zones and isinstance(aligned, pd.DataFrame):
             for feature, zone in self.zones.items():
                 check_zone(aligned.iloc[:, feature], zone, self.input_labels[feature])
-        return with_crosses(table, self.crosses)
+        return self.derive(table)
+
+    def derive(self, inputs: Table) -> Table:
+        """Return a table of the user's columns with all those that are made of them."""
+        return with_orders(with_crosses(inputs, self.crosses), self.orders)
 
     def crossed(self, crosses: Iterable[Cross]) -> "Schema":
-        """Return a schema of the same inputs, and these crosses."""
+        """Return a schema of the same inputs, these crosses, and no orders."""
         crosses = tuple(crosses)
         kinds = self.kinds[: self.n_inputs] + [columns.NUMBER] * len(crosses)
-        return replace(self, kinds=kinds, crosses=crosses)
+        return replace(self, kinds=kinds, crosses=crosses, orders=())
+
+    def with_orders(self, orders: Iterable[CategoryOrders]) -> "Schema":
+        """Return a schema of the same inputs and crosses, and these orders."""
+        orders = tuple(orders)
+        n_looked_up = sum(len(each.titles) for each in orders)
+        kinds = self.kinds[: self.n_columns] + [columns.NUMBER] * n_looked_up
+        return replace(self, kinds=kinds, orders=orders)
 
     def made_up(self, values: Floats) -> Table:
-        """Return a table of rows of floats, as `read` gives them. Crosses are worked out anew."""
-        inputs = dense_table(values[:, : self.n_inputs], self._absent)
-        return with_crosses(inputs, self.crosses)
+        """Return a table of rows of floats, as `read` gives them. Only the inputs are read."""
+        return self.derive(dense_table(values[:, : self.n_inputs], self._absent))
 
     def _align(self, X: InputTable, owner: str) -> InputTable:
         """Put X's columns in the order of training, or say which of them differ."""
@@ -261,13 +278,62 @@ class Schema:
             columns = schema.labels, schema.kinds, schema.crosses
             return columns, categories, repr(schema.missing), schema.origin
 
-        return self is other or summary(self) == summary(other)
+        if self is other:
+            return True
+        has_same_orders = all(map(CategoryOrders.equals, self.orders, other.orders))
+        return summary(self) == summary(other) and has_same_orders
+
+    # The columns that are looked up by category.
+
+    @cached_property
+    def _look_ups(self) -> list[tuple[CategoryOrders, int]]:
+        """For each of them, its orders and its place among their columns."""
+        return [(each, column) for each in self.orders for column in range(len(each.titles))]
+
+    @property
+    def looked_up(self) -> tuple[int, ...]:
+        return tuple(range(self.n_columns, len(self.kinds)))
+
+    @property
+    def features_of_orders(self) -> list[list[int]]:
+        features = iter(self.looked_up)
+        return [[next(features) for _ in each.titles] for each in self.orders]
+
+    @cached_property
+    def origins(self) -> Ints:
+        """[feature] the column that users see it as."""
+        return np.array([*range(self.n_columns), *(each.feature for each, _ in self._look_ups)])
+
+    @property
+    def common_categories(self) -> dict[int, pd.Index]:
+        """By feature, as `categories`: those that a column of common categories numbers."""
+        return {
+            features[-1]: self.categories[each.feature][each.common]
+            for each, features in zip(self.orders, self.features_of_orders)
+            if each.common is not None
+        }
+
+    @property
+    def holds_codes(self) -> Bools:
+        """[feature] whether trees split it by sets, and not by thresholds."""
+        return np.isin(np.arange(len(self.kinds)), [*self.categories, *self.common_categories])
+
+    def values_of_codes(self, feature: int, codes: Floats) -> Floats:
+        """What a feature holds in rows whose category, in its origin, has these codes."""
+        if feature < self.n_columns:
+            return codes
+        orders, column = self._look_ups[feature - self.n_columns]
+        return orders.look_up(codes, column)
 
     # Speaking of columns and values as the user does.
 
     @property
+    def n_columns(self) -> int:
+        return len(self.kinds) - len(self._look_ups)
+
+    @property
     def n_inputs(self) -> int:
-        return len(self.kinds) - len(self.crosses)
+        return self.n_columns - len(self.crosses)
 
     @property
     def input_labels(self) -> list[ColumnKey]:
@@ -279,9 +345,15 @@ class Schema:
         """The same, and then the title of each cross."""
         if not self.crosses:
             return self.input_labels
-        return [*self.input_labels, *map(self.title, range(self.n_inputs, len(self.kinds)))]
+        return [*self.input_labels, *map(self.title, range(self.n_inputs, self.n_columns))]
+
+    def label(self, feature: int) -> ColumnKey:
+        return self.input_labels[feature] if feature < self.n_inputs else self.title(feature)
 
     def title(self, feature: int) -> str:
+        if feature >= self.n_columns:
+            orders, column = self._look_ups[feature - self.n_columns]
+            return f"{self.title(orders.feature)}: {orders.titles[column]}"
         if feature >= self.n_inputs:
             return self.crosses[feature - self.n_inputs].title(self.title)
         return f"x{feature}" if self.names is None else str(self.names[feature])
@@ -293,7 +365,7 @@ class Schema:
         """
         if self.names is not None and key in self.names:
             return self.names.index(key)
-        if isinstance(key, int | np.integer) and 0 <= key < len(self.kinds):
+        if isinstance(key, int | np.integer) and 0 <= key < self.n_columns:
             return int(key)
         if self.crosses and key in self.labels:
             return self.labels.index(key)

@@ -117,17 +117,22 @@ def with_columns(table: Table, columns: dict[int, Floats]) -> Table:
     return sparse_table(sparse.csr_array(entries, (table.n_rows, n_features)), absent)
 
 
-def with_values_of_others(table: Table, rows: Indices, others: Indices, features: Ints) -> Table:
-    """Return a table whose row k is `rows[k]`, but with `others[k]`'s value of `features[k]`."""
+def with_values_of_others(
+    table: Table, rows: Indices, others: Indices, features: Ints, origins: Ints
+) -> Table:
+    """Return a table whose row k is `rows[k]`, but with `others[k]`'s value of `features[k]`.
+
+    A feature takes along all those that have it as their origin.
+    """
     matrix = as_matrix(table)
     if not is_sparse(table):
-        mixed = matrix[rows]
-        mixed[np.arange(len(rows)), features] = matrix[others, features]
-        return dense_table(mixed, table.absent)
+        is_taken = origins == features[:, None]
+        return dense_table(np.where(is_taken, matrix[others], matrix[rows]), table.absent)
 
     kept = sparse.coo_array(matrix[rows])
     taken = sparse.coo_array(matrix[others])
-    is_chosen = np.append(kept.col != features[kept.row], taken.col == features[taken.row])
+    is_kept = origins[kept.col] != features[kept.row]
+    is_chosen = np.append(is_kept, origins[taken.col] == features[taken.row])
     values = np.append(kept.data, taken.data)[is_chosen]
     places = np.append(kept.row, taken.row)[is_chosen], np.append(kept.col, taken.col)[is_chosen]
     return sparse_table(sparse.csr_array((values, places), kept.shape), table.absent)

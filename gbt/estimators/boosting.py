@@ -51,7 +51,7 @@ class Boosting(Model):
     reg_lambda: float | str = "auto"
     reg_alpha: float = 0.0
     category_smoothing: float | str = "auto"
-    category_penalty: float = 0.0
+    category_penalty: float | str = "auto"
     subsample: float = 1.0
     sampler: parameters.SamplerLike = None
     colsample_bytree: float = 1.0

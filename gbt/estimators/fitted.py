@@ -199,11 +199,10 @@ class FittedModel:
         schema = self._ensemble.schema
         nodes = self._ensemble.predictor.nodes
         inner = nodes[nodes["left"] >= 0]
+        split_on = schema.origins[inner["feature"]]
         summed = {"gain": inner["gain"].clip(0), "cover": inner["H"], "count": None}
         columns = {
-            name: to_inputs(
-                np.bincount(inner["feature"], values, len(schema.kinds)), schema.crosses
-            )
+            name: to_inputs(np.bincount(split_on, values, schema.n_columns), schema.crosses)
             for name, values in summed.items()
         }
         index = pd.Index(schema.input_labels, name="feature", tupleize_cols=False)

@@ -14,14 +14,13 @@ from gbt.boosters import parameters, units
 from gbt.boosters.checks import RandomState, draw_seed
 from gbt.boosters.parameters import Params
 from gbt.boosters.recipe import Recipe
-from gbt.boosters.searched import SearchedTable
 from gbt.core.part import check_number
 from gbt.data import columns, targets
-from gbt.data.category_means import columns_for_means
 from gbt.data.dataset import Dataset, Given, TableOrDataset
 from gbt.data.reading import Learnt
 from gbt.estimators.boosting import FOR_TREES, Boosting, BoostingClassifier, BoostingRegressor
 from gbt.estimators.peer_names import refuse_unknown
+from gbt.extras.category_means import without_rare_categories
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round
@@ -35,7 +34,6 @@ OF_A_TREE = set(FOR_TREES) - {"dropout", "outputs", "crosses"}
 OF_A_TREE |= {"reg_lambda", "reg_alpha", "colsample_bytree", "subsample", "sampler"}
 OF_A_TREE |= {"missing", "categorical_features", "n_jobs"}
 
-RARE_PENALTY = 1.5  # the `category_penalty` where some categories are rare
 TINY_H = 1e-3  # If no h is larger, the default λ shrinks with them.
 
 
@@ -65,9 +63,9 @@ def _prepare(data: Dataset, params: Params, h_unit: float) -> tuple[Recipe, JobT
         rows.recent = recent
         rows.has_targets = data.y is not None
         # The caller scores its rows by `predict`, so they cannot have means of their own.
-        if columns_for_means(rows, config.category_search) and "category_penalty" not in params:
-            config = replace(config, category_penalty=RARE_PENALTY)
-        recipe = Recipe(config, SearchedTable(rows, rows), 0)
+        if config.prices_sets:
+            rows = without_rare_categories(config, rows)
+        recipe = Recipe(config, rows, 0)
         recipe.settings = units.in_unit(recipe.settings, config, units.weight_unit(rows) * h_unit)
     return recipe, JobThreads(config.n_jobs, rows.n_values, config.seconds_as_python(rows))
 

@@ -30,7 +30,7 @@ WHY_A_LEAF = {
 
 def is_split_at_no_gain(grown: GrownTree, node: int) -> bool:
     """Whether the node split only because its rows differ in y, as the root must for XOR."""
-    return bool(grown.settings.splits_at_no_gain and grown.as_grown.nodes["gain"][node] == 0)
+    return bool(grown.settings.splits_at_no_gain and grown.nodes["gain"][node] == 0)
 
 
 def find_chosen(grown: GrownTree, node: int, trace: Records) -> Bools:
@@ -40,7 +40,7 @@ def find_chosen(grown: GrownTree, node: int, trace: Records) -> Bools:
     the left child. An oblivious level imposes one order of categories on all its nodes, which
     may be the mirror image of this node's own. Then the right child has the candidate's sums.
     """
-    record = grown.as_grown.nodes[node]
+    record = grown.nodes[node]
     chosen = np.zeros(len(trace), bool)
     if record["left"] < 0:
         return chosen
@@ -87,7 +87,7 @@ def find_reasons(
     `drawn` and `allowed` are the node's columns, as `GrownTree.columns` gives them.
     """
     features = trace["feature"]
-    winning_gain = grown.as_grown.nodes["gain"][node]  # A leaf's is NaN, which compares as False.
+    winning_gain = grown.nodes["gain"][node]  # A leaf's is NaN, which compares as False.
     limit = find_limit(grown, node)
     # A candidate gets the first reason that holds for it.
     holds = {
@@ -135,16 +135,21 @@ def candidate_table(grown: GrownTree, node: int, fields: dict[str, np.ndarray]) 
 
     It empties `fields` as it goes, so that millions of candidates are never held twice.
     """
-    table = _describe_splits(
-        grown, fields.pop("feature"), fields.pop("cut"), fields.pop("threshold")
-    )
+    features = fields.pop("feature")
+    thresholds = fields.pop("threshold")
+    table = _describe_splits(grown, features, fields.pop("cut"), thresholds)
     g_unit, h_unit = grown.units
     total = grown.growth.sums[node]
 
     # If the node has no missing values, any that come later will go with the heavier side.
     missing_left = fields.pop("missing_left")
     left_is_heavier = fields["h"] >= total[H] - fields["h"]
-    table["missing_goes"] = SIDES.take(np.where(missing_left < 0, left_is_heavier, missing_left))
+    missing_left = np.where(missing_left < 0, left_is_heavier, missing_left)
+    for feature in grown.searched.mean_columns:  # Or else they count as a category of some mean.
+        (mean,) = grown.searched.schema.values_of_codes(feature, np.array([np.nan]))
+        if not np.isnan(mean):
+            missing_left = np.where(features == feature, mean <= thresholds, missing_left)
+    table["missing_goes"] = SIDES.take(missing_left)
 
     table["G_left"] = fields["g"] * g_unit
     table["H_left"] = fields["h"] * h_unit

@@ -98,7 +98,7 @@ def by_cover(ensemble: Ensemble, table: Table, offset: Floats | None, by_hessian
 def interactions(ensemble: Ensemble, table: Table, by_hessian: bool) -> Floats:
     """[row, output, feature, feature]. A linear model has only the diagonal."""
     _require_sum(ensemble)
-    size = table.n_rows * len(ensemble.base) * len(table.absent) ** 2
+    size = table.n_rows * len(ensemble.base) * ensemble.schema.n_columns**2
     if size > MAX_INTERACTIONS:
         raise ValueError(
             f"the interactions of {table.n_rows:,} rows would be {size:,} numbers, and the limit "

@@ -67,7 +67,7 @@ class Routes:
         return self.leaf_of_row[rows] < self.first_leaves[right]
 
     def column(self, node: int) -> str:
-        return self.tree.schema.title(int(self.tree.nodes["feature"][node]))
+        return self.tree.schema.title(self.tree.column_of(node))
 
 
 def _differ_in_value(a: Tree, b: Tree, nodes: tuple[int, int]) -> bool:
@@ -107,7 +107,8 @@ def _part_in_tree(index: int, a: Routes, b: Routes) -> Parting | None:
         if a.column(node) != b.column(twin):
             return Parting(index, nodes, "they split on other columns", rows[differs])
         # One set of categories is as well on the left as on the right.
-        is_mirrored = int(a.tree.nodes["categories"][node] >= 0 and 2 * differs.sum() > len(rows))
+        is_set = a.tree.column_of(node) in a.tree.schema.categories
+        is_mirrored = int(is_set and 2 * differs.sum() > len(rows))
         differs = ~differs if is_mirrored else differs
         if differs.any():
             return Parting(index, nodes, "they split one column in other places", rows[differs])

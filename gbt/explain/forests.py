@@ -21,14 +21,15 @@ VALUES_AT_ONCE = 2**22  # Larger tables and matrices are worked out in blocks of
 
 
 def _features_read(tree: Tree, leaves: Indices, n_features: int) -> tuple[Ints, Ints]:
-    """Each pair of a row's place in `leaves`, and a feature that its path splits on."""
+    """Each pair of a row's place in `leaves`, and a column that its path splits on."""
+    columns = tree.shown_nodes["feature"]
     parents = tree.parents
     places = np.flatnonzero(leaves > 0)
     nodes = leaves[places]
     pairs = [np.empty(0, np.int64)]
     while len(places):  # All the rows climb to the root together.
         nodes = parents[nodes]
-        pairs.append(places * n_features + tree.nodes["feature"][nodes])
+        pairs.append(places * n_features + columns[nodes])
         places = places[nodes > 0]
         nodes = nodes[nodes > 0]
     return np.divmod(np.unique(np.concatenate(pairs)), n_features)
@@ -38,6 +39,8 @@ def _rises_in_error(tree: Tree, data: Data, rows: Indices, others: Indices) -> F
     """[feature] the rise in one tree's mean error, if `rows` get that feature from `others`.
 
     A row can only go another way if its path reads the feature, so only such rows are predicted.
+    The means of a column's categories move with it. They are the cross-fitted ones, since a mean of
+    all the rows would hold the row's own target.
     """
     predictor = Predictor([tree], [1.0], data.n_features)
     outputs = slice(tree.output, tree.output + tree.values.shape[1])
@@ -49,25 +52,26 @@ def _rises_in_error(tree: Tree, data: Data, rows: Indices, others: Indices) -> F
             return 1.0 * (score.argmax(axis=0) != data.y[0, of_rows])
         return np.nansum((score[outputs] - data.y[outputs, of_rows]) ** 2, axis=0) / len(data.y)
 
+    origins = data.schema.origins
     unshuffled = take_rows(data.table, rows)
     before = errors(unshuffled, rows)
     places, features = _features_read(tree, predictor.leaves(unshuffled)[:, 0], data.n_features)
 
-    rises = np.zeros(data.n_features)
+    rises = np.zeros(data.schema.n_columns)
     block_size = max(1, VALUES_AT_ONCE * data.n_rows // count_values(data.table))
     for start in range(0, len(places), block_size):
         block = places[start : start + block_size]
         shuffled = features[start : start + block_size]
-        table = with_values_of_others(data.table, rows[block], others[block], shuffled)
+        table = with_values_of_others(data.table, rows[block], others[block], shuffled, origins)
         by_pair = weights[block] * (errors(table, rows[block]) - before[block])
-        rises += np.bincount(shuffled, by_pair, data.n_features)
+        rises += np.bincount(shuffled, by_pair, len(rises))
     return rises / weights.sum()
 
 
 def oob_importance(replay: Replay, verbose: bool | None) -> pd.Series:
     """The shuffles are keyed by the seed and the round, so they are the same every time."""
     ensemble = replay.ensemble
-    rises = np.zeros(len(ensemble.schema.kinds))
+    rises = np.zeros(ensemble.schema.n_columns)
     n_judged = 0
     with replay.threads(ensemble.n_kept), progress_bar(ensemble.n_kept, verbose) as bar:
         for index, recipe in replay.recipes():

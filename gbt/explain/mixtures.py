@@ -77,7 +77,7 @@ def _players(ensemble: Ensemble) -> Ints:
     schema = ensemble.schema
     nodes = ensemble.predictor.nodes
     players = set()
-    for feature in np.unique(nodes["feature"][nodes["left"] >= 0]).tolist():
+    for feature in np.unique(schema.origins[nodes["feature"][nodes["left"] >= 0]]).tolist():
         is_cross = feature >= schema.n_inputs
         players |= set(
             schema.crosses[feature - schema.n_inputs].features if is_cross else [feature]

@@ -26,7 +26,7 @@ def path(ensemble: Ensemble, table: Table, row: int, tree_index: int) -> pd.Data
     frame = tree.to_frame().loc[nodes]
 
     values = dense_rows(one_row, [0])[0]
-    features = tree.nodes["feature"][nodes[:-1]]
+    features = tree.shown_nodes["feature"][nodes[:-1]]
     tested = [_as_given(schema, feature, values[feature]) for feature in features]
     sides = ["left" if child == left else "right" for left, child in zip(frame["left"], nodes[1:])]
     frame.insert(1, "x", [*tested, None])  # The leaf tests nothing.

@@ -41,7 +41,7 @@ def _drawn_columns(grown: GrownTree, nodes: Ints) -> Bools:
 
 def _made_splits(grown: GrownTree, splitter: Splitter) -> Records:
     """The tree's splits, with cuts that count the exact splitter's values and not bins."""
-    nodes = grown.as_grown.nodes
+    nodes = grown.nodes
     splits = grown.growth.splits[: len(nodes)].copy()
     layout = splitter.layout
     find_cuts.unchecked(nodes["threshold"].copy(), layout.features, layout.values, splits)
@@ -67,7 +67,7 @@ def exact_splits_by_following(grown: GrownTree, splitter: Splitter) -> Records:
     if len(splitter.gains) < len(made):
         splitter.reserve(len(made))
     growth = splitter.growth
-    left_sums = grown.sums_in(splitter)[grown.as_grown.nodes["left"]]  # A leaf's are never read.
+    left_sums = grown.sums_in(splitter)[grown.nodes["left"]]  # A leaf's are never read.
 
     parent_of = grown.growth.nodes["parent"][: len(made)]
     with grown.any_gain_if_pruned(splitter) as gamma:
@@ -99,7 +99,7 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
 
     is_split = grown.tree.nodes["left"] >= 0
     nodes = np.flatnonzero(is_split | (exact["gain"] > 0))
-    made = grown.tree.nodes[nodes]
+    made = grown.tree.shown_nodes[nodes]
     gains = grown.true_gains[nodes]
     exact = exact[nodes]
 

@@ -16,10 +16,8 @@ from typing import cast
 import numpy as np
 
 from gbt.boosters.config import Config, Owner
-from gbt.boosters.rare_categories import searched_table
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
-from gbt.boosters.searched import SearchedTable
 from gbt.boosters.start import training_rows
 from gbt.core.cached import cached_property
 from gbt.core.part import Part
@@ -27,6 +25,7 @@ from gbt.data.checked import Data
 from gbt.data.dataset import Given, RecentCache
 from gbt.data.table import dense_columns
 from gbt.explain.indices import read_index
+from gbt.extras.category_means import with_category_means
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact
 from gbt.growth.newton import gain_of
@@ -37,7 +36,7 @@ from gbt.kernels.records import G, Growth, H
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.nodes import trace_thresholds
 from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
-from gbt.model.ensemble import VERSION, Ensemble, Round
+from gbt.model.ensemble import VERSION, Ensemble, Round, Setup
 from gbt.model.tree import Tree
 
 OTHER_DATA = (
@@ -74,7 +73,7 @@ class Replay:
         self.rows = rows
         self.ensemble = ensemble.snapshot()  # A later fit of the model must not change this one.
         self.data: Data | None = None  # the rows as training weighed them, once they are read
-        self._tables: dict[str, SearchedTable] = {}  # by the value of `category_search`
+        self._prepared: dict[Setup, Data] = {}
 
     def threads(self, n_trees: int = 1) -> AbstractContextManager[object]:
         """The context in which the kernels must run, to replay so many trees."""
@@ -99,7 +98,7 @@ class Replay:
         if data.fingerprint != setup.fingerprint:
             is_old = setup.version < VERSION
             raise ValueError(f"{OTHER_DATA}. Or else {OLDER_RULES}" if is_old else OTHER_DATA)
-        recipe = recipe_of(config)(config, self._searched_table(config, data), setup.seed)
+        recipe = recipe_of(config)(config, self._with_means(setup, config, data), setup.seed)
         recipe.settings = replace(recipe.settings, counted=counted)
         recipe.restore(self.ensemble, self.ensemble.rounds[:index])
         stored = self.ensemble.rounds[index]
@@ -136,14 +135,12 @@ class Replay:
         self.data = data
         return data
 
-    def _searched_table(self, config: Config, data: Data) -> SearchedTable:
-        """The table with any rare categories as their means. It is dear, so it is kept."""
-        if config.category_search not in self._tables:
-            table = searched_table(config, data)
-            if table.orders is not None:
-                table.data.recent = RecentCache()
-            self._tables[config.category_search] = table
-        return self._tables[config.category_search]
+    def _with_means(self, setup: Setup, config: Config, data: Data) -> Data:
+        """The rows with their cross-fitted means of any rare categories, which are dear to find."""
+        if setup not in self._prepared:
+            rows = with_category_means(config, data)
+            self._prepared[setup] = rows if rows is data else replace(rows, recent=RecentCache())
+        return self._prepared[setup]
 
     def tree(self, index: int) -> "GrownTree":
         """Grow `model.trees_[index]` again."""
@@ -195,14 +192,15 @@ def _why_it_differs(stored: Round) -> str:
 class GrownTree:
     """One tree that was grown again, with all that the splitter knew about its nodes.
 
-    Columns have two numberings, which differ only where categories are rare (see `SearchedTable`).
-    `tree` numbers them as the user's table does. Everything else here, from `as_grown` to traces
-    and `values`, numbers them as `searched` does, and `origins` leads from these to the user's.
+    Features are numbered as in the tree's `nodes`, so the means of rare categories are among them.
+    `origins` leads from each to the column that users see.
 
     Attributes
     ----------
     tree, round
         The stored tree, and the round that it belongs to.
+    nodes
+        The tree's nodes, with this system's last bits in their gains.
     recipe, problems, problem
         The state before that round, what each of its trees was fitted to, and what this one was.
     growth : Growth
@@ -235,15 +233,13 @@ class GrownTree:
         self.grower = recipe.grower
         regrown = self.grower.grow(self.problem, output=output)
         self.settings = self.grower.settings
-        self.searched = self.recipe.table.data
-        self.as_grown = self.recipe.table.as_grown(self.tree)
-        if not _has_same_splits(regrown, self.as_grown):
+        self.searched = recipe.data.searched
+        if not _has_same_splits(regrown, self.tree):
             why = _why_it_differs(self.round)
             raise ValueError(f"tree {self.index} did not grow the same way again: {why}")
         # The winner is found among the candidates by its gain, so take this system's bits for it.
-        nodes = self.as_grown.nodes.copy()
-        nodes["gain"] = regrown.nodes["gain"]
-        self.as_grown = replace(self.as_grown, nodes=nodes)
+        self.nodes = self.tree.nodes.copy()
+        self.nodes["gain"] = regrown.nodes["gain"]
 
         # Each later search reuses the splitter's buffers, so what they hold now is copied.
         splitter = self.grower.splitter
@@ -255,9 +251,7 @@ class GrownTree:
     @property
     def origins(self) -> Ints:
         """For each searched column, the user's column that it comes from."""
-        if self.settings.origins is None:
-            return np.arange(self.searched.n_features)
-        return self.settings.origins
+        return self.searched.schema.origins
 
     def rows(self, node: int) -> UInt32s:
         """The drawn rows that reach a node, in ascending order."""
@@ -326,7 +320,7 @@ class GrownTree:
         The gains that are stored with `gradient_bits` are those of the rounded g and h. They
         flatter a split, which was chosen partly for the luck of the rounding.
         """
-        nodes = self.as_grown.nodes
+        nodes = self.nodes
         gains = np.where(nodes["left"] >= 0, nodes["gain"], 0.0)
         if not self.settings.gradient_bits:
             return gains

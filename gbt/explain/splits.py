@@ -66,11 +66,11 @@ class SplitExplanation:
         self.rows = read_only(grown.rows(self.node).astype(np.int64))
         self._grown = grown
         self._schema = grown.searched.schema
-        self._record = grown.as_grown.nodes[self.node]
+        self._record = grown.nodes[self.node]
         self._is_leaf = self._record["left"] < 0
 
         drawn, allowed = grown.columns(self.node)
-        labels = grown.recipe.data.schema.labels
+        labels = self._schema.labels
         self.columns = [labels[feature] for feature in np.unique(grown.origins[drawn])]
 
         self._is_chosen = self._searched.is_chosen
@@ -120,7 +120,8 @@ class SplitExplanation:
         table = candidate_table(self._grown, self.node, fields)
         table["chosen"] = is_chosen
         table["reason"] = pd.Index(self._reason_names).take(self._reason_codes[selected])
-        table.loc[is_chosen, "missing_goes"] = SIDES[self._record["missing_left"]]
+        missing_left = self._grown.tree.shown_nodes["missing_left"][self.node]
+        table.loc[is_chosen, "missing_goes"] = SIDES[missing_left]
         return table
 
     @cached_property
@@ -140,7 +141,8 @@ class SplitExplanation:
             # A column of rare categories is searched in several orders. Take the one that won.
             if not self._is_leaf and self._grown.origins[split_on] == position:
                 return split_on
-            return position
+            features = np.flatnonzero(self._grown.origins == position).tolist()
+            return next((f for f in features if f not in self._grown.searched.unsearched), position)
         if not self._is_leaf:
             return split_on
         if not len(self._trace):
@@ -262,7 +264,7 @@ class SplitExplanation:
             rare = np.unique(grown.origins[list(mean_columns)]).tolist()
             names = ", ".join(map(grown.recipe.data.schema.title, rare))
             text = (
-                f"{names}: searched in the order of each category's mean residual, not over sets. "
+                f"{names}: searched in the order of each category's mean residual. "
                 "The means are cross-fitted: a training row's is from rows outside its fold"
             )
             steps.append(("rare categories", text))

@@ -35,7 +35,7 @@ class TreeShap:
             raise ValueError("TreeSHAP needs constant leaves, so it does not apply to LinearLeaves")
         forest = self.predictor.forest
         self.n_outputs = len(ensemble.base)
-        self.n_features = len(ensemble.schema.kinds)
+        self.n_features = ensemble.schema.n_columns
         self.tree_sizes = np.diff(forest.roots)
 
         # A tree with several values in each leaf adds them to consecutive outputs.
@@ -57,7 +57,8 @@ class TreeShap:
         # integrate that exactly.
         self.most_on_path = min(int(forest.depths.max()), self.n_features)
         rules = _quadrature_rules((self.most_on_path + 1) // 2)
-        self.trees = Trees(values, branching.parents, branching.shares_of_parent, rules)
+        players = ensemble.schema.origins
+        self.trees = Trees(values, players, branching.parents, branching.shares_of_parent, rules)
 
     def _run(
         self, table: Table, background: Background | None, n_paired: int

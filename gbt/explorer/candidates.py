@@ -1,7 +1,7 @@
 """Write a node's search for the page: each feature's candidates, and what each method finds.
 
 Features are numbered here as in the table that was searched, which has extra columns for the
-means of rare categories: see `gbt.boosters.searched`.
+means of rare categories: see `gbt.data.category_orders`.
 """
 
 from typing import NamedTuple
@@ -99,7 +99,7 @@ class TreeSearch:
         self.thresholds = thresholds
         self.cells = cells
         self.schema = grown.searched.schema
-        self.nodes = grown.as_grown.nodes
+        self.nodes = grown.nodes
         self.parents = grown.tree.parents
         self.unit = grown.tree._weight_unit
         self.is_newton = is_newton(grown.settings, grown.tree)
@@ -291,6 +291,7 @@ class TreeSearch:
         is_kept[kept] = True
         if not is_kept[trained.keys].any():
             return None
+        is_set = feature in self.schema.categories
         curves = {}
         for name, offer in offers.items():
             places = np.flatnonzero(is_kept[offer.keys])
@@ -301,12 +302,12 @@ class TreeSearch:
             else:
                 verdicts = offer.trace["verdict"][places].tolist()
                 curve["bars"] = [BARS.get(verdict, "") for verdict in verdicts]
-            if feature in self.schema.categories:
+            if is_set:
                 curves[name] = curve | self._sets(feature, values, offer, places)
             else:
                 curves[name] = curve | self._thresholds(feature, offer, places, trained)
         about = {
-            "feature": feature,
+            "feature": int(self.grown.origins[feature]) if is_set else feature,
             "name": self.schema.title(feature),
             "lacksBest": not is_kept[trained.keys[trained.best]],
         }
@@ -347,8 +348,12 @@ class TreeSearch:
         order = offer.category_order(sizes)
         has_name = may_be_named(sizes[order], self.selection.private)
         last = np.searchsorted(sizes[order].cumsum(), offer.cuts[places])
+        # A column of common categories has codes of its own, and the page has those of its origin.
+        origin = int(self.grown.origins[feature])
+        names = self.schema.categories[feature][order[has_name]]
+        codes = self.grown.tree.schema.categories[origin].get_indexer(names)
         return {
             "x": (last + 1).tolist(),
-            "order": np.searchsorted(self.named[feature], order[has_name]).tolist(),
+            "order": np.searchsorted(self.named[origin], codes).tolist(),
             "named": has_name.cumsum()[last].tolist(),
         }

@@ -74,7 +74,7 @@ def _outlines(
                 f"has no figure of fewer than {privacy.FEWEST_ROWS}. If the data is public, pass "
                 "private=False"
             )
-        outlines[index] = fold(tree, recipe.table, root, selection.nodes_drawn(index))
+        outlines[index] = fold(tree, recipe.data, root, selection.nodes_drawn(index))
         if index and index not in selection.searched:  # Neither cells nor a search need its rows.
             outlines[index].groups.clear()
     return outlines
@@ -124,7 +124,7 @@ def _rounds(
         else:
             document["sample"] = rows.sampling(fit, recipe, problems)
         if isinstance(fit, Fit) and len(fit.dots):
-            document["leaves"] = rows.leaves(tree, len(outline.nodes), recipe.data, fit.dots)
+            document["leaves"] = rows.leaves(tree, len(outline.nodes), fit.data, fit.dots)
         if searched := outline.nodes[: selection.searched.get(index, 0)]:
             grown = replay.tree(tree_index)
             search = TreeSearch(grown, outline, selection, named, thresholds, cells)
@@ -141,7 +141,6 @@ def _model(
     named = privacy.named_categories(data, selection.private)
     schema = data.schema
     first = ensemble.trees[0]
-    on_means = [tree._by_means for tree in ensemble.trees if tree._by_means is not None]
     identities = None
     if isinstance(fit, Fit) and len(fit.dots):
         identities = rows.identities(ensemble, fit, shown.labels)
@@ -151,10 +150,10 @@ def _model(
         "title": fit.subject.title,
         "scores": fit.subject.scores,
         "votes": first.votes is not None and not first.vector,
-        "features": [schema.title(feature) for feature in range(data.n_features)],
-        "kinds": schema.kinds,
-        "zones": {f: zone for f in range(data.n_features) if (zone := schema.zone(f))},
-        "gaps": np.flatnonzero(data.has_missing).tolist(),
+        "features": [schema.title(feature) for feature in range(schema.n_columns)],
+        "kinds": schema.kinds[: schema.n_columns],
+        "zones": {f: zone for f in range(schema.n_columns) if (zone := schema.zone(f))},
+        "gaps": np.flatnonzero(data.has_missing[: schema.n_columns]).tolist(),
         "categories": {
             feature: {
                 "names": [str(name) for name in schema.categories[feature][codes]],
@@ -162,7 +161,7 @@ def _model(
             }
             for feature, codes in named.items()
         },
-        "rare": sorted({feature for splits in on_means for feature in splits.orders.features}),
+        "rare": sorted({orders.feature for orders in schema.orders}),
         "fit": fit.document(),
         "losses": _losses(shown, selection),
         "best": ensemble.best,
@@ -173,7 +172,7 @@ def _model(
 
 def _count_candidates(recipe: Recipe) -> int:
     """Estimate how many candidates a root has, on the features that it shows."""
-    data = recipe.table.data
+    data = recipe.data.searched
     features = recipe.grower.source.fixed
     sizes = np.full(data.n_features, 256) if features is None else features.layout.features["size"]
     both_ways = sizes.clip(0, len(data.rows)) * (1 + data.has_missing)
@@ -192,7 +191,7 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
     features = read_features(first.ensemble, request.features)
     with first.threads():
         recipe = first.recipe(0)
-        data = recipe.data
+        data = recipe.data.as_predicted
         shuffled = privacy.shuffled_rows(data, features, first.ensemble.raw(data.table))
         named = privacy.named_categories(data, request.private)
         n_candidates = 0 if request.private else _count_candidates(recipe)
@@ -208,7 +207,7 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
             subject = subject_of(shown.replay.ensemble, recipe, request.output)
             everyone = Group(privacy.counted_rows(recipe.data, subject.output, shuffled), ledgers)
             outlines = _outlines(shown.replay, subject, everyone, selection)
-            outlined.append((recipe.data, subject, everyone, outlines))
+            outlined.append((recipe.data.as_predicted, subject, everyone, outlines))
     fits: list[Fit | Cells] = []
     for shown, (own, subject, everyone, outlines) in zip(models, outlined):
         ensemble = shown.replay.ensemble

@@ -28,7 +28,7 @@ def read_features(ensemble: Ensemble, wanted: ColumnKey | Iterable[ColumnKey] | 
     schema, nodes = ensemble.schema, ensemble.predictor.nodes
     if wanted is None:
         splits = nodes[nodes["left"] >= 0]
-        gains = np.bincount(splits["feature"], splits["gain"], len(schema.kinds))
+        gains = np.bincount(schema.origins[splits["feature"]], splits["gain"], schema.n_columns)
         gains = to_inputs(gains, schema.crosses)
         return list(range(len(gains))) if len(gains) <= 2 else [int(gains.argmax())]
     names = (

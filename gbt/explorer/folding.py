@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gbt.boosters.searched import SearchedTable
+from gbt.data.checked import Data
 from gbt.explorer.ledger import Group, admit
 from gbt.explorer.privacy import FEW
 from gbt.kernels.types import Ints
@@ -43,14 +43,12 @@ def _first_leaves(lefts: list[int]) -> Ints:
     return np.array(first)
 
 
-def fold(tree: Tree, table: SearchedTable, root: Group, most_nodes: int) -> Outline:
+def fold(tree: Tree, trained: Data, root: Group, most_nodes: int) -> Outline:
     """Outline a tree for a private page, and enter its splits in the ledgers."""
-    grown = table.as_grown(tree)
-    searched = table.data if table.was_grown_on(tree) else table.given
-    lefts, features = grown.nodes["left"].tolist(), grown.nodes["feature"].tolist()
-    parents = grown.parents.tolist()
+    lefts, features = tree.nodes["left"].tolist(), tree.nodes["feature"].tolist()
+    parents = tree.parents.tolist()
     first_leaves = _first_leaves(lefts)
-    leaf_of_row = first_leaves[find_leaves(searched.table, [grown])[0]]
+    leaf_of_row = first_leaves[find_leaves(trained.table, [tree])[0]]
 
     groups, folded = {0: root}, {}
     for left in sorted(left for left in lefts if left >= 0):

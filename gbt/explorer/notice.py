@@ -66,7 +66,7 @@ def left_out(
             f"A curve is thinned to about {selection.points} thresholds, or "
             f"{FINE * selection.points} for a node's leading features (points=)."
         )
-    if selection.overlays < data.n_features - len(data.schema.categories):
+    if selection.overlays < data.n_features - data.schema.holds_codes.sum():
         notes.append(
             f"The other methods' candidates are drawn on a node's {selection.overlays} best "
             "numeric features (overlays=)."

@@ -103,7 +103,9 @@ def identities(ensemble: Ensemble, fit: Fit, labels: Sequence[object] | Indices 
     """Write the dots' labels and their values as text, for a page that is not private."""
     data, dots = fit.data, fit.dots
     schema, nodes = data.schema, ensemble.predictor.nodes
-    uses = np.bincount(nodes["feature"][nodes["left"] >= 0], minlength=data.n_features)
+    uses = np.bincount(
+        schema.origins[nodes["feature"][nodes["left"] >= 0]], minlength=schema.n_columns
+    )
     features = np.union1d(np.argsort(-uses, kind="stable")[:MOST_COLUMNS], fit.features).tolist()
     table = dense_rows(data.table, dots)
 

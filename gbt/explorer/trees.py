@@ -60,12 +60,11 @@ def _cut_off(tree: Tree, cut: Ints) -> list[Document]:
 
 def _test(tree: Tree, node: int, named: dict[int, Ints]) -> str | Document:
     """Write what follows the feature's name in a split's test, or the categories that go left."""
-    record = tree.nodes[node]
-    feature = int(record["feature"])
-    if record["categories"] < 0:
+    feature = tree.column_of(node)
+    sides = tree.goes_left(node)
+    if sides is None:
         return tree.describe(node).removeprefix(tree.schema.title(feature)).strip()
-    goes_left = np.full(len(tree.schema.categories[feature]), bool(record["missing_left"]))
-    goes_left[tree.set_codes(node)] = not record["missing_left"]
+    goes_left = sides[:-1]
     with_names = goes_left[named[feature]]
     return {"named": packed_bits(with_names), "unnamed": int(goes_left.sum() - with_names.sum())}
 
@@ -74,7 +73,7 @@ def _tests(
     tree: Tree, splits: Ints, named: dict[int, Ints], thresholds: Callable[[int], ShortThresholds]
 ) -> dict[int, str | Document]:
     """Write the tests of these splits. Each feature's thresholds are rounded at once."""
-    records = tree.nodes[splits]
+    records = tree.shown_nodes[splits]
     has_threshold = (records["categories"] < 0) & np.isfinite(records["threshold"])
     tests = {node: _test(tree, node, named) for node in splits[~has_threshold].tolist()}
     for feature in np.unique(records["feature"][has_threshold]).tolist():
@@ -106,12 +105,13 @@ def tree_document(
     """Write the nodes of an outline, which the page numbers afresh. A folded one has no split."""
     drawn = np.array(outline.nodes)
     places = {node: place for place, node in enumerate(outline.nodes)}
-    nodes, unit = tree.nodes[drawn], tree._weight_unit
+    nodes, unit = tree.shown_nodes[drawn], tree._weight_unit
     is_split = (nodes["left"] >= 0) & ~np.isin(drawn, list(outline.folded))
     lefts = np.array([places.get(left, -1) for left in nodes["left"].tolist()])
     cut = np.flatnonzero(is_split & (lefts < 0))
     tests = _tests(tree, drawn[is_split], named, thresholds)
-    on_means = [] if tree._by_means is None else tree._by_means.nodes.tolist()
+    is_looked_up = tree.nodes["feature"] >= tree.schema.n_columns
+    on_means = np.flatnonzero(is_looked_up & (tree.nodes["categories"] < 0)).tolist()
     newton = is_newton(settings, tree)
     bounds = np.full((1, 2), np.inf)
     if newton:

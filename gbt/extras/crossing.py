@@ -36,9 +36,9 @@ RIDGES = np.logspace(0, 4, 9)
 
 def _gains(models: list[Ensemble]) -> Floats:
     """[feature] the sum of the roots of its gains. Roots keep the first trees from ruling."""
-    nodes = np.concatenate([model.predictor.nodes for model in models])
+    nodes = np.concatenate([tree.shown_nodes for model in models for tree in model.trees])
     splits = nodes[nodes["left"] >= 0]
-    n_features = len(models[0].schema.kinds)
+    n_features = models[0].schema.n_columns
     return np.bincount(splits["feature"], np.sqrt(splits["gain"].clip(0)), n_features).astype(float)
 
 
@@ -87,7 +87,7 @@ class Candidates:
         self.gradients = gradients
         self.n_outputs = len(models[0].base)
         gains = _gains(models)
-        is_free = (np.array(data.schema.kinds) == columns.NUMBER) & (gains > 0)
+        is_free = (np.array(data.schema.kinds[: len(gains)]) == columns.NUMBER) & (gains > 0)
         monotone = read_monotone(config.monotone_constraints, data.schema)
         if monotone is not None:
             is_free &= monotone == 0

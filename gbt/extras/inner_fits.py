@@ -2,10 +2,10 @@
 
 from gbt.boosters.config import Config
 from gbt.boosters.loop import RoundLoop
-from gbt.boosters.rare_categories import searched_table
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
 from gbt.data.checked import Data
+from gbt.extras.category_means import with_category_means
 from gbt.extras.rehearsal import expect_fit
 from gbt.growth.grower import MakeSplitter, local_splitter
 from gbt.model.ensemble import Ensemble
@@ -27,8 +27,7 @@ def prepared_recipe(
     """The recipe for these rows, which have their class weights and any crosses already."""
     expect_fit(config, rows)
     with config.threads(rows).at_work():
-        table = searched_table(config, rows)
-        return recipe_of(config)(config, table, seed, make_splitter)
+        return recipe_of(config)(config, with_category_means(config, rows), seed, make_splitter)
 
 
 def read_like(recipe: Recipe, evals: dict[str, Data]) -> dict[str, Data]:
@@ -45,6 +44,8 @@ def inner_loop(
     make_splitter: MakeSplitter = local_splitter,
 ) -> RoundLoop:
     """A model that nobody will ask to explain. It is measured only if there are `held` rows."""
+    if known is not None:  # Its trees need the columns that they have.
+        rows = rows.read_as(known.schema)
     recipe = prepared_recipe(config.changed(**LEFT_TO_THE_FIT), rows, seed, make_splitter)
     recipe.fitter.weighs_nodes = False
     return RoundLoop(recipe, None if held is None else read_like(recipe, {"valid": held}), known)

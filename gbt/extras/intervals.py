@@ -14,15 +14,15 @@ from dataclasses import replace
 import numpy as np
 
 from gbt.boosters.config import Config
-from gbt.boosters.rare_categories import pilot_config, splitter_for
 from gbt.core.ranks import group_quantiles
 from gbt.data import columns
 from gbt.data.checked import Data
 from gbt.data.folds import Fold, cross_fitting_folds, without_held
 from gbt.data.schema import Schema
-from gbt.data.table import with_columns
+from gbt.data.table import first_columns, with_columns
 from gbt.extras.cross_fitting import CrossFit, FoldModel
 from gbt.extras.inner_fits import inner_loop
+from gbt.extras.pilot import pilot_config, splitter_for
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import Ensemble, Spread
@@ -81,6 +81,7 @@ def fit_spread(config: Config, data: Data, predicted: Floats) -> Spread:
     errors = np.abs(data.y[0] - predicted)
     tamed = _tamed(data, errors)
     mean_error = data.mean(tamed) or 1e-100
+    data = data.without_orders
     known = data.schema
     rows = replace(
         data,
@@ -99,7 +100,6 @@ def fit_spread(config: Config, data: Data, predicted: Floats) -> Spread:
         max_depth=DEPTH,
         min_samples_leaf=LEAF_ROWS,
         category_search="auto",
-        category_penalty=1.0,
     )
     held_out_logs, n_rounds = _cross_validate(small, rows)
 
@@ -139,13 +139,15 @@ def _quantiles(data: Data, ratios: Floats) -> tuple[Floats, int]:
 def intervals(ensemble: Ensemble, table: Table, offset: Floats | None, level: float) -> Floats:
     """[row, target, low or high]. A level that so few rows cannot vouch for gets no limits."""
     ends = []
+    shown = first_columns(table, ensemble.schema.n_columns)
     for centre, spread in zip(
         centres(ensemble.link, ensemble.raw(table, offset)), ensemble.spreads
     ):
         # A new row is one more among the n, so the level rises by a factor (n + 1) / n.
         rank = math.ceil(level * (1 + 1 / spread.n_rows) * len(spread.ratios) - 1e-9)
         ratio = spread.ratios[max(rank, 1) - 1] if rank <= len(spread.ratios) else math.inf
-        half_width = ratio * safe_exp(spread.model.raw(_with_prediction(table, centre))[0])
+        rows = spread.model.schema.derive(_with_prediction(shown, centre))
+        half_width = ratio * safe_exp(spread.model.raw(rows)[0])
         ends.append([centre - half_width, centre + half_width])
     found = np.transpose(ends, (2, 0, 1))
     return found.clip(0) if ensemble.link == "log" else found  # Such a y is never negative.

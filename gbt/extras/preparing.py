@@ -20,7 +20,7 @@ def prepared_loop(
 ) -> RoundLoop:
     """A round loop with a value for each "auto", on a table that has any derived columns."""
     has_rounds = known is not None and bool(known.rounds)
-    if known is not None and has_rounds:  # Its trees need the crosses that they have.
+    if known is not None and has_rounds:  # Its trees need the derived columns that they have.
         rows = rows.read_as(known.schema)
         if "crosses" in config.auto:
             config = config.changed(crosses=bool(known.schema.crosses))

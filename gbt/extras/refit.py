@@ -21,7 +21,6 @@ from gbt.boosters.linear_leaves import LinearLeaves
 from gbt.boosters.loop import RoundLoop
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.sampling import as_sample
-from gbt.boosters.searched import SearchedTable
 from gbt.boosters.start import training_rows
 from gbt.core.cached import cached_property
 from gbt.core.part import check_number
@@ -64,7 +63,7 @@ class Refit(Recipe):
 
     def __init__(self, config: Config, data: Data, template: Template) -> None:
         self.template = template
-        super().__init__(config, SearchedTable(data, data), template.ensemble.seed)
+        super().__init__(config, data, template.ensemble.seed)
 
     @property
     def bundles(self) -> list[list[int]]:

@@ -12,7 +12,6 @@ import numpy as np
 from gbt.boosters.config import Config
 from gbt.boosters.loop import RoundLoop
 from gbt.boosters.recipes import recipe_of
-from gbt.boosters.searched import SearchedTable
 from gbt.core.comm import LOCAL
 from gbt.core.notices import forwarded
 from gbt.core.part import is_users_own
@@ -75,7 +74,7 @@ def _rehearse(config: Config, data: Data | None) -> list[Job]:
     ):
         few = data.subset(data.rows[places], LOCAL)
         with small.threads(few).at_work():
-            loop = RoundLoop(recipe_of(small)(small, SearchedTable(few, few), 0), {})
+            loop = RoundLoop(recipe_of(small)(small, few, 0), {})
         loop.step(small.n_estimators if config.booster == "bagging" else 1)
         loop.ensemble.raw(few.table)
     return called

@@ -13,6 +13,12 @@ from gbt.data.checked import Data
 from gbt.growth.settings import Problem, Settings
 from gbt.kernels.types import Floats
 
+# What `category_penalty="auto"` is. So few categories gain no more by chance than a column of
+# numbers does, and keep the papers' plain search. The price rises evenly from there.
+FREE_CATEGORIES = 8
+PENALTY = 2.0
+CRITERIA = ("newton", "variance", "squared_error", "gini", "entropy")  # whose chance gain is known
+
 
 def category_cost(data: Data, settings: Settings, problem: Problem, quantiser: Quantiser) -> float:
     """`category_penalty` times what one more category gains by chance."""

@@ -17,6 +17,16 @@ Parameters: TypeAlias = dict[str, Encoded]
 
 
 class OrdersDocument(TypedDict):
+    """The columns that are looked up by the category in one of the user's."""
+
+    feature: int
+    names: list[str]
+    means: Numbers
+    default: Json
+    common: "Numbers | None"
+
+
+class OrdersOfFormat3(TypedDict):
     """The mean residuals by which the categories of some columns were ordered."""
 
     features: list[int]
@@ -24,7 +34,7 @@ class OrdersDocument(TypedDict):
 
 
 class MeanSplitsDocument(TypedDict):
-    """The splits of one tree that are thresholds on such means."""
+    """In format 3: the splits of one tree that are thresholds on such means."""
 
     orders: str
     nodes: Numbers

@@ -5,11 +5,11 @@ array is encoded, which is what `for_pickle` decides.
 """
 
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from gbt.data.category_means import CategoryOrders
 from gbt.data.crosses import Cross, LinearScore, Pair
 from gbt.data.schema import Schema
 from gbt.io.documents import (
@@ -17,12 +17,14 @@ from gbt.io.documents import (
     ColumnsDocument,
     EnsembleDocument,
     LinearScoreDocument,
+    OrdersOfFormat3,
     Parameters,
     RoundDocument,
     SetupDocument,
     SpreadDocument,
 )
-from gbt.io.tree_documents import orders_document, read_orders, read_tree, tree_document
+from gbt.io.order_documents import Format3Orders, orders_document, with_read_orders
+from gbt.io.tree_documents import read_tree, tree_document
 from gbt.io.validation import require
 from gbt.io.values import (
     decode,
@@ -70,15 +72,11 @@ def with_params_of_version_3(params: Mapping[str, object]) -> dict[str, object]:
 
 def ensemble_document(ensemble: Ensemble, for_pickle: bool, packed: bool) -> EnsembleDocument:
     """With `packed`, the trees' nodes are written in base64."""
-    # Many rounds share a setup, and many trees share orders. Each is written only once.
+    # Many rounds share a setup, which is written only once.
     setup_numbers: dict[Setup, int] = {}
-    orders: dict[str, CategoryOrders] = {}
     for fitted_round in ensemble.rounds:
         if fitted_round.setup is not None:
             setup_numbers.setdefault(fitted_round.setup, len(setup_numbers))
-        for tree in fitted_round.trees:
-            if tree._by_means is not None:
-                orders[tree._by_means.orders.key] = tree._by_means.orders
 
     classes = ensemble.classes
     document: EnsembleDocument = {
@@ -92,7 +90,7 @@ def ensemble_document(ensemble: Ensemble, for_pickle: bool, packed: bool) -> Ens
         "seed": ensemble.seed,
         "bundles": ensemble.bundles,
         "extras": ensemble.extras,
-        "orders": {key: orders_document(of_key) for key, of_key in orders.items()},
+        "orders": orders_document(ensemble.schema),
         "setups": [_setup_document(setup, for_pickle) for setup in setup_numbers],
         "rounds": [_round_document(each, setup_numbers, packed) for each in ensemble.rounds],
     }
@@ -110,9 +108,14 @@ def read_ensemble(document: EnsembleDocument, version: int) -> Ensemble:
     """One that comes from a file must go through `check_ensemble` before it is used."""
     schema = _read_columns(document["columns"])
     setups = [_read_setup(setup, version) for setup in document["setups"]]
-    orders = {}
-    for key, of_key in document.get("orders", {}).items():
-        orders[key] = read_orders(key, of_key, schema)
+    earlier = None
+    if version >= 4:
+        schema = with_read_orders(schema, document["orders"])
+    else:
+        earlier = Format3Orders(
+            schema, cast(dict[str, OrdersOfFormat3], document.get("orders", {}))
+        )
+        schema = earlier.schema
     classes = document["classes"]
     best = document["best"]
     return Ensemble(
@@ -122,7 +125,7 @@ def read_ensemble(document: EnsembleDocument, version: int) -> Ensemble:
         link=document["link"],
         classes=None if classes is None else _read_classes(classes),
         seed=index_or_count(document["seed"]),
-        rounds=[_read_round(each, setups, schema, orders) for each in document["rounds"]],
+        rounds=[_read_round(each, setups, schema, earlier) for each in document["rounds"]],
         best=None if best is None else index_or_count(best),
         bundles=[integers(bundle).tolist() for bundle in document["bundles"]],
         extras={name: floats(values) for name, values in document["extras"].items()},
@@ -172,7 +175,7 @@ def _columns_document(schema: Schema, for_pickle: bool) -> ColumnsDocument:
     categories = {str(feature): encoder(known) for feature, known in schema.categories.items()}
     return {
         "names": encoder(schema.names),
-        "kinds": schema.kinds,
+        "kinds": schema.kinds[: schema.n_columns],
         "categories": categories,
         "missing": encoder(schema.missing),
         "origin": schema.origin,
@@ -269,11 +272,11 @@ def _round_document(
 
 
 def _read_round(
-    document: RoundDocument, setups: list[Setup], schema: Schema, orders: dict[str, CategoryOrders]
+    document: RoundDocument, setups: list[Setup], schema: Schema, earlier: Format3Orders | None
 ) -> Round:
     setup_number = document["setup"]
     return Round(
-        trees=[read_tree(tree, schema, orders) for tree in document["trees"]],
+        trees=[read_tree(tree, schema, earlier) for tree in document["trees"]],
         linear=_floats_or_none(document["linear"]),
         calibration=_floats_or_none(document.get("calibration")),
         weight=decode_float(document["weight"]),

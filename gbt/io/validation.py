@@ -65,7 +65,7 @@ def _all_within(values: Floats, limit: float) -> bool:
 def check_ensemble(ensemble: Ensemble) -> Ensemble:
     """Return the ensemble if it is safe to predict with, and otherwise raise a ValueError."""
     schema = ensemble.schema
-    n_features = len(schema.kinds)
+    n_features = schema.n_columns
     _check_schema(schema)
     _check_scores(ensemble)
     require(
@@ -93,7 +93,7 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
         for tree in trees:
             require(tree.vector == trees[0].vector, "only some of its trees have vector leaves")
             _check_tree(tree, n_outputs, n_outputs if has_all_outputs else 1)
-        _check_nodes(trees, np.array(schema.kinds) == columns.CATEGORY)
+        _check_nodes(trees, schema.holds_codes)
     return ensemble
 
 
@@ -129,7 +129,8 @@ def _check_spreads(ensemble: Ensemble) -> None:
     require(len(ensemble.spreads) in (0, n_targets), "it needs one spread for each target")
     for model, ratios, n_rows in ensemble.spreads:
         check_ensemble(model)
-        reads_the_prediction = model.schema.kinds == [*ensemble.schema.kinds, columns.NUMBER]
+        kinds = [*ensemble.schema.kinds[: ensemble.schema.n_columns], columns.NUMBER]
+        reads_the_prediction = model.schema.kinds[: model.schema.n_inputs] == kinds
         require(reads_the_prediction and len(model.base) == 1, "a spread has other columns")
         require(
             ratios.ndim == 1 and 0 < len(ratios) <= n_rows and np.isfinite(ratios).all(),
@@ -327,11 +328,12 @@ def pack_sets(sets: Sequence[Ints], schema: Schema) -> Ints:
     """Turn lists of category codes into `Tree.sets`, which has a row of 64-bit words for each."""
     if not sets:
         return NO_SETS
-    # There is room for one code more than any column has, as there is in a tree that gbt grew.
     n_codes = max(map(len, schema.categories.values()), default=0) + 1
-    n_words = (n_codes + 63) // 64
+    listed = np.concatenate(sets)
+    require(((listed >= 0) & (listed < n_codes)).all(), "a category code is out of range")
+    # A code past the last word is in no set, so the words need reach only the largest that is.
+    n_words = int(listed.max(initial=0)) // 64 + 1
     is_member = np.zeros((len(sets), 64 * n_words), bool)
     for row, codes in zip(is_member, sets):
-        require(((codes >= 0) & (codes < n_codes)).all(), "a category code is out of range")
         row[codes] = True
     return np.packbits(is_member, axis=1, bitorder="little").view("<i8")

@@ -68,7 +68,8 @@ def to_booster(ensemble: Ensemble, prepared: bool) -> "xgboost.Booster":
         warn("this model was trained with an offset: give it to XGBoost as base_margin")
     import xgboost
 
-    _warn_of_merged_thresholds(ensemble.predictor.nodes, ensemble.schema)
+    nodes = ensemble.predictor.nodes
+    _warn_of_merged_thresholds(nodes[nodes["feature"] < ensemble.schema.n_columns], ensemble.schema)
     _warn_of_categories(ensemble.schema)
     document = {"learner": _learner(ensemble), "version": FORMAT_VERSION}
     text = json.dumps(document, ensure_ascii=False)
@@ -82,7 +83,7 @@ def _as_text(params: JsonObject) -> dict[str, str]:
 
 def _learner(ensemble: Ensemble) -> JsonObject:
     schema = ensemble.schema
-    n_features = len(schema.kinds)
+    n_features = schema.n_columns
     n_scores = len(ensemble.base)
     link = LINKS[ensemble.link]
     # XGBoost calls several scores classes under softmax, and targets otherwise.
@@ -155,9 +156,9 @@ def _forest(ensemble: Ensemble) -> JsonObject:
 
 def _tree(tree: Tree, values: Floats, number: int, schema: Schema) -> JsonObject:
     """One of XGBoost's trees, with the splits of `tree` and with these values in its nodes."""
-    nodes = tree.nodes
+    nodes = tree.shown_nodes
     is_inner = nodes["left"] >= 0
-    has_set = nodes["categories"] >= 0
+    has_set = np.isin(nodes["feature"], list(schema.categories))
     nodes_with_sets = np.flatnonzero(has_set)
     right_sets = [_codes_that_go_right(tree, node, schema) for node in nodes_with_sets.tolist()]
     set_sizes = np.array([len(codes) for codes in right_sets], int)
@@ -180,7 +181,7 @@ def _tree(tree: Tree, values: Floats, number: int, schema: Schema) -> JsonObject
     }
     shape: JsonObject = {
         "num_deleted": 0,
-        "num_feature": len(schema.kinds),
+        "num_feature": schema.n_columns,
         "num_nodes": len(nodes),
         "size_leaf_vector": 1,
     }
@@ -203,12 +204,12 @@ def _conditions(thresholds: Floats) -> Floats:
 
 def _codes_that_go_right(tree: Tree, node: int, schema: Schema) -> list[int]:
     """A categorical split as XGBoost has it. Any code that is not listed goes left."""
-    feature = tree.nodes["feature"][node]
-    missing_left = bool(tree.nodes["missing_left"][node])
+    feature = tree.column_of(node)
+    goes_left = tree.goes_left(node)
+    assert goes_left is not None
+    missing_left = goes_left[-1]
     n_codes = len(schema.categories[feature])
-    # The categories in gbt's set go against the missing values.
-    goes_right = np.isin(np.arange(n_codes), tree.set_codes(node)) == missing_left
-    right = np.flatnonzero(goes_right)
+    right = np.flatnonzero(~goes_left[:-1])
 
     integers = _categories_as_codes(schema, feature)
     if integers is not None:
@@ -256,7 +257,7 @@ def _category_names(schema: Schema) -> JsonObject:
     encodings: list[JsonObject] = []
     sorted_codes: list[int] = []  # XGBoost finds a category by a binary search through these.
     segments = [0]  # where each column's part of `sorted_codes` starts
-    for feature in range(len(schema.kinds)):
+    for feature in range(schema.n_columns):
         categories = _levels(schema, feature)
         if all(isinstance(category, str) for category in categories):
             encodings.append(_text_encoding([str(category).encode() for category in categories]))

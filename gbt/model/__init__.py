@@ -1,5 +1,5 @@
 """What training makes: trees, their ensemble, and the predictor.
 
 Each file imports only those before it: `structure`, `text`, `predictor`, `few_trees`, `tree`,
-`known_leaves`, `linear`, `ensemble`.
+`linear`, `ensemble`.
 """

@@ -3,7 +3,7 @@
 Every array of scores here is [output, row].
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -12,9 +12,8 @@ from scipy.special import softmax
 
 from gbt.data.schema import Schema
 from gbt.kernels.records import Table
-from gbt.kernels.types import Floats
+from gbt.kernels.types import Floats, Int32s
 from gbt.model import few_trees
-from gbt.model.known_leaves import KnownLeaves
 from gbt.model.linear import check_linear_input, linear_score
 from gbt.model.predictor import Predictor
 from gbt.model.tree import Tree
@@ -27,9 +26,6 @@ MEDIAN = "median"  # AdaBoost.R2
 VERSION = 4  # of the model format
 SHIFT, SCALE, FLOOR = range(3)  # the rows of a calibration. Only a forest's has the last.
 LEAVES_AT_ONCE = 2**21  # Staged scores walk trees ahead, for so many rows times trees.
-
-# Gets trees, a weight for each and some rows' scores. Adds the trees to the scores, in place.
-AddTrees = Callable[[Sequence[Tree], Sequence[float], Floats], Floats]
 
 
 @dataclass(eq=False)
@@ -237,38 +233,26 @@ class Ensemble:
 
     def staged(self, table: Table, offset: Floats | None = None) -> Iterator[Floats]:
         """Yield the raw scores after each round."""
-        known = KnownLeaves(table)
-        stage = Stage(self, table, offset, known.add_trees)
+        stage = Stage(self, table, offset)
         rounds = self.kept
-        trees_a_round = max((len(round_.trees) for round_ in rounds), default=0)
-        at_once = LEAVES_AT_ONCE // max(table.n_rows * trees_a_round, 1)
-        for index, round_ in enumerate(rounds):
-            if at_once > 1 and index % at_once == 0:
-                known.forget()
-                ahead = [tree for later in rounds[index : index + at_once] for tree in later.trees]
-                known.find(ahead)
-            stage.add(round_)
-            yield stage.final_score.copy()
+        n_trees = len(rounds[0].trees) if rounds else 0  # of each round
+        at_once = max(LEAVES_AT_ONCE // max(table.n_rows * n_trees, 1), 1)
+        for start in range(0, len(rounds), at_once):
+            batch = rounds[start : start + at_once]
+            ahead = [tree for round_ in batch for tree in round_.trees]
+            leaves = few_trees.find_leaves(table, ahead) if ahead and at_once > 1 else None
+            for k, round_ in enumerate(batch):
+                stage.add(round_, None if leaves is None else leaves[k * n_trees :][:n_trees])
+                yield stage.final_score.copy()
 
 
 class Stage:
-    """One table's raw scores, kept up to date round by round.
+    """One table's raw scores, kept up to date round by round."""
 
-    Training rows bring an `add_trees` of their own, because the means of rare categories can send
-    a training row another way than the predictor would.
-    """
-
-    def __init__(
-        self,
-        ensemble: Ensemble,
-        table: Table,
-        offset: Floats | None = None,
-        add_trees: AddTrees | None = None,
-    ) -> None:
+    def __init__(self, ensemble: Ensemble, table: Table, offset: Floats | None = None) -> None:
         self.ensemble = ensemble
         self.table = table
         self.offset = offset
-        self.add_trees = add_trees
         # The weighted sum of the rounds so far. Only boosting starts it from the first score.
         self.total = ensemble.first_score(table.n_rows, offset) * (ensemble.combine == SUM)
         self.rounds: list[Round] = []
@@ -277,8 +261,6 @@ class Stage:
 
     def _add_rounds(self, rounds: list[Round], weights: list[float], score: Floats) -> Floats:
         trees, tree_weights = weighted_trees(rounds, weights)
-        if self.add_trees is not None:
-            return self.add_trees(trees, tree_weights, score)
         return few_trees.add_trees(self.table, trees, tree_weights, score)
 
     def part(self, indices: list[int]) -> Floats:
@@ -298,8 +280,17 @@ class Stage:
         self.rounds.append(round_)
         self.weights.append(round_.weight)
 
-    def add(self, round_: Round) -> None:
-        """Move on by one round."""
+    def _add_round(
+        self, round_: Round, weight: float, leaves: Int32s | None, score: Floats
+    ) -> Floats:
+        if leaves is None:
+            return self._add_rounds([round_], [weight], score)
+        for tree, of_tree in zip(round_.trees, leaves, strict=True):
+            few_trees.add_at_leaves(self.table, tree, weight, of_tree, score)
+        return score
+
+    def add(self, round_: Round, leaves: Int32s | None = None) -> None:
+        """Move on by one round. `leaves[tree, row]` spares the walk down its trees."""
         if round_.dropped:
             self.shrink(round_.dropped, round_.shrink, self.part(round_.dropped))
         if round_.linear is not None:
@@ -307,9 +298,10 @@ class Stage:
                 check_linear_input(self.table, self.ensemble.schema)
             self.total += linear_score(self.table, round_.linear)
         elif self.ensemble.combine == MEDIAN:
-            self.predictions.append(self._add_rounds([round_], [1.0], np.zeros_like(self.total))[0])
+            (predicted,) = self._add_round(round_, 1.0, leaves, np.zeros_like(self.total))
+            self.predictions.append(predicted)
         else:
-            self._add_rounds([round_], [round_.weight], self.total)
+            self._add_round(round_, round_.weight, leaves, self.total)
         self.note(round_)
 
     def extend(self, rounds: list[Round]) -> "Stage":

@@ -18,7 +18,7 @@ import numpy as np
 from gbt.data.schema import Schema
 from gbt.data.targets import read_only
 from gbt.data.types import Category
-from gbt.kernels.types import Floats, Ints, Records
+from gbt.kernels.types import Bools, Floats, Ints, Records
 
 NO_SETS = np.zeros((0, 0), np.int64)
 NO_SCHEMA = Schema(None, [])  # for a tree that travels between machines without its schema
@@ -108,15 +108,50 @@ class TreeStructure:
         words = self.sets[self.nodes["categories"][node]].astype("<i8")
         return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
 
+    @property
+    def shown_nodes(self) -> Records:
+        """`nodes` in the user's columns, where a split on means is one of its column's categories.
+
+        Such a split has no threshold, and no row in `sets`: `goes_left` gives its categories.
+        """
+        schema = self.schema
+        if not schema.orders:
+            return self.nodes
+        nodes = self.nodes.copy()
+        for feature in np.intersect1d(nodes["feature"], schema.looked_up).tolist():
+            splits = self.nodes["feature"] == feature
+            (if_missing,) = schema.values_of_codes(feature, np.array([np.nan]))
+            if not np.isnan(if_missing):
+                nodes["missing_left"][splits] = if_missing <= nodes["threshold"][splits]
+            nodes["feature"][splits] = schema.origins[feature]
+            nodes["threshold"][splits] = np.nan
+        return nodes
+
+    def column_of(self, node: int | np.integer) -> int:
+        """Return the column that users see a split as being on."""
+        return int(self.schema.origins[self.nodes["feature"][node]])
+
+    def goes_left(self, node: int | np.integer) -> Bools | None:
+        """Return whether each category goes left, by its code, and then whether the missing do.
+
+        It is None unless the node splits a column of categories.
+        """
+        record = self.nodes[node]
+        if record["left"] < 0 or self.column_of(node) not in self.schema.categories:
+            return None
+        codes = np.arange(len(self.schema.categories[self.column_of(node)]))
+        values = self.schema.values_of_codes(int(record["feature"]), np.append(codes, np.nan))
+        missing_left = bool(record["missing_left"])
+        if record["categories"] >= 0:
+            return np.isin(values, self.set_codes(node)) != missing_left
+        return np.where(np.isnan(values), missing_left, values <= record["threshold"])
+
     def categories_left(self, node: int) -> list[Category] | None:
         """Return the training categories that go left, or None if the split is not categorical."""
-        record = self.nodes[node]
-        if record["categories"] < 0:
+        goes_left = self.goes_left(node)
+        if goes_left is None:
             return None
-        categories = self.schema.categories[record["feature"]]
-        is_in_set = np.isin(np.arange(len(categories)), self.set_codes(node))
-        goes_left = ~is_in_set if record["missing_left"] else is_in_set
-        return categories[goes_left].tolist()
+        return self.schema.categories[self.column_of(node)][goes_left[:-1]].tolist()
 
     @property
     def _has_adaboost_votes(self) -> bool:

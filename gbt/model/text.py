@@ -13,7 +13,7 @@ DEEPEST_INDENT = 40  # Without a limit, the text of a long chain would grow with
 def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> str:
     """Return the test that sends a row left."""
     record = tree.nodes[node]
-    name = tree.schema.title(int(record["feature"]))
+    name = tree.schema.title(tree.column_of(node))
     categories = tree.categories_left(node)
     if categories is not None:
         listed = [str(category) for category in categories[:most_categories]]
@@ -30,6 +30,8 @@ def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> 
 def threshold_text(tree: TreeStructure, node: int) -> str:
     """Return the node's threshold, rounded by a hair and never past a training value."""
     threshold = float(tree.nodes["threshold"][node])
+    if tree.nodes["feature"][node] >= tree.schema.n_columns:  # Users see a set of categories.
+        return ""
     if not np.isfinite(threshold):
         return "" if np.isnan(threshold) else str(threshold)
     # Any number from `low` to just below `high` would split the training rows in the same way.
@@ -51,11 +53,12 @@ def as_lines(tree: TreeStructure) -> str:
     """Return a line for each node, depth first, with each child indented below its parent."""
     unit = tree._weight_unit
     rounding_error = 1e-11 * abs(tree.nodes["G"]).max()  # A smaller G is shown as 0.
+    nodes = tree.shown_nodes
     lines = []
     stack = [(0, "", "")]  # a node, what stands before its line, and the indent of its children
     while stack:
         node, prefix, indent = stack.pop()
-        record = tree.nodes[node]
+        record = nodes[node]
         facts = []
         if tree.nodes["n"][0]:  # A tree from XGBoost has no count of rows.
             facts.append(f"n {record['n']:,}")

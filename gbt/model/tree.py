@@ -1,14 +1,12 @@
 """One fitted tree, as users and plug-ins see it. `gbt.model.structure` draws its arrays."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from gbt.core.display import as_html
-from gbt.data.category_means import CategoryOrders
 from gbt.data.dataset import Dataset, TableOrDataset, table_of
 from gbt.data.targets import by_row
 from gbt.kernels.runtime.threads import JobThreads
@@ -16,16 +14,7 @@ from gbt.kernels.types import Bools, Floats, Ints
 from gbt.model import few_trees, text
 from gbt.model.structure import NO_SETS, Slopes, TreeStructure
 
-__all__ = ["NO_SETS", "MeanSplits", "Slopes", "Tree"]
-
-
-class MeanSplits(NamedTuple):
-    """The splits of a tree that were found as thresholds on the means of rare categories."""
-
-    orders: CategoryOrders
-    nodes: Ints  # the nodes that have such a split,
-    columns: Ints  # the order that each one cuts,
-    thresholds: Floats  # and the greatest mean that it sends left
+__all__ = ["NO_SETS", "Slopes", "Tree"]
 
 
 @dataclass(eq=False, repr=False, frozen=True)
@@ -39,7 +28,9 @@ class Tree(TreeStructure):
     ----------
     nodes : structured ndarray
         A record per node. The right child is `left + 1`. In a tree with `votes`, G is 0, or with
-        two classes and Gini's criterion, minus the weight of the second class.
+        two classes and Gini's criterion, minus the weight of the second class. A `feature` past
+        the columns of X is a cross, or is looked up by a rare category. `shown_nodes` has the same
+        records with the categorical column in its place.
     sets : ndarray
         For each categorical split, a bit for each category. It is set if the category goes the
         other way than missing values do.
@@ -59,7 +50,6 @@ class Tree(TreeStructure):
 
     _mark: int = 0  # a random number, by which a `Dataset` knows the tree last grown on it
     _shares: Floats | None = None  # [node] its share of the training weight, if rows had weights
-    _by_means: MeanSplits | None = None
 
     # Predicting.
 
@@ -193,7 +183,7 @@ class Tree(TreeStructure):
             of γ), `G`, `H`, `n` (rows drawn), `value` (after shrinkage), `depth`, and
             `categories` (those that go left) if the tree splits on any. Linear leaves add `slopes`.
         """
-        nodes = self.nodes
+        nodes = self.shown_nodes
         labels = self.schema.labels
         index = pd.RangeIndex(len(nodes), name="node")
         is_inner = nodes["left"] >= 0
@@ -216,10 +206,10 @@ class Tree(TreeStructure):
         if self.linear is not None:
             by_node = zip(self.linear.features.tolist(), self.linear.slopes.tolist())
             columns["slopes"] = [
-                {labels[f]: slope for f, slope in zip(terms, slopes) if f >= 0}
+                {self.schema.label(f): slope for f, slope in zip(terms, slopes) if f >= 0}
                 for terms, slopes in by_node
             ]
-        if len(self.sets):
+        if np.isin(nodes["feature"], list(self.schema.categories)).any():
             columns["categories"] = [self.categories_left(node) for node in index]
         return pd.DataFrame(columns, index)
 

@@ -93,17 +93,18 @@ def _size_text(tree: Tree, node: int, sums: bool, separator: str) -> str:
 
 def _split_label(tree: Tree, node: int, sums: bool) -> str:
     record = tree.nodes[node]
-    name = tree.schema.title(int(record["feature"]))
+    column = tree.column_of(node)
+    name = tree.schema.title(column)
     # A long name or set is shortened, but a threshold never is.
     rule = tree.describe(node).removeprefix(name).strip()
-    if record["categories"] >= 0:
+    if column in tree.schema.categories:
         rule = short(rule, 40)
     name = short(name, max(20, 62 - len(rule)))
     test = textwrap.fill(f"{name} {rule}", 22, break_on_hyphens=False)
     gain = record["gain"] * tree._weight_unit
     footer = f"#{node}"
-    if tree.schema.had_gaps(record["feature"]):
-        footer += f" · missing: {'yes' if record['missing_left'] else 'no'}"
+    if tree.schema.had_gaps(column):
+        footer += f" · missing: {'yes' if tree.shown_nodes['missing_left'][node] else 'no'}"
     return f"{test}\ngain {gain:z.3g} · {_size_text(tree, node, sums, ' · ')}\n{footer}"
 
 

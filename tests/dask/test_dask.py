@@ -134,7 +134,7 @@ def test_rare_categories_calibration_and_new_categories(cluster, strategy):
     y = Y + np.sin(np.arange(1200) % 150)
     model = gbt.BoostingRegressor(objective="normal", n_estimators=2, max_depth=3, warm_start=True)
     found = gbt.dask.fit(model, cut(table, [500]), y, strategy, client=client)
-    assert model.fit(table, y).trees_[0]._by_means is not None
+    assert model.fit(table, y).trees_[0].schema.orders
     np.testing.assert_array_equal(found.raw_score(table), model.raw_score(table))
 
     table.loc[1000:, "town"] = "new"
@@ -148,6 +148,18 @@ def test_rare_categories_calibration_and_new_categories(cluster, strategy):
     model.set_params(n_estimators=4).fit(table, y + 9 * (table.town == "new"))
     np.testing.assert_array_equal(found.raw_score(table), model.raw_score(table))
     assert any(tree.describe(0) == "town ∈ {new}" for tree in found.trees_)
+
+
+def test_copies_on_other_workers_and_a_slope_for_each_shop(cluster):
+    shop = np.arange(1200) % 60
+    rows = np.r_[np.arange(1200), np.arange(0, 1200, 3)]
+    price = np.cos(np.arange(1200))
+    table = X.assign(shop=pd.Categorical(shop), price=price).iloc[rows].reset_index(drop=True)
+    y = (Y + 4 * np.sin(shop) * price)[rows]
+    model = gbt.BoostingRegressor(n_estimators=3, max_depth=3)
+    found = gbt.dask.fit(model, cut(table, [500]), y, client=sized(cluster, 2))
+    assert "slope on price" in model.fit(table, y).trees_[0].schema.orders[0].names
+    np.testing.assert_array_equal(found.raw_score(table), model.raw_score(table))
 
 
 @pytest.mark.parametrize("strategy", ["data", "feature"])
@@ -170,7 +182,7 @@ def test_a_warm_start_notes_a_new_offset_and_rounds_share_their_means(cluster):
     model = gbt.BoostingRegressor(n_estimators=1, max_depth=3, warm_start=True).fit(table, y)
     model.set_params(n_estimators=3)
     found = gbt.dask.fit(model, cut(table, [500]), y, client=client, offset=offset)
-    assert found.trees_[1]._by_means.orders is found.trees_[2]._by_means.orders
+    assert found.trees_[1].schema.orders[-1] is found.trees_[2].schema.orders[-1]
     with pytest.raises(ValueError, match="trained with an offset"):
         gbt.dask.predict(found, cut(table, [500]))
     left_out = gbt.dask.predict(found, cut(table, [500]), offset=0).compute()

@@ -54,7 +54,8 @@ def check_replay(seed, model, given):
     assert len(why.rows) == tree.nodes["n"][node]
     assert why.candidates["chosen"].sum() == (tree.nodes["left"][node] >= 0)
     assert f"node {node}" in str(why)
-    if tree._by_means is None and not model.max_conflict_rate:
+    is_on_means = tree.nodes["feature"].max() >= tree.schema.n_columns
+    if not is_on_means and not model.max_conflict_rate:
         reached = model.apply(given["X"])[why.rows, -1]
         assert all(node in tree.path_to(leaf) for leaf in set(reached))
 

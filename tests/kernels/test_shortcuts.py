@@ -25,7 +25,6 @@ from gbt.kernels.runtime.threads import JobThreads, thread_map
 from gbt.kernels.search.shortcuts import switches
 from gbt.kernels.search.shortcuts.strips import add_strips
 from gbt.model import few_trees, predictor
-from gbt.model.known_leaves import KnownLeaves
 from tests.tables import assert_same_model, classes, frame, numbers
 
 NOISY = {"gain_noise": 0.7, "colsample_bynode": 0.5, "reg_alpha": 2.0, "random_state": 0}
@@ -411,16 +410,10 @@ def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):
         gbt.RandomForestRegressor(n_estimators=4, oob_score=True),
     ],
 )
-def test_known_leaves_give_the_predictors_bits(model, monkeypatch):
+def test_leaves_that_are_found_ahead_give_the_predictors_bits(model, monkeypatch):
     X, y = frame()
-    quick = model.set_params(random_state=0)._unfitted().fit(X, y)
-    stages = list(quick.staged_predict(X))
-    find = KnownLeaves.find
-    monkeypatch.setattr(
-        KnownLeaves, "find", lambda self, trees: find(KnownLeaves(self.table), trees)
-    )
-    assert_same_model(quick, model.fit(X, y))
-    assert quick.history_.equals(model.history_)
+    stages = list(model.set_params(random_state=0).fit(X, y).staged_predict(X))
+    monkeypatch.setattr("gbt.model.ensemble.LEAVES_AT_ONCE", 0)
     np.testing.assert_array_equal(stages, list(model.staged_predict(X)))
 
 

@@ -51,6 +51,11 @@ def training_rows(name):
     if name == "unlimited tree":  # XOR of two columns: no first split gains anything.
         bits = pd.DataFrame({"a": np.arange(16) % 2, "b": np.arange(16) // 2 % 2})
         return {"X": bits.assign(c=np.arange(16) // 4), "y": (bits.a ^ bits.b) + (bits.index > 7)}
+    if name == "common categories":  # Some shops have many rows, and y is a wave in each.
+        row = np.arange(400)
+        price, shop = row * 37 % 101 / 10, (row * 53 % 97) ** 2 // 250
+        y = shop * 11 % 7 + 6 * (shop % 2) * (abs(price - 5) < 2) + row * 29 % 13 / 16
+        return {"X": pd.DataFrame({"price": price, "shop": [f"s{k:02}" for k in shop]}), "y": y}
     if name == "labels":
         return {"X": table, "y": np.column_stack([y > 5, y > 8])}
     if name == "survival":
@@ -102,8 +107,15 @@ def models_since_format_3():
     }
 
 
+def models_since_format_4():
+    regressor = gbt.BoostingRegressor(
+        n_estimators=4, max_depth=3, learning_rate=0.8, random_state=0
+    )
+    return {"common categories": regressor}
+
+
 def fitted_models():
-    models = unfitted_models() | models_since_format_3()
+    models = unfitted_models() | models_since_format_3() | models_since_format_4()
     return {name: model.fit(**training_rows(name)) for name, model in models.items()}
 
 

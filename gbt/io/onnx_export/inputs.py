@@ -87,7 +87,21 @@ def read_table(graph: Graph, schema: Schema) -> str:
         for feature, column in enumerate(given)
     ]
     crossed = [_crossed(graph, cross, columns) for cross in schema.crosses]
-    return graph("Concat", *columns, *crossed, axis=1)
+    looked_up = [_looked_up(graph, schema, feature, columns) for feature in schema.looked_up]
+    return graph("Concat", *columns, *crossed, *looked_up, axis=1)
+
+
+def _looked_up(graph: Graph, schema: Schema, feature: int, columns: list[str]) -> str:
+    """A column that follows from each row's category, such as its mean."""
+    origin = int(schema.origins[feature])
+    codes = np.arange(len(schema.categories[origin]), dtype=float)
+    return graph(
+        "LabelEncoder",
+        columns[origin],
+        keys_tensor=codes,
+        values_tensor=schema.values_of_codes(feature, codes),
+        default_tensor=schema.values_of_codes(feature, np.array([np.nan])),
+    )
 
 
 def _crossed(graph: Graph, cross: Cross, columns: list[str]) -> str:

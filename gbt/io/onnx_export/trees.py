@@ -6,7 +6,6 @@ gets a target of its own, and its leaves hold their nodes' numbers.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable
 
 import numpy as np
 
@@ -28,10 +27,7 @@ class TreeWriter:
         self.table = table
         self.n_features = n_features
         self.lists: dict[str, list[float]] = defaultdict(list)
-        self.added_columns: dict[Hashable, str] = {}  # They follow those of the table.
-
-    def _place_of(self, key: Hashable) -> int:
-        return self.n_features + list(self.added_columns).index(key)
+        self.added_columns: dict[int, str] = {}  # by feature. They follow those of the table.
 
     def _member_column(self, feature: int) -> int:
         """The place of a column that has each row's code plus 1, or 0 if the category is missing.
@@ -44,37 +40,12 @@ class TreeWriter:
             codes = graph("Gather", self.table, [feature], axis=1)
             from_one = graph("Add", codes, 1.0)
             self.added_columns[feature] = graph("Where", graph("IsNaN", codes), 0.0, from_one)
-        return self._place_of(feature)
-
-    def _mean_column(self, tree: Tree, order: int) -> int:
-        """The place of a column that has each row's category's mean, which is added if it is new.
-
-        A set of rare categories can have thousands, and the operator would test them one by one.
-        """
-        assert tree._by_means is not None
-        orders = tree._by_means.orders
-        if (orders.key, order) not in self.added_columns:
-            means = orders.means[order]
-            self.added_columns[orders.key, order] = self.graph(
-                "LabelEncoder",
-                self.graph("Gather", self.table, [orders.features[order]], axis=1),
-                keys_tensor=np.arange(len(means), dtype=float),
-                values_tensor=np.array(means),
-                default_tensor=np.array([np.nan]),
-            )
-        return self._place_of((orders.key, order))
+        return self.n_features + list(self.added_columns).index(feature)
 
     def add(self, tree: Tree, values: Floats, target: int) -> None:
         """Add a tree whose leaves add `values[node]` to this target."""
         lists = self.lists
         nodes = tree.nodes.copy()
-        if tree._by_means is not None:
-            _, on_means, orders, thresholds = tree._by_means
-            nodes["feature"][on_means] = [
-                self._mean_column(tree, order) for order in orders.tolist()
-            ]
-            nodes["threshold"][on_means] = thresholds
-            nodes["categories"][on_means] = -1
         if len(nodes) == 1:  # The operator needs a split, so both its sides get the root's value.
             nodes = np.repeat(nodes, 3)
             nodes[["feature", "left", "threshold"]][0] = 0, 1, 0.0

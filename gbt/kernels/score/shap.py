@@ -26,6 +26,7 @@ class Trees(NamedTuple):
     """What is needed beside the forest."""
 
     values: Floats  # [node, score] with the trees' weights multiplied in
+    players: Ints  # [feature] whom it credits. A column and the means of its categories are one.
     parents: Ints  # [node]
     cover_shares: Floats  # [node] its share of its parent's cover
     rules: Floats  # [n, point, POINT or WEIGHT] the quadrature rule of n points on [0, 1]
@@ -83,7 +84,8 @@ def _trace_path(
     n_features = 0
     node = leaf
     while node != root:
-        f = forest.slot_features[forest.slot_starts[trees.parents[node]] // TILE]
+        slot = forest.slot_starts[trees.parents[node]] // TILE
+        f = trees.players[forest.slot_features[slot]]
         j = 0
         while j < n_features and path.features[j] != f:
             j += 1
