@@ -1,7 +1,7 @@
 """Gradient-boosted trees that you can see inside.
 
 The public names are listed in `gbt/public.py`. They are imported when the first of them is used,
-so `import gbt` changes nothing outside gbt, and `gbt.textbook` needs only NumPy.
+so `import gbt` changes nothing outside gbt, and `gbt.textbook` and `gbt.course` need only NumPy.
 """
 
 import importlib
@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from gbt import forks, moved
 
 __version__ = "0.2.0"
-_MODULES = "dask", "datasets", "presets", "textbook"  # Each is imported without the other names.
+# Each of these is imported without the other names.
+_MODULES = "course", "dask", "datasets", "presets", "textbook"
 _ASKED_BY_PYTHON = "__all__", "_unpickle"  # by `import *`, and by a model's pickle
 
 moved.install()

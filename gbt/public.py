@@ -1,6 +1,6 @@
 """Every name that `gbt` offers."""
 
-from gbt import datasets, presets, textbook
+from gbt import course, datasets, presets, textbook
 from gbt.boosters.dropout import DART
 from gbt.boosters.honest_leaves import HonestLeaves
 from gbt.boosters.leaves import LeafRule
@@ -86,6 +86,7 @@ __all__ = [
     "presets",
     "datasets",
     "textbook",
+    "course",
     "QuantileSummary",
     "interpreted",
     # what methods return

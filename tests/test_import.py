@@ -16,7 +16,7 @@ def python(code, encoding="utf-8"):
 
 def test_the_textbook_needs_only_numpy():
     code = """
-import sys, numpy.random
+import sys, numpy.random, numpy.typing
 before = set(sys.modules)
 import gbt.textbook
 from gbt import textbook
@@ -25,6 +25,18 @@ print(sorted({name.split(".")[0] for name in set(sys.modules) - before} - sys.st
 print("gbt.kernels" in sys.modules)
 """
     assert python(code) == ["['__mp_main__', 'gbt']", "False"]
+
+
+def test_the_course_needs_only_numpy_and_prints_where_there_is_no_greek():
+    code = """
+import sys, numpy.random, numpy.typing
+before = set(sys.modules)
+import gbt
+gbt.course.check("leaf_weight", lambda G, H, lam: -G / H)
+print(sorted({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names))
+"""
+    *_, reason, imported = python(code, "cp1252")
+    assert reason.endswith("Did you leave out lambda?") and imported == "['__mp_main__', 'gbt']"
 
 
 def test_the_names_are_found_in_every_way_and_bring_no_optional_package():

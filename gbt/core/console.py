@@ -8,8 +8,10 @@ spells such symbols out for itself.
 import sys
 import unicodedata
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import pandas as pd
+if TYPE_CHECKING:
+    import pandas as pd
 
 SPELLINGS = {
     "≤": "<=",
@@ -82,7 +84,9 @@ def printable(text: str) -> str:
     return text if _can_print(text) else _Printable(text)
 
 
-def printable_index(texts: Sequence[str]) -> pd.Index:
+def printable_index(texts: Sequence[str]) -> "pd.Index":
     """The same for a table. Only a column of objects holds the very strings that it is given."""
+    import pandas as pd  # The course uses this module where there is only NumPy.
+
     dtype = None if _can_print("".join(texts)) else object
     return pd.Index([printable(text) for text in texts], dtype)

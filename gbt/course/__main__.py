@@ -19,7 +19,10 @@ def main(arguments: list[str] | None = None) -> None:
     job.add_argument("folder", nargs="?", type=Path, help="the submissions, one file for each")
     job.add_argument("--notebook", type=Path, metavar="FILE", help="a new notebook to write")
     parser.add_argument(
-        "--output", type=Path, metavar="FILE", help="the CSV file of marks; by default it is printed"
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="the CSV file of marks; by default it is printed",
     )
     parser.add_argument(
         "--seconds", type=float, default=20, help="the limit for each statement and task (20)"

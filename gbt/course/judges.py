@@ -55,7 +55,10 @@ def _hint_at_ties(split: Split, X: Floats | None) -> str:
 
 
 def _judge_choice(
-    rules: Rules, given: Split | None, candidates: Iterable[Split], words: Callable[[Split], str],
+    rules: Rules,
+    given: Split | None,
+    candidates: Iterable[Split],
+    words: Callable[[Split], str],
     X: Floats | None = None,
 ) -> None:
     """The split must be a candidate, its gain must be that candidate's, and none may beat it."""

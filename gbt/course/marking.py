@@ -17,9 +17,6 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-import numpy as np
-
-import gbt
 from gbt.course import submission
 from gbt.course.assignments import tasks
 from gbt.course.grader import Verdict, check
@@ -73,7 +70,7 @@ def _steps(path: Path, seed: int, skipped: set[str]) -> Iterator[Report]:
 
     # The notebook's first cell defines these two names, and a student may hand in only the rest.
     module = sys.modules["submission"] = types.ModuleType("submission")
-    vars(module).update(np=np, gbt=gbt)
+    exec("import numpy as np, gbt.course", vars(module))
     for place, code in statements:
         if place not in skipped:
             yield Report(place)

@@ -134,7 +134,7 @@ def boost(X: Floats, y: Floats, n_rounds: int, eta: float, lam: float, max_depth
     return trees
 
 
-def histogram(x: Floats, g: Floats, h: Floats, edges: Floats) -> tuple[Floats, Floats]:
+def histogram(x: Floats, g: Floats, h: Floats, edges: Floats) -> tuple[np.ndarray, np.ndarray]:
     """The arrays (G, H) of the sums in each bin. The last bin is for the missing values."""
     # This finds the first edge that x does not exceed. NaN sorts after every edge, even inf.
     bins = np.searchsorted(edges, x)
