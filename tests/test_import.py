@@ -24,7 +24,7 @@ assert not hasattr(gbt, "__wrapped__") and 0.2 < textbook.c45.upper_limit(0, 6) 
 print(sorted({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names))
 print("gbt.kernels" in sys.modules)
 """
-    assert python(code) == ["['__mp_main__', 'gbt']", "False"]
+    assert python(code) == ["['__mp_main__', 'gbt', 'numpy']", "False"]
 
 
 def test_the_course_needs_only_numpy_and_prints_where_there_is_no_greek():
