@@ -258,7 +258,8 @@ class FittedModel:
             score is their mean score. H gives XGBoost's figures, and is all that its models hold.
         background : table, optional
             Rows whose values stand in for those that are not known, in place of the cover. All of
-            them are used, and count the same.
+            them are used, and count the same. With crosses and many columns, the values are then
+            estimated from a sample, to about 2%.
         output : {"raw", "probability"}, default "raw"
             "probability" needs a background. The values against each of its rows are rescaled, as
             shap does. They sum to the probability, but only approximate its Shapley values.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gbt.core.cached import cached_property
+from gbt.core.console import printable_index
 from gbt.core.display import Step, steps_as_html, steps_as_text
 from gbt.data.targets import read_only
 from gbt.data.types import ColumnKey
@@ -119,7 +120,7 @@ class SplitExplanation:
         is_chosen = self._is_chosen[selected]
         table = candidate_table(self._grown, self.node, fields)
         table["chosen"] = is_chosen
-        table["reason"] = pd.Index(self._reason_names).take(self._reason_codes[selected])
+        table["reason"] = printable_index(self._reason_names).take(self._reason_codes[selected])
         missing_left = self._grown.tree.shown_nodes["missing_left"][self.node]
         table.loc[is_chosen, "missing_goes"] = SIDES[missing_left]
         return table

@@ -48,7 +48,7 @@ def test_a_tree_of_the_earlier_rule_says_why_it_cannot_be_replayed():
     X, y = numbers()
     model = gbt.load(SAVED / "v1" / "oblivious.json")
     assert model.score(X, y) > 0
-    with pytest.raises(ValueError, match="earlier gbt ended an oblivious node"):
+    with pytest.raises(ValueError, match="earlier gbt.*fit it again"):
         model.explain_split(X, y)
 
 
