@@ -93,4 +93,4 @@ def _predict_part(
     if predictions.ndim == 1:
         is_text = predictions.dtype.kind == "U"
         return pd.Series(predictions, X.index, object if is_text else predictions.dtype)
-    return pd.DataFrame(predictions, X.index, getattr(model, "classes_", None))
+    return pd.DataFrame(predictions, X.index, getattr(model, "_label_names", None))

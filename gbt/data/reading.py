@@ -160,8 +160,7 @@ class Reader:
             )
 
         names = np.asarray(known.labels if known.classes is None else known.classes)
-        if isinstance(y, pd.DataFrame) and set(y.columns) == set(names):
-            y = y[list(names)]
+        y = targets.in_order_of(y, names)
         if known.classes is None:
             return targets.read_indicators(y, len(names), n_rows)
         probabilities = targets.read_probabilities(y, n_rows)

@@ -279,6 +279,12 @@ def encode_labels(labels: np.ndarray, classes: np.ndarray) -> Floats:
     return codes.astype(np.float64)
 
 
+def in_order_of(y: ColumnLike | None, names: np.ndarray) -> ColumnLike | None:
+    """Return a table of targets whose columns have these names, with the columns in this order."""
+    is_named_alike = isinstance(y, pd.DataFrame) and set(y.columns) == set(names)
+    return pd.DataFrame(y)[list(names)] if is_named_alike else y
+
+
 def read_probabilities(y: ColumnLike | None, n_rows: int) -> Floats:
     """Return rows of class probabilities as [class, row], scaled so that each sums to 1."""
     probabilities = np.asarray(y, np.float64)

@@ -10,7 +10,16 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from gbt.core.part import check_number
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.targets import is_table, read_only, read_targets, read_weights
+from gbt.data.targets import (
+    as_dense,
+    has_several_labels,
+    in_order_of,
+    is_table,
+    read_only,
+    read_probabilities,
+    read_targets,
+    read_weights,
+)
 from gbt.data.types import ColumnLike
 from gbt.estimators.fitted import FittedModel
 from gbt.extras.intervals import intervals
@@ -91,16 +100,45 @@ class Classifier(ClassifierMixin, FittedModel):
         sample_weight: ColumnLike | None = None,
         offset: ColumnLike | None = None,
     ) -> float:
-        """The accuracy."""
+        """The accuracy. Of a row of class probabilities, the likeliest class counts as true."""
         given = Given(X, y, sample_weight).opened()
+        y = as_dense(given.y)
         predicted = self.predict(X, offset)
-        return float(accuracy_score(given.y, predicted, sample_weight=given.sample_weight))
+        if is_table(y):
+            y, predicted = self._as_indicators(y, predicted)
+        return float(accuracy_score(y, predicted, sample_weight=given.sample_weight))
+
+    def _as_indicators(self, y: ColumnLike | None, predicted: Labels) -> tuple[Labels, Labels]:
+        """A table of targets and the predictions, both with a column of 0 and 1 for each label.
+
+        Training rows that had one label each were taken for classes, but these may have several.
+        """
+        names = self._label_names
+        table = np.asarray(in_order_of(y, names))
+        if table.shape[1] != len(names):
+            raise ValueError(f"y has {table.shape[1]} columns, but the model has {len(names)}")
+        if predicted.ndim == 2:
+            return table, predicted
+        if not has_several_labels(table):
+            likeliest = read_probabilities(table, len(predicted)).argmax(axis=0)
+            table = likeliest[:, None] == np.arange(len(names))
+        return table.astype(int), (predicted[:, None] == names).astype(int)
+
+    @property
+    def _label_names(self) -> Labels:
+        labels = self._fitted.labels
+        return read_only(np.asarray(self._ensemble.classes if labels is None else labels))
 
     @property
     def classes_(self) -> Labels:
-        """The labels, in the order of `predict_proba`'s columns."""
-        labels = self._fitted.labels
-        return read_only(np.asarray(self._ensemble.classes if labels is None else labels))
+        """The labels, in the order of `predict_proba`'s columns.
+
+        With two labels for a row it is [[0, 1], [0, 1]], the classes of each. Two names would tell
+        scikit-learn's scorers that there is one label of two classes.
+        """
+        if self._fitted.labels is not None and len(self._label_names) == 2:
+            return read_only(np.array([[0, 1], [0, 1]]))
+        return self._label_names
 
     def _probabilities(self, score: Floats) -> Floats:
         if len(self.classes_) == 1:
