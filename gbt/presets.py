@@ -8,9 +8,12 @@ __all__ = ["accurate", "friedman", "lightgbm", "xgboost"]
 def xgboost() -> dict[str, object]:
     """XGBoost's defaults."""
     return {
+        "step": "newton",
         "learning_rate": 0.3,
         "max_depth": 6,
         "reg_lambda": 1.0,
+        "min_split_gain": 0.0,
+        "min_samples_leaf": 1,
         "min_child_weight": 1.0,
         "split_method": Hist(256),
         "softmax_hessian": "doubled",
@@ -23,10 +26,12 @@ def xgboost() -> dict[str, object]:
 def lightgbm() -> dict[str, object]:
     """LightGBM's defaults."""
     return {
+        "step": "newton",
         "growth": "leafwise",
         "max_leaves": 31,
         "max_depth": None,
         "reg_lambda": 0.0,
+        "min_split_gain": 0.0,
         "min_samples_leaf": 20,
         "min_child_weight": 1e-3,
         "calibration": None,
@@ -41,6 +46,8 @@ def friedman() -> dict[str, object]:
         "split_method": "exact",
         "max_depth": 3,
         "reg_lambda": 0.0,
+        "min_split_gain": 0.0,
+        "min_samples_leaf": 1,
         "min_child_weight": 0.0,
         "calibration": None,
         "softmax_hessian": "friedman",

@@ -36,7 +36,7 @@ class PlainTrees(Recipe):
             return np.zeros((1, 1))
         data = self.data
         targets = [(data, y) for y in data.y]
-        if data.has_target_gaps:
+        if data.has_missing_targets:
             require_every_target(data)
             targets = [(rows, rows.y[0]) for rows in data.by_target.values()]
         medians = []
@@ -64,7 +64,7 @@ class PlainTrees(Recipe):
         for output, problem in enumerate(problems):
             tree = self.fitter.fit(grower, problem, 1.0, output)
             if not self.n_classes:
-                if tree.vector and self.data.has_target_gaps:
+                if tree.vector and self.data.has_missing_targets:
                     tree = self._fill_missing_targets(tree, grower)
                 n_targets = tree.values.shape[1]
                 centres = self.centres[output : output + n_targets, 0]

@@ -56,12 +56,16 @@ class Config(Parameters):
         name: facts.usual_h for name, facts in FACTS.items() if facts.usual_h is not None
     }
 
+    # What "auto" is for these, unless the loss needs a guard: see `small_leaves`.
+    UNGUARDED: ClassVar[Params] = {"min_split_gain": 0.0, "min_samples_leaf": 1}
+
     owner: Owner
     params: Params  # as the user gave them, which is how each round records them
     reader: Reader
     booster: str  # "gradient", "bagging", "samme" or "r2"
     auto: frozenset[str] = frozenset()  # the parameters that are still to be tuned
     scaled: frozenset[str] = frozenset()  # the amounts of H that follow its unit: see `units`
+    guards: frozenset[str] = frozenset()  # those of `UNGUARDED` that were left at "auto"
 
     @classmethod
     def of(cls, params: Params, owner: Owner) -> "Config":
@@ -75,6 +79,8 @@ class Config(Parameters):
             left_at_auto &= set() if "n_estimators" in params else {"ccp_alpha"}
         auto = frozenset(name for name in left_at_auto if FACTS[name].is_tuned)
         scaled = left_at_auto.intersection(cls.AMOUNTS_OF_H)
+        guards = left_at_auto.intersection(cls.UNGUARDED)
+        given |= {name: cls.UNGUARDED[name] for name in guards}
         for name, value in given.items():
             check = FACTS[name].check
             if check is not None and name not in auto | scaled:
@@ -90,6 +96,7 @@ class Config(Parameters):
             booster=booster,
             auto=auto,
             scaled=scaled,
+            guards=guards,
         )
 
     @staticmethod

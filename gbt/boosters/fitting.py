@@ -150,12 +150,12 @@ class TreeFitter:
             values = steps.of_groups(rows, problem.sample.weights, leaf_of_row, len(leaf_nodes))
             tree = tree.with_values(values if self.rule else (rate * values).clip(-limits, limits))
         if self.rule:
-            leaf = self._leaf_of_rows(grower, tree)
+            leaf = self.leaf_of_rows(grower, tree)
             tree = self.apply_rule(tree, leaf, problem, steps, rate, limits)
         monotone = grower.settings.monotone
         return tree if monotone is None else leaves.keep_monotone(tree, monotone)
 
-    def _leaf_of_rows(self, grower: Grower, tree: Tree) -> Ints:
+    def leaf_of_rows(self, grower: Grower, tree: Tree) -> Ints:
         """Each row's leaf. It is the prediction of a tree whose values are its nodes' numbers."""
         numbered = tree._with_node_values(np.arange(len(tree.nodes), dtype=float))
         predicted = np.zeros((1, self.data.n_rows))

@@ -1,29 +1,25 @@
 """Gradient boosting: each round takes one step down the loss, in function space."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from gbt.boosters import review, units
+from gbt.boosters import small_leaves, units
 from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
 from gbt.boosters.recipe import Recipe
 from gbt.core.cached import cached_property
 from gbt.data.checked import Data
-from gbt.growth.grower import Grower, MakeSplitter, local_splitter
-from gbt.growth.methods import Hist
-from gbt.growth.settings import Problem, Scoring
-from gbt.growth.sources import source_for
+from gbt.growth.grower import MakeSplitter, local_splitter
+from gbt.growth.settings import Problem
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
+from gbt.objectives.distances import Slopes, far_slopes, with_distances
 from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.losses import read_objective
-from gbt.objectives.minimise import ignores_shift, quantile_of
+from gbt.objectives.minimise import ignores_shift
 from gbt.objectives.missing_targets import evaluation_of
-
-LONG_PATH = 4.9  # Rounds whose learning rates add up to this are meant to have converged.
 
 
 class GradientBoosting(Recipe):
@@ -51,8 +47,11 @@ class GradientBoosting(Recipe):
         self.hessian_scale = self._softmax_scale()
         self._has_first_gradients = False
         self.h_unit = self._hessian_unit()
-        unit = units.weight_unit(self.data) * self.h_unit
-        self.settings = units.in_unit(self.settings, config, unit)
+        self.change_settings(units.amounts(config, self.data, self.h_unit))
+        self.noise_penalties = self._noise_penalties()
+        if "min_samples_leaf" in config.guards and config.outputs == "separate":
+            leaf_rows = small_leaves.leaf_rows_for_classes(self.data)
+            self.change_settings({"min_samples_leaf": leaf_rows})
 
     def _softmax_scale(self) -> float:
         """The K trees of a round all step at once, so the peers shorten each by raising its h."""
@@ -70,6 +69,34 @@ class GradientBoosting(Recipe):
         self._has_first_gradients = True
         is_log = self.objective.link == "log" or self.data.is_of_classes
         return units.hessian_unit(self.data, self.loss.g, self.loss.h, is_log)
+
+    def _noise_penalties(self) -> list[small_leaves.NoisePenalties]:
+        """Each output's, for Newton's trees under a log link. `loss` is at the first score."""
+        config = self.config
+        is_left_at_auto = "reg_lambda" in config.scaled or "min_split_gain" in config.guards
+        has_newtons_trees = config.base_learner == "tree" and not self.first_order
+        if not (self.objective.link == "log" and is_left_at_auto and has_newtons_trees):
+            return []
+        return [
+            small_leaves.NoisePenalties(config, self.data.of_output(output), g, h)
+            for output, (g, h) in enumerate(zip(self.loss.g, self.loss.h))
+        ]
+
+    def turn_to(self, output: int) -> None:
+        if not self.noise_penalties:
+            return
+        if self.config.outputs == "shared":  # The least noisy target decides for them all.
+            outputs = range(self.n_outputs)
+        else:
+            outputs = range(output, output + 1)
+        found = [self.noise_penalties[k].at(self.loss.g[k], self.h[k]) for k in outputs]
+        self.change_settings({name: min(own[name] for own in found) for name in found[0]})
+
+    @cached_property
+    def far_slopes(self) -> dict[int, Slopes]:
+        """The outputs whose g is told the rows' distances: see `gbt.objectives.distances`."""
+        is_wanted = self.config.step == "auto" and self.config.base_learner == "tree"
+        return far_slopes(self.loss) if is_wanted and not self.shift_free else {}
 
     @property
     def first_order(self) -> bool:
@@ -136,7 +163,8 @@ class GradientBoosting(Recipe):
         sample = self.draw_rows(now, rate)
         if self.first_order:
             # With h = 1, the Newton gain is the least-squares fit to -g of Friedman's Algorithm 1.
-            now = now | {"g": g.copy(), "h": np.ones_like(g)}
+            searched = with_distances(self.data, g, self.score, self.far_slopes)
+            now = now | {"g": searched, "h": np.ones_like(g)}
             return self.make_problems(sample, now, "tree {}")
         max_weights = [limit / rate for limit in self.limits.tolist()]
         return self.make_problems(sample, now, "tree {}", max_weights)
@@ -165,6 +193,7 @@ class GradientBoosting(Recipe):
         return [new_round]
 
     def _fit_tree(self, problem: Problem, rate: float, output: int) -> Tree:
+        self.turn_to(output)
         outputs = slice(None) if problem.g.ndim == 2 else output  # Vector leaves have them all.
         true_h = None
         line_search = None
@@ -186,21 +215,3 @@ class GradientBoosting(Recipe):
     def summary(self, ensemble: Ensemble) -> dict[str, Floats]:
         data = self.data.as_predicted
         return self.objective._summary(data, lambda: ensemble.raw(data.table, data.offset))
-
-    def review(self) -> None:
-        """Warn if a fit for one quantile has not reached it."""
-        rounds = self.stage.rounds
-        if self.loss.has_hessian or self.n_classes or self.n_outputs > 1:
-            return
-        if sum(done.rate for done in rounds) < LONG_PATH or not rounds[0].trees:
-            return
-        quantile = quantile_of(self.objective)
-        if quantile is None or quantile == 0.5:
-            return
-        # The probe is a plain tree, and calls none of the user's code.
-        plain = replace(self.settings, scoring=Scoring(), custom=None, tries_orders=False)
-        source = self.source
-        if getattr(source.method, "every_tree", False):
-            source = source_for(self.data.searched, Hist(), True, 0.0)
-        residuals = self.data.y[0] - self.stage.total[0]
-        review.review_quantile(Grower(source, plain, self.make_splitter), residuals, quantile)

@@ -203,7 +203,5 @@ class RoundLoop:
                 f"n_estimators={wanted} is below the {self.n_rounds} rounds already done"
             )
         self.step(wanted - self.n_rounds, after_round)
-        with self.at_work():
-            self.recipe.review()
         self.ensemble = self.summed_up()
         return self.ensemble

@@ -94,8 +94,10 @@ class Parameters:
     )
     step: str = _parameter(
         "newton",
-        "'newton' splits on g and h. 'gradient' splits on g alone, then refits each leaf.",
-        check=checks.one_of("newton", "gradient"),
+        "'newton' splits on g and h. 'gradient' splits on g alone, then refits each leaf. 'auto' "
+        "is 'newton', but under absolute, quantile and Huber loss the g that is split on also "
+        "grows a little with the residual, so that steep targets converge.",
+        check=checks.one_of("auto", "newton", "gradient"),
     )
     base_learner: str = _parameter(
         "tree",
@@ -164,7 +166,8 @@ class Parameters:
     )
     min_split_gain: float = _parameter(
         0.0,
-        "γ, the price of a leaf: a split must gain more.",
+        "γ, the price of a leaf: a split must gain more. In gradient boosting, 'auto' is 0, or up "
+        "to 1.5 times the dispersion under a log link.",
         check=checks.amount,
         is_of_trees=True,
     )
@@ -185,13 +188,14 @@ class Parameters:
     )
     min_samples_leaf: int = _parameter(
         1,
-        "The fewest drawn rows in a leaf, whatever their weights.",
+        "The fewest drawn rows in a leaf, whatever their weights. In gradient boosting, 'auto' is "
+        "1, or up to 30 with more than three classes.",
         check=checks.count,
         is_of_trees=True,
     )
     min_child_weight: float = _parameter(
         0.0,
-        "The least H in a leaf. In gradient boosting, 'auto' is 0.001 times the default λ.",
+        "The least H in a leaf. In gradient boosting, 'auto' is 0.001, or less where H is small.",
         check=checks.amount,
         is_of_trees=True,
         usual_h=0.001,
@@ -204,7 +208,8 @@ class Parameters:
     reg_lambda: float = _parameter(
         0.0,
         "λ, the L2 penalty on leaf weights or coefficients. In gradient boosting, 'auto' is 1, or "
-        "less in proportion where the weights or the loss's h are small.",
+        "less in proportion where the weights or the loss's h are small. Under a log link it is "
+        "up to 100 times the dispersion.",
         check=checks.amount,
         usual_h=1.0,
     )

@@ -1,5 +1,8 @@
 """What tells one booster from another. The round loop knows only this interface."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 
 from gbt.boosters.config import Config
@@ -61,6 +64,15 @@ class Recipe:
     def grower(self) -> Grower:
         return Grower(self.source, self.settings, self.make_splitter)
 
+    def turn_to(self, output: int) -> None:
+        """After `problems`: make `settings` and `grower` those of this output's tree."""
+
+    def change_settings(self, changed: Mapping[str, float]) -> None:
+        """Give the next trees other penalties. A grower keeps its own, so a new one is made."""
+        if any(getattr(self.settings, name) != value for name, value in changed.items()):
+            self.settings = replace(self.settings, **changed)  # type: ignore[arg-type]
+            vars(self).pop("grower", None)
+
     @property
     def bundles(self) -> list[list[int]]:
         """The user's columns that share a column of bins."""
@@ -107,7 +119,7 @@ class Recipe:
         def key(output: int) -> int:
             return self.key(key_pattern.format(output), now["round"])
 
-        is_known = ~np.isnan(self.data.y) if self.data.has_target_gaps else None
+        is_known = ~np.isnan(self.data.y) if self.data.has_missing_targets else None
         if is_known is not None:
             g = np.where(is_known, g, 0.0)
             h = h * is_known
@@ -175,9 +187,6 @@ class Recipe:
     def evaluation(self, data: Data) -> Evaluation | None:
         """The loss on other data, for a recipe that has an objective."""
         return None
-
-    def review(self) -> None:
-        """Warn if the finished fit is not what the user will take it for."""
 
     def summary(self, ensemble: Ensemble) -> dict[str, Floats]:
         """Further `extras`, which are worked out only when a model is handed over."""

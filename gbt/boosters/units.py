@@ -5,15 +5,13 @@ Their usual values suit rows that weigh about 1 and whose h is about 1. Where th
 stays the same as three copies of the row.
 """
 
-from dataclasses import replace
-
 from gbt.boosters.config import Config
 from gbt.core.notices import warn
 from gbt.data.checked import Data
-from gbt.growth.settings import Settings
 from gbt.kernels.types import Floats
 
-SMALL_H = 0.1  # An h of at least this is ordinary.
+SMALL_H = 0.1  # An h of at least this is ordinary at the first score,
+SMALL_LATER_H = 1e-3  # and this at any score, since h may shrink as the fit gets better.
 SMALL_UNIT = 0.02  # Only a row's H below this is blamed for a swamped fit.
 SWAMPED = 0.02  # the share of the root's H from which a penalty decides the fit
 
@@ -23,27 +21,25 @@ def weight_unit(data: Data) -> float:
     return data.mean_weight if data.mean_weight < 1 - 1e-9 else 1.0
 
 
-def hessian_unit(data: Data, g: Floats, h: Floats, is_log: bool) -> float:
-    """The size of an ordinary row's h, or 1 if that is not small. g and h are [score, row].
+def hessian_unit(data: Data, g: Floats, h: Floats, is_log: bool, small: float = SMALL_H) -> float:
+    """The mean h if even the largest is `small`, and otherwise 1. g and h are [score, row].
 
-    Where the score is a log or log-odds, rare events make h small too, and then λ is as needed as
-    ever. The dispersion Σg² / Σh tells the two apart: it stays near 1 for rare events, and it
+    Where the score may be a log or log-odds, rare events make h small too, and then λ is as needed
+    as ever. The dispersion Σg² / Σh tells the two apart: it stays near 1 for rare events, and it
     shrinks with the unit of y or of the loss.
     """
-    mean_h = data.mean(h.mean(axis=0))
-    if not 0 < mean_h < SMALL_H:
+    largest = max(data.comm.gather(float(data.active(h).max(initial=0))))
+    if not 0 < largest < small:
         return 1.0
-    unit = mean_h
-    if is_log:
-        unit = max(unit, data.mean((g * (g / mean_h)).mean(axis=0)))
-    return unit if unit < SMALL_H else 1.0
+    mean_h = data.mean(h.mean(axis=0))
+    has_rare_events = is_log and data.mean((g * (g / mean_h)).mean(axis=0)) >= SMALL_H
+    return 1.0 if has_rare_events else mean_h
 
 
-def in_unit(settings: Settings, config: Config, unit: float) -> Settings:
-    """The settings, with each amount of H that was left at "auto" in this unit."""
-    if unit == 1:
-        return settings
-    return replace(settings, **{name: getattr(config, name) * unit for name in config.scaled})
+def amounts(config: Config, data: Data, h_unit: float) -> dict[str, float]:
+    """Each amount of H that was left at "auto", in the unit of these weights and this h."""
+    unit = weight_unit(data) * h_unit
+    return {name: getattr(config, name) * unit for name in config.scaled}
 
 
 def review_amounts(data: Data, config: Config, h_unit: float) -> None:

@@ -5,6 +5,9 @@ digit the wanted key has. The keys with that digit are then counted by their nex
 Machines need only add up their counts.
 """
 
+import math
+from fractions import Fraction
+
 import numpy as np
 
 from gbt.core.comm import Comm
@@ -58,7 +61,7 @@ def group_quantiles(
 
     # The rank q × total is worked out in Python's integers, so that nothing is rounded. The lower
     # rank is its ceiling and the upper one its floor plus 1. They differ only if it is whole.
-    numerator, denominator = float(q).as_integer_ratio()
+    numerator, denominator = _as_meant(q).as_integer_ratio()
     products = [total * numerator for total in comm.sum(totals).tolist()]
     lower_ranks = np.array([-(-product // denominator) for product in products])
     upper_ranks = np.array([product // denominator + 1 for product in products])
@@ -67,6 +70,15 @@ def group_quantiles(
         return lower
     upper = _values_at_ranks(values, integer_weights, groups, upper_ranks, comm)
     return 0.5 * lower + 0.5 * upper
+
+
+def _as_meant(q: float) -> Fraction:
+    """Return 1/10 for 0.1, whose float is a little more.
+
+    The float of 0.9 is a little more too, so otherwise the two would not mirror each other.
+    """
+    simple = Fraction(q).limit_denominator(10**6)
+    return simple if simple < 1 and math.isclose(simple, q, rel_tol=1e-12) else Fraction(q)
 
 
 def _values_at_ranks(

@@ -164,23 +164,23 @@ class Data:
         sums = self.comm.sum((terms * scales[:, None]).astype(np.int64).sum(axis=1))
         return sums / scales / (self.n_active * self.mean_weight)
 
-    # Gaps in the targets.
+    # Missing targets.
 
     @cached_property
-    def has_target_gaps(self) -> bool:
+    def has_missing_targets(self) -> bool:
         """Whether some of several targets are NaN in some rows, on any machine."""
         return len(self.y) > 1 and any(self.comm.gather(bool(np.isnan(self.y).any())))
 
     @cached_property
     def by_target(self) -> dict[int, "Data"]:
-        """For each target that any active row has: the data of it alone, without its gaps."""
+        """For each target that any active row has: the data of it alone, where it is known."""
         found = {}
         for k, y in enumerate(self.y):
-            is_gap = np.isnan(y)
-            if any(self.comm.gather(not self.active(is_gap).all())):
+            is_missing = np.isnan(y)
+            if any(self.comm.gather(not self.active(is_missing).all())):
                 offset = None if self.offset is None else self.offset[k : k + 1]
-                filled = np.where(is_gap, 1.0, y)  # Every built-in loss is defined at 1.
-                rows = self.without(is_gap)
+                filled = np.where(is_missing, 1.0, y)  # Every built-in loss is defined at 1.
+                rows = self.without(is_missing)
                 found[k] = replace(rows, y=filled[None], offset=offset, unweighed=None)
         return found
 
@@ -200,6 +200,10 @@ class Data:
         if self.first_copies is None:
             return self.rows
         return self.rows[self.active(self.first_copies) - self.first_row == self.rows]
+
+    def of_output(self, output: int) -> "Data":
+        """Return the rows that have a say in one raw score: those that do not lack its target."""
+        return self.by_target[output] if self.has_missing_targets else self
 
     # What the columns hold.
 

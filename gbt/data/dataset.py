@@ -1,6 +1,6 @@
 """Rows as the user gave them, and the `Dataset` that keeps them ready for many fits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from gbt.data.recent import RecentCache
 from gbt.data.schema import Schema
 from gbt.data.types import ColumnLike, InputTable, SideColumns, SparseMatrix, TableLike
 from gbt.kernels.records import Table
+from gbt.kernels.types import Ints
 
 
 class Given(NamedTuple):
@@ -81,9 +82,8 @@ class Dataset:
         self._schemas = RecentCache()  # by the parameters that decide how X is read
         self._tables = RecentCache()  # by schema
         self._growers = RecentCache()  # by the parameters of `grow_tree`
-        # `grow_tree` leaves the `_mark` of its newest tree here, with a function that adds leaf
-        # values to these rows' scores. It still knows each row's leaf, so it need not predict.
-        self._newest: tuple[int, Callable[..., bool]] | None = None
+        # The `_mark` of the tree that `grow_tree` last grew on these rows, and each row's leaf.
+        self._newest_leaves: tuple[int, Ints] | None = None
 
     @property
     def _input(self) -> InputTable:

@@ -39,7 +39,7 @@ class Boosting(Model):
     objective: parameters.ObjectiveLike = "squared"
     n_estimators: int | str = 100
     learning_rate: float | str = 0.1
-    step: str = "newton"
+    step: str = "auto"
     base_learner: str = "tree"
     outputs: str = "separate"
     leaf: parameters.LeafLike = "constant"
@@ -47,6 +47,8 @@ class Boosting(Model):
     split_method: parameters.SplitMethod = "hist"
     max_depth: int | str | None = 6
     criterion: parameters.CriterionLike = "newton"
+    min_split_gain: float | str = "auto"  # type: ignore[assignment]
+    min_samples_leaf: int | str = "auto"  # type: ignore[assignment]
     min_child_weight: float | str = "auto"
     reg_lambda: float | str = "auto"
     reg_alpha: float = 0.0
@@ -85,7 +87,8 @@ class Boosting(Model):
 
     def _is_at_default(self, name: str) -> bool:
         """The number that an "auto" usually stands for counts as the default too."""
-        defaults = [getattr(type(self), name), Config.AMOUNTS_OF_H.get(name, ())]
+        usual = {**Config.AMOUNTS_OF_H, **Config.UNGUARDED}
+        defaults = [getattr(type(self), name), usual.get(name, ())]
         return any(np.array_equal([getattr(self, name)], [default]) for default in defaults)
 
     @property

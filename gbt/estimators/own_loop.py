@@ -1,6 +1,5 @@
 """Write the round loop yourself: grow single trees, and make a model of them."""
 
-import math
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
@@ -34,8 +33,6 @@ OF_A_TREE = set(FOR_TREES) - {"dropout", "outputs", "crosses"}
 OF_A_TREE |= {"reg_lambda", "reg_alpha", "colsample_bytree", "subsample", "sampler"}
 OF_A_TREE |= {"missing", "categorical_features", "n_jobs"}
 
-TINY_H = 1e-3  # If no h is larger, the default λ shrinks with them.
-
 
 def _numbers_of(y: NDArray[np.generic], n_rows: int) -> NDArray[np.generic]:
     """y as plug-ins get it from `fit`: numbers as they are, and labels as their classes' places."""
@@ -45,7 +42,7 @@ def _numbers_of(y: NDArray[np.generic], n_rows: int) -> NDArray[np.generic]:
     return targets.encode_labels(labels, np.unique(labels))
 
 
-def _prepare(data: Dataset, params: Params, h_unit: float) -> tuple[Recipe, JobThreads]:
+def _prepare(data: Dataset, params: Params) -> tuple[Recipe, JobThreads]:
     """Read and bin the table as `fit` would. A bare `Recipe` can grow trees, and has no loss."""
     refuse_unknown("grow_tree", params, OF_A_TREE, TypeError)
     config = BoostingRegressor(**params, outputs="shared", n_estimators=1)._config()
@@ -66,15 +63,7 @@ def _prepare(data: Dataset, params: Params, h_unit: float) -> tuple[Recipe, JobT
         if config.prices_sets:
             rows = without_rare_categories(config, rows)
         recipe = Recipe(config, rows, 0)
-        recipe.settings = units.in_unit(recipe.settings, config, units.weight_unit(rows) * h_unit)
     return recipe, JobThreads(config.n_jobs, rows.n_values, config.seconds_as_python(rows))
-
-
-def _hessian_unit(h: Floats) -> float:
-    """1, unless even the largest h is tiny. A power of two, so that few calls differ in it."""
-    if not 0 < h.max() < TINY_H:
-        return 1.0
-    return 2.0 ** round(math.log2(h.mean()))
 
 
 def _as_scores(values: ArrayLike, name: str, n_rows: int) -> Floats:
@@ -95,12 +84,12 @@ def _read_gradients(given_g: ArrayLike, given_h: ArrayLike, n_rows: int) -> tupl
     return g, h if len(h) == len(g) else np.repeat(h, len(g), axis=0)
 
 
-def _recipe_for(data: Dataset, params: Params, h_unit: float) -> tuple[Recipe, JobThreads]:
+def _recipe_for(data: Dataset, params: Params) -> tuple[Recipe, JobThreads]:
     """The `Dataset` keeps it for the next call, unless a plug-in might be edited meanwhile."""
-    prepare = partial(_prepare, data, params, h_unit)
+    prepare = partial(_prepare, data, params)
     if not all(isinstance(value, str | int | float | None) for value in params.values()):
         return prepare()
-    return data._growers.fetch(repr((sorted(params.items()), h_unit)), prepare)
+    return data._growers.fetch(repr(sorted(params.items())), prepare)
 
 
 def grow_tree(
@@ -133,22 +122,22 @@ def grow_tree(
     data = data if isinstance(data, Dataset) else Dataset(data)
     check_number("round", round, 0, whole=True)
     g, h = _read_gradients(g, h, len(data))
-    recipe, threads = _recipe_for(data, params, _hessian_unit(h))
+    recipe, threads = _recipe_for(data, params)
     recipe.seed = draw_seed(random_state)
-    data._newest = None
     with threads.at_work():
+        # Neither the loss nor the round is known, so the score may be log-odds that fit well.
+        h_unit = units.hessian_unit(recipe.data, g, h, is_log=True, small=units.SMALL_LATER_H)
+        recipe.change_settings(units.amounts(recipe.config, recipe.data, h_unit))
         unknown_score = np.broadcast_to(np.nan, g.shape)
         now = recipe.now(round, g, h, unknown_score)
         (problem,) = recipe.make_problems(recipe.draw_rows(now, 1.0), now, "tree {}")
         tree = recipe.fitter.fit(recipe.grower, problem, 1.0, 0)
-
-    # Until the next tree, the splitter knows each row's leaf, so `tree.predict(data)` can ask it.
-    def add_scores(tree: Tree, score: Floats) -> bool:
-        with threads.at_work():
-            return recipe.grower.splitter.add_scores(tree, score)
-
+        if tree.votes is not None or tree.linear is not None:
+            return tree
+        # The splitter still knows each row's leaf, which spares `tree.predict(data)` the walk.
+        leaf_of_row = recipe.fitter.leaf_of_rows(recipe.grower, tree)
     mark = uuid.uuid4().int
-    data._newest = mark, add_scores
+    data._newest_leaves = mark, leaf_of_row
     return replace(tree, _mark=mark)
 
 

@@ -11,6 +11,7 @@ the seed and the round, and all sums are integers, so the same data gives the sa
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from operator import attrgetter
 from typing import cast
 
 import numpy as np
@@ -230,6 +231,7 @@ class GrownTree:
         self._rivals: dict[str, Splitter] = {}
         self._unrounded_sums: dict[Splitter, Ints] = {}
 
+        recipe.turn_to(output)
         self.grower = recipe.grower
         regrown = self.grower.grow(self.problem, output=output)
         self.settings = self.grower.settings
@@ -285,7 +287,10 @@ class GrownTree:
         """
         bits = 0 if unrounded else self.settings.gradient_bits
         key = repr((method, bits))
-        if key not in self._rival_growers:
+        # Under a log link the penalties change with the rounds, and outdate a kept grower.
+        penalties = attrgetter("reg_lambda", "min_split_gain")
+        kept = self._rival_growers.get(key)
+        if kept is None or penalties(kept.settings) != penalties(self.settings):
             source = source_for(self.searched, method, self.recipe.config.bundling, 0.0)
             # A rival is to find each node's best gain, so nothing else may sway its choice.
             settings = replace(

@@ -103,6 +103,7 @@ def _rounds(
         of_feature = partial(thresholds, recipe.data)
         problems = recipe.problems(done.rate)
         problem = problems[output]
+        recipe.turn_to(output)
         document = fit.after(place) | {
             "index": index,
             "treeIndex": tree_index,

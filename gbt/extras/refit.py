@@ -69,9 +69,6 @@ class Refit(Recipe):
     def bundles(self) -> list[list[int]]:
         return self.template.ensemble.bundles
 
-    def review(self) -> None:
-        """The review of a quantile would grow a tree."""
-
     def leaf_of_rows(self, tree: Tree) -> Ints:
         return find_leaves(self.data.table, [tree])[0].astype(np.int64)
 
@@ -143,6 +140,7 @@ class RefitBoosting(Refit, GradientBoosting):
         return [Round(trees, self.template.weights[index])]
 
     def _refit_tree(self, old: Tree, problem: Problem, rate: float) -> Tree:
+        self.turn_to(old.output)
         limits = self.limits if old.vector else self.limits[old.output]
         line_search = None
         if not (self.loss.has_hessian or self.shift_free):

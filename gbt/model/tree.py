@@ -56,13 +56,11 @@ class Tree(TreeStructure):
     def predict(self, X: TableOrDataset) -> Floats:
         """Return each row's leaf value, in shape (rows,) or (rows, scores)."""
         has_plain_leaves = self.votes is None and self.linear is None
-        if has_plain_leaves and isinstance(X, Dataset) and X._newest is not None:
+        if has_plain_leaves and isinstance(X, Dataset) and X._newest_leaves is not None:
             # If this tree was just grown on these rows, the leaf of each is still known.
-            mark, add_leaf_values = X._newest
+            mark, leaf_of_row = X._newest_leaves
             if mark == self._mark:
-                score = np.zeros(len(X))
-                if add_leaf_values(self, score):
-                    return score
+                return self.nodes["value"].take(leaf_of_row)
         table = table_of(X, self.schema, "this tree")
         score = np.zeros((self.values.shape[1], table.n_rows))
         with JobThreads(None, table.n_rows * len(table.absent)).at_work():

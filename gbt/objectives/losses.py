@@ -302,7 +302,7 @@ def read_objective(wanted: str | Objective, data: Data, owner: str) -> Objective
         if n_classes > 2 and link in links.FOR_TWO_CLASSES:
             message += ": it cannot tell more than two classes apart"
         raise ValueError(message)
-    if data.has_target_gaps:
+    if data.has_missing_targets:
         require_every_target(data)
         return ByTarget(objective._suited_to(data.by_target[0]))
     return objective._suited_to(data)

@@ -172,7 +172,7 @@ def _column_by_column(metric: Metric, labels_too: bool = True) -> Metric:
                 metric.measure(replace(of_two_classes, y=y[None]), np.array([1 - p, p]))
                 for y, p in zip(data.y, predicted)
             ]
-        elif data.has_target_gaps:
+        elif data.has_missing_targets:
             values = [metric.measure(rows, predicted[[k]]) for k, rows in data.by_target.items()]
         else:
             return metric.measure(data, predicted)

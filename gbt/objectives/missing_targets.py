@@ -49,7 +49,9 @@ def evaluation_of(objective: Objective, data: Data) -> Evaluation:
     """An evaluation set may lack targets where the training rows lack none, and the reverse."""
     objective = objective.inner if isinstance(objective, ByTarget) else objective
     return (
-        EvaluationByTarget(objective, data) if data.has_target_gaps else objective._evaluation(data)
+        EvaluationByTarget(objective, data)
+        if data.has_missing_targets
+        else objective._evaluation(data)
     )
 
 

@@ -92,14 +92,6 @@ def test_gamma_over_many_scales(seed):
     assert metrics.mean_gamma_deviance(y[1::2], found) < 1.12 * truth
 
 
-@pytest.mark.parametrize("alpha", [0.01, 0.05, 0.95])
-def test_a_quantile_that_is_not_reached(alpha):
-    x, model = X[:, :1], gbt.BoostingRegressor(objective=gbt.Quantile(alpha))
-    model.fit(x, x[:, 0] + X[:, 1])
-    with pytest.warns(UserWarning, match="quantile is not reached.*learning_rate"):
-        model.fit(x, 200 * x[:, 0] + X[:, 1])
-
-
 @pytest.mark.parametrize(
     "spell, said",
     [
