@@ -13,6 +13,7 @@ from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 
 PLACES_UP = 200  # A picture is about so many pixels high.
+CROSSED_STEPS = 120  # A cross adds so many even steps to an axis, and so many at quantiles.
 CATEGORIES = 24  # So many of the commonest categories each have a place on an axis.
 
 
@@ -98,12 +99,18 @@ def number_axis(ensemble: Ensemble, data: Data, feature: int, dots: Ints, most_s
     low, high = scale.backward(ends)
     if ensemble.trees[0].linear is not None:  # Under a link, a sloped leaf is a curve.
         edges = np.union1d(edges, scale.backward(np.linspace(ends[0], ends[1], 25)[1:-1]))
+    # A split on a cross lies at another value of this feature in each row, so it has no one edge.
+    is_crossed = any(feature in cross.features for cross in data.schema.crosses)
+    if is_crossed and len(finite):
+        shares = np.linspace(0, 1, min(most_steps // 2, CROSSED_STEPS))[1:-1]
+        evenly = scale.backward(ends[0] + shares * (ends[1] - ends[0]))
+        edges = np.union1d(edges, significant([evenly, np.quantile(finite, shares)], 12))
     rows = np.where(np.isinf(rows), rows.clip(low, high), rows)
 
     gap = [np.nan] if np.isnan(values).any() else []
     starts = np.concatenate([[low], np.nextafter(edges, np.inf), gap])
     probes = np.concatenate([edges, [max(high, starts[len(edges)])], gap])
-    if n_drawn < n_steps:  # A cell then holds lesser steps, and its middle stands for them best.
+    if n_drawn < n_steps or is_crossed:  # A cell then holds more steps, and its middle is nearest.
         probes = (starts + probes) / 2
     document: Document = {
         "feature": feature,

@@ -145,11 +145,10 @@ class TreeSearch:
         winners = {}
         for name, method in self.methods.items():
             if name == self.trained:
-                record = self.nodes[node]
-                gain = float(record["gain"]) if record["left"] >= 0 else 0.0
-                winners[name] = Winner(gain, int(record["feature"]))
+                gain = float(self.grown.true_gains[node])
+                winners[name] = Winner(gain, int(self.nodes["feature"][node]))
             else:
-                rival = self.grown.rival(method)
+                rival = self.grown.rival(method, unrounded=True)
                 gain = max(self.grown.best_gain(rival, node), 0.0)
                 winners[name] = Winner(gain, int(rival.growth.splits["feature"][0]) if gain else -1)
         return winners

@@ -110,6 +110,21 @@ def test_the_fit_includes_the_offset_and_the_other_features():
     np.testing.assert_allclose(held["rounds"][-1]["fit"][:-1], means, atol=0.01)
 
 
+def test_the_fit_follows_the_crosses_of_its_feature():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "b"])
+    y = 3 * (table["a"] + table["b"])
+    model = gbt.BoostingRegressor(n_estimators=20, crosses=True).fit(table, y)
+    page = decoded(gbt.explore(model, table, y, private=False, features="a", nodes=0))
+    (held,) = page["models"]
+    assert len(held["features"]) > 2 and "2 features" in page["summary"]
+    places = np.linspace(table["a"].min(), table["a"].max(), 21)
+    drawn = np.take(
+        held["rounds"][-1]["fit"], np.searchsorted(held["fit"]["axes"][0]["edges"], places)
+    )
+    means = [model.predict(table.assign(a=place)).mean() for place in places]
+    np.testing.assert_allclose(drawn, means, atol=0.02 * np.ptp(means))
+
+
 def test_a_hazard_ratio_is_not_drawn_against_days():
     days, side = 1000 * np.exp(Y), {"event": np.arange(200) % 4 > 0}
     model = regressor(objective="cox").fit(X, days, side=side)
@@ -130,10 +145,11 @@ def test_the_loss_is_the_one_that_early_stopping_watched():
     assert held["best"] == np.argmax(watched["y"]) == page["rounds"][-1] == len(watched["y"]) - 7
 
 
-@pytest.mark.parametrize("private", [True, False])
-def test_regret_is_the_whole_nodes(private):
+@pytest.mark.parametrize(("private", "bits"), [(True, None), (False, None), (False, 3)])
+def test_regret_is_the_whole_nodes(private, bits):
     table, y = load_breast_cancer(return_X_y=True, as_frame=True)
     model = gbt.BoostingClassifier(split_method=gbt.Hist(16), colsample_bynode=0.5, **FEW)
+    model.set_params(gradient_bits=bits)
     page = decoded(gbt.explore(model.fit(table, y), table, y, private=private, rounds=[1], nodes=3))
     done = page["models"][0]["rounds"][1]
     for node, search in enumerate(done["searches"]):

@@ -55,7 +55,7 @@ function cellNote({ counts = [], axes }) {
   return note(
     `${counted(counts.length, "cell")} of ${sizes.map((n) => number(n, 15)).join(" to ")} rows.`,
     axes.some(({ range }) => range) ? " Those at the ends take in any rows beyond the axis." : "",
-    isShared ? " Missing values that are too few for a cell share the last one." : "",
+    isShared ? " Where the missing values have no cell, they share the last." : "",
   );
 }
 

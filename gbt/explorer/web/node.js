@@ -305,10 +305,8 @@ export function nodePanel(view) {
     };
     switches.replaceChildren(methodSwitches(methods, hidden, toggle));
 
-    const test =
-      picked === chosen && curve.x[picked] !== null && !curve.order
-        ? testOf(model, node)
-        : candidateTest(model, curve, picked);
+    // The model's set of categories also places those that the node did not see.
+    const test = picked === chosen ? testOf(model, node) : candidateTest(model, curve, picked);
     setSlider(threshold, reachable().indexOf(picked), reachable().length - 1, test);
     flip.hidden = side() < 0;
     flip.disabled = twin() < 0;
@@ -318,7 +316,7 @@ export function nodePanel(view) {
     const set = candidateSet(model, curve, picked);
     const list = listing("All that this candidate sends left", [["yes", setText(set)]]);
     list.open = Boolean(members.querySelector("[open]"));
-    members.replaceChildren(setText(set) !== setText(set, 50) ? list : "");
+    members.replaceChildren(picked !== chosen && setText(set) !== setText(set, 50) ? list : "");
 
     const found = judged[trial.feature][picked];
     let said = REASONS[reasons[picked]] ?? `It lost: ${reasons[picked]}.`;

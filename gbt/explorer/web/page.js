@@ -47,7 +47,10 @@ function beside({ models }, parts) {
 
 /** The title, and what the page holds of single rows. @param {Page} page @param {() => void} switchTheme */
 function pageHeader(page, switchTheme) {
-  const subject = page.models.length > 1 ? `${page.models.length} models` : page.models[0].name;
+  const subject =
+    page.models.length > 1
+      ? `${page.models.length} models, fitted to the first split's training rows`
+      : page.models[0].name;
   const lead = html("p", { class: "lead" }, `${subject}: ${page.summary}`);
   const title = html("div", {}, html("h2", {}, "Inside the trees"), lead);
   const leftOut = html(
