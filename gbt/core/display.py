@@ -1,14 +1,22 @@
-"""Text and HTML for Jupyter, in which users' text stays text."""
+"""Text, HTML for Jupyter and LaTeX, in which users' text stays text."""
 
 import html
 
 import pandas as pd
 
+from gbt.core import latex
 from gbt.core.console import spelled
 
 Step = tuple[str, str]  # One step of a derivation says what is worked out, and how.
 
 MOST_ROWS = 40
+LATEX_ROWS = 20
+LATEX_WIDTH = 70  # characters of a table that fit across a page of LaTeX's narrowest class
+POWERS = {  # AdaBoost's steps, which plain text can only write with a caret
+    "e^α": r"\(e^\alpha\)",
+    "e^−α": r"\(e^{-\alpha}\)",
+    "β^(1 − loss)": r"\(\beta^{1 - \mathrm{loss}}\)",
+}
 NO_MATHJAX = "tex2jax_ignore mathjax_ignore"  # the classes of an element that MathJax leaves alone
 
 
@@ -46,3 +54,63 @@ def steps_as_html(headline: str, steps: list[Step], table: pd.DataFrame) -> str:
     )
     table_html = "" if table.empty else as_html(table)
     return f"<p><b>{as_text(headline)}</b></p><table>{rows}</table>{table_html}"
+
+
+def _cell_text(value: object) -> str:
+    if value is None or value is pd.NA or value != value:
+        return ""
+    return f"{value:z.5g}" if isinstance(value, float) else str(value)
+
+
+def _columns_as_text(table: pd.DataFrame) -> list[list[str]]:
+    """The index and each column, under their names. A long table shows only its two ends."""
+    half = LATEX_ROWS // 2
+    is_long = len(table) > LATEX_ROWS
+    shown = pd.concat([table.head(half), table.tail(half)]) if is_long else table
+    columns = []
+    for name, values in [(table.index.name, shown.index), *shown.items()]:
+        cells = [_cell_text(value) for value in values.tolist()]
+        if is_long:
+            cells.insert(half, "…")
+        columns.append([_cell_text(name), *cells])
+    return columns
+
+
+def _table_as_latex(table: pd.DataFrame) -> list[str]:
+    """A table that is too wide is cut into several, each of which begins with the index."""
+
+    def width(columns: list[list[str]]) -> int:
+        return sum(max(map(latex.width, column)) + 2 for column in columns)
+
+    index, *columns = _columns_as_text(table)
+    groups = [[index, columns[0]]]
+    for column in columns[1:]:
+        if width([*groups[-1], column]) > LATEX_WIDTH:
+            groups.append([index])
+        groups[-1].append(column)
+    tables = []
+    for group in groups:
+        rows = [[latex.escaped(cell) for cell in row] for row in zip(*group)]
+        spacing = r"\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}"
+        tables.append(f"{{{spacing}%\n{latex.tabular('r' * len(group), rows)}}}")
+    return tables
+
+
+def _step_as_latex(name: str, text: str) -> list[str]:
+    working = latex.escaped(text)
+    for plain, formula in POWERS.items():
+        working = working.replace(latex.escaped(plain), formula)
+    wrapped = rf"\parbox[t]{{0.68\linewidth}}{{\raggedright\strut {working}\strut}}"
+    return [latex.escaped(name), wrapped]
+
+
+def steps_as_latex(headline: str, steps: list[Step], table: pd.DataFrame) -> str:
+    tables = []
+    if steps:
+        rows = [_step_as_latex(name, text) for name, text in steps]
+        tables.append(latex.tabular("@{}ll@{}", rows, has_header=False))
+    if not table.empty:
+        tables += _table_as_latex(table)
+    lines = [rf"\par{{\raggedright\textbf{{{latex.escaped(headline)}}}\par}}\nopagebreak\smallskip"]
+    lines += [rf"\noindent {own}\par\medskip" for own in tables]
+    return "\n".join(lines) + "\n"

@@ -22,7 +22,7 @@ TASKS = (
         "gradients",
         "The gradients of the log loss",
         marks=5,
-        lesson=4,
+        lesson=5,
         _text=statements.GRADIENTS,
         _grading=Grading(
             cases.gradients,
@@ -36,7 +36,7 @@ TASKS = (
         "leaf_weight",
         "The weight of a leaf",
         marks=4,
-        lesson=5,
+        lesson=8,
         _text=statements.LEAF_WEIGHT,
         _grading=Grading(cases.leaf_weight, answers.number, judges.leaf_weight, slips.WEIGHT),
     ),
@@ -44,7 +44,7 @@ TASKS = (
         "split_gain",
         "The gain of a split",
         marks=5,
-        lesson=5,
+        lesson=8,
         _text=statements.SPLIT_GAIN,
         _grading=Grading(
             cases.split_gain, answers.number, judges.split_gain, slips.GAIN + slips.GAMMA
@@ -54,7 +54,7 @@ TASKS = (
         "best_split",
         "The best split of a column",
         marks=10,
-        lesson=5,
+        lesson=8,
         _text=statements.BEST_SPLIT,
         _grading=Grading(
             cases.best_split, answers.split, judges.best_split, EXACT_SPLIT, by_row=("x", "g", "h")
@@ -64,7 +64,7 @@ TASKS = (
         "grow_tree",
         "Growing a tree",
         marks=12,
-        lesson=5,
+        lesson=8,
         _text=statements.GROW_TREE,
         _grading=Grading(
             cases.grow_tree, answers.tree, judges.grow_tree, EXACT_TREE, by_row=("X", "g", "h")
@@ -74,7 +74,7 @@ TASKS = (
         "predict_tree",
         "Predicting with a tree",
         marks=6,
-        lesson=5,
+        lesson=8,
         _text=statements.PREDICT_TREE,
         _grading=Grading(
             cases.predict_tree, answers.vector, judges.predict_tree, slips.ROUTING, by_row=("X",)
@@ -84,7 +84,7 @@ TASKS = (
         "boost",
         "Boosting",
         marks=10,
-        lesson=5,
+        lesson=8,
         _text=statements.BOOST,
         _grading=Grading(
             cases.boost,
@@ -98,7 +98,7 @@ TASKS = (
         "histogram",
         "A histogram",
         marks=6,
-        lesson=6,
+        lesson=9,
         _text=statements.HISTOGRAM,
         _grading=Grading(
             cases.histogram,
@@ -112,7 +112,7 @@ TASKS = (
         "histogram_split",
         "A split with a default direction",
         marks=10,
-        lesson=7,
+        lesson=11,
         _text=statements.HISTOGRAM_SPLIT,
         _grading=Grading(
             cases.histogram_split, answers.histogram_split, judges.histogram_split, HISTOGRAM_SPLIT
@@ -122,7 +122,7 @@ TASKS = (
         "histogram_tree",
         "A tree from histograms",
         marks=10,
-        lesson=7,
+        lesson=11,
         _text=statements.HISTOGRAM_TREE,
         _grading=Grading(
             cases.histogram_tree,
@@ -136,7 +136,7 @@ TASKS = (
         "goss_weights",
         "Sampling by the gradient",
         marks=8,
-        lesson=8,
+        lesson=12,
         _text=statements.GOSS_WEIGHTS,
         _grading=Grading(
             cases.goss_weights,
@@ -150,7 +150,7 @@ TASKS = (
         "booster",
         "The whole booster",
         marks=10,
-        lesson=8,
+        lesson=12,
         _text=statements.BOOSTER,
         _grading=Grading(
             cases.booster,

@@ -17,6 +17,7 @@ from gbt.model.ensemble import Round
 # The nodes that a derivation speaks of: "node", and if that was split, "left" and "right".
 NamedNodes = dict[str, int]
 
+BOOKS = "in the books"  # the title of a step that gives their number beside gbt's
 MOST_TERMS = 6  # A longer sum ends in "…".
 LARGEST_EXPONENT = 700  # exp() of much more overflows a float.
 
@@ -108,6 +109,7 @@ def class_steps(grown: GrownTree, nodes: NamedNodes, gain: float) -> list[Step]:
     gamma = grown.settings.min_split_gain * unit
     numbers = f"{totals['node']:.5g} × {score:z.5g} − {gamma:g}"
     steps.append(("gain", f"W × that − γ = {numbers} = {gain * unit:z.5g}"))
+    steps.append((BOOKS, f"the gain is per row, without W and γ: {score:z.5g}"))
     return steps
 
 
@@ -135,6 +137,7 @@ def variance_steps(grown: GrownTree, nodes: NamedNodes, gain: float) -> list[Ste
     numbers = f"½ × {totals['node']:.5g} × {drop:z.5g} − {grown.settings.min_split_gain:g}"
     steps.append(step)
     steps.append(("gain", f"½ W × that − γ = {numbers} = {gain:z.5g}"))
+    steps.append((BOOKS, f"the gain is per row, without ½ W and γ: {drop:z.5g}"))
     return steps
 
 
@@ -184,4 +187,12 @@ def adaboost_steps(recipe: Recipe, fitted_round: Round) -> list[Step]:
     else:  # AdaBoost.R2 (Drucker, 1997)
         text = f"each × β^(1 − loss) with β = e^−α = {1 / factor:.5g}, then all ÷ {normaliser:.5g}"
     steps.append(("next weights", f"{text}, so that they sum to 1"))
+    if is_samme and recipe.n_classes == 2:
+        # Schapire and Freund's book and Li Hang's have the half. ESL's Algorithm 10.1 has not.
+        root = math.sqrt(factor)
+        text = (
+            f"α is often half of this, {alpha / 2:.5g}; then wrong rows × {root:.5g} and right "
+            f"rows ÷ {root:.5g}, which gives the same next weights"
+        )
+        steps.append((BOOKS, text))
     return steps

@@ -8,7 +8,7 @@ import pandas as pd
 from gbt.boosters.adaboost import SAMME, Reweighting
 from gbt.boosters.recipe import Recipe
 from gbt.core.cached import cached_property
-from gbt.core.display import Step, steps_as_html, steps_as_text
+from gbt.core.display import Step, steps_as_html, steps_as_latex, steps_as_text
 from gbt.data.checked import Data
 from gbt.data.targets import by_row, read_only
 from gbt.data.types import ColumnKey
@@ -168,6 +168,10 @@ class RoundExplanation:
         """All that is printed: a headline, AdaBoost's steps if there are any, and the table."""
         with self._replay.threads():
             return self._headline, adaboost_steps(self._recipe, self._fitted_round), self.table
+
+    def to_latex(self) -> str:
+        """What is printed, as LaTeX to put in a document. It needs no package."""
+        return steps_as_latex(*self._report())
 
     def __repr__(self) -> str:
         return f"<{self._headline}>"
