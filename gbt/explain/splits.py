@@ -7,7 +7,7 @@ import pandas as pd
 
 from gbt.core.cached import cached_property
 from gbt.core.console import printable_index
-from gbt.core.display import Step, steps_as_html, steps_as_text
+from gbt.core.display import Step, steps_as_html, steps_as_latex, steps_as_text
 from gbt.data.targets import read_only
 from gbt.data.types import ColumnKey
 from gbt.explain.candidates import (
@@ -289,6 +289,10 @@ class SplitExplanation:
             table = self._best_candidates()
             steps = self._search_steps() + derivation(self._grown, self.node)
         return self._headline, steps, table
+
+    def to_latex(self) -> str:
+        """What is printed, as LaTeX to put in a document. It needs no package."""
+        return steps_as_latex(*self._report())
 
     def __repr__(self) -> str:
         return f"<{self._headline}>"
