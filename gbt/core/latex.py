@@ -78,9 +78,10 @@ def _known(character: str) -> str | None:
         return " "
     if " " < character <= "~" or character in OTHER_LETTERS:
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in ACCENTS:
-        return rf"\{ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", character)
+    letter, mark = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and mark in ACCENTS:
+        return rf"\{ACCENTS[mark]}{{{letter}}}"
     return None
 
 

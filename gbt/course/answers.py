@@ -80,10 +80,10 @@ def vector(answer: object, name: str = "the answer") -> Floats:
 
 
 def parts(answer: object, *names: str) -> list[object]:
-    is_array = isinstance(answer, np.ndarray) and answer.ndim > 0
-    if not (is_array or isinstance(answer, tuple | list)) or len(answer) != len(names):  # type: ignore[arg-type]
+    items = answer.tolist() if isinstance(answer, np.ndarray) else answer
+    if not isinstance(items, tuple | list) or len(items) != len(names):
         raise _wrong_form("the answer", answer, f"({', '.join(names)})")
-    return list(answer)  # type: ignore[call-overload]
+    return list(items)
 
 
 def g_and_h(answer: object) -> tuple[Floats, Floats]:

@@ -34,6 +34,10 @@ def _sum_by_bin(bins: Rows, values: Floats, n_bins: int) -> Floats:
     return np.bincount(bins, values, n_bins).astype(float)
 
 
+def _weigh(g: Floats, h: Floats, w: Floats) -> tuple[Floats, Floats]:
+    return w * g, w * h
+
+
 @dataclass(frozen=True)
 class Rules:
     """Each thing that students get wrong in a way of its own. A factor of 0 leaves a term out."""
@@ -70,10 +74,7 @@ class Rules:
     # the rounds
     next_score: Callable[[Floats, Floats, float], Floats] = lambda old, f, eta: old + eta * f
     shrinks_leaves: bool = False
-    weigh: Callable[[Floats, Floats, Floats], tuple[Floats, Floats]] = lambda g, h, w: (
-        w * g,
-        w * h,
-    )
+    weigh: Callable[[Floats, Floats, Floats], tuple[Floats, Floats]] = _weigh
     samples_once: bool = False
     moves_sample_only: bool = False
 

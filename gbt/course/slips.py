@@ -167,11 +167,7 @@ GROWTH = (
     slip("Did you grow one level too few? At max_depth 1 the root may split.", extra_depth=-1),
     slip("Did you forget to lower max_depth for the children?", extra_depth=1000),
     slip("Did you search only the first column?", n_columns=1),
-    slip(
-        "Did you leave out λ?",
-        lambda_in_weight=0,
-        lambda_in_gain=0,
-    ),
+    slip("Did you leave out λ?", lambda_in_weight=0, lambda_in_gain=0),
 )
 
 ROUTING = (

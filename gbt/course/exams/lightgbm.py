@@ -61,10 +61,10 @@ def histogram_subtraction(random: Generator) -> Question | None:
     ]
     steps: list[Block] = [
         "(a) Add each row's $g$ and $h$ to its bin.",
-        Table([["bin", "$G$", "$H$"], *summed]),  # type: ignore[list-item]
+        Table([["bin", "$G$", "$H$"], *summed]),
         "(b) Each of the parent's rows is in one child or the other. So subtract the left child's "
         "sums from the parent's, bin by bin.",
-        Table([["bin", "$G$", "$H$"], *subtracted]),  # type: ignore[list-item]
+        Table([["bin", "$G$", "$H$"], *subtracted]),
         f"(c) The right child's totals are $G = {added(right['G'])}$ and $H = {added(right['H'])}$."
         f" The gain is ${GAIN_FORMULA}$.",
         Table([["after bin", *SUMS_HEADER], *([v, *own] for v, own in enumerate(splits))]),

@@ -13,7 +13,7 @@ Number = int | Fraction
 class Table(NamedTuple):
     """The first row is the header. A cell that is a number is set as a formula."""
 
-    rows: Sequence[Sequence[str | Number]]
+    rows: Sequence[Sequence[object]]
 
 
 # A paragraph is plain ASCII with formulas between dollars, which both formats read in one way.
@@ -60,7 +60,10 @@ def by_row(**columns: Sequence[str | Number]) -> Table:
 
 
 def _cells(table: Table) -> list[list[str]]:
-    return [[own if isinstance(own, str) else f"${tex(own)}$" for own in row] for row in table.rows]
+    def text(cell: object) -> str:
+        return f"${tex(cell)}$" if isinstance(cell, Number) else str(cell)
+
+    return [[text(cell) for cell in row] for row in table.rows]
 
 
 def _as_markdown(block: Block) -> str:
