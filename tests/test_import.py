@@ -87,6 +87,7 @@ first_round = boosted.explain_round(X, y > y.mean())
 for shown in tree, split, leaf, first_round, gbt.diverge(model, timid, X, y):
     print(shown, repr(shown), f"{shown}")
 print(tree.describe(0), [tree.describe(0)], leaf.stopped)
+print(leaf.candidates, leaf.candidates["reason"])
 print(tree.to_frame(), model.path(X), model.regrets(X, y), model.importances_)
 assert "≤" in tree.describe(0) and (leaf.candidates["reason"] == "below γ").all()
 """
