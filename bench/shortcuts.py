@@ -89,7 +89,7 @@ RACES = {
         "histograms, 1,000 × 28, depth 6",
         partial(dense, 1000, 28),
         boosting(n_estimators=100),
-        without(switches.COLUMN_SCREEN),
+        without(switches.BUCKET_SCREEN),
     ),
     "one-hot bound": Race(
         "histograms, 20,000 × 3,000 one-hot columns",

@@ -64,17 +64,12 @@ def from_sorted(presorted: Presorted, n_rows: int) -> Ranked | None:
 
 
 def suits_codes(presorted: Presorted, n_rows: int) -> bool:
-    """Whether `bin_screen` would pay on this table.
-
-    It does not on a narrow or a sparse table. Nor does it if most columns have many values and
-    also many ties, because counting their distinct values then takes long.
-    """
+    """Whether `bin_screen` would pay on this table. It does not on a narrow or a sparse one."""
     n_values = presorted.layout.features["size"]
     is_wide = len(n_values) >= 6
     is_dense = len(presorted.entries) >= 0.8 * n_rows * len(n_values)
-    has_many_ties = np.mean((n_values > FEW_VALUES) & (2 * n_values < n_rows)) > 0.5
     is_exact = presorted.layout.exact and not presorted.local_bins
-    return is_exact and is_wide and is_dense and not has_many_ties
+    return is_exact and is_wide and is_dense
 
 
 def with_codes(ranked: Ranked) -> Ranked:
@@ -99,18 +94,12 @@ def with_codes(ranked: Ranked) -> Ranked:
 
 
 def _coarse_codes(ranks: Indices, n_values: int) -> Indices:
-    """Return a code for each row of one column.
-
-    Its high bits are the row's coarse bin. Its lowest bit is set when another row has the same
-    value, since no threshold can part those two. A column of few values has a bin for each, and
-    needs no such bit.
-    """
+    """Return each row's coarse bin in one column. A column of few values has a bin for each."""
     if n_values <= FEW_VALUES:
-        return 2 * ranks
+        return ranks
     # The bins narrow towards the column's ends, where a few rows can gain much by themselves.
     shares = np.sin(np.linspace(0, np.pi / 2, BINS + 1)) ** 2
     widths = np.diff((shares * n_values).round().astype(int))
     widths = np.append(widths, 1)  # The missing values have the last rank, and a bin for it.
-    code_of_rank = np.repeat(np.arange(0, 2 * BINS + 1, 2, dtype=np.uint16), widths)
-    is_shared = np.bincount(ranks, minlength=n_values + 1) > 1
-    return (code_of_rank + is_shared)[ranks]
+    code_of_rank = np.repeat(np.arange(BINS + 1, dtype=np.uint16), widths)
+    return code_of_rank[ranks]

@@ -84,7 +84,7 @@ def new_search(
         criterion_input=criterion_input,
         counters=np.zeros(n_tasks, records.COUNTERS),
         bin_numbers=np.arange(n_buckets),
-        screen=new_screen(n_tasks, n_buckets, n_lanes),
+        screen=new_screen(n_tasks, n_buckets),
         categories=None,
         scan_log=None,
     )

@@ -77,15 +77,12 @@ class SortedSplitter(Splitter[Presorted | Ranked]):
 
     def _bin_screen(self, codes: UInt16s) -> Coarse:
         n_tasks = self.n_tasks
-        n_values = self.layout.features["size"].max()
         return Coarse(
             codes=codes,
             cells=aligned((n_tasks, 2, GROUP, CELLS, self.settings.lanes)),
             shifts=np.ones((n_tasks, PAD), np.int64),
             is_wanted=np.empty((n_tasks, 2 * CELLS), np.uint8),
             picked_rows=np.empty((n_tasks, self.data.n_rows + 2 * PAD), np.uint32),
-            tied_rows=np.empty((n_tasks, self.data.n_rows + 2 * PAD), np.uint32),
-            is_seen=np.zeros((n_tasks, n_values + 8 * PAD), np.uint8),
         )
 
     def reserve(self, n_nodes: int) -> None:

@@ -54,7 +54,7 @@ def test_a_debugger_reads_the_sums_in_the_plain_scan():
 
     class Debugger(bdb.Bdb):
         def user_return(self, frame, value):
-            if frame.f_code.co_name == "judge" and frame.f_back.f_code.co_name == "scan_buckets":
+            if frame.f_code.co_name == "judge" and frame.f_back.f_code.co_name == "scan_range":
                 seen.append((frame.f_locals["g_left"], frame.f_locals["h_left"]))
             self.set_step()
 

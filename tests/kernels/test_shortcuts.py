@@ -107,7 +107,8 @@ def test_the_screen_of_bins_keeps_the_best_split(seed, monkeypatch):
     assert run._recipe.grower.fixed.codes is not None
     monkeypatch.setattr(config.Settings, "uses_bounds", False)
     assert_same_model(run.model, model.fit(*given))
-    assert run.model.rounds_["candidates"].equals(model.rounds_["candidates"])
+    # These nodes never sort a whole column, so they count the most that it can have.
+    assert (run.model.rounds_["candidates"] >= model.rounds_["candidates"]).all()
 
 
 def test_large_leaves_are_screened_and_can_be_explained_and_stepped_through():
@@ -120,6 +121,13 @@ def test_large_leaves_are_screened_and_can_be_explained_and_stepped_through():
     assert_same_model(run.model, model.fit(X, y))
     gains = model.explain_split(X, y, tree=1, node=2).candidates["gain"]
     assert gains.max() == model.trees_[1].nodes["gain"][2]
+
+
+def test_large_leaves_count_their_candidates_exactly_if_no_values_are_equal():
+    model = gbt.BoostingRegressor(split_method="exact", n_estimators=1, max_depth=2)
+    run = model.start(*numbers(3200, 9)).step()
+    assert run._recipe.grower.fixed.codes is not None
+    assert run.model.rounds_["candidates"][0] == 9 * (3199 + 3198)
 
 
 def test_a_dataset_keeps_the_form_that_a_fit_made():
@@ -159,11 +167,11 @@ def table_of_five_classes():
     [
         (switches.STRIPS, partial(numbers, 3000), {}),
         (switches.ONE_HOT_BOUND, one_hot_table, {}),
-        (switches.COLUMN_SCREEN, partial(awkward_table, 60), {"reg_lambda": 0.0}),
-        (switches.COLUMN_SCREEN, partial(awkward_table, 900), {"min_child_weight": 25}),
-        (switches.COLUMN_SCREEN, partial(awkward_table, 900), {"min_samples_leaf": 9}),
-        (switches.COLUMN_SCREEN, partial(awkward_table, 900), NOISY),
-        (switches.COLUMN_SCREEN, partial(awkward_table, 900), {"split_method": gbt.Hist(700)}),
+        (switches.BUCKET_SCREEN, partial(awkward_table, 60), {"reg_lambda": 0.0}),
+        (switches.BUCKET_SCREEN, partial(awkward_table, 900), {"min_child_weight": 25}),
+        (switches.BUCKET_SCREEN, partial(awkward_table, 900), {"min_samples_leaf": 9}),
+        (switches.BUCKET_SCREEN, partial(awkward_table, 900), NOISY),
+        (switches.BUCKET_SCREEN, partial(awkward_table, 900), {"split_method": gbt.Hist(700)}),
         (switches.ROUGH_SORT, table_of_many_categories, {"category_search": "sets"}),
         (switches.STRIDE_SCREEN, partial(numbers, 3000), {"split_method": "exact"}),
         (switches.STRIDE_TRIAL, partial(numbers, 3000), {"split_method": "exact"}),
@@ -180,6 +188,25 @@ def test_a_shortcut_inside_a_kernel_changes_no_split_or_count(shortcut, table, p
     monkeypatch.setattr(settings, "SHORTCUTS", switches.ALL_SHORTCUTS & ~shortcut)
     assert_same_model(quick, model.fit(X, y))
     assert quick.rounds_["candidates"].equals(model.rounds_["candidates"])
+
+
+@pytest.mark.parametrize("method", ["hist", "exact"])
+@pytest.mark.parametrize("seed", range(12))
+def test_estimates_in_float32_lose_no_split(method, seed, monkeypatch):
+    """Sums of very unlike sizes, gains far below the parent's score, and gains that all but tie."""
+    random = np.random.default_rng(seed)
+    X, y = numbers(400, 6, gaps=0.1)
+    X[:, 5] = -X[:, 0]
+    y = [y, y + 1e5, y * 1e-120, y * 1e120, y.round(), random.standard_cauchy(400) ** 3][seed % 6]
+    weights = np.exp(random.normal(size=400) * [0, 9][seed // 6])
+    model = gbt.BoostingRegressor(
+        split_method=method, n_estimators=2, max_depth=8, base_score=0, min_child_weight=0
+    )
+    for reg_lambda in 0.0, 1e-12, 1.0, 1e30:
+        quick = model.set_params(reg_lambda=reg_lambda)._unfitted().fit(X, y, weights)
+        with monkeypatch.context() as patch:
+            patch.setattr(settings, "SHORTCUTS", 0)
+            assert_same_model(quick, model.fit(X, y, weights))
 
 
 @pytest.mark.parametrize("columns", [1, 4, 7, 35, 70])

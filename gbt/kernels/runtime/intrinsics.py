@@ -267,6 +267,12 @@ def float_bits(typing: object, value: types.Type) -> Definition:
 
 
 @intrinsic
+def float32_bits(typing: object, value: types.Type) -> Definition:
+    """The 32 bits of a float32, as an integer."""
+    return types.int32(types.float32), _bitcast
+
+
+@intrinsic
 def bits_float(typing: object, bits: types.Type) -> Definition:
     """The float that has these 64 bits."""
     return types.float64(types.int64), _bitcast
@@ -331,6 +337,7 @@ STAND_INS: list[tuple[object, Callable[..., object]]] = [
     (pack, lambda *values: values),
     (unpack, lambda packed: packed),
     (float_bits, lambda value: np.float64(value).view(np.int64)),
+    (float32_bits, lambda value: np.float32(value).view(np.int32)),
     (bits_float, lambda bits: np.int64(bits).view(np.float64)),
     (call_criterion, _call_criterion),
 ]

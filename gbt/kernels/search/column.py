@@ -1,8 +1,18 @@
-"""Search one sorted column of one node: sum its entries into buckets, and scan those."""
+"""Search the sorted columns of one node: sum each one's entries into buckets, and scan those.
+
+Read `search_column` first. The node's sorted entries come from one of three places:
+
+    `_search_presorted`     They were handed down from its parent. This is the paper's way.
+    `_search_unsorted`      It sorts each column that it drew. This is a shortcut for forests.
+    `_search_groups`        It sorts only the rows that `bin_screen` leaves. So is this.
+
+`gbt.growth.sources` chooses one of them for the whole fit. All three find the same split.
+"""
 
 from gbt.kernels.records import Growth, Rows, Search, SearchedNode
 from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.buckets import gather_buckets, propose_locally
+from gbt.kernels.search.counting import count_at_most, count_in_buckets, count_in_entries
 from gbt.kernels.search.entries import (
     Unsorted,
     Workspace,
@@ -11,12 +21,11 @@ from gbt.kernels.search.entries import (
     first_entry_from,
     sort_column,
 )
-from gbt.kernels.search.feature import scan_context, search_feature
+from gbt.kernels.search.feature import search_feature
 from gbt.kernels.search.shortcuts.bin_screen import Coarse
 from gbt.kernels.search.shortcuts.column_group import search_group
-from gbt.kernels.search.shortcuts.gini_screen import GiniScratch, screen_gini
-from gbt.kernels.search.shortcuts.stride_screen import screen_strides
-from gbt.kernels.search.shortcuts.switches import GINI_SCREEN, STRIDE_SCREEN
+from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
+from gbt.kernels.search.shortcuts.sorted_screens import screen_sorted, suits_sorted_screens
 from gbt.kernels.types import Bools, Ints, Records, UInt32s
 
 
@@ -32,53 +41,33 @@ def search_column(
     entries: Ints,
     n_rows: int,
 ) -> None:
-    """Search feature `f`, given its sorted `entries` in a node of `n_rows` rows.
-
-    The plain way makes a bucket for each distinct value. Where a screen applies, it makes far fewer
-    buckets, among which the scan finds the same split.
-    """
+    """Search feature `f`, given its sorted `entries` in a node of `n_rows` rows."""
     task = current.task
     rules = search.rules[0]
     feature = search.features[f]
     total = growth.sums[current.node]
-    merit = search.best.splits[task, current.batch_index].merit
     buckets = workspace.buckets[task]
     bins = workspace.bins[task]
     counters = search.counters[task]
-    scored_before = counters.scored
 
-    # Missing values sort last, so the last entry tells whether there are any.
-    last_bin = (entries[len(entries) - 1] >> 32) - feature.first
-    has_every_value = len(entries) == n_rows and last_bin != feature.missing
-    suits_screens = has_every_value and not (feature.categorical or rules.local_bins)
-
-    n_screened = -1  # the column's candidates, if a screen has counted them
-    if suits_screens and rules.ceiling and rules.shortcuts & STRIDE_SCREEN:
-        context = scan_context(growth, search, current, f, 0.0)
-        n_buckets, n_screened = screen_strides(
-            context, entries, stats, merit, workspace.strides[task], buckets, bins
-        )
-    elif gini is not None and suits_screens and rules.slope and rules.shortcuts & GINI_SCREEN:
-        n_buckets, n_screened = screen_gini(
-            entries, feature.first, stats, total, rules, merit, gini, task, buckets, bins
-        )
+    if suits_sorted_screens(rules, gini, feature, entries, n_rows):  # This is a shortcut.
+        counters.scored += count_in_entries(entries)
+        n_present = screen_sorted(growth, search, stats, workspace, gini, current, f, entries)
+        n_buckets = n_present
     else:
         spare_sums = search.running_sums[task, : len(total)]
         n_buckets = gather_buckets(entries, feature, stats, total, spare_sums, buckets, bins)
+        n_present = n_buckets - (bins[n_buckets - 1] == feature.missing)
+        if 0 < rules.local_bins < n_present and not feature.categorical:
+            propose_locally(buckets[:n_present], rules.local_bins, workspace.cuts[task])
+        counters.scored += count_in_buckets(buckets[:n_present], buckets[n_present:n_buckets])
 
     if n_buckets:
-        n_present = n_buckets - (bins[n_buckets - 1] == feature.missing)
         present = buckets[:n_present]
         missing = buckets[n_present:n_buckets]
-        if 0 < rules.local_bins < n_present and not feature.categorical:
-            propose_locally(present, rules.local_bins, workspace.cuts[task])
         search_feature(
             growth, search, search.categories, search.scan_log, current, f, present, bins, missing
         )
-
-    # `rounds_["candidates"]` reports all the candidates, and not just those that a screen left.
-    if n_screened >= 0:
-        counters.scored = scored_before + n_screened
 
 
 @inline
@@ -171,7 +160,9 @@ def _search_groups(
     for group in range(first_group, n_groups, n_tasks):
         n_drawn = 0
         for f in range(group * width, min((group + 1) * width, len(is_drawn))):
-            n_drawn += is_drawn[f]
+            if is_drawn[f]:
+                n_drawn += 1
+                search.counters[current.task].scored += count_at_most(search.features[f], len(rows))
         if n_drawn:
             search_group(
                 growth, search, stats, workspace, unsorted, coarse, current, group, is_drawn, rows

@@ -9,9 +9,11 @@ import numpy as np
 
 from gbt.kernels.random import mix
 from gbt.kernels.records import (
+    BEST,
     BY_FEATURE,
     COUNT,
     NO_CANDIDATE,
+    STATISTICS,
     SUM_LEVEL,
     TAKE_LEVEL,
     TRACE,
@@ -29,15 +31,14 @@ from gbt.kernels.records import (
     Split,
     Winner,
 )
-from gbt.kernels.runtime.arrays import fill, signed, u
-from gbt.kernels.runtime.intrinsics import add_pair
+from gbt.kernels.runtime.arrays import fill, signed
 from gbt.kernels.runtime.jit import inline, loop, view
 from gbt.kernels.search.categories import best_lane, order_categories, usual_lane
 from gbt.kernels.search.gain import rounding_gain
 from gbt.kernels.search.level import apply_to_level
 from gbt.kernels.search.nodes import node_weight
-from gbt.kernels.search.scan import add_buckets, scan_buckets
-from gbt.kernels.search.shortcuts.bounded_scan import scan_bounded
+from gbt.kernels.search.scan import add_buckets, scan_buckets, sum_left
+from gbt.kernels.search.shortcuts.bucket_screen import scan_screened, suits_screen
 from gbt.kernels.types import Bools, Ints, Records
 
 
@@ -62,15 +63,19 @@ def _forget_split(split: Split, total: Ints, weight: float, rules: Rules) -> Non
 
 
 @inline
-def tie_rank(rules: Rules, node: int, f: int) -> int:
+def tie_rank(rules: Rules, total: Ints, f: int) -> int:
     """Where feature `f` stands when splits tie. The lowest rank wins.
 
     A forest's trees end in tiny nodes, which many features part equally well. If the lowest always
     won, the first columns would seem the most important. So there each node draws the ranks.
+    The draw is keyed by the node's sums, since pruning and explaining change its number.
     """
-    if rules.draws_ties:
-        return mix(mix(~rules.noise_key, node), f)  # The flipped key keeps them from the noise.
-    return signed(f)
+    if not rules.draws_ties:
+        return signed(f)
+    key = mix(mix(rules.noise_key, total[G]), total[H])
+    for k in range(rules.n_read if rules.reads_classes else 0):
+        key = mix(key, total[STATISTICS + k])
+    return mix(key, f)
 
 
 @view
@@ -139,11 +144,10 @@ def search_feature(
 
     # The split so far enters the scan as a candidate. A tie goes to the lower bucket, and must go
     # to the lower rank. So it stands before all buckets if its rank is lower, and else after.
-    # A second scan of the same feature thus wins a tie, as `column_group` needs.
-    rank = tie_rank(rules, current.node, f)
-    position = len(buckets) if split.feature >= 0 and rank <= split.tie_rank else -1
+    rank = tie_rank(rules, context.total, f)
+    position = len(buckets) if split.feature >= 0 and rank < split.tie_rank else -1
     best = Winner(split.merit, position, signed(0), np.nan)
-    if scan_log is not None and not (rules.ceiling or rules.slope):
+    if scan_log is not None and rules.purpose != BEST:
         scores = scan_log.scores[task]
         best = scan_buckets(context, buckets, bins, missing, best, left, scores, counters)
         if rules.purpose == TRACE:
@@ -155,8 +159,13 @@ def search_feature(
                 context, f, buckets, bins, missing, scores, categories, steps, split, split_sums
             )
             return
+    elif suits_screen(
+        rules, buckets
+    ):  # This shortcut ends in the same scan, and finds the same split.
+        screen = search.screen
+        best = scan_screened(context, buckets, bins, missing, best, left, counters, screen, task)
     else:
-        best = scan_bounded(context, buckets, bins, missing, best, left, counters)
+        best = scan_buckets(context, buckets, bins, missing, best, left, None, counters)
 
     if not math.isnan(best.gain):
         split.feature = f
@@ -183,14 +192,7 @@ def keep_split(
     left: Ints,
 ) -> None:
     """Write the winner's cut and default direction to `split`, and its left sums to `left`."""
-    fill(left, 0)
-    add_buckets(missing, 0, best.missing_left, left)
-    if len(left) == 2:  # This spares the test for an empty bucket, which is hard to guess.
-        for b in range(best.bucket + 1):
-            add_pair(left, 0, buckets[u(b), G], buckets[u(b), H])
-    else:
-        add_buckets(buckets, 0, best.bucket + 1, left)
-
+    sum_left(buckets, missing[: best.missing_left], best.bucket + 1, left)
     missing_h = missing[0, H] if len(missing) else 0
     right_h = context.total[H] - left[H]
     if not best.missing_left and right_h == missing_h:  # It parts present from missing values.

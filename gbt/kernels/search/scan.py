@@ -12,7 +12,7 @@ boundary after a bucket:
 `bins` says which bin each bucket ends with. `missing` holds one more bucket, or none if the node
 has no missing value. A bucket may be empty.
 
-Explanations, oblivious trees and users' criteria run on this scan. `bounded_scan` is its shortcut.
+Every split of every fit is chosen here. The shortcuts only spare this scan candidates that lose.
 """
 
 import numpy as np
@@ -33,9 +33,9 @@ from gbt.kernels.records import (
     ScanContext,
     Winner,
 )
-from gbt.kernels.runtime.arrays import fill, u
+from gbt.kernels.runtime.arrays import fill, signed, u
 from gbt.kernels.runtime.intrinsics import call_criterion
-from gbt.kernels.runtime.jit import inline
+from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.gain import leaf_weight, split_gain
 from gbt.kernels.types import Ints, Records
 
@@ -48,30 +48,74 @@ def scan_buckets(
     missing: Ints,
     best: Winner,
     left: Ints,
-    scores: Records,
+    scores: Records | None,
     counters: Counters,
 ) -> Winner:
     """Algorithm 3: try every boundary, with the missing values on the left and then the right.
 
     Returns the best candidate, or `best` if none beats it. `left` is scratch for the running sums.
-    Each boundary's gain and verdict are written to `scores[missing_left, bucket]`.
+    If `scores[missing_left, bucket]` is given, each boundary's gain and verdict are written there.
     """
+    start = signed(0)
+    stop = len(buckets)
     for missing_left in range(len(missing), -1, -1):
-        fill(left, 0)  # G_L ← 0, H_L ← 0
-        add_buckets(missing, 0, missing_left, left)
-        for b in range(len(buckets)):
-            add_buckets(buckets, b, b + 1, left)  # G_L ← G_L + g, H_L ← H_L + h
-            score = scores[missing_left, b]
-            if buckets[b, H] == 0 or left[H] == context.total[H]:  # No row moved, or none remains.
-                score.verdict = NO_CANDIDATE
-                continue
-            score.gain, score.verdict = judge(context, left)  # G_R ← G - G_L, and equation 7
-            counters.scored += 1
-            counters.faults += score.verdict == FAULTY
-            if score.verdict == VALID:  # score ← max(score, gain)
-                merit = merit_of(context, score.gain, bins[b])
-                best = better(Winner(merit, b, missing_left, score.gain), best)
+        on_left = missing[:missing_left]
+        best = scan_range(
+            context, buckets, bins, on_left, start, stop, best, left, scores, counters
+        )
     return best
+
+
+@loop
+def scan_range(
+    context: ScanContext,
+    buckets: Ints,
+    bins: Ints,
+    on_left: Ints,
+    start: int,
+    stop: int,
+    best: Winner,
+    left: Ints,
+    scores: Records | None,
+    counters: Counters,
+) -> Winner:
+    """Algorithm 1: try the boundary after each of `buckets[start:stop]`, from left to right.
+
+    `on_left` is the bucket of the missing values if they go left, and is otherwise empty.
+    """
+    missing_left = len(on_left)
+    sum_left(buckets, on_left, start, left)  # G_L ← 0, H_L ← 0, if it starts at 0
+    for b in range(start, stop):
+        add_buckets(buckets, b, b + 1, left)  # G_L ← G_L + g, H_L ← H_L + h
+        gain = np.nan
+        verdict = NO_CANDIDATE
+        if buckets[b, H] and left[H] < context.total[H]:  # Some rows moved, and some remain.
+            gain, verdict = judge(context, left)  # G_R ← G - G_L, and equation 7
+        if verdict == VALID:  # score ← max(score, gain)
+            merit = merit_of(context, gain, bins[b])
+            best = better(Winner(merit, b, missing_left, gain), best)
+        counters.faults += verdict == FAULTY
+        if scores is not None:
+            scores[missing_left, b].gain = gain
+            scores[missing_left, b].verdict = verdict
+    return best
+
+
+@inline
+def sum_left(buckets: Ints, on_left: Ints, n_buckets: int, left: Ints) -> None:
+    """Sum the first `n_buckets` into `left`, with any missing values that are `on_left`."""
+    fill(left, 0)
+    add_buckets(on_left, 0, len(on_left), left)
+    if len(left) > 2:
+        add_buckets(buckets, 0, n_buckets, left)
+        return
+    g = left[G]
+    h = left[H]
+    for b in range(n_buckets):  # This spares the test for an empty bucket, which is hard to guess.
+        g += buckets.flat[u(2 * b + G)]
+        h += buckets.flat[u(2 * b + H)]
+    left[G] = g
+    left[H] = h
 
 
 @inline

@@ -11,9 +11,8 @@ sum of the others:
 So `bounds` can rule out all the thresholds within a coarse bin at once. Those that it cannot rule
 out are *hopeful*, and only their rows are sorted. The screen serves the two lanes G and H alone.
 
-Each row has a *code* for each feature. Its high bits are the row's coarse bin. Its lowest bit is
-set when another row has the same value, which matters only for counting the candidates. The codes
-of a *group* of features lie side by side, so that one pass over the rows sums them all.
+Each row has a *code* for each feature, which is its coarse bin. The codes of a *group* of features
+lie side by side, so that one pass over the rows sums them all.
 """
 
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from gbt.kernels.runtime.arrays import fill, signed, u
 from gbt.kernels.runtime.intrinsics import add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.shortcuts.bounds import any_may_reach
-from gbt.kernels.types import Bytes, Indices, Ints, UInt16s, UInt32s
+from gbt.kernels.types import Bytes, Ints, UInt16s, UInt32s
 
 BINS = 512  # the most coarse bins
 CELLS = BINS + 8  # with one for missing values, and padding to whole cache lines
@@ -42,19 +41,17 @@ class Coarse(NamedTuple):
     shifts: Ints  # [task, feature of the group] `code >> shift` is the coarse bin in this node
     is_wanted: Bytes  # [task, coarse bin] 1 if its rows are to be sorted
     picked_rows: UInt32s  # [task, :] those rows
-    tied_rows: UInt32s  # [task, :] the rows that have the lowest bit set in any of their codes
-    is_seen: Bytes  # [task, value] all 0 between calls
 
 
 @inline
 def shift_for(feature: Feature, n_rows: int) -> int:
     """By how many bits a node of so many rows shifts a feature's codes.
 
-    A shift of 1 drops the lowest bit, and each further one joins the coarse bins in twos. That goes
-    on until about 2√n are left: then a bound is loose by less than the noise in G_L.
+    Each bit joins the coarse bins in twos. That goes on until about 2√n are left: then a bound is
+    loose by less than the noise in G_L.
     """
-    shift = 1
-    while feature.size > FEW_VALUES and (2 * BINS >> shift) ** 2 > 8 * n_rows + 16:
+    shift = 0
+    while feature.size > FEW_VALUES and (BINS >> shift) ** 2 > 8 * n_rows + 16:
         shift += 1
     return shift
 
@@ -62,14 +59,12 @@ def shift_for(feature: Feature, n_rows: int) -> int:
 @inline
 def count_bins(shift: int) -> int:
     """How many coarse bins a shift leaves. The cell after them is for missing values."""
-    return 2 * BINS >> shift
+    return BINS >> shift
 
 
 @loop
-def sum_bins(
-    codes: UInt16s, shifts: Ints, rows: UInt32s, stats: Ints, cells: Ints, tied_rows: UInt32s
-) -> int:
-    """Sum `rows` into the `cells` of one group. Also list the tied rows, and return how many."""
+def sum_bins(codes: UInt16s, shifts: Ints, rows: UInt32s, stats: Ints, cells: Ints) -> None:
+    """Sum `rows` into the `cells` of one group."""
     width = codes.shape[1]
     for j in range(width):
         of_all = cells[ALL_ROWS, j]
@@ -80,7 +75,6 @@ def sum_bins(
 
     are_scattered = 3 * len(rows) < 2 * len(codes)
     n_prefetching = len(rows) - FAR if are_scattered else 0
-    n_tied = 0
     for k in range(len(rows)):
         if k < n_prefetching:
             prefetch_far(codes, rows[u(k + FAR)] * width + width // 2)
@@ -92,22 +86,17 @@ def sum_bins(
         h = stats[row, H]
         # To halve the additions, a row with a positive g goes only to POSITIVE_ROWS for now.
         target = cells[u(g > 0)]
-        code_bits = 0
         for j in range(GROUP):  # With a constant, the compiler unrolls it.
             if j == width:
                 break
             code = signed(codes[row, j])
             add_pair(target, 2 * (j * CELLS + (code >> shifts[j])), g, h)
-            code_bits |= code
-        tied_rows[u(n_tied)] = row  # The next row overwrites it, unless it is counted.
-        n_tied += code_bits & 1
 
     for j in range(width):
         of_all = cells[ALL_ROWS, j]
         of_positive = cells[POSITIVE_ROWS, j]
         for k in range(2 * (count_bins(shifts[j]) + 1)):
             of_all.flat[k] += of_positive.flat[k]
-    return n_tied
 
 
 @loop
@@ -194,31 +183,3 @@ def add_unwanted(cells: Ints, is_wanted: Bytes, buckets: Ints) -> None:
         g = 0
         h = 0
     add_pair(buckets, 2 * (next_bucket - 1), g, h)
-
-
-@loop
-def count_repeats(
-    codes: UInt16s, j: int, ranks: Indices, tied_rows: UInt32s, spare: UInt32s, is_seen: Bytes
-) -> int:
-    """How many of the node's rows have the same value as an earlier one, in the group's feature j.
-
-    Only rows whose code has its lowest bit set can, so the others are not looked at.
-    """
-    n_rows = 0
-    for k in range(len(tied_rows)):
-        spare[u(n_rows)] = tied_rows[k]
-        n_rows += codes[tied_rows[k], u(j)] & 1
-    rows = spare[:n_rows]
-
-    n_repeats = 0
-    for k in range(len(rows)):
-        value = ranks[rows[k]]
-        n_repeats += is_seen[value]
-        is_seen[value] = 1
-
-    if len(is_seen) < 32 * len(rows):  # Clear the marks in whichever way is quicker.
-        fill(is_seen, 0)
-    else:
-        for k in range(len(rows)):
-            is_seen[ranks[rows[k]]] = 0
-    return n_repeats

@@ -4,11 +4,8 @@ Call G_L²/(H_L + λ) + G_R²/(H_R + λ) a candidate's *children's score*. By eq
 half of that less a term of the parent alone, and α or a bound on the weights can only lower it.
 So to beat the best split so far, a candidate's children's score must reach a certain number.
 
-`Rules` says which of two facts hold for the criterion in use:
-
-- A *ceiling* c: its gain is at most c times the gain of equation 7 on lanes G and H. It is 1 for
-  equation 7 itself, and 4 for Gini's gain with two classes.
-- A *slope* s: its gain rises by at most s for each unit of H that moves left. Gini's slope is 2.
+`Rules` gives the criterion in use a *ceiling* c, if its gain is at most c times the gain of
+equation 7 on lanes G and H. It is 1 for equation 7 itself, and 4 for Gini's with two classes.
 
 Every shortcut takes its bound on equation 7 from here. Sums are in integer units.
 """
@@ -71,11 +68,3 @@ def any_may_reach(
     at_low_end = may_reach(to_beat, g_low, h_low, h_high, total_g, total_h, rules)
     at_high_end = may_reach(to_beat, g_high, h_low, h_high, total_g, total_h, rules)
     return at_low_end | at_high_end
-
-
-@inline
-def h_to_catch_up(shortfall: float, total_h: int, rules: Rules) -> int:
-    """How many units of H must move left, by the slope, before the gain has risen so much."""
-    slack = 2 * rounding_gain(total_h * rules.h_unit, 0.0, rules)
-    units = (shortfall - slack) / (rules.slope * rules.h_unit)
-    return int(max(0.0, min(units, total_h / 2)))  # The upper limit keeps the integer in range.

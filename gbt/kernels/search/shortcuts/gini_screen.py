@@ -15,7 +15,7 @@ of those become one bucket, and the scan judges what remains. Weights are in int
 
 from typing import NamedTuple
 
-from gbt.kernels.records import COUNT, ROW, STATISTICS, H, Rules
+from gbt.kernels.records import COUNT, ROW, STATISTICS, H, Rules, ScanContext
 from gbt.kernels.runtime.arrays import fill, u
 from gbt.kernels.runtime.intrinsics import prefetch
 from gbt.kernels.runtime.jit import inline, loop
@@ -33,30 +33,28 @@ class GiniScratch(NamedTuple):
 
 @inline
 def screen_gini(
+    context: ScanContext,
     entries: Ints,
-    first_cell: int,
     stats: Ints,
-    total: Ints,
-    rules: Rules,
     merit: float,
     scratch: GiniScratch,
     task: int,
     buckets: Ints,
     bins: Ints,
-) -> tuple[int, int]:
+) -> int:
     """Fill `buckets` and `bins` with the candidates that may reach `merit` and be the best.
 
-    Returns how many buckets that takes, which may be 0, and how many candidates the column has.
+    Returns how many buckets that takes, which may be 0.
     """
+    total = context.total
+    rules = context.rules
+    first_cell = context.feature.first
     classes = scratch.classes
     upper_bounds = scratch.upper_bounds[task]
-    to_beat, n_candidates = estimate_gains(
+    to_beat = estimate_gains(
         entries, stats, classes, total, rules, merit, scratch.left_weights[task], upper_bounds
     )
-    n_buckets = gather_hopeful(
-        entries, first_cell, stats, classes, upper_bounds, to_beat, buckets, bins
-    )
-    return n_buckets, n_candidates
+    return gather_hopeful(entries, first_cell, stats, classes, upper_bounds, to_beat, buckets, bins)
 
 
 @loop
@@ -69,8 +67,8 @@ def estimate_gains(
     merit: float,
     left_weights: Floats,
     upper_bounds: Floats,
-) -> tuple[float, int]:
-    """Fill `upper_bounds`. Returns a gain that the winner must reach, and how many candidates."""
+) -> float:
+    """Fill `upper_bounds`. Returns a gain that the winner must reach."""
     node_weights = total[STATISTICS:]
     left_squares = 0.0  # Σ Lₖ²
     right_squares = 0.0  # Σ Rₖ²
@@ -84,7 +82,6 @@ def estimate_gains(
     last = len(entries) - 1
     to_beat = merit / rules.h_unit
     h_left = 0
-    n_candidates = 0
     for k in range(last):
         prefetch(stats, (entries[u(min(k + STATS_AHEAD, last))] & ROW) * len(total))
         row = u(entries[k] & ROW)
@@ -100,7 +97,6 @@ def estimate_gains(
         upper_bounds[k] = NO_SPLIT
         if entries[k] >> 32 == entries[u(k + 1)] >> 32:  # No threshold parts equal values.
             continue
-        n_candidates += 1
         h_right = total[H] - h_left
         if (
             min(k + 1, last - k) >= rules.min_samples
@@ -111,7 +107,7 @@ def estimate_gains(
             upper_bounds[k] = at_most
             to_beat = max(to_beat, at_least)
     upper_bounds[last] = NO_SPLIT
-    return to_beat, n_candidates
+    return to_beat
 
 
 @loop

@@ -1,24 +1,23 @@
-"""The scratch of the screens."""
+"""The scratch of `bucket_screen`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gbt.kernels.types import Floats, Ints
+from gbt.kernels.types import Float32s, Int32s
 
-PAD = 64
+PAD = 16  # unused elements between the scratch of two tasks, so that they share no cache line
 
 
 class Screen(NamedTuple):
-    left_sums: Ints  # [task, G or H, candidate] of one column
-    scores: Floats  # [task, feature of the block] its highest, or infinity if it was not screened
-    n_candidates: Ints  # [task, feature of the block]
+    """Each array is [task, bucket], and tells of the boundary after that bucket."""
+
+    g_lefts: Float32s  # G_L, rounded
+    h_lefts: Int32s  # the leading bits of H_L
+    scores: Int32s  # the bits of a float32 that is at least the children's score
 
 
-def new_screen(n_tasks: int, n_buckets: int, n_lanes: int) -> Screen:
+def new_screen(n_tasks: int, n_buckets: int) -> Screen:
     """Room for each task to screen a column of so many buckets."""
-    return Screen(
-        left_sums=np.empty((n_tasks, 2, n_buckets + PAD), np.int64),
-        scores=np.empty((n_tasks, PAD)),
-        n_candidates=np.empty((n_tasks, PAD), np.int64),
-    )
+    shape = n_tasks, n_buckets + PAD
+    return Screen(np.empty(shape, np.float32), np.empty(shape, np.int32), np.empty(shape, np.int32))

@@ -48,16 +48,16 @@ def screen_strides(
     strides: Ints,
     buckets: Ints,
     bins: Ints,
-) -> tuple[int, int]:
+) -> int:
     """Fill `buckets` and `bins` with the candidates that may reach `merit`.
 
-    Returns how many buckets that takes, which may be 0, and how many candidates the column has.
+    Returns how many buckets that takes, which may be 0.
     """
     rules = context.rules
     total = context.total
     first_cell = context.feature.first
     to_beat = score_to_beat(merit, total, context.weight, rules)
-    n_candidates, peak = sum_strides(entries, stats, total, to_beat, rules, strides)
+    peak = sum_strides(entries, stats, total, to_beat, rules, strides)
 
     if peak >= 0 and len(entries) > TRIAL_ROWS and rules.shortcuts & STRIDE_TRIAL:
         # List the peak as the only boundary. The first bucket is then its left child.
@@ -75,7 +75,7 @@ def screen_strides(
     if n_listed:
         close_buckets(entries, first_cell, stats, total, rules, n_listed, buckets, bins)
         n_buckets = n_listed + 1
-    return n_buckets, n_candidates
+    return n_buckets
 
 
 @inline
@@ -87,8 +87,8 @@ def _differ(entries: Ints, k: int, later: int) -> bool:
 @loop
 def sum_strides(
     entries: Ints, stats: Ints, total: Ints, to_beat: float, rules: Rules, strides: Ints
-) -> tuple[int, int]:
-    """Fill `strides`. Returns the number of candidates, and the peak's stride or -1.
+) -> int:
+    """Fill `strides`. Returns the peak's stride or -1.
 
     The last entry is in no stride, because no boundary follows it.
     """
@@ -98,8 +98,6 @@ def sum_strides(
     last = len(entries) - 1
     g = 0
     h = 0
-    n_candidates = 0
-    previous_cell = entries[0] >> 32
     peak = -1
     for s in range((last + STRIDE - 1) // STRIDE):
         start = s * STRIDE
@@ -110,14 +108,11 @@ def sum_strides(
             prefetch(entries, start + offset + 2 * ENTRIES_AHEAD)
         for k in range(start, stop):
             prefetch(stats, (entries[u(min(k + STATS_AHEAD, last))] & ROW) * n_lanes)
-            cell = entries[u(k)] >> 32
             row = u(entries[u(k)] & ROW)
             g += stats[row, G]
             h += stats[row, H]
             g_low = min(g_low, g)
             g_high = max(g_high, g)
-            n_candidates += cell != previous_cell
-            previous_cell = cell
         strides[s, G] = g
         strides[s, H] = h
         strides[s, G_LOW] = g_low
@@ -126,8 +121,7 @@ def sum_strides(
         if is_best_so_far and _differ(entries, stop - 1, stop):
             to_beat = children_score(g, h, total_g, total_h, rules)
             peak = s
-    n_candidates += entries[last] >> 32 != previous_cell
-    return n_candidates, peak
+    return peak
 
 
 @loop

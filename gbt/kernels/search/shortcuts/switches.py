@@ -3,11 +3,11 @@
 They are all on, except while a test or `bench/shortcuts.py` compares one with the plain way.
 """
 
-STRIPS = 1
-STRIDE_SCREEN = 2
-STRIDE_TRIAL = 4
-GINI_SCREEN = 8
-ONE_HOT_BOUND = 16
+BUCKET_SCREEN = 1
+ONE_HOT_BOUND = 2
+STRIDE_SCREEN = 4
+STRIDE_TRIAL = 8
+GINI_SCREEN = 16
 ROUGH_SORT = 32
-COLUMN_SCREEN = 64
+STRIPS = 64
 ALL_SHORTCUTS = 127
