@@ -97,12 +97,6 @@ RACES = {
         boosting(n_estimators=40, max_depth=6),
         without(switches.ONE_HOT_BOUND),
     ),
-    "strips": Race(
-        "histograms, 200,000 × 28, depth 2",
-        partial(dense, 200_000, 28),
-        boosting(n_estimators=100, max_depth=2),
-        without(switches.STRIPS),
-    ),
     "partitioning undrawn rows": Race(
         "histograms, half of 200,000 × 28",
         partial(dense, 200_000, 28),

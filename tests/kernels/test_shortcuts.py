@@ -4,7 +4,6 @@ import base64
 import json
 from functools import partial
 
-import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,10 +19,9 @@ from gbt.explain import splits
 from gbt.growth import criteria, settings, sources
 from gbt.growth.sources import Source
 from gbt.io import model_file
-from gbt.kernels.records import NARROW_CELLS, TREE_NODE
+from gbt.kernels.records import TREE_NODE
 from gbt.kernels.runtime.threads import JobThreads, thread_map
 from gbt.kernels.search.shortcuts import switches
-from gbt.kernels.search.shortcuts.strips import add_strips
 from gbt.model import few_trees, predictor
 from tests.tables import assert_same_model, classes, frame, numbers
 
@@ -165,7 +163,6 @@ def table_of_five_classes():
 @pytest.mark.parametrize(
     "shortcut, table, params",
     [
-        (switches.STRIPS, partial(numbers, 3000), {}),
         (switches.ONE_HOT_BOUND, one_hot_table, {}),
         (switches.BUCKET_SCREEN, partial(awkward_table, 60), {"reg_lambda": 0.0}),
         (switches.BUCKET_SCREEN, partial(awkward_table, 900), {"min_child_weight": 25}),
@@ -211,7 +208,7 @@ def test_estimates_in_float32_lose_no_split(method, seed, monkeypatch):
 
 @pytest.mark.parametrize("columns", [1, 4, 7, 35, 70])
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_strips_of_columns_sum_as_rows_do(columns, n_jobs):
+def test_neighbouring_rows_sum_as_scattered_ones_do(columns, n_jobs):
     """Sorted by the target, both children are runs of neighbours. Shuffled, neither is."""
     X = np.random.default_rng(0).integers(200, size=(20_001, columns))
     X = X[np.argsort(X[:, -1])]
@@ -219,19 +216,6 @@ def test_strips_of_columns_sum_as_rows_do(columns, n_jobs):
     model = gbt.BoostingRegressor(n_estimators=1, max_depth=3, base_score=0, n_jobs=n_jobs)
     by_rows = model._unfitted().fit(X[mixed], y[mixed])
     assert model.fit(X, y).trees_[0].nodes.tobytes() == by_rows.trees_[0].nodes.tobytes()
-
-
-@pytest.mark.parametrize("start, stop", [(0, 1), (0, 4), (2, 9), (32, 35)])
-def test_strips_fill_their_own_cells_as_numpy_does(start, stop):
-    random, rows = np.random.default_rng(0), np.arange(7, 17_000, dtype=np.uint32)
-    columns = random.integers(256, size=(35, 17_001), dtype=np.uint8)
-    stats = random.integers(-(2**40), 2**40, size=(17_001, 2))
-    hist, expected = np.ones((2, 35 * NARROW_CELLS, 2), np.int64)
-    for j in range(start, stop):
-        np.add.at(expected[j * NARROW_CELLS :], columns[j, rows], stats[rows])
-    add = numba.njit(lambda *args: add_strips(*args))  # Python cannot call an inner loop
-    add(columns, start, stop, stats, rows, hist)
-    np.testing.assert_array_equal(hist, expected)
 
 
 @pytest.mark.parametrize("bins", [2, 16, 17, 255, 256])

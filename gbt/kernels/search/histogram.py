@@ -15,7 +15,6 @@ from gbt.kernels.records import NARROW, NARROW_CELLS, WIDE, Bins, Block, G, H, O
 from gbt.kernels.runtime.arrays import signed, u
 from gbt.kernels.runtime.intrinsics import add_eight, add_pair, prefetch, prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.shortcuts.strips import add_strips, suits_strips
 from gbt.kernels.types import Bytes, Indices, Ints, UInt32s
 
 BLOCK_COLUMNS = 32  # The cells of so many columns stay in the second-level cache together.
@@ -99,16 +98,6 @@ def add_narrow(codes: Bytes, start: int, stop: int, stats: Ints, rows: UInt32s, 
         _add_narrow(codes, start, stop, stats, rows, hist, n_lanes)
 
 
-@inline
-def _add_narrow_or_strips(
-    bins: Bins, start: int, stop: int, stats: Ints, rows: UInt32s, hist: Ints, shortcuts: int
-) -> None:
-    if suits_strips(stats, rows, shortcuts):
-        add_strips(bins.narrow_columns, start, stop, stats, rows, hist)
-    else:
-        add_narrow(bins.narrow_rows, start, stop, stats, rows, hist)
-
-
 @loop
 def add_wide(
     other: OtherBins, start: int, stop: int, stats: Ints, rows: UInt32s, hist: Ints
@@ -154,13 +143,13 @@ def add_sparse(other: OtherBins, stats: Ints, rows: UInt32s, hist: Ints) -> None
 
 @inline
 def add_to_all_columns(
-    bins: Bins, other: OtherBins | None, stats: Ints, rows: UInt32s, hist: Ints, shortcuts: int
+    bins: Bins, other: OtherBins | None, stats: Ints, rows: UInt32s, hist: Ints
 ) -> None:
     """Add `rows` to every column. `other` is `bins.other`, as an argument that Numba can test."""
     n_narrow = len(bins.used)
     for start in range(0, n_narrow, BLOCK_COLUMNS):
         stop = min(start + BLOCK_COLUMNS, n_narrow)
-        _add_narrow_or_strips(bins, start, stop, stats, rows, hist, shortcuts)
+        add_narrow(bins.narrow_rows, start, stop, stats, rows, hist)
     if other is not None and len(other.wide_firsts):
         add_wide(other, 0, len(other.wide_firsts), stats, rows, hist)
     if other is not None and len(other.row_cells):
@@ -175,11 +164,10 @@ def add_to_block(
     stats: Ints,
     rows: UInt32s,
     hist: Ints,
-    shortcuts: int,
 ) -> None:
     """Add `rows` to one block of narrow or wide columns. Sparse ones cannot be built apart."""
     if block.storage == NARROW:
-        _add_narrow_or_strips(bins, block.column, block.column_end, stats, rows, hist, shortcuts)
+        add_narrow(bins.narrow_rows, block.column, block.column_end, stats, rows, hist)
     if other is not None and block.storage == WIDE:
         add_wide(other, block.column, block.column_end, stats, rows, hist)
 

@@ -70,7 +70,6 @@ def build_by_rows(task: int, work: Packed) -> None:
     one range, so at most one of its pieces continues a node. That goes to its partial histogram.
     """
     bins, growth, search, stats, rows, _, pool, _, _ = unpack(work)[0]
-    shortcuts = search.rules[0].shortcuts
     spans = rows.spans
     to_build = pool.to_build[: pool.state[0].n_to_build]
     low, high = share(count_rows(spans, to_build), task, len(pool.partial_nodes))
@@ -92,7 +91,7 @@ def build_by_rows(task: int, work: Packed) -> None:
             pool.partial_nodes[task] = node
         for b in range(len(bins.blocks)):
             clear_cells(hist, bins.blocks[b], bins.used)
-        add_to_all_columns(bins, bins.other, stats, rows.order[start:stop], hist, shortcuts)
+        add_to_all_columns(bins, bins.other, stats, rows.order[start:stop], hist)
 
 
 @inline
@@ -104,7 +103,6 @@ def _complete_block(
     pool: Pool,
     node: int,
     hist: Ints,
-    shortcuts: int,
 ) -> None:
     """Make one block of a node's histogram whole: add the partial ones to it, or build it now."""
     if pool.state[0].builds_by_rows:
@@ -114,7 +112,7 @@ def _complete_block(
     else:
         node_rows = rows.order[rows.spans[node, 0] : rows.spans[node, 1]]
         clear_cells(hist, block, bins.used)
-        add_to_block(bins, bins.other, block, stats, node_rows, hist, shortcuts)
+        add_to_block(bins, bins.other, block, stats, node_rows, hist)
 
 
 @loop
@@ -122,7 +120,6 @@ def search_blocks(task: int, phases: int, drawn: Bools, work: Packed) -> None:
     """For each node of the plan, take this task's blocks through build, subtract and scan."""
     bins, growth, search, stats, rows, _, pool, _, _ = unpack(work)[0]
     n_tasks = len(search.counters)
-    shortcuts = search.rules[0].shortcuts
     for j in range(pool.state[0].n_planned):
         item = pool.plan[j]
         has_sibling = item.sibling >= 0
@@ -137,7 +134,7 @@ def search_blocks(task: int, phases: int, drawn: Bools, work: Packed) -> None:
             block = bins.blocks[b]
             features = bins.order[block.place : block.place_end]
             if phases & BUILD and item.needs_building:
-                _complete_block(bins, block, stats, rows, pool, item.node, hist, shortcuts)
+                _complete_block(bins, block, stats, rows, pool, item.node, hist)
             if phases & SUBTRACT and has_sibling:
                 subtract_cells(sibling_hist, hist, block, bins.used)
             if phases & SCAN:
