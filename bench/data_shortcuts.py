@@ -2,7 +2,7 @@
 
     python -m bench.data_shortcuts [part of a name ...]
 
-A shortcut stays in gbt only while it gains 10% on the whole call that a user makes. Calls take one
+`bench.shortcuts` says what a shortcut must save, and how to race with AVX2 only. Calls take one
 thread and are timed in processor seconds. On and off alternate, and the best of several counts.
 One shortcut saves memory on several threads, so its race compares the peaks of NumPy's memory.
 """
@@ -18,12 +18,12 @@ from unittest.mock import patch
 import numpy as np
 
 import gbt
-from bench.data import many_categories
 from gbt.data import edges, presort, ranked, storage
 from gbt.data.bins import Binner
+from gbt.kernels.records import Table
 from gbt.kernels.runtime.cores import MOST_THREADS
 from gbt.kernels.runtime.interpreter import compiled
-from gbt.kernels.score.forest import Forest
+from gbt.kernels.score.shortcuts.forest import Forest
 from gbt.kernels.score.shortcuts.tables import N_QUESTIONS, NO_TABLE
 from gbt.model import few_trees, predictor
 from gbt.objectives import losses
@@ -154,11 +154,17 @@ def tables() -> None:
     race_predictions("oblivious, depth 8", off, growth="oblivious", max_depth=8)
 
 
-def one_tree() -> None:
-    X, y, _, _ = many_categories(100_000, numbers=15)
-    model = gbt.BoostingClassifier(**ONE_THREAD)
-    off = partial(patch.object, few_trees, "FEW_TREES", 0)
-    race("100,000 x 16, with 10,000 rare categories", partial(model.fit, X, y), off)
+def packed() -> None:
+    X, y = dense(5000, 28)
+    model = gbt.BoostingRegressor(n_estimators=100, **ONE_THREAD).fit(X, y)
+
+    def add_one_by_one(self: predictor.Predictor, table: Table, score: np.ndarray) -> np.ndarray:
+        for tree, weight in zip(model.trees_, self.weights):
+            few_trees.add_trees(table, [tree], [weight], score)
+        return score
+
+    off = partial(patch.object, predictor.Predictor, "add", add_one_by_one)
+    race("predicting 5,000 x 28 with 100 trees", partial(model.predict, X), off)
 
 
 SHORTCUTS = [
@@ -171,7 +177,7 @@ SHORTCUTS = [
     keys_in_bytes,
     sweep,
     tables,
-    one_tree,
+    packed,
 ]
 
 if __name__ == "__main__":

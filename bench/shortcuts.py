@@ -2,8 +2,11 @@
 
     python -m bench.shortcuts [part of a name ...]
 
-A shortcut stays in gbt only while it saves 10% of a whole fit here. Fits take one thread and are
-timed in processor seconds. On and off alternate, and the best of several counts.
+Each is switched off alone. It stays in gbt only while it saves 10% of a default fit, or 25% of a
+whole fit here. Fits take one thread and are timed in processor seconds. On and off alternate, and
+the best of several counts. To race with AVX2 only, as on most laptops, first set
+
+    NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt
 """
 
 import sys
@@ -79,16 +82,10 @@ class Race(NamedTuple):
 
 
 RACES = {
-    "pruned scan": Race(
-        "histograms, 10,000 × 28, depth 8",
+    "bucket screen": Race(
+        "histograms, 10,000 × 28, the defaults",
         partial(dense, 10_000, 28),
-        boosting(n_estimators=15, max_depth=8),
-        patch.object(settings.Settings, "uses_bounds", False),
-    ),
-    "column screen": Race(
-        "histograms, 1,000 × 28, depth 6",
-        partial(dense, 1000, 28),
-        boosting(n_estimators=100),
+        boosting(),
         without(switches.BUCKET_SCREEN),
     ),
     "one-hot bound": Race(

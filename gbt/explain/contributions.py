@@ -23,7 +23,7 @@ from gbt.data.table import dense_rows, take_rows
 from gbt.explain.mixtures import Mixtures
 from gbt.explain.tree_shap import TreeShap
 from gbt.kernels.records import Table
-from gbt.kernels.score.forest import TILE
+from gbt.kernels.score.shortcuts.forest import TILE
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import (
     FLOOR,

@@ -8,8 +8,8 @@ from scipy.special import binom
 
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.score.forest import TILE
 from gbt.kernels.score.shap import Background, Scratch, Trees, tree_shap
+from gbt.kernels.score.shortcuts.forest import TILE
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import SCALE, Ensemble
 from gbt.model.predictor import Predictor

@@ -1,4 +1,4 @@
-"""Score a table by some trees just once: one by one if they are few, and else by a `Predictor`."""
+"""Score a table by some trees just once: by the plain walk if they are few, and else packed."""
 
 from collections.abc import Sequence
 
@@ -7,8 +7,7 @@ import numpy as np
 from gbt.data.table import frozen, is_sparse
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.score.forest import Terms
-from gbt.kernels.score.shortcuts import one_tree
+from gbt.kernels.score import predict
 from gbt.kernels.types import Floats, Int32s
 from gbt.model.predictor import Predictor
 from gbt.model.structure import TreeStructure
@@ -31,20 +30,19 @@ def find_leaves(table: Table, trees: Sequence[TreeStructure]) -> Int32s:
         predictor = Predictor(trees, [1.0] * len(trees), len(table.absent))
         return predictor.leaves_by_tree(table)
     leaves = np.empty((len(trees), table.n_rows), np.int32)
-    scratch = np.empty((_count_tasks(table), 4, one_tree.TILE), np.int64)
     for tree, of_tree in zip(trees, leaves):
-        one_tree.find_leaves.unchecked(table, tree.nodes, tree.sets, scratch, of_tree)
+        predict.find_leaves.unchecked(table, tree.nodes, tree.sets, of_tree, _count_tasks(table))
     return leaves
 
 
 def add_at_leaves(
     table: Table, tree: TreeStructure, weight: float, leaves: Int32s, score: Floats
 ) -> None:
-    """Add a tree to `score[output, row]`, given each row's leaf, with the predictor's very bits."""
-    one_tree.add_tree.unchecked(
+    """Add a tree to `score[output, row]`, given each row's leaf."""
+    predict.add_tree.unchecked(
         table,
         frozen(tree.values, float),
-        None if tree.linear is None else Terms(*tree.linear),
+        None if tree.linear is None else predict.Terms(*tree.linear),
         float(weight),
         leaves,
         score[tree.output :],

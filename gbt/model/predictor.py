@@ -1,4 +1,4 @@
-"""Pack trees into the arrays that the prediction kernel reads: see `gbt.kernels.score.forest`."""
+"""Pack many trees into the arrays of `gbt.kernels.score.shortcuts.forest`, and score by those."""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -11,10 +11,11 @@ from gbt.data.layout import ragged_range
 from gbt.kernels.records import TREE_NODE, Table
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.score.forest import BYTE_TILE, N_KINDS, TILE, Forest, Terms
-from gbt.kernels.score.packing import assign_slots, pack_trees
-from gbt.kernels.score.predict import Scratch, predict
+from gbt.kernels.score.predict import Terms
+from gbt.kernels.score.shortcuts.forest import BYTE_TILE, N_KINDS, TILE, Forest
 from gbt.kernels.score.shortcuts.ladders import MOST_THRESHOLDS, Ladders, make_ladders
+from gbt.kernels.score.shortcuts.packed import Scratch, predict
+from gbt.kernels.score.shortcuts.packing import assign_slots, pack_trees
 from gbt.kernels.score.shortcuts.tables import TABLE_SIZE
 from gbt.kernels.types import Floats, Int32s, Ints
 from gbt.model.structure import TreeStructure

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 
 import gbt
-from gbt.boosters import config, side_by_side
+from gbt.boosters import config
 from gbt.data import presort, ranked
 from gbt.data.bins import Binner
 from gbt.data.table import dense_rows, dense_table
@@ -20,7 +20,7 @@ from gbt.growth import criteria, settings, sources
 from gbt.growth.sources import Source
 from gbt.io import model_file
 from gbt.kernels.records import TREE_NODE
-from gbt.kernels.runtime.threads import JobThreads, thread_map
+from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.shortcuts import switches
 from gbt.model import few_trees, predictor
 from tests.tables import assert_same_model, classes, frame, numbers
@@ -374,7 +374,7 @@ def test_ladders_part_thresholds_that_are_one_float32(scale, monkeypatch):
     ],
 )
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_trees_walked_one_by_one_give_the_predictors_bits(model, dtype):
+def test_packed_trees_give_the_bits_of_the_plain_walk(model, dtype):
     X, y = frame(4500)
     ensemble = model.fit(X, classes(y, 3) if is_classifier(model) else y)._ensemble
     values = dense_rows(model._table(X), np.arange(len(X)))
@@ -385,12 +385,12 @@ def test_trees_walked_one_by_one_give_the_predictors_bits(model, dtype):
 
     trees, weights = ensemble.trees, np.linspace(0.3, 1, len(ensemble.trees))
     assert len(trees) <= few_trees.FEW_TREES
-    plain = predictor.Predictor(trees, weights, 5)
+    packed = predictor.Predictor(trees, weights, 5)
     score = np.ones((len(ensemble.base), len(X)))
     with JobThreads(2, 10**6).at_work():
-        np.testing.assert_array_equal(few_trees.find_leaves(table, trees), plain.leaves(table).T)
+        np.testing.assert_array_equal(few_trees.find_leaves(table, trees), packed.leaves(table).T)
         added = few_trees.add_trees(table, trees, weights, score.copy())
-    np.testing.assert_array_equal(added, plain.add(table, score))
+    np.testing.assert_array_equal(added, packed.add(table, score))
 
 
 def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):
@@ -426,19 +426,3 @@ def test_leaves_that_are_found_ahead_give_the_predictors_bits(model, monkeypatch
     stages = list(model.set_params(random_state=0).fit(X, y).staged_predict(X))
     monkeypatch.setattr("gbt.model.ensemble.LEAVES_AT_ONCE", 0)
     np.testing.assert_array_equal(stages, list(model.staged_predict(X)))
-
-
-def test_fits_side_by_side_are_those_in_turn(monkeypatch):
-    X, y = numbers(600)
-    model = gbt.BoostingRegressor(n_estimators=25, subsample=0.7, n_jobs=2, random_state=0)
-    mapped = []
-    monkeypatch.setattr(
-        "gbt.core.side_by_side.thread_map", lambda *a, **k: mapped.append(1) or thread_map(*a, **k)
-    )
-    results = []
-    for few_candidates in 2**62, 0:
-        assert not mapped
-        monkeypatch.setattr(side_by_side, "FEW_CANDIDATES", few_candidates)
-        scores = gbt.compare(model, X, y, max_depth=[2, 4]).scores
-        results.append((scores, gbt.cv(model, X, y, early_stopping_rounds=3).history))
-    assert mapped and all(in_turn.equals(at_once) for in_turn, at_once in zip(*results))

@@ -1,119 +1,92 @@
-"""The predictor: add up the values of the leaves that each row reaches (XGBoost paper, equation 1).
+"""The plain predictor: walk each row down a tree, and add its leaf's value to the row's score.
 
-    for each tile of rows:
-        turn its values into keys                         tiles.load_tile
-        for each tree:
-            find each row's leaf                          walk.walk, or a shortcut to it
-            add weight × the leaf's value to its score
-
-A tile's keys stay in the cache while all the trees read them. Each row adds its trees in order, so
-the scores do not depend on the number of threads. `gbt.kernels.score.forest` draws the arrays.
+Done for every tree in turn, this is equation 1 of the XGBoost paper. A fit scores each new tree so.
+For many trees at once, `gbt.kernels.score.shortcuts.packed` gives the same bits sooner.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gbt.kernels.data.table import any_value, prefetch_rows
-from gbt.kernels.records import Table
+from gbt.kernels.data.table import any_value
+from gbt.kernels.records import Table, TreeNode
 from gbt.kernels.runtime.arrays import fill, kept, prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
-from gbt.kernels.runtime.jit import inline, loop, slow_kernel
-from gbt.kernels.score.forest import TILE, Forest, Terms, Tile
-from gbt.kernels.score.shortcuts.ladders import Ladders
-from gbt.kernels.score.shortcuts.sweep import FEWEST_ROWS, sweep_nodes
-from gbt.kernels.score.shortcuts.tables import N_QUESTIONS, NO_TABLE, look_up_leaves
-from gbt.kernels.score.tiles import load_tile
-from gbt.kernels.score.walk import walk
-from gbt.kernels.types import Bytes, Floats, Indices, Int32s, UInt32s
+from gbt.kernels.runtime.intrinsics import look_up
+from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.types import Floats, Indices, Int32s, Ints, Records
+
+BLOCK = 128  # So many rows, and their leaves, stay in the cache while they are worked on.
 
 
-class Scratch(NamedTuple):
-    tiles: Tile  # [task, :] the keys
-    nodes: UInt32s  # [task, row of the tile] the node that the row has reached
-    row_bytes: Bytes  # [task, row of the tile] its offset in a sweep, or its answers for a table
+class Terms(NamedTuple):
+    """The terms of linear leaves, each as [node, term]. See `Tree.with_values`."""
 
-
-@slow_kernel(4)
-def predict(
-    table: Table,
-    forest: Forest,
-    ladders: Ladders | None,
-    terms: Terms | None,
-    weights: Floats,
-    scratch: Scratch,
-    score: Floats,
-    leaves: Int32s,
-) -> None:
-    """Add each tree's values, times `weights[tree]`, to `score[output, row]`.
-
-    If `leaves[tree, row]` is not empty, it gets the leaves, and `score` is left alone. `ladders`
-    is given if the keys are bytes, and `terms` if the leaves are linear. The code for whichever of
-    them is None is not compiled.
-    """
-    arguments = pack(table, forest, ladders, terms, weights, scratch, score, leaves)
-    for task in prange(len(scratch.tiles)):
-        _predict_task(signed(task), *unpack(arguments))
-
-
-@loop
-def _predict_task(
-    task: int,
-    table: Table,
-    forest: Forest,
-    ladders: Ladders | None,
-    terms: Terms | None,
-    weights: Floats,
-    scratch: Scratch,
-    score: Floats,
-    leaves: Int32s,
-) -> None:
-    first_row, end_row = share(table.n_rows, task, len(scratch.tiles))
-    n_trees = len(forest.depths)
-    tile = scratch.tiles[task]
-    row_bytes = scratch.row_bytes[task]
-    for start in range(first_row, end_row, forest.tile_rows):
-        n_rows = min(forest.tile_rows, end_row - start)
-        nodes = scratch.nodes[task, :n_rows]
-        load_tile(table, forest, ladders, start, n_rows, start == first_row, tile)
-        for tree in range(n_trees):
-            if ladders is not None and not len(table.starts):
-                n_next_rows = min(forest.tile_rows, end_row - start - n_rows)
-                prefetch_rows(table, start + forest.tile_rows, n_next_rows, tree, n_trees)
-
-            if forest.tables[tree, N_QUESTIONS] != NO_TABLE:
-                look_up_leaves(forest, tree, tile, row_bytes, nodes)
-            else:
-                _find_leaves(forest, tree, tile, row_bytes, nodes)
-
-            if len(leaves):
-                root = forest.roots[tree]
-                for i in range(len(nodes)):
-                    leaves[tree, u(start + i)] = nodes[i] - root
-            else:
-                tree_scores = score[forest.outputs[tree] :]
-                add_values(table, forest.values, terms, weights[tree], nodes, start, tree_scores)
+    features: Ints  # -1 where a node has fewer terms
+    centres: Floats
+    slopes: Floats
 
 
 @inline
-def _find_leaves(forest: Forest, tree: int, tile: Tile, offsets: Bytes, nodes: UInt32s) -> None:
-    """Set `nodes[i]` to the leaf of row i: sweep the top of the tree, and walk the rest."""
-    root = forest.roots[tree]
-    if len(nodes) < FEWEST_ROWS:
-        fill(nodes, root)
-        n_steps = forest.depths[tree]
-    else:
-        # The sweep covers whole vectors. The rows past the tile's last are never read again.
-        offsets = offsets[: (len(nodes) + TILE - 1) // TILE * TILE]
-        fill(offsets, 0)
-        sweep_nodes(forest, root, root + forest.n_swept[tree] - 1, tile, offsets)
-        for i in range(len(nodes)):
-            nodes[i] = root + offsets[i]
-        n_steps = forest.steps_after_sweep[tree]
-    if forest.has_sets[tree]:  # With a constant, trees without sets get a loop without them.
-        walk(forest, tile, nodes, n_steps, True)
-    else:
-        walk(forest, tile, nodes, n_steps, False)
+def goes_left(node: TreeNode, sets: Ints, value: float) -> bool:
+    """Whether a row with this value of the node's feature goes to its left child."""
+    missing_left = node.missing_left != 0
+    if node.categories < 0:
+        is_missing = value != value
+        return (value <= node.threshold) | (is_missing & missing_left)
+
+    # A set has a bit for each category that goes the other way than missing values do.
+    words = sets[node.categories]
+    is_in_set = False
+    if 0 <= value < 64 * len(words):
+        category = int(value)
+        is_in_set = (words[u(category >> 6)] >> (category & 63)) & 1 == 1
+    return is_in_set != missing_left
+
+
+@loop
+def walk_rows(table: Table, nodes: Records, sets: Ints, first_row: int, reached: Int32s) -> None:
+    """Take the rows from `first_row` on down one tree, and leave their leaves in `reached`.
+
+    They all take one step before any takes the next. The steps of one row would each have to wait
+    for the last, while the processor overlaps those of different rows.
+    """
+    fill(reached, 0)  # the root
+    any_moved = True
+    while any_moved:
+        any_moved = False
+        for i in range(len(reached)):
+            node = nodes[u(reached[i])]
+            if node.left >= 0:
+                value = any_value(table, first_row + i, node.feature)
+                reached[i] = node.left + (not goes_left(node, sets, value))  # Right is left + 1.
+                any_moved = True
+
+
+@kernel
+def find_leaves(table: Table, nodes: Records, sets: Ints, leaves: Int32s, n_tasks: int) -> None:
+    """Set `leaves[row]` to the leaf that the row reaches. `nodes` and `sets` are a `Tree`'s."""
+    for task in prange(n_tasks):
+        first_row, end_row = share(table.n_rows, signed(task), n_tasks)
+        for start in range(first_row, end_row, BLOCK):
+            walk_rows(table, nodes, sets, start, leaves[start : min(start + BLOCK, end_row)])
+
+
+@kernel
+def add_tree(
+    table: Table,
+    values: Floats,
+    terms: Terms | None,
+    weight: float,
+    leaves: Int32s,
+    score: Floats,
+    n_tasks: int,
+) -> None:
+    """Add `weight` times the value of each row's leaf to `score[the tree's output, row]`."""
+    for task in prange(n_tasks):
+        first_row, end_row = share(table.n_rows, signed(task), n_tasks)
+        for start in range(first_row, end_row, BLOCK):
+            stop = min(start + BLOCK, end_row)
+            add_values(table, values, terms, weight, leaves[start:stop], start, score)
 
 
 @inline

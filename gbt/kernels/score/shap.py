@@ -13,10 +13,10 @@ from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import prange, share, signed
 from gbt.kernels.runtime.intrinsics import pack, unpack
 from gbt.kernels.runtime.jit import inline, loop, slow_kernel
-from gbt.kernels.score.forest import TILE, Forest
 from gbt.kernels.score.shap_leaves import Path, credit_by_background, credit_by_cover
-from gbt.kernels.score.tiles import load_tile
-from gbt.kernels.score.walk import goes_right
+from gbt.kernels.score.shortcuts.forest import TILE, Forest
+from gbt.kernels.score.shortcuts.tiles import load_tile
+from gbt.kernels.score.shortcuts.walk import goes_right
 from gbt.kernels.types import Floats, Ints
 
 EXPLAINED, BACKGROUND = range(2)  # whose masks

@@ -18,7 +18,7 @@ import numpy as np
 
 from gbt.kernels.runtime.arrays import signed, u
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.score.forest import Forest, Tile
+from gbt.kernels.score.shortcuts.forest import Forest, Tile
 from gbt.kernels.types import Bytes
 
 MOST_SWEPT = 15  # It pays for so many of a tree's first nodes if the keys are int64,

@@ -14,7 +14,7 @@ import numpy as np
 from gbt.kernels.runtime.arrays import fill, signed
 from gbt.kernels.runtime.intrinsics import look_up
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.score.forest import BYTE_TILE, Forest, Tile
+from gbt.kernels.score.shortcuts.forest import BYTE_TILE, Forest, Tile
 from gbt.kernels.types import Bytes, Int16s, UInt32s
 
 MOST_QUESTIONS = 8

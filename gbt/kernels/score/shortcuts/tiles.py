@@ -1,10 +1,10 @@
-"""Turn some rows of a table into a tile of keys, as `gbt.kernels.score.forest` draws it."""
+"""Turn some rows of a table into a tile of keys, as `gbt.kernels.score.shortcuts.forest` draws it."""
 
 from gbt.kernels.data.table import dense_value
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import copy, fill, u
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.score.forest import (
+from gbt.kernels.score.shortcuts.forest import (
     CATEGORY,
     MISSING_HIGH,
     MISSING_LOW,

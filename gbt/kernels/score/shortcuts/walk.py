@@ -1,9 +1,9 @@
-"""The plain way to find each row's leaf: step down the tree, one level at a time."""
+"""Find the leaves of a tile's rows by their keys: step down the tree, one level at a time."""
 
 from gbt.kernels.runtime.arrays import u
 from gbt.kernels.runtime.intrinsics import look_up
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.score.forest import Forest, Tile
+from gbt.kernels.score.shortcuts.forest import Forest, Tile
 from gbt.kernels.types import UInt32s
 
 SHALLOW = 4  # For so many steps, it does not pay to ask whether all the rows have arrived.
@@ -11,7 +11,10 @@ SHALLOW = 4  # For so many steps, it does not pay to ask whether all the rows ha
 
 @inline
 def goes_right(forest: Forest, node: int, tile: Tile, i: int, has_sets: bool) -> int:
-    """Return 1 if row i of the tile goes right at the node, and 0 if it goes left."""
+    """Return 1 if row i of the tile goes right at the node, and 0 if it goes left.
+
+    This is `predict.goes_left` on keys, into which `forest.to_key` has put the missing values.
+    """
     key = look_up(tile, forest.slot_starts[node] + i)
     if not has_sets:
         return int(key > forest.keys[node])

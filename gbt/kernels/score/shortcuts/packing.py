@@ -3,7 +3,7 @@
 from gbt.kernels.data.sorting import LARGEST_KEY
 from gbt.kernels.records import TreeNode
 from gbt.kernels.runtime.jit import inline, kernel, slow_kernel
-from gbt.kernels.score.forest import (
+from gbt.kernels.score.shortcuts.forest import (
     CATEGORY,
     MISSING_HIGH,
     MISSING_LOW,

@@ -1,7 +1,7 @@
-"""The arrays that the predictor reads: trees laid end to end, and a tile of rows.
+"""The arrays that `packed` reads: trees laid end to end, and a tile of rows.
 
 A node of a tree asks one of three kinds of question, and a row may be dense or sparse, float32 or
-float64, missing or not. The predictor deals with all that once for a *tile* of rows, by turning
+float64, missing or not. `packed` deals with all that once for a *tile* of rows, by turning
 their values into integer *keys*. After that, a numeric step is just `key > the node's key`.
 
 A feature has a *slot* of keys for each kind of question that the trees ask of it:
@@ -67,14 +67,6 @@ class Forest(NamedTuple):
     slot_kinds: Ints  # [slot], with all the CATEGORY slots last
     categories_start: int  # where in the tile those slots start
     feature_slots: Ints  # [feature, kind] its slot, or -1 if no node asks that
-
-
-class Terms(NamedTuple):
-    """The terms of linear leaves, each as [node, term]. See `Tree.with_values`."""
-
-    features: Ints  # -1 where a node has fewer terms
-    centres: Floats
-    slopes: Floats
 
 
 @inline
