@@ -130,7 +130,11 @@ class FittedModel:
 
     @property
     def rounds_(self) -> pd.DataFrame:
-        """Each round's learning rate, seconds, candidates scored and leaves."""
+        """Each round's learning rate, seconds, candidates and leaves.
+
+        Where exact search has hundreds of rows for each leaf, it sorts no whole column. Equal
+        values then count as distinct candidates.
+        """
         rows = [
             (done.rate, done.seconds, done.scored, sum(tree.n_leaves for tree in done.trees))
             for done in self._fitted.rounds

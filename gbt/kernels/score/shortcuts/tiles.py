@@ -1,4 +1,4 @@
-"""Turn some rows of a table into a tile of keys, as `gbt.kernels.score.shortcuts.forest` draws it."""
+"""Turn some rows of a table into a tile of keys, as `forest` draws it."""
 
 from gbt.kernels.data.table import dense_value
 from gbt.kernels.records import Table
