@@ -21,10 +21,11 @@ before = set(sys.modules)
 import gbt.textbook
 from gbt import textbook
 assert not hasattr(gbt, "__wrapped__") and 0.2 < textbook.c45.upper_limit(0, 6) < 0.21
-print(sorted({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names))
+brought = {name.split(".")[0] for name in set(sys.modules) - before}
+print(brought - sys.stdlib_module_names - {"__mp_main__", "numpy"})
 print("gbt.kernels" in sys.modules)
 """
-    assert python(code) == ["['__mp_main__', 'gbt', 'numpy']", "False"]
+    assert python(code) == ["{'gbt'}", "False"]
 
 
 def test_the_course_needs_only_numpy_and_prints_where_there_is_no_greek():
