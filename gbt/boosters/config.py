@@ -20,7 +20,7 @@ from gbt.data.table import is_sparse
 from gbt.growth import category_cost
 from gbt.growth.constraints import read_interactions, read_monotone
 from gbt.growth.criteria import Criterion, read_criterion
-from gbt.growth.methods import Exact, Proposer, is_local, read_method
+from gbt.growth.methods import Proposer, read_method
 from gbt.growth.settings import Settings, TreeOptions
 from gbt.kernels.runtime.threads import JobThreads, this_thread
 from gbt.model.ensemble import Ensemble, Setup
@@ -129,8 +129,7 @@ class Config(Parameters):
         if self.max_conflict_rate:
             without_bundles = {
                 "bundling=False": not self.bundling,
-                "local proposals": is_local(method),
-                "exact splits": isinstance(method, Exact),
+                method._has_no_bins: bool(method._has_no_bins),
             }
             _refuse("max_conflict_rate needs bundles of bins, so it", without_bundles)
         if self.gradient_bits and isinstance(self.criterion, Criterion):
@@ -152,7 +151,7 @@ class Config(Parameters):
         if self.growth == "oblivious":
             # All the nodes of a level must see the same candidates, and add up their gains.
             differs_by_node = {
-                "local proposals": is_local(method),
+                method._differs_by_node: bool(method._differs_by_node),
                 "trees of all classes at once": self.holds_class_shares,
             }
             _refuse("growth='oblivious'", differs_by_node)

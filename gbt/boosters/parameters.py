@@ -17,8 +17,8 @@ from gbt.boosters.leaves import LeafRule
 from gbt.boosters.sampling import Sampler
 from gbt.core.part import check_number
 from gbt.data.types import ColumnKey, FoldsLike
+from gbt.growth import methods
 from gbt.growth.criteria import Criterion
-from gbt.growth.methods import Approx, Exact, Hist, Proposer
 from gbt.growth.settings import GROWTH_POLICIES
 from gbt.objectives import metrics
 from gbt.objectives.base import Objective
@@ -28,7 +28,7 @@ from gbt.objectives.base import Objective
 Params: TypeAlias = Mapping[str, Any]
 
 ObjectiveLike: TypeAlias = str | Objective
-SplitMethod: TypeAlias = str | Exact | Hist | Approx | Proposer
+SplitMethod: TypeAlias = str | methods.SplitMethod
 CriterionLike: TypeAlias = str | Callable[..., float] | Criterion
 LeafLike: TypeAlias = str | LeafRule
 SamplerLike: TypeAlias = str | Sampler | None

@@ -5,7 +5,7 @@ import inspect
 from gbt.boosters.config import Config
 from gbt.boosters.sampling import Sampler, read_sampler
 from gbt.core.part import check_choice, check_number
-from gbt.growth.methods import Exact, is_local, read_method
+from gbt.growth.methods import read_method
 from gbt.objectives import losses, metrics
 
 
@@ -48,9 +48,7 @@ def _choices_that_need_all_rows(config: Config) -> list[str]:
         f"objective={config.objective!r}": getattr(objective, "needs_all_rows", False),
         f"leaf={config.leaf!r}": config.leaf != "constant",
         "a plug-in that names `random`": draws_numbers,
-        "split_method='exact'": isinstance(method, Exact),
-        "local proposals": is_local(method),
-        "a Proposer with every_tree": getattr(method, "every_tree", False),
+        method._needs_all_rows: bool(method._needs_all_rows),
         "a user's own sampler": has_users_sampler,
         "max_conflict_rate": config.max_conflict_rate > 0,
         "crosses": bool(config.crosses),

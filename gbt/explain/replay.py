@@ -21,14 +21,13 @@ from gbt.boosters.recipe import Recipe
 from gbt.boosters.recipes import recipe_of
 from gbt.boosters.start import training_rows
 from gbt.core.cached import cached_property
-from gbt.core.part import Part
 from gbt.data.checked import Data
 from gbt.data.dataset import Given, RecentCache
 from gbt.data.table import dense_columns
 from gbt.explain.indices import read_index
 from gbt.extras.category_means import with_category_means
 from gbt.growth.grower import Grower
-from gbt.growth.methods import Exact
+from gbt.growth.methods import Exact, SplitMethod
 from gbt.growth.newton import gain_of
 from gbt.growth.settings import Problem
 from gbt.growth.sources import source_for
@@ -280,7 +279,7 @@ class GrownTree:
             has_room[list(grower.pruned)] = False
         return (self.tree.nodes["left"] >= 0) | (has_room & (not grower.is_out_of_leaves))
 
-    def rival(self, method: Part, unrounded: bool = False) -> Splitter:
+    def rival(self, method: SplitMethod, unrounded: bool = False) -> Splitter:
         """A splitter for another split method, which works on the same integer g and h.
 
         With `unrounded`, it works on g and h as they were before any `gradient_bits`.
@@ -360,7 +359,9 @@ class GrownTree:
         yield gamma
         splitter.rules["gamma"] = self.settings.min_split_gain
 
-    def trace(self, node: int, drawn: Bools, method: Part | None = None) -> tuple[Records, Floats]:
+    def trace(
+        self, node: int, drawn: Bools, method: SplitMethod | None = None
+    ) -> tuple[Records, Floats]:
         """The node's CANDIDATE records on the `drawn` columns, and their thresholds.
 
         They are the candidates of the model's own split method, unless another is given.

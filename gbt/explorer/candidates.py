@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gbt.core.part import Part
 from gbt.data.columns import NUMBER
 from gbt.data.table import dense_columns, take_rows
 from gbt.explain.derivation import derivation
@@ -22,26 +21,18 @@ from gbt.explorer.privacy import may_be_named
 from gbt.explorer.selection import FEATURES, FINE, Selection
 from gbt.explorer.thresholds import ThresholdsOf
 from gbt.explorer.trees import is_newton
-from gbt.growth.methods import Approx, Exact, Hist, read_method
+from gbt.growth.methods import Approx, Exact, Hist, SplitMethod, read_method
 from gbt.kernels.records import FEW_ROWS, LIGHT, NOT_MONOTONE, VALID
 from gbt.kernels.types import Floats, Indices, Ints, Records
 
-METHODS: dict[str, type[Part]] = {"exact": Exact, "histogram": Hist, "approximate": Approx}
+METHODS: dict[str, type[SplitMethod]] = {"exact": Exact, "histogram": Hist, "approximate": Approx}
 BARS = {FEW_ROWS: "too few rows", LIGHT: "too little hessian", NOT_MONOTONE: "monotone constraint"}
 SUM_DIGITS = 8  # A gain is a small difference between squares of sums, so sums need many digits.
 
 
-def method_name(method: Part) -> str:
+def method_name(method: SplitMethod) -> str:
     """Give the page's name for a split method."""
     return next((name for name, kind in METHODS.items() if isinstance(method, kind)), "proposed")
-
-
-def _method_settings(method: Part) -> str:
-    if isinstance(method, Hist):
-        return f"{method.max_bins:,} bins"
-    if isinstance(method, Approx):
-        return f"ε = {method.eps:g}, {method.proposal}"
-    return "" if isinstance(method, Exact) else type(method).__name__
 
 
 def _spans_by_feature(trace: Records) -> dict[int, slice]:
@@ -176,7 +167,7 @@ class TreeSearch:
             results.append(
                 {
                     "name": name,
-                    "settings": _method_settings(method),
+                    "settings": method._summary,
                     "feature": int(grown.origins[feature]) if feature >= 0 else None,
                     "gain": listed([gain * self.unit], 6)[0],
                     "regret": listed([np.maximum(best - gain, 0.0) * self.unit], 4)[0],

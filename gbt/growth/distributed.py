@@ -14,10 +14,10 @@ from gbt.core.comm import Comm
 from gbt.data.bins import Binned
 from gbt.data.checked import Data
 from gbt.data.layout import cell_counts, ragged_range
+from gbt.growth.cutter import Columns
 from gbt.growth.grower import SPLITTERS
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.settings import Settings
-from gbt.growth.sources import Columns
 from gbt.growth.splitter import Splitter
 from gbt.kernels.records import BY_FEATURE, SCAN, SPLIT, SUBTRACT, Best
 from gbt.kernels.search.nodes import merge_best

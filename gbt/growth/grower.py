@@ -10,13 +10,14 @@ from gbt.data.checked import Data
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
 from gbt.growth import pruning
+from gbt.growth.cutter import Columns
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes, Statistics, with_lanes_for
 from gbt.growth.newton import leaf_weights
 from gbt.growth.oblivious import ObliviousLevels
 from gbt.growth.settings import Problem, Settings
 from gbt.growth.sorted import SortedSplitter
-from gbt.growth.sources import Columns, Source
+from gbt.growth.sources import Source
 from gbt.growth.splitter import Splitter
 from gbt.kernels.types import Bools, Ints
 from gbt.model.tree import Tree
@@ -108,8 +109,8 @@ class Grower:
 
         columns = self.fixed
         if columns is None:
-            h = self.lanes.drawn_h(problem.sample.rows)
-            columns = self.source.columns(h, problem)
+            assert self.source.for_each_tree is not None
+            columns = self.source.for_each_tree(self.lanes.drawn_h(problem.sample.rows), problem)
         form = type(columns)
         if form not in self.splitters:
             stats = self.lanes.stats

@@ -13,11 +13,11 @@ import numpy as np
 from gbt.data.checked import Data
 from gbt.data.layout import Layout
 from gbt.growth import buffers
+from gbt.growth.cutter import Columns
 from gbt.growth.draws import ColumnDraws
 from gbt.growth.lanes import Root
 from gbt.growth.retries import retries_for
 from gbt.growth.settings import Problem, Settings
-from gbt.growth.sources import Columns
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.growth import loop
 from gbt.kernels.growth.retries import Retries
@@ -60,6 +60,7 @@ class Splitter(Generic[ColumnsType]):
     batch_size = 256  # the most nodes that one step searches
     talks_in_steps = False  # whether `advance` talks to other machines, which takes Python
     kernel: jit.kernel
+    sapling: loop.Sapling
     variant: Hashable  # what tells the types of a subclass's own arrays apart
 
     def __init__(self, data: Data, settings: Settings, stats: Ints) -> None:
@@ -115,7 +116,7 @@ class Splitter(Generic[ColumnsType]):
         self.gains: Floats = self.growth.splits["gain"]  # -inf for a node that has no split
         self.depths: Ints = self.growth.nodes["depth"]
         self.queue = buffers.longer_queue(self.queue, n_nodes)
-        self.sapling: loop.Sapling = loop.Sapling(
+        self.sapling = loop.Sapling(
             growth=self.growth,
             queue=self.queue,
             draws=self.draws.arrays,

@@ -37,9 +37,7 @@ Json: TypeAlias = "None | bool | int | float | str | list[Json] | dict[str, Json
 Encoded: TypeAlias = "Json | dict[str, object]"
 
 _BUILT_IN_PARTS: list[type[Part]] = [
-    methods.Hist,
-    methods.Exact,
-    methods.Approx,
+    *methods.BUILT_IN,
     sampling.GOSS,
     sampling.MVS,
     DART,

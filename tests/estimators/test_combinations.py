@@ -14,7 +14,7 @@ import pytest
 import gbt
 from gbt.core import ranks
 from gbt.data import presort
-from gbt.growth import histogram, sources
+from gbt.growth import cutter, histogram, sources
 from gbt.io import model_file
 from gbt.model import predictor
 from tests.combinations import CHOICES, KINDS, SPECIAL, draw, fitted_draws, is_refused
@@ -129,7 +129,7 @@ def test_both_sides_of_each_shortcuts_threshold(first, monkeypatch):
             with monkeypatch.context() as patch:
                 for module, name, *values in THRESHOLDS:
                     patch.setattr(module, name, values[side])
-                patch.setattr(sources, "MANY_CELLS", 0 if side else NEVER)
+                patch.setattr(cutter, "MANY_CELLS", 0 if side else NEVER)
                 other = pickle.loads(pickle.dumps(model._unfitted().fit(**given)))
                 found = scores(other, given)
             if not model.max_conflict_rate:  # Sorted bins have no conflicts to lose.
