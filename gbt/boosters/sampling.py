@@ -242,10 +242,9 @@ def resample(chances: Floats, size: int, key: int) -> Floats:
 
     The rows divide a line in proportion to their chances, and the draws are points on it.
     """
-    row_ends = chances.cumsum()
-    points = np.sort(keys.uniform(key, size)) * row_ends[-1]
-    n_points_before = np.searchsorted(points, row_ends)
-    return np.diff(n_points_before, prepend=0).astype(float)
+    counts = np.zeros(len(chances))
+    selection.count_draws.unchecked(key, int(size), chances.cumsum(dtype=float), counts)
+    return counts
 
 
 def bootstrap(data: Data, size: int, key: int) -> Floats:

@@ -5,41 +5,15 @@ does not. So each row's g and h are multiplied by a large power of two, their *s
 integers. The scale is the largest with which the sum of all the rows still fits in 62 bits.
 """
 
-import math
-from itertools import chain
-
 import numpy as np
 
 from gbt.core.comm import Comm
-from gbt.kernels.data.fixed_point import REPORT, quantise
+from gbt.kernels.data.fixed_point import CHANGED, NOT_FINITE, REPORT, quantise, review_scales
 from gbt.kernels.records import G, H
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats, Indices, Ints, UInt32s
 
 NO_WEIGHTS = np.empty(0)  # An empty array of weights means that every row weighs 1.
-INFINITY_BITS = 0x7FF << 52  # Read as an integer, every finite float >= 0 is below this.
-LARGEST_EXPONENT = 900  # A scale within 2^±900 can be inverted and multiplied without overflow.
-
-
-def _power_of_two(exponent: int) -> float:
-    return 2.0 ** max(-LARGEST_EXPONENT, min(LARGEST_EXPONENT, exponent))
-
-
-def _choose_scales(largest_bits: int, rough_sum: int, tried_rough: float) -> tuple[float, float]:
-    """Return the rough scale and the final scale, for g or for h.
-
-    The final scale follows from the sum of the absolute values, and that sum needs a scale too.
-    So a rough scale is taken first, which brings the largest value just below 2³¹. `rough_sum` was
-    added up at the scale `tried_rough`, and means nothing unless that was the right one.
-    """
-    if largest_bits >= INFINITY_BITS:
-        raise ValueError("the objective gave a gradient or hessian that is not finite")
-    largest_exponent = (largest_bits >> 52) - 1022
-    rough = _power_of_two(31 - largest_exponent)
-    if rough != tried_rough:
-        return rough, rough
-    _, sum_exponent = math.frexp(rough_sum / rough)
-    return rough, _power_of_two(62 - sum_exponent)
 
 
 class Quantiser:
@@ -53,7 +27,6 @@ class Quantiser:
     def __init__(self, comm: Comm) -> None:
         self.comm = comm
         self.scales = np.ones((2, 2))  # [G or H, rough or final], for the kernel
-        self.tried = ((1.0, 1.0), (1.0, 1.0))  # the same numbers, which are quicker to compare
 
     def __call__(
         self, g: Floats, h: Floats, weights: Floats, rows: UInt32s, stats: Ints
@@ -64,20 +37,17 @@ class Quantiser:
         what 1 is worth in a sum of h, and the smallest h of any row.
         """
         reports = np.empty((this_thread.n_tasks, REPORT), np.int64)
-        while True:
-            quantise.unchecked(g, h, weights, rows, self.scales, stats, reports)
-            all_reports = chain.from_iterable(self.comm.gather(reports.tolist()))
-            largest_g, largest_h, rough_g, rough_h, sum_g, sum_h, least_h, _ = zip(*all_reports)
-            (g_rough_scale, g_scale), (h_rough_scale, h_scale) = self.tried
-            right_scales = (
-                _choose_scales(max(largest_g), sum(rough_g), g_rough_scale),
-                _choose_scales(max(largest_h), sum(rough_h), h_rough_scale),
-            )
-            if right_scales == self.tried:
-                totals = [sum(sum_g), sum(sum_h)]
-                return totals, [1 / g_scale, 1 / h_scale, min(least_h) / h_scale]
-            self.tried = right_scales
-            self.scales[:] = right_scales
+        verdict = CHANGED
+        while verdict == CHANGED:
+            quantise.unchecked(g, h, weights, rows, self.scales, stats, reports, n_rows=len(rows))
+            of_all = reports
+            if self.comm.size > 1:
+                of_all = np.concatenate(self.comm.gather(reports.copy()))
+            verdict, sum_g, sum_h, least_h = review_scales.unchecked(of_all, self.scales)
+        if verdict == NOT_FINITE:
+            raise ValueError("the objective gave a gradient or hessian that is not finite")
+        (_, g_scale), (_, h_scale) = self.scales.tolist()
+        return [sum_g, sum_h], [1 / g_scale, 1 / h_scale, least_h / h_scale]
 
 
 def group_sums(

@@ -1,7 +1,6 @@
 """Grow one tree after another: prepare each for the growth loop, and prune and finish it."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -72,20 +71,23 @@ class Grower:
             self.levels = np.array(oblivious.levels)
         else:
             splitter.grow(None)
-            self.levels = splitter.depths[: splitter.n_nodes].copy()
+            self.levels = splitter.depths[: splitter.n_nodes]
 
         self.scored, n_faults = splitter.count_candidates()
         if n_faults:
             raise ValueError(self._explain_faults(n_faults))
         self.is_out_of_leaves = (splitter.n_nodes + 1) // 2 >= settings.max_leaves
         self.pruned: set[int] = set()  # the leaves whose splits were taken back
-        finish = partial(splitter.finish, rate, output, self.source.gaps)
         if settings.prune:
             splitter.charge_gamma()
-            self._cut_back(pruning.beats_gamma(finish(), settings))
+            self._cut_back(pruning.beats_gamma(self._finish(rate, output), settings))
         if settings.ccp_alpha:
-            self._cut_back(pruning.beats_alpha(finish(), settings))
-        return self._with_true_leaves(finish(), rate) if settings.gradient_bits else finish()
+            self._cut_back(pruning.beats_alpha(self._finish(rate, output), settings))
+        tree = self._finish(rate, output)
+        return self._with_true_leaves(tree, rate) if settings.gradient_bits else tree
+
+    def _finish(self, rate: float, output: int) -> Tree:
+        return self.splitter.finish(rate, output, self.source.gaps)
 
     def _cut_back(self, keeps_split: Bools) -> None:
         """Make the other nodes leaves, drop what was below them, and number the rest again."""

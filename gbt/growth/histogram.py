@@ -152,7 +152,7 @@ class HistogramSplitter(Splitter[Binned]):
         elif len(idle) and self.moves_idle_rows:
             self.places_all_rows = True
             self.idle_rows.spans[0, 1] = len(idle)
-            copy_rows.unchecked(idle, self.idle_rows.order)
+            copy_rows.unchecked(idle, self.idle_rows.order, n_rows=len(idle))
 
     def work(self) -> HistogramWork:
         return HistogramWork(

@@ -24,7 +24,7 @@ from gbt.growth.category_cost import category_cost
 from gbt.growth.criteria import score_statistics
 from gbt.growth.quantised import Rounding
 from gbt.growth.settings import Problem, Sample, Settings
-from gbt.kernels.data.fixed_point import copy_to_lanes
+from gbt.kernels.data.fixed_point import copy_to_lanes, fill_classes
 from gbt.kernels.records import COUNT, STATISTICS, G, H
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.types import Floats, Ints, UInt32s
@@ -123,6 +123,8 @@ class Lanes:
         if self.n_lanes > COUNT:
             self.stats[:] = 0
             self.stats[:, COUNT] = 1
+        if settings.n_classes:
+            self.classes = np.array(data.y[0], float)
         if settings.n_statistics:  # scratch for `_fill_statistics`
             n_pairs = min(settings.n_statistics, LANES_AT_ONCE)
             self.pairs = np.empty((n_pairs, data.n_rows, 2), np.int64)
@@ -151,21 +153,15 @@ class Lanes:
 
     def _fill_count_and_classes(self, root: Root, rows: UInt32s) -> None:
         """Every row's count is 1 already. A row's h goes into the lane of its class as well."""
-        stats = self.stats
         totals = np.zeros(self.n_lanes, np.int64)
         totals[COUNT] = len(rows)
-        if self.settings.n_classes:
-            class_lanes = STATISTICS + self.data.y[0, rows].astype(np.int64)
-            h = stats[rows, H]
-            stats[rows, class_lanes] = h
-            np.add.at(totals, class_lanes, h)
-        root.totals[COUNT:] = self.data.comm.sum(totals)[COUNT:].tolist()
-
         # With two classes, Gini's gain is bounded by equation 7 on g = -y. So lane G holds that.
-        if self.settings.n_classes and self.settings.scoring.ceiling:
-            second_class = STATISTICS + 1
-            stats[rows, G] = -stats[rows, second_class]
-            root.totals[G] = -root.totals[second_class]
+        fills_g = bool(self.settings.n_classes and self.settings.scoring.ceiling)
+        if self.settings.n_classes:
+            fill_classes.unchecked(self.classes, rows, self.stats, totals, fills_g)
+        root.totals[COUNT:] = self.data.comm.sum(totals)[COUNT:].tolist()
+        if fills_g:
+            root.totals[G] = -root.totals[STATISTICS + 1]
             root.units[G] = root.units[H]
 
     def _fill_statistics(
@@ -207,4 +203,6 @@ class Lanes:
         return h
 
     def category_cost(self, problem: Problem) -> float:
+        if not self.data.schema.categories:
+            return 0.0
         return category_cost(self.data, self.settings, problem, self.quantisers["categories"])

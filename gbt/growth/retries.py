@@ -1,9 +1,11 @@
-"""Prepare `gbt.kernels.growth.retries` for one tree."""
+"""Prepare `gbt.kernels.growth.retries` for a splitter, and for each of its trees."""
+
+from functools import cache
 
 import numpy as np
 
 from gbt.growth.criteria import read_criterion
-from gbt.growth.settings import Problem, Settings
+from gbt.growth.settings import Problem, Scoring, Settings
 from gbt.kernels.growth.retries import Retries
 from gbt.kernels.records import Rows, Search
 from gbt.kernels.types import Bools
@@ -11,18 +13,12 @@ from gbt.kernels.types import Bools
 SAME_TARGET = 1e-9  # Targets that differ by less than this share of their size differ by rounding.
 
 
-def retries_for(
-    settings: Settings, problem: Problem, search: Search, rows: Rows, all_columns: Bools
+def new_retries(
+    settings: Settings, search: Search, rows: Rows, all_columns: Bools
 ) -> Retries | None:
     """None if every node that finds no split is to stay a leaf."""
     if not (settings.redraw or settings.splits_at_no_gain):
         return None
-    scoring = settings.scoring
-    g = np.empty((0, 0))
-    if settings.splits_at_no_gain and settings.n_classes:
-        scoring = read_criterion("gini", settings.n_classes)
-    elif settings.splits_at_no_gain:
-        g = np.array(problem.g, order="C", ndmin=2)
     return Retries(
         rules=search.rules,
         counters=search.counters,
@@ -33,7 +29,23 @@ def retries_for(
         n_classes=settings.n_classes,
         # An oblivious tree does so a level at a time.
         splits_at_no_gain=settings.splits_at_no_gain and settings.growth != "oblivious",
-        criterion=scoring.address(),
-        g=g,
-        rounding=SAME_TARGET * float(np.abs(g).max(initial=0)),
+        criterion=0,
+        g=np.empty((0, 0)),
+        rounding=0.0,
     )
+
+
+@cache
+def _gini(n_classes: int) -> Scoring:
+    return read_criterion("gini", n_classes)
+
+
+def for_tree(retries: Retries, settings: Settings, problem: Problem) -> Retries:
+    """The same, with what a split at no gain needs to know of this tree."""
+    if not settings.splits_at_no_gain:
+        return retries
+    if settings.n_classes:
+        return retries._replace(criterion=_gini(settings.n_classes).address())
+    g = np.array(problem.g, order="C", ndmin=2)
+    rounding = SAME_TARGET * float(np.abs(g).max())
+    return retries._replace(criterion=settings.scoring.address(), g=g, rounding=rounding)

@@ -10,15 +10,15 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from gbt.core.side_by_side import stop_if_asked
 from gbt.data.checked import Data
 from gbt.data.layout import Layout
 from gbt.growth import buffers
 from gbt.growth.cutter import Columns
 from gbt.growth.draws import ColumnDraws
 from gbt.growth.lanes import Root
-from gbt.growth.retries import retries_for
+from gbt.growth.retries import for_tree, new_retries
 from gbt.growth.settings import Problem, Settings
-from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.growth import loop
 from gbt.kernels.growth.retries import Retries
 from gbt.kernels.growth.steps import Steps
@@ -29,7 +29,6 @@ from gbt.kernels.records import (
     STATISTICS,
     TRACE,
     TREE_NODE,
-    G,
     Growth,
     H,
     Rows,
@@ -37,7 +36,7 @@ from gbt.kernels.records import (
 )
 from gbt.kernels.runtime import jit
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.search.nodes import add_leaves, write_tree
+from gbt.kernels.search.nodes import add_leaves, begin_search, plant_root, write_tree
 from gbt.kernels.search.vector import vector_values
 from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 from gbt.model.tree import NO_SETS, Tree
@@ -91,6 +90,9 @@ class Splitter(Generic[ColumnsType]):
             settings, self.layout.features, self.n_tasks, self.batch_size, self.n_categories
         )
         self.rules = self.search.rules[0]  # A write to this record reaches the kernels.
+        self.purpose: tuple[int, bool] | None = None  # as `set_purpose` last set it
+        self.counts = self.search.counters["scored"], self.search.counters["faults"]
+        self.retries = new_retries(settings, self.search, self.rows, self.all_columns)
         if columns.has_sets:
             n_ranks = len(self.layout.values) if is_oblivious else 0
             categories = buffers.new_categories(
@@ -146,30 +148,29 @@ class Splitter(Generic[ColumnsType]):
         self.n_hessians = root.n_hessians
         self.places_all_rows = not len(problem.sample.idle)
         self.draws.start(problem.key)
-        self.retries = retries_for(self.settings, problem, self.search, self.rows, self.all_columns)
-        self.search.units[:] = root.units
-        self.search.counters.view(np.int64).fill(0)
-        self.rules["g_unit"] = root.units[G]
-        self.rules["h_unit"] = root.units[H]
-        self.rules["lightest_h"] = root.lightest_h
-        self.rules["noise_key"] = problem.key
-        self.rules["category_cost"] = category_cost
-        self.rules["gamma"] = self.settings.min_split_gain
+        if self.retries is not None:
+            self.retries = for_tree(self.retries, self.settings, problem)
+        search = self.search
+        search.units[:] = root.units
+        per_tree = root.lightest_h, problem.key, category_cost, float(self.settings.min_split_gain)
+        begin_search.unchecked(search.rules, search.counters, search.units, *per_tree)
         self.set_purpose(BEST)
         self.set_root(problem.sample.rows, root.totals, -problem.max_weight, problem.max_weight)
 
     def set_root(self, rows: UInt32s, totals: Ints | list[int], lower: float, upper: float) -> None:
         """Make the tree a single leaf of these rows, whose weight has these bounds."""
         self.n_nodes = 1
-        self.growth.nodes[0] = (-1, 0, 0, -1, 0, lower, upper)  # no parent, child, depth or slot
-        self.growth.splits[0] = (-1, 0, 0, 0, -np.inf, 0.0, 0)  # no feature and no gain
         self.growth.sums[0] = totals
-        self.rows.spans[0, 1] = len(rows)
-        copy_rows.unchecked(rows, self.rows.order)
-        self.rules["criterion"] = self.settings.scoring.address()
+        bounds = float(lower), float(upper)
+        plant_root.unchecked(self.growth, self.rows, rows, *bounds, n_rows=len(rows))
+        if self.settings.scoring.criterion is not None:  # Interpreting changes its address.
+            self.rules["criterion"] = self.settings.scoring.address()
 
     def set_purpose(self, purpose: int) -> None:
         """Say what the next searches are for. Any purpose but BEST needs the plain scan."""
+        if self.purpose == (purpose, this_thread.interprets):
+            return
+        self.purpose = None  # in case of a Ctrl-C
         scoring = self.settings.scoring
         is_bounded = purpose == BEST and self.settings.uses_bounds
         self.rules["purpose"] = purpose
@@ -177,6 +178,7 @@ class Splitter(Generic[ColumnsType]):
         self.rules["slope"] = scoring.slope if is_bounded else 0.0
         if not is_bounded and self.search.scan_log is None:
             self.prepare_scan_log()
+        self.purpose = purpose, this_thread.interprets
 
     def grow(self, review: loop.Review | None) -> None:
         """Run the growth loop to its end. It is compiled, unless Python has a turn in each step."""
@@ -186,6 +188,8 @@ class Splitter(Generic[ColumnsType]):
             # A step at most doubles the nodes, so the loop goes on while half of the room is free.
             if 2 * n_nodes >= len(self.gains):
                 self.reserve(2 * len(self.gains))
+            if n_nodes:
+                stop_if_asked()
             pause_at = len(self.gains) // 2
             if self.is_long:
                 pause_at = min(pause_at, 2 * n_nodes or 1)
@@ -285,7 +289,8 @@ class Splitter(Generic[ColumnsType]):
 
     def count_candidates(self) -> list[int]:
         """How many candidates this tree scored, and how many of their gains were faulty."""
-        return [sum(self.search.counters[name].tolist()) for name in ("scored", "faults")]
+        scored, faults = self.counts
+        return [sum(scored.tolist()), sum(faults.tolist())]
 
     # Reading the grown tree.
 
@@ -305,15 +310,16 @@ class Splitter(Generic[ColumnsType]):
             nodes["n"] = self.data.comm.sum(nodes["n"].copy())
 
         # A tree of classes or of vector leaves has several values in each node.
-        sums = self.growth.sums[: self.n_nodes]
         is_vector = settings.n_scores > 0
         node_values = None
         if is_vector:
-            g, h = self.vector_sums(sums)
+            g, h = self.vector_sums(self.growth.sums[: self.n_nodes])
             node_values = vector_values(g, h, settings.reg_lambda, settings.reg_alpha, rate)
         elif settings.n_classes:
+            sums = self.growth.sums[: self.n_nodes]
             node_values = sums[:, STATISTICS : STATISTICS + settings.n_classes] / sums[:, H, None]
         gaps = find_gaps(nodes)
+        nodes.setflags(write=False)  # This spares the tree a read-only view of them.
         return Tree(nodes, sets, node_values, output, self.data.schema, is_vector, _gaps=gaps)
 
     def vector_sums(self, sums: Ints) -> tuple[Floats, Floats]:
@@ -343,6 +349,8 @@ class Splitter(Generic[ColumnsType]):
         placed = self.placed_rows()
         if placed is None:
             return False
-        for rows in placed:
-            add_leaves.unchecked(tree.nodes, rows.order, rows.spans, score, self.n_tasks)
+        n_rows = len(score)
+        n_tasks = self.n_tasks if n_rows >= jit.SHARED_ROWS else 1
+        for order, _, spans in placed:
+            add_leaves.unchecked(tree.nodes, order, spans, score, n_tasks, n_rows=n_rows)
         return True

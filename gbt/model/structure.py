@@ -20,7 +20,7 @@ from gbt.data.targets import read_only
 from gbt.data.types import Category
 from gbt.kernels.types import Bools, Floats, Ints, Records
 
-NO_SETS = np.zeros((0, 0), np.int64)
+NO_SETS = read_only(np.zeros((0, 0), np.int64))
 NO_SCHEMA = Schema(None, [])  # for a tree that travels between machines without its schema
 
 

@@ -62,10 +62,9 @@ class _KernelCall:
     def __call__(self, y: Floats, score: Floats, weights: Floats, g: Floats, h: Floats) -> float:
         """Fill g and h, and return the weighted sum of the losses."""
         y_by_loss = [y if name == self.name else None for name in KERNELS]
-        evaluate.unchecked(
-            *y_by_loss, score, weights, g, h, self.scratch, self.chunk_losses, variant=self.name
-        )
-        return float(self.chunk_losses.sum())
+        arrays = score, weights, g, h, self.scratch, self.chunk_losses
+        evaluate.unchecked(*y_by_loss, *arrays, variant=self.name, n_rows=score.size)
+        return float(np.add.reduce(self.chunk_losses))
 
 
 def can_use_kernel(objective: Loss, kernel: str) -> bool:

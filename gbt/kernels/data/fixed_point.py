@@ -1,6 +1,6 @@
 """Turn g and h into integers, whose sums do not depend on the order of adding.
 
-`gbt.core.sums` chooses the scales. It needs to know how large the values are, and the same pass
+`review_scales` chooses the scales. It needs to know how large the values are, and the same pass
 that converts them measures that too. Each task writes a *report* of eight integers:
 
     | largest |g|, largest h | Σ|g|, Σh at the rough scale | Σg, Σh as written | least h | unused |
@@ -9,9 +9,9 @@ that converts them measures that too. Each task writes a *report* of eight integ
 
 import numpy as np
 
-from gbt.kernels.records import G, H
+from gbt.kernels.records import STATISTICS, G, H
 from gbt.kernels.runtime.arrays import prange, share, signed, u
-from gbt.kernels.runtime.intrinsics import float_bits
+from gbt.kernels.runtime.intrinsics import bits_float, float_bits
 from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.types import Floats, Ints, UInt32s
 
@@ -22,6 +22,9 @@ LEAST_H = 6
 REPORT = 8  # A report fills a cache line, so that no two tasks write to the same one.
 ROUGH, FINAL = range(2)  # the columns of `scales[G or H, :]`
 MOST_REPEATS = 1024
+INFINITY_BITS = 0x7FF << 52  # Read as an integer, every finite float >= 0 is below this.
+LARGEST_EXPONENT = 900  # A scale within 2^±900 can be inverted and multiplied without overflow.
+RIGHT, CHANGED, NOT_FINITE = range(3)  # the verdicts on the scales that were tried
 
 
 @inline
@@ -114,6 +117,62 @@ def quantise(
     for task in prange(len(reports)):
         start, stop = share(len(rows), signed(task), len(reports))
         _quantise_task(g, h, weights, rows[start:stop], scales, stats, reports[task])
+
+
+@inline
+def _scale_to_fit(size: float, n_bits: int) -> float:
+    """The power of two that brings `size` to just below 2^n_bits."""
+    exponent = n_bits - ((float_bits(abs(size)) >> 52) - 1022)
+    exponent = max(-LARGEST_EXPONENT, min(LARGEST_EXPONENT, exponent))
+    scale: float = bits_float((exponent + 1023) << 52)
+    return scale
+
+
+@kernel
+def review_scales(reports: Ints, scales: Floats) -> tuple[int, int, int, int]:
+    """Correct the scales from all the reports. Returns the verdict, Σg, Σh and the least h.
+
+    The final scale follows from the sum of the absolute values, and that sum needs a scale too.
+    So a rough scale is taken first, which brings the largest value just below 2³¹. The rough sum
+    means nothing unless that scale was right already.
+    """
+    total = reports[0]
+    for task in range(1, len(reports)):
+        for lane in range(2):
+            total[LARGEST + lane] = max(total[LARGEST + lane], reports[task, LARGEST + lane])
+            total[ROUGH_SUM + lane] += reports[task, ROUGH_SUM + lane]
+            total[SUM + lane] += reports[task, SUM + lane]
+        total[LEAST_H] = min(total[LEAST_H], reports[task, LEAST_H])
+
+    verdict = RIGHT
+    for lane in range(2):
+        if total[LARGEST + lane] >= INFINITY_BITS:
+            verdict = NOT_FINITE
+            break
+        rough = _scale_to_fit(bits_float(total[LARGEST + lane]), 31)
+        final = rough
+        if rough == scales[lane, ROUGH]:
+            final = _scale_to_fit(total[ROUGH_SUM + lane] / rough, 62)
+        if rough != scales[lane, ROUGH] or final != scales[lane, FINAL]:
+            verdict = CHANGED
+        scales[lane, ROUGH] = rough
+        scales[lane, FINAL] = final
+    return verdict, total[SUM + G], total[SUM + H], total[LEAST_H]
+
+
+@kernel
+def fill_classes(y: Floats, rows: UInt32s, stats: Ints, totals: Ints, fills_g: bool) -> None:
+    """Put each row's h into the lane of its class as well, and add it to that lane of `totals`.
+
+    With `fills_g`, lane G becomes minus the lane of the second class.
+    """
+    for k in range(len(rows)):
+        row = rows[k]
+        lane = STATISTICS + int(y[row])
+        stats[row, lane] = stats[row, H]
+        totals[lane] += stats[row, H]
+        if fills_g:
+            stats[row, G] = -stats[row, STATISTICS + 1]
 
 
 @kernel

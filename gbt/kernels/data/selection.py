@@ -5,8 +5,8 @@ The first three kernels find the k-th key without sorting, by counting keys by t
 A random key is a hash of the row's number, so a draw is the same on any threads and machines.
 """
 
-from gbt.kernels.data.sorting import LARGEST_KEY, sort_key
-from gbt.kernels.random import mix
+from gbt.kernels.data.sorting import LARGEST_KEY, first_above, sort_key
+from gbt.kernels.random import mix, uniform
 from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import float_bits
 from gbt.kernels.runtime.jit import inline, kernel
@@ -155,3 +155,17 @@ def separate_rows(weights: Floats, drawn_before: Ints, order: UInt32s) -> int:
             next_drawn += is_drawn
             next_other += 1 - is_drawn
     return n_drawn
+
+
+@kernel
+def count_draws(key: int, size: int, row_ends: Floats, counts: Floats) -> None:
+    """Draw `size` points on a line, and count each for the first row that ends beyond it."""
+    n_rows = len(row_ends)
+    for draw in range(size):
+        place = uniform(key, draw)
+        point = place * row_ends[n_rows - 1]
+        row = min(int(place * n_rows), n_rows - 1)  # This is right if all rows are equally likely.
+        if row_ends[row] <= point or (row and row_ends[row - 1] > point):
+            row = first_above(row_ends, 0, n_rows, point)
+        if row < n_rows:
+            counts[row] += 1

@@ -22,6 +22,8 @@ from gbt.kernels.runtime.compiler import Job, compiling
 from gbt.kernels.runtime.internals import Function
 from gbt.kernels.runtime.threads import this_thread
 
+SHARED_ROWS = 4096
+
 
 class kernel:
     """A function that is compiled on first use. The pool's threads share its `prange` loops.
@@ -47,11 +49,12 @@ class kernel:
         """Call with any types."""
         return self.unchecked(*args, variant=_type_of(args))
 
-    def unchecked(self, *args: object, variant: Hashable = None) -> Any:
+    def unchecked(self, *args: object, variant: Hashable = None, n_rows: int = SHARED_ROWS) -> Any:
         """Call with the argument types of the first call, which saves 10 µs of looking at them.
 
         Only for arguments that gbt allocates itself, with the same types for each `variant`.
         Under NUMBA_BOUNDSCHECK=1 that promise is checked too.
+        A kernel that does little for each row says how many it has, so that few wake no thread.
         """
         entry = self._entries.get(variant)
         is_checked = cache.config.BOUNDSCHECK
@@ -63,7 +66,7 @@ class kernel:
         if not self._is_parallel:
             return entry(*args)
         # Only the calling thread can report an index that is out of bounds, so it does every task.
-        if this_thread.n_tasks == 1 or is_checked:
+        if this_thread.n_tasks == 1 or n_rows < SHARED_ROWS or is_checked:
             return entry(pool.NO_THREADS, *args)
         return threads.run_on_pool(entry, args)
 

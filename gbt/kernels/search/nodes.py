@@ -3,7 +3,7 @@
 import numpy as np
 
 from gbt.kernels.data.quantiles import midpoint
-from gbt.kernels.records import Best, Feature, G, Growth, H, Node, Rules, Split
+from gbt.kernels.records import Best, Feature, G, Growth, H, Node, Rows, Rules, Split
 from gbt.kernels.runtime.arrays import bisect, copy, prange, share, signed, u
 from gbt.kernels.runtime.jit import inline, kernel, loop
 from gbt.kernels.search.gain import leaf_weight
@@ -25,6 +25,54 @@ def fill_leaf_weights(
         weights[i] = leaf_weight(g[i], h[i], all_rules[0], nodes[i])
 
 
+@inline
+def _make_leaf(growth: Growth, number: int, parent: int, depth: int) -> None:
+    """Give a new node no children, no histogram and no split."""
+    node = growth.nodes[number]
+    node.parent = parent
+    node.left = 0
+    node.depth = depth
+    node.slot = -1
+    node.n_redraws = 0
+    growth.splits[number].feature = -1
+    growth.splits[number].gain = -np.inf
+
+
+@kernel
+def plant_root(growth: Growth, rows: Rows, root_rows: UInt32s, lower: float, upper: float) -> None:
+    """Make the tree a single leaf of these rows, whose weight has these bounds."""
+    _make_leaf(growth, 0, -1, 0)
+    growth.nodes[0].lower = lower
+    growth.nodes[0].upper = upper
+    rows.spans[0, 1] = len(root_rows)
+    order = rows.order
+    for k in prange(len(root_rows)):
+        order[k] = root_rows[k]
+
+
+@kernel
+def begin_search(
+    all_rules: Records,
+    counters: Records,
+    units: Floats,
+    lightest_h: float,
+    key: int,
+    category_cost: float,
+    gamma: float,
+) -> None:
+    """Set the rules that differ from tree to tree, and count from 0."""
+    rules = all_rules[0]
+    rules.g_unit = units[G]
+    rules.h_unit = units[H]
+    rules.lightest_h = lightest_h
+    rules.noise_key = key
+    rules.category_cost = category_cost
+    rules.gamma = gamma
+    for task in range(len(counters)):
+        counters[task].scored = 0
+        counters[task].faults = 0
+
+
 @loop
 def open_children(
     growth: Growth, rules: Rules, features: Records, parents: Ints, first_child: int
@@ -40,16 +88,9 @@ def open_children(
             growth.sums[left, lane] = growth.left_sums[parent, lane]
             growth.sums[right, lane] = growth.sums[parent, lane] - growth.sums[left, lane]
         for child in range(left, right + 1):
-            node = growth.nodes[child]
-            node.parent = parent
-            node.left = 0
-            node.depth = parent_node.depth + 1
-            node.slot = -1
-            node.n_redraws = 0
-            node.lower = parent_node.lower
-            node.upper = parent_node.upper
-            growth.splits[child].feature = -1
-            growth.splits[child].gain = -np.inf
+            _make_leaf(growth, child, parent, parent_node.depth + 1)
+            growth.nodes[child].lower = parent_node.lower
+            growth.nodes[child].upper = parent_node.upper
 
         # Under a monotone constraint, no later leaf may cross the midpoint of the two weights.
         direction = features[growth.splits[parent].feature].monotone
