@@ -33,7 +33,9 @@ def expect(quantity: str, given: float, right: float) -> None:
     digits = 2
     while f"{given:z.{digits}f}" == f"{right:z.{digits}f}" and digits < 6:
         digits += 1
-    raise Mistake(f"{quantity} {given:z.{digits}f}, where {right:z.{digits}f} is right.")
+    what = f"{quantity} {given:z.{digits}f}, where {right:z.{digits}f} is right."
+    is_rounded = given in (round(right, 2), round(right, 3), round(right, 4))
+    raise Mistake(what, "Did you round it?" if is_rounded else "")
 
 
 def _wrong_form(name: str, answer: object, wanted: str) -> Mistake:

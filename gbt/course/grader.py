@@ -209,7 +209,7 @@ def _diagnose(task: Task, failure: Trial, trials: Sequence[Trial]) -> str:
     suspects = [(slip,) for slip in known] + list(itertools.combinations(known, 2))
     best: Sequence[Slip] = ()
     # One answer may fit a slip by chance, so a slip must account for most of the wrong ones.
-    most = len(answered) - len(wrong) / 2
+    most = len(answered) - len(wrong) / 4
     for slips in suspects:
         # A look at two answers spares the many suspects that cannot be it.
         if n_explained(slips, [witness, wrong[-1]]) < len(slips):
@@ -219,7 +219,10 @@ def _diagnose(task: Task, failure: Trial, trials: Sequence[Trial]) -> str:
             best, most = slips, count
         if count == len(answered):
             break
-    return " ".join(dict.fromkeys(slip.question for slip in best)) or failure.mistake.hint
+    questions = " ".join(dict.fromkeys(slip.question for slip in best))
+    if questions and not failure.is_answered:  # The slip is then not the cause of this failure.
+        return f"{failure.mistake.hint} Other inputs get wrong numbers. {questions}".lstrip()
+    return questions or failure.mistake.hint
 
 
 def _wrong_signature(task: Task, solve: Solve) -> str:

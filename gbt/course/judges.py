@@ -143,7 +143,7 @@ def _judge_tree(
     h = rules.hessians(h)
 
     def judge_node(node: Tree, rows: Rows, depth: int) -> None:
-        if depth < max_depth + rules.extra_depth:
+        if rules.depth_factor * depth < max_depth + rules.extra_depth:
             candidates = search(X[rows, : rules.n_columns], g[rows], h[rows])
             _judge_choice(rules, node.split, candidates, _question, X[rows])
         elif node.split is not None:

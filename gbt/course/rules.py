@@ -59,6 +59,7 @@ class Rules:
     takes_least: bool = False
     n_columns: int | None = None
     extra_depth: int = 0
+    depth_factor: int = 1
 
     # histograms and missing values
     find_bins: Callable[[Floats, Floats], Rows] = np.searchsorted

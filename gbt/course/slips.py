@@ -3,7 +3,7 @@
 A later task takes on the slips of the earlier ones, since it calls the student's own functions.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -128,19 +128,23 @@ def _scan(
     sorts_x: bool = True,
     sorts_sums: bool = True,
     parts_equals: bool = False,
-    position: float = 0.5,
+    loses_equals: bool = False,
+    between: Callable[[float, float], float] = lambda low, high: (low + high) / 2,
     boundaries: slice = slice(None),
 ) -> Iterator[Split]:
     """The exact scan, with a switch for each way in which it goes wrong."""
     for feature, column in enumerate(X.T):
         order = np.argsort(column, kind="stable")
         x = column[order] if sorts_x else column
-        G = np.cumsum(g[order] if sorts_sums else g)
-        H = np.cumsum(h[order] if sorts_sums else h)
+        is_added = np.diff(x, append=np.inf) != 0 if loses_equals else True
+        G_L = np.cumsum(is_added * (g[order] if sorts_sums else g))
+        H_L = np.cumsum(is_added * (h[order] if sorts_sums else h))
+        G_R = g.sum() - G_L
+        H_R = h.sum() - H_L
         for i in range(len(x) - 1)[boundaries]:
             if parts_equals or x[i] != x[i + 1]:
-                threshold = x[i] + position * (x[i + 1] - x[i])
-                yield Split(feature, threshold, gain(G[i], H[i], G[-1] - G[i], H[-1] - H[i]))
+                threshold = between(x[i], x[i + 1])
+                yield Split(feature, threshold, gain(G_L[i], H_L[i], G_R[i], H_R[i]))
 
 
 def _in_scan(question: str, **switches: object) -> Slip:
@@ -152,8 +156,10 @@ ROW_COUNT = slip("Did you count the rows, in place of summing h?", counts_rows=T
 SEARCH = (
     ROW_COUNT,
     _in_scan("Did you split between two equal values?", parts_equals=True),
-    _in_scan("Did you return a value of x, and not a midpoint?", position=0),
-    _in_scan("Did you return a value of x, and not a midpoint?", position=1),
+    _in_scan("Did you return a value of x, and not a midpoint?", between=min),
+    _in_scan("Did you return a value of x, and not a midpoint?", between=max),
+    _in_scan("Did you halve with //, which rounds down?", between=lambda a, b: (a + b) // 2),
+    _in_scan("Did you skip an equal value before adding its g and h?", loses_equals=True),
     _in_scan("Did you forget to sort x?", sorts_x=False, sorts_sums=False),
     _in_scan("Did you forget to sort x?", sorts_x=False, sorts_sums=False, parts_equals=True),
     _in_scan("Did you sort x, but not g and h with it?", sorts_sums=False),
@@ -165,7 +171,7 @@ SEARCH = (
 GROWTH = (
     slip("Did you grow one level too many? At max_depth 0 the root is a leaf.", extra_depth=1),
     slip("Did you grow one level too few? At max_depth 1 the root may split.", extra_depth=-1),
-    slip("Did you forget to lower max_depth for the children?", extra_depth=1000),
+    slip("Did you forget to lower max_depth for the children?", depth_factor=0),
     slip("Did you search only the first column?", n_columns=1),
     slip("Did you leave out λ?", lambda_in_weight=0, lambda_in_gain=0),
 )

@@ -44,6 +44,7 @@ def _statements_of(source: str) -> Iterator[ast.stmt | SyntaxError]:
                 parsed = _parse(lines, start, stop)
             except SyntaxError as error:
                 if stop == stops[0] and not JUPYTER_COMMAND.match(lines[start]):
+                    error.lineno = error.lineno or start + 1  # A null byte is given no line.
                     yield error
             else:
                 yield from parsed

@@ -95,6 +95,9 @@ WRONG = {
         (" - parent", "", "parent's term", "split_gain"),
         ("x[i] == x[i + 1]", "False", "two equal values"),
         ("(x[i] + x[i + 1]) / 2", "x[i]", "not a midpoint"),
+        ("x[i + 1]) / 2", "x[i + 1]) // 2", "halve with //"),
+        ("G_L += g[i]", "if x[i] == x[i + 1]: continue\n        G_L += g[i]", "before adding"),
+        ("return best", "return best and (best[0], round(best[1], 2))", "round it"),
         (SORTING, "pass", "forget to sort"),
         (SORTING, "x = x[order]", "not g and h with it"),
         ("len(x) - 1", "len(x) - 2", "last threshold"),
@@ -176,6 +179,13 @@ def test_two_slips_at_once_are_both_named():
     edits = ("split_gain", " + lam", ""), ("split_gain", " / 2 - gamma", " - gamma")
     verdict = check("best_split", solved(*edits)["best_split"])
     assert verdict.slip == "Did you leave out λ? Did you leave out the ½?"
+
+
+def test_a_slip_is_not_given_as_the_cause_of_an_exception():
+    edits = ("best_split", "lam, 0)", "0, 0)"), ("best_split", "G, H =", "x[1]; G, H =")
+    verdict = check("best_split", solved(*edits)["best_split"])
+    assert "IndexError" in verdict.mistake
+    assert verdict.slip == "Other inputs get wrong numbers. Did you leave out λ?"
 
 
 def test_an_unknown_slip_gets_no_false_name():
