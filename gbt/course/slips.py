@@ -129,12 +129,13 @@ def _scan(
     sorts_sums: bool = True,
     parts_equals: bool = False,
     loses_equals: bool = False,
+    is_stable: bool = True,
     between: Callable[[float, float], float] = lambda low, high: (low + high) / 2,
     boundaries: slice = slice(None),
 ) -> Iterator[Split]:
     """The exact scan, with a switch for each way in which it goes wrong."""
     for feature, column in enumerate(X.T):
-        order = np.argsort(column, kind="stable")
+        order = np.argsort(column, stable=is_stable)
         x = column[order] if sorts_x else column
         is_added = np.diff(x, append=np.inf) != 0 if loses_equals else True
         G_L = np.cumsum(is_added * (g[order] if sorts_sums else g))
@@ -151,6 +152,7 @@ def _in_scan(question: str, **switches: object) -> Slip:
     return slip(question, search=partial(_scan, **switches))  # type: ignore[arg-type]
 
 
+LOST_EQUALS = "Did you skip an equal value before adding its g and h?"
 ROW_COUNT = slip("Did you count the rows, in place of summing h?", counts_rows=True)
 
 SEARCH = (
@@ -159,7 +161,9 @@ SEARCH = (
     _in_scan("Did you return a value of x, and not a midpoint?", between=min),
     _in_scan("Did you return a value of x, and not a midpoint?", between=max),
     _in_scan("Did you halve with //, which rounds down?", between=lambda a, b: (a + b) // 2),
-    _in_scan("Did you skip an equal value before adding its g and h?", loses_equals=True),
+    # Which of the equal rows are lost depends on the student's sort.
+    _in_scan(LOST_EQUALS, loses_equals=True),
+    _in_scan(LOST_EQUALS, loses_equals=True, is_stable=False),
     _in_scan("Did you forget to sort x?", sorts_x=False, sorts_sums=False),
     _in_scan("Did you forget to sort x?", sorts_x=False, sorts_sums=False, parts_equals=True),
     _in_scan("Did you sort x, but not g and h with it?", sorts_sums=False),
