@@ -65,7 +65,7 @@ class Config(Parameters):
     booster: str  # "gradient", "bagging", "samme" or "r2"
     auto: frozenset[str] = frozenset()  # the parameters that are still to be tuned
     scaled: frozenset[str] = frozenset()  # the amounts of H that follow its unit: see `units`
-    guards: frozenset[str] = frozenset()  # those of `UNGUARDED` that were left at "auto"
+    guards: frozenset[str] = frozenset()  # those of `UNGUARDED` that follow the loss
 
     @classmethod
     def of(cls, params: Params, owner: Owner) -> "Config":
@@ -81,6 +81,8 @@ class Config(Parameters):
         scaled = left_at_auto.intersection(cls.AMOUNTS_OF_H)
         guards = left_at_auto.intersection(cls.UNGUARDED)
         given |= {name: cls.UNGUARDED[name] for name in guards}
+        if "reg_lambda" not in scaled:  # Whoever gives λ has taken the penalties in hand.
+            guards = frozenset()
         for name, value in given.items():
             check = FACTS[name].check
             if check is not None and name not in auto | scaled:

@@ -167,7 +167,7 @@ class Parameters:
     min_split_gain: float = _parameter(
         0.0,
         "γ, the price of a leaf: a split must gain more. In gradient boosting, 'auto' is 0, or up "
-        "to 1.5 times the dispersion under a log link.",
+        "to 1.5 times the dispersion under a log link while λ is 'auto' too.",
         check=checks.amount,
         is_of_trees=True,
     )
@@ -189,7 +189,7 @@ class Parameters:
     min_samples_leaf: int = _parameter(
         1,
         "The fewest drawn rows in a leaf, whatever their weights. In gradient boosting, 'auto' is "
-        "1, or up to 30 with more than three classes.",
+        "1, or up to 30 with more than three classes while λ is 'auto' too.",
         check=checks.count,
         is_of_trees=True,
     )

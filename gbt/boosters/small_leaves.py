@@ -3,7 +3,7 @@
 Under a log link, a leaf that holds no event lowers its rows' scores in every round, without end.
 So totals on new rows come out far too low, and survival curves far too sure. There λ and γ follow
 the noise. With many classes, a class's tree cuts out its few rows one by one. There a leaf must
-hold more rows.
+hold more rows. All this holds only while λ is "auto".
 """
 
 import math
@@ -42,7 +42,6 @@ class NoisePenalties:
 
     def __init__(self, config: Config, data: Data, g: Floats, h: Floats) -> None:
         self.data = data
-        self.sets_lambda = "reg_lambda" in config.scaled
         # Another criterion's gain has another unit.
         self.sets_gamma = "min_split_gain" in config.guards and isinstance(config.criterion, str)
         # If the first score is exact, there is nothing to fit and any unit will do.
@@ -63,10 +62,8 @@ class NoisePenalties:
     def at(self, g: Floats, h: Floats) -> dict[str, float]:
         """The settings for a round with this g and h."""
         dispersion, root_h = self._measure(g, h)
-        penalties = {}
-        if self.sets_lambda:
-            usual = min(dispersion, LAMBDA_SHARE * root_h / LAMBDA)
-            penalties["reg_lambda"] = LAMBDA * self._rounded(usual)
+        for_lambda = min(dispersion, LAMBDA_SHARE * root_h / LAMBDA)
+        penalties = {"reg_lambda": LAMBDA * self._rounded(for_lambda)}
         if self.sets_gamma:
             # The more X has been seen to explain, the likelier a weak split is to be real.
             noise = self._rounded(dispersion)

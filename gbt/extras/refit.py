@@ -21,6 +21,7 @@ from gbt.boosters.linear_leaves import LinearLeaves
 from gbt.boosters.loop import RoundLoop
 from gbt.boosters.recipe import Recipe
 from gbt.boosters.sampling import as_sample
+from gbt.boosters.small_leaves import NoisePenalties
 from gbt.boosters.start import training_rows
 from gbt.core.cached import cached_property
 from gbt.core.part import check_number
@@ -127,9 +128,16 @@ class RefitBoosting(Refit, GradientBoosting):
         del self.first_score  # That has cached the parent's value under this name.
         return _mixed_scores(old.link, old.base, new_base, self.template.decay_rate)
 
+    @property
+    def _has_even_targets(self) -> bool:
+        """Rows with no event tell nothing of y's unit or noise, and λ must hold them back."""
+        return bool(np.ptp(self.data.active(self.data.y)) == 0)
+
     def _hessian_unit(self) -> float:
-        """Rows with no event at all tell nothing of y's unit, and λ must hold their steps back."""
-        return 1.0 if np.ptp(self.data.active(self.data.y)) == 0 else super()._hessian_unit()
+        return 1.0 if self._has_even_targets else super()._hessian_unit()
+
+    def _noise_penalties(self) -> list[NoisePenalties]:
+        return [] if self._has_even_targets else super()._noise_penalties()
 
     def advance(self, most: int, rate: float) -> list[Round]:
         index = len(self.stage.rounds)

@@ -83,9 +83,10 @@ def test_a_table_by_hand_is_still_fitted():
     np.testing.assert_allclose(model.predict(hours), visits, rtol=0.02)
 
 
-def test_given_penalties_keep_their_meaning():
+@pytest.mark.parametrize("gamma", ["auto", 0.1])
+def test_given_penalties_keep_their_meaning(gamma):
     y = amounts("poisson", 3 + (X[:300, 0] > 0))
-    given = {"reg_lambda": 2.0, "min_split_gain": 0.1, "max_depth": 3}
+    given = {"reg_lambda": 2.0, "min_split_gain": gamma, "max_depth": 3}
     model = gbt.BoostingRegressor(objective="poisson", n_estimators=1, learning_rate=1, **given)
     expected = gbt.grow_tree(X[:300], y.mean() - y, y.mean(), **given).predict(X[:300])
     found = model.fit(X[:300], y).trees_[0].predict(X[:300])

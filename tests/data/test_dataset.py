@@ -70,7 +70,7 @@ def test_later_edits_do_not_reach_a_dataset():
 
 
 def test_poisson_with_an_offset_is_lightgbms_with_an_init_score():
-    model = regressor(objective="poisson", split_method="exact").fit(
+    model = regressor(objective="poisson", split_method="exact", reg_lambda=1).fit(
         X.round(1), COUNTS, offset=OFFSET
     )
     assert model.base_score_ == pytest.approx(np.log(COUNTS.sum() / np.exp(OFFSET).sum()))
