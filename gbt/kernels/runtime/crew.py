@@ -14,7 +14,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
-from functools import partial
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -58,13 +57,14 @@ class _Invitation:
     """Asks one thread of the crew to join in a batch. That thread holds the lock while it works."""
 
     def __init__(self, batch: _Batch, context: Context) -> None:
-        self.work = partial(context.run, batch.work)
+        self.batch = batch
+        self.context = context
         self.lock = threading.RLock()
 
     def accept(self) -> None:
         if self.lock.acquire(blocking=False):
             try:
-                self.work()
+                self.context.run(self.batch.work)
             finally:
                 self.lock.release()
 
