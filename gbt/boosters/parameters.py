@@ -230,7 +230,7 @@ class Parameters:
         "sets",
         "'sets' orders a node's categories by its own G/H, as the papers do. 'means' orders them "
         "once, by cross-fitted mean residuals. 'auto' takes sets, which pay for their chance gain "
-        "if a node has over 8 categories, and adds the means where categories are rare.",
+        "if a node has over 6 categories, and adds the means where categories are rare.",
         check=checks.one_of("auto", "sets", "means"),
         is_of_trees=True,
     )
@@ -283,7 +283,7 @@ class Parameters:
     category_penalty: float | str = _parameter(
         "auto",
         "When candidates compete, a set of categories loses this many times the gain that so many "
-        "categories would reach by chance. 'auto' is 2 for each category beyond 8, or 0 if "
+        "categories would reach by chance. 'auto' is 2 for each category beyond 6, or 0 if "
         "`category_search` is 'sets'.",
         check=checks.either(["auto"], checks.amount),
         is_of_trees=True,

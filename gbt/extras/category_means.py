@@ -20,13 +20,14 @@ from gbt.data.category_orders import CategoryOrders, looked_up
 from gbt.data.checked import Data
 from gbt.data.folds import Folds, cross_fitting_folds
 from gbt.data.table import with_columns
-from gbt.extras.mean_residuals import MeanResiduals, category_codes
+from gbt.extras.mean_residuals import Codes, MeanResiduals
 from gbt.extras.pilot import Residual, pilot_residuals, tilted_residuals
+from gbt.growth.category_cost import FREE_CATEGORIES
 from gbt.kernels.types import Floats, Ints
 
 FOLDS = 5
-FEW_LEVELS = 16  # So many categories gain nothing from means,
-AMPLE_ROWS = 500  # and nor do those that have so many rows each.
+FEW_LEVELS = 12  # So many categories gain nothing from means,
+AMPLE_ROWS = 500  # and in gradient boosting, nor do those that have so many rows each.
 COMMON_ROWS = 10  # A category of fewer rows would add only to the price of a set.
 BITS_A_ROW = 1024  # The sets of one tree take at most so many, however deep it grows.
 
@@ -42,7 +43,7 @@ def with_category_means(config: Config, data: Data) -> Data:
     Any orders that the data has already are those of a model's earlier rounds. They stay, so that
     its trees can be read, but are searched only if these rows give the very same ones again.
     """
-    rare = _rare_columns(data, config.category_search) if config.base_learner == "tree" else {}
+    rare = _rare_columns(config, data) if config.base_learner == "tree" else {}
     if not (rare or data.schema.orders):
         return data
     plain = data.without_orders
@@ -78,29 +79,33 @@ def with_category_means(config: Config, data: Data) -> Data:
 def without_rare_categories(config: Config, data: Data) -> Data:
     """The rows for a tree that cannot have means: a category that is not common is missing."""
     columns = {}
-    for feature, sizes in _rare_columns(data, config.category_search).items():
-        codes = category_codes(data, feature)
+    for feature, sizes in _rare_columns(config, data).items():
+        codes = Codes.of(data, feature).of_rows
         is_common = np.append(sizes >= COMMON_ROWS, False)
         columns[feature] = np.where(is_common[codes], codes, np.nan)
     return data.with_table(data.schema, with_columns(data.table, columns)) if columns else data
 
 
-def _rare_columns(data: Data, category_search: str) -> dict[int, Ints]:
+def _rare_columns(config: Config, data: Data) -> dict[int, Ints]:
     """For each column that may get means, its categories' numbers of rows. Copies count as one.
 
     A column that has an order of its own keeps that.
     """
+    # A tree that is fitted to y itself prices its sets by all of y's variance, and not by that of
+    # the noise. Where there is little noise, only means get past that price.
+    is_forest = config.booster == "bagging" and "n_estimators" in config.params
+    few_levels = FREE_CATEGORIES if is_forest else FEW_LEVELS
+    ample_rows = AMPLE_ROWS if config.booster == "gradient" else np.inf
     rare = {}
     for feature, known in sorted(data.schema.categories.items()):
-        is_wanted = category_search == "means"
-        may_be_rare = category_search == "auto" and len(known) > FEW_LEVELS
+        is_wanted = config.category_search == "means"
+        may_be_rare = config.category_search == "auto" and len(known) > few_levels
         if feature in data.schema.ordered or not (is_wanted or may_be_rare):
             continue
-        codes = category_codes(data, feature)[data.distinct_rows]
-        sizes = data.comm.sum(np.bincount(codes, minlength=len(known) + 1))[:-1]
+        sizes = Codes.of(data, feature).sizes(data.distinct_rows, data.comm)[:-1]
         levels = np.count_nonzero(sizes)
-        suits_sets = sizes.sum() >= AMPLE_ROWS * levels and levels <= BITS_A_ROW
-        if is_wanted or (levels > FEW_LEVELS and not suits_sets):
+        suits_sets = sizes.sum() / max(levels, 1) >= ample_rows and levels <= BITS_A_ROW
+        if is_wanted or (levels > few_levels and not suits_sets):
             rare[feature] = sizes
     return rare
 
@@ -128,8 +133,10 @@ def _choose_residuals(config: Config, data: Data, rare: list[int]) -> dict[int, 
     if config.category_search == "means":
         return dict.fromkeys(rare, first + last)
 
+    columns = [Codes.of(data, feature) for feature in rare]
+
     def effects(residual: Residual) -> list[float]:
-        return [MeanResiduals(data, feature, residual).effect for feature in rare]
+        return list(map(MeanResiduals(data, residual).effect, columns))
 
     chosen: dict[int, list[Residual]] = {feature: [] for feature in rare}
     for residual in first + last:
@@ -150,23 +157,20 @@ def _cross_fitted(
     data: Data, folds: Folds, feature: int, residuals: list[Residual], common: Ints | None
 ) -> tuple[CategoryOrders, Floats]:
     """What a model keeps of one column, and the training rows' own means as [order, row]."""
-    codes = category_codes(data, feature)
-    n_categories = len(data.schema.categories[feature])
-    by_category = np.empty((len(residuals), n_categories))
+    codes = Codes.of(data, feature)
+    by_category = np.empty((len(residuals), codes.n_categories))
     by_row = np.empty((len(residuals), data.n_rows))
     for order, residual in enumerate(residuals):
-        means = MeanResiduals(data, feature, residual)
-        by_category[order] = means.by_category()
-        by_row[order] = means.by_row(folds)
+        by_category[order], by_row[order] = MeanResiduals(data, residual).cross_fitted(codes, folds)
 
     # An unseen category is read as missing. If trees learn no way for those, it counts as average.
-    sizes = data.comm.sum(np.bincount(data.active(codes), minlength=n_categories + 1))
+    sizes = codes.sizes(data.rows, data.comm)
     default = np.nan if sizes[-1] else 0.0
     by_category[:, sizes[:-1] == 0] = default
     names = tuple(name for name, _, _ in residuals)
     orders = CategoryOrders(feature, names, by_category, default, common)
 
     # A row of no weight is in no sum, so it gets its category's mean, as a new row would.
-    as_new = np.union1d(data.weightless, np.flatnonzero(codes == n_categories))
-    by_row[:, as_new] = orders.look_up(codes[as_new], slice(len(names)))
+    as_new = np.union1d(data.weightless, np.flatnonzero(codes.of_rows == codes.n_categories))
+    by_row[:, as_new] = orders.look_up(codes.of_rows[as_new], slice(len(names)))
     return orders, by_row

@@ -1,10 +1,12 @@
 """The mean of a residual in each category, pulled towards 0 as far as their spread calls for."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from gbt.core.sums import NO_WEIGHTS, Quantiser, group_sums
+from gbt.core.comm import Comm
+from gbt.core.sums import NO_WEIGHTS, Quantiser
 from gbt.data.checked import Data
 from gbt.data.folds import Folds
 from gbt.data.table import dense_columns
@@ -15,55 +17,63 @@ STRONGEST_PRIOR = 1000  # In rows: where categories seem not to differ at all.
 KEPT_BITS = 32  # of a mean that is as large as a typical residual
 
 
-def category_codes(data: Data, feature: int) -> Ints:
-    """Each row's category. The missing have one more, after the last."""
-    values = dense_columns(data.table, [feature])[:, 0]
-    return np.nan_to_num(values, nan=len(data.schema.categories[feature])).astype(np.int64)
+class Codes(NamedTuple):
+    """One categorical column. The missing are one more category, after the last."""
+
+    of_rows: Ints
+    n_categories: int
+
+    @classmethod
+    def of(cls, data: Data, feature: int) -> "Codes":
+        values = dense_columns(data.table, [feature])[:, 0]
+        n_categories = len(data.schema.categories[feature])
+        return cls(np.nan_to_num(values, nan=n_categories).astype(np.int64), n_categories)
+
+    def sizes(self, rows: Indices, comm: Comm) -> Ints:
+        return comm.sum(np.bincount(self.of_rows[rows], minlength=self.n_categories + 1))
 
 
 class MeanResiduals:
-    """A category's mean is -G / (H + prior).
+    """One residual, ready to be summed by any column. A category's mean is -G / (H + prior)."""
 
-    `effect` is how clearly the categories differ, in standard errors.
-    """
-
-    def __init__(self, data: Data, feature: int, residual: Residual) -> None:
+    def __init__(self, data: Data, residual: Residual) -> None:
         self.data = data
-        self.codes = category_codes(data, feature)
-        self.n_categories = len(data.schema.categories[feature])
         g, h, self.unit = _standardised(data, residual.g, residual.h)
-        self.g = g
-        self.h = h
-        self.totals = self._sums(g, h, slice(None))
         # A row and its copies are one row of their summed g and h, and no pairs of rows that agree.
         n_copies = data.active(data.n_copies)
-        squares = self._sums(n_copies * g * g, n_copies * h * h, slice(None))
-        self.prior, self.effect = _prior(*(sums[:-1] for sums in (*self.totals, *squares)))
+        self.integers = np.zeros((4, data.n_rows), np.int64)  # g, h, g² and h²
+        self.units = np.empty((4, 1))
+        for first, pair in (0, (g, h)), (2, (n_copies * g * g, n_copies * h * h)):
+            stats = np.empty((len(g), 2), np.int64)
+            places = np.arange(len(g), dtype=np.uint32)
+            _, units = Quantiser(data.comm)(*pair, NO_WEIGHTS, places, stats)
+            self.integers[first : first + 2, data.rows] = stats.T
+            self.units[first : first + 2, 0] = units[:2]
 
-    def _sums(self, g: Floats, h: Floats, chosen: Indices | slice) -> tuple[Floats, Floats]:
-        """By category, over some of the active rows. The missing are the last category."""
-        groups = self.data.active(self.codes)[chosen]
-        quantiser = Quantiser(self.data.comm)
-        n_groups = self.n_categories + 1
-        return group_sums(g[chosen], h[chosen], NO_WEIGHTS, groups, n_groups, quantiser)
+    def _sums(self, codes: Codes, rows: Indices | slice = slice(None)) -> Floats:
+        """[g, h, g² or h², category]"""
+        sums = np.zeros((4, codes.n_categories + 1), np.int64)
+        for total, integers in zip(sums, self.integers):
+            np.add.at(total, codes.of_rows[rows], integers[rows])
+        return self.data.comm.sum(sums) * self.units
 
-    def _means(self, G: Floats, H: Floats) -> Floats:
-        return _rounded(-self.unit * G / (H + self.prior), self.unit)
+    def effect(self, codes: Codes) -> float:
+        """How clearly the categories differ, in standard errors."""
+        return _prior(*self._sums(codes)[:, :-1])[1]
 
-    def by_category(self) -> Floats:
-        return self._means(*self.totals)[:-1]
+    def cross_fitted(self, codes: Codes, folds: Folds) -> tuple[Floats, Floats]:
+        """Each category's mean; and each row's, from the training rows of its fold."""
+        totals = self._sums(codes)[:, :-1]
+        prior, _ = _prior(*totals)
 
-    def by_row(self, folds: Folds) -> Floats:
-        """Each row's category's mean, over the training rows of the fold that holds it out."""
-        data = self.data
-        means = np.zeros(data.n_rows)
-        place_of_row = np.full(data.n_rows, -1)  # among the active rows
-        place_of_row[data.rows] = np.arange(len(data.rows))
+        def means(sums: Floats) -> Floats:
+            G, H, _, _ = sums
+            return _rounded(-self.unit * G / (H + prior), self.unit)
+
+        by_row = np.zeros(self.data.n_rows)
         for train, held in folds:
-            places = place_of_row[train]
-            sums = self._sums(self.g, self.h, places[places >= 0])
-            means[held] = self._means(*sums)[self.codes[held]]
-        return means
+            by_row[held] = means(self._sums(codes, train))[codes.of_rows[held]]
+        return means(totals), by_row
 
 
 def _rounded(means: Floats, unit: float) -> Floats:

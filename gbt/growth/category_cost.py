@@ -15,7 +15,7 @@ from gbt.kernels.types import Floats
 
 # What `category_penalty="auto"` is. So few categories gain no more by chance than a column of
 # numbers does, and keep the papers' plain search. The price rises evenly from there.
-FREE_CATEGORIES = 8
+FREE_CATEGORIES = 6
 PENALTY = 2.0
 CRITERIA = ("newton", "variance", "squared_error", "gini", "entropy")  # whose chance gain is known
 

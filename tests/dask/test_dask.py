@@ -139,15 +139,16 @@ def test_rare_categories_calibration_and_new_categories(cluster, strategy):
 
     table.loc[1000:, "town"] = "new"
     found = gbt.dask.fit(
-        found.set_params(n_estimators=4),
+        found.set_params(n_estimators=4, calibration=None),
         cut(table, [500]),
         y + 9 * (table.town == "new"),
         strategy,
         client=client,
     )
-    model.set_params(n_estimators=4).fit(table, y + 9 * (table.town == "new"))
+    model.set_params(n_estimators=4, calibration=None).fit(table, y + 9 * (table.town == "new"))
     np.testing.assert_array_equal(found.raw_score(table), model.raw_score(table))
-    assert any(tree.describe(0) == "town ∈ {new}" for tree in found.trees_)
+    others = set(table["town"].dropna()) - {"new"}
+    assert any(set(tree.categories_left(0) or ()) in ({"new"}, others) for tree in found.trees_)
 
 
 def test_copies_on_other_workers_and_a_slope_for_each_shop(cluster):

@@ -62,6 +62,13 @@ def test_several_classes():
     assert loss(model, *rows) < 1.03 * best_rival(model, rows)
 
 
+@pytest.mark.parametrize("levels, n_rows", [(7, 2000), (12, 3000), (20, 10_000)])
+def test_the_price_of_sets_does_not_starve_a_forest_where_there_is_little_noise(levels, n_rows):
+    rows = regions(levels, n_rows, "mean")
+    forest = gbt.RandomForestRegressor(n_estimators=20, min_samples_leaf=5, random_state=0)
+    assert rmse(forest, *rows) < 1.02 * rmse(forest.set_params(category_search="sets"), *rows)
+
+
 @pytest.mark.parametrize("effect", [0, 1])
 def test_forests(effect):
     model = gbt.RandomForestClassifier(n_estimators=40, min_samples_leaf=5, random_state=0)
@@ -110,6 +117,14 @@ def test_common_levels_keep_the_search_over_sets_and_the_explanation_says_which(
     np.testing.assert_array_equal(model.predict_proba(common), expected)
 
 
+@pytest.mark.parametrize("kind", [gbt.BoostingClassifier, gbt.DecisionTreeClassifier])
+def test_a_few_categories_keep_the_papers_search_in_every_node(kind):
+    X, y, _, _ = shops(1000, 0.1)
+    assert_same_model(
+        kind().fit(X[:300], y[:300]), kind(category_search="sets").fit(X[:300], y[:300])
+    )
+
+
 def test_the_stored_sets_are_what_predict_follows():
     X, y, X_new, _ = shops(5, 2)
     (tree,) = gbt.BoostingClassifier(n_estimators=1, max_depth=1).fit(X[["shop"]], y).trees_
@@ -146,14 +161,14 @@ def rmse(model, X, y, X_new, y_new):
     return mean_squared_error(y_new, model.fit(X, y).predict(X_new)) ** 0.5
 
 
-@pytest.mark.parametrize("levels", [8, 9, 16, 17, 30, 120])
+@pytest.mark.parametrize("levels", [6, 7, 12, 13, 30, 120])
 def test_a_slope_for_each_category_is_found_at_any_number_of_levels(levels):
     rows = regions(levels)
     theirs = rmse(lightgbm.LGBMRegressor(verbose=-1, n_jobs=1), *rows)
     assert rmse(gbt.BoostingRegressor(), *rows) < 1.08 * theirs
 
 
-@pytest.mark.parametrize("levels", [12, 16, 17, 25, 36])
+@pytest.mark.parametrize("levels", [8, 12, 13, 25, 36])
 def test_a_noise_column_of_middling_size_costs_next_to_nothing(levels):
     X, y, X_new, y_new = shops(20, 0)
     random = np.random.default_rng(levels)
@@ -166,10 +181,13 @@ def test_a_noise_column_of_middling_size_costs_next_to_nothing(levels):
 
 
 @pytest.mark.parametrize(
-    "limit, values",
-    [("FEW_LEVELS", (19, 20)), ("AMPLE_ROWS", (149, 151)), ("BITS_A_ROW", (3, 4))],
+    "kind, limit, values",
+    [
+        (gbt.BoostingRegressor, "FEW_LEVELS", (19, 20)),
+        (gbt.BoostingRegressor, "AMPLE_ROWS", (149, 151)),
+        (gbt.RandomForestRegressor, "BITS_A_ROW", (3, 4)),
+    ],
 )
-@pytest.mark.parametrize("kind", [gbt.BoostingRegressor, gbt.RandomForestRegressor])
 def test_no_cut_off_makes_a_jump(kind, limit, values, monkeypatch):
     errors = []
     for value in values:
@@ -181,7 +199,7 @@ def test_no_cut_off_makes_a_jump(kind, limit, values, monkeypatch):
 
 @pytest.mark.parametrize("weight", [1e-6, 100])
 def test_the_price_of_a_set_follows_the_unit_of_the_weights(weight):
-    X, y, X_new, _ = regions(14, 600)
+    X, y, X_new, _ = regions(12, 600)
     model = gbt.BoostingRegressor(n_estimators=5, reg_lambda=0, category_smoothing=0)
     expected = model.fit(X, y).predict(X_new)
     found = model.fit(X, y, np.full(600, weight)).predict(X_new)
