@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from gbt.data.table import as_matrix, dense_columns, is_sparse
 from gbt.kernels.types import Floats, Ints
@@ -38,8 +39,8 @@ def first_copies(data: "Data") -> Ints | None:
         return np.concatenate(data.comm.gather(data.active(values)))
 
     # One column without equal values settles it, and is far quicker than all of them.
-    first_column = dense_columns(data.table, [0]).T
-    if pd.Index(gathered(_hash_rows(first_column.T))).is_unique:
+    first_column = dense_columns(data.table, [0])
+    if pd.Index(gathered(_hash_rows(first_column))).is_unique:
         return None
     kinds, distinct = pd.factorize(gathered(_hash_inputs(data)))
     if len(distinct) == len(kinds):
@@ -87,7 +88,7 @@ def _hash_inputs(data: "Data") -> Hashes:
     inputs = as_matrix(data.table)[:, : data.schema.n_inputs]
     if not is_sparse(data.table):
         return _hash_rows(inputs)
-    stored = inputs.tocoo()
+    stored = sparse.coo_array(inputs)
     hashes = np.zeros(data.n_rows, np.uint64)
     np.add.at(hashes, stored.row, _hash_values(stored.data, stored.col))
     return hashes

@@ -43,10 +43,10 @@ class MeanResiduals:
         n_copies = data.active(data.n_copies)
         self.integers = np.zeros((4, data.n_rows), np.int64)  # g, h, g² and h²
         self.units = np.empty((4, 1))
-        for first, pair in (0, (g, h)), (2, (n_copies * g * g, n_copies * h * h)):
+        for first, of_g, of_h in (0, g, h), (2, n_copies * g * g, n_copies * h * h):
             stats = np.empty((len(g), 2), np.int64)
             places = np.arange(len(g), dtype=np.uint32)
-            _, units = Quantiser(data.comm)(*pair, NO_WEIGHTS, places, stats)
+            _, units = Quantiser(data.comm)(of_g, of_h, NO_WEIGHTS, places, stats)
             self.integers[first : first + 2, data.rows] = stats.T
             self.units[first : first + 2, 0] = units[:2]
 

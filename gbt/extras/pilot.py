@@ -105,7 +105,7 @@ def tilted_residuals(data: Data, residuals: list[Residual], rare: list[int]) -> 
         values = dense_columns(data.table, [feature])[:, 0]
         is_known = np.abs(values) < 1e100
         values = np.where(is_known, values, 0.0)
-        middle = data.mean(values) / (data.mean(1.0 * is_known) or 1.0)
+        middle = data.mean(values) / (data.mean(is_known.astype(float)) or 1.0)
         sides = np.sign(values - middle) * is_known
         sides -= data.mean(sides)  # Or else what a category does alone would look like a slope.
         name = residual.name.replace(AFTER_PILOT, f"slope on {data.schema.title(feature)}")
