@@ -378,3 +378,14 @@ def test_offsets_and_side_columns_follow_their_partitions(four_workers):
     np.testing.assert_allclose(found.history_["valid_loss"], model.history_["train_loss"])
     spread = gbt.dask.predict(found, parts, offset=parts[:, 0]).compute()
     np.testing.assert_array_equal(spread, model.predict(table, table[:, 0]))
+
+
+def test_losses_that_measure_their_rows_and_a_far_value(cluster):
+    table, y = numbers(1200)
+    table[:2, 0] = -999
+    y[-1] = 500
+    for objective in "poisson", "huber", "normal":
+        model = gbt.BoostingRegressor(objective=objective, n_estimators=3, max_depth=3)
+        model.set_params(random_state=0)
+        found = gbt.dask.fit(model, cut(table, [500]), np.abs(y), "data", client=sized(cluster, 2))
+        assert_same_model(found, model.fit(table, np.abs(y)))
