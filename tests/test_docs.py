@@ -16,12 +16,13 @@ from nbclient import NotebookClient
 
 import gbt
 from docs.draw import run_examples
+from gbt.course.exercises import ANSWERS
 from gbt.estimators.docs import PARAMETERS
-from tests.solutions import SOLUTIONS
 from tests.tables import numbers
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LESSONS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
 
 
 def name(path):
@@ -99,25 +100,43 @@ def first_cells(tmp_path, monkeypatch):
     assert sorted(entry.name for entry in set(cache.glob("gbt/*/*")) - before) == []
 
 
+def solved_exercises(notebook):
+    """Each exercise's worked solution, followed by the line that checks the student's answer."""
+    return [
+        re.findall(r"```python\n(.*?)```", solution.source, re.DOTALL)[-1]
+        + exercise.source.splitlines()[-1]
+        for exercise, solution in zip(notebook.cells, notebook.cells[1:])
+        if exercise.cell_type == "code" and "check_answer(" in exercise.source
+    ]
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=name)
+def test_a_lesson_links_to_what_exists_and_shows_no_check(path):
+    for cell in nbformat.read(path, 4).cells:
+        if cell.cell_type == "code":
+            assert not re.search(r"^\s*assert ", cell.source, re.MULTILINE)
+            assert "error" not in [own.output_type for own in cell.outputs]
+        else:
+            for link in re.findall(r"\]\(([\w./-]+)[)#]", cell.source):
+                assert (path.parent / link).exists(), link
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=name)
-def test_a_notebook_runs(path, first_cells, tmp_path, monkeypatch):
+@pytest.mark.parametrize("path", LESSONS, ids=name)
+def test_a_lesson_runs_and_its_prose_and_solutions_hold(path, first_cells, tmp_path, monkeypatch):
     def pictures():
         outputs = [own for cell in notebook.cells for own in cell.get("outputs", ())]
         return sum("image/png" in own.get("data", ()) for own in outputs)
 
     notebook = nbformat.read(path, 4)
     committed = pictures()
-    notebook.cells[:0] = first_cells
-    exercises = [cell.source for cell in notebook.cells if cell.source.startswith("answer = ...")]
-    for source, answer in zip(exercises, SOLUTIONS[path.name[:2]], strict=True):
-        for given in answer, '"no"' if answer[0] == '"' or "index" in answer else "77":
-            notebook.cells.append(nbformat.v4.new_code_cell(source.replace("...", given, 1)))
+    claims = (ROOT / "tests" / "course_checks" / f"lesson_{path.name[:2]}.py").read_text("utf-8")
+    solved = [nbformat.v4.new_code_cell(own) for own in solved_exercises(notebook)]
+    notebook.cells = [*first_cells, *notebook.cells, nbformat.v4.new_code_cell(claims), *solved]
     monkeypatch.delenv("MPLBACKEND")
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
     assert pictures() == committed > 0
-    answered = notebook.cells[-2 * len(exercises) :]
     # On a busy machine, one printed line may arrive in several pieces.
-    printed = ["".join(part.get("text", "") for part in cell.outputs) for cell in answered]
-    said = [text.splitlines(keepends=True)[-1] for text in printed]
-    assert said == ["Right.\n", "Not yet.\n"] * len(exercises) and len(exercises) >= 2
+    printed = ["".join(part.get("text", "") for part in cell.outputs) for cell in solved]
+    n_exercises = sum(key.startswith(f"{int(path.name[:2])}.") for key in ANSWERS)
+    assert printed == ["Right.\n"] * n_exercises
