@@ -4,19 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gbt.boosters.recipe import Recipe
+from gbt.boosters.recipe import SMALL_TABLE, Recipe
 from gbt.boosters.sampling import as_sample, bootstrap, thinned_by_class
 from gbt.core.cached import cached_property
 from gbt.core.ranks import group_quantiles
 from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample
-from gbt.kernels.runtime.threads import this_thread, thread_map
+from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats, UInt32s
 from gbt.model.ensemble import MEAN, Ensemble, Round
 from gbt.model.few_trees import add_trees
 from gbt.model.tree import Tree
 from gbt.objectives.metrics import read_metrics
 from gbt.objectives.missing_targets import require_every_target
+
+TREES_A_TURN = 16  # for each thread, on a small table, so that the threads seldom have to meet
 
 
 class PlainTrees(Recipe):
@@ -56,8 +58,8 @@ class PlainTrees(Recipe):
     def on_targets(self, sample: Sample, index: int, h: Floats | None = None) -> list[Problem]:
         """The problems of round `index`. An `h` weighs the rows."""
         g, ones, score = self.at_centres
-        now = self.now(index, g, ones if h is None else h, score)
-        return self.make_problems(sample, now, "tree")
+        offers = self.round_values(index, g, ones if h is None else h, score)
+        return self.make_problems(sample, offers, "tree")
 
     def grow(self, grower: Grower, problems: list[Problem]) -> Round:
         new_round = Round([])
@@ -102,7 +104,6 @@ class Bagging(PlainTrees):
 
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
-        self.growers: list[Grower] = []
         self.out_of_bag: OutOfBag | None = None
 
     def _draws(self, index: int) -> Floats | None:
@@ -127,16 +128,18 @@ class Bagging(PlainTrees):
         return self.on_targets(self.sample(index), index)
 
     def advance(self, most: int, rate: float) -> list[Round]:
-        """The trees are independent, so each thread grows one. A lone tree has all the threads."""
-        count = min(most, this_thread.n_tasks)
-        while len(self.growers) < count:
-            self.growers.append(Grower(self.source, self.settings))
-        problems = [self.problems(rate, ahead) for ahead in range(count)]
+        """The trees are independent, so each thread grows its own. A lone tree has them all."""
+        n_threads = this_thread.n_tasks
+        if self.has_users_code:  # A plug-in that draws rows is asked on this thread.
+            problems = [self.problems(rate, ahead) for ahead in range(min(most, n_threads))]
+            return self.grow_side_by_side(self.grow, problems)
 
-        def grow_one(ahead: int) -> Round:
-            return self.grow(self.growers[ahead], problems[ahead])
+        def grow_one(grower: Grower, ahead: int) -> Round:
+            return self.grow(grower, self.problems(rate, ahead))
 
-        return thread_map(grow_one, range(count), count > 1)
+        takes_several = n_threads > 1 and self.data.n_values <= SMALL_TABLE
+        count = n_threads * (TREES_A_TURN if takes_several else 1)
+        return self.grow_side_by_side(grow_one, range(min(most, count)))
 
     def _rows_left_out(self, index: int) -> UInt32s:
         """Draw an earlier round's sample again, with the parameters that it had then."""

@@ -89,24 +89,26 @@ class TreeFitter:
         """
         has_plain_leaves = tree.votes is None and tree.linear is None
         is_added = has_plain_leaves and grower.splitter.add_scores(tree, score[tree.output])
-        if not is_added:
-            add_trees(self.data.table, [tree], [1.0], score)
+        if not is_added:  # Another thread may be adding to the other scores.
+            own_scores = score[tree.output : tree.output + tree.values.shape[1]]
+            add_trees(self.data.table, [replace(tree, output=0)], [1.0], own_scores)
 
-    def hold_back(self, sample: Sample, now: RoundValues) -> tuple[Sample, RoundValues]:
+    def hold_back(self, sample: Sample, offers: RoundValues) -> tuple[Sample, RoundValues]:
         """The rows that the leaf rule lets a round search, and the values that it may ask for."""
         if self.rule is None:
-            return sample, now
+            return sample, offers
         n_rows = self.data.n_rows
         weights = sample.weights if len(sample.weights) else np.ones(n_rows)
-        now = now | {"sample_weight": weights}
+        offers = offers | {"sample_weight": weights}
         chosen = None
         if getattr(self.rule.hold_back, "__func__", None) is not leaves.LeafRule.hold_back:
-            random = keys.generator(now["random"], "hold back")
+            random = keys.generator(offers["random"], "hold back")
             groups = np.arange(n_rows) if self.data.groups is None else self.data.groups
-            offered = {**now, "group_of_row": groups}
-            chosen = self.rule_hold_back(by_row(now["g"]), by_row(now["h"]), random, now=offered)
+            offered = {**offers, "group_of_row": groups}
+            g, h = by_row(offers["g"]), by_row(offers["h"])
+            chosen = self.rule_hold_back(g, h, random, offers=offered)
         if chosen is None:
-            return sample, now | {"held": np.zeros(n_rows, bool)}
+            return sample, offers | {"held": np.zeros(n_rows, bool)}
         held = np.array(chosen)
         if held.shape != (n_rows,) or held.dtype != bool or not weights[~held].any():
             raise ValueError(
@@ -114,7 +116,7 @@ class TreeFitter:
                 "rows, and leave some to search"
             )
         searched = as_sample(self.data, ~held * weights, weighed=True)
-        return searched, now | {"held": held}
+        return searched, offers | {"held": held}
 
     def fit(
         self,
@@ -198,8 +200,12 @@ class TreeFitter:
             values = steps.of_leaves(tree, leaf, weights)
             return values[:, 0] if tree.votes is None else values
 
-        now = {**problem.now, "refit": refit, "columns": partial(dense_columns, self.data.table)}
-        answer = self.rule_values(tree, leaf, by_row(steps.g), by_row(steps.h), now=now)
+        offers = {
+            **problem.offers,
+            "refit": refit,
+            "columns": partial(dense_columns, self.data.table),
+        }
+        answer = self.rule_values(tree, leaf, by_row(steps.g), by_row(steps.h), offers=offers)
         # Whatever the rule returns, the splits stay those that were grown.
         if isinstance(answer, Tree):
             fitted = tree.with_values(answer.values, answer.linear)

@@ -7,11 +7,12 @@ import numpy as np
 from gbt.boosters import small_leaves, units
 from gbt.boosters.config import Config
 from gbt.boosters.dropout import DART
-from gbt.boosters.recipe import Recipe
+from gbt.boosters.recipe import SMALL_TABLE, Recipe
 from gbt.core.cached import cached_property
 from gbt.data.checked import Data
-from gbt.growth.grower import MakeSplitter, local_splitter
+from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.settings import Problem
+from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
@@ -20,6 +21,8 @@ from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.losses import read_objective
 from gbt.objectives.minimise import ignores_shift
 from gbt.objectives.missing_targets import evaluation_of
+
+FEW_CANDIDATES = 2**14  # in a tree
 
 
 class GradientBoosting(Recipe):
@@ -159,15 +162,15 @@ class GradientBoosting(Recipe):
         self._drop_rounds()
         g = self.loss.g
         self.h = self.loss.h if self.hessian_scale == 1 else self.loss.h * self.hessian_scale
-        now = self.now(len(self.stage.rounds), g, self.h, self.score)
-        sample = self.draw_rows(now, rate)
+        offers = self.round_values(len(self.stage.rounds), g, self.h, self.score)
+        sample = self.draw_rows(offers, rate)
         if self.first_order:
             # With h = 1, the Newton gain is the least-squares fit to -g of Friedman's Algorithm 1.
             searched = with_distances(self.data, g, self.score, self.far_slopes)
-            now = now | {"g": searched, "h": np.ones_like(g)}
-            return self.make_problems(sample, now, "tree {}")
+            offers = offers | {"g": searched, "h": np.ones_like(g)}
+            return self.make_problems(sample, offers, "tree {}")
         max_weights = [limit / rate for limit in self.limits.tolist()]
-        return self.make_problems(sample, now, "tree {}", max_weights)
+        return self.make_problems(sample, offers, "tree {}", max_weights)
 
     def advance(self, most: int, rate: float) -> list[Round]:
         problems = self.problems(rate)
@@ -183,17 +186,40 @@ class GradientBoosting(Recipe):
             # Each tree is added to the scores at once, but all must start from the same ones.
             self.score = self.stage.total.copy()
             problems = [
-                problem._replace(now={**problem.now, "score": self.score}) for problem in problems
+                problem._replace(offers={**problem.offers, "score": self.score})
+                for problem in problems
             ]
-        for output, problem in enumerate(problems):
-            tree = self._fit_tree(problem, rate, output)
-            self.fitter.add_tree(self.grower, tree, self.stage.total)
+        if len(problems) > 1 and self._gains_side_by_side(len(problems)):
+            fitted = self.grow_side_by_side(
+                lambda grower, output: self._add_tree(grower, problems[output], rate, output),
+                range(len(problems)),
+            )
+        else:
+            fitted = []
+            for output, problem in enumerate(problems):
+                self.turn_to(output)
+                fitted.append(self._add_tree(self.grower, problem, rate, output))
+        for tree, n_scored in fitted:
             new_round.trees.append(tree)
-            new_round.scored += self.grower.scored
+            new_round.scored += n_scored
         return [new_round]
 
-    def _fit_tree(self, problem: Problem, rate: float, output: int) -> Tree:
-        self.turn_to(output)
+    def _gains_side_by_side(self, n_trees: int) -> bool:
+        """Whether each thread should grow whole trees of this round, and not a share of each."""
+        rounds = self.stage.rounds
+        if not (1 < this_thread.n_tasks <= n_trees and self.data.n_values <= SMALL_TABLE):
+            return False
+        # A tree of few candidates is nearly all Python, so threads would only wait for the GIL.
+        is_worthwhile = bool(rounds) and rounds[-1].scored >= FEW_CANDIDATES * n_trees
+        # Machines exchange sums in one order, and a user's code may not be safe on several threads.
+        is_plain = self.make_splitter is local_splitter and not self.has_users_code
+        are_independent = self.loss.has_hessian and not self.noise_penalties
+        return is_worthwhile and is_plain and are_independent
+
+    def _add_tree(
+        self, grower: Grower, problem: Problem, rate: float, output: int
+    ) -> tuple[Tree, int]:
+        """Fit a tree and add it to the scores. Returns it, and how many candidates it scored."""
         outputs = slice(None) if problem.g.ndim == 2 else output  # Vector leaves have them all.
         true_h = None
         line_search = None
@@ -202,7 +228,9 @@ class GradientBoosting(Recipe):
         elif not self.shift_free:  # If it were, the leaves could not be searched one by one.
             line_search = partial(self.objective._leaf_steps, self.loss, self.score)
         limits = self.limits[outputs]
-        return self.fitter.fit(self.grower, problem, rate, output, limits, true_h, line_search)
+        tree = self.fitter.fit(grower, problem, rate, output, limits, true_h, line_search)
+        self.fitter.add_tree(grower, tree, self.stage.total)
+        return tree, grower.scored
 
     def accept(self, new_round: Round) -> float | None:
         self.stage.note(new_round)

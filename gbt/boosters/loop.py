@@ -127,9 +127,14 @@ class RoundLoop:
             while self.n_rounds < target and not (stop or self.finished):
                 stop_if_asked()
                 self._is_stale = True  # It stays so if the round is interrupted half-way.
-                for new_round in self.recipe.advance(target - self.n_rounds, self.learning_rate):
+                new_rounds = self.recipe.advance(target - self.n_rounds, self.learning_rate)
+                growing = 0.0
+                if len(new_rounds) > 1:  # They grew together, so they share that time.
+                    growing = (clock() - started) / len(new_rounds)
+                    started = clock()
+                for new_round in new_rounds:
                     self._keep(new_round)
-                    new_round.seconds = clock() - started + self.setup_seconds
+                    new_round.seconds = growing + clock() - started + self.setup_seconds
                     self.setup_seconds = 0.0
                     stop = after_round is not None and after_round()
                     new_round.next_rate = self.rate

@@ -1,7 +1,8 @@
 """What tells one booster from another. The round loop knows only this interface."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,15 +12,22 @@ from gbt.boosters.round_values import RoundValues
 from gbt.boosters.sampling import Draw, as_sample, read_sampler
 from gbt.core import keys
 from gbt.core.cached import cached_property
+from gbt.core.side_by_side import side_by_side
 from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import read_method
 from gbt.growth.settings import Problem, Sample
 from gbt.growth.sources import Source, source_for
-from gbt.kernels.types import Floats
+from gbt.kernels.runtime.threads import this_thread
+from gbt.kernels.types import Bools, Floats
 from gbt.model.ensemble import SUM, Ensemble, Round, Stage
 from gbt.objectives.evaluation import Evaluation
+
+SMALL_TABLE = 2**18  # values. Threads that share so small a tree spend much of their time waiting.
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Recipe:
@@ -47,6 +55,7 @@ class Recipe:
         self.n_classes = self.data.n_classes
         self.settings = config.settings(data)
         self.fitter = TreeFitter(config.leaf, data)
+        self.growers: list[Grower] = []  # those of `grow_side_by_side` that are not in use
         self.sampler = read_sampler(config.sampler, config.subsample)
         if self.sampler is not None:
             # If the sampler names a side column that is not there, say so before training.
@@ -61,6 +70,10 @@ class Recipe:
         )
 
     @cached_property
+    def has_users_code(self) -> bool:
+        return self.config.has_users_code
+
+    @cached_property
     def grower(self) -> Grower:
         return Grower(self.source, self.settings, self.make_splitter)
 
@@ -72,6 +85,24 @@ class Recipe:
         if any(getattr(self.settings, name) != value for name, value in changed.items()):
             self.settings = replace(self.settings, **changed)  # type: ignore[arg-type]
             vars(self).pop("grower", None)
+            self.growers = []
+
+    def grow_side_by_side(
+        self, job: Callable[[Grower, Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """Give each thread whole trees to grow, and a grower of its own to grow them with."""
+        source = self.source  # The threads must not race to make it.
+
+        def with_grower(item: Item) -> Result:
+            try:
+                grower = self.growers.pop()
+            except IndexError:
+                grower = Grower(source, self.settings)
+            result = job(grower, item)
+            self.growers.append(grower)
+            return result
+
+        return side_by_side(with_grower, items, this_thread.n_tasks)
 
     @property
     def bundles(self) -> list[list[int]]:
@@ -84,7 +115,7 @@ class Recipe:
         """The key for one kind of random draw in round `index`, which by default is the next."""
         return keys.key(self.seed, len(self.stage.rounds) if index is None else index, purpose)
 
-    def now(self, index: int, g: Floats, h: Floats, score: Floats) -> RoundValues:
+    def round_values(self, index: int, g: Floats, h: Floats, score: Floats) -> RoundValues:
         """What a plug-in may name in one round. The arrays are [output, row]."""
         return {
             "round": index,
@@ -94,17 +125,19 @@ class Recipe:
             "score": score,
         }
 
-    def draw_rows(self, now: RoundValues, rate: float) -> Sample:
+    def draw_rows(self, offers: RoundValues, rate: float) -> Sample:
         if self.sampler is None:
             return as_sample(self.data, None)
-        index = now["round"]
-        draw = Draw(self.data, now["g"], now["h"], self.key("rows", index), index * rate, now)
+        index = offers["round"]
+        draw = Draw(
+            self.data, offers["g"], offers["h"], self.key("rows", index), index * rate, offers
+        )
         return as_sample(self.data, self.sampler._weights(draw))
 
     def make_problems(
         self,
         sample: Sample,
-        now: RoundValues,
+        offers: RoundValues,
         key_pattern: str,
         max_weights: list[float] | None = None,
     ) -> list[Problem]:
@@ -112,36 +145,34 @@ class Recipe:
 
         `key_pattern`, with the score's number in its braces, names each tree's column draws.
         """
-        sample, now = self.fitter.hold_back(sample, now)
-        g = now.pop("g")
-        h = now.pop("h")
-
-        def key(output: int) -> int:
-            return self.key(key_pattern.format(output), now["round"])
-
+        sample, offers = self.fitter.hold_back(sample, offers)
+        g = offers.pop("g")
+        h = offers.pop("h")
+        index = offers["round"]
         is_known = ~np.isnan(self.data.y) if self.data.has_missing_targets else None
         if is_known is not None:
             g = np.where(is_known, g, 0.0)
             h = h * is_known
 
-        def rows_of(output: int) -> tuple[Sample, RoundValues]:
-            """A target's own tree does not see the rows that lack it."""
-            if is_known is None:
-                return sample, now
-            weights = is_known[output] * (sample.weights if len(sample.weights) else 1.0)
-            offered = now.copy()
-            if "sample_weight" in offered:
-                offered["sample_weight"] = offered["sample_weight"] * is_known[output]
-            return as_sample(self.data, weights, weighed=True), offered
-
         if self.config.outputs == "shared" and len(g) > 1:
             self.config.check_shared()
-            return [Problem(g, h, sample, key(0), np.inf, now)]
+            return [Problem(g, h, sample, self.key(key_pattern.format(0), index), np.inf, offers)]
         problems = []
         for output, max_weight in enumerate(max_weights or [np.inf] * len(g)):
-            rows, offered = rows_of(output)
-            problems.append(Problem(g[output], h[output], rows, key(output), max_weight, offered))
+            key = self.key(key_pattern.format(output), index)
+            problem = Problem(g[output], h[output], sample, key, max_weight, offers)
+            if is_known is not None:
+                problem = self._on_known_rows(problem, is_known[output])
+            problems.append(problem)
         return problems
+
+    def _on_known_rows(self, problem: Problem, is_known: Bools) -> Problem:
+        """A target's own tree does not see the rows that lack it."""
+        weights = is_known * (problem.sample.weights if len(problem.sample.weights) else 1.0)
+        offers = dict(problem.offers)
+        if "sample_weight" in offers:
+            offers["sample_weight"] = offers["sample_weight"] * is_known
+        return problem._replace(sample=as_sample(self.data, weights, weighed=True), offers=offers)
 
     def gradients(self) -> tuple[Floats, Floats]:
         """g and h for the next round, as [output, row]."""

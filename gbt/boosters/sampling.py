@@ -29,7 +29,7 @@ class Draw(NamedTuple):
     h: Floats
     key: int  # from which its random numbers come
     progress: float  # the round's number times the learning rate
-    now: RoundValues
+    offers: RoundValues
 
 
 class Sampler(Part):
@@ -54,8 +54,8 @@ class Sampler(Part):
         g = by_row(draw.g)
         h = by_row(draw.h)
         random = np.random.default_rng(draw.key % 2**64)
-        sample = PlugIn(self.sample, 3, draw.data, draw.now)
-        weights = np.array(sample(g, h, random, now=draw.now), float)
+        sample = PlugIn(self.sample, 3, draw.data, draw.offers)
+        weights = np.array(sample(g, h, random, offers=draw.offers), float)
         if weights.shape != (len(g),) or not 0 <= weights.min() <= weights.max() < np.inf:
             raise ValueError(
                 f"{type(self).__name__}.sample must return a finite weight >= 0 for each of "

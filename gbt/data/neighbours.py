@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gbt.data.layout import Layout, ragged_range
-from gbt.kernels.data.extremes import HIGH, LOW, find_gaps
+from gbt.kernels.data.extremes import HIGH, LOW, find_neighbours
 from gbt.kernels.types import Floats, Ints, Records
 
 
@@ -35,15 +35,15 @@ class Neighbours(NamedTuple):
         bounds = before[np.append(0, sizes.cumsum())]
         return cls(bounds[:-1], bounds[1:], by_bin[is_filled].ravel())
 
-    def gaps(self, nodes: Records) -> Floats:
+    def around(self, nodes: Records) -> Floats:
         """[node, LOW or HIGH] the nearest value at or below its threshold, and the next above."""
-        gaps = np.empty((len(nodes), 2))
-        find_gaps.unchecked(nodes, self.starts, self.stops, self.values, gaps)
-        return gaps
+        nearest = np.empty((len(nodes), 2))
+        find_neighbours.unchecked(nodes, self.starts, self.stops, self.values, nearest)
+        return nearest
 
 
 def narrowest(ranges: list[Floats]) -> Floats:
-    """The gaps that hold no value of any machine, from each machine's own."""
+    """The nearest values on any machine, from each machine's own."""
     stacked = np.stack(ranges)
     return np.column_stack([stacked[..., LOW].max(axis=0), stacked[..., HIGH].min(axis=0)])
 

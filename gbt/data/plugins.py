@@ -35,7 +35,7 @@ class PlugIn(Generic[Result]):
     """A user's function, with each of its named arguments traced to where its value comes from.
 
     Its first `n_positional` arguments are passed by the caller. `offers` names the values that the
-    caller will put in `now` at each call.
+    caller will put in `offers` at each call.
     """
 
     def __init__(
@@ -87,27 +87,27 @@ class PlugIn(Generic[Result]):
         return self.side_arguments + self.gbt_arguments
 
     def __call__(
-        self, *positional: object, now: Mapping[str, object], rows: slice | Indices = slice(None)
+        self, *positional: object, offers: Mapping[str, object], rows: slice | Indices = slice(None)
     ) -> Result:
         """Call the function. Each named array is cut to `rows`, and laid out as users expect.
 
-        `now` holds the values that were offered. Its arrays are [output, row], and under "random"
+        `offers` holds the values that it may name. Its arrays are [output, row], and under "random"
         it has the parts of a key.
         """
         from_side = {name: self.data.side[name][rows] for name in self.side_arguments}
-        from_gbt = {name: self._gbt_value(name, now, rows) for name in self.gbt_arguments}
+        from_gbt = {name: self._gbt_value(name, offers, rows) for name in self.gbt_arguments}
         return self.function(*positional, **from_side, **from_gbt)
 
-    def _gbt_value(self, name: str, now: Mapping[str, object], rows: slice | Indices) -> object:
+    def _gbt_value(self, name: str, offers: Mapping[str, object], rows: slice | Indices) -> object:
         if name == "random":
             method_name = self.title.split(".")[-1]
-            return keys.generator(cast(keys.KeyParts, now["random"]), method_name)
+            return keys.generator(cast(keys.KeyParts, offers["random"]), method_name)
         if name == "y":
-            value = now.get(name, self.data.y)
+            value = offers.get(name, self.data.y)
         elif name == "sample_weight":
-            value = now.get(name, self.data.weights)
+            value = offers.get(name, self.data.weights)
             if isinstance(value, np.ndarray) and not len(value):
                 value = np.ones(self.data.n_rows)
         else:
-            value = now[name]
+            value = offers[name]
         return by_row(np.atleast_2d(value)[:, rows]) if isinstance(value, np.ndarray) else value

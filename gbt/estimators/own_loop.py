@@ -129,8 +129,8 @@ def grow_tree(
         h_unit = units.hessian_unit(recipe.data, g, h, is_log=True, small=units.SMALL_LATER_H)
         recipe.change_settings(units.amounts(recipe.config, recipe.data, h_unit))
         unknown_score = np.broadcast_to(np.nan, g.shape)
-        now = recipe.now(round, g, h, unknown_score)
-        (problem,) = recipe.make_problems(recipe.draw_rows(now, 1.0), now, "tree {}")
+        offers = recipe.round_values(round, g, h, unknown_score)
+        (problem,) = recipe.make_problems(recipe.draw_rows(offers, 1.0), offers, "tree {}")
         tree = recipe.fitter.fit(recipe.grower, problem, 1.0, 0)
         if tree.votes is not None or tree.linear is not None:
             return tree

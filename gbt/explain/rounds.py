@@ -60,7 +60,7 @@ class RoundExplanation:
         # All the trees of a round share one sample of the rows.
         sample = problems[0].sample
         self.rows = read_only(sample.rows.astype(np.int64))
-        self.held_back = read_only(np.flatnonzero(problems[0].now.get("held", ())))
+        self.held_back = read_only(np.flatnonzero(problems[0].offers.get("held", ())))
         if isinstance(recipe, SAMME):
             weights = recipe.row_weights
         elif len(sample.weights):

@@ -105,6 +105,7 @@ class Voting(DataParallel):
         self.top_k = top_k
 
     def search_together(self, parents: Ints, nodes: Ints, drawn: Bools) -> None:
+        drawn = drawn[: len(nodes)]  # It may have rows to spare.
         elected = self._elect(self._local_gains(parents, nodes, drawn)) & drawn
         cells_by_node = [self.cells_of(np.flatnonzero(columns)) for columns in elected]
         slots = np.repeat(self.growth.nodes["slot"][nodes], list(map(len, cells_by_node)))

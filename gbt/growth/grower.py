@@ -87,7 +87,7 @@ class Grower:
         return self._with_true_leaves(tree, rate) if settings.gradient_bits else tree
 
     def _finish(self, rate: float, output: int) -> Tree:
-        return self.splitter.finish(rate, output, self.source.gaps)
+        return self.splitter.finish(rate, output, self.source.values_around)
 
     def _cut_back(self, keeps_split: Bools) -> None:
         """Make the other nodes leaves, drop what was below them, and number the rest again."""

@@ -87,8 +87,8 @@ class Statistics:
         """Ask a `Criterion` for its statistics, and check them."""
         title = plug_in.title
         n_rows = self.data.n_rows
-        offers = {"g": problem.g, "h": problem.h, **problem.now}
-        table = np.asarray(plug_in(now=offers), float)
+        offers = {"g": problem.g, "h": problem.h, **problem.offers}
+        table = np.asarray(plug_in(offers=offers), float)
         if table.ndim not in (1, 2) or len(table) != n_rows or not table.size:
             raise ValueError(
                 f"{title} must return an array of shape ({n_rows}, k); got {table.shape}"

@@ -151,4 +151,4 @@ class Problem(NamedTuple):
     sample: Sample
     key: int  # for the tree's random draws
     max_weight: float = np.inf  # the largest size of a leaf's weight
-    now: Offers = {}  # what a user's function may ask for in this round
+    offers: Offers = {}  # what a user's function may ask for in this round

@@ -50,10 +50,10 @@ class Source:
             neighbours = Neighbours.of_sorted(cutter.presorted.layout)
         self.neighbours = neighbours
 
-    def gaps(self, nodes: Records) -> Floats:
+    def values_around(self, nodes: Records) -> Floats:
         """For each node of a tree, the training values on either side of its threshold."""
-        gaps = self.neighbours.gaps(nodes)
-        return gaps if self.knows_all_machines else narrowest(self.data.comm.gather(gaps))
+        mine = self.neighbours.around(nodes)
+        return mine if self.knows_all_machines else narrowest(self.data.comm.gather(mine))
 
     def fixed_for(self, settings: Settings) -> Columns | None:
         """`fixed`, or the same columns in a form that is quicker for trees of these settings."""

@@ -53,7 +53,7 @@ class Splitter(Generic[ColumnsType]):
     """Grows one tree at a time, in arrays that it reuses. A subclass has a kernel and `work`.
 
     Wherever a method takes `drawn`, that is bool [node, feature]: the columns that each node may
-    split on. It may have just one row, which then holds for all the nodes.
+    split on. It may have rows to spare, or just one row, which then holds for all the nodes.
     """
 
     batch_size = 256  # the most nodes that one step searches
@@ -167,7 +167,7 @@ class Splitter(Generic[ColumnsType]):
             self.rules["criterion"] = self.settings.scoring.address()
 
     def set_purpose(self, purpose: int) -> None:
-        """Say what the next searches are for. Any purpose but BEST needs the plain scan."""
+        """Say what the next searches are for. Any purpose but BEST needs a `ScanLog`."""
         if self.purpose == (purpose, this_thread.interprets):
             return
         self.purpose = None  # in case of a Ctrl-C
@@ -176,7 +176,7 @@ class Splitter(Generic[ColumnsType]):
         self.rules["purpose"] = purpose
         self.rules["ceiling"] = scoring.ceiling if is_bounded else 0.0
         self.rules["slope"] = scoring.slope if is_bounded else 0.0
-        if not is_bounded and self.search.scan_log is None:
+        if purpose != BEST and self.search.scan_log is None:
             self.prepare_scan_log()
         self.purpose = purpose, this_thread.interprets
 
@@ -294,7 +294,7 @@ class Splitter(Generic[ColumnsType]):
 
     # Reading the grown tree.
 
-    def finish(self, rate: float, output: int, find_gaps: Callable[[Records], Floats]) -> Tree:
+    def finish(self, rate: float, output: int, values_around: Callable[[Records], Floats]) -> Tree:
         """The grown tree, with its weights multiplied by `rate`."""
         settings = self.settings
         features, values, is_exact = self.layout
@@ -318,9 +318,11 @@ class Splitter(Generic[ColumnsType]):
         elif settings.n_classes:
             sums = self.growth.sums[: self.n_nodes]
             node_values = sums[:, STATISTICS : STATISTICS + settings.n_classes] / sums[:, H, None]
-        gaps = find_gaps(nodes)
+        neighbours = values_around(nodes)
         nodes.setflags(write=False)  # This spares the tree a read-only view of them.
-        return Tree(nodes, sets, node_values, output, self.data.schema, is_vector, _gaps=gaps)
+        return Tree(
+            nodes, sets, node_values, output, self.data.schema, is_vector, _neighbours=neighbours
+        )
 
     def vector_sums(self, sums: Ints) -> tuple[Floats, Floats]:
         """From integer sums: each score's G, and each one's H or else the one that they share."""

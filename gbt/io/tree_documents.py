@@ -30,7 +30,7 @@ def tree_document(tree: Tree, packed: bool) -> TreeDocument:
         "output": tree.output,
         **_nodes_document(tree.nodes, packed),
         "sets": _listed_sets(tree),
-        "gaps": _floats_document(tree._gaps, packed),
+        "gaps": _floats_document(tree._neighbours, packed),
         "shares": _floats_document(tree._shares, packed),
         "votes": tree.votes,
     }
@@ -79,7 +79,7 @@ def read_tree(document: TreeDocument, schema: Schema, earlier: Format3Orders | N
         output=index_or_count(document["output"]),
         schema=schema,
         vector=bool(document.get("vector")),
-        _gaps=_read_floats(document.get("gaps"), (len(nodes), 2), "gaps"),
+        _neighbours=_read_floats(document.get("gaps"), (len(nodes), 2), "gaps"),
         _shares=_read_floats(document.get("shares"), (len(nodes),), "shares"),
     )
 

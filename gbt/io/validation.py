@@ -268,9 +268,9 @@ def _check_tree(tree: Tree, n_outputs: int, n_values: int) -> None:
     if tree._shares is not None:
         is_share = (tree._shares >= 0) & (tree._shares <= 1)
         require(is_share.all(), "a node's share is not between 0 and 1")
-    if tree._gaps is not None:
+    if tree._neighbours is not None:
         thresholds = tree.nodes["threshold"]
-        below, above = tree._gaps.T
+        below, above = tree._neighbours.T
         is_in_gap = (below <= thresholds) & (thresholds < above)
         require(is_in_gap[np.isfinite(thresholds)].all(), "a threshold lies outside its gap")
 

@@ -73,6 +73,7 @@ SUBTRACT = 8  # Derive the larger children's.
 SCAN = 16  # Find the children's best splits.
 CLOSE = 32  # In place of a search, if the children will stay leaves: free the parents' histograms.
 SEARCH = BUILD | SUBTRACT | SCAN
+LAST = 64  # With a search: nothing below these nodes will be searched, so keep no histograms.
 
 
 def dtype_of(record: type) -> np.dtype:

@@ -51,7 +51,7 @@ class TreeStructure:
     schema: Schema = NO_SCHEMA  # the names of the features and of their categories
     vector: bool = False
     linear: Slopes | None = None
-    _gaps: Floats | None = None  # [node, 2] the training values on either side of its threshold
+    _neighbours: Floats | None = None  # [node, 2] the training values around its threshold
 
     def __post_init__(self) -> None:
         self.__setstate__(vars(self))
@@ -60,6 +60,8 @@ class TreeStructure:
         """Make the arrays read-only, in a new tree and in an unpickled one alike."""
         fields = vars(self)  # The class is frozen, so its attributes cannot be assigned.
         fields.update(state)
+        if "_gaps" in fields:  # A pickle by release 0.2 has this name for them.
+            fields["_neighbours"] = fields.pop("_gaps")
         fields["nodes"] = _frozen(self.nodes)
         fields["sets"] = _frozen(self.sets)
         if self.votes is not None:

@@ -35,8 +35,8 @@ def threshold_text(tree: TreeStructure, node: int) -> str:
     if not np.isfinite(threshold):
         return "" if np.isnan(threshold) else str(threshold)
     # Any number from `low` to just below `high` would split the training rows in the same way.
-    if tree._gaps is not None:
-        low, high = tree._gaps[node].tolist()
+    if tree._neighbours is not None:
+        low, high = tree._neighbours[node].tolist()
     elif tree.schema.origin == "xgboost":  # It reads every value as a float32.
         below = np.float32(threshold)
         if float(below) > threshold:

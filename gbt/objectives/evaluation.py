@@ -29,10 +29,10 @@ class Evaluation:
 
     def __init__(self, objective: Loss, data: Data) -> None:
         self.move_to(0, 0)
-        self.gradients = PlugIn(objective.gradients, 2, data, self.now)
-        self.loss = PlugIn(objective.loss, 2, data, self.now)
+        self.gradients = PlugIn(objective.gradients, 2, data, self.offers)
+        self.loss = PlugIn(objective.loss, 2, data, self.offers)
         check_targets = PlugIn(objective.check_targets, 1, data, ())
-        check_targets(by_row(data.y), now={})
+        check_targets(by_row(data.y), offers={})
         self.n_outputs = objective._count_scores(data)
         if data.offset is not None:
             check_offset(data.offset, self.n_outputs)
@@ -48,7 +48,7 @@ class Evaluation:
 
     def move_to(self, index: int, seed: int) -> None:
         """Say which round the next gradients are for, in case the loss asks for it."""
-        self.now = {"round": index, "random": (seed, index, "objective")}
+        self.offers = {"round": index, "random": (seed, index, "objective")}
 
     @cached_property
     def y(self) -> Floats:
@@ -73,7 +73,7 @@ class Evaluation:
             row_scores = by_row(score[:, rows])
             if gradients:
                 self._fill_gradients(y, row_scores, rows)
-            losses = self.loss(y, row_scores, now=self.now, rows=rows) if loss else None
+            losses = self.loss(y, row_scores, offers=self.offers, rows=rows) if loss else None
             return None if losses is None else self._weighted_total(np.asarray(losses), rows)
 
         totals = thread_map(evaluate, self._batches, len(self._batches) > SLICES_FOR_THREADS)
@@ -101,7 +101,7 @@ class Evaluation:
         return [slice(None)]
 
     def _fill_gradients(self, y: Floats, score: Floats, rows: slice | UInt32s) -> None:
-        returned = self.gradients(y, score, now=self.now, rows=rows)
+        returned = self.gradients(y, score, offers=self.offers, rows=rows)
         g, h = checked_gradients(self.objective, returned, score)
         self.has_hessian = h is not None
         self.g[:, rows] = g.T

@@ -157,7 +157,7 @@ def _from_function(function: MetricFunction) -> Metric:
         plug_in = PlugIn(partial(function, **options), 2, data, ())
         # The copies can be written to, as some metrics need.
         arguments = by_row(data.active(y)).copy(), by_row(data.active(predicted)).copy()
-        return float(plug_in(*arguments, now={}, rows=data.rows))
+        return float(plug_in(*arguments, offers={}, rows=data.rows))
 
     return Metric(name, measure, higher_is_better(name), is_mean=False)
 

@@ -84,7 +84,7 @@ class _Proposals:
     def _for_feature(self, f: int, h: Ints, total_h: int, problem: Problem) -> Floats:
         """Ask a `Proposer` about one feature, and work out any sums by value that it names."""
         values, weights = self.cutter.weighted_values(f, h, total_h)
-        offers = {"g": problem.g, "h": problem.h, **problem.now}
+        offers = {"g": problem.g, "h": problem.h, **problem.offers}
         for name in set(BY_VALUE).intersection(self.propose.gbt_arguments):
             by_row = np.atleast_2d(offers[BY_VALUE[name]])
             offers[name] = self._sums_by_value(f, values, by_row, problem.sample)
@@ -115,7 +115,7 @@ class _Proposals:
         if f in self.data.mean_columns:  # A proposer knows only the user's numeric columns.
             return quantile_thresholds(values, weights, Hist().max_bins)
         label = self.data.schema.labels[f]
-        answer = self.propose(values, weights / weights.sum(), label, now=offers)
+        answer = self.propose(values, weights / weights.sum(), label, offers=offers)
         thresholds = np.unique(np.asarray(answer, float))
         if np.isnan(thresholds).any() or len(thresholds) >= MAX_BINS:
             raise ValueError(

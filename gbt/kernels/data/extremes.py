@@ -85,20 +85,22 @@ def extremes_of_entries(
 
 
 @kernel
-def find_gaps(nodes: Records, starts: Ints, stops: Ints, values: Floats, gaps: Floats) -> None:
+def find_neighbours(
+    nodes: Records, starts: Ints, stops: Ints, values: Floats, found: Floats
+) -> None:
     """Write the nearest value at or below each node's threshold, and the nearest above it.
 
-    Feature f has the ascending `values[starts[f] : stops[f]]`. In `gaps[node, LOW or HIGH]`, a node
-    that has no threshold gets NaN, and a side that has no value gets an infinity.
+    Feature f has the ascending `values[starts[f] : stops[f]]`. In `found[node, LOW or HIGH]`, a
+    node that has no threshold gets NaN, and a side that has no value gets an infinity.
     """
     for node in range(len(nodes)):
         threshold = nodes[node].threshold
         if threshold != threshold:
-            gaps[node, LOW] = np.nan
-            gaps[node, HIGH] = np.nan
+            found[node, LOW] = np.nan
+            found[node, HIGH] = np.nan
             continue
         start = starts[nodes[node].feature]
         stop = stops[nodes[node].feature]
         above = first_above(values, start, stop, threshold)
-        gaps[node, LOW] = values[above - 1] if above > start else -np.inf
-        gaps[node, HIGH] = values[above] if above < stop else np.inf
+        found[node, LOW] = values[above - 1] if above > start else -np.inf
+        found[node, HIGH] = values[above] if above < stop else np.inf

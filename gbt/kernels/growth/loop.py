@@ -13,7 +13,7 @@ from gbt.kernels.growth.draws import Draws, draw_for_children
 from gbt.kernels.growth.queues import Queue, pop, push
 from gbt.kernels.growth.retries import Retries, retry
 from gbt.kernels.growth.steps import Steps, advance
-from gbt.kernels.records import CLOSE, OPEN, PARTITION, SEARCH, Growth
+from gbt.kernels.records import CLOSE, LAST, OPEN, PARTITION, SEARCH, Growth
 from gbt.kernels.runtime.intrinsics import pack
 from gbt.kernels.runtime.jit import either_way, slow_kernel
 from gbt.kernels.search.histogram_step import HistogramWork
@@ -63,14 +63,15 @@ def grow(
         new_nodes = node_numbers[n_nodes : n_nodes + n_new]
         n_nodes += n_new
         may_split = (n_nodes + 1) // 2 < max_leaves and depth < max_depth
+        splitting = OPEN | PARTITION if n_parents else 0
+        searching = SEARCH | LAST if depth + 1 == max_depth and review is None else SEARCH
 
         for start in range(0, n_new, batch_size):
             nodes = new_nodes[start : start + batch_size]
             parents = queue.parents[start // 2 : (start + len(nodes)) // 2]
-            splitting = OPEN | PARTITION if n_parents else 0
             if may_split:
                 draw_for_children(draws, growth.nodes, growth.splits, parents, nodes, depth, drawn)
-                advance(steps, splitting | SEARCH, parents, nodes, drawn)
+                advance(steps, splitting | searching, parents, nodes, drawn)
                 if retries is not None:
                     retry(steps, retries, draws, growth, nodes, drawn)
             else:  # The new nodes will stay leaves, so they are not searched.

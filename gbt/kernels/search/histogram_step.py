@@ -18,6 +18,7 @@ from gbt.kernels.records import (
     BEST,
     BUILD,
     CLOSE,
+    LAST,
     OPEN,
     PARTITION,
     SCAN,
@@ -120,6 +121,8 @@ def search_blocks(task: int, phases: int, drawn: Bools, work: Packed) -> None:
     """For each node of the plan, take this task's blocks through build, subtract and scan."""
     bins, growth, search, stats, rows, _, pool, _, _ = unpack(work)[0]
     n_tasks = len(search.counters)
+    # Half of a tree's histograms are on its last level. Built in one place, they stay in the cache.
+    are_fleeting = phases & LAST and phases & SEARCH == SEARCH and not pool.state[0].builds_by_rows
     for j in range(pool.state[0].n_planned):
         item = pool.plan[j]
         has_sibling = item.sibling >= 0
@@ -128,6 +131,8 @@ def search_blocks(task: int, phases: int, drawn: Bools, work: Packed) -> None:
         if has_sibling:  # A pair's indices in the batch differ only in their lowest bit.
             sibling = start_search(growth, search, task, item.sibling, item.batch_index ^ 1)
         hist = pool.hists[growth.nodes[current.node].slot]
+        if are_fleeting and item.needs_building:
+            hist = pool.partial_hists[0]
         sibling_hist = pool.hists[growth.nodes[sibling.node].slot]  # the parent's, until subtracted
 
         for b in range(task, len(bins.blocks), n_tasks):
@@ -148,7 +153,7 @@ def release_unneeded(phases: int, growth: Growth, pool: Pool, parents: Ints, nod
     """Free the histograms that no child will be derived from."""
     if phases & SCAN:
         for j in range(len(nodes)):
-            if growth.splits[nodes[j]].feature < 0:
+            if phases & LAST or growth.splits[nodes[j]].feature < 0:
                 release_slot(pool, growth.nodes[nodes[j]])
     if phases & CLOSE:
         for j in range(len(parents)):
