@@ -18,15 +18,15 @@ PHASES = {
 }
 
 
-def profile(model: Any, X: Any, y: Any) -> pd.Series:
-    """Seconds by phase. A step's phases run one at a time here, so the fit is a little slower."""
+def profile(model: Any, X: Any, y: Any, by_phase: bool = True) -> pd.Series:
+    """Seconds by kernel. With `by_phase` a step's phases run one at a time, which is slower."""
     seconds: Counter[str] = Counter()
 
     def timed(call: Any) -> Any:
         def run(own: kernel, *args: Any, **options: Any) -> Any:
             name, found = own.function.__name__, None
             calls = {name: args}
-            if name == "on_histograms":
+            if by_phase and name == "on_histograms":
                 *before, phases, parents, nodes, drawn = args
                 calls = {
                     title: (*before, phases & some, parents, nodes, drawn)
@@ -43,7 +43,7 @@ def profile(model: Any, X: Any, y: Any) -> pd.Series:
 
     with (
         mock.patch.object(kernel, "unchecked", timed(kernel.unchecked)),
-        mock.patch.object(Splitter, "talks_in_steps", True),  # which makes the loop run as Python
+        mock.patch.object(Splitter, "talks_in_steps", by_phase),  # The loop then runs as Python.
     ):
         started = time.perf_counter()
         model.fit(X, y)

@@ -112,7 +112,8 @@ def profiles(run: argparse.Namespace) -> None:
     for title, case in CASES.items():
         table = case.table()
         model = case.makers(1)["gbt"]().fit(table.X, table.y)
-        milliseconds = 1000 * phases.profile(model, table.X, table.y).head(7)
+        seconds = phases.profile(model, table.X, table.y, by_phase=False)
+        milliseconds = 1000 * seconds.head(7)
         print(f"{title}:", ", ".join(f"{name} {ms:.1f}" for name, ms in milliseconds.items()))
 
 

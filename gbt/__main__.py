@@ -99,6 +99,9 @@ def compile_all() -> None:
             gbt.AdaBoostClassifier(criterion="error"),
         ):
             model.set_params(n_estimators=2, verbose=False).fit(X, y).predict(X)
+    oblivious = gbt.BoostingRegressor(growth="oblivious", n_estimators=2, verbose=False)
+    oblivious.set_params(colsample_bytree=0.8, interaction_constraints=[[0, 1, 2, 3]])
+    oblivious.fit(dense, y).explain_split(dense, y, node=1)
     gbt.BoostingClassifier(n_estimators=2, verbose=False).fit(dense, y > 0).predict_proba(dense)
     gbt.BoostingRegressor(n_estimators=2, verbose=False).fit(dense, y, sample_weight=1.0 + y)
     queries = np.arange(len(y)) // 10

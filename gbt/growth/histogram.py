@@ -55,6 +55,7 @@ class HistogramSplitter(Splitter[Binned]):
     columns: Binned
     pool: Pool
     kernel = on_histograms
+    compiles_retries = False  # Mostly boosters search histograms, and their first fit is sooner so.
     moves_idle_rows = True  # `bench/shortcuts.py` races this against predicting them.
 
     def __init__(self, data: Data, settings: Settings, stats: Ints) -> None:

@@ -13,13 +13,9 @@ from gbt.kernels.types import Bools
 SAME_TARGET = 1e-9  # Targets that differ by less than this share of their size differ by rounding.
 
 
-def new_retries(
-    settings: Settings, search: Search, rows: Rows, all_columns: Bools
-) -> Retries | None:
-    """None if every node that finds no split is to stay a leaf."""
-    if not (settings.redraw or settings.splits_at_no_gain):
-        return None
+def new_retries(settings: Settings, search: Search, rows: Rows, all_columns: Bools) -> Retries:
     return Retries(
+        are_wanted=settings.redraw or settings.splits_at_no_gain,
         rules=search.rules,
         counters=search.counters,
         saved_rules=np.empty_like(search.rules),

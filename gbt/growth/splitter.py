@@ -58,6 +58,7 @@ class Splitter(Generic[ColumnsType]):
 
     batch_size = 256  # the most nodes that one step searches
     talks_in_steps = False  # whether `advance` talks to other machines, which takes Python
+    compiles_retries = True  # even if they are not wanted, so that one kernel serves all models
     kernel: jit.kernel
     sapling: loop.Sapling
     variant: Hashable  # what tells the types of a subclass's own arrays apart
@@ -92,7 +93,8 @@ class Splitter(Generic[ColumnsType]):
         self.rules = self.search.rules[0]  # A write to this record reaches the kernels.
         self.purpose: tuple[int, bool] | None = None  # as `set_purpose` last set it
         self.counts = self.search.counters["scored"], self.search.counters["faults"]
-        self.retries = new_retries(settings, self.search, self.rows, self.all_columns)
+        retries = new_retries(settings, self.search, self.rows, self.all_columns)
+        self.retries = retries if retries.are_wanted or self.compiles_retries else None
         if columns.has_sets:
             n_ranks = len(self.layout.values) if is_oblivious else 0
             categories = buffers.new_categories(

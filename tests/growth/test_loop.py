@@ -1,12 +1,15 @@
 """The growth loop gives the same tree however it runs: compiled, as Python, or with pauses."""
 
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
 
 import gbt
+from gbt.core.comm import LOCAL
 from gbt.growth import splitter
+from gbt.growth.distributed import shared_splitter
 from gbt.growth.grower import Grower
 from gbt.growth.methods import SplitMethod
 from gbt.growth.splitter import Splitter
@@ -117,3 +120,15 @@ def test_a_split_method_needs_only_its_own_class():
     model = gbt.BoostingRegressor(split_method=Signs(), **FEW).fit(X, Y)
     thresholds = np.concatenate([tree.to_frame()["threshold"].dropna() for tree in model.trees_])
     assert set(thresholds) == {0.0}
+
+
+@pytest.mark.parametrize("strategy", ["data", "voting", "feature"])
+def test_a_shared_search_on_one_machine_is_the_plain_one(strategy):
+    recipe = MODELS["sampled"]._unfitted().start(X, Y)._loop.recipe
+    recipe.restore(recipe.begin(), [])
+    (problem,) = recipe.problems(1.0)
+    shared = partial(shared_splitter, strategy, LOCAL, X.shape[1])
+    plain = Grower(recipe.source, recipe.settings).grow(problem)
+    tree = Grower(recipe.source, recipe.settings, shared).grow(problem)
+    assert plain.n_leaves > 10
+    assert tree.nodes.tobytes() == plain.nodes.tobytes()

@@ -72,7 +72,7 @@ def grow(
             if may_split:
                 draw_for_children(draws, growth.nodes, growth.splits, parents, nodes, depth, drawn)
                 advance(steps, splitting | searching, parents, nodes, drawn)
-                if retries is not None:
+                if retries is not None and retries.are_wanted:
                     retry(steps, retries, draws, growth, nodes, drawn)
             else:  # The new nodes will stay leaves, so they are not searched.
                 advance(steps, splitting | CLOSE, parents, nodes, drawn)

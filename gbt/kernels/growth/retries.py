@@ -23,6 +23,7 @@ ANY_GAIN = -1e200  # a γ that every candidate beats
 class Retries(NamedTuple):
     """`rules` and `counters` are the search's own."""
 
+    are_wanted: bool
     rules: Records
     counters: Records
     saved_rules: Records
