@@ -95,16 +95,8 @@ class _Winsorised(Evaluation):
 
     def at(self, score: Floats, gradients: bool = True, loss: bool = True) -> float | None:
         if gradients and self.drawn_in is None:  # Machines must ask together, and not in threads.
-            self.drawn_in = self._draw_in()
+            self.drawn_in = outliers.drawn_in(self.data)
         return super().at(score, gradients, loss)
-
-    def _draw_in(self) -> Floats:
-        data = self.data
-        given = 0.0 if data.offset is None else data.offset[0]
-        centre = given + outliers.quantile(data, data.y[0] - given, 0.5)
-        distances = np.abs(data.y[0] - centre)
-        bound = outliers.wild_bound(data, distances, outliers.varying_share(data))
-        return data.y.clip(centre - bound, centre + bound)
 
     def _fill_gradients(self, y: Floats, score: Floats, rows: slice | UInt32s) -> None:
         assert self.drawn_in is not None

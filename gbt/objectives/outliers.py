@@ -52,3 +52,14 @@ def wild_bound(data: Data, sizes: Floats, varying: float) -> float:
     n_varying = varying * data.n_active
     n_wild = min(np.clip(WILD_SHARE * n_varying, *WILD_ROWS), n_varying / 10)
     return WILD_FACTOR * quantile(data, sizes, 1 - max(n_wild, 0.5) / data.n_active) or np.inf
+
+
+def drawn_in(data: Data) -> Floats:
+    """Return y[target, row], with each wild target moved to the bound of the ordinary ones."""
+    y = data.y.copy()
+    for k, rows in (data.by_target if len(y) > 1 else {0: data}).items():
+        given = 0.0 if rows.offset is None else rows.offset[0]
+        centre = given + quantile(rows, rows.y[0] - given, 0.5)
+        bound = wild_bound(rows, np.abs(rows.y[0] - centre), varying_share(rows))
+        y[k] = y[k].clip(centre - bound, centre + bound)
+    return y
