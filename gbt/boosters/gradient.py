@@ -1,5 +1,6 @@
 """Gradient boosting: each round takes one step down the loss, in function space."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,6 +22,7 @@ from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.losses import read_objective
 from gbt.objectives.minimise import ignores_shift
 from gbt.objectives.missing_targets import evaluation_of
+from gbt.objectives.outliers import drawn_in
 
 FEW_CANDIDATES = 2**14  # in a tree
 
@@ -76,7 +78,7 @@ class GradientBoosting(Recipe):
     def _noise_penalties(self) -> list[small_leaves.NoisePenalties]:
         """Each output's, for Newton's trees under a log link. `loss` is at the first score."""
         config = self.config
-        is_left_at_auto = "reg_lambda" in config.scaled or "min_split_gain" in config.guards
+        is_left_at_auto = "reg_lambda" in config.scaled
         has_newtons_trees = config.base_learner == "tree" and not self.first_order
         if not (self.objective.link == "log" and is_left_at_auto and has_newtons_trees):
             return []
@@ -100,6 +102,17 @@ class GradientBoosting(Recipe):
         """The outputs whose g is told the rows' distances: see `gbt.objectives.distances`."""
         is_wanted = self.config.step == "auto" and self.config.base_learner == "tree"
         return far_slopes(self.loss) if is_wanted and not self.shift_free else {}
+
+    @cached_property
+    def loss_of_leaves(self) -> Evaluation:
+        """A small leaf's median may be one row's residual, so it must not see a mistyped y."""
+        if not self.far_slopes:
+            return self.loss
+        y = drawn_in(self.data)
+        is_same = np.array_equal(y, self.data.y, equal_nan=True)
+        if all(self.data.comm.gather(is_same)):
+            return self.loss
+        return self.evaluation(replace(self.data, y=y))
 
     @property
     def first_order(self) -> bool:
@@ -226,7 +239,7 @@ class GradientBoosting(Recipe):
         if self.loss.has_hessian:
             true_h = self.h[outputs] if self.first_order else None
         elif not self.shift_free:  # If it were, the leaves could not be searched one by one.
-            line_search = partial(self.objective._leaf_steps, self.loss, self.score)
+            line_search = partial(self.objective._leaf_steps, self.loss_of_leaves, self.score)
         limits = self.limits[outputs]
         tree = self.fitter.fit(grower, problem, rate, output, limits, true_h, line_search)
         self.fitter.add_tree(grower, tree, self.stage.total)

@@ -37,6 +37,14 @@ def test_huber_converges_sooner_than_on_the_papers_gradient():
     assert error("auto") < 0.95 * error("gradient")
 
 
+@pytest.mark.parametrize("objective", ["huber", "absolute", gbt.Quantile(0.9)], ids=str)
+def test_a_mistyped_target_drags_no_neighbour_far(objective):
+    y = 3 * X[:, 0] + NOISE
+    y[7] = 1e6
+    predicted = regressor(objective, calibration=None).fit(X, y).predict(np.vstack([X, NEW]))
+    assert predicted.max() < 20
+
+
 def test_a_mistyped_target_does_not_stall_a_quantile():
     y = 300 * X[:, 0] + NOISE
     y[0] = -1e9
