@@ -23,7 +23,7 @@ from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder
 
 import gbt
-from gbt.growth import settings, sources
+from gbt.growth import cutter, settings, sources
 from gbt.growth.histogram import HistogramSplitter
 from gbt.kernels.runtime.interpreter import compiled
 from gbt.kernels.search.shortcuts import switches
@@ -152,7 +152,7 @@ RACES = {
         "histograms, 20,000 × 20,000 with 0.3% stored",
         wide_and_sparse,
         boosting(n_estimators=10, max_depth=6),
-        patch.object(sources, "MANY_CELLS", NEVER),
+        patch.object(cutter, "MANY_CELLS", NEVER),
     ),
 }
 

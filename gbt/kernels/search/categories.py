@@ -7,15 +7,13 @@ no one order is sure to hold the best split, and another lane takes the place of
 
 import numpy as np
 
-from gbt.kernels.data.sorting import DIGITS, shell_sort, sort_from_rough
+from gbt.kernels.data.sorting import shell_sort
 from gbt.kernels.records import STATISTICS, VALID, Categories, G, H, ScanContext
-from gbt.kernels.runtime.arrays import copy, fill, signed
+from gbt.kernels.runtime.arrays import copy, fill
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.scan import add_buckets, judge
-from gbt.kernels.search.shortcuts.switches import ROUGH_SORT
-from gbt.kernels.types import Floats, Ints
-
-MANY_CATEGORIES = 128  # From here on, it pays to sort them roughly first.
+from gbt.kernels.search.shortcuts.rough_sort import sort_roughly_first, suits_rough_sort
+from gbt.kernels.types import Ints
 
 
 @loop
@@ -125,25 +123,8 @@ def _sort_by_lane(
             keys[n_present] = (buckets[b, lane] + added_sum) / (buckets[b, H] + added_h)
         order[n_present] = b
         n_present += 1
-    if n_present >= MANY_CATEGORIES and rules.shortcuts & ROUGH_SORT:
-        _sort_roughly_first(keys[:n_present], order, categories.spare[task])
+    if suits_rough_sort(n_present, rules):  # This is a shortcut.
+        sort_roughly_first(keys[:n_present], order, categories.spare[task])
     else:
         shell_sort(keys[:n_present], order)
     return n_present
-
-
-@loop
-def _sort_roughly_first(keys: Floats, order: Ints, spare: Ints) -> None:
-    """A shortcut to `shell_sort`. A radix sort of the keys, cut to 22 bits, does most of it."""
-    low = keys[0]
-    high = keys[0]
-    for k in range(len(keys)):
-        low = min(low, keys[k])
-        high = max(high, keys[k])
-    if not 1e-290 < high - low < 1e290:  # The scale below would not be finite.
-        shell_sort(keys, order)
-        return
-    scale = (DIGITS * DIGITS - 2) / (high - low)
-    for k in range(len(keys)):
-        spare[0, k] = int((keys[k] - low) * scale) << 32 | k
-    sort_from_rough(keys, order, spare, signed(DIGITS * DIGITS - 1))

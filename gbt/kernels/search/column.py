@@ -4,7 +4,7 @@ Read `search_column` first. The node's sorted entries come from one of three pla
 
     `_search_presorted`     They were handed down from its parent. This is the paper's way.
     `_search_unsorted`      It sorts each column that it drew. This is a shortcut for forests.
-    `_search_groups`        It sorts only the rows that `bin_screen` leaves. So is this.
+    `search_groups`         It sorts only the rows that `bin_screen` leaves. So is this.
 
 `gbt.growth.sources` chooses one of them for the whole fit. All three find the same split.
 """
@@ -23,7 +23,7 @@ from gbt.kernels.search.entries import (
 )
 from gbt.kernels.search.feature import search_feature
 from gbt.kernels.search.shortcuts.bin_screen import Coarse
-from gbt.kernels.search.shortcuts.column_group import search_group
+from gbt.kernels.search.shortcuts.column_group import search_groups
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
 from gbt.kernels.search.shortcuts.sorted_screens import screen_sorted, suits_sorted_screens
 from gbt.kernels.types import Bools, Ints, Records, UInt32s
@@ -140,36 +140,6 @@ def _search_unsorted(
 
 
 @inline
-def _search_groups(
-    growth: Growth,
-    search: Search,
-    stats: Ints,
-    workspace: Workspace,
-    unsorted: Unsorted,
-    coarse: Coarse,
-    current: SearchedNode,
-    is_drawn: Bools,
-    rows: UInt32s,
-) -> None:
-    """Search each of this task's groups of features in which the node drew any."""
-    n_tasks = len(search.counters)
-    n_groups, _, width = coarse.codes.shape
-    # A task that lacks the best feature can rule out less, and has more to sort. So the groups
-    # rotate among the tasks from node to node.
-    first_group = (current.task + current.batch_index * (n_groups | 1)) % n_tasks
-    for group in range(first_group, n_groups, n_tasks):
-        n_drawn = 0
-        for f in range(group * width, min((group + 1) * width, len(is_drawn))):
-            if is_drawn[f]:
-                n_drawn += 1
-                search.counters[current.task].scored += count_at_most(search.features[f], len(rows))
-        if n_drawn:
-            search_group(
-                growth, search, stats, workspace, unsorted, coarse, current, group, is_drawn, rows
-            )
-
-
-@inline
 def _search_by_form(
     growth: Growth,
     search: Search,
@@ -181,6 +151,7 @@ def _search_by_form(
     unsorted: Unsorted | None,
     coarse: Coarse | None,
 ) -> None:
+    """Numba leaves out the code for a part that is None only if that part is an argument."""
     node = current.node
     task = current.task
     node_rows = rows.order[rows.spans[node, 0] : rows.spans[node, 1]]
@@ -191,7 +162,9 @@ def _search_by_form(
     elif coarse is None:
         _search_unsorted(growth, search, stats, workspace, unsorted, current, is_drawn, node_rows)
     else:
-        _search_groups(
+        for f in range(task, len(is_drawn), len(search.counters)):
+            search.counters[task].scored += is_drawn[f] * count_at_most(search.features[f], n_rows)
+        search_groups(
             growth, search, stats, workspace, unsorted, coarse, current, is_drawn, node_rows
         )
 

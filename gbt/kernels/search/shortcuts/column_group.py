@@ -39,7 +39,35 @@ from gbt.kernels.types import Bools, Ints, UInt32s
 
 
 @inline
-def search_group(
+def search_groups(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    workspace: Workspace,
+    unsorted: Unsorted,
+    coarse: Coarse,
+    current: SearchedNode,
+    is_drawn: Bools,
+    rows: UInt32s,
+) -> None:
+    """Search each of this task's groups of features in which the node drew any."""
+    n_tasks = len(search.counters)
+    n_groups, _, width = coarse.codes.shape
+    # A task that lacks the best feature can rule out less, and has more to sort. So the groups
+    # rotate among the tasks from node to node.
+    first_group = (current.task + current.batch_index * (n_groups | 1)) % n_tasks
+    for group in range(first_group, n_groups, n_tasks):
+        n_drawn = 0
+        for f in range(group * width, min((group + 1) * width, len(is_drawn))):
+            n_drawn += is_drawn[f]
+        if n_drawn:
+            _search_group(
+                growth, search, stats, workspace, unsorted, coarse, current, group, is_drawn, rows
+            )
+
+
+@inline
+def _search_group(
     growth: Growth,
     search: Search,
     stats: Ints,

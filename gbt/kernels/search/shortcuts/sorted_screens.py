@@ -9,7 +9,7 @@ from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.entries import Workspace
 from gbt.kernels.search.feature import scan_context
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch, screen_gini
-from gbt.kernels.search.shortcuts.stride_screen import screen_strides
+from gbt.kernels.search.shortcuts.stride_screen import FEWEST_ROWS, screen_strides
 from gbt.kernels.search.shortcuts.switches import GINI_SCREEN, STRIDE_SCREEN
 from gbt.kernels.types import Ints
 
@@ -20,7 +20,8 @@ def suits_sorted_screens(
 ) -> bool:
     """Whether the gain has a screen, and the column has a number in each of the node's rows."""
     if gini is None:
-        has_screen = rules.ceiling > 0 and rules.shortcuts & STRIDE_SCREEN != 0
+        is_large = n_rows >= FEWEST_ROWS
+        has_screen = is_large and rules.ceiling > 0 and rules.shortcuts & STRIDE_SCREEN != 0
     else:
         has_screen = rules.slope > 0 and rules.shortcuts & GINI_SCREEN != 0
     # Missing values sort last, so the last entry tells whether there are any.

@@ -33,7 +33,7 @@ from gbt.kernels.search.shortcuts.switches import STRIDE_TRIAL
 from gbt.kernels.types import Ints
 
 STRIDE = 16
-TRIAL_ROWS = 64  # In a smaller node, the trial costs more than it saves.
+FEWEST_ROWS = 64  # In a smaller node, the screen costs more than it saves.
 
 # `strides[s]` is [G_L at its end, H_L at its end, the least G_L within it, the greatest].
 G_LOW, G_HIGH = 2, 3
@@ -59,7 +59,7 @@ def screen_strides(
     to_beat = score_to_beat(merit, total, context.weight, rules)
     peak = sum_strides(entries, stats, total, to_beat, rules, strides)
 
-    if peak >= 0 and len(entries) > TRIAL_ROWS and rules.shortcuts & STRIDE_TRIAL:
+    if peak >= 0 and rules.shortcuts & STRIDE_TRIAL:
         # List the peak as the only boundary. The first bucket is then its left child.
         buckets[0, G] = strides[peak, G]
         buckets[0, H] = strides[peak, H]
