@@ -125,8 +125,8 @@ RACES = {
         in_the_usual_form(),
     ),
     "Gini screen": Race(
-        "one tree of 10 classes, 20,000 × 28",
-        partial(dense, 20_000, 28, 10),
+        "one tree of 5 classes, 10,000 × 12",
+        partial(dense, 10_000, 12, 5),
         gbt.DecisionTreeClassifier(n_jobs=1),
         without(switches.GINI_SCREEN),
     ),
