@@ -50,7 +50,7 @@ def category_cost(data: Data, settings: Settings, problem: Problem, quantiser: Q
 
 def _dispersion_of_classes(shares: Floats, settings: Settings) -> float:
     """φ for a tree of classes, whose categories are ordered by the share of the heaviest class."""
-    if not settings.scoring.slope:  # Of the two criteria that pay, only Gini's has a slope.
+    if not settings.scoring.is_gini:  # The other criterion that pays is the entropy.
         return 1 / math.log(2)  # By chance, an information gain is χ²/2 nats, whatever the shares.
     # Gini's gain is twice equation 7's, summed over the classes. What the heaviest class gains on
     # one side, the others lose there in proportion to their shares.

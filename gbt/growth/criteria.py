@@ -24,8 +24,7 @@ FOR_CLASSES = {
 }
 # With h = 1 and λ = 0, equation 7 is half the drop in squared error, so these name one formula.
 FOR_GRADIENTS = ("newton", "variance", "squared_error")
-# The ceiling, which holds for two classes only, and the slope. See `shortcuts/bounds.py`.
-BOUNDS = {"gini": (4.0, 2.0)}
+GINI_CEILING = 4.0  # with two classes; see `gbt.kernels.search.shortcuts.bounds`
 
 
 class Criterion(Part):
@@ -76,10 +75,9 @@ def read_criterion(criterion: str | Callable[..., float] | Criterion, n_classes:
     check_choice("criterion", criterion, FOR_CLASSES if n_classes else FOR_GRADIENTS)
     if not n_classes:
         return Scoring()
-    ceiling, slope = BOUNDS.get(criterion, (0.0, 0.0))
-    return unbounded._replace(
-        criterion=_built_in(criterion), ceiling=ceiling if n_classes == 2 else 0.0, slope=slope
-    )
+    is_gini = criterion == "gini"
+    ceiling = GINI_CEILING if is_gini and n_classes == 2 else 0.0
+    return unbounded._replace(criterion=_built_in(criterion), ceiling=ceiling, is_gini=is_gini)
 
 
 def score_statistics(custom: Criterion | None, first_lane: int, n_lanes: int) -> Scoring:

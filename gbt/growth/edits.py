@@ -54,7 +54,7 @@ def _made_up_candidates(with_bounds: bool) -> tuple[Records, Records, Ints, Ints
 
 
 def _gini_is_as_assumed() -> bool:
-    """Whether `gini` is the formula that its ceiling, its slope and its screen come from."""
+    """Whether `gini` is the formula that its ceiling and its screen come from."""
 
     def purity(class_weights: Floats) -> float:
         return (class_weights**2).sum() / class_weights.sum()

@@ -32,7 +32,7 @@ class Scoring(NamedTuple):
     n_read: int = 2
     reads_classes: bool = False
     ceiling: float = 1.0
-    slope: float = 0.0
+    is_gini: bool = False
 
     def address(self) -> int:
         """What `Rules.criterion` is set to."""
@@ -97,7 +97,7 @@ class Settings(TreeOptions):
         is_debugged = this_thread.interprets and this_thread.rehearsed is None
         if is_debugged:  # Whoever steps through the code should meet the paper's scan.
             return False
-        return bool(self.scoring.ceiling or self.scoring.slope) and edits.bounds_hold()
+        return bool(self.scoring.ceiling or self.scoring.is_gini) and edits.bounds_hold()
 
     @property
     def suits_bin_screen(self) -> bool:

@@ -66,8 +66,8 @@ class SortedSplitter(Splitter[Presorted | Ranked]):
         )
 
     def _gini_screen(self) -> GiniScratch | None:
-        """Gini is the only criterion with a slope. With two classes, its ceiling serves better."""
-        if not (self.settings.scoring.slope and self.settings.n_classes > 2):
+        """Gini has a screen of its own. With two classes, its ceiling serves better."""
+        if not (self.settings.scoring.is_gini and self.settings.n_classes > 2):
             return None
         return GiniScratch(
             classes=self.data.y[0].astype(np.int32),

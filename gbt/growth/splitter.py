@@ -177,7 +177,7 @@ class Splitter(Generic[ColumnsType]):
         is_bounded = purpose == BEST and self.settings.uses_bounds
         self.rules["purpose"] = purpose
         self.rules["ceiling"] = scoring.ceiling if is_bounded else 0.0
-        self.rules["slope"] = scoring.slope if is_bounded else 0.0
+        self.rules["is_gini"] = scoring.is_gini and is_bounded
         if purpose != BEST and self.search.scan_log is None:
             self.prepare_scan_log()
         self.purpose = purpose, this_thread.interprets

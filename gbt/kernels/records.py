@@ -162,7 +162,7 @@ class Rules:
 
     # What is known of the gain; see `gbt.kernels.search.shortcuts.bounds`. 0 means nothing.
     ceiling: float
-    slope: float
+    is_gini: int  # 1 if it is Gini's, which has a screen of its own
     shortcuts: int  # the bits of those that are on
 
     category_smoothing: float

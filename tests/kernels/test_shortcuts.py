@@ -16,7 +16,7 @@ from gbt.data import presort, ranked
 from gbt.data.bins import Binner
 from gbt.data.table import dense_rows, dense_table
 from gbt.explain import splits
-from gbt.growth import criteria, settings, sources
+from gbt.growth import settings, sources
 from gbt.growth.sources import Source
 from gbt.io import model_file
 from gbt.kernels.records import TREE_NODE
@@ -56,7 +56,7 @@ def test_the_screen_keeps_ginis_best_split(seed, monkeypatch):
         min_samples_leaf=1 + seed % 4, min_child_weight=seed // 6 * 3, min_split_gain=seed // 7
     )
     screened = model._unfitted().fit(X, classes(y, 3 + 4 * seed), weights)
-    monkeypatch.delitem(criteria.BOUNDS, "gini")
+    monkeypatch.setattr(config.Settings, "uses_bounds", False)
     assert_same_model(screened, model.fit(X, classes(y, 3 + 4 * seed), weights))
     assert screened.rounds_["candidates"].equals(model.rounds_["candidates"])
 

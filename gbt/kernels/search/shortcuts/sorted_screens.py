@@ -23,7 +23,7 @@ def suits_sorted_screens(
         is_large = n_rows >= FEWEST_ROWS
         has_screen = is_large and rules.ceiling > 0 and rules.shortcuts & STRIDE_SCREEN != 0
     else:
-        has_screen = rules.slope > 0 and rules.shortcuts & GINI_SCREEN != 0
+        has_screen = rules.is_gini != 0 and rules.shortcuts & GINI_SCREEN != 0
     # Missing values sort last, so the last entry tells whether there are any.
     last_bin = (entries[len(entries) - 1] >> 32) - feature.first
     has_every_value = len(entries) == n_rows and last_bin != feature.missing
