@@ -16,8 +16,8 @@ from nbclient import NotebookClient
 
 import gbt
 from docs.draw import run_examples
+from gbt.boosters.parameters import FACTS
 from gbt.course.exercises import ANSWERS
-from gbt.estimators.docs import PARAMETERS
 from tests.tables import numbers
 
 ROOT = Path(__file__).parent.parent
@@ -72,7 +72,7 @@ def test_links_and_names_exist(page):
 
 def test_every_parameter_and_public_name_is_documented():
     page = (ROOT / "docs" / "parameters.md").read_text("utf-8")
-    assert [own for own in PARAMETERS if f"`{own}`" not in page] == []
+    assert [own for own in FACTS if f"`{own}`" not in page] == []
     public = [
         getattr(module, own)
         for module in (gbt, gbt.dask, gbt.presets, gbt.datasets)

@@ -10,4 +10,5 @@ assert np.isclose(Smooth().gradients(0, 3**0.5)[1], ANSWERS["16.1"])
 people = gbt.datasets.five_people()
 why = gbt.BoostingRegressor(criterion=unsquared, n_estimators=1).fit(*people).explain_split(*people)
 assert np.allclose(why.candidates["gain"][:2], [ANSWERS["16.2"], 9])
-assert pd.DataFrame(changes).mean().idxmin() == "sampler" and changes["sampler"].mean() < 0
+assert min(changes, key=lambda name: changes[name].mean()) == "sampler"
+assert changes["sampler"].mean() < -0.05 < min(changes["loss"].mean(), changes["criterion"].mean())
