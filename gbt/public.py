@@ -41,6 +41,7 @@ from gbt.plot.dependence import plot_dependence
 from gbt.plot.features import plot_bundles, plot_contributions, plot_importance
 from gbt.plot.fits import plot_fit
 from gbt.plot.regret import plot_regret
+from gbt.plot.rounds import animate, plot_round
 from gbt.plot.trees import plot_growth, plot_tree
 
 # `gbt.dask` is public too. It is left out here so that `import *` does not need Dask.
@@ -109,6 +110,8 @@ __all__ = [
     "plot_loss",
     "plot_regret",
     "plot_fit",
+    "plot_round",
+    "animate",
     "plot_importance",
     "plot_contributions",
     "plot_dependence",

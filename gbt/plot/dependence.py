@@ -18,7 +18,7 @@ from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.links import LINKS
-from gbt.plot.style import BLUE, GREY, axes, finish, low_to_high, short, whole_ticks
+from gbt.plot.style import BLUE, GREY, axes, finish, low_to_high, short, some_rows, whole_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,11 +29,6 @@ MOST_CATEGORIES = 30
 MOST_CURVES = 60
 MOST_TICKS = 8
 MOST_VALUES = 2**24  # The rows that are averaged over hold at most so many values.
-
-
-def _some_rows(count: int, most: int) -> Ints:
-    """Choose at most so many rows at random, the same ones every time, in ascending order."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
 
 
 def _grid(schema: Schema, feature: int, values: Floats, points: int) -> Floats:
@@ -108,7 +103,7 @@ def plot_dependence(
     ensemble, table = model._fitted, model._table(X)
     schema = ensemble.schema
     output, ylabel = read_output(ensemble, output)
-    chosen = _some_rows(table.n_rows, min(rows, 1 + MOST_VALUES // len(table.absent)))
+    chosen = some_rows(table.n_rows, min(rows, 1 + MOST_VALUES // len(table.absent)))
     threads = JobThreads(model.n_jobs, len(chosen) * points * ensemble.n_kept)
     if isinstance(feature, list | tuple) and feature not in schema.labels:
         pair = [schema.input_position(name) for name in feature]
@@ -194,7 +189,7 @@ def _draw_curves(
 ) -> None:
     """Draw some rows' predictions, and the mean of them all. `curves` is [x, row]."""
     if kind != "partial" and len(x):
-        shown = curves[:, _some_rows(curves.shape[1], MOST_CURVES)]
+        shown = curves[:, some_rows(curves.shape[1], MOST_CURVES)]
         style = "-" if is_joined else "_"
         lines = ax.plot(x, shown, style, color=GREY, alpha=0.35, linewidth=0.6, markersize=9)
         lines[0].set_label("single rows" if is_named else "")

@@ -15,7 +15,18 @@ from gbt.data.table import ColumnReader, dense_columns, dense_rows
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats, Ints
 from gbt.plot.inside import bars
-from gbt.plot.style import GREEN, GREY, RED, axes, finish, low_to_high, name_ticks, short
+from gbt.plot.style import (
+    GREEN,
+    GREY,
+    RED,
+    axes,
+    finish,
+    font_size,
+    low_to_high,
+    name_ticks,
+    number,
+    short,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,10 +104,14 @@ def _draw_one_row(
     ax = bars(pd.Series(shap[features], names), "", ax)
     drawn_bars = ax.containers[-1]
     assert isinstance(drawn_bars, BarContainer)
-    ax.bar_label(drawn_bars, fmt="{:+z.3g}", padding=3, fontsize="small")
+    ax.bar_label(
+        drawn_bars, fmt=lambda value: number(value, signed=True), padding=3, fontsize="small"
+    )
     ax.use_sticky_edges = False
     ax.margins(x=0.18)
-    xlabel = f"contribution: from the expected {shap[-1]:.3g} to this row's {shap.sum():.3g}"
+    xlabel = (
+        f"contribution: from the expected {number(shap[-1])} to this row's {number(shap.sum())}"
+    )
     return finish(ax, xlabel)
 
 
@@ -155,7 +170,7 @@ def plot_bundles(
         xs, ys = [low, high, high, low], [low, low, high, high]
         ax.fill(xs, ys, fill=False, edgecolor=RED, linewidth=1.5)
     titles = [model._fitted.schema.title(feature) for feature in features.tolist()]
-    fontsize = min(9, 260 / len(features))
+    fontsize = min(0.9 * font_size(), 260 / len(features))
     name_ticks(ax.yaxis, titles, fontsize)
     name_ticks(ax.xaxis, titles, fontsize, rotation=90)
     return finish(ax)

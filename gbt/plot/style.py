@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 import numpy as np
 
+from gbt.kernels.types import Ints
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
@@ -27,7 +29,13 @@ GREY = "#8C8C8C"
 COLOURS = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY]
 NEGATIVE, POSITIVE = ORANGE, BLUE  # They mean this in every picture, and on a scale low and high.
 DASHES = ["-", "--", "-.", ":"]
-CJK_FONTS = ("Noto Sans CJK", "PingFang SC", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode")
+# These start the names of the usual Chinese fonts of Linux, macOS and Windows, best first.
+CJK_FONTS = (
+    *("Noto Sans CJK", "Noto Sans SC", "Source Han Sans", "PingFang", "Microsoft YaHei"),
+    *("Hiragino Sans", "Heiti", "STHeiti", "SimHei", "DengXian", "Microsoft JhengHei"),
+    *("WenQuanYi", "Droid Sans Fallback", "Arial Unicode", "Noto Serif CJK", "Noto Serif SC"),
+    *("Source Han Serif", "Songti", "SimSun", "AR PL"),
+)
 
 
 class LineStyle(TypedDict):
@@ -76,12 +84,42 @@ def short(name: object, most: int = 32) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def number(value: float, signed: bool = False, digits: int = 3) -> str:
+    """Round a number, and write it as a book would: −9,420, and not -9.42e+03."""
+    sign = "+" if signed else ""
+    text = f"{value:{sign}z.{digits}g}"
+    if "e+" in text and abs(value) < 1e12:
+        text = f"{float(text):{sign},.0f}"
+    elif "e" not in text:
+        text = f"{float(text):{sign},.{digits}g}"
+    return text.replace("-", "−")
+
+
+def some_rows(count: int, most: int) -> Ints:
+    """Choose at most so many rows at random, the same ones every time, in ascending order."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+
+
+def font_size() -> float:
+    """Return matplotlib's `font.size`, which all text follows."""
+    from matplotlib import rcParams
+
+    return float(rcParams["font.size"])
+
+
+def for_font(across: float, down: float) -> tuple[float, float]:
+    """Scale the inches of a figure that is full of text, from a font of 10 points to this one."""
+    scale = font_size() / 10
+    return across * scale, down * scale
+
+
 @cache
 def _cjk_fonts() -> list[str]:
     """Find an installed font for Chinese, Japanese and Korean, which matplotlib's lacks."""
     from matplotlib.font_manager import fontManager
 
-    return sorted(name for name in fontManager.get_font_names() if name.startswith(CJK_FONTS))[:1]
+    installed = sorted(fontManager.get_font_names())
+    return [name for start in CJK_FONTS for name in installed if name.startswith(start)][:1]
 
 
 def finish(ax: Axes, xlabel: str = "", ylabel: str = "", legend: bool = False) -> Axes:

@@ -3,35 +3,33 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from gbt.core.part import check_number
-from gbt.data.dataset import TableOrDataset
+from gbt.data.columns import NUMBER
+from gbt.data.dataset import Dataset, TableOrDataset, table_of
+from gbt.data.table import dense_columns
+from gbt.data.targets import check_length, encode_labels, is_table
+from gbt.data.types import ColumnLike
+from gbt.kernels.types import Ints
 from gbt.model.tree import Tree
-from gbt.plot.style import GREY, RED, axes, finish, short
+from gbt.plot.book_trees import BookNode, book_boxes
+from gbt.plot.classes import Classes, class_tint
+from gbt.plot.diagram import CUT, INK, PLAIN, Box, draw, frame, lay_out
+from gbt.plot.node_data import Column, NodeData, Targets
+from gbt.plot.style import GREY, axes, font_size, for_font, number, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.text import Text
 
     from gbt.estimators.fitted import FittedModel
 
-INK = "#1A1A1A"
-PLAIN = "#F2F2F2"
-CUT = "#FFFFFF"
-FALLING, RISING = "#FBE3B0", "#C6E2F5"  # These are tints of NEGATIVE and POSITIVE.
-CLASS_TINTS = [FALLING, RISING, "#C4E8DC", "#EED3E2"]
-LEAF_INCHES = 0.82
-LEVEL_INCHES = 1.15
-FONT_SIZE = 9.0
-MOST_LEAVES = 256
 MOST_NUMBERED = 64  # `plot_growth` has no room to number the splits of more leaves.
-
-# Each node that is shown has an x and a level.
-Places = dict[int, tuple[float, int]]
 
 
 def _chosen_tree(model: FittedModel | Tree, index: int) -> Tree:
@@ -42,40 +40,26 @@ def _chosen_tree(model: FittedModel | Tree, index: int) -> Tree:
     return trees[index]
 
 
-def _lay_out(
+def _shown_children(
     tree: Tree,
     root: int = 0,
     max_depth: int | None = None,
     splits: int | None = None,
     path: Collection[int] = (),
-) -> tuple[Places, int]:
-    """Put the lowest nodes a unit apart, and each parent between its children.
-
-    No node on the `path` is cut. Returns the places, and the number of the lowest nodes.
-    """
+) -> dict[int, tuple[int, ...]]:
+    """Find the nodes to show, each with the children to show. No node on the `path` is cut."""
     left = tree.nodes["left"].tolist()
-    places: Places = {}
-    parents = []
+    children: dict[int, tuple[int, ...]] = {}
     waiting = [(root, 0)]
     while waiting:
         node, level = waiting.pop()
         is_too_deep = max_depth is not None and level >= max_depth
         # The k-th split made the nodes 2k - 1 and 2k.
         is_too_late = splits is not None and left[node] >= 2 * splits
-        if left[node] >= 0 and (node in path or not (is_too_deep or is_too_late)):
-            parents.append((node, level))
-            waiting += [(left[node] + 1, level + 1), (left[node], level + 1)]
-        else:
-            places[node] = len(places), level
-    width = len(places)
-    for node, level in reversed(parents):
-        middle = (places[left[node]][0] + places[left[node] + 1][0]) / 2
-        places[node] = middle, level
-    return places, width
-
-
-def _count_levels(places: Places) -> int:
-    return 1 + max(level for _, level in places.values())
+        is_open = left[node] >= 0 and (node in path or not (is_too_deep or is_too_late))
+        children[node] = (left[node], left[node] + 1) if is_open else ()
+        waiting += [(child, level + 1) for child in children[node]]
+    return children
 
 
 def _size_text(tree: Tree, node: int, sums: bool, separator: str) -> str:
@@ -83,11 +67,11 @@ def _size_text(tree: Tree, node: int, sums: bool, separator: str) -> str:
     record = tree.nodes[node]
     knows_rows = tree.nodes["n"][0] > 0
     if not sums:
-        return f"n {record['n']:,}" if knows_rows else f"H {record['H']:z.3g}"
-    text = f"H {record['H'] * tree._weight_unit:z.3g}"
+        return f"n {record['n']:,}" if knows_rows else f"H {number(record['H'])}"
+    text = f"H {number(record['H'] * tree._weight_unit)}"
     if tree.votes is None:
         is_rounding = abs(record["G"]) <= 1e-11 * np.abs(tree.nodes["G"]).max()
-        text = f"G {0 if is_rounding else record['G']:z.3g}{separator}{text}"
+        text = f"G {number(0 if is_rounding else record['G'])}{separator}{text}"
     return f"n {record['n']:,}\n{text}" if knows_rows else text
 
 
@@ -105,29 +89,34 @@ def _split_label(tree: Tree, node: int, sums: bool) -> str:
     footer = f"#{node}"
     if tree.schema.had_gaps(column):
         footer += f" · missing: {'yes' if tree.shown_nodes['missing_left'][node] else 'no'}"
-    return f"{test}\ngain {gain:z.3g} · {_size_text(tree, node, sums, ' · ')}\n{footer}"
+    return f"{test}\ngain {number(gain)} · {_size_text(tree, node, sums, ' · ')}\n{footer}"
 
 
-def _value_text(tree: Tree, node: int, classes: np.ndarray | None) -> tuple[str, str]:
+def _value_text(tree: Tree, node: int, classes: Classes | None) -> tuple[str, str]:
     """Write what a node predicts, and choose the colour of its box."""
     if tree.vector:
-        text = "\n".join(f"{step:+z.2g}" for step in tree.values[node, :3])
+        steps = [number(step, signed=True, digits=2) for step in tree.values[node, :3]]
+        if classes is not None:
+            steps = [f"{short(name, 7)} {step}" for name, step in zip(classes, steps)]
+        text = "\n".join(steps)
         return (f"{text} …" if tree.values.shape[1] > 3 else text), PLAIN
     if tree.votes is not None:
         best = int(tree.votes[node].argmax())
-        text = short(f"class {best}" if classes is None else classes[best], 9)
+        text = short(f"class {best}" if classes is None else classes[best], 12)
         if tree.votes.min() >= 0:  # These are shares. AdaBoost's votes can be negative.
             text += f"\n{tree.votes[node, best]:.0%}"
-        return text, CLASS_TINTS[best % len(CLASS_TINTS)]
+        return text, class_tint(best)
     value = tree.nodes["value"][node]
-    text = f"{value:+z.3g}"
+    text = number(value, signed=True)
     n_slopes = 0 if tree.linear is None else int((tree.linear.features[node] >= 0).sum())
     if n_slopes:
         text += f"\n+ {n_slopes} {'slope' if n_slopes == 1 else 'slopes'}"
-    return text, RISING if value > 0 else FALLING if value < 0 else PLAIN
+    if classes is not None and len(classes) > 2:  # The tree speaks for or against one class.
+        return text, class_tint(tree.output) if value > 0 else PLAIN
+    return text, class_tint(int(value > 0)) if value else PLAIN
 
 
-def _leaf_label(tree: Tree, node: int, classes: np.ndarray | None, sums: bool) -> tuple[str, str]:
+def _leaf_label(tree: Tree, node: int, classes: Classes | None, sums: bool) -> tuple[str, str]:
     """Write a leaf, and choose its colour."""
     value, colour = _value_text(tree, node, classes)
     size = _size_text(tree, node, sums, "\n")
@@ -149,71 +138,98 @@ def _cut_label(tree: Tree, node: int, n_leaves: int, sums: bool) -> str:
     return f"{n_leaves:,} leaves\n{size}\n#{node} …"
 
 
-def _draw_stumps(ax: Axes, x: float, level: int) -> None:
-    """Draw the starts of the two edges that were cut off below a node."""
-    xs = [x - 0.3, x, x + 0.3]
-    ys = [-level - 0.48, -level, -level - 0.48]
-    ax.plot(xs, ys, color=GREY, linewidth=1.0, linestyle="--", zorder=1)
+def _boxes(
+    tree: Tree,
+    children: dict[int, tuple[int, ...]],
+    classes: Classes | None,
+    sums: bool,
+    path: Collection[int],
+) -> dict[int, Box]:
+    n_leaves = _count_leaves(tree)
+    boxes = {}
+    for node, below in children.items():
+        if below:
+            box = Box(_split_label(tree, node, sums), children=dict(zip(below, ["yes", "no"])))
+        elif tree.nodes["left"][node] >= 0:
+            box = Box(_cut_label(tree, node, n_leaves[node], sums), CUT, is_cut=True)
+        else:
+            box = Box(*_leaf_label(tree, node, classes, sums))
+        box.is_on_path = node in path
+        boxes[node] = box
+    return boxes
 
 
-def _draw_edges(ax: Axes, tree: Tree, places: Places, path: set[int]) -> None:
-    for node, (x, level) in places.items():
-        left = int(tree.nodes["left"][node])
-        if left not in places:
-            continue
-        for child in left, left + 1:
-            colour, width = (RED, 2.5) if child in path else (GREY, 1.0)
-            xs = [x, places[child][0]]
-            ax.plot(xs, [-level, -level - 1], color=colour, linewidth=width, zorder=1)
+def _title(tree: Tree, classes: Classes | None) -> str:
+    """Say which class the leaves of a boosted tree speak for."""
+    if classes is None or tree.votes is not None:
+        return ""
+    code = tree.output if len(classes) > 2 else -1
+    return f"The leaves add to the score of {short(classes[code])}"
 
 
-def _label_edges(ax: Axes, tree: Tree, places: Places, size: float) -> None:
-    for node, (x, level) in places.items():
-        left = int(tree.nodes["left"][node])
-        if left not in places:
-            continue
-        for child, word, side in (left, "yes ", "right"), (left + 1, " no", "left"):
-            middle = (x + places[child][0]) / 2
-            ax.text(middle, -level - 0.5, word, ha=side, va="bottom", size=size, style="italic")
+def _date_or_category(tree: Tree, feature: int, value: float) -> str:
+    return tree.schema.words(feature, value).removesuffix(" 00:00:00")[:16]
 
 
-def _frame(ax: Axes, width: int, places: Places) -> None:
-    ax.set(xlim=(-0.6, width - 0.4), ylim=(0.5 - _count_levels(places), 0.5))
-    ax.set_axis_off()
-    finish(ax)
+def _add_data(boxes: dict[int, Box], tree: Tree, X: TableOrDataset, leaves: Ints) -> None:
+    """Give each box the rows of X that reach its node, from the leaf that each row reaches."""
+    schema = tree.schema
+    table = table_of(X, schema, "this tree")
+    # A child comes after its parent, so going backwards gathers the rows from the leaves up.
+    rows = {leaf: np.flatnonzero(leaves == leaf) for leaf in np.unique(leaves).tolist()}
+    for node, left in reversed(list(enumerate(tree.nodes["left"].tolist()))):
+        if left >= 0:
+            rows[node] = np.concatenate([rows[left], rows[left + 1]])
+        rows.setdefault(node, np.empty(0, np.int64))
+    for node, box in boxes.items():
+        box.data = NodeData(rows[node])
+        if box.children:
+            feature = tree.column_of(node)
+            is_categorical = feature in schema.categories
+            column = Column(dense_columns(table, [feature])[:, 0], is_categorical=is_categorical)
+            if is_categorical or schema.kinds[feature] != NUMBER:
+                column = column._replace(words=partial(_date_or_category, tree, feature))
+            branches = [rows[child] for child in box.children]
+            box.data = NodeData(rows[node], column, branches, tree.nodes["threshold"][node])
 
 
-def _shrink_to_fit(ax: Axes, texts: list[tuple[Text, float]]) -> float:
-    """Make the font small enough for each text to fit its width, in units of x. Return its size."""
-    (x0, y0), (x1, y1) = ax.transData.transform([(0, 0), (1, 1)])
-    padding = FONT_SIZE * ax.figure.dpi / 72
-    scale = 1.0
-    for text, room in texts:
-        box = text.get_window_extent()
-        scale = min(scale, room * (x1 - x0) / (box.width + padding))
-        scale = min(scale, 0.75 * (y1 - y0) / (box.height + padding))
-    for text, _ in texts:
-        text.set_fontsize(FONT_SIZE * scale)
-    return FONT_SIZE * scale
+def _targets(tree: Tree, y: ColumnLike, classes: np.ndarray | None, n_rows: int) -> Targets:
+    if is_table(y):
+        raise ValueError("plot_tree draws one column of y: give the labels, or one target")
+    values = np.asarray(y).ravel()
+    check_length(values, "y", n_rows)
+    has_votes = tree.votes is not None and not tree.vector
+    if classes is None and (has_votes or values.dtype.kind in "OUS"):
+        classes = np.asarray(pd.Categorical(values).categories)  # A tree alone knows no names.
+        if has_votes and len(classes) != tree.values.shape[1]:
+            raise ValueError(
+                f"the tree has {tree.values.shape[1]} classes, but y has {len(classes)}"
+            )
+    if classes is None:
+        return Targets(values.astype(float), None)
+    return Targets(encode_labels(values, classes), classes)
 
 
 def plot_tree(
-    model: FittedModel | Tree,
+    model: FittedModel | Tree | BookNode,
     tree: int = 0,
     *,
     max_depth: int | None = 4,
     node: int = 0,
     X: TableOrDataset | None = None,
-    row: int = 0,
+    y: ColumnLike | None = None,
+    row: int | None = None,
     sums: bool = False,
     splits: int | None = None,
+    feature_names: Sequence[str] | None = None,
+    class_names: Sequence[str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a tree. A row goes left where a node's test is true.
 
     Parameters
     ----------
-    model : fitted estimator or Tree
+    model : fitted estimator, Tree, or the root of a tree from `gbt.textbook`
     tree : int, default 0
         Its place in `trees_`.
     max_depth : int or None, default 4
@@ -221,60 +237,55 @@ def plot_tree(
         gives its number of leaves.
     node : int, default 0
         The node to start from.
-    X, row : table and int, optional
+    X, y : optional
+        With both, each node shows the rows that reach it, along the column that it tests, and
+        its threshold. Numbers are dots, with a line at each side's mean. Classes are counted.
+    row : int, optional
         Highlight the path of this row of X. It is drawn to its leaf, however deep that is.
+        Given X and no y, an estimator or a `Tree` follows row 0.
     sums : bool, default False
         Show each node's G and H.
     splits : int, optional
         Show only the first so many splits, in the order that they were made.
+    feature_names, class_names : list of str, optional
+        For a tree of the textbook, which knows no names. By default they come from X and y.
     ax : Axes, optional
 
     Returns
     -------
     Axes
     """
+    if X is None and (y is not None or row is not None):
+        raise ValueError("y and row need X, the table whose rows they describe")
+    if isinstance(model, BookNode):
+        if tree or node or sums or splits is not None or isinstance(X, Dataset):
+            raise ValueError("a tree of the textbook takes no tree, node, sums, splits or Dataset")
+        boxes, targets = book_boxes(model, max_depth, X, y, row, feature_names, class_names)
+        return draw(boxes, 0, ax, targets)
+    if feature_names is not None or class_names is not None:
+        raise ValueError("a model has the names of the X and y that it was fitted to")
+
     drawn = _chosen_tree(model, tree)
     check_number("node", node, 0, len(drawn.nodes) - 1, whole=True)
     if splits is not None:
         check_number("splits", splits, 0, whole=True)
-    if X is None:
-        path = set()
-    elif isinstance(model, Tree):
-        leaves = drawn.apply(X)
+    classes: Classes | None = None if isinstance(model, Tree) else model._fitted.classes
+    leaves = np.empty(0, np.int64) if X is None else drawn.apply(X)
+    path = []
+    if X is not None and (y is None or row is not None):
+        row = 0 if row is None else row
         check_number("row", row, -len(leaves), len(leaves) - 1, whole=True)
-        path = set(drawn.path_to(leaves[row]))
-    else:
-        path = set(model.path(X, row, tree).index)
-    places, width = _lay_out(drawn, node, max_depth, splits, path)
-    if width > MOST_LEAVES:
-        raise ValueError(f"{width} leaves do not fit in a picture: lower max_depth, or pick a node")
-
-    level_inches = LEVEL_INCHES + 0.4 if sums else LEVEL_INCHES
-    ax = axes(ax, (max(4.0, LEAF_INCHES * width + 0.3), level_inches * _count_levels(places)))
-    _draw_edges(ax, drawn, places, path)
-    texts = []
-    n_leaves = _count_leaves(drawn)
-    for shown, (x, level) in places.items():
-        left = drawn.nodes["left"][shown]
-        room = 1.0
-        outline = "solid"
-        if left in places:
-            label, colour, room = _split_label(drawn, shown, sums), PLAIN, 2.0
-        elif left >= 0:
-            label, colour = _cut_label(drawn, shown, n_leaves[shown], sums), CUT
-            outline = "dashed"
-            _draw_stumps(ax, x, level)
-        else:
-            label, colour = _leaf_label(drawn, shown, getattr(model, "classes_", None), sums)
-        edge = {"edgecolor": RED, "linewidth": 2} if shown in path else {"edgecolor": GREY}
-        box = {"boxstyle": "round,pad=0.3", "facecolor": colour, "linestyle": outline, **edge}
-        text = ax.text(x, -level, label, ha="center", va="center", color=INK, bbox=box)
-        text.set(fontsize=FONT_SIZE, in_layout=False)
-        texts.append((text, room))
-    _frame(ax, width, places)
-    font_size = _shrink_to_fit(ax, texts)
-    _label_edges(ax, drawn, places, 0.9 * font_size)
-    return ax
+        path = drawn.path_to(leaves[row])
+    targets = None
+    if y is not None:
+        targets = _targets(drawn, y, None if classes is None else np.asarray(classes), len(leaves))
+        classes = targets.classes
+    boxes = _boxes(
+        drawn, _shown_children(drawn, node, max_depth, splits, path), classes, sums, path
+    )
+    if X is not None and y is not None:
+        _add_data(boxes, drawn, X, leaves)
+    return draw(boxes, node, ax, targets, _title(drawn, classes))
 
 
 def plot_growth(model: FittedModel | Tree, tree: int = 0, *, ax: Axes | None = None) -> Axes:
@@ -291,18 +302,23 @@ def plot_growth(model: FittedModel | Tree, tree: int = 0, *, ax: Axes | None = N
     Axes
     """
     drawn = _chosen_tree(model, tree)
-    places, width = _lay_out(drawn)
-    ax = axes(ax, (min(14, max(4, 0.3 * width)), min(10, 0.5 * drawn.depths.max() + 1)))
-    _draw_edges(ax, drawn, places, set())
+    places, width = lay_out(_shown_children(drawn), 0)
+    ax = axes(ax, for_font(min(14, max(4, 0.3 * width)), min(10, 0.5 * drawn.depths.max() + 1)))
     x, level = np.array([places[node] for node in range(len(drawn.nodes))]).T
+    for child, parent in enumerate(drawn.parents.tolist()[1:], 1):
+        ends = [parent, child]
+        ax.plot(x[ends], -level[ends], color=GREY, linewidth=1.0, zorder=1)
     is_split = drawn.nodes["left"] >= 0
     order = (drawn.nodes["left"] + 1) // 2
-    area = 230 if width <= MOST_NUMBERED else 20
+    size = 0.8 * font_size()
+    area = 3.6 * size**2 if width <= MOST_NUMBERED else 20
     ax.scatter(x[~is_split], -level[~is_split], 14, GREY, marker="s")
     ax.scatter(x[is_split], -level[is_split], area, order[is_split], cmap="cividis", zorder=2)
     if width <= MOST_NUMBERED:
         for node in np.flatnonzero(is_split):
             ink = "white" if order[node] <= max(1, width / 2) else INK
-            ax.text(x[node], -level[node], order[node], ha="center", va="center", size=8, color=ink)
-    _frame(ax, width, places)
+            ax.text(
+                x[node], -level[node], order[node], ha="center", va="center", size=size, color=ink
+            )
+    frame(ax, width, places)
     return ax

@@ -115,12 +115,12 @@ def test_one_colour_means_negative():
     for bar in ax.patches:
         hues[bool(bar.get_width() < 0)].append(colors.rgb_to_hsv(bar.get_facecolor()[:3])[0])
     for text in gbt.plot_tree(model).texts:
-        if text.get_text()[0] in "+-":
+        if text.get_text()[0] in "+−":
             hue = colors.rgb_to_hsv(text.get_bbox_patch().get_facecolor()[:3])[0]
-            hues[text.get_text()[0] == "-"].append(hue)
+            hues[text.get_text()[0] == "−"].append(hue)
     assert max(map(np.ptp, hues.values())) < 0.02 and hues[False][0] - hues[True][0] > 0.3
     said, largest = svg_text(ax), max(model.contributions(X)[3, :-1], key=abs)
-    assert f"kind = {X['kind'][3]}" in said and f"{largest:+.3g}" in said
+    assert f"kind = {X['kind'][3]}" in said and f"{largest:+.3g}".replace("-", "−") in said
 
 
 def test_dependence_is_scikit_learns():

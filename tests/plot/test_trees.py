@@ -24,7 +24,7 @@ def test_a_cut_branch_is_dashed_and_counts_its_leaves_in_place_of_a_value(cut):
         left = tree.nodes["left"][node]
         is_cut = left >= 0 and left not in drawn
         assert (box.get_bbox_patch().get_linestyle() == "dashed") == is_cut
-        assert (box.get_text()[0] in "+-") == (left < 0)
+        assert (box.get_text()[0] in "+−") == (left < 0)
         n_leaves += int(box.get_text().split()[0]) if is_cut else left < 0
     assert n_leaves == tree.n_leaves > len(drawn)
 
@@ -36,7 +36,7 @@ def test_a_followed_row_is_drawn_to_its_leaf(cut):
     drawn = boxes(gbt.plot_tree(model, X=X, row=row, **cut))
     marked = [node for node, box in drawn.items() if box.get_bbox_patch().get_linewidth() == 2]
     assert sorted(marked) == list(model.path(X, row).index) and len(marked) == 8
-    printed = float(drawn[max(marked)].get_text().split()[0])
+    printed = float(drawn[max(marked)].get_text().split()[0].replace("−", "-"))
     assert printed == pytest.approx(model.predict(X)[row], rel=5e-3)
 
 
