@@ -54,6 +54,7 @@ class GradientBoosting(Recipe):
         self.h_unit = self._hessian_unit()
         self.change_settings(units.amounts(config, self.data, self.h_unit))
         self.noise_penalties = self._noise_penalties()
+        self.lambdas = self._lambdas()
         if "min_samples_leaf" in config.guards and config.outputs == "separate":
             leaf_rows = small_leaves.leaf_rows_for_classes(self.data)
             self.change_settings({"min_samples_leaf": leaf_rows})
@@ -87,7 +88,17 @@ class GradientBoosting(Recipe):
             for output, (g, h) in enumerate(zip(self.loss.g, self.loss.h))
         ]
 
+    def _lambdas(self) -> list[float]:
+        """Each output's λ, where it is left at "auto" and the loss wants more of it for some."""
+        config = self.config
+        has_own_trees = config.base_learner == "tree" and config.outputs == "separate"
+        if not (has_own_trees and "reg_lambda" in config.scaled):
+            return []
+        return [factor * self.settings.reg_lambda for factor in self.objective._lambda_factors]
+
     def turn_to(self, output: int) -> None:
+        if self.lambdas:
+            self.change_settings({"reg_lambda": self.lambdas[output]})
         if not self.noise_penalties:
             return
         if self.config.outputs == "shared":  # The least noisy target decides for them all.
@@ -226,7 +237,7 @@ class GradientBoosting(Recipe):
         is_worthwhile = bool(rounds) and rounds[-1].scored >= FEW_CANDIDATES * n_trees
         # Machines exchange sums in one order, and a user's code may not be safe on several threads.
         is_plain = self.make_splitter is local_splitter and not self.has_users_code
-        are_independent = self.loss.has_hessian and not self.noise_penalties
+        are_independent = self.loss.has_hessian and not (self.noise_penalties or self.lambdas)
         return is_worthwhile and is_plain and are_independent
 
     def _add_tree(

@@ -52,6 +52,7 @@ class Objective(Loss):
     # and a built-in loss overrides one only where it knows a quicker way.
 
     _ranks = False  # whether the loss needs each row's query
+    _lambda_factors: tuple[float, ...] = ()  # [score] on an "auto" λ, if the scores differ in it
     _needs_calibration = False  # whether the spread that it learns on its own rows is too narrow
 
     def _suited_to(self, data: Data) -> "Objective":

@@ -54,6 +54,7 @@ class Normal(Objective):
     def _evaluation(self, data: Data) -> Evaluation:
         return _Winsorised(self, data)
 
+    _lambda_factors = 1.0, 100.0  # A few rows tell a mean roughly, but next to nothing of a scale.
     _needs_calibration = True
 
     def _calibration(self, data: Data, scores: CrossFitted) -> Floats:
