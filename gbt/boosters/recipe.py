@@ -17,7 +17,7 @@ from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import read_method
-from gbt.growth.settings import Problem, Sample
+from gbt.growth.settings import Problem, Sample, Settings
 from gbt.growth.sources import Source, source_for
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Bools, Floats
@@ -40,6 +40,7 @@ class Recipe:
     finished = False  # whether no further round would make sense
     loss_name: str | None = None  # the name of the loss that `accept` reports, if it does
     stage: Stage  # the training rows' scores
+    _spare_grower: Grower | None = None
 
     def __init__(
         self,
@@ -81,11 +82,22 @@ class Recipe:
         """After `problems`: make `settings` and `grower` those of this output's tree."""
 
     def change_settings(self, changed: Mapping[str, float]) -> None:
-        """Give the next trees other penalties. A grower keeps its own, so a new one is made."""
-        if any(getattr(self.settings, name) != value for name, value in changed.items()):
-            self.settings = replace(self.settings, **changed)  # type: ignore[arg-type]
-            vars(self).pop("grower", None)
-            self.growers = []
+        """Give the next trees other penalties. A grower keeps its own, so another one is needed.
+
+        The last one is set aside, since two outputs may take turns.
+        """
+
+        def suit(settings: Settings) -> bool:
+            return all(getattr(settings, name) == value for name, value in changed.items())
+
+        if suit(self.settings):
+            return
+        self.settings = replace(self.settings, **changed)  # type: ignore[arg-type]
+        self.growers = []
+        spare = self._spare_grower
+        self._spare_grower = vars(self).pop("grower", None)
+        if spare is not None and suit(spare.settings):
+            self.grower = spare
 
     def grow_side_by_side(
         self, job: Callable[[Grower, Item], Result], items: Sequence[Item]
