@@ -180,7 +180,9 @@ class Recipe:
 
     def _on_known_rows(self, problem: Problem, is_known: Bools) -> Problem:
         """A target's own tree does not see the rows that lack it."""
-        weights = is_known * (problem.sample.weights if len(problem.sample.weights) else 1.0)
+        weights = is_known.astype(float)
+        if len(problem.sample.weights):
+            weights *= problem.sample.weights
         offers = dict(problem.offers)
         if "sample_weight" in offers:
             offers["sample_weight"] = offers["sample_weight"] * is_known
