@@ -166,7 +166,7 @@ def _describe_splits(
     """The columns that say where each candidate splits: `feature`, `threshold` and any others."""
     searched = grown.searched
     labels = pd.Index(grown.recipe.data.schema.labels, tupleize_cols=False)
-    origins = grown.origins[features] if searched.mean_columns else features
+    origins = grown.origins[features] if searched.schema.orders else features
     table = {"feature": labels[origins], "threshold": thresholds}
 
     if searched.schema.categories:
