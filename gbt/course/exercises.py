@@ -77,7 +77,7 @@ def _verdict(answer: object, right: str | float | list[float]) -> str:
     if isinstance(right, str):
         return "Right." if str(answer).strip().lower() == right else "Not yet."
 
-    wanted = np.ravel(right).astype(float)
+    wanted = np.array(right, dtype=np.float64).ravel()
     shape = "one number" if len(wanted) == 1 else f"a list of {len(wanted)} numbers"
     try:
         given = np.ravel(np.asarray(answer, float))
