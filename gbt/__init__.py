@@ -1,5 +1,15 @@
 """Gradient-boosted trees that you can see inside.
 
+    import gbt
+    from sklearn.datasets import load_breast_cancer
+
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    model = gbt.BoostingClassifier(n_estimators=20, max_depth=2).fit(X, y)
+    model.predict(X)                  # For a number, use gbt.BoostingRegressor.
+    gbt.plot_tree(model, X=X, y=y)    # the first tree, with the rows in each node
+    gbt.plot_round(model, X, y, 0)    # the fit, the residuals and the sum
+    print(model.explain_split(X, y))  # why the root splits where it does
+
 The public names are listed in `gbt/public.py`. They are imported when the first of them is used,
 so `import gbt` changes nothing outside gbt, and `gbt.textbook` and `gbt.course` need only NumPy.
 """

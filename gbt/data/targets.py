@@ -174,10 +174,25 @@ def read_side(side: SideColumns | None, n_rows: int) -> dict[str, np.ndarray]:
 # Weights.
 
 
+def _looks_like_eval_set(given: object) -> bool:
+    """Whether this is a pair (X, y), or a list or dict of such pairs."""
+    if isinstance(given, dict):
+        given = list(given.values())
+    if not isinstance(given, list | tuple) or not given:
+        return False
+    first = given[0]
+    return isinstance(first, list | tuple) and len(first) > 1 or np.ndim(first) == 2
+
+
 def read_weights(sample_weight: ColumnLike | None, n_rows: int) -> Floats:
     """Return each row's weight, or an empty array if none were given."""
     if sample_weight is None:
         return np.empty(0)
+    if _looks_like_eval_set(sample_weight):
+        raise ValueError(
+            "sample_weight holds tables, and not a number for each row. The third argument of fit "
+            "is sample_weight: for rows to evaluate on, write fit(X, y, eval_set=[(X_val, y_val)])"
+        )
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
     weights = read_numbers(sample_weight, "sample_weight", n_rows, MAX_WEIGHT)
@@ -234,6 +249,14 @@ def classes_of(y: ColumnLike | None, n_rows: int) -> np.ndarray:
     return np.arange(n_classes)
 
 
+def _looks_measured(distinct: np.ndarray, n_rows: int) -> bool:
+    """Whether whole numbers are many, and unlike the codes 0, 1, 2 and so on, as ages are."""
+    if distinct.dtype.kind not in "iuf":
+        return False
+    are_many = len(distinct) > 20 or len(distinct) > max(7, n_rows / 2)
+    return are_many and (distinct.min() > 5 or distinct.max() > 2 * len(distinct))
+
+
 def _distinct_labels(labels: np.ndarray) -> np.ndarray:
     """Return the labels in ascending order, each once. A continuous target is refused."""
     # Given all the rows at once, pandas would make a hash table with room for each of them.
@@ -251,7 +274,11 @@ def _distinct_labels(labels: np.ndarray) -> np.ndarray:
     if distinct.dtype.kind == "f" and not np.isfinite(distinct).all():
         raise ValueError("y contains infinity")
     if distinct.dtype.kind == "f" and (distinct != np.floor(distinct)).any():
-        raise ValueError("Unknown label type: y is continuous. Use a regressor, or give classes")
+        example = distinct[distinct != np.floor(distinct)][0]
+        raise ValueError(
+            f"Unknown label type: y is continuous, with values such as {example}. A classifier "
+            "needs classes: for a measurement use a regressor, such as gbt.BoostingRegressor"
+        )
     if len(distinct) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(distinct):,} classes, and the limit is {MAX_CLASSES:,}: "
@@ -261,6 +288,12 @@ def _distinct_labels(labels: np.ndarray) -> np.ndarray:
         raise ValueError(
             f"y has {len(distinct)} classes in {len(labels)} rows, so it looks continuous: "
             "use a regressor"
+        )
+    if _looks_measured(distinct, len(labels)):
+        warn(
+            f"y has {len(distinct)} different numbers from {distinct.min():g} to "
+            f"{distinct.max():g}, and each becomes a class of its own. For a measurement use a "
+            "regressor, such as gbt.BoostingRegressor. If they are classes, give them as text"
         )
     return np.sort(distinct).astype(labels.dtype if labels.dtype.kind == "U" else distinct.dtype)
 

@@ -189,6 +189,12 @@ def compare(
     -------
     Comparison
     """
+    if isinstance(model, list | tuple | dict):
+        raise ValueError(
+            "compare takes one model, and lists of values for its parameters, as in "
+            "compare(model, X, y, max_depth=[2, 6]). For several models, use "
+            'gbt.benchmark({"a": a, "b": b}, {"my table": (X, y)})'
+        )
     model._check_repeatable()
     combinations = _combine(choices)
     first_seed = 0

@@ -133,6 +133,9 @@ def _statistic_steps(grown: GrownTree, nodes: NamedNodes, gain: float) -> list[S
     splitter = grown.grower.splitter
     settings = grown.settings
     steps = []
+    classes = grown.recipe.data.classes
+    if classes is not None and settings.n_scores == len(classes):
+        steps.append(("classes", f"({', '.join(map(str, classes))})"))
     for name, node in nodes.items():
         sums = grown.growth.sums[node]
         if settings.n_scores:

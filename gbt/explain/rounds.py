@@ -152,8 +152,17 @@ class RoundExplanation:
         return inside.quantiles(values, h, thresholds, schema, position, ax)
 
     def plot_sample(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the rows in order of |g|, as kept, drawn or left out. Returns the Axes."""
+        """Draw the rows in order of |g|, as kept, drawn or left out. Returns the Axes.
+
+        AdaBoost has no gradients, so its rows are drawn by their weights, and by how the round's
+        tree did on them.
+        """
         data = self._recipe.data
+        if isinstance(self._recipe, Reweighting):
+            weights = data.active(self._recipe.row_weights)
+            if isinstance(self._recipe, SAMME):
+                return inside.weights(weights, data.active(self.table["loss"].to_numpy()), ax)
+            return inside.sample(weights, data.active(self.weights), ax, "weight")
         sizes = np.abs(self.g).reshape(len(self.g), -1).sum(axis=1)
         sampler_weights = data.active(self.weights)
         if len(data.weights):

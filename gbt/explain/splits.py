@@ -225,6 +225,9 @@ class SplitExplanation:
     @property
     def _headline(self) -> str:
         where = f"Tree {self.tree}, node {self.node}"
+        classes = self._grown.recipe.data.classes
+        if classes is not None and len(classes) > 2 and self._grown.tree.votes is None:
+            where = f"Tree {self.tree} (class {classes[self._grown.tree.output]}), node {self.node}"
         if self.stopped:
             return f"{where} is a leaf: {self.stopped}."
         test = self._grown.tree.describe(self.node)

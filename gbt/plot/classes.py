@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.colors import Colormap
 
 Classes: TypeAlias = "Sequence[object] | np.ndarray"  # their names, in the order of `classes_`
+Corner: TypeAlias = Literal["best", "upper left"]
 
 # Of two classes, a positive score speaks for the second, so they have the colours of the signs.
 FIRST_COLOURS = [NEGATIVE, POSITIVE, GREEN, PURPLE, RED, SKY, "#F0E442"]
@@ -54,7 +55,7 @@ def class_tint(code: int) -> str:
 
 
 def name_classes(
-    ax: Axes, classes: Classes, others: Sequence[Artist] = (), place: str = "best"
+    ax: Axes, classes: Classes, others: Sequence[Artist] = (), place: Corner = "best"
 ) -> None:
     """Add a legend of the classes' colours, after any `others`. Call `finish` afterwards."""
     from matplotlib.lines import Line2D

@@ -18,6 +18,7 @@ from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 from gbt.objectives.links import LINKS
+from gbt.plot.classes import class_colour
 from gbt.plot.style import BLUE, GREY, axes, finish, low_to_high, short, some_rows, whole_ticks
 
 if TYPE_CHECKING:
@@ -132,14 +133,19 @@ def plot_dependence(
     curves = np.array(predictions)  # [value, row]
     is_categorical = column in schema.categories
     x = np.arange(len(grid), dtype=float) if is_categorical else grid
-    _draw_curves(ax, x, curves[: len(grid)], kind, is_joined=not is_categorical, is_named=True)
+    colour = BLUE if ensemble.classes is None else class_colour(output)
+    _draw_curves(
+        ax, x, curves[: len(grid)], kind, colour, is_joined=not is_categorical, is_named=True
+    )
     if not (grid % 1).any():
         whole_ticks(ax.xaxis)
     gap_x = None
     if has_gaps:
         low, high = (x[0], x[-1]) if len(x) else (0, 0)
         gap_x = high + (1 if is_categorical or high == low else 0.12 * (high - low))
-        _draw_curves(ax, np.array([gap_x]), curves[-1:], kind, is_joined=False, is_named=False)
+        _draw_curves(
+            ax, np.array([gap_x]), curves[-1:], kind, colour, is_joined=False, is_named=False
+        )
     if has_gaps or schema.kinds[column] != NUMBER:
         _name_values(ax, schema, column, grid, gap_x)
     return finish(ax, short(schema.title(column)), ylabel, legend=kind == "both")
@@ -185,7 +191,7 @@ def _draw_pair(
 
 
 def _draw_curves(
-    ax: Axes, x: Floats, curves: Floats, kind: str, is_joined: bool, is_named: bool
+    ax: Axes, x: Floats, curves: Floats, kind: str, colour: str, is_joined: bool, is_named: bool
 ) -> None:
     """Draw some rows' predictions, and the mean of them all. `curves` is [x, row]."""
     if kind != "partial" and len(x):
@@ -195,7 +201,7 @@ def _draw_curves(
         lines[0].set_label("single rows" if is_named else "")
     if kind != "individual":
         style = "o" if not is_joined else "-o" if len(x) <= 25 else "-"
-        ax.plot(x, curves.mean(axis=1), style, color=BLUE, label="their mean" if is_named else "")
+        ax.plot(x, curves.mean(axis=1), style, color=colour, label="their mean" if is_named else "")
 
 
 def _name_values(ax: Axes, schema: Schema, column: int, grid: Floats, gap_x: float | None) -> None:

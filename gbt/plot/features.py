@@ -88,8 +88,14 @@ def plot_contributions(
     shap = shap[:, output] if row is None else shap[[row], output]
     features = np.argsort(-np.abs(shap[:, :-1]).mean(axis=0), kind="stable")[:top]
     if row is None:
-        return _draw_every_row(schema, table, features, shap, ax)
-    return _draw_one_row(schema, dense_rows(table, [row])[0], features, shap[0], ax)
+        ax = _draw_every_row(schema, table, features, shap, ax)
+    else:
+        ax = _draw_one_row(schema, dense_rows(table, [row])[0], features, shap[0], ax)
+    classes = model._fitted.classes
+    if classes is not None:
+        code = output if len(model._fitted.base) > 1 else -1  # Two classes may share a score.
+        ax.set_title(f"The score of {short(classes[code])}", fontsize="medium")
+    return finish(ax, ax.get_xlabel())
 
 
 def _draw_one_row(

@@ -10,7 +10,7 @@ import pandas as pd
 from gbt.data.columns import DATETIME, DURATION
 from gbt.data.schema import Schema
 from gbt.data.wording import is_time
-from gbt.kernels.types import Floats
+from gbt.kernels.types import Bools, Floats
 from gbt.plot.dates import time_ticks
 from gbt.plot.style import (
     BLUE,
@@ -123,23 +123,41 @@ def quantiles(
     return finish(ax, short(schema.title(feature)), "cumulative share", legend=True)
 
 
-def sample(sizes: Floats, weights: Floats, ax: Axes | None) -> Axes:
-    """Draw the rows by the sizes of their gradients, marked with what the sampler did to each."""
-    ax = axes(ax)
-    order = np.argsort(-sizes)
-    sizes, weights = sizes[order], weights[order]
+def sample(sizes: Floats, weights: Floats, ax: Axes | None, name: str = "|g|") -> Axes:
+    """Draw the rows by their sizes, marked with what the sampler did to each."""
     is_kept = np.isclose(weights, 1)
     kinds = {
         "left out": (weights == 0, GREY, ".", 4),
         "drawn, and weighted up": ((weights > 0) & ~is_kept, GREEN, "^", 22),
         "kept": (is_kept, BLUE, "o", 12),
     }
+    return _ranked(sizes, name, kinds, ax)
+
+
+def weights(row_weights: Floats, losses: Floats, ax: Axes | None) -> Axes:
+    """Draw AdaBoost's rows by their weights, marked with whether the round's tree is right."""
+    kinds = {
+        "this tree is right": (losses == 0, GREY, "o", 12),
+        "this tree is wrong": (losses > 0, RED, "x", 22),
+    }
+    ax = _ranked(row_weights, "weight", kinds, ax)
+    ax.set_ylim(0, 1.1 * row_weights.max())
+    return ax
+
+
+def _ranked(
+    sizes: Floats, ylabel: str, kinds: dict[str, tuple[Bools, str, str, int]], ax: Axes | None
+) -> Axes:
+    """Draw the rows, largest first. A kind has its rows, and a colour, a marker and an area."""
+    ax = axes(ax)
+    order = np.argsort(-sizes)
+    sizes = sizes[order]
     for name, (is_of_kind, colour, marker, area) in kinds.items():
-        ranks = np.flatnonzero(is_of_kind)[:: 1 + len(sizes) // MOST_POINTS]
+        ranks = np.flatnonzero(is_of_kind[order])[:: 1 + len(sizes) // MOST_POINTS]
         if len(ranks):
             label = f"{name}: {is_of_kind.sum():,}"
             ax.scatter(ranks, sizes[ranks], area, colour, marker=marker, label=label)
-    return finish(ax, "rows, largest gradient first", "|g|", legend=True)
+    return finish(ax, f"rows, largest {ylabel} first", ylabel, legend=True)
 
 
 def bars(values: pd.Series, xlabel: str, ax: Axes | None) -> Axes:

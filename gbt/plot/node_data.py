@@ -91,7 +91,7 @@ def _place_categories(data: NodeData, column: Column) -> Placement:
         float(place): short("missing" if code < 0 else column.words(code), letters)
         for code, place in list(place_of.items())[::every]
     }
-    edges = np.arange(max(len(place_of), 1) + 1) - 0.5
+    edges = np.arange(-0.5, max(len(place_of), 1), dtype=float)
     return Placement(x, edges, ends[: len(data.branches) - 1], ticks)
 
 

@@ -93,3 +93,23 @@ def test_an_animation_has_a_frame_for_each_round_on_axes_that_stay_still(tmp_pat
 def test_a_round_that_the_model_lacks_is_refused():
     with pytest.raises(ValueError, match=r"round must be an integer in \[0, 3\]"):
         gbt.plot_round(gbt.BoostingRegressor(**SMALL).fit(ONE, Y), ONE, Y, 4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "y"), [(gbt.AdaBoostClassifier, LABELS), (gbt.AdaBoostRegressor, Y)]
+)
+def test_the_sample_of_adaboost_is_drawn_by_weight(kind, y):
+    seen = kind(**SMALL).fit(TWO, y).explain_round(TWO, y, 1)
+    drawn = np.concatenate([dots.get_offsets()[:, 1] for dots in seen.plot_sample().collections])
+    np.testing.assert_allclose(np.sort(drawn), np.sort(seen.table["weight"]))
+    assert np.ptp(drawn) > 0
+
+
+def test_the_pictures_and_explanation_of_a_tree_name_its_class():
+    y = np.where(X[:, 1] > 4, "far", LABELS)
+    model = gbt.BoostingClassifier(**SMALL).fit(TWO, y)
+    assert "of far" in gbt.plot_tree(model, 4).get_title()
+    assert "of far" in gbt.plot_round(model, TWO, y, output=1)[1].get_title()
+    assert "(class far)" in str(model.explain_split(TWO, y, tree=4))
+    mean = gbt.plot_dependence(model, TWO, 0, output=2, points=3).lines[-1]
+    assert mean.get_color() == class_colour(2)
