@@ -102,7 +102,7 @@ def paint(ax: Axes, view: View, values: Floats, scale: ScalarMappable, alpha: fl
     across, up = view.grid.T.reshape(2, *view.shape)
     colours = values.reshape(view.shape)
     ax.pcolormesh(
-        across, up, colours, alpha=alpha, rasterized=True, cmap=scale.cmap, norm=scale.norm
+        across, up, colours, alpha=alpha, rasterized=True, cmap=scale.cmap, clim=scale.get_clim()
     )
 
 
@@ -110,7 +110,14 @@ def dot(ax: Axes, view: View, values: Floats, scale: ScalarMappable, areas: Floa
     """Draw the rows on a plane, coloured by their values."""
     x, y = view.points.T
     ax.scatter(
-        x, y, areas, values, edgecolors="#444444", linewidths=0.4, cmap=scale.cmap, norm=scale.norm
+        x,
+        y,
+        areas,
+        values,
+        edgecolors="#444444",
+        linewidths=0.4,
+        cmap=scale.cmap,
+        clim=scale.get_clim(),
     )
 
 
