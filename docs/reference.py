@@ -1,4 +1,7 @@
-"""Write reference.md from the docstrings of gbt's public names: `python docs/reference.py`."""
+"""The reference, from the docstrings of gbt's public names.
+
+The site shows these pages. `python docs/reference.py` writes the list of names, reference.md.
+"""
 
 import inspect
 import re
@@ -16,14 +19,28 @@ from gbt.estimators.base import Model
 
 PAGE = Path(__file__).with_suffix(".md")
 WIDTH = 100
+CALL_WIDTH = 76  # what a block of code shows without scrolling
 SECTION_TITLE = re.compile(r"^([A-Z][a-z]+)\n-{3,}$", re.MULTILINE)  # as in NumPy's docstrings
 
 INTRODUCTION = """# Reference
 
-Every public name, with its docstring. `python docs/reference.py` writes this page, so change the
-docstrings and not the page. [Parameters](parameters.md) says how the choices work together.
+These are gbt's public names. `help` describes each of them, and so does [the
+site](teaching.md#the-site), with a page for each class. [Parameters](parameters.md) says how the
+choices work together. Estimators and parts also have scikit-learn's own methods, such as
+`get_params`.
 
-Estimators and parts also have scikit-learn's own methods, such as `get_params`."""
+<!-- `python docs/reference.py` writes this page. -->"""
+
+RESULTS = "What methods return"
+COURSE_RESULTS = "gbt.course.Task", "gbt.course.Verdict", "gbt.course.Question"
+
+
+class Group(NamedTuple):
+    """Public things that belong together, by their full names."""
+
+    title: str
+    summary: str
+    things: dict[str, object]
 
 
 class Entry(NamedTuple):
@@ -73,7 +90,7 @@ def docstring_blocks(thing: object) -> list[str]:
     opening, sections = split_sections(inspect.getdoc(thing) or "")
     blocks = [opening]
     for title, section in sections.items():
-        blocks.append(f"*{title}*")
+        blocks.append(f"**{title}**")
         if title == "Examples":
             example = re.sub(r" *# doctest:.*", "", section.strip())
             blocks.append(f"```pycon\n{example}\n```")
@@ -121,93 +138,23 @@ def members_of(kind: type) -> dict[str, object]:
     return members
 
 
-def member_heading(name: str, member: object) -> str:
-    return f"#### `{call_text(name, member) if callable(member) else name}`"
+def call_block(name: str, function: Callable[..., object]) -> str:
+    call = textwrap.fill(call_text(name, function), CALL_WIDTH, subsequent_indent="    ")
+    return f"```python\n{call}\n```"
 
 
-def public_blocks(name: str, thing: Callable[..., object], is_called: bool = True) -> list[str]:
-    """A function, or a class with its members. Users do not call the classes of results."""
-    blocks = [f"### `{name}`"]
-    if is_called:
-        call = textwrap.fill(call_text(name, thing), WIDTH, subsequent_indent="    ")
-        blocks.append(f"```text\n{call}\n```")
-    blocks += docstring_blocks(thing)
-    if inspect.isclass(thing):
-        for member_name, member in members_of(thing).items():
-            # A built-in part's methods are described once, with the base class that users extend.
-            if not _is_described_by_a_base(thing, member_name):
-                blocks += [member_heading(member_name, member), *docstring_blocks(member)]
-    return blocks
+def member_blocks(name: str, member: object) -> list[str]:
+    """A function, a method or a property."""
+    call = [call_block(name, member)] if callable(member) else []
+    return [f"## `{name}`", *call, *docstring_blocks(member)]
 
 
-def _is_described_by_a_base(kind: type, member_name: str) -> bool:
-    bases = [base for base in kind.__mro__[1:] if base is Part or base.__name__ in gbt.__all__]
-    return any(member_name in members_of(base) for base in bases)
-
-
-def every_part_blocks() -> list[str]:
-    blocks = ["### Every part"]
-    for name, member in members_of(Part).items():
-        blocks += [member_heading(name, member), *docstring_blocks(member)]
-    return blocks
-
-
-def some_of(names: list[str], estimators: dict[str, type]) -> str:
-    """Names of estimators in short: a family of which all are there goes by the family's name."""
-    if len(names) == len(estimators):
-        return "every estimator"
-    shown = []
-    for name in names:
-        family = re.sub("Regressor|Classifier|Ranker", "", name)
-        is_whole = all(other in names for other in estimators if other.startswith(family))
-        shown.append(f"`{family}*`" if is_whole else f"`{name}`")
-    return ", ".join(dict.fromkeys(shown))
-
-
-def estimator_blocks(estimators: dict[str, type]) -> list[str]:
-    """The estimators share most parameters and methods, so each of those is listed once."""
-    blocks = ["## Estimators"]
-    descriptions: dict[str, str] = {}
-    defaults: dict[str, dict[str, list[str]]] = {}  # by parameter and default, who has it
-    members: dict[tuple[str, ...], list[str]] = {}  # by a member's name and text, who has it
-    for name, estimator in estimators.items():
-        opening, sections = split_sections(inspect.getdoc(estimator) or "")
-        blocks += [f"### `gbt.{name}`", inspect.cleandoc(opening)]
-        for parameter, default, description in read_entries(sections["Parameters"]):
-            descriptions[parameter] = description
-            having = defaults.setdefault(parameter, {})
-            having.setdefault(default.removeprefix("default "), []).append(name)
-        for member_name, member in members_of(estimator).items():
-            text = member_name, member_heading(member_name, member), *docstring_blocks(member)
-            members.setdefault(text, []).append(name)
-
-    bullets = []
-    for parameter, description in descriptions.items():
-        by_default = defaults[parameter].items()
-        listed = "; ".join(f"`{value}` in {some_of(who, estimators)}" for value, who in by_default)
-        bullets.append(bullet(f"**{parameter}**: {description} Default: {listed}."))
-    blocks += ["## Parameters of the estimators", "\n".join(bullets)]
-
-    # A name that ends in "_" is an attribute that a fit leaves behind.
-    for title, is_attribute in ("Methods", False), ("Attributes", True):
-        blocks.append(f"## {title} of the estimators")
-        for (member_name, heading, *text), who in sorted(members.items()):
-            if member_name.endswith("_") == is_attribute:
-                if len(who) < len(estimators):
-                    text.insert(0, f"*In {some_of(who, estimators)}.*")
-                blocks += [heading, *text]
-    return blocks
-
-
-def module_blocks(module: ModuleType) -> list[str]:
-    """A module's summary and its public names."""
-    blocks = [f"## `{module.__name__}`", summary_of(module)]
-    for name in module.__all__:
-        thing = getattr(module, name)
-        if inspect.ismodule(thing):
-            blocks += textbook_file_blocks(thing)
-        else:
-            blocks += public_blocks(f"{module.__name__}.{name}", thing)
+def class_blocks(name: str, kind: type, is_called: bool) -> list[str]:
+    """A class with all its members, the inherited ones too."""
+    call = [call_block(name, kind)] if is_called else []
+    blocks = [f"# `{name}`", *call, *docstring_blocks(kind)]
+    for member_name, member in members_of(kind).items():
+        blocks += member_blocks(member_name, member)
     return blocks
 
 
@@ -227,46 +174,88 @@ def textbook_file_blocks(module: ModuleType) -> list[str]:
             has_summary = summary and not is_generated
             call = call_text(name, thing) if inspect.isfunction(thing) else name
             bullets.append(bullet(f"`{call}`: {summary}" if has_summary else f"`{call}`"))
-    return [f"### `{module.__name__}`", summary_of(module), "\n".join(bullets)]
+    return [f"## `{module.__name__}`", summary_of(module), "\n".join(bullets)]
 
 
-def page() -> str:
-    public = {name: getattr(gbt, name) for name in gbt.__all__}
-    estimators = {}
-    groups: dict[str, list[str]] = {
-        "Parts and plug-ins": every_part_blocks(),
-        "Data, experiments and files": [],
-        "Pictures": [],
-        "What methods return": [],
-    }
+def title_of_group(name: str, thing: object) -> str:
+    """Where a name of `gbt` itself belongs."""
+    is_class = inspect.isclass(thing)
+    if is_class and issubclass(thing, Model):
+        return "Estimators"
+    if name == "check_objective" or (is_class and issubclass(thing, Part)):
+        return "Parts and plug-ins"
+    if name.startswith("plot_") or name in ("animate", "explore"):
+        return "Pictures"
+    if is_class and name not in ("Dataset", "QuantileSummary"):
+        return RESULTS
+    return "Data, experiments and files"
+
+
+def groups() -> list[Group]:
+    titles = "Estimators", "Parts and plug-ins", "Data, experiments and files", "Pictures", RESULTS
+    by_title = {title: Group(title, "", {}) for title in titles}
     modules = [gbt.dask]
-    for name, thing in public.items():
-        is_class = inspect.isclass(thing)
+    for name in gbt.__all__:
+        thing = getattr(gbt, name)
         if inspect.ismodule(thing):
             modules.append(thing)
-        elif is_class and issubclass(thing, Model):
-            estimators[name] = thing
-        elif name == "check_objective" or (is_class and issubclass(thing, Part)):
-            groups["Parts and plug-ins"] += public_blocks(f"gbt.{name}", thing)
-        elif name.startswith("plot_") or name == "explore":
-            groups["Pictures"] += public_blocks(f"gbt.{name}", thing)
-        elif is_class and name not in ("Dataset", "QuantileSummary"):
-            groups["What methods return"] += public_blocks(f"gbt.{name}", thing, is_called=False)
         else:
-            groups["Data, experiments and files"] += public_blocks(f"gbt.{name}", thing)
-
-    blocks = estimator_blocks(estimators)
-    for title, of_group in groups.items():
-        blocks += [f"## {title}", *of_group]
+            by_title[title_of_group(name, thing)].things[f"gbt.{name}"] = thing
     for module in modules:
-        blocks += module_blocks(module)
+        things = {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
+        by_title[module.__name__] = Group(module.__name__, summary_of(module), things)
+    return list(by_title.values())
 
+
+def anchor_of(title: str) -> str:
+    return re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
+
+
+def address_of(name: str, group: Group) -> str:
+    """A class has a page of its own. Anything else has a heading on its group's page."""
+    if inspect.isclass(group.things[name]):
+        return f"{name}.md"
+    return f"{anchor_of(group.title)}.md#{anchor_of(name)}"
+
+
+def as_page(blocks: list[str]) -> str:
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def pages_of(group: Group) -> dict[str, tuple[str, str]]:
+    """The file's name and the text of each of a group's pages, by the page's title."""
+    pages = {}
     contents = []
-    for title in (block[3:] for block in blocks if block.startswith("## ")):
-        anchor = re.sub(r"[^\w -]", "", title).lower().replace(" ", "-")
-        contents.append(f"- [{title}](#{anchor})")
-    return "\n\n".join(filter(None, [INTRODUCTION, "\n".join(contents), *blocks])) + "\n"
+    described = []
+    for name, thing in group.things.items():
+        contents.append(f"- [`{name}`]({address_of(name, group)}): {summary_of(thing)}")
+        if inspect.isclass(thing):
+            # Users do not call the classes of results.
+            is_called = group.title != RESULTS and name not in COURSE_RESULTS
+            text = as_page(class_blocks(name, thing, is_called))
+            pages[name.rpartition(".")[2]] = address_of(name, group), text
+        elif inspect.ismodule(thing):
+            described += textbook_file_blocks(thing)
+        else:
+            described += member_blocks(name, thing)
+    overview = as_page([f"# {group.title}", group.summary, "\n".join(contents), *described])
+    return {"Overview": (f"{anchor_of(group.title)}.md", overview), **pages}
+
+
+def index(groups: list[Group], has_links: bool = False) -> str:
+    """Every public name. Only on the site are there pages for the names to link to."""
+    blocks = [INTRODUCTION]
+    for group in groups:
+        names = [
+            f"[`{name}`](reference/{address_of(name, group)})" if has_links else f"`{name}`"
+            for name in group.things
+        ]
+        listed = textwrap.fill(
+            ", ".join(names), WIDTH, break_long_words=False, break_on_hyphens=False
+        )
+        blocks += [f"## {group.title}", listed]
+    return as_page(blocks)
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8", newline="\n")
+    PAGE.write_text(index(groups()), encoding="utf-8", newline="\n")

@@ -1,4 +1,4 @@
-"""docs/reference.md has every public name, and says what the docstrings say today."""
+"""The reference has every public name, and docs/reference.md lists those of today."""
 
 import inspect
 import re
@@ -9,36 +9,40 @@ from sklearn.base import BaseEstimator
 import gbt
 from docs import reference
 
-TEXT = reference.PAGE.read_text("utf-8")
-MODULES = [gbt, gbt.dask, gbt.presets, gbt.datasets, gbt.textbook]
-CLASSES = [name for name in gbt.__all__ if inspect.isclass(getattr(gbt, name))]
+GROUPS = reference.groups()
+PAGES = dict(page for group in GROUPS for page in reference.pages_of(group).values())
+MODULES = [gbt, gbt.course, gbt.dask, gbt.presets, gbt.datasets, gbt.textbook]
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in MODULES
+    for name in module.__all__
+}
+CLASSES = [name for name, thing in PUBLIC.items() if inspect.isclass(thing)]
 
 
 def test_the_page_is_current():
-    is_current = reference.page() == TEXT
+    is_current = reference.index(GROUPS) == reference.PAGE.read_text("utf-8")
     assert is_current, "run `python docs/reference.py`"
 
 
-@pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
-def test_every_public_name_has_a_heading(module):
-    headings = set(re.findall(r"^#+ `([\w.]+)`$", TEXT, re.MULTILINE))
-    assert {f"{module.__name__}.{name}" for name in module.__all__} <= headings
+def test_every_public_name_has_a_heading():
+    headings = re.findall(r"^#+ `?([\w.]+)`?$", "\n".join(PAGES.values()), re.MULTILINE)
+    assert set(PUBLIC) <= set(headings)
 
 
-def section_of(kind):
-    """The text that describes a class's members: its own, and that of its public bases."""
-    if hasattr(kind, "fit"):
-        return TEXT.split("## Methods of the estimators")[1].split("## Parts")[0]
-    titles = [f"`gbt.{base.__name__}`" for base in kind.__mro__ if base.__name__ in CLASSES]
-    if issubclass(kind, BaseEstimator):
-        titles.append("Every part")
-    return "".join(re.split(r"\n###? ", TEXT.split(f"### {title}")[1])[0] for title in titles)
+def test_a_checkout_lists_every_public_name():
+    assert set(PUBLIC) <= set(re.findall(r"gbt[\w.]+", reference.PAGE.read_text("utf-8")))
+
+
+def test_no_two_pages_differ_only_in_case():
+    """They would be one file on Windows and macOS."""
+    assert len({name.lower() for name in PAGES}) == len(PAGES)
 
 
 @pytest.mark.parametrize("name", CLASSES)
-def test_every_public_method_and_property_is_described(name):
-    kind = getattr(gbt, name)
-    described = set(re.findall(r"^#### `(\w+)", section_of(kind), re.MULTILINE))
+def test_every_public_method_and_property_is_on_its_class_s_page(name):
+    kind = PUBLIC[name]
+    described = set(re.findall(r"^## `(\w+)", PAGES[f"{name}.md"], re.MULTILINE))
     public = {
         member
         for member in dir(kind)
@@ -49,8 +53,8 @@ def test_every_public_method_and_property_is_described(name):
     assert public <= described
 
 
-def test_every_parameter_of_every_estimator_is_listed_once():
-    section = TEXT.split("## Parameters of the estimators")[1].split("\n## ")[0]
-    estimators = [getattr(gbt, name) for name in CLASSES if hasattr(getattr(gbt, name), "fit")]
-    parameters = {name for estimator in estimators for name in estimator().get_params(deep=False)}
+@pytest.mark.parametrize("name", [name for name in CLASSES if hasattr(PUBLIC[name], "fit")])
+def test_every_parameter_of_an_estimator_is_listed_once(name):
+    section = PAGES[f"{name}.md"].split("**Parameters**\n\n")[1].split("\n\n")[0]
+    parameters = PUBLIC[name]().get_params(deep=False)
     assert sorted(re.findall(r"^- \*\*(\w+)\*\*", section, re.MULTILINE)) == sorted(parameters)
