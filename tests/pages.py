@@ -52,7 +52,7 @@ def real_table(package, name):
 def find_program(variable, program):
     path = os.environ.get(variable) or shutil.which(program)
     if not path:
-        pytest.skip(f"the explorer is not tested in {program}: install it, or set {variable}")
+        pytest.skip(f"this test needs {program}: install it, or set {variable}")
     return path
 
 

@@ -38,6 +38,7 @@ markdown_extensions:
   - tables
   - pymdownx.arithmatex:
       generic: true
+      smart_dollar: false # As in Jupyter, a formula may end with a space.
       tex_inline_wrap: ["", ""]
       tex_block_wrap: ["", ""]
       inline_syntax: [dollar]
