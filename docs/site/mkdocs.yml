@@ -21,6 +21,7 @@ theme:
     - navigation.footer
     - navigation.prune
     - navigation.tabs
+    - navigation.tabs.sticky
 extra:
   generator: false
 extra_css:

@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[2]
 LESSONS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
 ASSIGNMENTS = "notebooks/assignments.md"
 NOTATION = "docs/notation.md"
+# Such a cell says nothing on a page, where it cannot be run. The exercise and its solution stay.
+ANSWER_BOX = re.compile(r"answer = \.\.\.\s+check_answer\(.*\)\s*")
 
 Navigation = list[str | dict[str, "str | Navigation"]]
 
@@ -74,6 +76,8 @@ def lesson_page(lesson: Path, folder: Path) -> str:
     blocks = []
     for number, cell in enumerate(json.loads(lesson.read_text("utf-8"))["cells"]):
         source = "".join(cell["source"])
+        if ANSWER_BOX.fullmatch(source):
+            continue
         blocks.append(fenced(source) if cell["cell_type"] == "code" else source)
         for index, output in enumerate(cell.get("outputs", ())):
             blocks.append(output_block(output, folder / f"{lesson.stem}-{number}-{index}"))
