@@ -109,7 +109,7 @@ def test_the_lessons_have_their_pictures_and_formulas_and_fit_a_phone(page):
         outputs = [output.get("data", ()) for cell in cells for output in cell.get("outputs", ())]
         seen = page.evaluate("""() => {
             const prose = document.querySelector("article").cloneNode(true);
-            for (const code of prose.querySelectorAll("pre, code, .katex")) code.remove();
+            for (const code of prose.querySelectorAll("pre, code, .task, .katex")) code.remove();
             return {
                 pictures: [...document.images].filter((image) => image.naturalWidth).length,
                 formulas: document.querySelectorAll(".katex").length,
