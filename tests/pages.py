@@ -38,7 +38,7 @@ const isShown = (part) => part.checkVisibility({ visibilityProperty: true });
 
 
 def decoded(explorer):
-    """All that a reader of the saved file can learn about the data. It takes the file's text too."""
+    """All that a reader of the saved file can learn of the data. It takes the file's text too."""
     text = explorer if isinstance(explorer, str) else explorer._repr_html_()
     packed = re.search(r'data-numbers="(.*?)"', text)[1]
     return json.loads(gzip.decompress(base64.b64decode(packed)))
