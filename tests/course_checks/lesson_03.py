@@ -6,6 +6,7 @@ import gbt
 
 assert single.loc["bias²"].idxmax() == "a stump" and single.loc["variance"].idxmin() == "a stump"
 assert 0.35 < averaged.iloc[1, 1] / averaged.iloc[1, 0] < 0.65 and averaged.iloc[0, 1] < 0.01
+assert (averaged["a deep tree"] / [1, 20]).round(3).tolist() == [0.008, 0.006]
 ages, hours = gbt.datasets.five_people()
 draws = np.array([[1, 2, 1, 0, 1], [2, 0, 0, 2, 1], [0, 1, 2, 1, 1]])
 stumps = forest.grow(ages, hours, draws, max_depth=1)

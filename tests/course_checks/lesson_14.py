@@ -7,7 +7,8 @@ from gbt.course.exercises import ANSWERS
 
 assert X.shape == (2930, 33) and best[0.8] > best[0.3] > best[0.1]
 assert best[0.8] - best[0.3] > best[0.3] - best[0.1]
-for name, worst in {"max_depth": 0, "min_samples_leaf": 3, "reg_lambda": 3}.items():
+extremes = {"max_depth": 0, "min_samples_leaf": 3, "reg_lambda": 3, "colsample_bynode": 0}
+for name, worst in extremes.items():
     assert results[name].mean(axis=1).idxmax() == worst
 assert round(1 - winners.mean() / 0.130, 2) == 0.06
 assert np.ptp(beyond["tree"][100:]) == 0 < np.ptp(beyond["linear"][100:])
