@@ -1,6 +1,7 @@
 """Measure a model on its training rows and its evaluation sets after every round."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -97,6 +98,8 @@ class Monitor:
         has_means = bool(self.recipe.data.mean_columns)
         if has_means or self.is_calibrated or ensemble.link == "sorted":
             train = self.recipe.data.as_predicted
+            if self.is_calibrated and train.unweighed is not None:  # That undoes class weights.
+                train = replace(train, weights=train.unweighed.weights, unweighed=None)
             self.losses["train"] = self.recipe.evaluation(train)
             self.measured = {"train": train} | self.evals
         self.stages = {}

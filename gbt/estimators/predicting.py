@@ -83,8 +83,8 @@ class Regressor(RegressorMixin, PredictsNumbers):
         check_number("level", level, 0, 1, above=True, below=True)
         if not self._fitted.spreads:
             raise ValueError(
-                "predict_interval needs a finished fit with calibration=True. A refit has no "
-                "intervals, since it cannot know which rows the splits have seen"
+                "predict_interval needs a finished fit with calibration=True, and no refit after "
+                "it. A 'normal' model also has predict_distribution"
             )
         table = self._table(X)
         with self._threads(table):

@@ -69,7 +69,7 @@ class CalibratedLoop(RoundLoop):
     def __init__(
         self, recipe: Recipe, evals: dict[str, Data], known: Ensemble | None, rows: Data
     ) -> None:
-        self.rows = rows
+        self.rows = rows.without_orders  # A warm start's have the means of the whole model.
         self.gives_spreads = recipe.config.calibration is True and not rows.is_of_classes
         self.corrects_scores = rows.is_of_classes or _is_too_narrow(recipe)
         super().__init__(recipe, evals, known)

@@ -60,6 +60,8 @@ def to_booster(ensemble: Ensemble, prepared: bool) -> "xgboost.Booster":
         )
     if ensemble.predictor.terms is not None or ensemble.link not in LINKS:
         raise ValueError("XGBoost has no form for LinearLeaves, 'normal' or sorted quantiles")
+    if ensemble.additive is not ensemble:
+        raise ValueError("to_xgboost has no form for a calibrated forest: use to_onnx")
     if ensemble.schema.crosses:
         raise ValueError("XGBoost cannot work out crossed columns: fit with crosses=False")
     if not prepared:

@@ -1,21 +1,37 @@
 """A tree's splits in words, and the whole tree as indented text."""
 
+import itertools
 import math
 
 import numpy as np
 
 from gbt.core.console import printable, spelled
+from gbt.kernels.types import Bools
 from gbt.model.structure import TreeStructure
 
 DEEPEST_INDENT = 40  # Without a limit, the text of a long chain would grow with its length squared.
 
 
+def _can_reach(tree: TreeStructure, node: int) -> Bools | bool:
+    """[category, or missing] of the node's own column: whether no split above turns it away."""
+    column = tree.column_of(node)
+    can_reach: Bools | bool = True
+    path = tree.path_to(node)
+    for parent, child in itertools.pairwise(path):
+        goes_left = tree.goes_left(parent) if tree.column_of(parent) == column else None
+        if goes_left is not None:
+            can_reach = can_reach & (goes_left == (child == tree.nodes["left"][parent]))
+    return can_reach
+
+
 def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> str:
-    """Return the test that sends a row left."""
+    """Return the test that sends a row left. It names only categories that can reach the node."""
     record = tree.nodes[node]
     name = tree.schema.title(tree.column_of(node))
-    categories = tree.categories_left(node)
-    if categories is not None:
+    goes_left = tree.goes_left(node)
+    if goes_left is not None:
+        known = tree.schema.categories[tree.column_of(node)]
+        categories = known[(goes_left & _can_reach(tree, node))[:-1]].tolist()
         listed = [str(category) for category in categories[:most_categories]]
         if len(categories) > most_categories:
             listed.append(f"+{len(categories) - most_categories}")

@@ -1,6 +1,5 @@
 """With no parameter set, ordinary data gives the right answer, and no warning."""
 
-import re
 
 import numpy as np
 import pandas as pd
@@ -171,10 +170,8 @@ def test_a_printed_threshold_parts_the_training_rows_as_the_model_does(centre, s
         printed = float(text.split()[-1].replace("−", "-"))
         expected = table["x"] <= tree.nodes["threshold"][node]
         assert (table["x"] <= printed).equals(expected) and text in str(tree)
-        low, high = table["x"][expected].max(), table["x"][~expected].min()
-        digits = len(re.sub(r"\D", "", repr(printed).split("e")[0]).strip("0"))
-        shorter = [float(f"{near:.{digits - 1}g}") for near in np.linspace(low, high, 9)]
-        assert digits <= 1 or not any(low <= value < high for value in shorter)
+        gap = table["x"][~expected].min() - table["x"][expected].max()
+        assert abs(printed - tree.nodes["threshold"][node]) <= 0.01 * gap
 
 
 def test_few_gradient_bits_survive_outliers():

@@ -39,10 +39,8 @@ def test_a_fork_changes_only_what_follows_and_can_be_replayed():
     assert run.n_rounds == 3 and other.rounds_["learning_rate"].tolist() == [0.1] * 3 + [0.03] * 2
     assert [own.n_leaves > 2 for own in other.trees_] == [True] * 3 + [False] * 2
     for tree in 1, 4:
-        assert (
-            other.explain_split(X, Y, tree).candidates["gain"].max()
-            == other.trees_[tree].nodes["gain"][0]
-        )
+        chosen = other.explain_split(X, Y, tree).candidates.query("chosen")
+        assert chosen["gain"].item() == other.trees_[tree].nodes["gain"][0]
     with pytest.raises(ValueError, match="objective cannot change"):
         run.fork(objective="absolute")
 

@@ -130,7 +130,7 @@ def by_sums(left, right):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_criterion_on_g_and_h_grows_the_built_in_trees(method, gain):
     table, y = frame()
-    model = regressor(split_method=method, reg_lambda=0, min_samples_leaf=9)
+    model = regressor(split_method=method, reg_lambda=0, min_samples_leaf=9, category_search="sets")
     expected = model.fit(table, y, WEIGHTS).predict(table)
     model.set_params(criterion=gbt.Criterion(gain))
     np.testing.assert_array_equal(model.fit(table, y, WEIGHTS).predict(table), expected)

@@ -171,6 +171,8 @@ def test_a_forests_probabilities_of_rare_events_get_no_worse():
         forest.set_params(calibration=calibration).fit(X[:4000], y)
         errors.append(np.std(forest.predict_proba(X[4000:])[:, 1] - p[4000:]))
     assert errors[1] < 1.03 * errors[0]
+    with pytest.raises(ValueError, match="calibrated forest"):
+        forest.to_xgboost()
     rows = X[np.argsort(p)[-400::50]]
     values = forest.contributions(rows, background=X[:20], output="probability")
     np.testing.assert_allclose(values.sum(axis=-1), forest.predict_proba(rows))

@@ -99,7 +99,7 @@ def test_a_trees_leaves_are_the_new_rows_shares():
 
 def test_a_refit_cannot_hold_rows_out_and_so_has_no_calibration():
     model = gbt.BoostingRegressor(n_estimators=5, calibration=True, crosses=True).fit(X, Y)
-    with pytest.raises(ValueError, match="A refit has no intervals"):
+    with pytest.raises(ValueError, match="no refit after it"):
         model.refit(X_NEW, Y_NEW).predict_interval(X)
     for model, y in [
         (gbt.BoostingRegressor(objective=gbt.Quantile(0.9)), Y),

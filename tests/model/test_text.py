@@ -54,3 +54,13 @@ def test_printed_thresholds_part_training_rows_alike_and_nearly_all_new_ones(met
         assert (X[name] <= printed).equals(X[name].astype(float) <= threshold)
         assert ((new[name] <= printed) != (new[name].astype(float) <= threshold)).mean() < 1e-3
         assert printed == pytest.approx(threshold, rel=1e-5)
+
+
+@pytest.mark.parametrize("search", ["sets", "means"])
+def test_a_split_names_only_the_categories_that_reach_it(search):
+    level = np.arange(400) % 4
+    X = pd.DataFrame({"town": pd.Categorical.from_codes(level, list("abcd"))})
+    model = gbt.DecisionTreeRegressor(max_depth=2, category_search=search).fit(X, 1.0 * level)
+    tree = model.trees_[0]
+    assert tree.describe(0) in ("town ∈ {a, b}", "town ∈ {c, d}")
+    assert {len(tree.describe(node)) for node in (1, 2)} == {len("town ∈ {a}")}
