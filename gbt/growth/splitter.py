@@ -101,7 +101,9 @@ class Splitter(Generic[ColumnsType]):
                 n_ranks, self.n_tasks, self.n_categories, settings.lanes
             )
             self.search = self.search._replace(categories=categories)
-        if is_oblivious:  # Made now, it spares compiling the kernel both with it and without.
+        # A search tries several orders of categories only if it has a log. An oblivious one will
+        # need it later, and making it now spares compiling the kernel both with it and without.
+        if is_oblivious or (settings.tries_orders and columns.has_sets):
             self.prepare_scan_log()
         if len(self.growth.nodes):
             self.sapling = self.sapling._replace(batch_size=self.batch_size)

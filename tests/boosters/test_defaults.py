@@ -1,6 +1,5 @@
 """With no parameter set, ordinary data gives the right answer, and no warning."""
 
-
 import numpy as np
 import pandas as pd
 import pytest

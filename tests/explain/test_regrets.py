@@ -32,15 +32,16 @@ def fitted(table, **params):
 )
 def test_the_regret_of_rounding_is_that_of_brute_force(params):
     model = fitted(X, **params)
+    gamma = params.get("min_split_gain", 0.0)
     g = next(model.staged_predict(X)) - Y
     table = model.regrets(X, Y).query("tree == 1")
     for split in table.dropna(subset="threshold").itertuples():
         why = model.explain_split(X, Y, 1, split.node)
         x, g_node = X[why.rows], g[why.rows]
         best = max(gain(g_node, column <= at) for column in x.T for at in np.unique(column)[:-1])
-        best = max(best, model.min_split_gain)  # Exact search may leave a leaf.
+        best = max(best, gamma)  # Exact search may leave a leaf.
         made = gain(g_node, x[:, split.feature] <= split.threshold)
-        assert split.gain == pytest.approx(made - model.min_split_gain, abs=1e-6)
+        assert split.gain == pytest.approx(made - gamma, abs=1e-6)
         assert split.regret == pytest.approx(best - made, abs=1e-6)
         assert why.regret == pytest.approx(best - made, abs=1e-6)
     assert table["regret"].sum() > 0.1

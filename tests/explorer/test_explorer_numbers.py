@@ -61,7 +61,7 @@ def test_the_dots_have_the_predictions_of_every_round(name):
     )
     assert held["rows"]["labels"] == [str(row) for row in range(200)]
     assert ("calibration" in held["rounds"][0]) == (name in ("normal", "quantiles"))
-    assert held["rare"] == ([3] if name == "rare categories" else [])
+    assert held["rare"] == ([3] if name in ("rare categories", "forest") else [])
 
     page = decoded(gbt.explore(model, table, y, output=output, nodes=1, **given))
     (cells,) = page["models"]
@@ -102,7 +102,7 @@ def test_the_fit_has_every_step_of_a_skewed_column():
 
 def test_the_fit_includes_the_offset_and_the_other_features():
     table, y, offset = X[:60].fillna({"age": 0}), np.abs(Y[:60]).round(), 2 + np.cos(Y[:60])
-    model = regressor(objective="poisson").fit(table, y, offset=offset)
+    model = regressor(objective="poisson", reg_lambda=1).fit(table, y, offset=offset)
     held = public(model, table, y, features="age", offset=offset, nodes=0)
     edges = held["fit"]["axes"][0]["edges"]
     means = [model.predict(table.assign(age=edge), offset=offset).mean() for edge in edges]

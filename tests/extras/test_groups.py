@@ -160,8 +160,9 @@ def test_experiments_take_the_models_splitter_unless_folds_are_given():
 
 
 def test_experiments_and_forests_keep_groups_whole():
-    """Each group is one row many times over, so only a leak can predict its y."""
-    X_of_groups, y = X[GROUPS], np.random.default_rng(0).normal(size=57)[GROUPS]
+    """Each group is nearly one row many times over, so only a leak can predict its y."""
+    X_of_groups = X[GROUPS] + 1e-9 * X
+    y = np.random.default_rng(0).normal(size=57)[GROUPS]
     data = gbt.Dataset(X_of_groups, y, groups=GROUPS)
     model = gbt.BoostingRegressor()
     assert gbt.compare(model, X_of_groups, y).table["rmse"][0] < 0.1

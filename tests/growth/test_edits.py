@@ -180,5 +180,5 @@ for n_classes in 2, 4:
     tree = gbt.DecisionTreeClassifier(max_depth=1).fit(X, labels)
     assert root_of(tree)[0] == pytest.approx(best_by(balanced_gain)[0])
 """
-    old = "return squares / (left * right * (left + right))"
+    old = "return squares / (left * right * (left + right) * scale)"
     run_after_editing("impurity.py", old, old + " + 5 * min(left, right)", program, tmp_path)

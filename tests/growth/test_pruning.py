@@ -98,7 +98,7 @@ def test_a_pruned_tree_explains_itself():
 def test_a_pruned_forest_keeps_each_nodes_draw():
     X, y = frame()
     forest = gbt.RandomForestRegressor(
-        n_estimators=2, max_features=2, ccp_alpha=0.01, random_state=0
+        n_estimators=2, max_features=2, ccp_alpha=0.01, category_search="sets", random_state=0
     )
     nodes = forest.fit(X, y).trees_[1].to_frame().dropna(subset="feature")
     for node, feature in nodes["feature"].items():
