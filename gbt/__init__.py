@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 
 from gbt import forks, moved
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 # Each of these is imported without the other names.
 _MODULES = "course", "dask", "datasets", "presets", "textbook"
 _ASKED_BY_PYTHON = "__all__", "_unpickle"  # by `import *`, and by a model's pickle

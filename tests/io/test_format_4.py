@@ -97,3 +97,12 @@ def test_a_split_on_means_in_format_3_still_shows_its_categories():
     for node, order, threshold in zip(splits["nodes"], splits["columns"], splits["thresholds"]):
         assert tree.categories_left(node) == shops[means[order] <= threshold].tolist()
         assert tree.describe(node).startswith("shop ∈")
+
+
+@pytest.mark.parametrize("name", json.loads((SAVED / "v4" / "expected.json").read_text()))
+def test_models_of_format_4_open_and_replay(name):
+    expected = json.loads((SAVED / "v4" / "expected.json").read_text())[name]
+    model = gbt.load(SAVED / "v4" / f"{name.replace(' ', '_')}.json")
+    rows = record.training_rows(name)
+    np.testing.assert_allclose(model.raw_score(rows["X"][:8]), expected, rtol=1e-14)
+    assert len(model.explain_split(**rows, tree=len(model.trees_) - 1).rows)

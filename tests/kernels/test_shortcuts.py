@@ -379,13 +379,13 @@ def test_packed_trees_give_the_bits_of_the_plain_walk(model, dtype):
     ensemble = model.fit(X, classes(y, 3) if is_classifier(model) else y)._ensemble
     values = dense_rows(model._table(X), np.arange(len(X)))
     odd = [np.inf, -np.inf, np.nan, -1.0, -0.0, 63.0, 64.0, 1e30]
-    values[:400] = np.random.default_rng(0).choice(odd, (400, 5))
+    values[:400] = np.random.default_rng(0).choice(odd, (400, values.shape[1]))
     values[400:463, :3] = np.resize(ensemble.trees[0].nodes["threshold"], (63, 1))
     table = dense_table(values.astype(dtype), model._table(X).absent)
 
     trees, weights = ensemble.trees, np.linspace(0.3, 1, len(ensemble.trees))
     assert len(trees) <= few_trees.FEW_TREES
-    packed = predictor.Predictor(trees, weights, 5)
+    packed = predictor.Predictor(trees, weights, values.shape[1])
     score = np.ones((len(ensemble.base), len(X)))
     with JobThreads(2, 10**6).at_work():
         np.testing.assert_array_equal(few_trees.find_leaves(table, trees), packed.leaves(table).T)

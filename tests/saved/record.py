@@ -44,7 +44,7 @@ def shops():
 def training_rows(name):
     """What the model of this kind was fitted to, as the arguments of `fit`."""
     table, y = shops()
-    if name == "classes":
+    if name in ("classes", "calibrated forest"):
         return {"X": table, "y": np.array(["low", "mid", "high"])[np.digitize(y, [5, 8])]}
     if name == "small weights":
         return {"X": table, "y": y, "sample_weight": (1 + np.arange(90) % 4) / 1024}
@@ -111,7 +111,8 @@ def models_since_format_4():
     regressor = gbt.BoostingRegressor(
         n_estimators=4, max_depth=3, learning_rate=0.8, random_state=0
     )
-    return {"common categories": regressor}
+    forest = gbt.RandomForestClassifier(n_estimators=3, calibration=True, random_state=0)
+    return {"common categories": regressor, "calibrated forest": forest}
 
 
 def fitted_models():

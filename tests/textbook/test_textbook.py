@@ -97,16 +97,21 @@ def test_a_classification_tree(criterion, depth, seed):
 
 
 @seeds
-def test_bagging_on_the_engines_samples(seed):
+@pytest.mark.parametrize("n_columns", [1, None])
+def test_bagging_on_the_engines_samples(seed, n_columns):
     X, y, X_new = table(seed, 40)
+    X, X_new = X[:, :n_columns], X_new[:, :n_columns]
     model = gbt.RandomForestRegressor(
         n_estimators=12, max_depth=3, max_features=None, oob_score=True, random_state=seed
     )
     model.fit(X, y)
     samples = np.array([model.explain_round(X, y, b).weights for b in range(12)])
     trees = forest.grow(X, y, samples, max_depth=3)
-    np.testing.assert_allclose(forest.predict(trees, X_new), model.predict(X_new))
-    np.testing.assert_allclose(forest.out_of_bag(trees, samples, X), model.oob_prediction_)
+    for root, ours, is_drawn in zip(trees, model.trees_, samples > 0, strict=True):
+        np.testing.assert_allclose(tree.predict(root, X[is_drawn]), ours.predict(X[is_drawn]))
+    if n_columns == 1:  # Where columns part a sample alike, the engine draws one of them.
+        np.testing.assert_allclose(forest.predict(trees, X_new), model.predict(X_new))
+        np.testing.assert_allclose(forest.out_of_bag(trees, samples, X), model.oob_prediction_)
 
 
 @seeds
