@@ -85,9 +85,10 @@ def test_every_strategy_gives_the_single_machine_model(cluster, workers):
         )
         bounds = [[0, 400, 400, 800], [7], [100, 333, 600, 601, 1000]][(k + workers) % 3]
         local = model._unfitted().fit(table, y, weights, [(table[:50], y[:50])])
+        top_k = len(local._ensemble.schema.kinds)  # So voting elects every column, derived or not.
         for strategy in "data", "feature", "voting":
             found = gbt.dask.fit(
-                model, cut(table, bounds), cut(y, bounds), strategy, 5, client,
+                model, cut(table, bounds), cut(y, bounds), strategy, top_k, client,
                 sample_weight=weights, eval_set=[(cut(table[:50], []), y[:50])],
             )  # fmt: skip
             assert_same_model(found, local)

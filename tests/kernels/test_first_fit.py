@@ -214,6 +214,7 @@ def test_a_damaged_copied_or_unwritable_cache(tmp_path):
 def test_the_default_threads_obey_the_machine(tmp_path):
     code = """
 from threadpoolctl import threadpool_limits
+from gbt import BoostingRegressor  # threadpoolctl limits only the libraries that are loaded.
 from gbt.kernels.runtime.cores import count_cores
 with threadpool_limits(1):
     print(count_cores(None))
