@@ -316,7 +316,9 @@ def judging_folds(data: Data, count: int, purpose: str) -> Folds:
     """
     folds = _folds_of_cv(data.as_given, 0)
     if folds is not None:
-        return _each_row_once(folds, data)
+        # The first models of a time series have so few rows that they are unlike the whole one.
+        most_rows = max(len(train) for train, _ in folds)
+        return _each_row_once([fold for fold in folds if 2 * len(fold[0]) > most_rows], data)
     if data.groups is not None and count_units(data) < 2:
         raise ValueError(f"the {purpose} must be cross-fitted, but groups has only one group")
     return _own_folds(data, count, purpose)

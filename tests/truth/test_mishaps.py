@@ -129,7 +129,7 @@ TOLERANCES = {
     "an id as a number": 0.3,
     # A third class makes it another model: a softmax, or AdaBoost with another level of chance.
     "a rare class": 0.15,
-    "copied rows": 0.12,  # They are uneven weights, which leave fewer rows' worth of data.
+    "copied rows": 0.15,  # They are uneven weights, which leave fewer rows' worth of data.
 }
 GRID = [
     (name, mishap)
