@@ -16,6 +16,7 @@ PROGRAM = """
 import time, numpy as np, gbt
 X = np.random.default_rng(0).normal(size=({rows}, {columns}))
 y = X[:, 0] * X[:, 1]
+gbt.BoostingRegressor  # The first use of a name imports the engine.
 started = time.perf_counter()
 for method in {methods}:
     model = gbt.BoostingRegressor(split_method=method, verbose=False, **{params}).fit(X, y)
