@@ -123,6 +123,8 @@ def compile_all() -> None:
     gbt.BoostingRegressor(max_depth=2, verbose=False).fit(large, large[:, 0]).predict(large)
     wide = random.normal(size=(300, 5000))
     gbt.BoostingRegressor(n_estimators=1, max_depth=2, verbose=False).fit(wide, wide[:, 0])
+    few_columns = gbt.RandomForestRegressor(n_estimators=2, max_features=1, verbose=False)
+    few_columns.fit(wide[:, :10], wide[:, 0])
 
     print("Explanations", flush=True)
     model = gbt.BoostingClassifier(split_method="approx", n_estimators=2, verbose=False)
