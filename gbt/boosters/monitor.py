@@ -52,7 +52,7 @@ class Monitor:
             _check_eval_set(name, data, recipe.data)
         self.recipe = recipe
         self.evals = evals
-        self.is_calibrated = is_calibrated  # as `Stage.final_score` does
+        self.is_calibrated = is_calibrated
         self.metrics = recorded_metrics(recipe)
         self.losses = {name: recipe.evaluation(data) for name, data in evals.items()}
         self.loss_name = recipe.loss_name

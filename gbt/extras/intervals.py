@@ -14,7 +14,6 @@ from dataclasses import replace
 import numpy as np
 
 from gbt.boosters.config import Config
-from gbt.core.ranks import group_quantiles
 from gbt.data import columns
 from gbt.data.checked import Data
 from gbt.data.folds import Fold, cross_fitting_folds, without_held
@@ -26,6 +25,7 @@ from gbt.extras.pilot import pilot_config, splitter_for
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import Ensemble, Spread
+from gbt.objectives import outliers
 from gbt.objectives.base import Objective
 from gbt.objectives.links import LINKS, safe_exp
 
@@ -69,10 +69,7 @@ def _with_prediction(table: Table, predicted: Floats) -> Table:
 def _tamed(data: Data, errors: Floats) -> Floats:
     """The errors, with the few wildest cut down. One of them could outweigh all the others."""
     share = 1 - min(max(WILD_SHARE, FEW_WILD / data.n_active), 0.5)
-    one_group = np.zeros(len(data.rows), np.int64)
-    (edge,) = group_quantiles(
-        data.active(errors), data.active_weights, one_group, 1, share, data.comm
-    )
+    edge = outliers.quantile(data, errors, share)
     return np.minimum(errors, LARGEST_ERROR * edge) if edge > 0 else errors
 
 
