@@ -30,7 +30,7 @@ from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
 from gbt.explorer.page import Explorer, explore
 from gbt.growth.criteria import Criterion
-from gbt.growth.methods import Approx, Exact, Hist, Proposer
+from gbt.growth.methods import Approx, Exact, Hist, Proposer, Random
 from gbt.kernels.runtime.interpreter import interpreted
 from gbt.model.tree import Tree
 from gbt.objectives.base import Objective
@@ -60,6 +60,7 @@ __all__ = [
     "Exact",
     "Hist",
     "Approx",
+    "Random",
     "GOSS",
     "MVS",
     "DART",

@@ -132,7 +132,8 @@ class Parameters:
     )
     split_method: SplitMethod = _parameter(
         "hist",
-        "'hist', 'exact', 'approx', 'local', or a `Hist`, `Approx` or `Proposer`.",
+        "'hist', 'exact', 'approx', 'local', 'random', or a `Hist`, `Approx`, `Random` or "
+        "`Proposer`.",
         is_of_trees=True,
     )
     growth: str = _parameter(

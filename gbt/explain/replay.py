@@ -34,7 +34,6 @@ from gbt.growth.sources import source_for
 from gbt.growth.splitter import ROOT, Splitter
 from gbt.kernels.records import G, Growth, H
 from gbt.kernels.runtime.threads import JobThreads
-from gbt.kernels.search.nodes import trace_thresholds
 from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
 from gbt.model.ensemble import VERSION, Ensemble, Round, Setup
 from gbt.model.tree import Tree
@@ -371,8 +370,7 @@ class GrownTree:
             self._move_to_root(splitter, node)
             layout = splitter.layout
             trace = _in_order_of_ties(splitter.trace(drawn[None].copy()), layout.features)
-            thresholds = np.empty(len(trace))
-            trace_thresholds(trace, layout.features, layout.values, layout.exact, thresholds)
+            thresholds = splitter.thresholds_of(trace)
         return trace, thresholds
 
     def regret(self, node: int) -> float:

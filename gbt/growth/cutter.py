@@ -1,6 +1,7 @@
 """The tools with which a split method sorts a table, or cuts it into bins."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,13 +9,30 @@ from gbt.core.cached import cached_property
 from gbt.data.bins import Binned, Binner
 from gbt.data.checked import Data
 from gbt.data.edges import Edges, category_thresholds, choose_edges
+from gbt.data.layout import Layout
 from gbt.data.presort import Presorted, coarsened, presort
 from gbt.data.ranked import Ranked
 from gbt.data.table import ColumnReader
 from gbt.kernels.data.proposals import weigh_column
 from gbt.kernels.types import Floats, Ints
 
-Columns = Binned | Presorted | Ranked
+
+class ForDrawing(NamedTuple):
+    """Columns in which each node draws so many thresholds of its own."""
+
+    form: Presorted | Ranked
+    n_thresholds: int
+
+    @property
+    def layout(self) -> Layout:
+        return self.form.layout
+
+    @property
+    def has_sets(self) -> bool:
+        return self.form.has_sets
+
+
+Columns = Binned | Presorted | Ranked | ForDrawing
 
 MANY_CELLS = 2**20  # A histogram of more cells may be mostly empty.
 

@@ -9,11 +9,12 @@ from gbt.data.checked import Data
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
 from gbt.growth import pruning
-from gbt.growth.cutter import Columns
+from gbt.growth.cutter import Columns, ForDrawing
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes, Statistics, with_lanes_for
 from gbt.growth.newton import leaf_weights
 from gbt.growth.oblivious import ObliviousLevels
+from gbt.growth.random_thresholds import RandomSplitter
 from gbt.growth.settings import Problem, Settings
 from gbt.growth.sorted import SortedSplitter
 from gbt.growth.sources import Source
@@ -28,6 +29,7 @@ SPLITTERS: dict[type, type[Splitter]] = {
     Binned: HistogramSplitter,
     Presorted: SortedSplitter,
     Ranked: SortedSplitter,
+    ForDrawing: RandomSplitter,
 }
 
 

@@ -63,6 +63,7 @@ class SortedSplitter(Splitter[Presorted | Ranked]):
             unsorted=unsorted,
             gini=gini,
             coarse=coarse,
+            random=None,
         )
 
     def _gini_screen(self) -> GiniScratch | None:

@@ -36,7 +36,13 @@ from gbt.kernels.records import (
 )
 from gbt.kernels.runtime import jit
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.search.nodes import add_leaves, begin_search, plant_root, write_tree
+from gbt.kernels.search.nodes import (
+    add_leaves,
+    begin_search,
+    plant_root,
+    trace_thresholds,
+    write_tree,
+)
 from gbt.kernels.search.vector import vector_values
 from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 from gbt.model.tree import NO_SETS, Tree
@@ -237,10 +243,10 @@ class Splitter(Generic[ColumnsType]):
             self.advance(SEARCH, NO_NODES, nodes[batch], drawn[batch] if len(drawn) > 1 else drawn)
         self.set_purpose(BEST)
 
-    def trace(self, drawn: Bools) -> Records:
-        """Search the root, and return all its candidates as CANDIDATE records."""
+    def trace(self, drawn: Bools, node: int = 0) -> Records:
+        """Search a node, and return all its candidates as CANDIDATE records."""
         features = self.layout.features[drawn[0]]
-        n_rows = self.rows.spans[0, 1]
+        n_rows = self.rows.spans[node, 1] - self.rows.spans[node, 0]
         most = features["size"].clip(0, n_rows) * (1 + (features["missing"] >= 0))
         room = min(most.sum(), FIRST_TRACE // self.n_tasks)
         counts = self.search.counters["traced"]
@@ -248,12 +254,18 @@ class Splitter(Generic[ColumnsType]):
             trace = np.empty((self.n_tasks, room), CANDIDATE)
             self.prepare_scan_log(trace=trace)
             counts[:] = 0
-            self.search_nodes(ROOT, drawn, TRACE)
+            self.search_nodes(ROOT + node, drawn, TRACE)
             if counts.max() <= room:
                 break
             room = counts.max()
         self.prepare_scan_log(trace=np.empty((self.n_tasks, 0), CANDIDATE))
         return np.concatenate([of_task[:count] for of_task, count in zip(trace, counts)])
+
+    def thresholds_of(self, trace: Records) -> Floats:
+        """The threshold of each candidate of the last trace."""
+        thresholds = np.empty(len(trace))
+        trace_thresholds(trace, *self.layout, thresholds)
+        return thresholds
 
     # Pruning.
 

@@ -118,6 +118,7 @@ class Split:
     gain: float  # equation 7, with γ taken off
     merit: float  # what splits compete on: the gain before γ, less any noise or category penalty
     tie_rank: int  # Of two features' splits with the same merit, the one of lower rank wins.
+    threshold: float  # what the tree is to store, or NaN if that follows from `cut` and `above`
 
 
 class Score:

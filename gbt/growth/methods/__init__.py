@@ -5,6 +5,7 @@
     `Approx`, local         Presorted    once; each node then proposes from its own entries
     `Approx`, global        Binned       for each tree, at quantiles of its h
     `Hist`                  Binned       once, at quantiles of the sample weights
+    `Random`                ForDrawing   once; each node then draws within its own range
     a `Proposer`            Binned       once, or for each tree
 
 A new built-in method is a subclass of `SplitMethod` in a file of its own. Name it in `NAMES` below,
@@ -20,14 +21,25 @@ from gbt.growth.methods.base import SplitMethod
 from gbt.growth.methods.exact import Exact
 from gbt.growth.methods.hist import Hist
 from gbt.growth.methods.proposer import Proposer
+from gbt.growth.methods.random import Random
 
-__all__ = ["BUILT_IN", "Approx", "Exact", "Hist", "Proposer", "SplitMethod", "read_method"]
+__all__ = [
+    "BUILT_IN",
+    "Approx",
+    "Exact",
+    "Hist",
+    "Proposer",
+    "Random",
+    "SplitMethod",
+    "read_method",
+]
 
 NAMES: dict[str, Callable[[], SplitMethod]] = {
     "hist": Hist,
     "exact": Exact,
     "approx": Approx,
     "local": partial(Approx, proposal="local"),
+    "random": Random,
 }
 BUILT_IN = list(dict.fromkeys(type(make()) for make in NAMES.values()))
 

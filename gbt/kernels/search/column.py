@@ -7,9 +7,13 @@ Read `search_column` first. The node's sorted entries come from one of three pla
     `search_groups`         It sorts only the rows that `bin_screen` leaves. So is this.
 
 `gbt.growth.sources` chooses one of them for the whole fit. All three find the same split.
+
+Random thresholds are drawn on presorted entries, or else by the shortcut `search_by_rows`.
 """
 
+from gbt.kernels.random import mix
 from gbt.kernels.records import Growth, Rows, Search, SearchedNode
+from gbt.kernels.runtime.arrays import signed
 from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.buckets import gather_buckets, propose_locally
 from gbt.kernels.search.counting import count_at_most, count_in_buckets, count_in_entries
@@ -22,9 +26,17 @@ from gbt.kernels.search.entries import (
     sort_column,
 )
 from gbt.kernels.search.feature import search_feature
+from gbt.kernels.search.random_thresholds import (
+    RandomScratch,
+    draw_on_buckets,
+    node_key,
+    scan_slot,
+    settle_split,
+)
 from gbt.kernels.search.shortcuts.bin_screen import Coarse
 from gbt.kernels.search.shortcuts.column_group import search_groups
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
+from gbt.kernels.search.shortcuts.row_sums import search_by_rows
 from gbt.kernels.search.shortcuts.sorted_screens import screen_sorted, suits_sorted_screens
 from gbt.kernels.types import Bools, Ints, Records, UInt32s
 
@@ -71,6 +83,34 @@ def search_column(
 
 
 @inline
+def _draw_on_column(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    workspace: Workspace,
+    random: RandomScratch,
+    current: SearchedNode,
+    f: int,
+    entries: Ints,
+    rows: UInt32s,
+) -> None:
+    """The same for a numeric feature whose thresholds are drawn, in a node of these `rows`."""
+    task = current.task
+    feature = search.features[f]
+    total = growth.sums[current.node]
+    buckets = workspace.buckets[task]
+    bins = workspace.bins[task]
+    spare_sums = search.running_sums[task, : len(total)]
+    n_buckets = gather_buckets(entries, feature, stats, total, spare_sums, buckets, bins)
+    n_present = n_buckets - (bins[n_buckets - 1] == feature.missing)
+    if n_buckets > 1:
+        key = mix(node_key(search.rules[0], rows), f)
+        missing = buckets[n_present:n_buckets]
+        draw_on_buckets(key, feature, buckets[:n_present], bins, missing, random, task)
+        scan_slot(growth, search, random, current, f, signed(0))
+
+
+@inline
 def _feature_of_cell(features: Records, low: int, cell: int) -> int:
     """The feature that has this cell, which is `low` or a later one.
 
@@ -94,12 +134,14 @@ def _search_presorted(
     search: Search,
     stats: Ints,
     workspace: Workspace,
+    random: RandomScratch | None,
     current: SearchedNode,
     is_drawn: Bools,
     entries: Ints,
-    n_rows: int,
+    rows: UInt32s,
 ) -> None:
     """Walk along the node's `entries` in this task's shard, one feature at a time."""
+    n_rows = len(rows)
     f = -1
     start = 0
     while start < len(entries):
@@ -110,9 +152,12 @@ def _search_presorted(
             stop = first_entry_from(entries, start, min(stop, len(entries)), end_cell(feature))
         if is_drawn[f]:
             column = entries[start:stop]
-            search_column(
-                growth, search, stats, workspace, workspace.gini, current, f, column, n_rows
-            )
+            if random is not None and not feature.categorical:
+                _draw_on_column(growth, search, stats, workspace, random, current, f, column, rows)
+            else:
+                search_column(
+                    growth, search, stats, workspace, workspace.gini, current, f, column, n_rows
+                )
         start = stop
 
 
@@ -150,6 +195,7 @@ def _search_by_form(
     is_drawn: Bools,
     unsorted: Unsorted | None,
     coarse: Coarse | None,
+    random: RandomScratch | None,
 ) -> None:
     """Numba leaves out the code for a part that is None only if that part is an argument."""
     node = current.node
@@ -158,7 +204,13 @@ def _search_by_form(
     n_rows = len(node_rows)
     if unsorted is None:
         entries = entries_of(growth, rows, workspace, node, task)
-        _search_presorted(growth, search, stats, workspace, current, is_drawn, entries, n_rows)
+        _search_presorted(
+            growth, search, stats, workspace, random, current, is_drawn, entries, node_rows
+        )
+    elif random is not None:
+        if search_by_rows(growth, search, stats, random, current, is_drawn, node_rows):
+            others = random.left_over[task, : len(is_drawn)]
+            _search_unsorted(growth, search, stats, workspace, unsorted, current, others, node_rows)
     elif coarse is None:
         _search_unsorted(growth, search, stats, workspace, unsorted, current, is_drawn, node_rows)
     else:
@@ -167,6 +219,8 @@ def _search_by_form(
         search_groups(
             growth, search, stats, workspace, unsorted, coarse, current, is_drawn, node_rows
         )
+    if random is not None:
+        settle_split(search.best.splits[task, current.batch_index], search, random.values)
 
 
 @inline
@@ -190,4 +244,5 @@ def search_sorted_columns(
         is_drawn,
         workspace.unsorted,
         workspace.coarse,
+        workspace.random,
     )

@@ -27,6 +27,7 @@ from gbt.kernels.runtime.intrinsics import look_up, prefetch
 from gbt.kernels.runtime.jit import inline, loop, view
 from gbt.kernels.search.nodes import goes_left
 from gbt.kernels.search.partition import set_child_spans
+from gbt.kernels.search.random_thresholds import RandomScratch
 from gbt.kernels.search.shortcuts.bin_screen import Coarse
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
 from gbt.kernels.types import Bytes, Indices, Ints, Records, UInt32s
@@ -59,6 +60,7 @@ class Workspace(NamedTuple):
     unsorted: Unsorted | None
     gini: GiniScratch | None
     coarse: Coarse | None
+    random: RandomScratch | None
 
 
 @inline

@@ -59,6 +59,7 @@ def _forget_split(split: Split, total: Ints, weight: float, rules: Rules) -> Non
     """With no split found, the merit to beat is γ, and what rounding alone could give."""
     split.feature = -1
     split.gain = -np.inf
+    split.threshold = np.nan
     split.merit = rules.gamma + rounding_gain(total[H] * rules.h_unit, weight, rules)
 
 

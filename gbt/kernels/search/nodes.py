@@ -213,6 +213,8 @@ def write_tree(
         finished.left = node.left
         finished.missing_left = split.missing_left
         finished.threshold = threshold(feature, values, is_exact, split.cut, split.above)
+        if split.threshold == split.threshold:  # It is not NaN.
+            finished.threshold = split.threshold
         finished.gain = split.gain
         if feature.categorical:
             finished.categories = n_sets
