@@ -148,6 +148,10 @@ class R2(Reweighting):
         left_out = np.flatnonzero(counts == 0).astype(np.uint32)
         return self.on_targets(Sample(counts, drawn, left_out), len(self.stage.rounds))
 
+    def undrawn_weights(self) -> Floats:
+        """With these, each row weighs as many draws as it expects."""
+        return self.boost * (self.data.n_active / self.data.total_weight)
+
     def losses(self, new_round: Round) -> Floats:
         errors = np.abs(self.tree_scores(new_round)[0] - self.data.y[0])
         errors[self.data.weightless] = 0

@@ -178,6 +178,17 @@ class Recipe:
             problems.append(problem)
         return problems
 
+    def on_all_rows(self, problem: Problem, output: int) -> Problem:
+        """One of the next round's problems, as it would be if no row were left out or held back."""
+        problem = problem._replace(sample=as_sample(self.data, self.undrawn_weights()))
+        if self.data.has_missing_targets and problem.g.ndim == 1:
+            return self._on_known_rows(problem, ~np.isnan(self.data.y[output]))
+        return problem
+
+    def undrawn_weights(self) -> Floats | None:
+        """The factors on the user's weights that a draw of rows stands in for, if not all are 1."""
+        return None
+
     def _on_known_rows(self, problem: Problem, is_known: Bools) -> Problem:
         """A target's own tree does not see the rows that lack it."""
         weights = is_known.astype(float)
