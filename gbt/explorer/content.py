@@ -1,6 +1,6 @@
 """Gather all the numbers of a page from the engine's replay. web/types.d.ts describes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import NamedTuple, Unpack
 
@@ -18,7 +18,7 @@ from gbt.explorer.fits import Fit, read_features
 from gbt.explorer.folding import Outline, first_nodes, fold
 from gbt.explorer.ledger import Group, Ledger
 from gbt.explorer.selection import FEATURES, Options, Request, Selection, select, spread
-from gbt.explorer.thresholds import ShortThresholds
+from gbt.explorer.thresholds import ShortThresholds, ThresholdsOf
 from gbt.explorer.trees import tree_document
 from gbt.explorer.words import Subject, counted, subject_of
 from gbt.growth.methods import read_method
@@ -36,12 +36,15 @@ class Shown(NamedTuple):
     losses: Mapping[str, pd.Series]  # Each data set has a curve.
     watched: str | None = None  # This names the curve that early stopping watched.
     labels: Sequence[object] | Indices | None = None  # Without these, a row is named by its place.
+    give_way: Callable[[], object] = lambda: (
+        None
+    )  # In the background, this lets other work go first.
 
 
-def _losses(shown: Shown, selection: Selection) -> list[Document]:
+def _losses(shown: Shown, scrubbed: list[int]) -> list[Document]:
     curves: list[Document] = []
     for name, curve in shown.losses.items():
-        wanted = {*spread(len(curve), CURVE_POINTS), *selection.rounds}
+        wanted = {*spread(len(curve), CURVE_POINTS), *scrubbed}
         rounds = sorted(index for index in wanted if index < len(curve))
         values = listed(np.asarray(curve)[rounds], 6)
         curves.append({"name": name, "x": rounds, "y": values, "watched": name == shown.watched})
@@ -49,9 +52,10 @@ def _losses(shown: Shown, selection: Selection) -> list[Document]:
 
 
 def _outlines(
-    replay: Replay, subject: Subject, everyone: Group, selection: Selection
+    shown: Shown, subject: Subject, everyone: Group, selection: Selection
 ) -> dict[int, Outline]:
     """Outline the tree of each round that can be scrubbed."""
+    replay = shown.replay
     if not selection.private:
         kept = replay.ensemble.kept
         return {
@@ -60,6 +64,7 @@ def _outlines(
         }
     outlines = {}
     for index, done, recipe in rows.walk_rounds(replay):
+        shown.give_way()
         if index not in selection.rounds:
             continue
         tree = subject.tree_of(done)
@@ -80,71 +85,87 @@ def _outlines(
     return outlines
 
 
+def round_document(
+    fit: Fit | Cells,
+    index: int,
+    recipe: Recipe,
+    outline: Outline,
+    named: dict[int, Ints],
+    thresholds: ThresholdsOf,
+    weight: float,
+) -> Document:
+    """Write a round's tree, its fit, and what it made of the rows. `recipe` is just before it."""
+    done = fit.ensemble.rounds[index]
+    place = fit.rounds.index(index)
+    output = fit.subject.output % len(done.trees)
+    tree = done.trees[output]
+    of_feature = partial(thresholds, recipe.data)
+    problems = recipe.problems(done.rate)
+    problem = problems[output]
+    recipe.turn_to(output)
+    document = fit.after(place) | {
+        "index": index,
+        "treeIndex": index * len(done.trees) + output,
+        "output": tree.output,
+        "method": method_name(read_method(recipe.config.split_method)),
+        "rate": done.rate,
+        "dropped": len(done.dropped),
+        "weight": weight,
+        "tree": tree_document(
+            tree, outline, recipe.settings, problem.max_weight, named, of_feature
+        ),
+        "residuals": rows.residuals(fit, place, recipe, problem),
+        "searches": [],
+    }
+    if done.calibration is not None:
+        document["calibration"] = [listed(pair, 5) for pair in done.calibration.T]
+    if isinstance(recipe, Reweighting):
+        document["boost"] = rows.adaboost_weights(fit, recipe, done)
+    else:
+        document["sample"] = rows.sampling(fit, recipe, problems)
+    if isinstance(fit, Fit) and len(fit.dots):
+        document["leaves"] = rows.leaves(tree, len(outline.nodes), fit.data, fit.dots)
+    return document
+
+
 def _rounds(
-    replay: Replay,
+    shown: Shown,
     fit: Fit | Cells,
     outlines: dict[int, Outline],
     named: dict[int, Ints],
     selection: Selection,
 ) -> list[Document]:
-    """Write each round that can be scrubbed: its tree, its fit, and what it made of the rows."""
+    """Write each round that can be scrubbed, with the candidates of those that have them."""
+    replay = shown.replay
     final_weights = round_weights(replay.ensemble.kept)
     thresholds = cache(partial(ShortThresholds, private=selection.private))
     groups = [cell.group for cell in fit.cells] if isinstance(fit, Cells) else []
     cells = dict.fromkeys(fit.features, groups)
     documents = []
     for index, done, recipe in rows.walk_rounds(replay):
+        shown.give_way()
         if index not in fit.rounds:
             continue
-        place = fit.rounds.index(index)
-        output = fit.subject.output % len(done.trees)
-        tree, outline = done.trees[output], outlines[index]
-        tree_index = index * len(done.trees) + output
-        of_feature = partial(thresholds, recipe.data)
-        problems = recipe.problems(done.rate)
-        problem = problems[output]
-        recipe.turn_to(output)
-        document = fit.after(place) | {
-            "index": index,
-            "treeIndex": tree_index,
-            "output": tree.output,
-            "method": method_name(read_method(recipe.config.split_method)),
-            "rate": done.rate,
-            "dropped": len(done.dropped),
-            "weight": float(final_weights[index]),
-            "tree": tree_document(
-                tree, outline, recipe.settings, problem.max_weight, named, of_feature
-            ),
-            "residuals": rows.residuals(fit, place, recipe, problem),
-            "searches": [],
-        }
-        if done.calibration is not None:
-            document["calibration"] = [listed(pair, 5) for pair in done.calibration.T]
-        if isinstance(recipe, Reweighting):
-            document["boost"] = rows.adaboost_weights(fit, recipe, done)
-        else:
-            document["sample"] = rows.sampling(fit, recipe, problems)
-        if isinstance(fit, Fit) and len(fit.dots):
-            document["leaves"] = rows.leaves(tree, len(outline.nodes), fit.data, fit.dots)
+        outline, weight = outlines[index], float(final_weights[index])
+        document = round_document(fit, index, recipe, outline, named, thresholds, weight)
         if searched := outline.nodes[: selection.searched.get(index, 0)]:
-            grown = replay.tree(tree_index)
+            grown = replay.tree(index * len(done.trees) + fit.subject.output % len(done.trees))
             search = TreeSearch(grown, outline, selection, named, thresholds, cells)
-            document["searches"] = [search.document(node) for node in searched]
+            searches = document["searches"] = []
+            for node in searched:
+                shown.give_way()
+                searches.append(search.document(node))
         documents.append(document)
     return documents
 
 
-def _model(
-    shown: Shown, fit: Fit | Cells, outlines: dict[int, Outline], selection: Selection
+def model_document(
+    shown: Shown, fit: Fit | Cells, named: dict[int, Ints], scrubbed: list[int]
 ) -> Document:
-    """Write one model: its words, its columns, its losses and its rounds."""
+    """Write all of one model but its rows and its rounds: its words, its columns and its losses."""
     ensemble, data = fit.ensemble, fit.data
-    named = privacy.named_categories(data, selection.private)
     schema = data.schema
     first = ensemble.trees[0]
-    identities = None
-    if isinstance(fit, Fit) and len(fit.dots):
-        identities = rows.identities(ensemble, fit, shown.labels)
     return {
         "name": shown.name,
         "kind": fit.subject.kind,
@@ -164,11 +185,31 @@ def _model(
         },
         "rare": sorted({orders.feature for orders in schema.orders}),
         "fit": fit.document(),
-        "losses": _losses(shown, selection),
+        "losses": _losses(shown, scrubbed),
         "best": ensemble.best,
-        "rows": identities,
-        "rounds": _rounds(shown.replay, fit, outlines, named, selection),
     }
+
+
+def _model(
+    shown: Shown, fit: Fit | Cells, outlines: dict[int, Outline], selection: Selection
+) -> Document:
+    """Write one model of a saved page."""
+    named = privacy.named_categories(fit.data, selection.private)
+    identities = None
+    if isinstance(fit, Fit) and len(fit.dots):
+        identities = rows.identities(fit.ensemble, fit, shown.labels)
+    return model_document(shown, fit, named, selection.rounds) | {
+        "rows": identities,
+        "rounds": _rounds(shown, fit, outlines, named, selection),
+    }
+
+
+def summary(fit: Fit | Cells, n_rounds: int) -> str:
+    """Say how large the table and the model are."""
+    data = fit.data
+    is_boosted = fit.subject.kind not in ("forest", "tree")
+    sizes = [counted(len(data.rows), "row"), counted(data.schema.n_inputs, "feature")]
+    return ", ".join([*sizes, counted(n_rounds, "round" if is_boosted else "tree")])
 
 
 def _count_candidates(recipe: Recipe) -> int:
@@ -207,7 +248,7 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
             recipe = shown.replay.recipe(0)
             subject = subject_of(shown.replay.ensemble, recipe, request.output)
             everyone = Group(privacy.counted_rows(recipe.data, subject.output, shuffled), ledgers)
-            outlines = _outlines(shown.replay, subject, everyone, selection)
+            outlines = _outlines(shown, subject, everyone, selection)
             outlined.append((recipe.data.as_predicted, subject, everyone, outlines))
     fits: list[Fit | Cells] = []
     for shown, (own, subject, everyone, outlines) in zip(models, outlined):
@@ -227,12 +268,9 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
         with shown.replay.threads():
             documents.append(_model(shown, fit, outlines, selection))
 
-    sizes = [counted(len(data.rows), "row"), counted(data.schema.n_inputs, "feature")]
-    is_boosted = fits[0].subject.kind not in ("forest", "tree")
-    sizes.append(counted(selection.rounds[-1] + 1, "round" if is_boosted else "tree"))
     return {
         "metric": metric,
-        "summary": ", ".join(sizes),
+        "summary": summary(fits[0], selection.rounds[-1] + 1),
         "private": request.private,
         "rounds": selection.rounds,
         "models": documents,

@@ -26,19 +26,27 @@ from gbt.plot.curves import curves_by_metric
 
 # Each module of the script comes after those that it imports.
 MODULES = """dom controls scale chart gain model loss fit cells rows layout cards tree curve working
-    node page""".split()
+    node host page""".split()
+
+
+def web_file(name: str) -> str:
+    return (files("gbt.explorer") / "web" / name).read_text("utf-8")
+
+
+def joined(modules: list[str]) -> str:
+    """Join some of the script's modules into one."""
+    code = "\n".join(web_file(f"{name}.js") for name in modules)
+    return re.sub(r"^import [^;]*;\n|^export ", "", code, flags=re.MULTILINE)
 
 
 @cache
 def _script() -> tuple[str, str]:
-    """Join the modules into one function, and name the element that it defines.
+    """Make the script one function, and name the element that it defines.
 
     The name holds a hash, so that one notebook can show pages from two versions of gbt.
     """
-    web = files("gbt.explorer") / "web"
-    code = "\n".join((web / f"{name}.js").read_text("utf-8") for name in MODULES)
-    code = re.sub(r"^import [^;]*;\n|^export ", "", code, flags=re.MULTILINE)
-    style = json.dumps((web / "style.css").read_text("utf-8"))
+    code = joined(MODULES)
+    style = json.dumps(web_file("style.css"))
     tag = f"gbt-explorer-{hashlib.blake2b((code + style).encode(), digest_size=4).hexdigest()}"
     return f'(() => {{\n"use strict";\n{code}\ndefineExplorer("{tag}", {style});\n}})();', tag
 
@@ -56,7 +64,7 @@ class Explorer:
     def _repr_html_(self) -> str:
         script, tag = _script()
         return (
-            f'<{tag} data-numbers="{self._numbers}" data-lm-suppress-shortcuts="true">'
+            f'<{tag} data-numbers="{self._numbers}">'
             "gbt's explorer needs JavaScript. In Jupyter, run this cell or trust the notebook."
             f"</{tag}>\n<script>\n{script}\n</script>"
         )

@@ -64,9 +64,14 @@ function listing(summary, lines) {
   return html("details", { class: "sets" }, html("summary", {}, summary), stepTable(lines));
 }
 
+/** @param {Round} round @param {TreeNode} node @returns {Search | undefined} */
+function searchOf(round, node) {
+  return round.searches[node.index] ?? round.asked?.[node.index];
+}
+
 /** What the node is, how rows reach it, and where missing values go. @param {Model} model @param {Round} round @param {TreeNode} node */
 function introduce(model, round, node) {
-  const stopped = round.searches[node.index]?.stopped;
+  const stopped = searchOf(round, node)?.stopped;
   const rows = counted(node.n, "row");
   const way = node.missingLeft ? "“yes”" : "“no”";
   const unseen = model.gaps.includes(node.feature) ? "" : " (training had none)";
@@ -195,6 +200,7 @@ export function nodePanel(view) {
   const verdict = html("p", { class: "verdict", "aria-live": "polite" });
   const outcome = html("p", { class: "outcome" });
   const threshold = slider("threshold", moveTo);
+  const overruler = view.live?.overruler(view);
   const flip = html("button", { click: () => set({ candidate: twin() }) });
   const stuck = html("p", { class: "note stuck" });
   const reset = html(
@@ -215,7 +221,7 @@ export function nodePanel(view) {
     gamma.root,
     outcome,
     html("div", { class: "control" }, reset),
-    note("Only this node's numbers follow: the tree is not refitted."),
+    note("Only this node's numbers follow λ and γ here: the tree is not refitted."),
   );
   draggable(curves.plot, (x) =>
     moveTo(
@@ -234,7 +240,7 @@ export function nodePanel(view) {
     members,
   );
   const middle = html("div", { class: "middle" }, curves.root, regrets);
-  const maths = html("div", { class: "maths" }, verdict, sums, settings);
+  const maths = html("div", { class: "maths" }, verdict, overruler?.root ?? "", sums, settings);
   const question = html("div", { class: "question" }, features.root, middle, maths);
   const root = html("div", {}, heading, missing, question, steps);
 
@@ -280,6 +286,11 @@ export function nodePanel(view) {
     const curve = search.curves[trial.feature];
     const reasons = reasonsOf(curve);
     const chosen = reasons.indexOf("");
+    if (trial.candidate !== null && shown.curve !== curve) {
+      // A live page has got more of this curve, so the same candidate has another place.
+      const [rows, way] = [shown.curve?.n[trial.candidate], side()];
+      trial.candidate = curve.n.findIndex((n, k) => n === rows && curve.missingLeft[k] === way);
+    }
     const picked = trial.candidate ?? (chosen >= 0 ? chosen : bestOf(judged[trial.feature]));
     const methods = [
       { name: round.method, curve: /** @type {Curve} */ (curve), judged: judged[trial.feature] },
@@ -336,8 +347,9 @@ export function nodePanel(view) {
     const round = view.round();
     const nodes = nodesOf(round.tree);
     const node = nodes[state.node] ?? nodes[0];
-    /** @type {Search | undefined} */
-    const search = round.searches[node.index];
+    const search = searchOf(round, node);
+    root.inert = Boolean(overruler && !search);
+    if (overruler && !search) return overruler.ask(round, node, update);
     const trained = round.tree.rules;
     if (node !== trial.node) {
       trial = freshTrial(node);
@@ -360,6 +372,7 @@ export function nodePanel(view) {
     const made = node.leftSums && judgeSplit(node.leftSums, node.gain, node, trained, penalties);
     widest = 0;
     const found = search && hasCurves ? showCandidates(round, node, search, penalties) : made;
+    overruler?.show(round, node, hasCurves ? shown : { picked: 0 }, update);
     sums.replaceChildren(
       ...(found ? splitWorking(found, node, rules) : []),
       ...(made

@@ -4,6 +4,7 @@ import { cellPanels } from "./cells.js";
 import { player, setSlider, slider } from "./controls.js";
 import { bold, counted, html, number, whole } from "./dom.js";
 import { fitPanels } from "./fit.js";
+import { followTheme, shareKeys } from "./host.js";
 import { lossPanel } from "./loss.js";
 import { WORDS, nodesOf, roundOf, testOf } from "./model.js";
 import { nodePanel } from "./node.js";
@@ -15,14 +16,6 @@ function unpack(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
   return new Response(stream).json();
-}
-
-/** JupyterLab and VS Code say which theme they have; anywhere else the system does. */
-function prefersDark() {
-  const { jpThemeLight, vscodeThemeKind } = document.body.dataset;
-  if (jpThemeLight) return jpThemeLight === "false";
-  if (vscodeThemeKind) return !vscodeThemeKind.includes("light");
-  return matchMedia("(prefers-color-scheme: dark)").matches;
 }
 
 /** @param {string} title @param {string} lead @param {(HTMLElement | string)[]} parts */
@@ -51,7 +44,7 @@ function pageHeader(page, switchTheme) {
     page.models.length > 1
       ? `${page.models.length} models, fitted to the first split's training rows`
       : page.models[0].name;
-  const lead = html("p", { class: "lead" }, `${subject}: ${page.summary}`);
+  const lead = html("p", { class: "lead" }, `${page.subject ?? subject}: ${page.summary}`);
   const title = html("div", {}, html("h2", {}, "Inside the trees"), lead);
   const leftOut = html(
     "details",
@@ -63,7 +56,7 @@ function pageHeader(page, switchTheme) {
     html("header", {}, title, html("button", { click: switchTheme }, "Light / dark")),
     html(
       "aside",
-      { class: page.private ? "notice" : "notice public" },
+      { class: page.private ? "notice" : "notice public", hidden: !page.holds.length },
       html("p", {}, bold("What this page holds of single rows. "), page.holds.join(" ")),
       page.leftOut.length ? leftOut : "",
     ),
@@ -146,13 +139,13 @@ function chosenBar({ model, state, round }, target) {
   return { root, update };
 }
 
-/** @param {Page} page */
-function build(page) {
+/** A saved page has all its numbers. A `live` one gets them as they are needed. @param {Page} page @param {Live} [live] */
+export function build(page, live) {
   /** @type {State} */
-  const state = { place: 0, splits: Infinity, node: 0, row: null };
+  const state = live?.state ?? { place: 0, splits: Infinity, node: 0, row: null };
   /** @type {View[]} */
   const views = page.models.map((model) => {
-    return { page, model, state, change, round: () => roundOf(page, model, state) };
+    return { page, model, state, change, live, round: () => roundOf(page, model, state) };
   });
   const [first] = views;
   const isComparison = views.length > 1;
@@ -161,7 +154,8 @@ function build(page) {
   const rounds = roundControl(page, state, change);
   const loss = first.model.kind === "tree" ? [] : [lossPanel(page, state, change)];
   const fits = views.map((view) => {
-    const hasWeights = view.model.rounds.some(({ boost, sample }) => boost || sample);
+    const hasWeights =
+      view.model.weighs ?? view.model.rounds.some((one) => one.boost || one.sample);
     const panels = page.private ? cellPanels(view) : fitPanels(view);
     return [...panels, ...(hasWeights ? [weightPanel(view)] : [])];
   });
@@ -189,6 +183,7 @@ function build(page) {
 
   /** @type {Change} */
   function change(changes) {
+    if (live?.waitsFor(changes, change)) return;
     const isNewRound = "place" in changes && changes.place !== state.place;
     Object.assign(state, isNewRound ? { splits: Infinity, node: 0 } : {}, changes);
     update(isNewRound || "row" in changes);
@@ -196,8 +191,9 @@ function build(page) {
 
   const main = html(
     "div",
-    { class: "page", keydown: (event) => event.stopPropagation() },
+    { class: "page" },
     ...pageHeader(page, () => main.classList.toggle("dark")),
+    live?.slots.top ?? "",
     rounds.root,
     section(
       words.title,
@@ -206,20 +202,20 @@ function build(page) {
         ? [figures(loss), beside(page, fits.map(figures))]
         : [figures([...loss, ...fits[0]])]),
       row.root,
+      live?.slots.row ?? "",
       followed,
     ),
     section(
       "Split by split",
       "Watch the tree grow in the order that it was built. A branch is as wide as its share of " +
         "the rows. Choose any node to question it.",
+      live?.slots.tree ?? "",
       growth.root,
       html("div", {}, sideBySide(trees), chosen.root),
     ),
     why,
   );
-  const followTheme = () => main.classList.toggle("dark", prefersDark());
-  followTheme();
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", followTheme);
+  const leaveTheme = followTheme(main);
   let width = -1;
   function fitWidth() {
     if (width === main.clientWidth) return;
@@ -227,7 +223,7 @@ function build(page) {
     update();
   }
   new ResizeObserver(() => requestAnimationFrame(fitWidth)).observe(main);
-  return { main, fitWidth };
+  return { main, fitWidth, change, leaveTheme };
 }
 
 /** @param {string} tag @param {string} style */
@@ -237,6 +233,7 @@ export function defineExplorer(tag, style) {
     async connectedCallback() {
       if (this.shadowRoot) return;
       const root = this.attachShadow({ mode: "open" });
+      shareKeys(this);
       const { main, fitWidth } = build(await unpack(this.dataset.numbers ?? ""));
       root.append(html("style", {}, style), main);
       fitWidth();

@@ -3,6 +3,8 @@
 interface Page {
   metric: string;
   summary: string;
+  /** What the header calls the models, if not by the first one's name. */
+  subject?: string;
   private: boolean;
   /** The rounds that can be scrubbed. */
   rounds: number[];
@@ -35,6 +37,8 @@ interface Model {
   /** The dots' labels and values, unless the page is private. */
   rows: { labels: string[]; values: Record<number, string[]> } | null;
   rounds: Round[];
+  /** On a live page: whether any round draws or weighs the rows. */
+  weighs?: boolean;
 }
 
 interface Fit {
@@ -84,6 +88,8 @@ interface Round {
   tree: Tree;
   /** For the tree's first nodes. */
   searches: Search[];
+  /** On a live page: the searches that the kernel has sent, by their nodes. */
+  asked?: Record<number, Search>;
   fit: number[];
   predictions: number[];
   residuals: number[];
@@ -255,6 +261,7 @@ interface View {
   model: Model;
   state: State;
   change: Change;
+  live?: Live;
   round(): Round;
 }
 
