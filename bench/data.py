@@ -52,6 +52,34 @@ def skewed(rows: int, columns: int = 28, classes: int = 2) -> Split:
     return _split(X, (scores + random.gumbel(size=scores.shape)).argmax(axis=1), rows)
 
 
+def amounts(rows: int, columns: int) -> Split:
+    """Positive targets with a long tail. Their noise is larger where the first column is."""
+    random, total = np.random.default_rng(0), rows + 20_000
+    X = random.standard_normal((total, columns), np.float32)
+    signal = np.sin(2 * X[:, :6]).sum(axis=1) + X[:, 6] * X[:, 7] + np.abs(X[:, 8])
+    shapes = np.where(X[:, 0] > 0, 3.0, 10.0)
+    return _split(X, np.exp(signal / 4) * random.gamma(shapes) / shapes, rows)
+
+
+def queries(rows: int, columns: int) -> Split:
+    """Grades of relevance from 0 to 4, of which the high ones are rare."""
+    X, y, X_test, y_test = amounts(rows, columns)
+    edges = np.quantile(y, [0.5, 0.75, 0.9, 0.97])
+    return Split(X, np.searchsorted(edges, y), X_test, np.searchsorted(edges, y_test))
+
+
+def rare_categories(rows: int, levels: tuple[int, ...] = (100, 300, 1000, 3000)) -> Split:
+    """Four numbers, and columns of so many categories, which each have an effect."""
+    random, total = np.random.default_rng(0), rows + 20_000
+    X = pd.DataFrame(random.normal(size=(total, 4))).add_prefix("x")
+    signal = np.sin(2 * X["x0"]) + X["x1"] * X["x2"]
+    for count in levels:
+        codes = random.integers(count, size=total)
+        X[f"of_{count}"] = pd.Categorical(codes)
+        signal += random.normal(scale=0.6, size=count)[codes]
+    return _split(X, (signal + random.logistic(size=total) > 0).to_numpy(int), rows)
+
+
 def many_categories(rows: int, levels: int = 10_000, numbers: int = 9) -> Split:
     """Numeric columns, and one of `levels` categories that each have an effect."""
     random, total = np.random.default_rng(0), rows + 20_000

@@ -1,7 +1,5 @@
-"""Growth with the rows, the histogram pool, SHAP, and how near gbt is to a bare loop."""
+"""Growth with the rows, the histogram pool, and how near gbt is to a bare loop."""
 
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -60,41 +58,6 @@ def limit(run: Any) -> None:
         print((seconds / seconds.sum()).head(8).map("{:.1%}".format).to_string())
 
 
-def shap(run: Any) -> None:
-    import xgboost
-
-    table = data.dense(100_000)
-    booster = boosters(run.threads)["XGBoost"]().fit(table.X, table.y).get_booster()
-    model, X = gbt.from_xgboost(booster).set_params(n_jobs=run.threads), table.X_test[:5000]
-    jobs = (
-        lambda: model.contributions(X),
-        lambda: booster.predict(xgboost.DMatrix(X), pred_contribs=True),
-    )
-    gap = np.abs(jobs[0]() - jobs[1]()).max()
-    ours, theirs = (best_time(job, run.repeats) for job in jobs)
-    print(
-        f"\nSHAP of 5,000 rows: gbt {ours:.2f} s, XGBoost {theirs:.2f} s "
-        f"({theirs / ours:.1f}×); they differ by {gap:.1g}"
-    )
-
-
-def files(run: Any) -> None:
-    import lightgbm
-
-    table, makers = data.dense(20_000), boosters(run.threads, rounds=2000)
-    ours, theirs = (makers[name]().fit(table.X, table.y) for name in ("gbt", "LightGBM"))
-    with tempfile.TemporaryDirectory() as folder:
-        a, b = Path(folder, "gbt.json"), Path(folder, "lightgbm.txt")
-        for name, *jobs in [
-            ("save", lambda: ours.save(a), lambda: theirs.booster_.save_model(b)),
-            ("load", lambda: gbt.load(a), lambda: lightgbm.Booster(model_file=b)),
-        ]:
-            mine, peers = (best_time(job, run.repeats) for job in jobs)
-            print(
-                f"{name} 2,000 trees: gbt {mine:.3f} s, LightGBM {peers:.3f} s, {peers / mine:.2f}×"
-            )
-
-
 def explain(run: Any) -> None:
     for rows in 100_000, 200_000:
         X, y, *_ = data.dense(rows, 20)
@@ -108,4 +71,4 @@ def explain(run: Any) -> None:
 
 
 if __name__ == "__main__":
-    run_cases(__doc__, growth, pool, limit, shap, files, explain)
+    run_cases(__doc__, growth, pool, limit, explain)

@@ -26,12 +26,16 @@ from bench.data import Split
 from gbt.kernels.runtime import interpreter
 
 
-def options(description: str | None, cases: Any = (), **paths: str) -> argparse.Namespace:
+def options(
+    description: str | None, cases: Any = (), flags: dict[str, str] | None = None, **paths: str
+) -> argparse.Namespace:
     """Read the command line, and print what the figures are measured on.
 
-    `paths` has the help of any further options, each of which takes a path.
+    `flags` and `paths` have the help of any further options, which take nothing or a path.
     """
     parser = argparse.ArgumentParser(description=description)
+    for name, help_text in (flags or {}).items():
+        parser.add_argument(f"--{name}", action="store_true", help=help_text)
     for name, help_text in paths.items():
         parser.add_argument(f"--{name}", type=Path, help=help_text)
     parser.add_argument("cases", nargs="*", help=f"any of: {', '.join(cases)} (default: all)")
