@@ -29,6 +29,8 @@ from gbt.explain.divergence import Divergence, diverge
 from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
 from gbt.explorer.page import Explorer, explore
+from gbt.growth.choosing.chooser import Chooser, Split
+from gbt.growth.choosing.node import Node
 from gbt.growth.criteria import Criterion
 from gbt.growth.methods import Approx, Exact, Hist, Proposer, Random
 from gbt.kernels.runtime.interpreter import interpreted
@@ -75,6 +77,9 @@ __all__ = [
     "Proposer",
     "Criterion",
     "LeafRule",
+    "Chooser",
+    "Node",
+    "Split",
     "check_objective",
     # data that is prepared once, and a loop of your own
     "Dataset",

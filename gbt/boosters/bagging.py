@@ -130,6 +130,8 @@ class Bagging(PlainTrees):
     def advance(self, most: int, rate: float) -> list[Round]:
         """The trees are independent, so each thread grows its own. A lone tree has them all."""
         n_threads = this_thread.n_tasks
+        if self.config.chooser is not None:  # It is Python, so threads would only wait for the GIL.
+            return [self.grow(self.grower, self.problems(rate))]
         if self.has_users_code:  # A plug-in that draws rows is asked on this thread.
             problems = [self.problems(rate, ahead) for ahead in range(min(most, n_threads))]
             return self.grow_side_by_side(self.grow, problems)

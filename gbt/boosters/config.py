@@ -18,6 +18,7 @@ from gbt.data.checked import Data
 from gbt.data.reading import Reader
 from gbt.data.table import is_sparse
 from gbt.growth import category_cost
+from gbt.growth.choosing.questions import Translator
 from gbt.growth.constraints import read_interactions, read_monotone
 from gbt.growth.criteria import Criterion, read_criterion
 from gbt.growth.methods import Proposer, read_method
@@ -155,6 +156,7 @@ class Config(Parameters):
             differs_by_node = {
                 method._differs_by_node: bool(method._differs_by_node),
                 "trees of all classes at once": self.holds_class_shares,
+                "a chooser": self.chooser is not None,
             }
             _refuse("growth='oblivious'", differs_by_node)
 
@@ -167,7 +169,8 @@ class Config(Parameters):
     def plugs_into_trees(self) -> bool:
         """Whether a plug-in runs for each tree."""
         parts = self.leaf, self.criterion, self.split_method
-        return any(isinstance(part, LeafRule | Criterion | Proposer) for part in parts)
+        has_part = any(isinstance(part, LeafRule | Criterion | Proposer) for part in parts)
+        return has_part or self.chooser is not None
 
     @property
     def has_users_code(self) -> bool:
@@ -270,6 +273,7 @@ class Config(Parameters):
             leaf_rows=this_thread.leaf_rows or self.leaf_rows(data),
             scoring=read_criterion(self.criterion, n_classes),
             custom=custom,
+            chooser=None if self.chooser is None else Translator(self.chooser, data),
             gradient_bits=int(self.gradient_bits or 0),
             redraw=feature_share < 1,
             n_classes=n_classes,

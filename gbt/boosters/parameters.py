@@ -18,6 +18,7 @@ from gbt.boosters.sampling import Sampler
 from gbt.core.part import check_number
 from gbt.data.types import ColumnKey, FoldsLike
 from gbt.growth import methods
+from gbt.growth.choosing.chooser import Chooser
 from gbt.growth.criteria import Criterion
 from gbt.growth.settings import GROWTH_POLICIES
 from gbt.objectives import metrics
@@ -29,6 +30,7 @@ Params: TypeAlias = Mapping[str, Any]
 
 ObjectiveLike: TypeAlias = str | Objective
 SplitMethod: TypeAlias = str | methods.SplitMethod
+ChooserLike: TypeAlias = Chooser | None
 CriterionLike: TypeAlias = str | Callable[..., float] | Criterion
 LeafLike: TypeAlias = str | LeafRule
 SamplerLike: TypeAlias = str | Sampler | None
@@ -134,6 +136,13 @@ class Parameters:
         "hist",
         "'hist', 'exact', 'approx', 'local', 'random', or a `Hist`, `Approx`, `Random` or "
         "`Proposer`.",
+        is_of_trees=True,
+    )
+    chooser: ChooserLike = _parameter(
+        None,
+        "A `Chooser`, which is shown each node and returns its split. None takes the split of the "
+        "largest gain.",
+        check=checks.either([None], checks.part_of(Chooser, "None or a Chooser")),
         is_of_trees=True,
     )
     growth: str = _parameter(

@@ -17,6 +17,8 @@ def refuse_what_cannot_work(config: Config, strategy: str, top_k: int, has_group
     refusal = f"strategy={strategy!r} cannot be combined with"
     if config.base_learner == "linear":
         raise ValueError(f"{refusal} base_learner='linear'")
+    if config.chooser is not None:  # Each worker would ask a copy of it, and they might disagree.
+        raise ValueError(f"{refusal} a chooser")
     if config.growth == "oblivious" and strategy == "voting":
         raise ValueError(f"{refusal} growth='oblivious'")
 

@@ -43,6 +43,7 @@ class Model(FittedModel, BaseEstimator):
     """The parameters that all estimators have. Subclasses add theirs, and name a recipe."""
 
     split_method: parameters.SplitMethod = "exact"
+    chooser: parameters.ChooserLike = None
     growth: str = "depthwise"
     max_depth: int | str | None = None
     max_leaves: int | str | None = "auto"

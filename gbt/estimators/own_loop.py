@@ -14,14 +14,17 @@ from gbt.boosters.checks import RandomState, draw_seed
 from gbt.boosters.parameters import Params
 from gbt.boosters.recipe import Recipe
 from gbt.core.part import check_number
-from gbt.data import columns, targets
+from gbt.data import targets
+from gbt.data.columns import CATEGORY, kind_of
 from gbt.data.dataset import Dataset, Given, TableOrDataset
 from gbt.data.reading import Learnt
+from gbt.data.schema import Schema
+from gbt.data.types import ColumnKey
 from gbt.estimators.boosting import FOR_TREES, Boosting, BoostingClassifier, BoostingRegressor
 from gbt.estimators.peer_names import refuse_unknown
 from gbt.extras.category_means import without_rare_categories
 from gbt.kernels.runtime.threads import JobThreads
-from gbt.kernels.types import Floats
+from gbt.kernels.types import Bools, Floats
 from gbt.model.ensemble import SUM, Ensemble, Round
 from gbt.model.tree import Tree
 from gbt.objectives import links, losses
@@ -36,7 +39,7 @@ OF_A_TREE |= {"missing", "categorical_features", "n_jobs"}
 
 def _numbers_of(y: NDArray[np.generic], n_rows: int) -> NDArray[np.generic]:
     """y as plug-ins get it from `fit`: numbers as they are, and labels as their classes' places."""
-    if targets.is_table(y) or columns.kind_of(pd.Series(y.ravel()), "y") != columns.CATEGORY:
+    if targets.is_table(y) or kind_of(pd.Series(y.ravel()), "y") != CATEGORY:
         return y
     labels = targets.read_vector(y, "y", n_rows)
     return targets.encode_labels(labels, np.unique(labels))
@@ -84,6 +87,19 @@ def _read_gradients(given_g: ArrayLike, given_h: ArrayLike, n_rows: int) -> tupl
     return g, h if len(h) == len(g) else np.repeat(h, len(g), axis=0)
 
 
+def _read_columns(given: Sequence[ColumnKey] | None, schema: Schema) -> Bools | None:
+    """[feature] whether it is among the `columns` that were given."""
+    if given is None:
+        return None
+    if isinstance(given, str) or not np.iterable(given):
+        raise ValueError(f"columns must be a list of names or positions; got {given!r}")
+    keys = list(given)
+    if len(keys) == schema.n_columns and all(isinstance(key, bool | np.bool_) for key in keys):
+        return np.array(keys)
+    positions = [schema.position(key, "columns") for key in keys]
+    return np.isin(np.arange(schema.n_columns), positions)
+
+
 def _recipe_for(data: Dataset, params: Params) -> tuple[Recipe, JobThreads]:
     """The `Dataset` keeps it for the next call, unless a plug-in might be edited meanwhile."""
     prepare = partial(_prepare, data, params)
@@ -97,6 +113,7 @@ def grow_tree(
     g: ArrayLike,
     h: ArrayLike = 1.0,
     *,
+    columns: Sequence[ColumnKey] | None = None,
     round: int = 0,
     random_state: RandomState = None,
     **params: object,
@@ -109,11 +126,14 @@ def grow_tree(
         It keeps its bins from call to call. A plain table is read and binned every time.
     g, h : array-like
         Of shape (rows,), or (rows, scores) for vector leaves. h may be one number.
+    columns : list of names or positions, optional
+        The only columns that it may split on. Any sampling of columns draws from these.
     round : int, default 0
     random_state : int, optional
         With the same two, rows and columns are drawn as in that round of `fit`.
     **params
-        Any of `BoostingRegressor`'s parameters about one tree, with its defaults.
+        Any of `BoostingRegressor`'s parameters about one tree, such as `chooser`, with its
+        defaults.
 
     Returns
     -------
@@ -131,6 +151,7 @@ def grow_tree(
         unknown_score = np.broadcast_to(np.nan, g.shape)
         offers = recipe.round_values(round, g, h, unknown_score)
         (problem,) = recipe.make_problems(recipe.draw_rows(offers, 1.0), offers, "tree {}")
+        problem = problem._replace(columns=_read_columns(columns, recipe.data.schema))
         tree = recipe.fitter.fit(recipe.grower, problem, 1.0, 0)
         if tree.votes is not None or tree.linear is not None:
             return tree

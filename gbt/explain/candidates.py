@@ -1,21 +1,20 @@
-"""Read a node's trace: which candidate won, why each other one lost, and their table."""
+"""Read a node's trace: which candidate won, why each other one lost, and why a leaf is one."""
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from gbt.core.console import printable
 from gbt.explain.replay import GrownTree
-from gbt.kernels.records import COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, G, H
+from gbt.growth.candidates import NO_CUT
+from gbt.kernels.records import CANDIDATE, COUNT, FEW_ROWS, LIGHT, NOT_MONOTONE, VALID, G, H
 from gbt.kernels.types import Bools, Floats, Records
-
-SIDES = pd.Index(["right", "left"])  # by the value of `missing_left`
 
 # For a leaf, each reason that its candidates can have, and what it means for the leaf. Where
 # several reasons occur, the first one in this table is given.
 WHY_A_LEAF = {
     "max_depth": "it is at max_depth",
     "pruning": "its branch was pruned, since it did not pay for its leaves",
+    "chooser": "the chooser made it one",
     "max_leaves": "the tree reached max_leaves first",
     "level's split": "it could not take its level's split",
     "category penalty": "no set of categories gains more than chance would (category_penalty)",
@@ -30,7 +29,14 @@ WHY_A_LEAF = {
 
 def is_split_at_no_gain(grown: GrownTree, node: int) -> bool:
     """Whether the node split only because its rows differ in y, as the root must for XOR."""
-    return bool(grown.settings.splits_at_no_gain and grown.nodes["gain"][node] == 0)
+    has_no_gain = grown.settings.splits_at_no_gain and grown.nodes["gain"][node] == 0
+    return bool(has_no_gain) and not is_overruled(grown, node)
+
+
+def is_overruled(grown: GrownTree, node: int) -> bool:
+    """Whether the node has a split that a chooser gave it in place of the engine's."""
+    choices = grown.grower.choices
+    return choices is not None and node in choices.overruled and grown.nodes["left"][node] >= 0
 
 
 def find_chosen(grown: GrownTree, node: int, trace: Records) -> Bools:
@@ -49,7 +55,8 @@ def find_chosen(grown: GrownTree, node: int, trace: Records) -> Bools:
     if not is_split_at_no_gain(grown, node):
         is_alike &= trace["gain"] == record["gain"]
 
-    for child in record["left"], record["left"] + 1:
+    children = record["left"], record["left"] + 1
+    for child in children[:1] if is_overruled(grown, node) else children:
         sums = grown.growth.sums[child]
         matches = is_alike & (trace["count"] == sums[COUNT])
         matches &= (trace["g"] == sums[G]) & (trace["h"] == sums[H])
@@ -62,6 +69,24 @@ def find_chosen(grown: GrownTree, node: int, trace: Records) -> Bools:
     return chosen
 
 
+def with_choosers_split(
+    grown: GrownTree, node: int, trace: Records, thresholds: Floats
+) -> tuple[Records, Floats]:
+    """The candidates, and among those of its feature the split that a chooser made up."""
+    record = grown.nodes[node]
+    feature = int(record["feature"])
+    sums = grown.growth.sums[record["left"]]
+    has_missing = np.isnan(grown.values(feature, grown.rows(node))).any()
+    is_set = record["categories"] >= 0
+    missing_left = record["missing_left"] if has_missing or is_set else -1
+    fields = record["gain"], sums[G], sums[H], sums[COUNT], feature, NO_CUT, -1, missing_left, VALID
+
+    is_lower = (trace["feature"] == feature) & ~(thresholds > record["threshold"])
+    place = np.count_nonzero((trace["feature"] < feature) | is_lower)
+    trace = np.insert(trace, place, np.array(fields, CANDIDATE))
+    return trace, np.insert(thresholds, place, record["threshold"])
+
+
 def find_limit(grown: GrownTree, node: int) -> str | None:
     """The rule of growth that could have kept a node from its own best candidate, if any."""
     settings = grown.settings
@@ -70,6 +95,9 @@ def find_limit(grown: GrownTree, node: int) -> str | None:
         return "max_depth"
     if node in grown.grower.pruned:
         return "pruning"
+    choices = grown.grower.choices
+    if is_overruled(grown, node) or (choices is not None and node in choices.declined):
+        return "chooser"
     if is_leaf and grown.grower.is_out_of_leaves:
         return "max_leaves"
     if settings.growth == "oblivious":
@@ -120,65 +148,3 @@ def why_a_leaf(reasons: set[str], limit: str | None) -> str:
         if reason in reasons:
             return printable(meaning)
     return "its rows cannot be told apart: there is no candidate"
-
-
-def copy_fields(trace: Records, thresholds: Floats) -> dict[str, np.ndarray]:
-    """The fields that `candidate_table` needs. Being copies, they let the trace be freed."""
-    names = "feature", "cut", "missing_left", "g", "h", "count", "gain"
-    fields = {name: trace[name].copy() for name in names}
-    fields["threshold"] = thresholds.copy()
-    return fields
-
-
-def candidate_table(grown: GrownTree, node: int, fields: dict[str, np.ndarray]) -> pd.DataFrame:
-    """Candidates with the user's names and with real sums, from the result of `copy_fields`.
-
-    It empties `fields` as it goes, so that millions of candidates are never held twice.
-    """
-    features = fields.pop("feature")
-    thresholds = fields.pop("threshold")
-    table = _describe_splits(grown, features, fields.pop("cut"), thresholds)
-    g_unit, h_unit = grown.units
-    total = grown.growth.sums[node]
-
-    # If the node has no missing values, any that come later will go with the heavier side.
-    missing_left = fields.pop("missing_left")
-    left_is_heavier = fields["h"] >= total[H] - fields["h"]
-    missing_left = np.where(missing_left < 0, left_is_heavier, missing_left)
-    for feature in grown.searched.mean_columns:  # Or else they count as a category of some mean.
-        (mean,) = grown.searched.schema.values_of_codes(feature, np.array([np.nan]))
-        if not np.isnan(mean):
-            missing_left = np.where(features == feature, mean <= thresholds, missing_left)
-    table["missing_goes"] = SIDES.take(missing_left)
-
-    table["G_left"] = fields["g"] * g_unit
-    table["H_left"] = fields["h"] * h_unit
-    table["G_right"] = (total[G] - fields.pop("g")) * g_unit
-    table["H_right"] = (total[H] - fields.pop("h")) * h_unit
-    table["n_left"] = fields.pop("count").astype(np.int64)
-    table["gain"] = fields.pop("gain")
-    return pd.DataFrame(table, copy=False)
-
-
-def _describe_splits(
-    grown: GrownTree, features: NDArray[np.int32], cuts: NDArray[np.int32], thresholds: Floats
-) -> dict[str, np.ndarray | pd.Index]:
-    """The columns that say where each candidate splits: `feature`, `threshold` and any others."""
-    searched = grown.searched
-    labels = pd.Index(grown.recipe.data.schema.labels, tupleize_cols=False)
-    origins = grown.origins[features] if searched.schema.orders else features
-    table = {"feature": labels[origins], "threshold": thresholds}
-
-    if searched.schema.categories:
-        added = np.full(len(cuts), None)
-        for feature, categories in searched.schema.categories.items():
-            of_feature = features == feature
-            added[of_feature] = categories[cuts[of_feature]]
-        table["category"] = added
-
-    if searched.mean_columns:
-        titles = np.full(searched.n_features, None)
-        for feature in searched.mean_columns:
-            titles[feature] = searched.schema.title(feature)
-        table["order"] = titles[features]
-    return table

@@ -26,6 +26,7 @@ from gbt.data.dataset import Given, RecentCache
 from gbt.data.table import dense_columns
 from gbt.explain.indices import read_index
 from gbt.extras.category_means import with_category_means
+from gbt.growth.candidates import in_order_of_ties
 from gbt.growth.grower import Grower
 from gbt.growth.methods import Exact, SplitMethod
 from gbt.growth.newton import gain_of
@@ -369,7 +370,7 @@ class GrownTree:
             splitter = self.grower.splitter if method is None else self.rival(method)
             self._move_to_root(splitter, node)
             layout = splitter.layout
-            trace = _in_order_of_ties(splitter.trace(drawn[None].copy()), layout.features)
+            trace = in_order_of_ties(splitter.trace(drawn[None].copy()), layout.features)
             thresholds = splitter.thresholds_of(trace)
         return trace, thresholds
 
@@ -382,17 +383,3 @@ class GrownTree:
             if self.settings.gradient_bits and exact_gain == -np.inf:
                 exact_gain = 0.0  # It would have left a leaf, where the split may have lost.
             return max(exact_gain - float(self.true_gains[node]), 0.0)
-
-
-def _in_order_of_ties(trace: Records, features: Records) -> Records:
-    """Sort candidates by feature and then by cut, which is the order in which ties are broken.
-
-    The threads write their features' candidates in any order. Those of a categorical feature stay
-    in the order of the scan, because there a `cut` is the code of the category that was added.
-    """
-    feature = trace["feature"].astype(np.int64)
-    is_numeric = features["categorical"] == 0
-    keys = (feature << 32) | (trace["cut"] * is_numeric[feature])
-    if (keys[1:] >= keys[:-1]).all():
-        return trace
-    return trace.take(np.argsort(keys, kind="stable"))

@@ -11,18 +11,18 @@ from gbt.core.display import Step, steps_as_html, steps_as_latex, steps_as_text
 from gbt.data.targets import read_only
 from gbt.data.types import ColumnKey
 from gbt.explain.candidates import (
-    SIDES,
-    candidate_table,
-    copy_fields,
     find_chosen,
     find_limit,
     find_reasons,
+    is_overruled,
     is_split_at_no_gain,
     why_a_leaf,
+    with_choosers_split,
 )
 from gbt.explain.derivation import derivation
 from gbt.explain.indices import read_index
 from gbt.explain.replay import GrownTree
+from gbt.growth.candidates import SIDES, candidate_table, copy_fields
 from gbt.growth.methods import Exact
 from gbt.kernels.records import COUNT, G, H
 from gbt.kernels.types import Bools, Floats, Ints, Records
@@ -89,6 +89,9 @@ class SplitExplanation:
         all_columns = np.ones(self._grown.searched.n_features, bool)
         trace, thresholds = self._grown.trace(self.node, all_columns)
         is_chosen = find_chosen(self._grown, self.node, trace)
+        if is_overruled(self._grown, self.node) and not is_chosen.any():
+            trace, thresholds = with_choosers_split(self._grown, self.node, trace, thresholds)
+            is_chosen = find_chosen(self._grown, self.node, trace)
         # An oblivious level's threshold need not be the one that this node would put in its gap.
         thresholds[is_chosen] = self._record["threshold"]
         return SearchResult(trace, thresholds, is_chosen)
@@ -109,8 +112,13 @@ class SplitExplanation:
         `H_right`, `n_left`, `gain` (with γ subtracted), `chosen`, and the `reason` that the
         candidate lost. For a categorical column, `category` is the one that the candidate adds to
         the left side. For rare categories, `order` names the mean that the threshold applies to.
+        A chooser's split has a row too, even if the split method did not offer it.
         """
         return self._table_of(slice(None))
+
+    def _as_table(self, fields: dict[str, np.ndarray]) -> pd.DataFrame:
+        grown = self._grown
+        return candidate_table(grown.searched, grown.growth.sums[self.node], grown.units, fields)
 
     def _table_of(self, selected: slice | Ints | Bools) -> pd.DataFrame:
         """Some rows of `candidates`, without building the others."""
@@ -118,7 +126,7 @@ class SplitExplanation:
         if len(fields["gain"]) > LONG_TRACE:
             del self._searched
         is_chosen = self._is_chosen[selected]
-        table = candidate_table(self._grown, self.node, fields)
+        table = self._as_table(fields)
         table["chosen"] = is_chosen
         table["reason"] = printable_index(self._reason_names).take(self._reason_codes[selected])
         missing_left = self._grown.tree.shown_nodes["missing_left"][self.node]
@@ -137,10 +145,13 @@ class SplitExplanation:
     def _searched_column(self, feature: ColumnKey | None) -> int:
         """The searched column for the user's `feature`. For None, that of the best split."""
         split_on = int(self._record["feature"])
+        is_searched = not self._is_leaf and split_on not in self._grown.searched.unsearched
+        if feature is None and not (self._is_leaf or is_searched):  # A chooser can split on it.
+            feature = self._schema.label(split_on)
         if feature is not None:
             position = self._grown.recipe.data.schema.position(feature)
             # A column of rare categories is searched in several orders. Take the one that won.
-            if not self._is_leaf and self._grown.origins[split_on] == position:
+            if is_searched and self._grown.origins[split_on] == position:
                 return split_on
             features = np.flatnonzero(self._grown.origins == position).tolist()
             return next((f for f in features if f not in self._grown.searched.unsearched), position)
@@ -201,7 +212,7 @@ class SplitExplanation:
         column = self._searched_column(feature)
         this_column_only = np.arange(grown.searched.n_features) == column
         exact_fields = copy_fields(*grown.trace(self.node, this_column_only, Exact()))
-        exact = candidate_table(grown, self.node, exact_fields)
+        exact = self._as_table(exact_fields)
         tried = self._table_of(self._trace["feature"] == column)
         return inside.gains(tried, exact, self._schema, column, ax)
 
@@ -260,7 +271,7 @@ class SplitExplanation:
         return self._schema.threshold_words(column, threshold, below, above)
 
     def _search_steps(self) -> list[Step]:
-        """What was unusual about the search: rare categories, or a split that gains nothing."""
+        """What was unusual about the search: rare categories, a chooser, or no gain."""
         grown = self._grown
         mean_columns = grown.searched.mean_columns
         steps = []
@@ -282,7 +293,9 @@ class SplitExplanation:
         if is_split_at_no_gain(grown, self.node):
             text = "no candidate gains, but the rows differ in y and γ is 0, so it splits anyway"
             steps.append(("no gain", text))
-        if self._record["gain"] < 0:
+        if is_overruled(grown, self.node):
+            steps.append(("chooser", "the chooser gave this split, in place of the search's own"))
+        elif self._record["gain"] < 0:
             steps.append(("pruning", "it gains less than γ, but stays for a split below it"))
         return steps
 

@@ -38,6 +38,7 @@ from gbt.objectives.links import log_odds_factor
 SWITCHED_OFF = {
     "subsample": 1.0,
     "sampler": None,
+    "chooser": None,
     "dropout": None,
     "max_samples": None,
     "oob_score": False,

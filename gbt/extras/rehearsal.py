@@ -31,6 +31,7 @@ def _small_config(config: Config, data: Data) -> Config:
         "n_estimators": this_thread.n_tasks,
         "verbose": False,
         "callbacks": None,
+        "chooser": None,
         "eval_metric": None,
         "class_weight": None,
         "early_stopping_rounds": None,

@@ -46,15 +46,15 @@ class ColumnDraws:
         )
         self.keys = self.arrays.scopes["key"]
 
-    def start(self, key: int) -> None:
-        """Begin a tree, and draw its columns."""
+    def start(self, key: int, offered: Bools | None) -> None:
+        """Begin a tree, and draw its columns from those that are `offered`, or else from all."""
         self.grown_as: Ints | None = None  # [node] its number before the tree was pruned
         # An oblivious leaf that waits is searched again, on a later level's columns.
         self.last_levels: dict[int, int] = {}  # by that number
         for scope, name in self.sampled.items():
             self.keys[scope] = keys.key(key, name)
+        self.of_tree[:] = True if offered is None else offered
         if TREE in self.sampled:
-            self.of_tree[:] = True
             draw.unchecked(self.arrays, TREE, 0, self.of_tree)
 
     def keep_nodes(self, kept: Ints) -> None:

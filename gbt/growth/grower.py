@@ -9,6 +9,7 @@ from gbt.data.checked import Data
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
 from gbt.growth import pruning
+from gbt.growth.choosing.choices import Choices
 from gbt.growth.cutter import Columns, ForDrawing
 from gbt.growth.histogram import HistogramSplitter
 from gbt.growth.lanes import Lanes, Statistics, with_lanes_for
@@ -42,6 +43,7 @@ class Grower:
     """Grows one tree after another on one table."""
 
     levels: Ints  # [node] its depth; in an oblivious tree, with the levels that were waited out
+    choices: Choices | None = None  # what a chooser made of the last tree, if it was shown that
 
     def __init__(
         self, source: Source, settings: Settings, make_splitter: MakeSplitter = local_splitter
@@ -67,12 +69,13 @@ class Grower:
         settings = self.settings
         if settings.prune:  # γ has its say only once the tree is grown.
             splitter.rules["gamma"] = 0.0
+        self.choices = self._choices_for(problem, output)
         if settings.growth == "oblivious":
             oblivious = ObliviousLevels(splitter)
             splitter.grow(oblivious.review)
             self.levels = np.array(oblivious.levels)
         else:
-            splitter.grow(None)
+            splitter.grow(self.choices.review if self.choices else None, self.choices)
             self.levels = splitter.depths[: splitter.n_nodes]
 
         self.scored, n_faults = splitter.count_candidates()
@@ -88,8 +91,15 @@ class Grower:
         tree = self._finish(rate, output)
         return self._with_true_leaves(tree, rate) if settings.gradient_bits else tree
 
+    def _choices_for(self, problem: Problem, output: int) -> Choices | None:
+        translator = self.settings.chooser
+        if translator is None or not translator.chooser.wants_tree(problem.offers["round"], output):
+            return None
+        return Choices(translator, self.splitter, output)
+
     def _finish(self, rate: float, output: int) -> Tree:
-        return self.splitter.finish(rate, output, self.source.values_around)
+        tree = self.splitter.finish(rate, output, self.source.values_around)
+        return self.choices.completed(tree) if self.choices else tree
 
     def _cut_back(self, keeps_split: Bools) -> None:
         """Make the other nodes leaves, drop what was below them, and number the rest again."""
@@ -100,6 +110,8 @@ class Grower:
 
         self.pruned = set(np.flatnonzero(is_cut[kept]).tolist())
         self.levels = self.levels[kept]
+        if self.choices:
+            self.choices.keep_nodes(kept)
         self.splitter.draws.keep_nodes(kept)
         self.splitter.keep_nodes(kept, keeps_split)
 

@@ -15,7 +15,7 @@ from gbt.growth.splitter import Splitter
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.growth.heap import HEAP_ITEM
 from gbt.kernels.growth.loop import on_histograms
-from gbt.kernels.records import NARROW_CELLS, SPARSE, Rows
+from gbt.kernels.records import BUILD, CLOSE, NARROW_CELLS, SPARSE, Rows
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.search.histogram import BLOCK_COLUMNS
 from gbt.kernels.search.histogram_pool import PLAN_ITEM, POOL_STATE, Pool
@@ -154,6 +154,10 @@ class HistogramSplitter(Splitter[Binned]):
             self.places_all_rows = True
             self.idle_rows.spans[0, 1] = len(idle)
             copy_rows.unchecked(idle, self.idle_rows.order, n_rows=len(idle))
+
+    def skip_search(self, parents: Ints, nodes: Ints) -> None:
+        # Building the root's histogram is what frees the slots of the last tree.
+        self.advance(CLOSE if len(parents) else BUILD, parents, nodes, self.all_columns)
 
     def work(self) -> HistogramWork:
         return HistogramWork(

@@ -14,6 +14,7 @@ from gbt.kernels.search.shortcuts.switches import ALL_SHORTCUTS
 from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 
 if TYPE_CHECKING:
+    from gbt.growth.choosing.questions import Translator
     from gbt.growth.criteria import Criterion
 
 GROWTH_POLICIES = ("depthwise", "leafwise", "oblivious")
@@ -86,6 +87,7 @@ class Settings(TreeOptions):
     origins: Ints | None = None  # [feature] the user's column that it was made from
     counted: bool = False  # whether rows are counted even if no rule needs that
     custom: "Criterion | None" = None  # Its statistics are the last lanes.
+    chooser: "Translator | None" = None  # It holds the user's `Chooser`.
 
     # The `Grower` sets these two, once it has seen what a tree is fitted to.
     n_scores: int = 0  # for vector leaves
@@ -152,3 +154,4 @@ class Problem(NamedTuple):
     key: int  # for the tree's random draws
     max_weight: float = np.inf  # the largest size of a leaf's weight
     offers: Offers = {}  # what a user's function may ask for in this round
+    columns: Bools | None = None  # [feature] those that the tree may split on, if not all

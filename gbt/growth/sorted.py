@@ -1,5 +1,7 @@
 """The splitter for sorted columns, which serves exact search and local proposals."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gbt.data.layout import cell_counts
@@ -15,7 +17,7 @@ from gbt.kernels.search.shortcuts.bin_screen import CELLS, GROUP, Coarse
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
 from gbt.kernels.search.shortcuts.stride_screen import STRIDE
 from gbt.kernels.search.sorted_step import SortedWork
-from gbt.kernels.types import Ints, UInt16s, UInt32s
+from gbt.kernels.types import Bools, Ints, UInt16s, UInt32s
 
 
 class SortedSplitter(Splitter[Presorted | Ranked]):
@@ -102,6 +104,13 @@ class SortedSplitter(Splitter[Presorted | Ranked]):
         if len(rows) < self.data.n_rows:  # `fill_root_entries` keeps the rows that are marked.
             self.workspace.is_left[:] = 0
             self.workspace.is_left[rows] = 1
+
+    def part_again(self, parent: int, goes_left: Callable[[UInt32s], Bools]) -> None:
+        super().part_again(parent, goes_left)
+        order, _, spans = self.rows
+        start, middle = spans[self.growth.nodes["left"][parent]]
+        self.workspace.is_left[order[start:middle]] = 1  # The entries will follow these marks.
+        self.workspace.is_left[order[middle : spans[parent, 1]]] = 0
 
     def work(self) -> SortedWork:
         return SortedWork(self.growth, self.search, self.stats, self.rows, self.workspace)

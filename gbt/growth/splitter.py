@@ -21,7 +21,7 @@ from gbt.growth.retries import for_tree, new_retries
 from gbt.growth.settings import Problem, Settings
 from gbt.kernels.growth import loop
 from gbt.kernels.growth.retries import Retries
-from gbt.kernels.growth.steps import Steps
+from gbt.kernels.growth.steps import PythonSplitter, Steps
 from gbt.kernels.records import (
     BEST,
     CANDIDATE,
@@ -157,7 +157,7 @@ class Splitter(Generic[ColumnsType]):
         self.problem = problem
         self.n_hessians = root.n_hessians
         self.places_all_rows = not len(problem.sample.idle)
-        self.draws.start(problem.key)
+        self.draws.start(problem.key, problem.columns)
         if self.retries is not None:
             self.retries = for_tree(self.retries, self.settings, problem)
         search = self.search
@@ -190,8 +190,11 @@ class Splitter(Generic[ColumnsType]):
             self.prepare_scan_log()
         self.purpose = purpose, this_thread.interprets
 
-    def grow(self, review: loop.Review | None) -> None:
-        """Run the growth loop to its end. It is compiled, unless Python has a turn in each step."""
+    def grow(self, review: loop.Review | None, stand_in: PythonSplitter | None = None) -> None:
+        """Run the growth loop to its end. It is compiled, unless Python has a turn in each step.
+
+        A `stand_in` is asked for the steps in this splitter's place, and sees to any retries.
+        """
         n_nodes = 0
         pause_at = 0
         while n_nodes >= pause_at:
@@ -204,8 +207,9 @@ class Splitter(Generic[ColumnsType]):
             if self.is_long:
                 pause_at = min(pause_at, 2 * n_nodes or 1)
             if review is not None or self.talks_in_steps:
-                steps = Steps(None, None, self)
-                n_nodes = loop.grow(self.sapling, steps, self.retries, review, n_nodes, pause_at)
+                steps = Steps(None, None, stand_in or self)
+                retries = None if stand_in else self.retries
+                n_nodes = loop.grow(self.sapling, steps, retries, review, n_nodes, pause_at)
             else:
                 whole_tree = loop.WHOLE_TREE, NO_NODES, NO_NODES, self.all_columns
                 n_nodes = self._run_kernel(n_nodes, pause_at, *whole_tree)
@@ -232,6 +236,24 @@ class Splitter(Generic[ColumnsType]):
     def work(self) -> tuple[object, ...]:
         """The arrays that the kernel's steps work in."""
         raise NotImplementedError
+
+    # For a chooser. See `gbt.growth.choosing.choices`.
+
+    def part_again(self, parent: int, goes_left: Callable[[UInt32s], Bools]) -> None:
+        """Hand a node's rows to its children by another rule, before those are searched."""
+        left = self.growth.nodes["left"][parent]
+        for order, _, spans in self.moved_rows():
+            start, stop = spans[parent].tolist()
+            rows = np.sort(order[start:stop])
+            is_left = goes_left(rows)
+            middle = start + np.count_nonzero(is_left)
+            order[start:middle] = rows[is_left]
+            order[middle:stop] = rows[~is_left]
+            spans[left : left + 2] = (start, middle), (middle, stop)
+
+    def skip_search(self, parents: Ints, nodes: Ints) -> None:
+        """In place of the search of new nodes, do only what a search further down will need."""
+        self.advance(SEARCH, parents, nodes, ~self.all_columns)
 
     # Searching nodes again.
 

@@ -51,7 +51,12 @@ def gains(
     """Draw one feature's exact gain curve, and on it the candidates that the model tried."""
     ax = axes(ax)
     categorical = feature in schema.categories
-    chosen_gains = tried["gain"][tried["chosen"]]
+    chosen = tried[tried["chosen"]]
+    if categorical:  # A chooser's own set adds no one category, so it has no place on the axis.
+        for gain in chosen["gain"][chosen["category"].isna()]:
+            ax.axhline(gain, color=RED, linestyle="--", label="chosen")
+        chosen = chosen.dropna(subset="category")
+        tried = tried.dropna(subset="category")
     tried = _best_by_place(tried, categorical)
     exact = _best_by_place(exact, categorical)
     for gain in exact["gain"][exact["place"] == np.inf]:
@@ -59,8 +64,9 @@ def gains(
     ax.plot(exact["place"], exact["gain"], color=GREY, linewidth=1.2, label="exact gain")
     size = 6 if len(tried) < 80 else 2.5
     ax.plot(tried["place"], tried["gain"], "o", color=BLUE, markersize=size, label="candidates")
-    for gain in chosen_gains:
-        place = tried["place"].iloc[(tried["gain"] - gain).abs().argmin()]
+    for gain, place in zip(chosen["gain"], chosen["threshold"]):
+        if categorical:
+            place = tried["place"].iloc[(tried["gain"] - gain).abs().argmin()]
         x = place if place < np.inf else ax.get_xlim()[1]
         ax.plot(x, gain, "*", color=RED, markersize=15, label="chosen")
     xlabel = "categories on the left, in order of G/H" if categorical else "threshold"
