@@ -392,8 +392,9 @@ class FittedModel:
         offset: ColumnLike | None = None,
         side: SideColumns | None = None,
         groups: ColumnLike | None = None,
+        against: str = "drawn",
     ) -> pd.DataFrame:
-        """What each node of each tree lost against exact search of the same rows and columns.
+        """What each node of each tree lost against exact search.
 
         The exact split is the node's own best. So a regret includes what `gain_noise`,
         `category_penalty` or an oblivious level cost the node.
@@ -402,6 +403,10 @@ class FittedModel:
         ----------
         X, y, sample_weight, qid, offset, side, groups
             What `fit` was given. Other data is refused.
+        against : {"drawn", "all"}, default "drawn"
+            Whether both splits are judged on the rows and columns that the node drew, or on all
+            the training rows that reach it and on every column. Only "all" shows what sampling
+            cost. There, the split that was made may gain less than 0.
 
         Returns
         -------
@@ -411,7 +416,7 @@ class FittedModel:
             made; the `exact_feature`, `exact_threshold` and `exact_gain`; and the `regret`.
         """
         given = Given(X, y, sample_weight, qid, offset, side, groups)
-        return regrets.regrets(self._replay(given), self.verbose)
+        return regrets.regrets(self._replay(given), self.verbose, against)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as JSON, for `gbt.load`. A save that fails leaves an older file whole."""

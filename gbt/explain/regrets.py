@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 
 from gbt.boosters.progress import progress_bar
+from gbt.core.part import check_choice
 from gbt.data.layout import Layout
+from gbt.explain.all_rows import OnAllRows, with_all_rows
 from gbt.explain.replay import GrownTree, Replay
 from gbt.growth.methods import Exact
 from gbt.growth.splitter import NO_NODES, ROOT, Splitter
@@ -33,9 +35,8 @@ def exact_splits_one_by_one(grown: GrownTree, splitter: Splitter) -> Records:
 
 
 def _drawn_columns(grown: GrownTree, nodes: Ints) -> Bools:
-    draws = grown.grower.splitter.draws
-    if not draws.differs_by_node:
-        return draws.of_tree[None].copy()
+    if not grown.grower.splitter.draws.differs_by_node:
+        nodes = ROOT
     return np.array([grown.columns(node)[0] for node in nodes.tolist()])
 
 
@@ -90,8 +91,9 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     """One tree's part of the table. Features are still positions, with -1 in a leaf."""
     # A row that lost a conflict in a bundle went where its real value would not send it.
     has_conflicts = getattr(grown.grower.splitter.columns, "lossy", False)
-    # The bounds on a node's weight came from rounded sums, which a follower does not have.
-    has_other_bounds = grown.settings.gradient_bits and grown.settings.monotone is not None
+    # The tree may have been grown on rounded sums or on a sample's, which a follower does not have.
+    has_other_sums = grown.settings.gradient_bits or isinstance(grown, OnAllRows)
+    has_other_bounds = has_other_sums and grown.settings.monotone is not None
     can_follow = not (has_conflicts or has_other_bounds)
     search = exact_splits_by_following if can_follow else exact_splits_one_by_one
     splitter = grown.rival(Exact(), unrounded=True)
@@ -109,7 +111,7 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     exact_features = np.where(is_found, grown.origins[exact["feature"]], made["feature"])
     exact_thresholds = made["threshold"].copy()
     exact_thresholds[is_found] = _thresholds(grown, splitter.layout, exact[is_found])
-    if grown.settings.gradient_bits:  # Rounding can make a split that loses, where a leaf was best.
+    if has_other_sums:  # Then a split can lose, where a leaf was best.
         is_loss = ~is_found & (gains < 0)
         exact_gains[is_loss] = 0.0
         exact_features[is_loss] = -1
@@ -138,13 +140,18 @@ def _thresholds(grown: GrownTree, layout: Layout, splits: Records) -> np.ndarray
     return thresholds
 
 
-def regrets(replay: Replay, verbose: bool | None) -> pd.DataFrame:
+def regrets(replay: Replay, verbose: bool | None, against: str = "drawn") -> pd.DataFrame:
+    """With `against="all"`, `attrs["is_sampled"]` says whether some tree saw less than all."""
+    check_choice("against", against, ["drawn", "all"])
     ensemble = replay.ensemble
     n_trees = len(ensemble.trees)
     by_tree = []
+    is_sampled = False
     with replay.threads(n_trees), progress_bar(n_trees, verbose, "tree") as bar:
         for grown in replay.trees():
-            by_tree.append(_columns_of(grown))
+            judged = with_all_rows(grown) if against == "all" else grown
+            is_sampled |= judged is not grown
+            by_tree.append(_columns_of(judged))
             bar.update()
 
     table = pd.DataFrame(
@@ -154,6 +161,8 @@ def regrets(replay: Replay, verbose: bool | None) -> pd.DataFrame:
     for name in "feature", "exact_feature":
         table[name] = labels.iloc[table[name]].set_axis(table.index)
     table.attrs["trees_per_round"] = len(ensemble.rounds[0].trees)
+    if against == "all":
+        table.attrs["is_sampled"] = is_sampled
     return table
 
 

@@ -21,9 +21,11 @@ class _Timing(threading.local):
 
     now = staticmethod(time.perf_counter)
     excluded = 0.0  # the seconds that it has spent on compiling and loading
+    excluded_cpu = 0.0  # the same, in seconds of the processor
 
 
 _timing = _Timing()
+_excluded_cpu = 0.0  # the sum of that over all the threads
 
 
 def clock() -> float:
@@ -31,9 +33,20 @@ def clock() -> float:
     return _timing.now() - _timing.excluded
 
 
+def _thread_clock() -> float:
+    return time.thread_time() - _timing.excluded_cpu
+
+
+def cpu_clock() -> float:
+    """The seconds that all this process's threads have run, less their compiling and loading."""
+    if _timing.now is time.thread_time:
+        return _thread_clock()
+    return time.process_time() - _excluded_cpu
+
+
 @contextmanager
 def own_time() -> Iterator[None]:
-    """Let `clock` count only the time that this thread runs, and not its waits for the GIL."""
+    """Let both clocks count only the time that this thread runs, while others do other jobs."""
     before = _timing.now
     _timing.now = time.thread_time
     try:
@@ -44,8 +57,10 @@ def own_time() -> Iterator[None]:
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Stops the `clock`, and the garbage collector, which would add a tenth to the time."""
+    """Stops both clocks, and the garbage collector, which would add a tenth to the time."""
+    global _excluded_cpu
     before = clock()
+    cpu_before = _thread_clock()
     with kernels_lock:
         was_collecting = gc.isenabled()
         gc.disable()
@@ -53,6 +68,9 @@ def compiling() -> Iterator[None]:
             yield
         finally:
             _timing.excluded += clock() - before
+            cpu_spent = _thread_clock() - cpu_before
+            _timing.excluded_cpu += cpu_spent
+            _excluded_cpu += cpu_spent
             if was_collecting:
                 gc.enable()
 
