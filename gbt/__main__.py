@@ -34,7 +34,9 @@ def demonstrate(image: Path) -> None:
     # The data is public, so the page may show whole rows.
     features = ["worst radius", "worst concave points"]
     page = image.with_suffix(".html")
-    gbt.explore(model.fit(X, y), X, y, private=False, features=features).save(page)
+    diagnosis = y.map({0: "malignant", 1: "benign"}).rename("diagnosis")
+    model.fit(X, diagnosis)
+    gbt.explore(model, X, diagnosis, private=False, features=features).save(page)
     print(f"To play with the model, open {page.resolve()}")
 
 

@@ -26,6 +26,7 @@ from gbt.experiments.comparison_result import Combination, Comparison, Trial
 from gbt.experiments.splits import SeedsLike, Split, choose_folds, draw_splits, read_seeds
 from gbt.experiments.trials import peak_bytes, timed
 from gbt.explain.regrets import regrets, share_lost
+from gbt.explorer.naming import Naming
 from gbt.extras.cross_fitting import gains_side_by_side
 from gbt.extras.tuning import PLAIN
 from gbt.kernels.runtime.compiler import own_time
@@ -239,4 +240,4 @@ def compare(
     firsts = range(0, len(jobs), len(splits))
     trials = [[trial for trial, _ in results[first : first + len(splits)]] for first in firsts]
     megabytes = [_peak_megabytes(tuned, trial) for trial, tuned in results[:: len(splits)]]
-    return Comparison(combinations, trials, megabytes)
+    return Comparison(combinations, trials, megabytes, Naming.of(given))

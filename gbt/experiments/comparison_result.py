@@ -14,6 +14,7 @@ from gbt.estimators.base import Model
 from gbt.experiments.splits import Split
 from gbt.experiments.trials import paired_interval
 from gbt.explorer.content import Shown
+from gbt.explorer.naming import Naming
 from gbt.explorer.page import Explorer
 from gbt.explorer.selection import Options
 from gbt.plot import curves, sweeps
@@ -57,9 +58,14 @@ class Comparison:
     """
 
     def __init__(
-        self, combinations: list[Combination], trials: list[list[Trial]], megabytes: list[float]
+        self,
+        combinations: list[Combination],
+        trials: list[list[Trial]],
+        megabytes: list[float],
+        naming: Naming,
     ) -> None:
         """`trials` has a list for each combination, with a trial for each split."""
+        self._naming = naming
         self._first_trials = [by_split[0] for by_split in trials]
         self._metric = self._first_trials[0].metric
         self._splits = [trial.split for trial in trials[0]]
@@ -149,8 +155,9 @@ class Comparison:
         shown = []
         for name, model, trial in zip(_describe(self._choices), self.models, self._first_trials):
             replay = model._replay(trial.data.subset(trial.split.train))
+            naming = self._naming.of_rows(trial.split.train)
             losses = {name: trial.curve["loss"].dropna()}
-            shown.append(Shown(name, replay, losses, labels=trial.split.train.tolist()))
+            shown.append(Shown(name, replay, losses, naming=naming, n_splits=len(self._splits)))
         return Explorer(shown, f"held-out {self._metric}", **selection)
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from gbt.data.checked import Data
 from gbt.data.columns import NUMBER
 from gbt.data.table import dense_columns
 from gbt.explorer.encoding import Document, listed, significant
+from gbt.explorer.privacy import may_be_named
+from gbt.explorer.words import Subject
 from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble
 
 PLACES_UP = 200  # A picture is about so many pixels high.
 CROSSED_STEPS = 120  # A cross adds so many even steps to an axis, and so many at quantiles.
+LEAST_RATIO = 1e-100  # A smaller ratio is drawn as this.
 CATEGORIES = 24  # So many of the commonest categories each have a place on an axis.
 
 
@@ -53,27 +57,63 @@ class Axis:
     n_drawn: int = 0  # and so many of them part the cells.
 
 
-def _stretch(values: Floats) -> float | None:
-    """Choose the unit of an asinh scale, if a long tail would crowd the rows into a corner."""
-    positive = values[values > 0]
-    if len(positive) < 20 or values.min() < 0:
+def stretch_of(values: Floats) -> float | None:
+    """Choose the unit of an asinh scale, if a long tail would crowd the values into a corner."""
+    sizes = np.sort(np.abs(values[np.isfinite(values) & (values != 0)]))
+    if len(sizes) < 10:
         return None
-    small, most = np.quantile(positive, [0.1, 0.9])
-    is_skewed = most - values.min() < 0.2 * np.ptp(values) and values.max() > 30 * small
+    small, most = sizes[len(sizes) // 10], sizes[9 * (len(sizes) - 1) // 10]
+    is_skewed = most < 0.3 * sizes[-1] and sizes[-1] > 10 * small
     return 10.0 ** math.floor(math.log10(small)) if is_skewed else None
 
 
-class Scale:
-    """Bends the axis of a column that has a long tail."""
+class Scale(NamedTuple):
+    """Bends an axis by asinh(x / stretch), which is linear near 0 and logarithmic beyond."""
 
-    def __init__(self, values: Floats, kind: str) -> None:
-        self.stretch = _stretch(values) if kind == NUMBER else None
+    stretch: float | None
+
+    @classmethod
+    def of_column(cls, values: Floats, kind: str) -> "Scale":
+        return cls(stretch_of(values) if kind == NUMBER else None)
+
+    @classmethod
+    def of_ratios(cls, ratios: Floats) -> "Scale":
+        """With a unit far below every value, the scale is a logarithm all along."""
+        least = ratios[ratios > LEAST_RATIO].min(initial=1.0)
+        return cls(10.0 ** (math.floor(math.log10(least)) - 2))
 
     def forward(self, x: Floats) -> Floats:
         return x if self.stretch is None else np.arcsinh(x / self.stretch)
 
-    def backward(self, t: Floats) -> Floats:
-        return t if self.stretch is None else significant(self.stretch * np.sinh(t), 4)
+    def backward(self, t: Floats, digits: int = 4) -> Floats:
+        return t if self.stretch is None else significant(self.stretch * np.sinh(t), digits)
+
+
+class Heights:
+    """The axis of the predictions and the targets, which is the same in every round."""
+
+    def __init__(self, subject: Subject, predictions: list[Floats], targets: Floats | None) -> None:
+        drawn = np.concatenate([part.ravel() for part in predictions])
+        if subject.is_ratio:
+            self.scale = Scale.of_ratios(drawn)
+        else:
+            self.scale = Scale(None if subject.ends or targets is None else stretch_of(targets))
+        if targets is not None:
+            drawn = np.concatenate([drawn, targets])
+        self.low, self.high = (0.0, 1.0) if subject.ends else span_of(self.scale.forward(drawn))
+
+    def document(self) -> Document:
+        ends = self.scale.backward(np.array([self.low, self.high]))
+        return {"range": ends.tolist(), "stretch": self.scale.stretch}
+
+    def shares(self, values: Floats) -> Floats:
+        """Find how far up the axis each value lies, from 0 to 1."""
+        return (self.scale.forward(values) - self.low) / (self.high - self.low)
+
+    def rounded(self, values: Floats, places: int) -> list[float | None]:
+        """Round each value to one of about so many heights."""
+        bent = snapped(self.scale.forward(values), round_step(self.high - self.low, places))
+        return listed(self.scale.backward(bent, digits=len(str(places)) + 1))
 
 
 def chief_thresholds(ensemble: Ensemble, feature: int, most: int) -> tuple[Floats, int]:
@@ -93,7 +133,7 @@ def number_axis(ensemble: Ensemble, data: Data, feature: int, dots: Ints, most_s
     edges, n_steps = chief_thresholds(ensemble, feature, most_steps)
     edges = np.sort(edges)
     n_drawn = len(edges)
-    scale = Scale(finite, data.schema.kinds[feature])
+    scale = Scale.of_column(finite, data.schema.kinds[feature])
 
     ends = np.array(span_of(scale.forward(finite), scale.forward(edges)))
     low, high = scale.backward(ends)
@@ -120,6 +160,19 @@ def number_axis(ensemble: Ensemble, data: Data, feature: int, dots: Ints, most_s
         "missing": bool(gap),
     }
     return Axis(document, probes, starts, rows, n_steps, n_drawn)
+
+
+def levels(data: Data, feature: int, named: dict[int, Ints], private: bool) -> Ints | None:
+    """List the values that may each have a place on an axis, or None for a column of numbers.
+
+    A column of only 0 and 1 is drawn as two categories.
+    """
+    if feature in named:
+        return named[feature]
+    values = dense_columns(data.table, [feature])[data.rows, 0]
+    sizes = np.array([np.count_nonzero(values == level) for level in (0, 1)])
+    is_binary = sizes.all() and sizes.sum() == np.count_nonzero(~np.isnan(values))
+    return np.flatnonzero(may_be_named(sizes, private)) if is_binary else None
 
 
 def category_axis(data: Data, feature: int, dots: Ints, named: Ints) -> Axis:

@@ -13,6 +13,7 @@ from gbt.data.table import dense_columns, take_rows
 from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree
 from gbt.explain.splits import SplitExplanation
+from gbt.explorer.axes import stretch_of
 from gbt.explorer.encoding import Document, listed
 from gbt.explorer.folding import Outline
 from gbt.explorer.ledger import Equations, Group, Ledger
@@ -161,6 +162,10 @@ class TreeSearch:
         is_least = not is_told(best)
         if is_least:
             best = max(gain for gain, _ in winners.values() if is_told(gain))
+        # Without any of these, a method falls short only by lacking the best candidate.
+        settings = grown.settings
+        is_swayed = settings.growth == "oblivious" or settings.gain_noise or settings.gradient_bits
+        is_swayed = is_swayed or winners["exact"].feature in self.schema.categories
         results: list[Document] = []
         for name, method in self.methods.items():
             gain, feature = winners[name] if is_told(winners[name].gain) else (np.nan, -1)
@@ -172,6 +177,7 @@ class TreeSearch:
                     "gain": listed([gain * self.unit], 6)[0],
                     "regret": listed([np.maximum(best - gain, 0.0) * self.unit], 4)[0],
                     "atLeast": is_least,
+                    "greedy": name != self.trained or not is_swayed,
                 }
             )
         return results
@@ -301,6 +307,9 @@ class TreeSearch:
             "name": self.schema.title(feature),
             "lacksBest": not is_kept[trained.keys[trained.best]],
         }
+        if not is_set and self.schema.kinds[feature] == NUMBER:
+            thresholds = np.concatenate([np.array(curve["x"], float) for curve in curves.values()])
+            about["stretch"] = stretch_of(thresholds)
         return curves.pop(self.trained) | about | {"rivals": curves}
 
     def _sums(self, offer: Offer, places: Ints) -> Document:

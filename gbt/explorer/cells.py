@@ -9,7 +9,7 @@ import numpy as np
 from gbt.data.checked import Data
 from gbt.data.table import dense_columns
 from gbt.explorer import axes
-from gbt.explorer.encoding import Document, listed
+from gbt.explorer.encoding import Document
 from gbt.explorer.ledger import Equations, Group, admit
 from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.explorer.thresholds import ShortThresholds
@@ -52,7 +52,7 @@ def _number_axis(
     inner = finite[FEWEST_ROWS - 1 : 1 - FEWEST_ROWS]
     if len(finite) < 2 * FEWEST_ROWS:
         inner = finite.mean(keepdims=True) if len(finite) >= FEWEST_ROWS else finite[:0]
-    scale = axes.Scale(inner, data.schema.kinds[feature])
+    scale = axes.Scale.of_column(inner, data.schema.kinds[feature])
     low, high = scale.backward(np.array(axes.span_of(scale.forward(inner)))).tolist()
 
     chief, _ = axes.chief_thresholds(ensemble, feature, most_cells)
@@ -134,11 +134,12 @@ class Cells:
         self.subject = subject
         self.features = features
         self.rounds = rounds
+        levels = [axes.levels(data, feature, named, private=True) for feature in features]
         self.axes = [
-            _category_axis(data, feature, named[feature])
-            if feature in named
-            else _number_axis(ensemble, data, feature, everyone.rows, MOST_CELLS[len(features)])
-            for feature in features
+            _number_axis(ensemble, data, feature, everyone.rows, MOST_CELLS[len(features)])
+            if places is None
+            else _category_axis(data, feature, places)
+            for feature, places in zip(features, levels)
         ]
         equations = Equations(everyone.ledger, first_tree) if everyone.is_whole else None
         self.cells = [Cell(everyone, ())]
@@ -146,7 +147,7 @@ class Cells:
             # The strips along the first of two axes must have the rows to be cut again.
             is_last = place == len(features) - 1
             fewest = FEWEST_ROWS if is_last else int(np.sqrt(FEWEST_ROWS * len(everyone.rows)))
-            fewest = FEWEST_ROWS if features[place] in named else fewest
+            fewest = fewest if levels[place] is None else FEWEST_ROWS
             self.cells = [
                 part for cell in self.cells for part in _cut(cell, axis, fewest, equations)
             ]
@@ -157,9 +158,7 @@ class Cells:
         self.predictions = np.array([self.of_marks(predictions) for predictions in stages])
         targets = subject.targets(data, np.arange(data.n_rows))
         self.targets = None if targets is None else self.of_marks(targets)
-        drawn = [self.predictions] if self.targets is None else [self.predictions, self.targets]
-        self.range = (0.0, 1.0) if data.n_classes else axes.span_of(*drawn)
-        self.step = axes.round_step(self.range[1] - self.range[0], self.places_up)
+        self.heights = axes.Heights(subject, [self.predictions], self.targets)
 
     def of_marks(self, values: Floats) -> Floats:
         """Turn a value for each row of the table into each cell's mean."""
@@ -179,14 +178,10 @@ class Cells:
                     "spans": [[span.low, span.high, bool(span.has_missing)] for span in spans],
                 }
             )
-        targets = None if self.targets is None else listed(axes.snapped(self.targets, self.step))
-        return {
-            "axes": documents,
-            "range": self.range,
-            "targets": targets,
-            "counts": self.counts.tolist(),
-        }
+        heights, counts = self.heights, self.counts.tolist()
+        targets = None if self.targets is None else heights.rounded(self.targets, self.places_up)
+        return heights.document() | {"axes": documents, "targets": targets, "counts": counts}
 
     def after(self, place: int) -> Document:
         """Write the cells' mean predictions after one of the page's rounds."""
-        return {"predictions": listed(axes.snapped(self.predictions[place], self.step))}
+        return {"predictions": self.heights.rounded(self.predictions[place], self.places_up)}

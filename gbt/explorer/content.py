@@ -1,6 +1,6 @@
 """Gather all the numbers of a page from the engine's replay. web/types.d.ts describes them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from typing import NamedTuple, Unpack
 
@@ -17,12 +17,13 @@ from gbt.explorer.encoding import Document, listed
 from gbt.explorer.fits import Fit, read_features
 from gbt.explorer.folding import Outline, first_nodes, fold
 from gbt.explorer.ledger import Group, Ledger
+from gbt.explorer.naming import Naming
 from gbt.explorer.selection import FEATURES, Options, Request, Selection, select, spread
 from gbt.explorer.thresholds import ShortThresholds, ThresholdsOf
 from gbt.explorer.trees import tree_document
 from gbt.explorer.words import Subject, counted, subject_of
 from gbt.growth.methods import read_method
-from gbt.kernels.types import Indices, Ints
+from gbt.kernels.types import Ints
 from gbt.model.ensemble import round_weights
 
 CURVE_POINTS = 600  # A loss curve is thinned to about so many rounds.
@@ -35,10 +36,9 @@ class Shown(NamedTuple):
     replay: Replay
     losses: Mapping[str, pd.Series]  # Each data set has a curve.
     watched: str | None = None  # This names the curve that early stopping watched.
-    labels: Sequence[object] | Indices | None = None  # Without these, a row is named by its place.
-    give_way: Callable[[], object] = lambda: (
-        None
-    )  # In the background, this lets other work go first.
+    naming: Naming = Naming()
+    n_splits: int | None = None  # Of a comparison's so many splits, the model is the first's.
+    give_way: Callable[[], object] = lambda: None  # In the background, other work goes first.
 
 
 def _losses(shown: Shown, scrubbed: list[int]) -> list[Document]:
@@ -171,9 +171,11 @@ def model_document(
         "kind": fit.subject.kind,
         "title": fit.subject.title,
         "scores": fit.subject.scores,
+        "classes": fit.subject.ends,
+        "about": notice.about_data(fit, shown.naming.target, shown.n_splits),
         "votes": first.votes is not None and not first.vector,
         "features": [schema.title(feature) for feature in range(schema.n_columns)],
-        "kinds": schema.kinds[: schema.n_columns],
+        "kinds": shown.naming.kinds(schema),
         "zones": {f: zone for f in range(schema.n_columns) if (zone := schema.zone(f))},
         "gaps": np.flatnonzero(data.has_missing[: schema.n_columns]).tolist(),
         "categories": {
@@ -197,7 +199,7 @@ def _model(
     named = privacy.named_categories(fit.data, selection.private)
     identities = None
     if isinstance(fit, Fit) and len(fit.dots):
-        identities = rows.identities(fit.ensemble, fit, shown.labels)
+        identities = rows.identities(fit.ensemble, fit, shown.naming.rows)
     return model_document(shown, fit, named, selection.rounds) | {
         "rows": identities,
         "rounds": _rounds(shown, fit, outlines, named, selection),
@@ -268,7 +270,10 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
         with shown.replay.threads():
             documents.append(_model(shown, fit, outlines, selection))
 
+    name = models[0].name if len(models) == 1 else f"{len(models)} models"
+    n_splits = models[0].n_splits
     return {
+        "subject": name if n_splits is None else f"{name}, on one fold of {n_splits}",
         "metric": metric,
         "summary": summary(fits[0], selection.rounds[-1] + 1),
         "private": request.private,

@@ -72,16 +72,16 @@ class Fit:
         offset = None if data.offset is None else data.offset[:, dots]
         self.predictions = self._staged(take_rows(data.table, dots), offset)  # [place, dot]
         self.targets = subject.targets(data, dots)
-        drawn = [self.lines, self.predictions] + ([] if self.targets is None else [self.targets])
-        self.range = (0.0, 1.0) if data.n_classes else axes.span_of(*drawn)
+        self.heights = axes.Heights(subject, [self.lines, self.predictions], self.targets)
 
     def of_marks(self, values: Floats) -> Floats:
         """Turn a value for each row of the table into each dot's."""
         return values[self.dots]
 
     def _axis(self, feature: int, dots: Ints, named: dict[int, Ints]) -> axes.Axis:
-        if feature in named:
-            return axes.category_axis(self.data, feature, dots, named[feature])
+        levels = axes.levels(self.data, feature, named, private=False)
+        if levels is not None:
+            return axes.category_axis(self.data, feature, dots, levels)
         most = MOST_STEPS[len(self.features)]
         return axes.number_axis(self.ensemble, self.data, feature, dots, most)
 
@@ -117,11 +117,11 @@ class Fit:
 
     def document(self) -> Document:
         """Write what all the rounds share: the axes, and the dots' places and targets."""
-        return {
+        return self.heights.document() | {
             "axes": [axis.document | {"rows": listed(axis.rows)} for axis in self.axes],
-            "range": self.range,
             "targets": None if self.targets is None else listed(self.targets),
             "averaged": self.n_averaged,
+            "others": self.data.schema.n_inputs > len(self.features),
             "offset": self.data.offset is not None,
             "sloped": self.has_slopes,
             "shades": SHADES,
@@ -129,10 +129,9 @@ class Fit:
 
     def after(self, place: int) -> Document:
         """Write the fit and the dots' predictions after one of the page's rounds."""
-        line, (low, high) = self.lines[place], self.range
-        if len(self.features) == 2:
-            cells = np.round(SHADES * (line - low) / (high - low)).astype(int).tolist()
-        else:
-            cells = listed(axes.snapped(line, axes.round_step(high - low, LINE_PLACES)))
-        step = axes.round_step(high - low, self.places_up)
-        return {"fit": cells, "predictions": listed(axes.snapped(self.predictions[place], step))}
+        line, heights = self.lines[place], self.heights
+        predictions = heights.rounded(self.predictions[place], self.places_up)
+        if len(self.features) == 1:
+            return {"fit": heights.rounded(line, LINE_PLACES), "predictions": predictions}
+        shades = np.round(SHADES * heights.shares(line)).astype(int).tolist()
+        return {"fit": shades, "predictions": predictions}

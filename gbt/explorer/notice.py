@@ -1,4 +1,4 @@
-"""Write the top of a page: what it holds of single rows, what it left out, and how to get that."""
+"""Say what a page is of, what it holds of single rows, what it left out, and how to get that."""
 
 from gbt.explorer.cells import Cells
 from gbt.explorer.fits import Fit
@@ -6,6 +6,37 @@ from gbt.explorer.folding import Outline
 from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.explorer.selection import FEATURES, FINE, Selection
 from gbt.explorer.words import counted
+
+NAMED_FEATURES = 3  # The words about the data give so many features as examples.
+
+
+def about_data(fit: Fit | Cells, target: str | None, n_splits: int | None) -> str:
+    """Tell a beginner what the table is, and what the model is to learn from it."""
+    schema, classes = fit.data.schema, fit.ensemble.classes
+    names = [schema.title(feature) for feature in range(min(schema.n_inputs, NAMED_FEATURES))]
+    more = ", …" if schema.n_inputs > NAMED_FEATURES else ""
+    features = f"{counted(schema.n_inputs, 'feature')} ({', '.join(names)}{more})"
+    if fit.subject.is_ratio:
+        aim = "a row's hazard ratio: how many times as likely its event is, at any moment"
+    elif fit.data.has_queries:
+        aim = "a score that puts the rows of each query in order"
+    elif classes is None:
+        aim = f"a row's target{f', {target}' if target else ''}"
+    elif len(classes) == 2 and len(fit.data.y) == 1:
+        aim = f"whether a row's {target or 'class'} is {classes[0]} or {classes[1]}"
+    else:
+        aim = f"a row's {target or 'class'}; this page follows {fit.subject.title}"
+    text = (
+        f"The data is a table of {counted(len(fit.data.rows), 'row')}, one for each example. "
+        f"From a row's {features}, the model learns to predict {aim}."
+    )
+    if n_splits is None:
+        return text
+    return (
+        f"{text} These are the training rows of the first of the comparison's "
+        f"{counted(n_splits, 'fold')}, and the loss is on that fold's held-out rows. The "
+        "comparison's table is the mean of all its folds."
+    )
 
 
 def about_rows(fit: Fit | Cells, outlines: list[dict[int, Outline]]) -> list[str]:
@@ -20,7 +51,7 @@ def about_rows(fit: Fit | Cells, outlines: list[dict[int, Outline]]) -> list[str
             "is public. It was made with private=False.",
         ]
     n_folded = sum(len(outline.folded) for model in outlines for outline in model.values())
-    folded = f"It folds {counted(n_folded, 'split')} that would set fewer apart."
+    folded = f"It folds {counted(n_folded, 'split')} that would tell of fewer."
     return [
         f"Every figure is of at least {FEWEST_ROWS} rows, so rows are drawn as cells with their "
         "means.",

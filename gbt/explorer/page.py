@@ -20,13 +20,14 @@ from gbt.data.types import ColumnKey, ColumnLike, SideColumns
 from gbt.estimators.fitted import FittedModel
 from gbt.explain.replay import Replay
 from gbt.explorer.content import Shown, page_document
+from gbt.explorer.naming import Naming
 from gbt.explorer.selection import Options
 from gbt.objectives.quantile import Quantile
 from gbt.plot.curves import curves_by_metric
 
 # Each module of the script comes after those that it imports.
 MODULES = """dom controls scale chart gain model loss fit cells rows layout cards tree curve working
-    node host page""".split()
+    glossary node host page""".split()
 
 
 def web_file(name: str) -> str:
@@ -120,7 +121,7 @@ def explore(
     """Make a page on which to step through the rounds, and to question each node.
 
     By default every figure in the page is of at least 5 rows (see docs/explorer.md), and it stays
-    within about 3 MB. Its top says what it holds and what it left out.
+    within about 3 MB. Its foot says what it holds and what it left out.
 
     Parameters
     ----------
@@ -155,10 +156,8 @@ def explore(
     replay = model._replay(given)
     metric, losses = _watched_losses(model.history_, replay) if model.trees_ else ("", {})
     watched = None if replay.ensemble.best is None else list(losses)[-1]
-    table = given.opened().X
-    labels = table.index if isinstance(table, pd.DataFrame) else None
     return Explorer(
-        [Shown(type(model).__name__, replay, losses, watched, labels)],
+        [Shown(type(model).__name__, replay, losses, watched, Naming.of(given))],
         metric,
         private=private,
         dots=dots,

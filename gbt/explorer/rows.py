@@ -1,8 +1,9 @@
 """Write what each round made of the dots or the cells: residuals, weights, sampling and paths."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from gbt.boosters.adaboost import SAMME, Reweighting
 from gbt.boosters.gradient import GradientBoosting
@@ -16,7 +17,7 @@ from gbt.explorer.cells import Cells
 from gbt.explorer.encoding import Document, listed
 from gbt.explorer.fits import Fit
 from gbt.growth.settings import Problem
-from gbt.kernels.types import Floats, Indices, Ints
+from gbt.kernels.types import Floats, Ints
 from gbt.model.ensemble import Ensemble, Round
 from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
@@ -99,7 +100,7 @@ def leaves(tree: Tree, most_nodes: int, data: Data, dots: Ints) -> list[int]:
     return reached.tolist()
 
 
-def identities(ensemble: Ensemble, fit: Fit, labels: Sequence[object] | Indices | None) -> Document:
+def identities(ensemble: Ensemble, fit: Fit, labels: pd.Index | None) -> Document:
     """Write the dots' labels and their values as text, for a page that is not private."""
     data, dots = fit.data, fit.dots
     schema, nodes = data.schema, ensemble.predictor.nodes
@@ -116,7 +117,11 @@ def identities(ensemble: Ensemble, fit: Fit, labels: Sequence[object] | Indices 
             return str(np.float32(shown) if is_single else shown).removesuffix(".0")
         return "missing" if shown is None else str(shown)
 
+    classes = None
+    if ensemble.classes is not None and len(data.y) == 1 and not (data.y[0, dots] % 1).any():
+        classes = [str(ensemble.classes[int(code)]) for code in data.y[0, dots]]
     return {
+        "classes": classes,
         "labels": [str(row if labels is None else labels[row]) for row in dots.tolist()],
         "values": {f: [text(f, value) for value in table[:, f].tolist()] for f in features},
     }

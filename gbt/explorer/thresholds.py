@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gbt.core.short_numbers import hair, shortest_between
+from gbt.core.short_numbers import hair, number_text, shortest_between
 from gbt.data.checked import Data
 from gbt.data.columns import DATETIME, DURATION
 from gbt.data.table import dense_columns
@@ -104,6 +104,8 @@ class ShortThresholds:
 
     def texts(self, thresholds: Floats) -> list[str]:
         """Write each threshold as a number, a date or a duration."""
+        if self.schema.kinds[self.feature] not in (DATETIME, DURATION):
+            return ["" if at is None else number_text(at) for at in self.numbers(thresholds)]
         thresholds = self._placed(thresholds)
         gaps = np.column_stack([thresholds, *self._neighbours(thresholds)]).tolist()
         return [

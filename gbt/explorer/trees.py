@@ -12,7 +12,8 @@ from gbt.explorer.encoding import Document, listed, packed_bits
 from gbt.explorer.folding import Outline
 from gbt.explorer.thresholds import ShortThresholds
 from gbt.growth.settings import Settings
-from gbt.kernels.types import Floats, Ints
+from gbt.kernels.types import Bools, Floats, Ints
+from gbt.model.text import reachable_categories
 from gbt.model.tree import Tree
 
 
@@ -58,15 +59,23 @@ def _cut_off(tree: Tree, cut: Ints) -> list[Document]:
     ]
 
 
+def _category_set(is_member: Bools, named: Ints) -> Document:
+    with_names = is_member[named]
+    return {"named": packed_bits(with_names), "unnamed": int(is_member.sum() - with_names.sum())}
+
+
 def _test(tree: Tree, node: int, named: dict[int, Ints]) -> str | Document:
-    """Write what follows the feature's name in a split's test, or the categories that go left."""
+    """Write what follows the feature's name in a split's test, or the categories on each side.
+
+    As in `Tree.describe`, those that a split above has sent elsewhere are on neither.
+    """
     feature = tree.column_of(node)
-    sides = tree.goes_left(node)
-    if sides is None:
+    goes_left = tree.goes_left(node)
+    if goes_left is None:
         return tree.describe(node).removeprefix(tree.schema.title(feature)).strip()
-    goes_left = sides[:-1]
-    with_names = goes_left[named[feature]]
-    return {"named": packed_bits(with_names), "unnamed": int(goes_left.sum() - with_names.sum())}
+    can_reach = reachable_categories(tree, node)
+    sides = {"left": goes_left & can_reach, "right": ~goes_left & can_reach}
+    return {side: _category_set(members[:-1], named[feature]) for side, members in sides.items()}
 
 
 def _tests(

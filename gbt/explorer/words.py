@@ -33,6 +33,8 @@ class Subject:
     scores: list[str]  # These name each raw score, or each class of a tree that votes.
     has_targets: bool  # It has them if y is in its unit, and so can be drawn beside it.
     link: Callable[[Floats], Floats]  # This turns raw scores into predictions.
+    is_ratio: bool = False
+    ends: tuple[str, str] | None = None  # A probability is 0 for the first, and 1 for the second.
 
     def predict(self, scores: Floats) -> Floats:
         """Turn raw scores, as [score, row], into each row's prediction."""
@@ -80,6 +82,15 @@ def _score_names(ensemble: Ensemble, objective: Objective | None, title: str) ->
     return [f"{before}the {title}"]
 
 
+def _ends(ensemble: Ensemble, data: Data, output: int) -> tuple[str, str] | None:
+    """Name the rows that are not of the class that is followed, and those that are."""
+    if ensemble.classes is None:
+        return None
+    followed = str(ensemble.classes[output])
+    is_binary = len(ensemble.classes) == 2 and len(data.y) == 1
+    return str(ensemble.classes[1 - output]) if is_binary else f"not {followed}", followed
+
+
 def subject_of(ensemble: Ensemble, recipe: Recipe, output: int | None) -> Subject:
     """Name the prediction that the user chose with `output`."""
     data, config = recipe.data, recipe.config
@@ -109,7 +120,9 @@ def subject_of(ensemble: Ensemble, recipe: Recipe, output: int | None) -> Subjec
         title += f" of target {output}"
     has_targets = not (isinstance(objective, Cox) or data.has_queries)
     scores = _score_names(ensemble, objective, title)
-    return Subject(output, kind, title, scores, has_targets, LINKS[ensemble.link])
+    link, is_ratio = LINKS[ensemble.link], isinstance(objective, Cox)
+    ends = _ends(ensemble, data, output)
+    return Subject(output, kind, title, scores, has_targets, link, is_ratio, ends)
 
 
 def counted(count: int, thing: str, things: str = "") -> str:

@@ -12,7 +12,7 @@ from gbt.model.structure import TreeStructure
 DEEPEST_INDENT = 40  # Without a limit, the text of a long chain would grow with its length squared.
 
 
-def _can_reach(tree: TreeStructure, node: int) -> Bools | bool:
+def reachable_categories(tree: TreeStructure, node: int) -> Bools | bool:
     """[category, or missing] of the node's own column: whether no split above turns it away."""
     column = tree.column_of(node)
     can_reach: Bools | bool = True
@@ -31,7 +31,7 @@ def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> 
     goes_left = tree.goes_left(node)
     if goes_left is not None:
         known = tree.schema.categories[tree.column_of(node)]
-        categories = known[(goes_left & _can_reach(tree, node))[:-1]].tolist()
+        categories = known[(goes_left & reachable_categories(tree, node))[:-1]].tolist()
         listed = [str(category) for category in categories[:most_categories]]
         if len(categories) > most_categories:
             listed.append(f"+{len(categories) - most_categories}")

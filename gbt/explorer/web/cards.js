@@ -4,7 +4,7 @@ import { counted, html, number, signClass, signed, svg, whole } from "./dom.js";
 import { ruleOf } from "./model.js";
 
 const MOST_LINES = 4; // of a leaf's outputs or slopes; the node's panel has them all
-const CLASS_COLOURS = ["negative", "positive", "series1", "series2", "series0", "series4"];
+const CLASS_COLOURS = ["negative", "positive", "series2", "series4", "series3", "series5"];
 
 /** @param {number[]} values */
 export function largestAt(values) {
@@ -38,10 +38,18 @@ export function colourKeys(model, nodes) {
     return isFew ? model.scores.map((name, k) => [CLASS_COLOURS[k], name]) : [];
   }
   if (nodes[0].values.length > 1) return [];
-  const isGradient = model.kind === "gradient";
+  let words = ["below the root's mean", "above it"];
+  if (model.kind === "gradient") words = ["lowers the score", "raises it"];
+  if (model.kind === "gradient" && model.classes) {
+    // Two classes share one score, which is that of the second, whichever the page follows.
+    const isTurned = model.scores.length === 1 && !model.scores[0].endsWith(` ${model.classes[1]}`);
+    words = (isTurned ? model.classes.toReversed() : model.classes).map(
+      (name) => `towards ${name}`,
+    );
+  }
   return [
-    ["negative", isGradient ? "lowers the score" : "below the root's mean"],
-    ["positive", isGradient ? "raises it" : "above it"],
+    ["negative", words[0]],
+    ["positive", words[1]],
   ];
 }
 
@@ -103,9 +111,8 @@ export function nodeCard(model, node, { kind, strength }, digits) {
   card.ariaLevel = String(node.depth + 1);
   if (node.withheld) {
     card.classList.add("withheld");
-    card.firstElementChild?.append(
-      html("span", { class: "why" }, `split folded: it ${node.withheld}`),
-    );
+    card.title = `Its split ${node.withheld}, and so is folded into it.`;
+    card.firstElementChild?.append(html("span", { class: "why" }, "split folded"));
   }
   if (!node.test) return card;
 

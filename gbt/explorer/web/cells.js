@@ -1,10 +1,10 @@
 // A private page's rows, as cells with their means. Nothing here can be followed.
 
 import { chart } from "./chart.js";
-import { bold, counted, figure, html, legend, note, number, signClass, svg } from "./dom.js";
-import { scaleOf, shadeOf, trainingNote, valueScale } from "./fit.js";
+import { bold, counted, figure, legend, note, number, signClass, svg } from "./dom.js";
+import { largestResidual, rampKey, scaleOf, shadeOf, trainingNote, valueScale } from "./fit.js";
 import { WORDS } from "./model.js";
-import { extent } from "./scale.js";
+import { shareOf } from "./scale.js";
 
 /** A cell's two ends in pixels, once for its values and once if it has missing ones. @param {Axis} axis @param {number} cell @param {(value: number | null) => number} pixelOf */
 function piecesOf({ spans = [] }, cell, pixelOf) {
@@ -39,13 +39,11 @@ export function drawCellMeans(plot, model, means, scale) {
     drawMeans(axes, model.fit, means, heightsOf, (mean) => ({ class: `cell ${signClass(mean)}` }));
     return;
   }
-  const [low, high] = scale.range;
   const heightsOf = (/** @type {number} */ cell) => piecesOf(up, cell, axes.y);
   drawMeans(axes, model.fit, means, heightsOf, (mean) => {
-    return { class: "cell", style: `fill: ${shadeOf((mean - low) / (high - low))}` };
+    return { class: "cell", style: `fill: ${shadeOf(shareOf(scale, mean))}` };
   });
-  const ramp = html("span", {}, number(low), html("i", { class: "ramp" }), number(high));
-  plot.append(html("div", { class: "legend" }, ramp));
+  plot.append(rampKey(scale));
 }
 
 /** How many rows the cells have, and whether any shares its missing values. @param {Fit} fit */
@@ -73,7 +71,10 @@ function drawCellSteps(plot, { model, round }) {
   if (targets) {
     const band = (/** @type {number} */ cell) => [[-3, 3].map((by) => axes.y(targets[cell]) + by)];
     drawMeans(axes, model.fit, targets, band, () => ({ class: "cell row" }));
-    keys.push(["row", "a cell's mean target"]);
+    keys.push([
+      "row",
+      model.classes ? `a cell's share of ${model.classes[1]}` : "a cell's mean target",
+    ]);
   }
   /** @param {Round} drawn @param {string} kind */
   function drawLine({ predictions }, kind) {
@@ -99,8 +100,8 @@ function drawCellSteps(plot, { model, round }) {
 /** @param {View} view @returns {Panel[]} */
 export function cellPanels(view) {
   const { model, round } = view;
-  const { axes, targets, range } = model.fit;
-  const values = { range, title: model.title };
+  const { axes, targets, range, stretch } = model.fit;
+  const values = { range, stretch, title: model.title };
 
   const fit = figure("fit");
   fit.caption.append(bold("The fit"), ` each cell's mean ${model.title}${afterStep(model)}`);
@@ -110,15 +111,13 @@ export function cellPanels(view) {
     else drawCellMeans(fit.plot, model, round().predictions, values);
   }
 
-  // The residuals have one scale for all the rounds, so that they are seen to shrink.
   const left = figure("residuals");
-  const sizes = model.rounds.flatMap(({ residuals }) => residuals.map(Math.abs));
-  const largest = extent([0, ...sizes])[1];
+  const largest = largestResidual(model);
   const residuals = { range: [-largest, largest], title: "mean residual" };
   const isGradient = model.kind === "gradient";
   const what = isGradient
-    ? "−g from before this round, which its tree is fitted to"
-    : `y less the prediction${afterStep(model)}`;
+    ? "what was still wrong before this round. Its tree is fitted to that"
+    : `the target less the prediction${afterStep(model)}`;
   left.caption.append(bold("The residuals"), ` each cell's mean of ${what}`);
   left.below.append(isGradient ? trainingNote(model) : "");
   const drawResiduals = () => drawCellMeans(left.plot, model, round().residuals, residuals);
@@ -129,7 +128,10 @@ export function cellPanels(view) {
   ];
   if (axes.length === 2 && targets) {
     const { root, caption, plot } = figure("targets");
-    caption.append(bold("The targets"), " each cell's mean");
+    caption.append(
+      bold("The targets"),
+      model.classes ? ` each cell's share of ${model.classes[1]}` : " each cell's mean",
+    );
     panels.push({ root, update: () => drawCellMeans(plot, model, targets, values) });
   }
   return panels;

@@ -1,11 +1,13 @@
 // Axes, drawn at the host's real width. Their text is measured, so it is never cut or overprinted.
 
 import { html, svg } from "./dom.js";
-import { shareOf, ticksOf } from "./scale.js";
+import { bendWords, shareOf, ticksOf } from "./scale.js";
 
+export const SERIES = 7; // style.css has so many colours for lines, in the order of gbt's plots.
 const TICK_FONT = "11.5px system-ui, sans-serif"; // as in style.css
 const LINE_HEIGHT = 17;
 const LONGEST_LABEL = 110; // pixels; longer names of categories go into a key
+const MOST_POINTS = 4000; // A longer line is thinned to what its pixels can show.
 
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -42,6 +44,18 @@ function apart(ticks, spanOf) {
     reached = end;
     return true;
   });
+}
+
+/** Of each run of points in one column of pixels, keep the highest and the lowest. @param {number[][]} points */
+function thinned(points) {
+  /** @type {Map<number, number[][]>} */
+  const columns = new Map();
+  for (const point of points) {
+    const column = Math.round(point[0]);
+    const [top, bottom] = columns.get(column) ?? [point, point];
+    columns.set(column, [point[1] < top[1] ? point : top, point[1] > bottom[1] ? point : bottom]);
+  }
+  return [...columns.values()].flatMap((pair) => pair.sort((a, b) => a[0] - b[0]));
 }
 
 /**
@@ -119,8 +133,7 @@ export function chart(host, wantedAcross, wantedUp, plotHeight = 200) {
     root.append(svg("text", { x: left - 6, y: y(null) + 4, "text-anchor": "end" }, up.aside));
   }
 
-  const titleOf = (/** @type {Scale} */ { title, stretch }) =>
-    title + (stretch ? " (on a log-like scale)" : "");
+  const titleOf = (/** @type {Scale} */ scale) => scale.title + bendWords(scale);
   host.replaceChildren(
     html("div", { class: "up" }, `↑ ${titleOf(up)}`),
     root,
@@ -137,7 +150,8 @@ export function chart(host, wantedAcross, wantedUp, plotHeight = 200) {
     bottom,
     /** @param {(number | null)[]} xs @param {number[]} ys @param {string} kind */
     line(xs, ys, kind) {
-      const points = xs.flatMap((at, k) => (Number.isFinite(ys[k]) ? `${x(at)},${y(ys[k])}` : []));
+      const all = xs.map((at, k) => [x(at), y(ys[k])]).filter(([, at]) => Number.isFinite(at));
+      const points = all.length > MOST_POINTS ? thinned(all) : all;
       root.append(svg("polyline", { class: `line ${kind}`, points: points.join(" ") }));
     },
     /** @param {number | null} at @param {number} value @param {number} r @param {string} kind */

@@ -2,13 +2,13 @@
 
 import { chart } from "./chart.js";
 import { html, note, number, svg, tableHead, tableRow, whole } from "./dom.js";
-import { extent } from "./scale.js";
+import { bentExtent, extent } from "./scale.js";
 
 /** In the order in which they are drawn. @type {Record<string, string>} */
 const METHOD_COLOURS = {
   exact: "exact",
-  histogram: "series1",
-  approximate: "series2",
+  histogram: "series2",
+  approximate: "series3",
   proposed: "series0",
 };
 
@@ -34,26 +34,26 @@ function drawLines(axes, curve, heights, side) {
  * @param {{picked: number, chosen: number, hidden: Set<string>}} marks
  */
 export function drawCurve(plot, model, column, methods, gamma, { picked, chosen, hidden }) {
-  const { feature, ranked } = column;
+  const { feature, ranked, stretch } = column;
   const [trained] = methods;
   const heightsOf = (/** @type {Method} */ { judged }) => judged.map(({ gain }) => gain + gamma);
   const thresholds = methods.flatMap(({ curve }) => curve.x);
   const isSet = Boolean(trained.curve.order);
-  const fitAxis = model.fit.axes.find((axis) => axis.feature === feature);
-  const [least, most] = extent(thresholds, 0);
-  const stretch = least >= 0 && most > 30 * (fitAxis?.stretch ?? 0) ? fitAxis?.stretch : null;
+  const isBoolean = model.kinds[feature] === "boolean";
   const counts = isSet ? "categories" : ranked ? "rows" : "";
   const across = {
-    range: extent(thresholds, stretch ? 0 : 0.04),
+    range: isBoolean ? [-0.5, 1.5] : bentExtent(thresholds, stretch),
+    labels: isBoolean ? ["False", "True"] : undefined,
     title: `${column.name}: ${counts ? `how many ${counts} go left` : "threshold"}`,
     date: model.kinds[feature] === "datetime",
+    duration: model.kinds[feature] === "duration",
     zone: model.zones[feature],
     isCount: Boolean(counts),
     stretch,
     aside: thresholds.includes(null) ? "present" : undefined,
   };
   const up = {
-    range: extent([0, gamma, ...methods.flatMap(heightsOf)], 0.08),
+    range: extent([0, gamma].concat(methods.flatMap(heightsOf)), 0.08),
     title: "gain before γ",
   };
   const axes = chart(plot, across, up, 240);
@@ -121,6 +121,34 @@ function regretText({ gain, regret, atLeast }) {
   return `${number(regret)} (${number((100 * regret) / exact, 2)}%)`;
 }
 
+/** Why a method with few candidates can miss a threshold. @type {Record<string, string>} */
+const MISSED = {
+  histogram:
+    "Histograms put a feature's values into bins before any tree grows, and try only the edges " +
+    "between bins. The better threshold lies inside a bin, so they never tried it.",
+  approximate:
+    "The approximate method tries only a few quantiles of a feature. The better threshold lies " +
+    "between two of them, so it never tried it.",
+  proposed:
+    "The trained method was offered only some thresholds, and the better one was not among them.",
+};
+
+/** Say why each method that gave up some gain did so. @param {Model} model @param {MethodResult[]} results */
+function whyMissed(model, results) {
+  const exact = results.find(({ name }) => name === "exact");
+  const missed = results.filter(({ name, gain, regret, greedy }) => {
+    return name in MISSED && greedy && gain !== null && (regret ?? 0) > 1e-9 * gain;
+  });
+  if (!exact || !missed.length) return "";
+  const on = exact.feature === null ? "" : `, on ${model.features[exact.feature]}`;
+  const found = `Exact search tries every threshold, and found a better one${on}.`;
+  return html(
+    "p",
+    { class: "missed" },
+    [found, ...missed.map(({ name }) => MISSED[name])].join(" "),
+  );
+}
+
 /**
  * What each method's best split of the whole node gains, and its regret against exact search.
  * @param {Model} model @param {Round} round @param {MethodResult[]} results
@@ -145,11 +173,12 @@ export function regretTable(model, round, results) {
       tableHead("method", "its split's gain", "gives up"),
       ...rows,
     ),
+    whyMissed(model, results),
     note(
       "What a method gives up is its regret: the gain lost against exact search of all the " +
         `features that this node could use, with ${penalties}.`,
       results.some(({ gain, atLeast }) => gain === null || atLeast)
-        ? " A gain is withheld if its split is within 5 rows of the page's other sums."
+        ? " A gain is withheld if its split is fewer than 5 rows from another on this page: together they would tell of those rows."
         : "",
     ),
   ];

@@ -2,8 +2,8 @@
 
 import { chart } from "./chart.js";
 import { bold, counted, figure, html, legend, note, number, signClass, svg } from "./dom.js";
-import { WORDS } from "./model.js";
-import { extent, nearest } from "./scale.js";
+import { WORDS, valueText } from "./model.js";
+import { bendWords, bentExtent, extent, nearest, shareOf } from "./scale.js";
 
 /** @typedef {import("./chart.js").Chart} Chart */
 
@@ -12,20 +12,29 @@ const REACH = 24; // pixels from a dot within which a click picks it
 /** @param {Model} model @param {Axis} axis @returns {Scale} */
 export function scaleOf(model, axis) {
   const kind = model.kinds[axis.feature];
-  const title = model.features[axis.feature] + (kind === "duration" ? ", in seconds" : "");
+  const title = model.features[axis.feature];
   const aside = axis.missing ? "missing" : undefined;
   if (!axis.labels) {
     const range = axis.range ?? [0, 1];
     const zone = model.zones[axis.feature];
-    return { title, aside, range, stretch: axis.stretch, date: kind === "datetime", zone };
+    const times = { date: kind === "datetime", duration: kind === "duration", zone };
+    return { title, aside, range, stretch: axis.stretch, ...times };
   }
-  const labels = [...axis.labels, ...(axis.others ? [counted(axis.others, "other")] : [])];
+  const names = axis.labels.map((text) => valueText(model, axis.feature, text));
+  const labels = [...names, ...(axis.others ? [counted(axis.others, "other")] : [])];
   return { title, aside, labels, range: [-0.5, Math.max(labels.length, 1) - 0.5] };
 }
 
 /** The range of the predictions, with room for a dot at either end. @param {Model} model */
 export function valueScale({ fit, title }) {
-  return { range: extent(fit.range, 0.03), title };
+  return { range: bentExtent(fit.range, fit.stretch, 0.03), stretch: fit.stretch, title };
+}
+
+/** The key to the shades of a fit on two features. @param {Scale} scale */
+export function rampKey(scale) {
+  const [low, high] = scale.range.map((end) => number(end));
+  const ramp = html("span", {}, low, html("i", { class: "ramp" }), high + bendWords(scale));
+  return html("div", { class: "legend" }, ramp);
 }
 
 /** A dot's pixel. The rows of one category, and the missing, are set apart a little. @param {Axis} axis @param {number} row @param {Chart["x"]} pixelOf */
@@ -138,16 +147,18 @@ function fitOnOne(view) {
         kind: "row",
       };
     });
-    if (heights.length) keys.push(["row", targets ? "a row's target" : `a row's ${model.title}`]);
+    const [no, yes] = model.classes ?? [];
+    const target = model.classes ? `class: ${yes} at the top, ${no} at the bottom` : "target";
+    if (heights.length) keys.push(["row", `a row's ${targets ? target : model.title}`]);
     // With an offset, each row's prediction can lie far from the mean line.
     const predicted = axis.rows.map((_, row) => row).filter((row) => offset || row === state.row);
     if (targets && predicted.length) {
       for (const row of predicted) {
         const centre = { cx: placeDot(axis, row, axes.x), cy: axes.y(round.predictions[row]) };
         const r = row === state.row ? 3.5 : 1.6;
-        axes.root.append(svg("circle", { class: "dot series1 predicted", ...centre, r }));
+        axes.root.append(svg("circle", { class: "dot series2 predicted", ...centre, r }));
       }
-      keys.push(["series1", offset ? "its prediction, with its offset" : "its prediction"]);
+      keys.push(["series2", offset ? "its prediction, with its offset" : "its prediction"]);
     }
     const before = model.rounds[model.rounds.indexOf(round) - 1];
     if (before) {
@@ -167,16 +178,17 @@ function fitOnTwo(view) {
   const {
     axes: [across, up],
     targets,
-    range: [low, high],
+    range,
+    stretch,
   } = model.fit;
+  const shades = { range, stretch, title: model.title };
   caption.append(bold("The fit"), captionOfFit(model));
-  const ramp = html("i", { class: "ramp" });
-  const dots = across.rows.length
-    ? `; a dot's colour is its ${targets ? "target" : model.title}`
-    : "";
+  const colours = `; a dot's colour is its ${model.classes ? "class" : targets ? "target" : model.title}`;
+  const classKeys = (model.classes ?? []).map((name, k) => [k ? "positive" : "negative", name]);
   below.append(
-    html("div", { class: "legend" }, html("span", {}, number(low), ramp, number(high))),
-    html("div", { class: "legend" }, model.title + dots),
+    rampKey(shades),
+    html("div", { class: "legend" }, model.title + (across.rows.length ? colours : "")),
+    across.rows.length ? legend(classKeys) : "",
   );
 
   function update() {
@@ -189,18 +201,18 @@ function fitOnTwo(view) {
       y: placeDot(up, row, axes.y),
       r: radii[row],
       kind: "shaded",
-      style: `fill: ${shadeOf(((targets ?? round.predictions)[row] - low) / (high - low))}`,
+      style: `fill: ${shadeOf(shareOf(shades, (targets ?? round.predictions)[row]))}`,
     }));
   }
   return { root, update };
 }
 
 /** @param {Model} model */
-function captionOfFit({ kind, fit, features, rounds }) {
+function captionOfFit({ kind, fit, rounds }) {
   const calibrated = rounds[0].calibration ? ", calibrated" : "";
   const when = kind === "tree" ? " of the tree" : ` after this ${WORDS[kind].step}${calibrated}`;
   if (!fit.averaged) return when;
-  const rest = features.length > fit.axes.length ? ["other features"] : [];
+  const rest = fit.others ? ["other features"] : [];
   if (fit.offset) rest.push("offsets");
   return `${when}, averaged over the ${rest.join(" and ")} of ${counted(fit.averaged, "row")}`;
 }
@@ -232,19 +244,25 @@ export function trainingNote({ rounds, rare, features }) {
     : "";
 }
 
-/** On one scale for all the rounds, so that they are seen to shrink. @param {View} view @returns {Panel} */
+/** The residuals have one scale for all the rounds, so that they are seen to shrink. @param {Model} model */
+export function largestResidual({ rounds }) {
+  const largest = (/** @type {Round} */ { residuals }) =>
+    residuals.reduce((most, residual) => Math.max(most, Math.abs(residual)), 0);
+  return extent([0, ...rounds.map(largest)])[1];
+}
+
+/** @param {View} view @returns {Panel} */
 function residualPanel(view) {
   const { model } = view;
   const { root, caption, plot, below } = figure("residuals");
   const [across, up] = model.fit.axes;
-  const largest = extent(model.rounds.flatMap(({ residuals }) => residuals.map(Math.abs)))[1];
   const isGradient = model.kind === "gradient";
   const after = model.kind === "tree" ? "" : ` after this ${WORDS[model.kind].step}`;
   caption.append(
     bold("The residuals"),
     isGradient
-      ? " from before this round: −g, which its tree is fitted to"
-      : ` y less the prediction${after}`,
+      ? " what was still wrong before this round. Its tree is fitted to them"
+      : ` the target less the prediction${after}`,
   );
   below.append(
     legend([
@@ -256,6 +274,7 @@ function residualPanel(view) {
   );
   function update() {
     const { residuals } = view.round();
+    const largest = largestResidual(model);
     const scale = up ? scaleOf(model, up) : { range: [-largest, largest], title: "residual" };
     const axes = chart(plot, scaleOf(model, across), scale);
     const usual = residuals.length > 60 ? 2.5 : 4.5;

@@ -94,15 +94,21 @@ export function pathTo(nodes, index) {
   return path.reverse();
 }
 
-/** The categories on either side of a split. @param {Model} model @param {number} feature @param {CategorySet} set */
-export function sidesOf(model, feature, set) {
-  const { names, unnamed } = model.categories[feature];
-  const bytes = atob(set.named);
-  const goesLeft = (/** @type {number} */ k) => (bytes.charCodeAt(k >> 3) >> (k & 7)) & 1;
-  return {
-    left: { names: names.filter((_, k) => goesLeft(k)), unnamed: set.unnamed },
-    right: { names: names.filter((_, k) => !goesLeft(k)), unnamed: unnamed - set.unnamed },
-  };
+/** @param {Model} model @param {number} feature @param {CategorySet} set */
+function membersOf(model, feature, { named, unnamed }) {
+  const bytes = atob(named);
+  const isMember = (/** @type {number} */ k) => (bytes.charCodeAt(k >> 3) >> (k & 7)) & 1;
+  return { names: model.categories[feature].names.filter((_, k) => isMember(k)), unnamed };
+}
+
+/** The categories on either side of a split. @param {Model} model @param {number} feature @param {CategorySplit} split */
+export function sidesOf(model, feature, { left, right }) {
+  return { left: membersOf(model, feature, left), right: membersOf(model, feature, right) };
+}
+
+/** A value as the user holds it: a model reads True and False as 1 and 0. @param {Model} model @param {number} feature @param {string} text */
+export function valueText({ kinds }, feature, text) {
+  return kinds[feature] === "boolean" ? (["False", "True"][Number(text)] ?? text) : text;
 }
 
 /** A set with as many whole names as fit in so many letters, and at least one. @param {{names: string[], unnamed: number}} side */
@@ -118,6 +124,8 @@ export function setText({ names, unnamed }, letters = Infinity) {
 
 /** What follows the feature's name in a split's test. @param {Model} model @param {TreeNode} node */
 export function ruleOf(model, { test, feature }, letters = 50) {
+  const hasThreshold = typeof test === "string" && test.startsWith("≤");
+  if (hasThreshold && model.kinds[feature] === "boolean") return "is False";
   if (test === null || typeof test === "string") return test?.replace("≤ -", "≤ −") ?? "";
   return `∈\u00a0${setText(sidesOf(model, feature, test).left, letters)}`;
 }

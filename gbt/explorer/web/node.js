@@ -2,7 +2,7 @@
 
 import { draggable, setSlider, slider } from "./controls.js";
 import { drawCurve, methodSwitches, regretTable } from "./curve.js";
-import { bold, counted, figure, html, note, number, stepTable } from "./dom.js";
+import { bold, counted, figure, html, note, number, stepTable, whole } from "./dom.js";
 import { bestOf, breaksMonotone, judgeCurve, judgeSplit } from "./gain.js";
 import { WORDS, nodesOf, pathTo, setText, sidesOf, testOf } from "./model.js";
 import { nearest } from "./scale.js";
@@ -46,7 +46,8 @@ function penaltyControl(name, moved) {
 
 /** The categories that a candidate sends left. @param {Model} model @param {FeatureCurve} curve @param {number} k */
 function candidateSet(model, { feature, order = [], named = [], x }, k) {
-  const names = order.slice(0, named[k]).map((place) => model.categories[feature].names[place]);
+  const places = order.slice(0, named[k]).sort((a, b) => a - b);
+  const names = places.map((place) => model.categories[feature].names[place]);
   return { names, unnamed: (x[k] ?? 0) - names.length };
 }
 
@@ -55,6 +56,7 @@ function candidateTest(model, curve, k) {
   const [name, x] = [curve.name, curve.x[k]];
   if (curve.order) return `${name} ∈ ${setText(candidateSet(model, curve, k), 50)}`;
   if (x === null) return `${name} is present`;
+  if (model.kinds[curve.feature] === "boolean") return `${name} is False`;
   if (curve.ranked) return `${name}, its lowest ${counted(x, "row")}`;
   return `${name} ≤ ${curve.texts?.[k] ?? String(x).replace("-", "−")}`;
 }
@@ -156,6 +158,14 @@ function verdictOnSplit(made, node, rules) {
   return `The model's split gains ${gain} after γ, so it is not worth making${though}.`;
 }
 
+/** The fewest digits that tell the leading gains apart, unless they tie. @param {number[]} descending */
+function digitsToPart(descending) {
+  const leading = descending.slice(0, 5);
+  const distinct = (/** @type {number} */ digits) =>
+    new Set(leading.map((gain) => number(gain, digits))).size;
+  return [3, 4, 5].find((digits) => distinct(digits) === distinct(6)) ?? 6;
+}
+
 /** @param {View} view @returns {Panel} */
 export function nodePanel(view) {
   const { model, state } = view;
@@ -173,7 +183,7 @@ export function nodePanel(view) {
   let trial = freshTrial(null);
   /** What is on the screen. @type {{curve?: FeatureCurve, picked: number, pixels: number[]}} */
   let shown = { picked: 0, pixels: [] };
-  let widest = 0; // The greatest gain before γ among the node's candidates.
+  let widest = 0; // The size of the greatest gain before γ among the node's candidates.
 
   /** @param {Partial<typeof trial>} changes */
   function set(changes) {
@@ -198,6 +208,7 @@ export function nodePanel(view) {
   const [heading, missing, sums, steps] = [html("div"), html("div"), html("div"), html("div")];
   const [switches, regrets, members] = [html("div"), html("div"), html("div")];
   const verdict = html("p", { class: "verdict", "aria-live": "polite" });
+  const readout = html("div", { class: "readout", "aria-hidden": "true" });
   const outcome = html("p", { class: "outcome" });
   const threshold = slider("threshold", moveTo);
   const overruler = view.live?.overruler(view);
@@ -233,6 +244,7 @@ export function nodePanel(view) {
   );
   features.plot.className = "features";
   features.caption.append(bold("Each feature's best gain"));
+  curves.plot.before(readout);
   curves.below.append(
     html("div", { class: "control" }, html("span", {}, "threshold"), threshold, flip),
     stuck,
@@ -252,6 +264,7 @@ export function nodePanel(view) {
     const order = [...all.keys()].sort((a, b) => {
       return Number(!bests[b].barred) - Number(!bests[a].barred) || rounded(b) - rounded(a);
     });
+    const digits = digitsToPart(order.map((k) => bests[k].gain));
     const buttons = order.map((k) => {
       const { gain, barred } = bests[k];
       const attributes = {
@@ -266,7 +279,7 @@ export function nodePanel(view) {
       // Under another λ, the best may be any of the candidates that the page lacks.
       const isLeast = all[k].lacksBest || (hasOtherLambda && all[k].x.length < all[k].count);
       const least = isLeast ? html("small", {}, "at least ") : "";
-      return html("button", attributes, name, html("span", {}, least, number(gain, 3)));
+      return html("button", attributes, name, html("span", {}, least, number(gain, digits)));
     });
     features.plot.replaceChildren(...buttons);
   }
@@ -280,7 +293,9 @@ export function nodePanel(view) {
       return judgeCurve(curve, reasonsOf(curve), curve.feature, node, rules, penalties);
     });
     const bests = judged.map((found) => found[bestOf(found)]);
-    widest = Math.max(...bests.map(({ gain }) => gain + penalties.gamma));
+    // In a leaf λ can leave every gain below 0. Their size still tells what a price should be.
+    const gains = bests.map(({ gain }) => gain + penalties.gamma);
+    widest = Math.max(0, ...gains) || -Math.min(...gains);
     listFeatures(search.curves, bests, penalties.lambda !== rules.lambda);
 
     const curve = search.curves[trial.feature];
@@ -340,6 +355,9 @@ export function nodePanel(view) {
       if (found.barred) said = REASONS[found.barred];
     }
     verdict.replaceChildren(bold(test), html("br"), said);
+    const sizes = `rows: ${whole(found.left.n)} yes, ${whole(found.right.n)} no`;
+    const gained = html("span", {}, `gain ${number(found.gain, 5)}; ${sizes}`);
+    readout.replaceChildren(bold(test), gained, html("span", {}, said));
     return found;
   }
 
@@ -387,10 +405,8 @@ export function nodePanel(view) {
     lambda.root.hidden = !rules.newton;
     gamma.root.hidden = !found;
     lambda.show(penalties.lambda, Math.max(2 * node.H, 10 * trained.lambda) || 1);
-    gamma.show(
-      penalties.gamma,
-      1.5 * Math.max(0, node.gain ?? 0, widest) + 1.5 * trained.gamma || 1,
-    );
+    const dearest = Math.max(node.gain ?? 0, widest) || nodes[node.parent]?.gain || 0;
+    gamma.show(penalties.gamma, 1.5 * (dearest + trained.gamma) || 1);
     const again = focused ? root.querySelector(`[data-key="${focused}"]`) : null;
     if (again instanceof HTMLElement) again.focus({ preventScroll: true });
   }

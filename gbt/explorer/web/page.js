@@ -1,9 +1,11 @@
 // The element: one state for all its panels. A shadow root keeps pages and their hosts apart.
 
 import { cellPanels } from "./cells.js";
+import { SERIES } from "./chart.js";
 import { player, setSlider, slider } from "./controls.js";
 import { bold, counted, html, number, whole } from "./dom.js";
 import { fitPanels } from "./fit.js";
+import { nodeWords, roundWords } from "./glossary.js";
 import { followTheme, shareKeys } from "./host.js";
 import { lossPanel } from "./loss.js";
 import { WORDS, nodesOf, roundOf, testOf } from "./model.js";
@@ -32,35 +34,36 @@ function figures(panels) {
 /** One part for each model, side by side. @param {Page} page @param {HTMLElement[]} parts */
 function beside({ models }, parts) {
   const columns = parts.map((part, k) => {
-    const name = html("h4", {}, html("i", { class: `series${k % 5}` }), models[k].name);
+    const name = html("h4", {}, html("i", { class: `series${k % SERIES}` }), models[k].name);
     return html("div", { class: "model" }, models.length > 1 ? name : "", part);
   });
   return html("div", { class: "beside" }, ...columns);
 }
 
-/** The title, and what the page holds of single rows. @param {Page} page @param {() => void} switchTheme */
-function pageHeader(page, switchTheme) {
-  const subject =
-    page.models.length > 1
-      ? `${page.models.length} models, fitted to the first split's training rows`
-      : page.models[0].name;
-  const lead = html("p", { class: "lead" }, `${page.subject ?? subject}: ${page.summary}`);
+/** The title, and what the data is. @param {Page} page @param {() => void} switchTheme */
+function pageHeader({ models, subject = models[0].name, summary }, switchTheme) {
+  const lead = html("p", { class: "lead" }, `${subject}: ${summary}`);
   const title = html("div", {}, html("h2", {}, "Inside the trees"), lead);
+  return [
+    html("header", {}, title, html("button", { click: switchTheme }, "Light / dark")),
+    html("p", { class: "about" }, models[0].about),
+  ];
+}
+
+/** What the page holds of single rows, and what it leaves out. @param {Page} page */
+function pageNotice(page) {
   const leftOut = html(
     "details",
     {},
     html("summary", {}, "What else it leaves out, and how to get it"),
     html("ul", {}, ...page.leftOut.map((text) => html("li", {}, text))),
   );
-  return [
-    html("header", {}, title, html("button", { click: switchTheme }, "Light / dark")),
-    html(
-      "aside",
-      { class: page.private ? "notice" : "notice public", hidden: !page.holds.length },
-      html("p", {}, bold("What this page holds of single rows. "), page.holds.join(" ")),
-      page.leftOut.length ? leftOut : "",
-    ),
-  ];
+  return html(
+    "aside",
+    { class: page.private ? "notice" : "notice public", hidden: !page.holds.length },
+    html("p", {}, bold("What this page holds of single rows. "), page.holds.join(" ")),
+    page.leftOut.length ? leftOut : "",
+  );
 }
 
 /** @param {Page} page @param {State} state @param {Change} change @returns {Panel} */
@@ -102,8 +105,9 @@ function growthControl(views) {
   function update() {
     const made = Math.min(state.splits, all());
     const isCut = views.some((view) => Object.keys(view.round().tree.cut).length);
+    const isFolded = views.some((view) => Object.keys(view.round().tree.folded).length);
     const total = Math.max(...views.map((view) => nodesOf(view.round().tree)[0].leaves - 1));
-    text.textContent = `${whole(made)} of ${counted(total, "split")}${isCut ? " ✂" : ""}`;
+    text.textContent = `${whole(made)} of ${counted(total, isFolded ? "drawn split" : "split")}${isCut ? " ✂" : ""}`;
     setSlider(input, made, all(), text.textContent);
   }
   return { root: html("div", { class: kind }, button, input, text), update };
@@ -171,6 +175,7 @@ export function build(page, live) {
     "Why there?",
     "A node tries every candidate, and keeps the one that gains most. Try to beat it.",
     sideBySide(nodes),
+    nodeWords(page),
   );
   const chosen = chosenBar(first, why);
   chosen.root.hidden = isComparison;
@@ -201,6 +206,7 @@ export function build(page, live) {
       ...(isComparison
         ? [figures(loss), beside(page, fits.map(figures))]
         : [figures([...loss, ...fits[0]])]),
+      roundWords(page),
       row.root,
       live?.slots.row ?? "",
       followed,
@@ -214,6 +220,7 @@ export function build(page, live) {
       html("div", {}, sideBySide(trees), chosen.root),
     ),
     why,
+    pageNotice(page),
   );
   const leaveTheme = followTheme(main);
   let width = -1;

@@ -6,10 +6,10 @@ import { draggable } from "./controls.js";
 import { bold, figure, html, legend, note, number, signed, stepTable, svg } from "./dom.js";
 import { tableHead, tableRow, whole } from "./dom.js";
 import { valueScale } from "./fit.js";
-import { WORDS, nodesOf, pathTo, testOf } from "./model.js";
+import { WORDS, nodesOf, pathTo, testOf, valueText } from "./model.js";
 import { extent, nearest } from "./scale.js";
 
-const SAMPLE_COLOURS = ["faint", "series0", "series1"];
+const SAMPLE_COLOURS = ["faint", "series0", "series2"];
 
 /** What a sampler may do with a row. @param {Model} model */
 function sampleWords({ kind }) {
@@ -54,12 +54,12 @@ export function weightPanel(view) {
   /** @param {NonNullable<Round["boost"]>} boost */
   function showWeights({ weights, wrong, steps }) {
     caption.replaceChildren(bold("The weights"), " before this round; those of all rows sum to 1");
-    const kinds = weights.map((_, row) => (wrong?.[row] ? "series2" : "row"));
+    const kinds = weights.map((_, row) => (wrong?.[row] ? "series3" : "row"));
     const scale = { range: [0, extent([0, ...weights])[1]], title: "a cell's mean weight" };
     if (view.page.private) drawCellMeans(plot, view.model, weights, scale);
     else drawBars(plot, view, weights, kinds, "weight");
     const keys = [
-      ["series2", "this tree gets it wrong"],
+      ["series3", "this tree gets it wrong"],
       ["row", "right"],
     ];
     below.replaceChildren(wrong?.length ? legend(keys) : "");
@@ -104,9 +104,11 @@ function factsOf(view, row) {
   /** @type {Step[]} */
   const facts = axes.map(({ feature }) => [
     model.features[feature],
-    model.rows?.values[feature][row] ?? "",
+    valueText(model, feature, model.rows?.values[feature][row] ?? "missing"),
   ]);
-  if (targets) facts.push(["target", about(targets[row])]);
+  const label = model.rows?.classes?.[row];
+  if (label) facts.push(["class", label]);
+  else if (targets) facts.push(["target", about(targets[row])]);
   const after = model.kind === "tree" ? "" : ` after this ${WORDS[model.kind].step}`;
   facts.push([model.title + after, about(predictions[row])]);
   facts.push([
@@ -127,7 +129,8 @@ function pathTable({ model, round }, row) {
   const { leaves = [], tree } = round();
   const path = pathTo(nodesOf(tree), leaves[row]);
   const lines = path.slice(0, -1).map((node, k) => {
-    const value = model.rows?.values[node.feature]?.[row] ?? "";
+    const held = model.rows?.values[node.feature]?.[row];
+    const value = held === undefined ? "" : valueText(model, node.feature, held);
     return tableRow(testOf(model, node), value, path[k + 1].index === node.left ? "yes" : "no");
   });
   const { index, test, values } = path[path.length - 1];
@@ -160,8 +163,8 @@ export function followPanel(view) {
     const axes = chart(plot, across, up, 150);
     const place = model.rounds.indexOf(view.round());
     axes.upright(indices[place], "cursor");
-    axes.line(indices, values, "series1");
-    axes.dot(indices[place], values[place], 4.5, "series1");
+    axes.line(indices, values, "series2");
+    axes.dot(indices[place], values[place], 4.5, "series2");
     return axes;
   }
 
@@ -173,7 +176,7 @@ export function followPanel(view) {
     const keys = [];
     if (model.fit.targets) {
       axes.level(model.fit.targets[row], "target");
-      keys.push(["series3 dash", "its target"]);
+      keys.push(["ink dash", "its target"]);
     }
     // A strip above the chart shows what the sampler did with the row in each round.
     const kinds = model.rounds.map(({ sample }) => sample?.kinds?.[row]);

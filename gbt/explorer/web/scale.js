@@ -23,10 +23,25 @@ export function nearest(values, target) {
   return values.reduce((best, _, k) => (distance(k) < distance(best) ? k : best), 0);
 }
 
+/** A scale's bend, which is linear near 0 and logarithmic beyond. @param {number} x @param {number | null} [stretch] */
+const bend = (x, stretch) => (stretch ? Math.asinh(x / stretch) : x);
+
+/** The same as `extent`, with a margin that looks even on a bent scale. @param {(number | null)[]} values @param {number | null | undefined} stretch */
+export function bentExtent(values, stretch, margin = 0.04) {
+  const bent = values.map((value) => (value === null ? null : bend(value, stretch)));
+  return extent(bent, margin).map((end) => (stretch ? stretch * Math.sinh(end) : end));
+}
+
 /** How far along the range a value lies, from 0 to 1. @param {Scale} scale @param {number} value */
-export function shareOf({ range: [low, high], stretch }, value) {
-  const bend = (/** @type {number} */ x) => (stretch ? Math.asinh(x / stretch) : x);
-  return (bend(value) - bend(low)) / (bend(high) - bend(low));
+export function shareOf({ range, stretch }, value) {
+  const [low, high] = [bend(range[0], stretch), bend(range[1], stretch)];
+  return (bend(value, stretch) - low) / (high - low);
+}
+
+/** What to add to the title of a bent scale. @param {Scale} scale */
+export function bendWords({ range: [low], stretch }) {
+  if (!stretch) return "";
+  return low >= 3 * stretch ? " (log scale)" : " (log scale, but linear near 0)";
 }
 
 /** @param {number} rough */
@@ -77,6 +92,35 @@ function dateTicks([low, high], room) {
   });
 }
 
+/** The units of a duration, the largest first. @type {[seconds: number, name: string][]} */
+const UNITS = [
+  [DAY, "d"],
+  [3600, "h"],
+  [60, "min"],
+  [1, "s"],
+];
+
+/** Whole days, hours, minutes or less. @param {number[]} range @param {number} room @returns {[number, string][]} */
+function durationTicks([low, high], room) {
+  const rough = (high - low) / room;
+  const [unit, name] = UNITS.find(([seconds]) => rough > seconds / 2) ?? [1, "s"];
+  const step = roundStep(rough / unit);
+  const counts = multiples([low / unit, high / unit], step);
+  return counts.map((count) => [count * unit, `${number(count, 13)} ${name}`]);
+}
+
+/** Powers of ten on either side of 0, and numbers between them if there is room. @param {number[]} range @param {number} stretch @param {number} room */
+function bentPlaces([low, high], stretch, room) {
+  const decades = (bend(high, stretch) - bend(low, stretch)) / Math.LN10;
+  const factors = 3 * decades <= room ? [1, 2, 5] : 2 * decades <= room + 1 ? [1, 3] : [1];
+  const powers = [Math.log10(stretch), Math.log10(Math.max(-low, high, stretch))];
+  const sizes = multiples(powers, Math.ceil(decades / (room + 1))).flatMap((power) => {
+    return factors.map((factor) => Number(`${factor}e${power}`));
+  });
+  const places = [...sizes.map((size) => -size).reverse(), 0, ...sizes];
+  return places.filter((at) => low <= at && at <= high);
+}
+
 /** A tick's number, in full or with an exact k or M. @param {number} value @param {number} step */
 function tickText(value, step) {
   if (step >= 1e9 || Math.abs(value) >= 1e12) return number(value, 6);
@@ -86,11 +130,12 @@ function tickText(value, step) {
 }
 
 /** About `room` ticks, in ascending order. @param {Scale} scale @returns {[number, string][]} */
-export function ticksOf({ range, labels, date, zone, isCount, stretch }, room = 5) {
+export function ticksOf({ range, labels, date, duration, zone, isCount, stretch }, room = 5) {
   const [low, high] = range;
   if (labels) return labels.map((text, k) => [k, text]);
   /** @type {[number, string][]} */
   let ticks;
+  const bent = stretch ? bentPlaces(range, stretch, room) : [];
   if (date) {
     // The ticks are chosen by the zone's clocks, and then put back at their moments.
     const ahead = (/** @type {number} */ at) => (zone ? zoneOffset(zone, at) : 0);
@@ -99,11 +144,10 @@ export function ticksOf({ range, labels, date, zone, isCount, stretch }, room = 
       room / 1.3,
     );
     ticks = byClock.map(([at, text]) => [at - ahead(at - ahead(at)), text]);
-  } else if (stretch) {
-    const powers = Array.from({ length: 24 }, (_, k) => stretch * 10 ** k);
-    const factors = high / Math.max(low, stretch) < 1000 ? [1, 3] : [1];
-    const places = [0, ...powers.flatMap((power) => factors.map((factor) => factor * power))];
-    ticks = places.map((at) => [at, tickText(at, at)]);
+  } else if (duration) {
+    ticks = durationTicks(range, room);
+  } else if (bent.length > 2) {
+    ticks = bent.map((at) => [at, tickText(at, Math.abs(at))]);
   } else {
     const step = Math.max(isCount ? 1 : 0, roundStep((high - low) / room));
     ticks = multiples(range, step).map((at) => [at, tickText(at, step)]);

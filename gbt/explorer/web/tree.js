@@ -13,6 +13,7 @@ const WHOLE_SPLITS = 63; // A tree of more splits starts folded,
 const OPEN_SPLITS = 31; // with only so many of them open.
 const NARROW = 640; // With fewer pixels, a tree that does not fit is drawn as a list.
 const READABLE_ZOOM = 0.85; // A tree is shrunk no further unless the reader asks.
+const SETTLING = 1000; // So many milliseconds after a change of round, the box fits its tree.
 const LEAF_WIDTH = 135; // A leaf takes about so many pixels.
 
 /** The nodes that no fold hides, parents first. @param {TreeNode[]} nodes @param {Set<number>} folded */
@@ -42,6 +43,7 @@ export function treePanel(view) {
   /** What the reader asked for. @type {{zoom?: number, direction?: Direction}} */
   const wanted = {};
   let zoom = 1;
+  let settling = 0;
   let last = { room: 0, ...state };
 
   /** Measure the cards at the width that suits a direction. @param {TreeNode[]} shown @param {Direction} direction */
@@ -139,8 +141,10 @@ export function treePanel(view) {
       card.tabIndex = index === chosen ? 0 : -1;
     }
     const treeKeys = [...colourKeys(model, nodes), ["ring", "missing values go this way"]];
-    if (view.round().searches.length) treeKeys.push(["rim", "has its candidates"]);
-    if (leaf >= 0) treeKeys.push(["series1 dash", "the followed row"]);
+    // The keys are the same in every round, since another line of them would move the tree.
+    treeKeys.push(["rim", "has its candidates"]);
+    if (view.page.private) treeKeys.push(["dashed", "its split would tell of under 5 rows"]);
+    if (leaf >= 0) treeKeys.push(["series2 dash", "the followed row"]);
     keys.replaceChildren(legend(treeKeys));
   }
 
@@ -165,22 +169,26 @@ export function treePanel(view) {
     );
   }
 
-  /** Scroll the box so that these nodes are in it; the first matters most. @param {number[]} indices */
-  function reveal(indices, movesPage = false) {
-    const cards = indices.toReversed().flatMap((index) => drawn.get(index)?.card ?? []);
-    for (const card of cards) {
-      const [inner, outer] = [card.getBoundingClientRect(), box.getBoundingClientRect()];
-      const beyond = (/** @type {number} */ before, /** @type {number} */ after) =>
-        before < 24 ? before - 24 : Math.max(0, Math.min(after + 24, before - 24));
-      box.scrollBy(
-        beyond(inner.left - outer.left, inner.right - outer.left - box.clientWidth),
-        beyond(inner.top - outer.top, inner.bottom - outer.top - box.clientHeight),
-      );
+  /** Scroll the box, and never the page, so that these nodes are in it; the first matters most. @param {number[]} indices @param {ScrollBehavior} behavior */
+  function reveal(indices, behavior = "instant") {
+    const outer = box.getBoundingClientRect();
+    const beyond = (/** @type {number} */ before, /** @type {number} */ after) =>
+      before < 24 ? before - 24 : Math.max(0, Math.min(after + 24, before - 24));
+    let [left, top] = [0, 0];
+    for (const card of indices.toReversed().flatMap((index) => drawn.get(index)?.card ?? [])) {
+      const inner = card.getBoundingClientRect();
+      const [x, y] = [inner.left - outer.left - left, inner.top - outer.top - top];
+      left += beyond(x, x + inner.width - box.clientWidth);
+      top += beyond(y, y + inner.height - box.clientHeight);
     }
-    // The page itself moves only for a reader who is looking at the tree.
-    const { top, bottom } = box.getBoundingClientRect();
-    if (!movesPage || top > innerHeight || bottom < 0) return;
-    for (const card of cards) card.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (left || top) box.scrollBy({ left, top, behavior });
+  }
+
+  /** While the rounds play or a list grows, the box keeps its height, so that nothing below it moves. */
+  function holdHeight() {
+    box.style.height = `${box.offsetHeight}px`;
+    clearTimeout(settling);
+    settling = window.setTimeout(() => (box.style.height = ""), SETTLING);
   }
 
   /** Unfold the way down to a node. Returns whether any of it was folded. @param {number} index */
@@ -202,7 +210,7 @@ export function treePanel(view) {
     for (const node of opened.slice(2 * OPEN_SPLITS - 2)) folded.add(node.parent);
     choose(index);
     draw();
-    reveal([index, nodes[index].left, nodes[index].left + 1], true);
+    reveal([index, nodes[index].left, nodes[index].left + 1]);
   }
 
   stage.addEventListener("click", ({ target }) => {
@@ -275,6 +283,7 @@ export function treePanel(view) {
   function update() {
     const current = nodesOf(view.round().tree);
     const isNewTree = current !== nodes;
+    if (isNewTree && state.place !== last.place) holdHeight();
     if (isNewTree) {
       nodes = current;
       const open = nodes.length > 2 * WHOLE_SPLITS + 1 ? OPEN_SPLITS : WHOLE_SPLITS;
@@ -292,10 +301,13 @@ export function treePanel(view) {
     const hasOpened = wantedInView.filter(openTo).length > 0;
     const isResized = root.clientWidth !== last.room;
     const needsRoom = hasGrown && layout.direction === "list";
+    if (needsRoom) holdHeight();
     if (isNewTree || hasOpened || isResized || needsRoom) draw();
     else mark();
     if (isResized) reveal([state.node]);
-    reveal(wantedInView, hasGrown && model === view.page.models[0]);
+    const isStep = hasGrown && state.splits === last.splits + 1;
+    const glides = isStep && !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    reveal(wantedInView, glides ? "smooth" : "instant");
     last = { room: root.clientWidth, ...state };
   }
   const root = html("div", {}, tools, box);

@@ -20,6 +20,10 @@ interface Model {
   title: string;
   /** What each raw score is, or each class if the trees vote. */
   scores: string[];
+  /** If it is a probability: what a target of 0 means, and a target of 1. */
+  classes: [string, string] | null;
+  /** What the data is, in words. */
+  about: string;
   votes: boolean;
   features: string[];
   kinds: string[];
@@ -35,7 +39,7 @@ interface Model {
   /** The round that early stopping chose. */
   best: number | null;
   /** The dots' labels and values, unless the page is private. */
-  rows: { labels: string[]; values: Record<number, string[]> } | null;
+  rows: { labels: string[]; classes?: string[] | null; values: Record<number, string[]> } | null;
   rounds: Round[];
   /** On a live page: whether any round draws or weighs the rows. */
   weighs?: boolean;
@@ -43,13 +47,17 @@ interface Model {
 
 interface Fit {
   axes: Axis[];
+  /** The range of the predictions and the targets, and the unit of any asinh scale. */
   range: number[];
+  stretch: number | null;
   /** A private page has cells in place of dots, with so many rows each. */
   counts?: number[];
   /** One for each dot, or each cell's mean. So are a round's predictions, residuals and weights. */
   targets: number[] | null;
   /** The rest is of a public page. Its fit is a mean over so many rows, or 0. */
   averaged: number;
+  /** Whether that mean is over other features, and over offsets. */
+  others: boolean;
   offset: boolean;
   /** Whether each cell has two values, one for either end. */
   sloped: boolean;
@@ -110,10 +118,16 @@ interface Rules {
   splitsAtNoGain: boolean;
 }
 
-/** The categories that go left: bits for those that have names, and a count of the others. */
+/** Some categories: bits for those that have names, and a count of the others. */
 interface CategorySet {
   named: string;
   unnamed: number;
+}
+
+/** Only the categories that can reach the node are on either side. */
+interface CategorySplit {
+  left: CategorySet;
+  right: CategorySet;
 }
 
 /** Each array has an entry for each node. `values` has one for each output too, and `bounds` two. */
@@ -123,7 +137,7 @@ interface Tree {
   numbers: number[];
   left: number[];
   feature: number[];
-  test: (string | CategorySet | null)[];
+  test: (string | CategorySplit | null)[];
   missingLeft: number[];
   n: number[];
   G: number[] | null;
@@ -159,6 +173,8 @@ interface MethodResult {
   regret: number | null;
   /** Whether it lacks exact search's best, so that the regret may be greater. */
   atLeast: boolean;
+  /** Whether it takes its best candidate, so that any regret comes of one that it never tried. */
+  greedy: boolean;
 }
 
 /** Candidates in order, with the sums of their left sides. */
@@ -190,6 +206,8 @@ interface FeatureCurve extends Curve {
   why: number[];
   /** Whether the candidate of the most gain is withheld. */
   lacksBest: boolean;
+  /** The unit of an asinh scale, if the thresholds have a long tail. */
+  stretch?: number | null;
   rivals: Record<string, Curve>;
 }
 
@@ -214,7 +232,7 @@ interface TreeNode extends Sums {
   depth: number;
   leaves: number;
   feature: number;
-  test: string | CategorySet | null;
+  test: string | CategorySplit | null;
   missingLeft: boolean;
   gain: number;
   lower: number;
@@ -274,6 +292,7 @@ interface Scale {
   /** Names for 0, 1, 2 and so on, in place of numbers. */
   labels?: string[];
   date?: boolean;
+  duration?: boolean;
   zone?: string;
   isCount?: boolean;
   /** The name of a place beyond the range, for null. */
