@@ -14,7 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def replace_file(target: Path, content: bytes) -> None:
+def replace_file(target: Path, *content: bytes) -> None:
+    """The content may come in parts, which spares the copy that would join them."""
     # The target's own name may be too long to add to.
     stem = "." + hashlib.blake2b(os.fsencode(target.name), digest_size=8).hexdigest()
     is_replaced = False
@@ -26,7 +27,7 @@ def replace_file(target: Path, content: bytes) -> None:
             left_behind.unlink()
 
 
-def _replace_through(partial: Path, target: Path, content: bytes) -> bool:
+def _replace_through(partial: Path, target: Path, content: tuple[bytes, ...]) -> bool:
     """Return False if another save to the target ended meanwhile, and cleared our file away."""
     try:
         _write(partial, content)
@@ -43,11 +44,11 @@ def _replace_through(partial: Path, target: Path, content: bytes) -> bool:
         partial.unlink(missing_ok=True)
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, content: tuple[bytes, ...]) -> None:
     """Make a new file, and see that its content has reached the disk."""
     nameless = _open_nameless(path.parent)
     with path.open("xb") if nameless is None else os.fdopen(nameless, "wb") as file:
-        file.write(content)
+        file.writelines(content)
         file.flush()
         os.fsync(file.fileno())
         if nameless is not None:

@@ -48,7 +48,7 @@ class SlopesDocument(TypedDict):
     slopes: Numbers
 
 
-# The fields of a tree's nodes, each as an array, or else all together as "nodes", in base64.
+# The fields of a tree's nodes, each as an array. Formats 2 and 3 may have "nodes", in base64.
 class NodesDocument(TypedDict, total=False):
     nodes: str
     feature: Numbers
@@ -74,8 +74,21 @@ class TreeDocument(NodesDocument):
     shares: NotRequired["Numbers | str | None"]
 
 
+class TreeOutline(TypedDict):
+    """A tree whose numbers are among the model's "packed" bytes."""
+
+    output: int
+    size: int  # its number of nodes
+    gaps: bool
+    sets: NotRequired[list[int]]  # how many, and how many words each has
+    shares: NotRequired[bool]
+    votes: NotRequired[int]  # how many each node has
+    vector: NotRequired[bool]
+    linear: NotRequired[SlopesDocument]
+
+
 class RoundDocument(TypedDict):
-    trees: list[TreeDocument]
+    trees: list[TreeDocument] | list[TreeOutline]
     linear: "Numbers | None"
     calibration: NotRequired["Numbers | None"]
     weight: Json
@@ -142,6 +155,7 @@ class EnsembleDocument(TypedDict):
     orders: NotRequired[dict[str, OrdersDocument]]
     setups: list[SetupDocument]
     rounds: list[RoundDocument]
+    packed: NotRequired[bytes | str]  # A file has two hexadecimal digits for each byte.
 
 
 class SpreadDocument(TypedDict):
@@ -157,3 +171,7 @@ class Header(TypedDict):
     version: int
     estimator: NotRequired[str]  # A pickle names the class in its own way.
     params: Parameters
+
+
+class ModelDocument(Header, EnsembleDocument):
+    """A whole file."""

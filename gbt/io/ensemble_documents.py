@@ -4,7 +4,8 @@ Files and pickles share these documents. They differ only in how a value that is
 array is encoded, which is what `for_pickle` decides.
 """
 
-from collections.abc import Mapping
+import binascii
+from collections.abc import Iterator, Mapping
 from typing import cast
 
 import numpy as np
@@ -22,8 +23,11 @@ from gbt.io.documents import (
     RoundDocument,
     SetupDocument,
     SpreadDocument,
+    TreeDocument,
+    TreeOutline,
 )
 from gbt.io.order_documents import Format3Orders, orders_document, with_read_orders
+from gbt.io.packed_trees import Unpacker, outline, pack
 from gbt.io.tree_documents import read_tree, tree_document
 from gbt.io.validation import require
 from gbt.io.values import (
@@ -38,6 +42,7 @@ from gbt.io.values import (
 )
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import VERSION, Ensemble, Round, Setup, Spread
+from gbt.model.tree import Tree
 
 
 def params_document(params: Mapping[str, object], for_pickle: bool) -> Parameters:
@@ -71,7 +76,7 @@ def with_params_of_version_3(params: Mapping[str, object]) -> dict[str, object]:
 
 
 def ensemble_document(ensemble: Ensemble, for_pickle: bool, packed: bool) -> EnsembleDocument:
-    """With `packed`, the trees' nodes are written in base64."""
+    """With `packed`, the trees' numbers are written as bytes, and not as lists."""
     # Many rounds share a setup, which is written only once.
     setup_numbers: dict[Setup, int] = {}
     for fitted_round in ensemble.rounds:
@@ -101,6 +106,8 @@ def ensemble_document(ensemble: Ensemble, for_pickle: bool, packed: bool) -> Ens
             {"model": ensemble_document(model, for_pickle, packed), "ratios": ratios, "n_rows": n}
             for model, ratios, n in ensemble.spreads
         ]
+    if packed:
+        document["packed"] = pack([tree for each in ensemble.rounds for tree in each.trees])
     return document
 
 
@@ -118,6 +125,7 @@ def read_ensemble(document: EnsembleDocument, version: int) -> Ensemble:
         schema = earlier.schema
     classes = document["classes"]
     best = document["best"]
+    trees = _read_trees(document, schema, earlier)
     return Ensemble(
         schema=schema,
         base=floats(document["base"]),
@@ -125,7 +133,7 @@ def read_ensemble(document: EnsembleDocument, version: int) -> Ensemble:
         link=document["link"],
         classes=None if classes is None else _read_classes(classes),
         seed=index_or_count(document["seed"]),
-        rounds=[_read_round(each, setups, schema, earlier) for each in document["rounds"]],
+        rounds=[_read_round(each, setups, trees) for each in document["rounds"]],
         best=None if best is None else index_or_count(best),
         bundles=[integers(bundle).tolist() for bundle in document["bundles"]],
         extras={name: floats(values) for name, values in document["extras"].items()},
@@ -133,6 +141,19 @@ def read_ensemble(document: EnsembleDocument, version: int) -> Ensemble:
         labels=_read_classes(document["labels"]) if "labels" in document else None,
         spreads=[_read_spread(spread, version) for spread in document.get("spreads", [])],
     )
+
+
+def _read_trees(
+    document: EnsembleDocument, schema: Schema, earlier: Format3Orders | None
+) -> Iterator[Tree]:
+    """The trees of all the rounds, in their order."""
+    written = [tree for each in document["rounds"] for tree in each["trees"]]
+    if "packed" not in document:
+        return (read_tree(tree, schema, earlier) for tree in cast(list[TreeDocument], written))
+    packed = document["packed"]
+    content = packed if isinstance(packed, bytes) else binascii.unhexlify(packed)
+    outlines = cast(list[TreeOutline], written)
+    return map(Unpacker(content, outlines, schema).next_tree, outlines)
 
 
 def _read_spread(document: SpreadDocument, version: int) -> Spread:
@@ -254,6 +275,7 @@ def _round_document(
     fitted_round: Round, setup_numbers: dict[Setup, int], packed: bool
 ) -> RoundDocument:
     setup = fitted_round.setup
+    trees = fitted_round.trees
     return {
         "weight": encode(fitted_round.weight),
         "dropped": encode(fitted_round.dropped),
@@ -267,20 +289,18 @@ def _round_document(
         "scored": encode(fitted_round.scored),
         "linear": fitted_round.linear,
         "calibration": fitted_round.calibration,
-        "trees": [tree_document(tree, packed) for tree in fitted_round.trees],
+        "trees": list(map(outline, trees)) if packed else list(map(tree_document, trees)),
     }
 
 
-def _read_round(
-    document: RoundDocument, setups: list[Setup], schema: Schema, earlier: Format3Orders | None
-) -> Round:
+def _read_round(document: RoundDocument, setups: list[Setup], trees: Iterator[Tree]) -> Round:
     setup_number = document["setup"]
     return Round(
-        trees=[read_tree(tree, schema, earlier) for tree in document["trees"]],
+        trees=[next(trees) for _ in document["trees"]],
         linear=_floats_or_none(document["linear"]),
         calibration=_floats_or_none(document.get("calibration")),
         weight=decode_float(document["weight"]),
-        dropped=integers(document["dropped"]).tolist(),
+        dropped=list(map(index_or_count, decode_list(document["dropped"]))),
         shrink=decode_float(document["shrink"]),
         setup=None if setup_number is None else setups[index_or_count(setup_number)],
         metrics={name: decode_float(value) for name, value in document["metrics"].items()},

@@ -2,9 +2,11 @@
 
 documents            the keys of the file, as types
 ensemble_documents   a model to and from those keys, with `tree_documents` and `values`
+packed_trees         the trees of a pickle, or of a large model, as bytes
 validation           the checks that stand between a file and the kernels
 """
 
+import binascii
 import json
 import os
 from collections.abc import Mapping
@@ -13,7 +15,7 @@ from typing import cast
 
 from gbt.boosters.parameters import Params
 from gbt.io.atomic_write import replace_file
-from gbt.io.documents import EnsembleDocument, Header
+from gbt.io.documents import EnsembleDocument, Header, ModelDocument
 from gbt.io.ensemble_documents import (
     ensemble_document,
     params_document,
@@ -25,8 +27,12 @@ from gbt.io.validation import check_ensemble, reading, require
 from gbt.io.values import encode_array, index_or_count
 from gbt.model.ensemble import VERSION, Ensemble
 
-# A model of more nodes has them packed in base64, since writing numbers as text is slow.
+# A model of more nodes has them packed as bytes, since writing numbers as text is slow.
 MOST_LISTED = 20_000
+# Those bytes are the last value of the file, on a line of their own. Their digits need no escapes,
+# so they are spliced in and cut out, which takes a tenth of the time that `json` would.
+BEFORE_PACKED = b',\n"packed":"'
+AFTER_PACKED = b'"}'
 
 
 def _is_large(ensemble: Ensemble) -> bool:
@@ -42,6 +48,22 @@ def _read_version(header: Header) -> int:
     return version
 
 
+def _as_json(document: dict[str, object]) -> list[bytes]:
+    packed = document.pop("packed", None)
+    text = json.dumps(document, allow_nan=False, separators=(",", ":"), default=encode_array)
+    if not isinstance(packed, bytes):
+        return [text.encode()]
+    return [text[:-1].encode(), BEFORE_PACKED, binascii.hexlify(packed), AFTER_PACKED]
+
+
+def _from_json(content: bytes) -> object:
+    start = content.find(BEFORE_PACKED)
+    if start < 0 or not content.endswith(AFTER_PACKED):
+        return json.loads(content)
+    digits = memoryview(content)[start + len(BEFORE_PACKED) : -len(AFTER_PACKED)]
+    return json.loads(content[:start] + b"}") | {"packed": binascii.unhexlify(digits)}
+
+
 def write(
     path: str | os.PathLike[str], estimator: str, params: Mapping[str, object], ensemble: Ensemble
 ) -> None:
@@ -53,11 +75,9 @@ def write(
         "params": params_document(params, for_pickle=False),
     }
     content = ensemble_document(ensemble, for_pickle=False, packed=_is_large(ensemble))
-    text = json.dumps(
-        {**header, **content}, allow_nan=False, separators=(",", ":"), default=encode_array
-    )
+    parts = _as_json({**header, **content})
     try:
-        replace_file(Path(path).resolve(), text.encode())
+        replace_file(Path(path).resolve(), *parts)
     except OSError as error:  # The message should name the user's path, and not the partial file.
         message = f"cannot save the model: {error.strerror or error}"
         raise OSError(error.errno, message, str(path)) from error
@@ -68,7 +88,7 @@ def read(path: str | os.PathLike[str]) -> tuple[str, Params, Ensemble]:
     content = Path(path).read_bytes()
     with reading(f"{str(path)!r} as a gbt model"):
         try:
-            document = json.loads(content)
+            document = cast(ModelDocument, _from_json(content))
         except ValueError as error:
             raise ValueError(f"it is truncated, or is not JSON ({error})") from None
         require(
@@ -92,7 +112,7 @@ def to_state(attributes: Mapping[str, object]) -> dict[str, object]:
     }
     if not isinstance(ensemble, Ensemble):  # The estimator is not fitted.
         return {**header}
-    return {**header, **ensemble_document(ensemble, for_pickle=True, packed=_is_large(ensemble))}
+    return {**header, **ensemble_document(ensemble, for_pickle=True, packed=True)}
 
 
 def from_state(state: Mapping[str, object]) -> dict[str, object]:

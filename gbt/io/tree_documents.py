@@ -1,6 +1,5 @@
-"""Write one tree as part of a model file, and read it back."""
+"""Write one tree of a model file as lists, and read it back. A large model has `packed_trees`."""
 
-import base64
 import binascii
 import math
 from dataclasses import replace
@@ -9,55 +8,44 @@ from typing import cast
 import numpy as np
 
 from gbt.data.schema import Schema
-from gbt.io.documents import NodesDocument, TreeDocument
+from gbt.io.documents import NodesDocument, SlopesDocument, TreeDocument
 from gbt.io.order_documents import Format3Orders
 from gbt.io.validation import pack_sets, require
 from gbt.io.values import floats, index_or_count, integers
 from gbt.kernels.records import TREE_NODE
 from gbt.kernels.types import Floats, Records
-from gbt.model.tree import Tree
+from gbt.model.tree import Slopes, Tree
 
 INTEGER_FIELDS = ("feature", "left", "missing_left", "categories", "n")
 FLOAT_FIELDS = ("threshold", "gain", "G", "H", "value")
-# Packed numbers are little-endian, whichever machine wrote them.
+# In formats 2 and 3, each tree of a large model has its numbers in base64.
 PACKED_NODE = TREE_NODE.newbyteorder("<")
 PACKED_FLOAT = np.dtype("<f8")
 
 
-def tree_document(tree: Tree, packed: bool) -> TreeDocument:
-    """With `packed`, the numbers of the nodes are written in base64, and not as lists."""
+def tree_document(tree: Tree) -> TreeDocument:
+    by_field = {name: tree.nodes[name] for name in INTEGER_FIELDS + FLOAT_FIELDS}
     document: TreeDocument = {
         "output": tree.output,
-        **_nodes_document(tree.nodes, packed),
+        **cast(NodesDocument, by_field),
         "sets": _listed_sets(tree),
-        "gaps": _floats_document(tree._neighbours, packed),
-        "shares": _floats_document(tree._shares, packed),
+        "gaps": tree._neighbours,
+        "shares": tree._shares,
         "votes": tree.votes,
     }
     if tree.vector:
         document["vector"] = True
     if tree.linear is not None:
-        features, centres, slopes = tree.linear
-        document["linear"] = {"features": features, "centres": centres, "slopes": slopes}
+        document["linear"] = slopes_document(tree.linear)
     return document
 
 
-def _pack(array: np.ndarray, dtype: np.dtype) -> str:
-    return base64.b64encode(array.astype(dtype, copy=False).tobytes()).decode()
+def slopes_document(linear: Slopes) -> SlopesDocument:
+    return {"features": linear.features, "centres": linear.centres, "slopes": linear.slopes}
 
 
 def _unpack(text: str, dtype: np.dtype) -> np.ndarray:
     return np.frombuffer(binascii.a2b_base64(text, strict_mode=True), dtype)
-
-
-def _nodes_document(nodes: Records, packed: bool) -> NodesDocument:
-    if packed:
-        return {"nodes": _pack(nodes, PACKED_NODE)}
-    return cast(NodesDocument, {name: nodes[name] for name in INTEGER_FIELDS + FLOAT_FIELDS})
-
-
-def _floats_document(values: Floats | None, packed: bool) -> Floats | str | None:
-    return _pack(values, PACKED_FLOAT) if packed and values is not None else values
 
 
 def _listed_sets(tree: Tree) -> list[list[int]]:
@@ -82,8 +70,10 @@ def read_tree(document: TreeDocument, schema: Schema, earlier: Format3Orders | N
         _neighbours=_read_floats(document.get("gaps"), (len(nodes), 2), "gaps"),
         _shares=_read_floats(document.get("shares"), (len(nodes),), "shares"),
     )
+    return with_read_slopes(tree, document.get("linear"))
 
-    terms = document.get("linear")
+
+def with_read_slopes(tree: Tree, terms: SlopesDocument | None) -> Tree:
     if terms is None:
         return tree
     listed_features = np.array(terms["features"])
@@ -105,7 +95,6 @@ def _read_nodes(document: NodesDocument) -> Records:
 
 
 def _read_floats(written: object, shape: tuple[int, ...], name: str) -> Floats | None:
-    """The way back from `_floats_document`."""
     if written is None:
         return None
     if isinstance(written, str):

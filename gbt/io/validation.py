@@ -16,14 +16,15 @@ from gbt.data import columns
 from gbt.data.crosses import Cross, Pair
 from gbt.data.layout import ragged_range
 from gbt.data.schema import Schema
-from gbt.kernels.records import TREE_NODE
 from gbt.kernels.types import Bools, Floats, Ints, Records
 from gbt.model.ensemble import FLOOR, MEAN, MEDIAN, SCALE, SHIFT, SUM, Ensemble, Round
+from gbt.model.structure import joined_nodes
 from gbt.model.tree import NO_SETS, Tree
 from gbt.objectives import links
 
 KINDS = {columns.NUMBER, columns.CATEGORY, columns.DATETIME, columns.DURATION, columns.EMPTY}
 MAX_IMPORTED_FEATURES = 2**24
+TREES_AT_ONCE = 128  # They are checked end to end, and stay in the cache meanwhile.
 
 # A score is a sum of values, each times a round's weight and a calibration's scale. Within these
 # limits it stays below the largest float, which is about 1e308.
@@ -90,10 +91,12 @@ def check_ensemble(ensemble: Ensemble) -> Ensemble:
         has_all_outputs = trees[0].vector or (
             ensemble.combine == MEAN and ensemble.classes is not None
         )
+        is_categorical = schema.holds_codes
         for tree in trees:
             require(tree.vector == trees[0].vector, "only some of its trees have vector leaves")
             _check_tree(tree, n_outputs, n_outputs if has_all_outputs else 1)
-        _check_nodes(trees, schema.holds_codes)
+        for start in range(0, len(trees), TREES_AT_ONCE):
+            _check_nodes(trees[start : start + TREES_AT_ONCE], is_categorical)
     return ensemble
 
 
@@ -263,50 +266,58 @@ def _check_tree(tree: Tree, n_outputs: int, n_values: int) -> None:
     """All but the nodes' records. Each node must hold `n_values` values."""
     n_nodes = len(tree.nodes)
     require(n_nodes > 0, "a tree has no nodes")
-    require(tree.values.shape == (n_nodes, n_values), "a tree has the wrong number of values")
+    shape = (n_nodes, 1) if tree.votes is None else tree.votes.shape
+    require(shape == (n_nodes, n_values), "a tree has the wrong number of values")
     require(0 <= tree.output <= n_outputs - n_values, "a tree's class is out of range")
-    if tree._shares is not None:
-        is_share = (tree._shares >= 0) & (tree._shares <= 1)
-        require(is_share.all(), "a node's share is not between 0 and 1")
-    if tree._neighbours is not None:
-        thresholds = tree.nodes["threshold"]
-        below, above = tree._neighbours.T
-        is_in_gap = (below <= thresholds) & (thresholds < above)
-        require(is_in_gap[np.isfinite(thresholds)].all(), "a threshold lies outside its gap")
 
 
 def _check_nodes(trees: list[Tree], is_categorical: Bools) -> None:
-    """Check the nodes of all the trees at once, end to end, which is far quicker than by tree."""
-    nodes = np.frombuffer(b"".join(tree.nodes.data for tree in trees), TREE_NODE)
-    _check_links(nodes, np.array([len(tree.nodes) for tree in trees]))
+    """Check the nodes of many trees at once, end to end, which is far quicker than by tree."""
+    nodes = joined_nodes(trees)
+    sizes = np.array([len(tree.nodes) for tree in trees])
+    _check_gaps_and_shares(trees, nodes["threshold"], sizes)
+    _check_links(nodes, sizes)
 
-    is_leaf = nodes["left"] < 0
+    is_inner = nodes["left"] >= 0
     for name in "left", "feature", "categories":
-        require((nodes[name][is_leaf] == -1).all(), "a leaf has a split")
-    require(np.isin(nodes["missing_left"], (0, 1)).all(), "a default direction is not 0 or 1")
+        require((is_inner | (nodes[name] == -1)).all(), "a leaf has a split")
+    require(not (nodes["missing_left"] >> 1).any(), "a default direction is not 0 or 1")
 
-    features = nodes["feature"][~is_leaf]
+    inner = np.flatnonzero(is_inner)
+    features = nodes["feature"][inner]
     has_set = nodes["categories"] >= 0
     require(((features >= 0) & (features < len(is_categorical))).all(), "a feature is out of range")
     require(
-        np.array_equal(has_set[~is_leaf], is_categorical[features]),
+        np.array_equal(has_set[inner], is_categorical[features]),
         "a split has a threshold on categories, or a set of categories on numbers",
     )
     # Within each tree, the categorical splits must number its sets 0, 1, 2 and so on.
     n_sets = np.array([len(tree.sets) for tree in trees])
-    tree_of_node = np.repeat(np.arange(len(trees)), [len(tree.nodes) for tree in trees])
     require(
-        np.array_equal(np.bincount(tree_of_node[has_set], minlength=len(trees)), n_sets)
+        np.array_equal(np.add.reduceat(has_set, sizes.cumsum() - sizes, dtype=int), n_sets)
         and np.array_equal(nodes["categories"][has_set], ragged_range(0 * n_sets, n_sets)),
         "a category set is out of range",
     )
 
-    values = np.concatenate([tree.values for tree in trees])
+    votes = [tree.votes.ravel() for tree in trees if tree.votes is not None]
+    values = np.concatenate([nodes["value"], *votes])
     require(_all_within(values, LARGEST_VALUE), "a leaf's value is not finite, or is too large")
     require(
         ((nodes["H"] >= 0) & (nodes["H"] <= LARGEST_VALUE) & (nodes["n"] >= 0)).all(),
         "a node's H or its count of rows is negative, or is not finite",
     )
+
+
+def _check_gaps_and_shares(trees: list[Tree], thresholds: Floats, sizes: Ints) -> None:
+    shares = np.concatenate([[], *(tree._shares for tree in trees if tree._shares is not None)])
+    require(((shares >= 0) & (shares <= 1)).all(), "a node's share is not between 0 and 1")
+
+    gaps = [tree._neighbours for tree in trees if tree._neighbours is not None]
+    if gaps:
+        thresholds = thresholds[np.repeat([tree._neighbours is not None for tree in trees], sizes)]
+        below, above = np.concatenate(gaps).T
+        is_in_gap = (below <= thresholds) & (thresholds < above)
+        require((is_in_gap | ~np.isfinite(thresholds)).all(), "a threshold lies outside its gap")
 
 
 def _check_links(nodes: Records, tree_sizes: Ints) -> None:
@@ -324,11 +335,25 @@ def _check_links(nodes: Records, tree_sizes: Ints) -> None:
     require((times_reached == 1).all(), "a node does not have exactly one parent")
 
 
+def _count_codes(schema: Schema) -> int:
+    return max((len(known) for known in schema.categories.values()), default=0) + 1
+
+
+def check_set_words(sets: Ints, schema: Schema) -> None:
+    """For sets that a file holds as bits already."""
+    n_words = sets.shape[1]
+    bits_in_last = _count_codes(schema) - 64 * (n_words - 1)
+    is_in_range = bits_in_last >= 64 or (
+        bits_in_last > 0 and not (sets[:, -1] >> bits_in_last).any()
+    )
+    require(is_in_range, "a category code is out of range")
+
+
 def pack_sets(sets: Sequence[Ints], schema: Schema) -> Ints:
     """Turn lists of category codes into `Tree.sets`, which has a row of 64-bit words for each."""
     if not sets:
         return NO_SETS
-    n_codes = max(map(len, schema.categories.values()), default=0) + 1
+    n_codes = _count_codes(schema)
     listed = np.concatenate(sets)
     require(((listed >= 0) & (listed < n_codes)).all(), "a category code is out of range")
     # A code past the last word is in no set, so the words need reach only the largest that is.

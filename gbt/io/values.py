@@ -63,6 +63,8 @@ def _is_built_in(part: Part) -> bool:
 
 def encode(value: object) -> Json:
     """A value for a file. Of a user's function or plug-in, only the name is kept."""
+    if value is None or type(value) is int or (type(value) is float and math.isfinite(value)):
+        return value  # Each round has a dozen of these.
     if isinstance(value, np.generic | np.ndarray | pd.Index):
         value = value.tolist()
     if isinstance(value, float) and not math.isfinite(value):
@@ -134,6 +136,8 @@ def decode(encoded: object) -> object:
 
 
 def decode_float(encoded: object) -> float:
+    if type(encoded) is float:
+        return encoded
     number = decode(encoded)
     if not isinstance(number, int | float | np.number):
         raise ValueError(f"{number!r} is not a number")
@@ -142,13 +146,15 @@ def decode_float(encoded: object) -> float:
 
 def decode_list(encoded: object) -> list[object]:
     items = decode(encoded)
-    if not isinstance(items, list | pd.Index):  # A pickle holds categories as they were.
+    if not isinstance(items, (list, pd.Index)):  # A pickle holds categories as they were.
         raise ValueError(f"{items!r} is not a list")
     return list(items)
 
 
-def encode_array(array: np.ndarray) -> Json:
+def encode_array(array: np.ndarray | bytes) -> Json:
     """An array as nested lists. NaN and the infinities become text, which `floats` reads back."""
+    if isinstance(array, bytes):
+        return array.hex()
     is_finite = np.isfinite(array)
     if is_finite.all():
         return array.tolist()

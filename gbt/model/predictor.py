@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gbt.core.cached import cached_property
 from gbt.data.layout import ragged_range
-from gbt.kernels.records import TREE_NODE, Table
+from gbt.kernels.records import Table
 from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.predict import Terms
@@ -18,7 +18,7 @@ from gbt.kernels.score.shortcuts.packed import Scratch, predict
 from gbt.kernels.score.shortcuts.packing import assign_slots, pack_trees
 from gbt.kernels.score.shortcuts.tables import TABLE_SIZE
 from gbt.kernels.types import Floats, Int32s, Ints
-from gbt.model.structure import TreeStructure
+from gbt.model.structure import TreeStructure, joined_nodes
 
 # Keys of one byte need a kernel of their own. A job must be this large to be worth compiling it.
 MANY_VISITS = 2**22  # rows times trees
@@ -36,9 +36,7 @@ class Predictor:
         self.weights = np.array(weights, float)
         if len(self.weights) != len(trees):  # The kernel would read past the weights.
             raise ValueError(f"{len(trees)} trees need as many weights; got {len(self.weights)}")
-        # `np.concatenate` would join the records field by field, which is far slower.
-        node_bytes = bytearray().join(tree.nodes.tobytes() for tree in trees)
-        self.nodes = np.frombuffer(node_bytes, TREE_NODE)
+        self.nodes = joined_nodes(trees)
         self._first_sets = _starts(len(tree.sets) for tree in trees)
         self.forest = self._pack(self._unfilled_forest(trees, n_features))
         self.terms = _linear_terms(trees, self.forest.roots)

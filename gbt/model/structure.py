@@ -10,6 +10,7 @@ together, so a node records only `left`, and its right child is `left + 1`:
               3   4       A child always comes after its parent.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ import numpy as np
 from gbt.data.schema import Schema
 from gbt.data.targets import read_only
 from gbt.data.types import Category
+from gbt.kernels.records import TREE_NODE
 from gbt.kernels.types import Bools, Floats, Ints, Records
 
 NO_SETS = read_only(np.zeros((0, 0), np.int64))
@@ -164,3 +166,8 @@ class TreeStructure:
     def _weight_unit(self) -> float:
         """What text and pictures multiply H and gains by, so that AdaBoost's weights sum to 1."""
         return 1 / float(self.nodes["H"][0]) if self._has_adaboost_votes else 1.0
+
+
+def joined_nodes(trees: Iterable[TreeStructure]) -> Records:
+    """The nodes of all the trees, end to end. `np.concatenate` would copy them field by field."""
+    return np.frombuffer(bytearray().join([tree.nodes.tobytes() for tree in trees]), TREE_NODE)

@@ -73,8 +73,7 @@ def test_packed_nodes_keep_their_gaps_and_shares(name, tmp_path, monkeypatch):
     listed = gbt.load(saved(name))
     monkeypatch.setattr(model_file, "MOST_LISTED", 0)
     listed.save(tmp_path / "packed.json")
-    tree = json.loads((tmp_path / "packed.json").read_text("utf-8"))["rounds"][0]["trees"][0]
-    assert isinstance(tree["gaps"], str) and isinstance(tree["shares"], str)
+    assert "packed" in json.loads((tmp_path / "packed.json").read_text("utf-8"))
     packed = gbt.load(tmp_path / "packed.json")
     assert list(map(str, packed.trees_)) == list(map(str, listed.trees_))
     np.testing.assert_array_equal(packed.contributions(TABLE[:5]), listed.contributions(TABLE[:5]))

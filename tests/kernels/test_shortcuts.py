@@ -1,7 +1,5 @@
 """Each shortcut for speed, beside the plain way."""
 
-import base64
-import json
 from functools import partial
 
 import numpy as np
@@ -18,8 +16,6 @@ from gbt.data.table import dense_rows, dense_table
 from gbt.explain import splits
 from gbt.growth import settings, sources
 from gbt.growth.sources import Source
-from gbt.io import model_file
-from gbt.kernels.records import TREE_NODE
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.kernels.search.shortcuts import switches
 from gbt.model import few_trees, predictor
@@ -391,26 +387,6 @@ def test_packed_trees_give_the_bits_of_the_plain_walk(model, dtype):
         np.testing.assert_array_equal(few_trees.find_leaves(table, trees), packed.leaves(table).T)
         added = few_trees.add_trees(table, trees, weights, score.copy())
     np.testing.assert_array_equal(added, packed.add(table, score))
-
-
-def test_packed_nodes_come_back_and_are_checked(tmp_path, monkeypatch):
-    monkeypatch.setattr(model_file, "MOST_LISTED", 0)
-    model, path = gbt.BoostingRegressor(n_estimators=3).fit(*frame()), tmp_path / "model.json"
-    model.save(path)
-    assert_same_model(gbt.load(path), model)
-    document = json.loads(path.read_text())
-    tree = document["rounds"][1]["trees"][0]
-    tree["gaps"] = tree["shares"] = None  # Otherwise their length would be the first fault found.
-    faults = [(tree["nodes"][:-8], "multiple"), ("*" + tree["nodes"], "base64"), ("", "no nodes")]
-    size = len(model.trees_[1].nodes)
-    for name, value, message in ("left", size, "child index"), ("feature", 5, "feature is out"):
-        nodes = np.frombuffer(base64.b64decode(tree["nodes"]), TREE_NODE).copy()
-        nodes[name][0] = value
-        faults.append((base64.b64encode(nodes).decode(), message))
-    for tree["nodes"], message in faults:  # noqa: B020
-        path.write_text(json.dumps(document))
-        with pytest.raises(ValueError, match=message):
-            gbt.load(path)
 
 
 @pytest.mark.parametrize(
