@@ -390,7 +390,7 @@ def test_diverge_and_compare_see_the_chosen_split():
     assert (parting.tree, parting.node) == (0, 2) and "chooser" in str(parting)
     assert "chooser" in parting.explanations[1].candidates["reason"].tolist()
     exact = clone(BOOSTER).set_params(split_method="exact")
-    regrets = gbt.compare(exact, X, Y, chooser=[None, chooser]).table["regret"]
+    regrets = gbt.compare(exact, X, Y, regret=True, chooser=[None, chooser]).table["regret"]
     assert regrets.iloc[0] == 0 < regrets.iloc[1]
 
 
