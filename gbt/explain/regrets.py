@@ -94,7 +94,9 @@ def _columns_of(grown: GrownTree) -> dict[str, np.ndarray]:
     # The tree may have been grown on rounded sums or on a sample's, which a follower does not have.
     has_other_sums = grown.settings.gradient_bits or isinstance(grown, OnAllRows)
     has_other_bounds = has_other_sums and grown.settings.monotone is not None
-    can_follow = not (has_conflicts or has_other_bounds)
+    choices = grown.grower.choices
+    has_rare_sets = choices is not None and choices.has_rare_sets
+    can_follow = not (has_conflicts or has_other_bounds or has_rare_sets)
     search = exact_splits_by_following if can_follow else exact_splits_one_by_one
     splitter = grown.rival(Exact(), unrounded=True)
     exact = search(grown, splitter)

@@ -21,7 +21,7 @@ from gbt.growth.choosing.questions import Question, Translator
 from gbt.growth.splitter import Splitter
 from gbt.kernels.growth.retries import retry
 from gbt.kernels.growth.steps import Steps
-from gbt.kernels.records import OPEN, PARTITION, SEARCH
+from gbt.kernels.records import OPEN, PARTITION, SEARCH, STATISTICS, H
 from gbt.kernels.search.nodes import trace_thresholds
 from gbt.kernels.types import Bools, Floats, Ints, Records
 from gbt.model.tree import Tree
@@ -103,15 +103,24 @@ class Choices:
         batch.is_searched = True
         retries = splitter.retries
         if retries is not None and retries.are_wanted:
-            nodes = batch.nodes
-            stuck = nodes[(splitter.gains[nodes] == -np.inf) & self._has_rows_to_split(nodes)]
             draws = splitter.draws
             steps = Steps(None, None, splitter)
-            retry(steps, retries, draws.arrays, splitter.growth, stuck, draws.of_batch)
+            nodes = self._worth_a_retry(batch.nodes)
+            retry(steps, retries, draws.arrays, splitter.growth, nodes, draws.of_batch)
 
-    def _has_rows_to_split(self, nodes: Ints) -> Bools:
+    def _worth_a_retry(self, nodes: Ints) -> Ints:
+        """`retry` would pass over all the others, but from Python that costs two calls for each."""
+        splitter = self.splitter
+        sums = splitter.growth.sums[nodes]
+        by_class = sums[:, STATISTICS : STATISTICS + splitter.settings.n_classes]
+        is_impure = by_class.max(axis=1, initial=0) < sums[:, H]
+        has_no_split = splitter.gains[nodes] == -np.inf
+        return nodes[has_no_split & is_impure & self._has_rows_to_split(nodes)]
+
+    def _has_rows_to_split(self, nodes: Ints) -> list[bool]:
         spans = self.splitter.rows.spans[nodes[0] : nodes[-1] + 1]  # A batch is consecutive.
-        return spans[:, 1] - spans[:, 0] >= 2 * self.splitter.settings.min_samples_leaf
+        fewest = 2 * self.splitter.settings.min_samples_leaf
+        return [stop - start >= fewest for start, stop in spans.tolist()]
 
     # What a node asks for.
 
@@ -167,7 +176,7 @@ class Choices:
         self.wants_search = False
         answers: dict[int, Judged | None] = {}  # by node, where they differ from the engine's
         for batch in self.batches:
-            may_split = self._has_rows_to_split(batch.nodes).tolist()
+            may_split = self._has_rows_to_split(batch.nodes)
             for place, number in enumerate(batch.nodes.tolist()):
                 if not may_split[place]:
                     continue
