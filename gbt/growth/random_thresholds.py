@@ -1,5 +1,7 @@
 """The splitter for random thresholds. It is that of sorted columns, with room for the draws."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gbt.data.ranked import Ranked
@@ -8,6 +10,7 @@ from gbt.growth.cutter import ForDrawing
 from gbt.growth.sorted import SortedSplitter
 from gbt.kernels.search.random_thresholds import RandomScratch
 from gbt.kernels.types import Floats, Records
+from gbt.model.tree import Tree
 
 
 class RandomSplitter(SortedSplitter):
@@ -17,22 +20,20 @@ class RandomSplitter(SortedSplitter):
         super().load(columns.form)
         self.columns = columns  # type: ignore[assignment]
         n_tasks = self.n_tasks
-        n_features = self.data.n_features
+        n_lanes = self.settings.lanes
         n_thresholds = columns.n_thresholds
-        n_buckets = n_thresholds + 2
-        # A sorted column is searched by itself. By rows, a task searches all of its own at once.
-        n_slots = PAD + (n_features // n_tasks if isinstance(columns.form, Ranked) else 0)
+        n_rows = self.data.n_rows if isinstance(columns.form, Ranked) else 0
         self.random = RandomScratch(
+            n_thresholds=n_thresholds,
             values=self.layout.values,
-            thresholds=np.empty((n_tasks, n_slots, n_thresholds)),
-            buckets=np.empty((n_tasks, n_slots, n_buckets, self.settings.lanes), np.int64),
-            bins=np.empty((n_tasks, n_buckets + PAD), np.int64),
-            traced=np.empty((n_features, n_thresholds)),
+            thresholds=np.empty((n_tasks, n_thresholds + PAD)),
+            buckets=np.empty((n_tasks, n_thresholds + PAD, n_lanes), np.int64),
+            bins=np.empty((n_tasks, n_thresholds + PAD), np.int64),
+            traced=np.empty((self.data.n_features, n_thresholds)),
             table=self.data.table,
-            features=np.empty((n_tasks, n_slots), np.int64),
-            extremes=np.empty((n_tasks, 2, n_slots)),
-            places=np.empty((n_tasks, n_slots), np.int64),
-            left_over=np.zeros((n_tasks, n_features + 8 * PAD), bool),
+            column=np.empty((n_tasks, n_rows + PAD)),
+            lanes=np.empty((n_tasks, n_lanes, n_rows + PAD), np.int64),
+            lane_numbers=np.empty((n_tasks, n_lanes + PAD), np.int64),
         )
         # Gini's screen would serve no numeric column, and is not worth compiling.
         self.workspace = self.workspace._replace(random=self.random, gini=None)
@@ -47,3 +48,18 @@ class RandomSplitter(SortedSplitter):
             trace["feature"][is_drawn], trace["cut"][is_drawn]
         ]
         return thresholds
+
+    def finish(self, rate: float, output: int, values_around: Callable[[Records], Floats]) -> Tree:
+        return super().finish(rate, output, self._values_around)
+
+    def _values_around(self, nodes: Records) -> Floats:
+        """A split's cut is the last training value that goes left, which spares searching for it."""
+        around = np.full((len(nodes), 2), np.nan)
+        (splits,) = np.nonzero(~np.isnan(nodes["threshold"]))
+        features = nodes["feature"][splits]
+        cuts = self.growth.splits["cut"][splits]
+        cells = self.layout.features["first"][features] + cuts
+        is_last = cuts + 1 == self.layout.features["size"][features]
+        around[splits, 0] = np.where(cuts < 0, -np.inf, self.layout.values[cells])
+        around[splits, 1] = np.where(is_last, np.inf, self.layout.values[cells + ~is_last])
+        return around

@@ -45,7 +45,8 @@ def keep_share(key: int, item: int, rate: float, is_drawn: Bools) -> None:
     n_wanted = max(1, int(rate * n_to_come + 1e-9))
     for f in range(len(is_drawn)):
         if is_drawn[f]:
-            is_drawn[f] = uniform(item_key, f) * n_to_come < n_wanted
+            # As an int it compares the same, and the next turn need not wait for a float.
+            is_drawn[f] = int(uniform(item_key, f) * n_to_come) < n_wanted
             n_wanted -= is_drawn[f]
             n_to_come -= 1
 

@@ -135,7 +135,8 @@ class Tree(TreeStructure):
         """Return a copy with another value, or row of values, in every node."""
         if values.ndim == 2 and (values.shape[1] > 1 or self.votes is not None):
             return replace(self, votes=values, vector=self.vector or self.votes is None)
-        nodes = self.nodes.copy()
+        as_bytes = self.nodes.view(f"V{self.nodes.itemsize}")  # Records are copied field by field.
+        nodes = as_bytes.copy().view(self.nodes.dtype)
         nodes["value"] = values.ravel()
         return replace(self, nodes=nodes, votes=None, vector=False)
 

@@ -26,8 +26,20 @@ QUEUE_STATE = dtype_of(QueueState)
 
 class Queue(NamedTuple):
     state: Records  # one element, of QueueState
-    waiting: Records  # a heap of the leaves that have found a split, by its gain
+    # The leaves that have found a split. Leaf-wise they are a heap by its gain, and depth-wise
+    # they ascend, since a level is split from left to right.
+    waiting: Records
     parents: Ints  # the nodes that `pop` chose, ascending
+
+
+@inline
+def _insert_in_order(waiting: Records, size: int, gain: float, node: int) -> None:
+    place = size
+    while place and waiting[place - 1].node > node:
+        waiting[place] = waiting[place - 1]
+        place -= 1
+    waiting[place].priority = gain
+    waiting[place].node = node
 
 
 @kernel
@@ -37,7 +49,10 @@ def push(queue: Queue, splits: Records, nodes: Ints) -> None:
     for j in range(len(nodes)):
         split = splits[nodes[j]]
         if split.feature >= 0:
-            heap_push(queue.waiting, state.size, split.gain, nodes[j])
+            if state.is_leafwise:
+                heap_push(queue.waiting, state.size, split.gain, nodes[j])
+            else:
+                _insert_in_order(queue.waiting, state.size, split.gain, nodes[j])
             state.size += 1
 
 
@@ -52,12 +67,25 @@ def _pop_leafwise(queue: Queue, nodes: Records) -> None:
 @inline
 def _pop_depthwise(queue: Queue, n_parents: int) -> None:
     state = queue.state[0]
-    for j in range(n_parents):
-        queue.parents[j] = heap_pop(queue.waiting, state.size - j)
+    if n_parents < state.size:
+        _pop_largest_gains(queue, n_parents)
+    else:
+        for j in range(n_parents):
+            queue.parents[j] = queue.waiting[j].node
     state.size = 0
     state.depth += 1
 
-    # A level is split from left to right. With equal priorities, the heap sorts it so.
+
+@inline
+def _pop_largest_gains(queue: Queue, n_parents: int) -> None:
+    """Make the level a heap where it lies, and take the first nodes out."""
+    size = queue.state[0].size
+    for j in range(size):
+        heap_push(queue.waiting, j, queue.waiting[j].priority, queue.waiting[j].node)
+    for j in range(n_parents):
+        queue.parents[j] = heap_pop(queue.waiting, size - j)
+
+    # They must ascend again. With equal priorities, the heap sorts them so.
     for j in range(n_parents):
         heap_push(queue.waiting, j, 0.0, queue.parents[j])
     for j in range(n_parents):

@@ -13,7 +13,6 @@ Random thresholds are drawn on presorted entries, or else by the shortcut `searc
 
 from gbt.kernels.random import mix
 from gbt.kernels.records import Growth, Rows, Search, SearchedNode
-from gbt.kernels.runtime.arrays import signed
 from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.buckets import gather_buckets, propose_locally
 from gbt.kernels.search.counting import count_at_most, count_in_buckets, count_in_entries
@@ -30,13 +29,13 @@ from gbt.kernels.search.random_thresholds import (
     RandomScratch,
     draw_on_buckets,
     node_key,
-    scan_slot,
+    scan_drawn,
     settle_split,
 )
 from gbt.kernels.search.shortcuts.bin_screen import Coarse
 from gbt.kernels.search.shortcuts.column_group import search_groups
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
-from gbt.kernels.search.shortcuts.row_sums import search_by_rows
+from gbt.kernels.search.shortcuts.row_sums import copy_lanes, search_by_rows
 from gbt.kernels.search.shortcuts.sorted_screens import screen_sorted, suits_sorted_screens
 from gbt.kernels.types import Bools, Ints, Records, UInt32s
 
@@ -107,7 +106,7 @@ def _draw_on_column(
         key = mix(node_key(search.rules[0], rows), f)
         missing = buckets[n_present:n_buckets]
         draw_on_buckets(key, feature, buckets[:n_present], bins, missing, random, task)
-        scan_slot(growth, search, random, current, f, signed(0))
+        scan_drawn(growth, search, random, current, f)
 
 
 @inline
@@ -185,6 +184,37 @@ def _search_unsorted(
 
 
 @inline
+def _draw_on_unsorted(
+    growth: Growth,
+    search: Search,
+    stats: Ints,
+    workspace: Workspace,
+    unsorted: Unsorted,
+    random: RandomScratch,
+    current: SearchedNode,
+    is_drawn: Bools,
+    rows: UInt32s,
+) -> None:
+    """The same with random thresholds, for which only a categorical feature must be sorted."""
+    task = current.task
+    rules = search.rules[0]
+    total = growth.sums[current.node]
+    key = node_key(rules, rows)
+    n_copied = copy_lanes(stats, total, rules, rows, random.lanes[task], random.lane_numbers[task])
+    for f in range(task, len(is_drawn), len(search.counters)):
+        if not is_drawn[f]:
+            continue
+        if search.features[f].categorical:
+            sort_column(unsorted.ranks[f], search.features[f], rows, unsorted.spare[task])
+            column = unsorted.spare[task, 0, : len(rows)]
+            search_column(
+                growth, search, stats, workspace, workspace.gini, current, f, column, len(rows)
+            )
+        else:
+            search_by_rows(growth, search, random, current, f, mix(key, f), rows, n_copied)
+
+
+@inline
 def _search_by_form(
     growth: Growth,
     search: Search,
@@ -208,9 +238,9 @@ def _search_by_form(
             growth, search, stats, workspace, random, current, is_drawn, entries, node_rows
         )
     elif random is not None:
-        if search_by_rows(growth, search, stats, random, current, is_drawn, node_rows):
-            others = random.left_over[task, : len(is_drawn)]
-            _search_unsorted(growth, search, stats, workspace, unsorted, current, others, node_rows)
+        _draw_on_unsorted(
+            growth, search, stats, workspace, unsorted, random, current, is_drawn, node_rows
+        )
     elif coarse is None:
         _search_unsorted(growth, search, stats, workspace, unsorted, current, is_drawn, node_rows)
     else:

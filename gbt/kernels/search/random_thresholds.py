@@ -29,28 +29,29 @@ from gbt.kernels.records import (
     Split,
     Table,
 )
-from gbt.kernels.runtime.arrays import bisect, copy, fill
+from gbt.kernels.runtime.arrays import copy, fill, signed
+from gbt.kernels.runtime.intrinsics import look_up
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.counting import count_in_buckets
 from gbt.kernels.search.feature import search_feature
 from gbt.kernels.search.scan import add_buckets
-from gbt.kernels.types import Bools, Floats, Ints, UInt32s
+from gbt.kernels.types import Floats, Ints, UInt32s
 
 
 class RandomScratch(NamedTuple):
-    """A task has a *slot* for each feature that it searches at one time."""
+    """What the draws read, and each task's scratch for one feature of one node."""
 
+    n_thresholds: int
     values: Floats  # [cell] as in `Layout`
-    thresholds: Floats  # [task, slot, k] ascending
-    buckets: Ints  # [task, slot, bucket, lane] the last bucket is that of the missing values
-    bins: Ints  # [task, bucket] which of them have rows
+    thresholds: Floats  # [task, k] ascending
+    buckets: Ints  # [task, bucket, lane] the last bucket is that of the missing values
+    bins: Ints  # [task, :] which of them have rows
     traced: Floats  # [feature, k] the thresholds of the node that was traced last
     # The rest is for `gbt.kernels.search.shortcuts.row_sums`.
     table: Table
-    features: Ints  # [task, slot]
-    extremes: Floats  # [task, least or greatest, slot]
-    places: Ints  # [task, slot] where one row's lanes go, in `buckets[task].flat`
-    left_over: Bools  # [task, feature] those that it leaves to the sorted search
+    column: Floats  # [task, row of the node]
+    lanes: Ints  # [task, :, row of the node]
+    lane_numbers: Ints  # [task, :] which lanes those are
 
 
 @inline
@@ -87,13 +88,13 @@ def draw_thresholds(
 
 
 @inline
-def scan_slot(
-    growth: Growth, search: Search, random: RandomScratch, current: SearchedNode, f: int, slot: int
+def scan_drawn(
+    growth: Growth, search: Search, random: RandomScratch, current: SearchedNode, f: int
 ) -> None:
     """Scan the buckets between the thresholds of feature `f`."""
     task = current.task
-    thresholds = random.thresholds[task, slot]
-    buckets = random.buckets[task, slot]
+    thresholds = random.thresholds[task, : random.n_thresholds]
+    buckets = random.buckets[task, : random.n_thresholds + 2]
     bins = random.bins[task]
 
     # Several thresholds may fall between the same two values. The lowest stands for them all.
@@ -126,10 +127,10 @@ def draw_on_buckets(
     random: RandomScratch,
     task: int,
 ) -> None:
-    """Fill the task's first slot, given a bucket for each distinct value that the node has."""
+    """Draw thresholds and fill their buckets, given a bucket for each distinct value that the node has."""
     values = random.values[feature.first :]
-    thresholds = random.thresholds[task, 0]
-    buckets = random.buckets[task, 0]
+    thresholds = random.thresholds[task, : random.n_thresholds]
+    buckets = random.buckets[task, : random.n_thresholds + 2]
     low = values[bins[0]]
     high = values[bins[len(present) - 1]]
     draw_thresholds(key, low, high, feature, random.values, thresholds)
@@ -153,7 +154,11 @@ def settle_split(split: Split, search: Search, values: Floats) -> None:
     if feature.categorical or split.above < 0:  # The threshold is that of an earlier leader.
         split.threshold = np.nan
         return
-    above = bisect(values, feature.first, feature.first + feature.size, split.threshold)
-    above += values[above] == split.threshold
-    split.above = above - feature.first
-    split.cut = split.above - 1
+    cut = 0
+    n_left = feature.size  # how many values, from `cut` on, may still be that one
+    while n_left > 1:  # This is a binary search without a branch to guess wrongly.
+        half = n_left >> 1
+        cut += half * signed(look_up(values, feature.first + cut + half) <= split.threshold)
+        n_left -= half
+    split.cut = cut
+    split.above = cut + 1

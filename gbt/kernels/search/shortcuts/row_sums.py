@@ -1,192 +1,143 @@
-"""A shortcut for random thresholds in a dense table: sort nothing, and read it row by row.
+"""A shortcut for random thresholds in a dense table: sort nothing, and read the values themselves.
 
 The plain way hands every sorted column down the tree, only to learn a node's least and greatest
-values. Here a node makes two passes over its rows, each for all the features that it drew. The
-first finds those values, and the second adds each row to its bucket.
+values. Here a node copies its rows' lanes side by side, and then makes two passes for each feature
+that it drew. The first copies the values, and finds those two. The second sums the lanes of the
+rows that go left, which the processor does for several rows at once.
 """
 
 import numpy as np
 
-from gbt.kernels.random import mix
-from gbt.kernels.records import G, Growth, H, Search, SearchedNode
-from gbt.kernels.runtime.arrays import fill, signed, u
-from gbt.kernels.runtime.intrinsics import add_pair, prefetch
+from gbt.kernels.records import STATISTICS, G, Growth, H, Rules, Search, SearchedNode
+from gbt.kernels.runtime.arrays import copy, fill, signed, u
+from gbt.kernels.runtime.intrinsics import look_up
 from gbt.kernels.runtime.jit import inline, loop
-from gbt.kernels.search.random_thresholds import (
-    RandomScratch,
-    draw_thresholds,
-    node_key,
-    scan_slot,
-)
+from gbt.kernels.search.feature import tie_rank
+from gbt.kernels.search.random_thresholds import RandomScratch, draw_thresholds, scan_drawn
 from gbt.kernels.search.shortcuts.bounds import may_reach, score_to_beat
-from gbt.kernels.types import Bools, Float32s, Floats, Ints, UInt32s
-
-ROWS_AHEAD = 6  # how far ahead to prefetch a row's values
-FEW_LANES = 8  # Of more lanes, most are 0 in any one row: those of the classes that it is not in.
+from gbt.kernels.types import Float32s, Floats, Ints, UInt32s
 
 
 @loop
-def _find_extremes(
-    table: Floats | Float32s, rows: UInt32s, features: Ints, lows: Floats, highs: Floats
-) -> None:
-    """The first pass. A NaN is neither less nor greater than anything, so it has no say."""
-    fill(lows, np.inf)
-    fill(highs, -np.inf)
-    for k in range(len(rows)):
-        values = table[rows[k]]
-        later = table[rows[min(k + ROWS_AHEAD, len(rows) - 1)]]
-        for slot in range(len(features)):
-            f = features[slot]
-            prefetch(later, f)
-            value = np.float64(values[u(f)])
-            lows[slot] = value if value < lows[slot] else lows[slot]
-            highs[slot] = value if value > highs[slot] else highs[slot]
-
-
-@inline
-def _bucket_of(value: float, thresholds: Floats, slot: int, n_thresholds: int) -> int:
-    bucket = 0
-    for k in range(n_thresholds):
-        bucket += signed(value > thresholds.flat[u(slot * n_thresholds + k)])
-    return bucket + (n_thresholds + 1) * signed(value != value)
-
-
-@inline
-def _add_rows(
-    table: Floats | Float32s,
-    rows: UInt32s,
-    stats: Ints,
-    features: Ints,
-    thresholds: Floats,
-    buckets: Ints,
-    places: Ints,
-    n_thresholds: int,
-    n_lanes: int,
-) -> None:
-    for k in range(len(rows)):
-        values = table[rows[k]]
-        lanes = stats[rows[k]]
-        g = lanes[G]
-        h = lanes[H]
-        for slot in range(len(features)):
-            value = np.float64(values[u(features[slot])])
-            bucket = _bucket_of(value, thresholds, slot, n_thresholds)
-            place = (slot * (n_thresholds + 2) + bucket) * n_lanes
-            add_pair(buckets, place, g, h)
-            if n_lanes > 2:
-                places[slot] = place
-        for lane in range(2, n_lanes, 2):
-            first = lanes[lane]
-            second = lanes[lane + 1]
-            if n_lanes <= FEW_LANES or first | second:
-                for slot in range(len(features)):
-                    add_pair(buckets, places[slot] + lane, first, second)
-
-
-@loop
-def _sum_rows(
-    table: Floats | Float32s,
-    rows: UInt32s,
-    stats: Ints,
-    features: Ints,
-    thresholds: Floats,
-    buckets: Ints,
-    places: Ints,
-) -> None:
-    """The second pass. With constants, the compiler drops the loops over thresholds and lanes."""
-    n_thresholds = thresholds.shape[1]
-    n_lanes = stats.shape[1]
-    for k in range(buckets.size):
-        buckets.flat[k] = 0
-    if n_thresholds == 1 and n_lanes == 2:
-        _add_rows(table, rows, stats, features, thresholds, buckets, places, 1, 2)
-    elif n_thresholds == 1:
-        _add_rows(table, rows, stats, features, thresholds, buckets, places, 1, n_lanes)
-    else:
-        _add_rows(table, rows, stats, features, thresholds, buckets, places, n_thresholds, n_lanes)
-
-
-@inline
-def _draw_for_features(
-    search: Search, random: RandomScratch, task: int, n_slots: int, key: int
+def copy_lanes(
+    stats: Ints, total: Ints, rules: Rules, rows: UInt32s, lanes: Ints, numbers: Ints
 ) -> int:
-    """Draw each slot's thresholds. Drop the features that have no candidate, and count the rest."""
-    features = random.features[task]
-    n_kept = 0
-    for slot in range(n_slots):
-        f = features[slot]
-        feature = search.features[f]
-        low = random.extremes[task, 0, slot]
-        high = random.extremes[task, 1, slot]
-        if low < high or (low == high and feature.missing >= 0):
-            thresholds = random.thresholds[task, n_kept]
-            draw_thresholds(mix(key, f), low, high, feature, random.values, thresholds)
-            features[n_kept] = f
-            n_kept += 1
-    return n_kept
+    """Fill `lanes[j, k]` with lane `numbers[j]` of `rows[k]`, and return how many lanes that is.
+
+    A pair of lanes is left out if it holds two classes that the node does not have.
+    """
+    n_copied = 0
+    n_lanes = len(total)
+    for lane in range(0, n_lanes, 2):
+        are_classes = rules.reads_classes and STATISTICS <= lane < STATISTICS + rules.n_read
+        if are_classes and total[lane] == 0 and total[lane + 1] == 0:
+            continue
+        first = lanes[n_copied]
+        second = lanes[n_copied + 1]
+        for k in range(len(rows)):
+            place = signed(rows[k]) * n_lanes + lane
+            first[k] = look_up(stats, place)
+            second[k] = look_up(stats, place + 1)
+        numbers[n_copied] = lane
+        numbers[n_copied + 1] = lane + 1
+        n_copied += 2
+    return n_copied
 
 
 @inline
-def _scan_slots(
-    growth: Growth, search: Search, random: RandomScratch, current: SearchedNode, n_slots: int
-) -> None:
-    """Setting up a scan costs far more than ruling out a feature's only candidate by `bounds`."""
-    task = current.task
+def _copy_column(
+    table: Floats | Float32s, f: int, rows: UInt32s, column: Floats
+) -> tuple[float, float]:
+    """The first pass. A NaN is neither less nor greater than anything, so it has no say."""
+    low = np.inf
+    high = -np.inf
+    for k in range(len(rows)):
+        value = np.float64(table[rows[k], u(f)])
+        column[k] = value
+        low = value if value < low else low
+        high = value if value > high else high
+    return low, high
+
+
+@inline
+def _sum_up_to(threshold: float, column: Floats, lanes: Ints, numbers: Ints, sums: Ints) -> None:
+    """The second pass: sum the rows whose value is at most the threshold, two lanes at a time."""
+    for j in range(0, len(numbers), 2):
+        first = lanes[u(j)]
+        second = lanes[u(j + 1)]
+        first_sum = 0
+        second_sum = 0
+        for k in range(len(column)):
+            mask = -signed(column[k] <= threshold)  # It has every bit set, or none.
+            first_sum += first[k] & mask
+            second_sum += second[k] & mask
+        sums[u(numbers[u(j)])] = first_sum
+        sums[u(numbers[u(j + 1)])] = second_sum
+
+
+@inline
+def _cannot_win(search: Search, current: SearchedNode, f: int, left: Ints, total: Ints) -> bool:
+    """Whether a feature's only candidate loses. Setting up its scan would cost far more."""
     rules = search.rules[0]
-    total = growth.sums[current.node]
-    best = search.best.splits[task, current.batch_index]
-    buckets = random.buckets[task]
-    is_bounded = rules.ceiling > 0 and random.thresholds.shape[2] == 1
+    best = search.best.splits[current.task, current.batch_index]
     to_beat = score_to_beat(best.merit, total, current.weight, rules)
-    for slot in range(n_slots):
-        g = buckets[slot, 0, G]
-        h = buckets[slot, 0, H]
-        has_one_candidate = is_bounded and buckets[slot, 2, H] == 0 and h < total[H]
-        if has_one_candidate and not may_reach(to_beat, g, h, h, total[G], total[H], rules):
-            search.counters[task].scored += 1
-        else:
-            scan_slot(growth, search, random, current, random.features[task, slot], slot)
-            to_beat = score_to_beat(best.merit, total, current.weight, rules)
+    if not may_reach(to_beat, left[G], left[H], left[H], total[G], total[H], rules):
+        return True
+
+    # In a tiny node, many features part the rows alike. Under equation 7, those tie.
+    if best.feature < 0 or rules.criterion or rules.noise or rules.category_cost:
+        return False
+    leader = search.best.left_sums[current.task, current.batch_index]
+    is_same = (left[G] == leader[G]) & (left[H] == leader[H])
+    is_mirrored = (left[G] == total[G] - leader[G]) & (left[H] == total[H] - leader[H])
+    return bool((is_same | is_mirrored) and tie_rank(rules, total, f) > best.tie_rank)
 
 
 @inline
 def search_by_rows(
     growth: Growth,
     search: Search,
-    stats: Ints,
     random: RandomScratch,
     current: SearchedNode,
-    is_drawn: Bools,
+    f: int,
+    key: int,
     rows: UInt32s,
-) -> bool:
-    """Search this task's drawn numeric features. Returns whether any others are `left_over`."""
+    n_copied: int,
+) -> None:
+    """Search the numeric feature `f`, after `copy_lanes`."""
     task = current.task
-    n_slots = 0
-    are_any_left = False
-    for f in range(task, len(is_drawn), len(search.counters)):
-        is_left_over = is_drawn[f] and search.features[f].categorical != 0
-        random.left_over[task, f] = is_left_over
-        are_any_left |= is_left_over
-        random.features[task, n_slots] = f
-        n_slots += signed(is_drawn[f] and not is_left_over)
-
-    single = random.table.single
-    double = random.table.double
-    features = random.features[task, :n_slots]
-    lows = random.extremes[task, 0, :n_slots]
-    highs = random.extremes[task, 1, :n_slots]
-    if len(single):
-        _find_extremes(single, rows, features, lows, highs)
+    feature = search.features[f]
+    column = random.column[task, : len(rows)]
+    if len(random.table.single):
+        low, high = _copy_column(random.table.single, f, rows, column)
     else:
-        _find_extremes(double, rows, features, lows, highs)
+        low, high = _copy_column(random.table.double, f, rows, column)
+    if low > high or (low == high and feature.missing < 0):
+        return
+    thresholds = random.thresholds[task, : random.n_thresholds]
+    draw_thresholds(key, low, high, feature, random.values, thresholds)
 
-    n_slots = _draw_for_features(search, random, task, n_slots, node_key(search.rules[0], rows))
-    features = features[:n_slots]
-    thresholds = random.thresholds[task]
-    buckets = random.buckets[task, :n_slots]
-    if len(single):
-        _sum_rows(single, rows, stats, features, thresholds, buckets, random.places[task])
-    else:
-        _sum_rows(double, rows, stats, features, thresholds, buckets, random.places[task])
-    _scan_slots(growth, search, random, current, n_slots)
-    return are_any_left
+    # Bucket b first gets the sums of all the buckets up to it.
+    total = growth.sums[current.node]
+    buckets = random.buckets[task, : random.n_thresholds + 2]
+    numbers = random.lane_numbers[task, :n_copied]
+    n_thresholds = len(thresholds)
+    for b in range(n_thresholds + (feature.missing >= 0)):
+        if n_copied < len(total):
+            fill(buckets[b], 0)
+        threshold = thresholds[b] if b < n_thresholds else np.inf
+        _sum_up_to(threshold, column, random.lanes[task], numbers, buckets[b])
+
+    has_missing = feature.missing >= 0 and buckets[n_thresholds, H] < total[H]
+    has_one_candidate = n_thresholds == 1 and low < high and not has_missing
+    if has_one_candidate and search.rules[0].ceiling:
+        if _cannot_win(search, current, f, buckets[0], total):
+            search.counters[task].scored += 1
+            return
+
+    for b in range(n_thresholds + has_missing, n_thresholds + 2):
+        copy(total, buckets[b])
+    for b in range(n_thresholds + 1, 0, -1):
+        for lane in range(len(total)):
+            buckets[u(b), lane] -= buckets[u(b - 1), lane]
+    scan_drawn(growth, search, random, current, f)
