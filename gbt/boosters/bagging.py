@@ -11,7 +11,7 @@ from gbt.core.ranks import group_quantiles
 from gbt.growth.grower import Grower
 from gbt.growth.settings import Problem, Sample
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.types import Floats, UInt32s
+from gbt.kernels.types import Floats, Int32s, UInt32s
 from gbt.model.ensemble import MEAN, Ensemble, Round
 from gbt.model.few_trees import add_trees
 from gbt.model.tree import Tree
@@ -73,7 +73,11 @@ class PlainTrees(Recipe):
                 tree = tree._with_node_values(tree.values + centres)
             new_round.trees.append(tree)
             new_round.scored += grower.scored
+            self._note_leaves(new_round, grower)
         return new_round
+
+    def _note_leaves(self, new_round: Round, grower: Grower) -> None:
+        """The round's last tree was just grown."""
 
     def _fill_missing_targets(self, tree: Tree, grower: Grower) -> Tree:
         """Where no row of a node has some target, the node takes its parent's mean of that."""
@@ -105,6 +109,29 @@ class Bagging(PlainTrees):
     def restore(self, ensemble: Ensemble, rounds: list[Round]) -> None:
         super().restore(ensemble, rounds)
         self.out_of_bag: OutOfBag | None = None
+        self._leaves: dict[Round, list[Int32s]] = {}  # of rounds that are yet to be accepted
+
+    def _note_leaves(self, new_round: Round, grower: Grower) -> None:
+        """A splitter that had every row knows their leaves, which spares a walk down the tree."""
+        placed = grower.splitter.placed_rows()
+        if placed is None:
+            return
+        (leaves,) = np.nonzero(new_round.trees[-1].nodes["left"] < 0)
+        leaf_of_row = np.empty(self.data.n_rows, np.int32)
+        for order, _, spans in placed:
+            starts, stops = spans[leaves].T
+            has_rows = starts < stops
+            # The leaves are ranges of `order`. Each one's first place gets its number and size.
+            firsts = np.zeros((2, stops.max()), np.int32)
+            firsts[0][starts[has_rows]] = leaves[has_rows]
+            firsts[1][starts[has_rows]] = (stops - starts)[has_rows]
+            leaf_of_row[order[: stops.max()]] = np.repeat(*firsts)
+        self._leaves.setdefault(new_round, []).append(leaf_of_row)
+
+    def accept(self, new_round: Round) -> float | None:
+        leaves = self._leaves.pop(new_round, [])
+        self.stage.add(new_round, np.array(leaves) if len(leaves) == len(new_round.trees) else None)
+        return None
 
     def _draws(self, index: int) -> Floats | None:
         """How often the bootstrap of round `index` draws each row, if there is a bootstrap."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Self, cast
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
@@ -24,6 +25,7 @@ from gbt.estimators.peer_names import refuse_unknown
 from gbt.estimators.pipelines import refuse_untransformed
 from gbt.estimators.predicting import Regressor
 from gbt.estimators.run import Run
+from gbt.explain.held_out import held_out_importance
 from gbt.extras.refit import refit
 from gbt.growth import methods
 from gbt.model.ensemble import Ensemble
@@ -280,13 +282,47 @@ class Model(FittedModel, BaseEstimator):
             changed.
         """
         fitted = self._fitted
-        setup = fitted.rounds[-1].setup if fitted.rounds else None
-        config = self._config()
-        if setup is not None:
-            recorded = Config.recorded(setup, config.owner, config.params)
-            config = recorded.changed(calibration=config.calibration)
+        config = self._trained_config().changed(calibration=self.calibration)
         data = config.reader.read(Given(X, y, sample_weight, qid, offset, side, groups), fitted)
         return self._holding(config.params, refit(config, fitted, data, decay_rate, learning_rate))
+
+    def _trained_config(self) -> Config:
+        """What the last round was trained with, or else the present parameters."""
+        rounds = self._fitted.rounds
+        setup = rounds[-1].setup if rounds else None
+        config = self._config()
+        return config if setup is None else Config.recorded(setup, config.owner, config.params)
+
+    def held_out_importance(
+        self,
+        X: TableOrDataset,
+        y: ColumnLike | None = None,
+        sample_weight: ColumnLike | None = None,
+        qid: ColumnLike | None = None,
+        *,
+        offset: ColumnLike | None = None,
+        side: SideColumns | None = None,
+    ) -> pd.Series:
+        """What each column's splits gain on rows that training did not see.
+
+        Training gain credits any column that offers many thresholds. Here noise gets about 0.
+
+        Parameters
+        ----------
+        X, y, sample_weight, qid, offset, side
+            New rows, given as to `fit`. Any `class_weight` applies to them too.
+
+        Returns
+        -------
+        Series
+            For each column, how far its splits lower the rows' mean loss, to first order. It is
+            0 if on the whole they do harm. A split on a cross is shared among its columns.
+        """
+        config = self._trained_config()
+        given = Given(X, y, sample_weight, qid, offset, side)
+        data = config.reader.read(given, self._fitted, training=False)
+        with self._threads(data.table):
+            return held_out_importance(config, self._fitted, data)
 
     def start(
         self,

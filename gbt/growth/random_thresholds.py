@@ -23,14 +23,17 @@ class RandomSplitter(SortedSplitter):
         n_lanes = self.settings.lanes
         n_thresholds = columns.n_thresholds
         n_rows = self.data.n_rows if isinstance(columns.form, Ranked) else 0
+        n_slots = (self.data.n_features // n_tasks if n_rows else 0) + PAD
         self.random = RandomScratch(
             n_thresholds=n_thresholds,
             values=self.layout.values,
-            thresholds=np.empty((n_tasks, n_thresholds + PAD)),
-            buckets=np.empty((n_tasks, n_thresholds + PAD, n_lanes), np.int64),
+            thresholds=np.empty((n_tasks, n_slots, n_thresholds)),
+            buckets=np.empty((n_tasks, n_slots, n_thresholds + 2, n_lanes), np.int64),
             bins=np.empty((n_tasks, n_thresholds + PAD), np.int64),
             traced=np.empty((self.data.n_features, n_thresholds)),
             table=self.data.table,
+            features=np.empty((n_tasks, n_slots), np.int64),
+            scores=np.empty((n_tasks, n_slots)),
             column=np.empty((n_tasks, n_rows + PAD)),
             lanes=np.empty((n_tasks, n_lanes, n_rows + PAD), np.int64),
             lane_numbers=np.empty((n_tasks, n_lanes + PAD), np.int64),
@@ -50,10 +53,11 @@ class RandomSplitter(SortedSplitter):
         return thresholds
 
     def finish(self, rate: float, output: int, values_around: Callable[[Records], Floats]) -> Tree:
-        return super().finish(rate, output, self._values_around)
+        has_own_cuts = self.settings.chooser is None  # A chooser's splits have none.
+        return super().finish(rate, output, self._values_around if has_own_cuts else values_around)
 
     def _values_around(self, nodes: Records) -> Floats:
-        """A split's cut is the last training value that goes left, which spares searching for it."""
+        """A split's cut is the last training value that goes left, so no search is needed."""
         around = np.full((len(nodes), 2), np.nan)
         (splits,) = np.nonzero(~np.isnan(nodes["threshold"]))
         features = nodes["feature"][splits]

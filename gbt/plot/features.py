@@ -12,10 +12,12 @@ from gbt.data.bundles import conflict_graph
 from gbt.data.dataset import TableOrDataset
 from gbt.data.schema import Schema
 from gbt.data.table import ColumnReader, dense_columns, dense_rows
+from gbt.data.types import ColumnLike
 from gbt.kernels.records import Table
 from gbt.kernels.types import Floats, Ints
 from gbt.plot.inside import bars
 from gbt.plot.style import (
+    BLUE,
     GREEN,
     GREY,
     RED,
@@ -31,18 +33,29 @@ from gbt.plot.style import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+    from gbt.estimators.base import Model
     from gbt.estimators.fitted import FittedModel
 
 
 def plot_importance(
-    model: FittedModel, by: str = "gain", *, top: int = 15, ax: Axes | None = None
+    model: Model,
+    by: str = "gain",
+    *,
+    X: TableOrDataset | None = None,
+    y: ColumnLike | None = None,
+    top: int = 15,
+    ax: Axes | None = None,
 ) -> Axes:
-    """Draw the `top` features of `importances_`.
+    """Draw the `top` features of `importances_`, and what they gain on any new rows.
 
     Parameters
     ----------
     model : fitted estimator
     by : {"gain", "cover", "count"}, default "gain"
+    X, y : optional
+        Rows that training did not see. Their `held_out_importance` is then drawn beside the
+        training rows' figure, each as a share of its total. To give weights, queries or
+        an offset, pass a `Dataset` as X.
     top : int, default 15
     ax : Axes, optional
 
@@ -50,9 +63,33 @@ def plot_importance(
     -------
     Axes
     """
+    if not isinstance(by, str) and hasattr(by, "shape"):
+        raise TypeError("name the new rows: plot_importance(model, X=X_new, y=y_new)")
     check_choice("by", by, ["gain", "cover", "count"])
+    if X is None and y is not None:
+        raise ValueError("y needs X: the new rows whose targets it holds")
     titles = [model._fitted.schema.title(feature) for feature in range(model.n_features_in_)]
-    return bars(model.importances_[by].set_axis(titles).nlargest(top), f"total {by}", ax)
+    trained = model.importances_[by].set_axis(titles)
+    if X is None:
+        return bars(trained.nlargest(top), f"total {by} on the training rows", ax)
+    amounts = np.column_stack([model.held_out_importance(X, y), trained])
+    totals = amounts.sum(axis=0)
+    shares = 100 * amounts / np.where(totals > 0, totals, 1.0)
+    return _draw_both_importances(pd.DataFrame(shares, titles), by, top, ax)
+
+
+def _draw_both_importances(shares: pd.DataFrame, by: str, top: int, ax: Axes | None) -> Axes:
+    """Column 0 is of the new rows. A feature that only training flatters must be shown too."""
+    largest = np.argsort(-shares.max(axis=1).to_numpy(), kind="stable")[:top]
+    shown = shares.iloc[largest].sort_values(0, ascending=False, kind="stable")
+    ax = axes(ax, (6.4, 1.3 + 0.34 * len(shown)))
+    heights = np.arange(len(shown))
+    ax.barh(heights - 0.2, shown[0], 0.4, color=BLUE, label="gain on the new rows")
+    ax.barh(heights + 0.2, shown[1], 0.4, color=GREY, label=f"{by} on the training rows")
+    name_ticks(ax.yaxis, shown.index)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize="small")
+    return finish(ax, "share of the total, in %")
 
 
 def plot_contributions(

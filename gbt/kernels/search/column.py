@@ -8,11 +8,12 @@ Read `search_column` first. The node's sorted entries come from one of three pla
 
 `gbt.growth.sources` chooses one of them for the whole fit. All three find the same split.
 
-Random thresholds are drawn on presorted entries, or else by the shortcut `search_by_rows`.
+Random thresholds are drawn on presorted entries, or else by the shortcut `row_sums`.
 """
 
 from gbt.kernels.random import mix
 from gbt.kernels.records import Growth, Rows, Search, SearchedNode
+from gbt.kernels.runtime.arrays import signed
 from gbt.kernels.runtime.jit import inline
 from gbt.kernels.search.buckets import gather_buckets, propose_locally
 from gbt.kernels.search.counting import count_at_most, count_in_buckets, count_in_entries
@@ -30,12 +31,11 @@ from gbt.kernels.search.random_thresholds import (
     draw_on_buckets,
     node_key,
     scan_drawn,
-    settle_split,
 )
 from gbt.kernels.search.shortcuts.bin_screen import Coarse
 from gbt.kernels.search.shortcuts.column_group import search_groups
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
-from gbt.kernels.search.shortcuts.row_sums import copy_lanes, search_by_rows
+from gbt.kernels.search.shortcuts.row_sums import copy_lanes, prefetch_rows, scan_slots, sum_feature
 from gbt.kernels.search.shortcuts.sorted_screens import screen_sorted, suits_sorted_screens
 from gbt.kernels.types import Bools, Ints, Records, UInt32s
 
@@ -106,7 +106,7 @@ def _draw_on_column(
         key = mix(node_key(search.rules[0], rows), f)
         missing = buckets[n_present:n_buckets]
         draw_on_buckets(key, feature, buckets[:n_present], bins, missing, random, task)
-        scan_drawn(growth, search, random, current, f)
+        scan_drawn(growth, search, random, current, f, signed(0))
 
 
 @inline
@@ -200,6 +200,8 @@ def _draw_on_unsorted(
     rules = search.rules[0]
     total = growth.sums[current.node]
     key = node_key(rules, rows)
+    prefetch_rows(random.table, rows)
+    n_slots = signed(0)
     n_copied = copy_lanes(stats, total, rules, rows, random.lanes[task], random.lane_numbers[task])
     for f in range(task, len(is_drawn), len(search.counters)):
         if not is_drawn[f]:
@@ -211,7 +213,10 @@ def _draw_on_unsorted(
                 growth, search, stats, workspace, workspace.gini, current, f, column, len(rows)
             )
         else:
-            search_by_rows(growth, search, random, current, f, mix(key, f), rows, n_copied)
+            own_key = mix(key, f)
+            n_slots += sum_feature(search, random, task, n_slots, f, own_key, rows, total, n_copied)
+    if n_slots:
+        scan_slots(growth, search, random, current, n_slots)
 
 
 @inline
@@ -249,8 +254,6 @@ def _search_by_form(
         search_groups(
             growth, search, stats, workspace, unsorted, coarse, current, is_drawn, node_rows
         )
-    if random is not None:
-        settle_split(search.best.splits[task, current.batch_index], search, random.values)
 
 
 @inline

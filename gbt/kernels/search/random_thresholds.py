@@ -8,7 +8,7 @@ Its rows are summed into the buckets between them, and the usual scan judges eac
     buckets       | 0       | 1     | 2         |       and one more for the missing values
 
 The scan takes those buckets for bins, so the `cut` that it finds counts thresholds. Once a node is
-searched, `settle_split` turns the winner's into one of the column's own bins.
+searched, `settle_splits` turns the winner's into one of the column's own bins.
 """
 
 import math
@@ -26,7 +26,6 @@ from gbt.kernels.records import (
     Rules,
     Search,
     SearchedNode,
-    Split,
     Table,
 )
 from gbt.kernels.runtime.arrays import copy, fill, signed
@@ -35,20 +34,22 @@ from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.counting import count_in_buckets
 from gbt.kernels.search.feature import search_feature
 from gbt.kernels.search.scan import add_buckets
-from gbt.kernels.types import Floats, Ints, UInt32s
+from gbt.kernels.types import Floats, Ints, Records, UInt32s
 
 
 class RandomScratch(NamedTuple):
-    """What the draws read, and each task's scratch for one feature of one node."""
+    """What the draws read, and each task's scratch. A *slot* holds one feature of one node."""
 
     n_thresholds: int
     values: Floats  # [cell] as in `Layout`
-    thresholds: Floats  # [task, k] ascending
-    buckets: Ints  # [task, bucket, lane] the last bucket is that of the missing values
+    thresholds: Floats  # [task, slot, k] ascending
+    buckets: Ints  # [task, slot, bucket, lane] the last bucket is that of the missing values
     bins: Ints  # [task, :] which of them have rows
     traced: Floats  # [feature, k] the thresholds of the node that was traced last
     # The rest is for `gbt.kernels.search.shortcuts.row_sums`.
     table: Table
+    features: Ints  # [task, slot]
+    scores: Floats  # [task, slot]
     column: Floats  # [task, row of the node]
     lanes: Ints  # [task, :, row of the node]
     lane_numbers: Ints  # [task, :] which lanes those are
@@ -89,12 +90,12 @@ def draw_thresholds(
 
 @inline
 def scan_drawn(
-    growth: Growth, search: Search, random: RandomScratch, current: SearchedNode, f: int
+    growth: Growth, search: Search, random: RandomScratch, current: SearchedNode, f: int, slot: int
 ) -> None:
     """Scan the buckets between the thresholds of feature `f`."""
     task = current.task
-    thresholds = random.thresholds[task, : random.n_thresholds]
-    buckets = random.buckets[task, : random.n_thresholds + 2]
+    thresholds = random.thresholds[task, slot]
+    buckets = random.buckets[task, slot]
     bins = random.bins[task]
 
     # Several thresholds may fall between the same two values. The lowest stands for them all.
@@ -127,10 +128,10 @@ def draw_on_buckets(
     random: RandomScratch,
     task: int,
 ) -> None:
-    """Draw thresholds and fill their buckets, given a bucket for each distinct value that the node has."""
+    """Fill the task's first slot, given a bucket for each distinct value that the node has."""
     values = random.values[feature.first :]
-    thresholds = random.thresholds[task, : random.n_thresholds]
-    buckets = random.buckets[task, : random.n_thresholds + 2]
+    thresholds = random.thresholds[task, 0]
+    buckets = random.buckets[task, 0]
     low = values[bins[0]]
     high = values[bins[len(present) - 1]]
     draw_thresholds(key, low, high, feature, random.values, thresholds)
@@ -146,19 +147,38 @@ def draw_on_buckets(
 
 
 @inline
-def settle_split(split: Split, search: Search, values: Floats) -> None:
-    """Make the cut of a task's best split the last of the column's values that goes left."""
-    if split.feature < 0 or math.isnan(split.threshold):
-        return
-    feature = search.features[split.feature]
-    if feature.categorical or split.above < 0:  # The threshold is that of an earlier leader.
-        split.threshold = np.nan
-        return
-    cut = 0
-    n_left = feature.size  # how many values, from `cut` on, may still be that one
-    while n_left > 1:  # This is a binary search without a branch to guess wrongly.
-        half = n_left >> 1
-        cut += half * signed(look_up(values, feature.first + cut + half) <= split.threshold)
-        n_left -= half
-    split.cut = cut
-    split.above = cut + 1
+def settle_splits(
+    splits: Records, features: Records, random: RandomScratch | None, nodes: Ints
+) -> None:
+    """Where a node's split has a drawn threshold, make its cut the last value that goes left."""
+    if random is not None:
+        largest = 0
+        for j in range(len(nodes)):
+            split = splits[nodes[j]]
+            if split.feature >= 0 and (features[split.feature].categorical or split.above < 0):
+                split.threshold = np.nan  # It was that of an earlier leader.
+            if not math.isnan(split.threshold):
+                split.cut = 0
+                largest = max(largest, features[split.feature].size)
+        _search_cuts(splits, features, random.values, nodes, largest)
+
+
+@loop
+def _search_cuts(
+    splits: Records, features: Records, values: Floats, nodes: Ints, most: int
+) -> None:
+    """Binary searches, which all take one step before any takes the next, so that they overlap."""
+    step = 1
+    while 2 * step < most:
+        step *= 2
+    while step:
+        for j in range(len(nodes)):
+            split = splits[nodes[j]]
+            if not math.isnan(split.threshold):
+                feature = features[split.feature]
+                trial = min(split.cut + step, feature.size - 1)
+                split.cut += step * signed(
+                    look_up(values, feature.first + trial) <= split.threshold
+                )
+                split.above = split.cut + 1
+        step >>= 1

@@ -29,6 +29,7 @@ from gbt.kernels.search.entries import (
 )
 from gbt.kernels.search.feature import columns_of, start_search
 from gbt.kernels.search.nodes import collect_best, open_children
+from gbt.kernels.search.random_thresholds import settle_splits
 from gbt.kernels.types import Bools, Ints
 
 
@@ -93,3 +94,4 @@ def sorted_step(phases: int, parents: Ints, nodes: Ints, drawn: Bools, work: Pac
         for task in prange(len(search.counters)):
             search_shard(signed(task), parents, nodes, drawn, work)
         collect_best(growth, search.best, nodes)
+        settle_splits(growth.splits, features, workspace.random, nodes)

@@ -8,14 +8,17 @@ rows that go left, which the processor does for several rows at once.
 
 import numpy as np
 
-from gbt.kernels.records import STATISTICS, G, Growth, H, Rules, Search, SearchedNode
+from gbt.kernels.records import STATISTICS, G, Growth, H, Rules, Search, SearchedNode, Table
 from gbt.kernels.runtime.arrays import copy, fill, signed, u
-from gbt.kernels.runtime.intrinsics import look_up
+from gbt.kernels.runtime.intrinsics import look_up, prefetch
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.feature import tie_rank
 from gbt.kernels.search.random_thresholds import RandomScratch, draw_thresholds, scan_drawn
-from gbt.kernels.search.shortcuts.bounds import may_reach, score_to_beat
+from gbt.kernels.search.shortcuts.bounds import children_score, score_to_beat
 from gbt.kernels.types import Float32s, Floats, Ints, UInt32s
+
+SMALL_NODE = 2**13  # values
+NARROW_TABLE = 64  # columns; a node of a forest reads few cache lines of a wider row
 
 
 @loop
@@ -76,36 +79,52 @@ def _sum_up_to(threshold: float, column: Floats, lanes: Ints, numbers: Ints, sum
 
 
 @inline
-def _cannot_win(search: Search, current: SearchedNode, f: int, left: Ints, total: Ints) -> bool:
-    """Whether a feature's only candidate loses. Setting up its scan would cost far more."""
-    rules = search.rules[0]
-    best = search.best.splits[current.task, current.batch_index]
-    to_beat = score_to_beat(best.merit, total, current.weight, rules)
-    if not may_reach(to_beat, left[G], left[H], left[H], total[G], total[H], rules):
-        return True
-
-    # In a tiny node, many features part the rows alike. Under equation 7, those tie.
-    if best.feature < 0 or rules.criterion or rules.noise or rules.category_cost:
-        return False
-    leader = search.best.left_sums[current.task, current.batch_index]
-    is_same = (left[G] == leader[G]) & (left[H] == leader[H])
-    is_mirrored = (left[G] == total[G] - leader[G]) & (left[H] == total[H] - leader[H])
-    return bool((is_same | is_mirrored) and tie_rank(rules, total, f) > best.tie_rank)
+def prefetch_rows(table: Table, rows: UInt32s) -> None:
+    """Ask for all of a small node's values at once. Its rows lie far apart, and in no cache."""
+    n_features = len(table.absent)
+    if len(rows) * n_features > SMALL_NODE or n_features > NARROW_TABLE:
+        return
+    for k in range(len(rows)):
+        start = signed(rows[k]) * n_features
+        if len(table.single):
+            for f in range(0, n_features + 15, 16):
+                prefetch(table.single, start + min(f, n_features - 1))
+        else:
+            for f in range(0, n_features + 7, 8):
+                prefetch(table.double, start + min(f, n_features - 1))
 
 
 @inline
-def search_by_rows(
-    growth: Growth,
+def _purity(left: Ints, total: Ints, rules: Rules) -> float:
+    """Σ (a class's weight)² / H over both children. Gini's gain is this less the parent's own."""
+    on_left = 0.0
+    on_right = 0.0
+    for lane in range(STATISTICS, STATISTICS + rules.n_read):
+        in_left_child = np.float64(left[u(lane)])
+        in_right_child = np.float64(total[u(lane)] - left[u(lane)])
+        on_left += in_left_child * in_left_child
+        on_right += in_right_child * in_right_child
+    purity: float = on_left / left[H] + on_right / (total[H] - left[H])
+    return purity
+
+
+@inline
+def sum_feature(
     search: Search,
     random: RandomScratch,
-    current: SearchedNode,
+    task: int,
+    slot: int,
     f: int,
     key: int,
     rows: UInt32s,
+    total: Ints,
     n_copied: int,
-) -> None:
-    """Search the numeric feature `f`, after `copy_lanes`."""
-    task = current.task
+) -> bool:
+    """Put feature `f` in a slot, after `copy_lanes`. Returns whether it has any candidate.
+
+    Each bucket gets the sums of all those up to it. The slot's score is the children's score or
+    purity of its only candidate. It is infinite if there are several, or if neither bounds the gain.
+    """
     feature = search.features[f]
     column = random.column[task, : len(rows)]
     if len(random.table.single):
@@ -113,31 +132,102 @@ def search_by_rows(
     else:
         low, high = _copy_column(random.table.double, f, rows, column)
     if low > high or (low == high and feature.missing < 0):
-        return
-    thresholds = random.thresholds[task, : random.n_thresholds]
+        return False
+    n_thresholds = random.n_thresholds
+    thresholds = random.thresholds[task, slot]
     draw_thresholds(key, low, high, feature, random.values, thresholds)
 
-    # Bucket b first gets the sums of all the buckets up to it.
-    total = growth.sums[current.node]
-    buckets = random.buckets[task, : random.n_thresholds + 2]
+    buckets = random.buckets[task, slot]
     numbers = random.lane_numbers[task, :n_copied]
-    n_thresholds = len(thresholds)
     for b in range(n_thresholds + (feature.missing >= 0)):
         if n_copied < len(total):
             fill(buckets[b], 0)
         threshold = thresholds[b] if b < n_thresholds else np.inf
         _sum_up_to(threshold, column, random.lanes[task], numbers, buckets[b])
 
+    rules = search.rules[0]
     has_missing = feature.missing >= 0 and buckets[n_thresholds, H] < total[H]
-    has_one_candidate = n_thresholds == 1 and low < high and not has_missing
-    if has_one_candidate and search.rules[0].ceiling:
-        if _cannot_win(search, current, f, buckets[0], total):
-            search.counters[task].scored += 1
-            return
+    score = np.inf
+    if n_thresholds == 1 and low < high and not has_missing:
+        if rules.ceiling:
+            score = children_score(buckets[0, G], buckets[0, H], total[G], total[H], rules)
+        elif rules.is_gini and not rules.noise:
+            score = _purity(buckets[0], total, rules)
+    random.scores[task, slot] = score
+    random.features[task, slot] = f
+    return bool(low < high or has_missing)
 
-    for b in range(n_thresholds + has_missing, n_thresholds + 2):
-        copy(total, buckets[b])
-    for b in range(n_thresholds + 1, 0, -1):
+
+@inline
+def _scan_slot(
+    growth: Growth, search: Search, random: RandomScratch, current: SearchedNode, slot: int
+) -> None:
+    """Turn what `sum_feature` left into each bucket's own sums, and scan those."""
+    f = random.features[current.task, slot]
+    total = growth.sums[current.node]
+    buckets = random.buckets[current.task, slot]
+    last = len(buckets) - 1
+    if search.features[f].missing < 0:
+        copy(total, buckets[last - 1])
+    copy(total, buckets[last])
+    for b in range(last, 0, -1):
         for lane in range(len(total)):
             buckets[u(b), lane] -= buckets[u(b - 1), lane]
-    scan_drawn(growth, search, random, current, f)
+    scan_drawn(growth, search, random, current, f, slot)
+
+
+@inline
+def _leading_slot(rules: Rules, total: Ints, features: Ints, scores: Floats) -> int:
+    """The slot of the highest score. Of equal ones, it is that which would win the tie."""
+    leader = 0
+    for slot in range(1, len(scores)):
+        leader = slot if scores[slot] > scores[leader] else leader
+    top = scores[leader]
+    leaders_rank = tie_rank(rules, total, features[leader])
+    for slot in range(leader + 1, len(scores)):
+        if scores[slot] == top:
+            rank = tie_rank(rules, total, features[slot])
+            leader = slot if rank < leaders_rank else leader
+            leaders_rank = min(rank, leaders_rank)
+    return leader
+
+
+@inline
+def _gain_alike(left: Ints, other: Ints, total: Ints, rules: Rules) -> bool:
+    """Whether two candidates, of which these are the left sums, are sure to have the same merit."""
+    is_same = (left[G] == other[G]) & (left[H] == other[H])
+    is_mirrored = (left[G] == total[G] - other[G]) & (left[H] == total[H] - other[H])
+    is_by_g_and_h = rules.ceiling > 0 and not rules.noise
+    return bool(is_by_g_and_h and (is_same | (is_mirrored & (rules.criterion == 0))))
+
+
+@inline
+def scan_slots(
+    growth: Growth, search: Search, random: RandomScratch, current: SearchedNode, n_slots: int
+) -> None:
+    """Scan the features that `sum_feature` has put in the slots, or rule them out.
+
+    Setting up a scan costs far more than `bounds` do. So the likeliest winner goes first.
+    """
+    task = current.task
+    rules = search.rules[0]
+    total = growth.sums[current.node]
+    best = search.best.splits[task, current.batch_index]
+    buckets = random.buckets[task]
+    features = random.features[task]
+    scores = random.scores[task, :n_slots]
+    leader = _leading_slot(rules, total, features, scores)
+    to_beat = -np.inf
+    for turn in range(n_slots):
+        slot = turn - (turn <= leader) if turn else leader
+        score = scores[slot]
+        loses_tie = score == scores[leader] < np.inf and best.feature == features[leader]
+        loses_tie = loses_tie and _gain_alike(buckets[slot, 0], buckets[leader, 0], total, rules)
+        if score < to_beat or loses_tie:
+            search.counters[task].scored += 1
+        else:
+            _scan_slot(growth, search, random, current, slot)
+            if rules.ceiling:
+                to_beat = score_to_beat(best.merit, total, current.weight, rules)
+            elif best.feature == features[slot] and score < np.inf:
+                to_beat = (1 - 1e-9) * score  # with some slack for rounding
