@@ -123,7 +123,7 @@ def sum_feature(
     """Put feature `f` in a slot, after `copy_lanes`. Returns whether it has any candidate.
 
     Each bucket gets the sums of all those up to it. The slot's score is the children's score or
-    purity of its only candidate. It is infinite if there are several, or if neither bounds the gain.
+    purity of its only candidate. It is infinite if it has several, or neither bounds the gain.
     """
     feature = search.features[f]
     column = random.column[task, : len(rows)]
