@@ -32,7 +32,7 @@ class OnAllRows(GrownTree):
         # span. Giving each row the place where its leaf began puts all the rows in that order.
         drawn_spans = grown._row_spans[: len(grown.nodes)]
         rows = problem.sample.rows
-        (leaf_of_row,) = find_leaves(grown.searched.table, [grown.tree])
+        (leaf_of_row,) = find_leaves(grown.recipe.data.table, [grown.tree])
         places = drawn_spans[leaf_of_row[rows], 0]
         order = np.argsort(places)
         self._row_order = rows[order]
