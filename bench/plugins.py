@@ -1,5 +1,9 @@
-"""Each kind of plug-in against its built-in twin, on 200k and on 1M rows of 28 columns."""
+"""Each kind of plug-in against its built-in twin, on 200k and on 1M rows of 28 columns.
 
+A chooser costs the same for each node however many rows that has, so it is raced on 20k rows.
+"""
+
+from argparse import Namespace
 from functools import partial
 from typing import Any
 
@@ -36,6 +40,11 @@ class Quantiles(gbt.Proposer):
         return values[np.searchsorted(weights.cumsum(), np.arange(1, 255) / 255)]
 
 
+class Engine(gbt.Chooser):
+    def choose(self, node: gbt.Node) -> gbt.Split | None:
+        return node.best
+
+
 TWINS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "loss": ({}, {"objective": Logistic()}),
     "criterion": ({}, {"criterion": newton}),
@@ -44,14 +53,32 @@ TWINS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
 }
 
 
+def race_chooser(run: Namespace) -> None:
+    models = {
+        "depth-wise": gbt.BoostingClassifier,
+        "leaf-wise": partial(gbt.BoostingClassifier, growth="leafwise"),
+        "exact": partial(gbt.BoostingClassifier, split_method="exact", n_estimators=20),
+        "a full tree": gbt.DecisionTreeClassifier,
+        "a forest": partial(gbt.RandomForestClassifier, n_estimators=8),
+    }
+    table = data.dense(20_000)
+    for name, model in models.items():
+        plain = partial(model, n_jobs=run.threads, random_state=0, verbose=False)
+        makers = {"built in": plain, "plugged in": partial(plain, chooser=Engine())}
+        race(f"chooser, {name}, 20,000 rows", table, makers, run)
+
+
 def main() -> None:
-    run = options(__doc__, TWINS)
+    run = options(__doc__, [*TWINS, "chooser"])
+    if "chooser" in run.cases:
+        race_chooser(run)
+    twins = [name for name in run.cases if name in TWINS]
     make = partial(gbt.BoostingClassifier, n_jobs=run.threads, random_state=0, verbose=False)
     for rows, rounds in (200_000, 100), (10**6, 30):
-        table = data.dense(rows)
-        for name in run.cases:
+        for name in twins:
             built_in, own = (partial(make, n_estimators=rounds, **params) for params in TWINS[name])
-            race(f"{name}, {rows:,} rows", table, {"built in": built_in, "plugged in": own}, run)
+            makers = {"built in": built_in, "plugged in": own}
+            race(f"{name}, {rows:,} rows", data.dense(rows), makers, run)
 
 
 if __name__ == "__main__":

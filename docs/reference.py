@@ -182,7 +182,7 @@ def title_of_group(name: str, thing: object) -> str:
     is_class = inspect.isclass(thing)
     if is_class and issubclass(thing, Model):
         return "Estimators"
-    if name == "check_objective" or (is_class and issubclass(thing, Part)):
+    if name in ("check_objective", "Node", "Split") or (is_class and issubclass(thing, Part)):
         return "Parts and plug-ins"
     if name.startswith("plot_") or name in ("animate", "explore"):
         return "Pictures"

@@ -36,6 +36,24 @@ class ThirdsOfEachTree(Thirds):
     every_tree = True
 
 
+class Meddling(gbt.Chooser):
+    """Tosses a coin between the engine's split and one at a drawn row's value or category."""
+
+    def choose(self, node):
+        if not node.columns or node.random.random() < 0.5:
+            return node.best
+        feature = node.columns[node.random.integers(len(node.columns))]
+        values = node.values(feature)
+        value = values[node.random.integers(len(values))]
+        if pd.isna(value) or value == -np.inf:
+            return None
+        if isinstance(values, pd.Categorical):
+            split = gbt.Split(feature, categories=[value])
+        else:
+            split = gbt.Split(feature, value)
+        return split if node.gain(split) > -np.inf else node.best
+
+
 def balanced(g_left, h_left, g_right, h_right):
     gap = g_left / h_left - g_right / h_right
     return min(h_left, h_right) * gap * gap
@@ -61,6 +79,7 @@ CHOICES = {
         *["exact", "exact", "hist", "hist", "approx", "local"],
         *[gbt.Hist(4), gbt.Hist(256), gbt.Hist(700), Thirds(), ThirdsOfEachTree()],
     ],
+    "chooser": [Meddling()],
     "growth": ["depthwise", "leafwise", "oblivious"],
     "max_depth": [1, 3, 7, None],
     "max_leaves": [2, 9, None],
