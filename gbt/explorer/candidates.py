@@ -15,8 +15,9 @@ from gbt.explain.replay import GrownTree
 from gbt.explain.splits import SplitExplanation
 from gbt.explorer.axes import stretch_of
 from gbt.explorer.encoding import Document, listed
+from gbt.explorer.equations import MOST_ROWS, Equations, stand_ins
 from gbt.explorer.folding import Outline
-from gbt.explorer.ledger import Equations, Group, Ledger
+from gbt.explorer.ledger import Group
 from gbt.explorer.offers import Admission, Offer, leading_keys, other_keys
 from gbt.explorer.privacy import may_be_named
 from gbt.explorer.selection import FEATURES, FINE, Selection
@@ -98,7 +99,8 @@ class TreeSearch:
         trained = read_method(grown.recipe.config.split_method)
         self.trained = method_name(trained)
         self.methods = {name: kind() for name, kind in METHODS.items()} | {self.trained: trained}
-        self.equations: dict[tuple[Ledger, int], Equations] = {}  # by the ledger and the feature
+        self.equations: dict[tuple[int, int], Equations] = {}  # by a branch's top and the feature
+        self.of_nodes: dict[int, Equations] = {}  # by a branch's top, with only its nodes' sums
         self.large: dict[tuple[int, int], Admission] = {}  # by a large node and the feature
 
     def document(self, node: int) -> Document:
@@ -231,41 +233,64 @@ class TreeSearch:
     def _admitted(self, why: SplitExplanation, columns: dict[int, Column]) -> dict[int, list[int]]:
         """Find the keys of the candidates that a private page may hold, for each feature."""
         group = self.outline.groups[why.node]
-        counted = np.searchsorted(why.rows, group.rows)
+        places = np.empty(self.grown.searched.n_rows, np.int64)
+        places[why.rows] = np.arange(len(why.rows))
+        counted = places[group.rows]
         admissions = {}
         for feature, (values, offers, _) in columns.items():
             trained = offers[self.trained]
             if feature in self.schema.categories:
                 sizes = self._category_sizes(feature, values)
                 order = trained.category_order(sizes)
-                places = np.full(len(sizes) + 1, np.nan)
-                places[order] = np.arange(len(order))
-                values = places[np.nan_to_num(values, nan=-1).astype(np.int64)]
-            admission = Admission(values, counted, group, self._equations(group, feature))
+                in_scan = np.full(len(sizes) + 1, np.nan)
+                in_scan[order] = np.arange(len(order))
+                values = in_scan[np.nan_to_num(values, nan=-1).astype(np.int64)]
+            admission = Admission(values, counted, group, self._equations(why.node, feature))
             # The model's split was entered in the ledger when the tree was outlined.
             admission.kept += trained.keys[trained.is_chosen].tolist()
             for above in self._ancestors(why.node):
                 if (above, feature) in self.large:
                     admission.keep_clear_of(self.large[above, feature])
-            if not group.is_whole and feature not in self.schema.categories:
+            if len(group.rows) > MOST_ROWS and feature not in self.schema.categories:
                 self.large[why.node, feature] = admission
             admissions[feature] = admission
 
         # Every feature's best is asked about before a lesser candidate can stand in its way.
-        for feature, column in columns.items():
-            admissions[feature].admit(leading_keys(list(column.offers.values())))
-        for feature, column in columns.items():
-            admissions[feature].admit(other_keys(list(column.offers.values()), column.points))
+        keys = {}
+        for feature, (_, offers, points) in columns.items():
+            keys[feature] = other_keys(list(offers.values()), points)
+            admissions[feature].prepare(keys[feature])
+            admissions[feature].admit(leading_keys(list(offers.values())))
+        for feature, admission in admissions.items():
+            admission.admit(keys[feature])
         return {feature: admission.kept for feature, admission in admissions.items()}
 
-    def _equations(self, group: Group, feature: int) -> Equations | None:
-        """Find what the page tells along a feature, of the rows that share a group's ledger."""
-        if not group.is_whole:
+    def _equations(self, node: int, feature: int) -> Equations | None:
+        """Find what the page tells along a feature, of the largest branch that can be solved."""
+        groups = self.outline.groups
+        if feature in self.schema.categories and len(groups[0].rows) > MOST_ROWS:
+            if (0, feature) not in self.equations:
+                codes = dense_columns(self.grown.searched.table, [feature])[:, 0]
+                rows = stand_ins(list(groups.values()), codes)
+                self.equations[0, feature] = Equations(rows).knowing(groups.values())
+            return self.equations[0, feature]
+
+        small = [
+            top for top in (node, *self._ancestors(node)) if len(groups[top].rows) <= MOST_ROWS
+        ]
+        if not small:
             return None
-        if (group.ledger, feature) not in self.equations:
-            groups = [*self.outline.groups.values(), *self.cells.get(feature, [])]
-            self.equations[group.ledger, feature] = Equations(group.ledger, groups)
-        return self.equations[group.ledger, feature]
+        top = small[-1]
+        if top not in self.of_nodes:
+            # The cells of a small table also have the rows that this tree did not draw.
+            everyone = groups[top].ledger.order
+            blank = Equations(everyone if len(everyone) <= MOST_ROWS else groups[top].rows)
+            self.of_nodes[top] = blank.knowing(filter(blank.covers, groups.values()))
+        if (top, feature) not in self.equations:
+            known = self.of_nodes[top]
+            cells = filter(known.covers, self.cells.get(feature, []))
+            self.equations[top, feature] = known.knowing(cells)
+        return self.equations[top, feature]
 
     def _ancestors(self, node: int) -> list[int]:
         ancestors = []

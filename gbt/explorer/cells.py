@@ -10,7 +10,8 @@ from gbt.data.checked import Data
 from gbt.data.table import dense_columns
 from gbt.explorer import axes
 from gbt.explorer.encoding import Document
-from gbt.explorer.ledger import Equations, Group, admit
+from gbt.explorer.equations import MOST_ROWS, Equations
+from gbt.explorer.ledger import Group
 from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.explorer.thresholds import ShortThresholds
 from gbt.explorer.words import Subject
@@ -83,7 +84,8 @@ def _cut(cell: Cell, axis: CellAxis, fewest_rows: int, equations: Equations | No
     # edge to be tried sets them apart. If it is refused, they share the last cell.
     wanted = np.concatenate([[np.inf], axis.edges])
     edges = {0: axis.low, len(values): np.nan if n_missing else axis.high}
-    ranks = np.argsort(np.argsort(values, kind="stable"))
+    ranks = np.empty(len(values), np.int32)
+    ranks[np.argsort(values)] = np.arange(len(values))  # No edge parts rows that tie.
     for edge, below in zip(wanted.tolist(), np.searchsorted(ascending, wanted, "right").tolist()):
         if below in edges:
             continue
@@ -92,9 +94,10 @@ def _cut(cell: Cell, axis: CellAxis, fewest_rows: int, equations: Equations | No
         if edge < np.inf and min(below - start, stop - below) < least:
             continue
         parts = [(0, below), (start, below), (below, stop)]
-        if not admit([(group, (first <= ranks) & (ranks < last)) for first, last in parts]):
+        sides = [group.sides((first <= ranks) & (ranks < last)) for first, last in parts]
+        if not group.ledger.admit([side for pair in sides for side in pair]):
             continue
-        if equations is None or equations.admit(group.sides(ranks < below)[0].bits):
+        if equations is None or equations.admit(equations.bits_of(sides[0][0])):
             edges[below] = edge
 
     cells = []
@@ -141,7 +144,8 @@ class Cells:
             else _category_axis(data, feature, places)
             for feature, places in zip(features, levels)
         ]
-        equations = Equations(everyone.ledger, first_tree) if everyone.is_whole else None
+        is_small = len(everyone.rows) <= MOST_ROWS
+        equations = Equations(everyone.rows).knowing(first_tree) if is_small else None
         self.cells = [Cell(everyone, ())]
         for place, axis in enumerate(self.axes):
             # The strips along the first of two axes must have the rows to be cut again.

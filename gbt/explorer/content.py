@@ -9,6 +9,7 @@ import pandas as pd
 
 from gbt.boosters.adaboost import Reweighting
 from gbt.boosters.recipe import Recipe
+from gbt.data.checked import Data
 from gbt.explain.replay import Replay
 from gbt.explorer import notice, privacy, rows
 from gbt.explorer.candidates import TreeSearch, method_name
@@ -27,6 +28,7 @@ from gbt.kernels.types import Ints
 from gbt.model.ensemble import round_weights
 
 CURVE_POINTS = 600  # A loss curve is thinned to about so many rounds.
+NO_TREES = "there are no trees to explore: base_learner is 'linear', or no round is done"
 
 
 class Shown(NamedTuple):
@@ -63,13 +65,14 @@ def _outlines(
             for index in selection.rounds_of(replay.ensemble)
         }
     outlines = {}
-    for index, done, recipe in rows.walk_rounds(replay):
+    is_sampled = any(tree.nodes["n"][0] != len(everyone.rows) for tree in replay.ensemble.trees)
+    for index, done, recipe in rows.walk_rounds(replay, keeps_scores=is_sampled):
         shown.give_way()
         if index not in selection.rounds:
             continue
         tree = subject.tree_of(done)
         root = everyone
-        if tree.nodes["n"][0] < len(recipe.data.rows):
+        if is_sampled and tree.nodes["n"][0] < len(recipe.data.rows):
             is_drawn = np.zeros(recipe.data.n_rows, bool)
             is_drawn[recipe.problems(done.rate)[tree.output].sample.rows] = True
             root = everyone.part(is_drawn[everyone.rows])
@@ -138,7 +141,15 @@ def _rounds(
     """Write each round that can be scrubbed, with the candidates of those that have them."""
     replay = shown.replay
     final_weights = round_weights(replay.ensemble.kept)
-    thresholds = cache(partial(ShortThresholds, private=selection.private))
+    trees = {index: fit.subject.tree_of(replay.ensemble.rounds[index]) for index in outlines}
+    drawn = np.concatenate([trees[index].nodes[outlines[index].nodes] for index in outlines])
+
+    @cache
+    def thresholds(data: Data, feature: int) -> ShortThresholds:
+        short = ShortThresholds(data, feature, selection.private)
+        short.numbers(drawn["threshold"][drawn["feature"] == feature])  # All at once is quicker.
+        return short
+
     groups = [cell.group for cell in fit.cells] if isinstance(fit, Cells) else []
     cells = dict.fromkeys(fit.features, groups)
     documents = []
@@ -228,9 +239,7 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
     request = Request(**options)
     ensembles = [shown.replay.ensemble for shown in models]
     if not all(ensemble.trees for ensemble in ensembles):
-        raise ValueError(
-            "there are no trees to explore: base_learner is 'linear', or no round is done"
-        )
+        raise ValueError(NO_TREES)
     first = models[0].replay
     features = read_features(first.ensemble, request.features)
     with first.threads():
@@ -242,14 +251,16 @@ def page_document(models: list[Shown], metric: str, **options: Unpack[Options]) 
     n_named = max(map(len, named.values()), default=0)
     selection = select(request, data, ensembles, n_named, n_candidates)
 
-    # All the models' splits enter the ledgers first, then the cells, and last the candidates.
-    ledgers: dict[bytes, Ledger] = {}
+    # All the models' splits enter the ledger first, then the cells, and last the candidates.
+    ledger = Ledger(pd.unique(np.concatenate([shuffled, np.arange(data.n_rows)])))
     outlined = []
     for shown in models:
         with shown.replay.threads():
             recipe = shown.replay.recipe(0)
             subject = subject_of(shown.replay.ensemble, recipe, request.output)
-            everyone = Group(privacy.counted_rows(recipe.data, subject.output, shuffled), ledgers)
+            everyone = Group(
+                privacy.counted_rows(recipe.data, subject.output, ledger.order), ledger
+            )
             outlines = _outlines(shown, subject, everyone, selection)
             outlined.append((recipe.data.as_predicted, subject, everyone, outlines))
     fits: list[Fit | Cells] = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gbt.data.checked import Data
-from gbt.explorer.ledger import Group, admit
+from gbt.explorer.ledger import Group
 from gbt.explorer.privacy import FEW
 from gbt.kernels.types import Ints
 from gbt.model.few_trees import find_leaves
@@ -40,11 +40,11 @@ def _first_leaves(lefts: list[int]) -> Ints:
         if left >= 0:
             first[left] = first[node]
             first[left + 1] = first[node] + n_leaves[left]
-    return np.array(first)
+    return np.array(first, np.min_scalar_type(len(lefts)))  # Narrow numbers stay in the cache.
 
 
 def fold(tree: Tree, trained: Data, root: Group, most_nodes: int) -> Outline:
-    """Outline a tree for a private page, and enter its splits in the ledgers."""
+    """Outline a tree for a private page, and enter its splits in the ledger."""
     lefts, features = tree.nodes["left"].tolist(), tree.nodes["feature"].tolist()
     parents = tree.parents.tolist()
     first_leaves = _first_leaves(lefts)
@@ -60,12 +60,11 @@ def fold(tree: Tree, trained: Data, root: Group, most_nodes: int) -> Outline:
         while run[-1] and features[parents[run[-1]]] == features[node]:
             run.append(parents[run[-1]])
         boundary = first_leaves[left + 1]
-        splits = [(groups[cut], leaf_of_row[groups[cut].rows] < boundary) for cut in run]
-        group, goes_left = splits[0]
-        if not admit(splits):
-            is_small = any(side.size in FEW for side in group.sides(goes_left))
+        cut_rows = [groups[cut].sides(leaf_of_row[groups[cut].rows] < boundary) for cut in run]
+        children = cut_rows[0]
+        if not root.ledger.admit([side for sides in cut_rows for side in sides]):
+            is_small = any(len(child.rows) in FEW for child in children)
             folded[node] = FEW_ROWS if is_small else NEAR_ANOTHER
         elif len(groups) < most_nodes:
-            groups[left] = group.part(goes_left)
-            groups[left + 1] = group.part(~goes_left)
+            groups[left], groups[left + 1] = children
     return Outline(list(groups), folded, groups)

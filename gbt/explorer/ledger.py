@@ -1,11 +1,19 @@
 """Keep the sets of rows that a private page sums over, so that no few rows are left between them.
 
-A set is held as one long integer, with a bit for each row.
+All the table's rows are put in one random order, and a set is known by two samples of it:
+
+    the table's rows   ─x─·─x─·─·─│─·─x─·─·─·─x─·─x─·─·─x─      x: in the set
+    its `bits`          1 0 1 0 0 │                             the table's first rows
+    its `first` rows    x   x         x       x                 the set's own first rows
+
+The bits tell large sets apart, and the first rows small ones. A set that lies within another does
+so on both samples, so none is missed. In a small table the bits are the whole set.
 """
 
-import copy
-import hashlib
-from collections.abc import Iterable
+import struct
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -13,22 +21,43 @@ import numpy as np
 from gbt.explorer.privacy import FEW, FEWEST_ROWS
 from gbt.kernels.types import Bools, Ints
 
-WHOLE_ROWS = 2048  # A larger group has bits for only a random sample of so many rows.
+N_BITS = 2048
+N_FIRST = 64
+ROW = np.dtype(np.uint32)  # A set's first rows are the bytes of an array of these.
+EARLY_ROWS = struct.Struct(f"{FEWEST_ROWS}I")  # This reads the first few of them.
+
+# [size][row] has the bits and first rows of some sets. Tuples of plain numbers and bytes spare the
+# garbage collector a walk over every set.
+Filed = defaultdict[int, dict[int, tuple[tuple[int, bytes], ...]]]
 
 
 class RowSet(NamedTuple):
     size: int
     bits: int
+    first: bytes
 
 
-def _first_rows(bits: int) -> list[int]:
-    """Number a set's first `FEWEST_ROWS` rows from 1. Where it has fewer, 0 stands for the rest."""
-    rows = []
-    for _ in range(FEWEST_ROWS):
-        lowest = bits & -bits
-        rows.append(lowest.bit_length())
-        bits ^= lowest
-    return rows
+def as_bits(flags: Bools, places: Ints) -> list[int]:
+    """Turn flags, as [set, row], into a long integer for each set. Each row has a bit's place."""
+    # Gathering columns is quicker than scattering them. Other places read a last column of False.
+    columns = np.full(places.max(initial=0) + 1, len(places))
+    columns[places] = np.arange(len(places))
+    padded = np.concatenate([flags, np.zeros((len(flags), 1), bool)], axis=1)
+    packed = np.packbits(padded.take(columns, axis=1), axis=1, bitorder="little")
+    return [int.from_bytes(row.tobytes(), "little") for row in packed]
+
+
+def bits_at(places: Ints) -> int:
+    """Make the long integer that has these bits."""
+    flags = np.zeros(places.max(initial=0) + 1, bool)
+    flags[places] = True
+    return int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+
+
+def _starts_within(smaller: bytes, larger: bytes, difference: int) -> bool:
+    """Tell whether two sets start as they would if one had just so many rows more."""
+    inner = np.frombuffer(smaller, ROW)[: N_FIRST - difference]
+    return set(np.frombuffer(larger, ROW).tolist()).issuperset(inner.tolist())
 
 
 class Ledger:
@@ -38,129 +67,97 @@ class Ledger:
     sets are filed by their sizes and by those rows, and only a few need to be compared.
     """
 
-    def __init__(self) -> None:
-        # Tuples of plain numbers spare the garbage collector a walk over every set.
-        self.sets: set[tuple[int, int]] = set()
-        self.by_first_row: dict[tuple[int, int], tuple[int, ...]] = {}
-        self.by_early_row: dict[tuple[int, int], tuple[int, ...]] = {}
+    def __init__(self, order: Ints) -> None:
+        """`order` has every row of the table once."""
+        self.order = order
+        self.places = np.empty(len(order), np.int64)  # [row] its place in that order
+        self.places[order] = np.arange(len(order))
+        self.sets: set[tuple[int, int, bytes]] = set()
+        self.by_first_row: Filed = defaultdict(dict)
+        self.by_early_row: Filed = defaultdict(dict)
 
     def allows(self, rows: RowSet) -> bool:
         """Tell whether the page may hold a sum over these rows."""
-        if rows in self.sets:
-            return True
-        size, bits = rows
-        early = _first_rows(bits)
+        size, bits, first = rows
+        if size < FEWEST_ROWS or rows in self.sets:
+            return size not in FEW
+        early = EARLY_ROWS.unpack_from(first)
         for difference in FEW:
-            for larger in self.by_early_row.get((size + difference, early[0]), ()):
-                if larger & bits == bits:
+            for larger, its_first in self.by_early_row[size + difference].get(early[0], ()):
+                if larger & bits == bits and _starts_within(first, its_first, difference):
                     return False
+            smaller_sets = self.by_first_row[size - difference]
             for row in early[: difference + 1]:
-                for smaller in self.by_first_row.get((size - difference, row), ()):
-                    if smaller & bits == smaller:
+                for smaller, its_first in smaller_sets.get(row, ()):
+                    if smaller & bits == smaller and _starts_within(its_first, first, difference):
                         return False
-        return size not in FEW
+        return True
 
     def add(self, rows: RowSet) -> None:
-        if rows in self.sets:
+        size, bits, first = rows
+        if not size or rows in self.sets:
             return
-        size, bits = rows
-        self.sets.add((size, bits))
-        early = _first_rows(bits)
-        self.by_first_row[size, early[0]] = (*self.by_first_row.get((size, early[0]), ()), bits)
-        for row in set(early):
-            self.by_early_row[size, row] = (*self.by_early_row.get((size, row), ()), bits)
+        self.sets.add((size, bits, first))
+        early, entry = EARLY_ROWS.unpack_from(first), ((bits, first),)
+        by_first_row, by_early_row = self.by_first_row[size], self.by_early_row[size]
+        by_first_row[early[0]] = by_first_row.get(early[0], ()) + entry
+        for row in early:
+            by_early_row[row] = by_early_row.get(row, ()) + entry
+
+    def admit(self, groups: list["Group"]) -> bool:
+        """Enter these groups if all of them are allowed, and otherwise none."""
+        sets = [group.as_set() for group in groups]
+        if not all(map(self.allows, sets)):
+            return False
+        for rows in sets:
+            self.add(rows)
+        return True
 
 
+@dataclass
 class Group:
-    """The rows of a table, a node or a cell, in a random order, with the ledger of their subsets.
+    """The rows of a table, a node or a cell, in the order of the page's ledger."""
 
-    A group of up to `WHOLE_ROWS` rows shares its bits and its ledger with all its parts, so a small
-    table has one ledger for the whole page. A larger group has its own. A set that lies within
-    another does so on a sample too, so the sample misses none.
-    """
-
-    def __init__(self, rows: Ints, ledgers: dict[bytes, Ledger]) -> None:
-        """Groups of the same rows find the same one of `ledgers`, in any round of any model."""
-        self.rows = rows
-        self.ledgers = ledgers
-        self.places = np.arange(min(len(rows), WHOLE_ROWS))  # The first rows have these bits.
-        self.n_bits = len(self.places)
-        key = hashlib.blake2b(np.append(rows[:WHOLE_ROWS], len(rows)).tobytes()).digest()
-        self.ledger = ledgers.setdefault(key, Ledger())
-
-    @property
-    def is_whole(self) -> bool:
-        return len(self.rows) <= WHOLE_ROWS
+    rows: Ints
+    ledger: Ledger
 
     def part(self, is_inside: Bools) -> "Group":
         """Make the group of some of these rows."""
-        if not self.is_whole:
-            return Group(self.rows[is_inside], self.ledgers)
-        part = copy.copy(self)
-        part.rows = self.rows[is_inside]
-        part.places = self.places[is_inside]
-        return part
+        return Group(self.rows.compress(is_inside), self.ledger)
 
-    def bits(self, flags: Bools) -> list[int]:
-        """Turn flags, as [set, row that has a bit], into each set's bits."""
-        placed = flags
-        if len(self.places) < self.n_bits:
-            placed = np.zeros((len(flags), self.n_bits), bool)
-            placed[:, self.places] = flags
-        packed = np.packbits(placed, axis=1, bitorder="little")
-        return [int.from_bytes(row.tobytes(), "little") for row in packed]
+    def sides(self, goes_left: Bools) -> list["Group"]:
+        return [self.part(goes_left), self.part(~goes_left)]
 
-    @property
-    def all_bits(self) -> int:
-        return self.bits(np.ones((1, len(self.places)), bool))[0]
+    def _bit_places(self) -> Ints:
+        """List the places of the rows that have bits. They are the group's first."""
+        places = self.ledger.places[self.rows[:N_BITS]]
+        return places[: places.searchsorted(N_BITS)]
 
-    def sides(self, goes_left: Bools) -> list[RowSet]:
-        """Give the two sides of a split of these rows."""
-        n_left = int(np.count_nonzero(goes_left))
-        sampled = goes_left[:WHOLE_ROWS]
-        left, right = self.bits(np.array([sampled, ~sampled]))
-        return [RowSet(n_left, left), RowSet(len(self.rows) - n_left, right)]
+    def as_set(self) -> RowSet:
+        first = self.rows[:N_FIRST].astype(ROW).tobytes()
+        return RowSet(len(self.rows), bits_at(self._bit_places()), first)
 
+    def subsets(self, sizes: Ints, members: Callable[[Ints, int], Bools]) -> list[RowSet]:
+        """Give what `as_set` would for many parts, but read only as many rows as that takes.
 
-def admit(splits: list[tuple[Group, Bools]]) -> bool:
-    """Enter both sides of each group's split if all of them are allowed, and otherwise none."""
-    entries = [(group.ledger, side) for group, left in splits for side in group.sides(left)]
-    if not all(ledger.allows(side) for ledger, side in entries):
-        return False
-    for ledger, side in entries:
-        ledger.add(side)
-    return True
-
-
-class Equations:
-    """The sums along one feature of one tree, solved as a patient reader would solve them.
-
-    A parent's sum less one from each of its children can leave a single row, although no two of
-    the three are near each other. So the sets are kept in reduced echelon form, by Gaussian
-    elimination modulo 2, in which adding and subtracting are both XOR. Each equation has a
-    *pivot*, a row that is in no other. If one row can be solved for, it is an equation alone.
-    """
-
-    def __init__(self, ledger: Ledger, groups: Iterable[Group]) -> None:
-        """The reader starts from the sums over those of the groups that share this ledger."""
-        self.by_pivot: dict[int, int] = {}
-        self.pivots = 0
-        for group in groups:
-            if group.ledger is ledger:
-                self.admit(group.all_bits)
-
-    def admit(self, bits: int) -> bool:
-        """Add the sum over these rows, unless that leaves an equation of too few."""
-        while shared := bits & self.pivots:
-            bits ^= self.by_pivot[shared.bit_length() - 1]
-        if not bits:
-            return True  # The reader can work this sum out from the others.
-        new_pivot = bits.bit_length() - 1
-        flag = 1 << new_pivot
-        changed = {pivot: rows ^ bits for pivot, rows in self.by_pivot.items() if rows & flag}
-        changed[new_pivot] = bits
-        if min(map(int.bit_count, changed.values())) < FEWEST_ROWS:
-            return False
-        self.by_pivot |= changed
-        self.pivots |= flag
-        return True
+        `members(parts, n)` flags, as [part, row], which of the first n rows are in those parts.
+        """
+        pending, places = np.arange(len(sizes)), self._bit_places()
+        bits = as_bits(members(pending, len(places)), places)
+        firsts = [b""] * len(sizes)
+        n_read = 4 * N_FIRST
+        while len(pending):
+            flags = members(pending, n_read)
+            rows = self.rows[:n_read].astype(ROW)
+            members_at = np.flatnonzero(flags)
+            found = np.tile(rows, len(flags))[members_at].tobytes()  # one part's after another's
+            bounds = members_at.searchsorted(len(rows) * np.arange(len(flags) + 1))
+            n_wanted = np.minimum(sizes[pending], N_FIRST)
+            is_done = (np.diff(bounds) >= n_wanted) | (n_read >= len(self.rows))
+            starts = ROW.itemsize * bounds[:-1]
+            stops = starts + ROW.itemsize * n_wanted
+            for part, start, stop in np.column_stack([pending, starts, stops])[is_done].tolist():
+                firsts[part] = found[start:stop]
+            pending = pending[~is_done]
+            n_read *= 6
+        return list(map(RowSet, sizes.tolist(), bits, firsts))

@@ -17,15 +17,19 @@ def about_data(fit: Fit | Cells, target: str | None, n_splits: int | None) -> st
     more = ", …" if schema.n_inputs > NAMED_FEATURES else ""
     features = f"{counted(schema.n_inputs, 'feature')} ({', '.join(names)}{more})"
     if fit.subject.is_ratio:
-        aim = "a row's hazard ratio: how many times as likely its event is, at any moment"
+        aim = "its hazard ratio, which multiplies the chance that its event comes at any moment"
     elif fit.data.has_queries:
         aim = "a score that puts the rows of each query in order"
     elif classes is None:
-        aim = f"a row's target{f', {target}' if target else ''}"
+        aim = (
+            f"its target, {target}"
+            if target not in (None, "target", "y")
+            else "a number, its target"
+        )
     elif len(classes) == 2 and len(fit.data.y) == 1:
-        aim = f"whether a row's {target or 'class'} is {classes[0]} or {classes[1]}"
+        aim = f"whether its {target or 'class'} is {classes[0]} or {classes[1]}"
     else:
-        aim = f"a row's {target or 'class'}; this page follows {fit.subject.title}"
+        aim = f"its {target or 'class'}; this page follows {fit.subject.title}"
     text = (
         f"The data is a table of {counted(len(fit.data.rows), 'row')}, one for each example. "
         f"From a row's {features}, the model learns to predict {aim}."

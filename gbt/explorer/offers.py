@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gbt.core.cached import cached_property
-from gbt.explorer.ledger import Equations, Group, RowSet
+from gbt.explorer.equations import Equations
+from gbt.explorer.ledger import Group, RowSet, as_bits
 from gbt.explorer.privacy import FEW, is_few
 from gbt.kernels.records import VALID
 from gbt.kernels.types import Bools, Floats, Ints, Records
@@ -71,6 +72,18 @@ def other_keys(offers: list[Offer], points: int | None) -> list[int]:
     return [2 * cut + way for cut in dict.fromkeys(cuts) for way in ways]
 
 
+def _present_in_order(values: Floats) -> Floats:
+    ascending = np.sort(values)
+    return ascending[: ascending.searchsorted(np.nan)]  # Missing values sort last.
+
+
+def _goes_left(values: Floats, last_values: Floats, missing_left: Bools) -> Bools:
+    """Apply candidates to rows, as [candidate, row]. Each has a last value on the left."""
+    goes_left = values <= last_values[:, None]
+    goes_left[missing_left] |= np.isnan(values)
+    return goes_left
+
+
 class Admission:
     """Puts one feature's candidates in one node of a private page before the ledger."""
 
@@ -83,13 +96,15 @@ class Admission:
         """
         self.group = group
         self.equations = equations
-        self.ascending = np.sort(values[~np.isnan(values)])
+        self.ascending = _present_in_order(values)
         self.n_missing = len(values) - len(self.ascending)
         self.values = values[counted]
         is_all = len(counted) == len(values)
-        self.counted = self.ascending if is_all else np.sort(self.values[~np.isnan(self.values)])
+        self.counted = self.ascending if is_all else _present_in_order(self.values)
         self.is_allowed = np.ones(len(self.ascending) + 1, bool)  # [cut]
         self.kept: list[int] = []
+        # By its key, a candidate's two sides, and its left side's bits in the equations.
+        self.waiting: dict[int, tuple[RowSet, RowSet, int]] = {}
 
     def keep_clear_of(self, above: "Admission") -> None:
         """Bar the cuts that would leave a few rows if they were taken from an ancestor's.
@@ -110,25 +125,43 @@ class Admission:
         elsewhere = there - here
         self.is_allowed[here[is_few(elsewhere[:, None] - elsewhere).any(axis=1)]] = False
 
+    def _sides(self, last_values: Floats, missing_left: Bools) -> list[RowSet]:
+        """List the left sides of some candidates, and then their right sides."""
+        n_left = np.searchsorted(self.counted, last_values, "right") * ~np.isnan(last_values)
+        n_left += missing_left * (len(self.values) - len(self.counted))
+
+        def members(sides: Ints, n_rows: int) -> Bools:
+            is_right, which = np.divmod(sides, max(len(last_values), 1))
+            flags = _goes_left(self.values[:n_rows], last_values[which], missing_left[which])
+            return flags ^ (is_right == 1)[:, None]
+
+        return self.group.subsets(np.concatenate([n_left, len(self.values) - n_left]), members)
+
+    def prepare(self, keys: list[int]) -> None:
+        """Find the rows of all the candidates that will be asked about, but for any barred."""
+        asked = np.setdiff1d(keys, self.kept).astype(np.int64)
+        asked = asked[self.is_allowed[asked // 2]]
+        cuts, missing_left = asked // 2, asked % 2 == 1
+        last_values = np.full(len(cuts), np.nan)  # No value is at most NaN.
+        last_values[cuts > 0] = self.ascending[cuts[cuts > 0] - 1]
+        sides = self._sides(last_values, missing_left)
+        sums = [0] * len(asked)
+        if self.equations is not None:
+            places = self.equations.places_of(self.group)
+            flags = _goes_left(self.values[places >= 0], last_values, missing_left)
+            sums = as_bits(flags, places[places >= 0])
+        self.waiting = dict(zip(asked.tolist(), zip(sides, sides[len(asked) :], sums)))
+
     def admit(self, keys: list[int]) -> None:
         """Keep those of the candidates that the rule allows, in the order of asking."""
-        asked = np.array([key for key in keys if key not in self.kept], int)
-        asked = asked[self.is_allowed[asked // 2]]
-        cuts, missing_left = asked // 2, asked % 2
-        last_values = np.append(np.nan, self.ascending)[cuts]  # No value is at most NaN.
-        sampled = self.values[: len(self.group.places)]
-        goes_left = sampled <= last_values[:, None]
-        goes_left |= np.isnan(sampled) & (missing_left == 1)[:, None]
-        sizes = np.where(cuts > 0, np.searchsorted(self.counted, last_values, "right"), 0)
-        sizes += missing_left * (len(self.values) - len(self.counted))
-
-        ledger, all_bits = self.group.ledger, self.group.all_bits
-        for key, size, bits in zip(asked.tolist(), sizes.tolist(), self.group.bits(goes_left)):
+        ledger = self.group.ledger
+        for key in keys:
+            if key not in self.waiting:
+                continue
+            left, right, bits = self.waiting.pop(key)
             # A few missing values stay on the side of the first candidate that is kept.
             if self.n_missing in FEW and self.kept and (key - self.kept[0]) % 2:
                 continue
-            left = RowSet(size, bits)
-            right = RowSet(len(self.values) - size, all_bits ^ bits)
             if not (ledger.allows(left) and ledger.allows(right)):
                 continue
             if self.equations is None or self.equations.admit(bits):

@@ -3,6 +3,7 @@
 docs/explorer.md says what that promises. The difference of two figures is a figure too, so `ledger`
 keeps the sets of rows that a page sums over. It is asked by `folding` about the model's splits,
 then by `cells` about the groups that are drawn, and last by `offers` about the candidates.
+`equations` looks at more than two sums at a time.
 """
 
 import numpy as np
@@ -40,15 +41,14 @@ def shuffled_rows(data: Data, features: list[int], scores: Floats) -> Ints:
     return rows[np.argsort(pd.util.hash_array(keys), kind="stable")]
 
 
-def counted_rows(data: Data, output: int, shuffled: Ints) -> Ints:
-    """List the rows that count towards the rule, in the shuffled order as far as that goes.
+def counted_rows(data: Data, output: int, order: Ints) -> Ints:
+    """List the rows that count towards the rule, in this order of all the table's rows.
 
     A row of no weight, or without the target that the page follows, is in no sum.
     """
     is_counted = np.zeros(data.n_rows, bool)
     is_counted[data.rows] = True
     is_counted &= ~np.isnan(data.y[output % len(data.y)])
-    order = pd.unique(np.concatenate([shuffled, data.rows]))
     return order[is_counted[order]]
 
 

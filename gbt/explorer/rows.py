@@ -26,14 +26,19 @@ LEFT_OUT, KEPT, WEIGHTED_UP = range(3)  # These say what a sampler did with a ro
 MOST_COLUMNS = 64  # A page that is not private holds so many of a dot's values.
 
 
-def walk_rounds(replay: Replay) -> Iterator[tuple[int, Round, Recipe]]:
-    """Give each round with the training state before it. No tree is grown: the model has them."""
+def walk_rounds(replay: Replay, keeps_scores: bool = True) -> Iterator[tuple[int, Round, Recipe]]:
+    """Give each round with the training state before it. No tree is grown: the model has them.
+
+    Unless it `keeps_scores`, the state has only the right table and parameters.
+    """
     setup, recipe = None, replay.recipe(0)
     for index, done in enumerate(replay.ensemble.kept):
         if index and done.setup is not setup:  # A warm start may have changed the parameters.
             recipe = replay.recipe(index)
         setup = done.setup
         yield index, done, recipe
+        if not keeps_scores:
+            continue
         if isinstance(recipe, GradientBoosting):
             recipe.stage.add(done)
             recipe._evaluate(loss=False)
@@ -100,14 +105,16 @@ def leaves(tree: Tree, most_nodes: int, data: Data, dots: Ints) -> list[int]:
     return reached.tolist()
 
 
-def identities(ensemble: Ensemble, fit: Fit, labels: pd.Index | None) -> Document:
+def identities(
+    ensemble: Ensemble, fit: Fit, labels: pd.Index | None, most_columns: int = MOST_COLUMNS
+) -> Document:
     """Write the dots' labels and their values as text, for a page that is not private."""
     data, dots = fit.data, fit.dots
     schema, nodes = data.schema, ensemble.predictor.nodes
     uses = np.bincount(
         schema.origins[nodes["feature"][nodes["left"] >= 0]], minlength=schema.n_columns
     )
-    features = np.union1d(np.argsort(-uses, kind="stable")[:MOST_COLUMNS], fit.features).tolist()
+    features = np.union1d(np.argsort(-uses, kind="stable")[:most_columns], fit.features).tolist()
     table = dense_rows(data.table, dots)
 
     def text(feature: int, value: float) -> str:

@@ -1,5 +1,6 @@
 """Round a page's thresholds by the rule of `Tree.threshold_text`, and hide the rows' values."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,6 @@ from gbt.core.short_numbers import hair, number_text, shortest_between
 from gbt.data.checked import Data
 from gbt.data.columns import DATETIME, DURATION
 from gbt.data.table import dense_columns
-from gbt.explorer.encoding import listed
 from gbt.explorer.privacy import FEWEST_ROWS
 from gbt.kernels.types import Floats
 
@@ -60,6 +60,7 @@ class ShortThresholds:
         self.feature = feature
         values = dense_columns(data.table, [feature])[data.rows, 0]
         self.values = np.concatenate([[-np.inf], np.sort(values[~np.isnan(values)]), [np.inf]])
+        self.rounded: dict[float, float] = {}
 
     def _neighbours(self, thresholds: Floats) -> tuple[Floats, Floats]:
         """Find the training values on either side of each threshold."""
@@ -95,12 +96,13 @@ class ShortThresholds:
 
     def numbers(self, thresholds: Floats) -> list[float | None]:
         """Round each threshold. "Present against missing" has none, and gets None."""
-        thresholds = self._placed(thresholds)
-        numbers = thresholds.copy()
-        is_finite = np.isfinite(thresholds)
-        finite = thresholds[is_finite]
-        numbers[is_finite] = shortest_numbers(*self._neighbours(finite), finite)
-        return listed(numbers)
+        wanted = thresholds.tolist()
+        new = np.array([at for at in set(wanted) - self.rounded.keys() if math.isfinite(at)])
+        if len(new):
+            placed = self._placed(new)
+            numbers = shortest_numbers(*self._neighbours(placed), placed)
+            self.rounded |= zip(new.tolist(), numbers.tolist())
+        return list(map(self.rounded.get, wanted))
 
     def texts(self, thresholds: Floats) -> list[str]:
         """Write each threshold as a number, a date or a duration."""
