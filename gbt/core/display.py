@@ -1,6 +1,7 @@
 """Text, HTML for Jupyter and LaTeX, in which users' text stays text."""
 
 import html
+from collections.abc import Collection
 
 import pandas as pd
 
@@ -76,23 +77,32 @@ def _columns_as_text(table: pd.DataFrame) -> list[list[str]]:
     return columns
 
 
-def _table_as_latex(table: pd.DataFrame) -> list[str]:
-    """A table that is too wide is cut into several, each of which begins with the index."""
+def latex_tables(
+    columns: list[list[str]], repeated: str, bold: Collection[tuple[int, int]] = ()
+) -> list[str]:
+    """Columns of text under their names, as a table; or as several, if that would be too wide.
 
-    def width(columns: list[list[str]]) -> int:
-        return sum(max(map(latex.width, column)) + 2 for column in columns)
+    Each begins with the first columns, for each of which `repeated` has an alignment, such as "l".
+    `bold` holds pairs of a row and a column.
+    """
+    widths = [max(map(latex.width, column)) + 2 for column in columns]
+    first = list(range(len(repeated)))
+    groups = [first.copy()]
+    for place in range(len(first), len(columns)):
+        is_full = sum(widths[other] for other in groups[-1]) + widths[place] > LATEX_WIDTH
+        if is_full and groups[-1] != first:
+            groups.append(first.copy())
+        groups[-1].append(place)
 
-    index, *columns = _columns_as_text(table)
-    groups = [[index, columns[0]]]
-    for column in columns[1:]:
-        if width([*groups[-1], column]) > LATEX_WIDTH:
-            groups.append([index])
-        groups[-1].append(column)
+    def cell(row: int, column: int) -> str:
+        text = latex.escaped(columns[column][row])
+        return rf"\textbf{{{text}}}" if (row, column) in bold else text
+
+    spacing = r"\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}"
     tables = []
     for group in groups:
-        rows = [[latex.escaped(cell) for cell in row] for row in zip(*group)]
-        spacing = r"\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}"
-        tables.append(f"{{{spacing}%\n{latex.tabular('r' * len(group), rows)}}}")
+        rows = [[cell(row, column) for column in group] for row in range(len(columns[0]))]
+        tables.append(f"{{{spacing}%\n{latex.tabular(repeated.ljust(len(group), 'r'), rows)}}}")
     return tables
 
 
@@ -110,7 +120,7 @@ def steps_as_latex(headline: str, steps: list[Step], table: pd.DataFrame) -> str
         rows = [_step_as_latex(name, text) for name, text in steps]
         tables.append(latex.tabular("@{}ll@{}", rows, has_header=False))
     if not table.empty:
-        tables += _table_as_latex(table)
+        tables += latex_tables(_columns_as_text(table), "r")
     lines = [rf"\par{{\raggedright\textbf{{{latex.escaped(headline)}}}\par}}\nopagebreak\smallskip"]
     lines += [rf"\noindent {own}\par\medskip" for own in tables]
     return "\n".join(lines) + "\n"

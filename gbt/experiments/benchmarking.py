@@ -1,8 +1,8 @@
 """`gbt.benchmark`: fit any scikit-learn estimators on the same splits of many tables."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
-from gbt.core.display import as_html
 from gbt.core.notices import warn
 from gbt.core.part import check_choice
 from gbt.data.checked import Data
@@ -21,75 +20,33 @@ from gbt.data.targets import encode_labels
 from gbt.data.types import ColumnLike, FoldsLike, TableLike
 from gbt.estimators.base import Model
 from gbt.estimators.boosting import BoostingClassifier, BoostingRegressor
+from gbt.experiments.benchmark_result import Benchmark, Row
+from gbt.experiments.report import counted
+from gbt.experiments.significance import paired_test
 from gbt.experiments.splits import SeedsLike, Split, choose_folds, draw_splits, read_seeds
-from gbt.experiments.trials import paired_interval, timed
+from gbt.experiments.trials import say_where_kept, timed
 from gbt.kernels.types import Floats, Ints
-from gbt.objectives.metrics import EvalMetric, Metric, higher_is_better, read_metrics
-from gbt.plot import curves
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from gbt.objectives.metrics import EvalMetric, Metric, read_metrics
 
 # By name: an estimator, or a regressor and a classifier of which each table takes one.
 Models: TypeAlias = Mapping[Hashable, BaseEstimator | Sequence[BaseEstimator]]
 Table: TypeAlias = Sequence[TableLike] | Dataset  # a Dataset, (X, y) or (X, y, groups)
-Row: TypeAlias = dict[str, object]  # of `Benchmark.table` or `Benchmark.scores`
-
-TABLE_COLUMNS = "table model metric loss loss_std seconds difference low high rank error".split()
-SCORE_COLUMNS = "table model split loss seconds".split()
-
-
-class Benchmark:
-    """The result of `gbt.benchmark`.
-
-    Attributes
-    ----------
-    table : DataFrame
-        A row for each `table` and `model`. It names the `metric`, and has its held-out mean
-        (`loss`), its standard deviation (`loss_std`) and the mean `seconds` of a fit. Then come
-        the paired `difference` from the baseline, with its 95% interval from `low` to `high`, the
-        model's `rank` on that table, and any `error` that it raised.
-    ranks : Series
-        Each model's mean rank, with the best first. A model ranks last on a table where it failed.
-    scores : DataFrame
-        The `loss` and the `seconds` of every fit, by `table`, `model` and `split`.
-    baseline : str
-        The name of the model that the differences are taken from.
-    """
-
-    def __init__(self, rows: list[Row], scores: list[Row], baseline: Hashable) -> None:
-        table = pd.DataFrame(rows, columns=TABLE_COLUMNS)
-        # The sign makes the lowest value the best one, whatever the metric.
-        signs = np.where(table["metric"].map(higher_is_better), -1, 1)
-        table["rank"] = (signs * table["loss"]).groupby(table["table"]).rank(na_option="bottom")
-        self.table = table
-        self.ranks = table.groupby("model", sort=False)["rank"].mean().sort_values(kind="stable")
-        self.scores = pd.DataFrame(scores, columns=SCORE_COLUMNS)
-        self.baseline = baseline
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw each difference from the baseline, in %, with its interval. Returns the Axes."""
-        return curves.differences(self.table, self.ranks, self.baseline, ax)
-
-    def __repr__(self) -> str:
-        table = self.table.to_string(index=False, na_rep="", float_format="{:.4g}".format)
-        ranks = ", ".join(f"{name} {rank:.2f}" for name, rank in self.ranks.items())
-        return f"{table}\nmean ranks: {ranks}"
-
-    def _repr_html_(self) -> str:
-        return as_html(self.table, index=False) + as_html(self.ranks.to_frame("mean rank"))
 
 
 @dataclass(eq=False)
 class Task:
-    """One table of a benchmark, with all that the models share on it."""
+    """One table of a benchmark, with all that the models share on it, and their fits so far."""
 
+    title: Hashable
     X: TableLike  # The models get X and y as the user gave them.
     y: ColumnLike
     targets: Data  # y as gbt reads it, which is what a metric needs
     estimators: dict[Hashable, BaseEstimator | None]  # None if a model has none to suit y
     metric: Metric
     splits: list[Split]
+    # By model: the loss and the times of its fit on each split so far, or else why it failed.
+    fits: dict[Hashable, list[dict[str, float]]] = field(default_factory=dict)
+    errors: dict[Hashable, str] = field(default_factory=dict)
 
     def prepare_fit(self, estimator: BaseEstimator, split: Split) -> Callable[[], BaseEstimator]:
         """A function that only fits, so that cloning and copying the rows are not timed."""
@@ -138,18 +95,59 @@ class Task:
     def _class_codes(self, labels: ArrayLike) -> Ints:
         return encode_labels(np.ravel(labels), np.asarray(self.targets.classes)).astype(int)
 
-    def run(self, estimator: BaseEstimator | None, warm_up: bool) -> pd.DataFrame:
-        """The `seconds` and the `loss` of a fit on each split."""
+    def _measure(self, name: Hashable, split: Split, warm_up: bool) -> dict[str, float]:
+        estimator = self.estimators[name]
         if estimator is None:
             needed = "classifier" if self.targets.n_classes else "regressor"
             raise ValueError(f"this y needs a {needed}")
         if warm_up:  # A first fit also loads libraries and kernels, so its time is not kept.
-            timed(self.prepare_fit(estimator, self.splits[0]))
-        trials = []
+            timed(self.prepare_fit(estimator, split))
+        model, times = timed(self.prepare_fit(estimator, split))
+        return {"loss": self.held_out_loss(model, split), **times}
+
+    def run(self, warmed_up: set[Hashable]) -> None:
+        """Fit the models in turns, so that an interrupt leaves them with the same splits."""
         for split in self.splits:
-            model, seconds = timed(self.prepare_fit(estimator, split))
-            trials.append({"seconds": seconds, "loss": self.held_out_loss(model, split)})
-        return pd.DataFrame(trials)
+            for name in [name for name in self.estimators if name not in self.errors]:
+                try:
+                    measures = self._measure(name, split, warm_up=name not in warmed_up)
+                except Exception as error:  # Anyone's estimator may raise anything.
+                    self.errors[name] = f"{type(error).__name__}: {error}".split("\n")[0]
+                    self.fits.pop(name, None)
+                    warn(f"{name} failed on {self.title}: {self.errors[name]}")
+                else:
+                    self.fits.setdefault(name, []).append(measures)
+                    warmed_up.add(name)
+
+    @property
+    def n_shared_splits(self) -> int:
+        """How many splits all the models have that have any."""
+        return min(map(len, self.fits.values()), default=0)
+
+    def rows(self, baseline: Hashable) -> list[Row]:
+        """Its part of `Benchmark.table`."""
+        splits = self.splits[: self.n_shared_splits]
+        shared = {name: pd.DataFrame(fits[: len(splits)]) for name, fits in self.fits.items()}
+        rows = []
+        for name in self.estimators:
+            row: Row = {"table": self.title, "model": name, "metric": self.metric.name}
+            row["error"] = self.errors.get(name, "")
+            if name in shared:
+                row |= shared[name].mean().to_dict()
+                row["loss_std"] = shared[name]["loss"].std()
+            if name in shared and baseline in shared:
+                own, other = (shared[each]["loss"].to_numpy() for each in (name, baseline))
+                row |= paired_test(own, other, splits)._asdict()
+            rows.append(row)
+        return rows
+
+    def scores(self) -> list[Row]:
+        """Its part of `Benchmark.scores`."""
+        return [
+            {"table": self.title, "model": name, "split": split, **measures}
+            for name, fits in self.fits.items()
+            for split, measures in enumerate(fits)
+        ]
 
 
 def _as_list(model: BaseEstimator | Sequence[BaseEstimator]) -> Sequence[BaseEstimator]:
@@ -186,6 +184,7 @@ def _open(
 
 
 def _plan_task(
+    title: Hashable,
     models: Models,
     table: Table,
     groups: ColumnLike | None,
@@ -212,38 +211,27 @@ def _plan_task(
     else:
         usual_metric = "error"
     metric = read_metrics(wanted_metric or usual_metric, targets)[0]
-    return Task(X, y, targets, estimators, metric, draw_splits(targets, folds, seeds))
+    return Task(title, X, y, targets, estimators, metric, draw_splits(targets, folds, seeds))
 
 
-def _run_task(
-    title: Hashable, task: Task, baseline: Hashable, warmed_up: set[Hashable]
-) -> tuple[list[Row], list[Row]]:
-    """One table's rows of `Benchmark.table` and of `Benchmark.scores`. It adds to `warmed_up`."""
-    rows: dict[Hashable, Row] = {}
-    scores: list[Row] = []
-    losses: dict[Hashable, Floats] = {}
-    for name, estimator in task.estimators.items():
-        row: Row = {"table": title, "model": name, "metric": task.metric.name, "error": ""}
-        rows[name] = row
-        try:
-            trials = task.run(estimator, warm_up=name not in warmed_up)
-        except Exception as error:  # Anyone's estimator may raise anything, and the rest goes on.
-            first_line = f"{type(error).__name__}: {error}".split("\n")[0]
-            row["error"] = first_line
-            warn(f"{name} failed on {title}: {first_line}")
-            continue
-        warmed_up.add(name)
-        losses[name] = trials["loss"].to_numpy()
-        row["loss"] = trials["loss"].mean()
-        row["loss_std"] = trials["loss"].std()
-        row["seconds"] = trials["seconds"].mean()
-        scores += trials.assign(table=title, model=name, split=trials.index).to_dict("records")
+def _result(tasks: list[Task], baseline: Hashable, cut_short: str = "") -> Benchmark:
+    rows = [row for task in tasks for row in task.rows(baseline)]
+    scores = [score for task in tasks for score in task.scores()]
+    return Benchmark(rows, scores, baseline, cut_short)
 
-    if baseline in losses:
-        for name, of_model in losses.items():
-            interval = paired_interval(of_model - losses[baseline], task.splits)
-            rows[name].update(interval._asdict())
-    return list(rows.values()), scores
+
+def _keep_finished(tasks: list[Task], baseline: Hashable, interrupt: KeyboardInterrupt) -> None:
+    Benchmark.interrupted = None
+    if not any(task.fits for task in tasks):
+        return
+    begun = [task for task in tasks if task.fits or task.errors]
+    last = begun[-1]
+    cut_short = (
+        f"Interrupted at table {len(begun)} of {len(tasks)}, {last.title}, whose means are over "
+        f"{last.n_shared_splits} of its {counted(len(last.splits), 'split')}."
+    )
+    Benchmark.interrupted = _result(begun, baseline, cut_short)
+    say_where_kept(interrupt, Benchmark, len(Benchmark.interrupted.scores))
 
 
 def benchmark(
@@ -259,6 +247,7 @@ def benchmark(
     """Fit every model on the same splits of every table, and compare each with a baseline.
 
     If a model fails on a table, there is a warning, its row gets an `error`, and the rest goes on.
+    After an interrupt, the fits that finished are in `gbt.Benchmark.interrupted`.
 
     Parameters
     ----------
@@ -302,19 +291,19 @@ def benchmark(
         check_choice("a key of groups", title, tables)
 
     # Every table is read before any model is fitted, so that a mistake does not show an hour late.
-    tasks = {}
+    tasks = []
     for title, table in tables.items():
         try:
             its_groups = groups_by_table.get(title)
-            tasks[title] = _plan_task(models, table, its_groups, metric, folds, seed_list)
+            tasks.append(_plan_task(title, models, table, its_groups, metric, folds, seed_list))
         except (ValueError, TypeError) as error:
             raise ValueError(f"table {title!r} must be a usable (X, y): {error}") from error
 
-    rows = []
-    scores = []
     warmed_up: set[Hashable] = set()
-    for title, task in tasks.items():
-        task_rows, task_scores = _run_task(title, task, baseline, warmed_up)
-        rows += task_rows
-        scores += task_scores
-    return Benchmark(rows, scores, baseline)
+    try:
+        for task in tasks:
+            task.run(warmed_up)
+        return _result(tasks, baseline)
+    except KeyboardInterrupt as interrupt:
+        _keep_finished(tasks, baseline, interrupt)
+        raise

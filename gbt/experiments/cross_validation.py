@@ -9,11 +9,13 @@ from gbt.boosters.monitor import watched_metric
 from gbt.boosters.start import training_rows
 from gbt.core.display import as_html, as_text
 from gbt.core.part import check_number
+from gbt.data.checked import Data
 from gbt.data.dataset import Given, TableOrDataset
-from gbt.data.folds import Fold, read_folds
+from gbt.data.folds import Fold, Folds, read_folds
 from gbt.data.types import ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.base import Model
 from gbt.estimators.run import Run
+from gbt.experiments.out_of_fold import as_folds, in_order_of_rows, predict_held
 from gbt.experiments.splits import choose_folds
 from gbt.extras.cross_fitting import CrossFit, FoldModel
 from gbt.extras.tuning import tune
@@ -39,12 +41,23 @@ class CrossValidation:
         The mean held-out metric at that round.
     models : list
         A model for each fold. It predicts with the rounds up to the best one.
+    folds : list of (train, test)
+        The positions of each fold's rows. `folds=` and scikit-learn's `cv=` take this list.
+    predictions : DataFrame
+        Each held-out row's prediction by its fold's model, in order of `row` and `split`. A
+        classifier has a column of probabilities for each class.
     """
 
-    def __init__(self, runs: list[Run], best_round: int) -> None:
+    def __init__(self, runs: list[Run], best_round: int, data: Data, folds: Folds) -> None:
         self.best_round = best_round
         self.n_estimators = best_round + 1
         self.models = [run.model for run in runs]
+        self.folds = as_folds(folds)
+        by_fold = [
+            predict_held(model, data.subset(held), held)
+            for model, (_, held) in zip(self.models, folds)
+        ]
+        self.predictions = in_order_of_rows(by_fold, range(len(folds)))
         self._metric = watched_metric(runs[0]._recipe)
 
         # The folds' histories side by side, as far as all of them go. Each name occurs once for
@@ -53,9 +66,9 @@ class CrossValidation:
         self._histories = pd.concat(histories, axis=1, join="inner")
         summary = {}
         for name in self._histories.columns.unique():
-            by_fold = self._histories[[name]]
-            summary[f"{name}_mean"] = by_fold.mean(axis=1)
-            summary[f"{name}_std"] = by_fold.std(axis=1)
+            curve = self._histories[[name]]
+            summary[f"{name}_mean"] = curve.mean(axis=1)
+            summary[f"{name}_std"] = curve.std(axis=1)
         self.history = pd.DataFrame(summary)
         self.best_score = float(self.history[f"valid_{self._metric}_mean"][best_round])
 
@@ -137,4 +150,5 @@ def cv(
 
     cross_fit = CrossFit(config, data, rows_of_folds, begin)
     best_round = cross_fit.best_round(config.n_estimators, patience)
-    return CrossValidation([runs[number] for number in sorted(runs)], best_round)
+    in_order = [runs[number] for number in sorted(runs)]
+    return CrossValidation(in_order, best_round, data, rows_of_folds)
