@@ -1,4 +1,4 @@
-"""What the experiments cost: all of a model's regrets, and many small fits side by side."""
+"""What the experiments cost: regrets, and small fits side by side; and if their memory is right."""
 
 from argparse import Namespace
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 import gbt
 from bench import data
-from bench.measure import best_time, run_cases
+from bench.measure import best_time, growth_of_a_process, run_cases
 from gbt.kernels.runtime.interpreter import compiled
 
 
@@ -50,5 +50,38 @@ def cores(run: Namespace) -> None:
             print(f"{title}, {name}: {seconds[1]:.2f} s, {gain:.2f}× as fast", flush=True)
 
 
+def memory(run: Namespace) -> None:
+    """`compare`'s megabytes, over what a new process grows by during the same fit."""
+    boosting = partial(gbt.BoostingClassifier, n_estimators=20)
+    forest = partial(gbt.RandomForestClassifier, n_estimators=8)
+    long, wide = data.dense(200_000), data.dense(10_000, 300)
+    middling, classes = data.dense(50_000), data.dense(50_000, classes=5)
+    cases = [
+        (middling, partial(boosting, split_method=gbt.Hist(16), max_depth=10)),
+        (middling, partial(boosting, split_method=gbt.Hist(255), max_depth=10)),
+        (middling, partial(boosting, split_method="approx", max_depth=8)),
+        (middling, partial(boosting, split_method="exact", max_depth=8, subsample=0.3)),
+        (middling, partial(boosting, split_method="local", max_depth=4)),
+        (middling, partial(boosting, split_method="random")),
+        (middling, forest),
+        (classes, partial(boosting, max_depth=12)),
+        (long, boosting),
+        (long, partial(boosting, split_method="exact", max_depth=4)),
+        (wide, boosting),
+        (wide, partial(boosting, max_depth=10)),
+        (wide, partial(boosting, growth="leafwise", max_leaves=127)),
+        (data.one_hot(50_000), boosting),
+    ]
+    for table, make in cases:
+        make = partial(make, n_jobs=run.threads, random_state=0, verbose=False)
+        rows = np.arange(len(table.y))
+        result = gbt.compare(make(), table.X, table.y, folds=[(rows[100:], rows[:100])])
+        said = result.table["megabytes"].item()
+        grown = growth_of_a_process(table, make, run.threads)
+        name = " ".join(repr(make(n_jobs=None, random_state=None, verbose=None)).split())
+        shape = " × ".join(f"{size:,}" for size in table.X.shape)
+        print(f"{said / grown:.2f}: {said:.0f} of {grown:.0f} MB, {shape}, {name}", flush=True)
+
+
 if __name__ == "__main__":
-    run_cases(__doc__, regrets, cores)
+    run_cases(__doc__, regrets, cores, memory)

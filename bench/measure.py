@@ -134,6 +134,15 @@ def _loss() -> float:
     return held_out_loss(_held["job"].model, _held["job"].data)
 
 
+def growth_of_a_process(data: Split, make: Callable[[], Any], threads: int) -> float:
+    """The megabytes by which a new process grows during one fit."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        _, megabytes = pool.submit(
+            _begin, cloudpickle.dumps((Fitting, make)), data, threads
+        ).result()
+    return megabytes
+
+
 def measure(
     data: Split, makers: dict[str, Callable[[], Any]], threads: int, repeats: int,
     kind: Any = Fitting,

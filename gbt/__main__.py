@@ -19,7 +19,8 @@ from gbt.kernels.runtime import cache, interpreter, pool
 def demonstrate(image: Path) -> None:
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     print(f"Wisconsin breast cancer data: {len(X)} rows, {X.shape[1]} columns, 3 folds", flush=True)
-    methods = ["exact", gbt.Approx(0.1, "global"), gbt.Approx(0.1, "local"), "hist"]
+    # Each cheap method gets ten bins, so that none is credited with a larger budget.
+    methods = ["exact", gbt.Approx(0.1, "global"), gbt.Approx(0.1, "local"), gbt.Hist(10)]
     model = gbt.BoostingClassifier(n_estimators=60, max_depth=3, verbose=False)
     result = gbt.compare(model, X, y, split_method=methods)
     print(f"\n{result}\n")
@@ -84,7 +85,7 @@ def compile_all() -> None:
             model.explain_split(X, y)
             model.regrets(X, y)
         forest = gbt.RandomForestClassifier(n_estimators=2, max_depth=2, verbose=False)
-        forest.fit(X, y)
+        forest.fit(X, y).regrets(X, y, against="all")
 
     print("Samplers, losses, leaves and criteria", flush=True)
     for X in dense, tables["sparse"]:

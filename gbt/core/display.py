@@ -12,7 +12,7 @@ Step = tuple[str, str]  # One step of a derivation says what is worked out, and 
 
 MOST_ROWS = 40
 LATEX_ROWS = 20
-LATEX_WIDTH = 70  # characters of a table that fit across a page of LaTeX's narrowest class
+LATEX_WIDTH = 78  # digits of a table that fit across a page of LaTeX's narrowest class
 POWERS = {  # AdaBoost's steps, which plain text can only write with a caret
     "e^α": r"\(e^\alpha\)",
     "e^−α": r"\(e^{-\alpha}\)",
@@ -78,9 +78,12 @@ def _columns_as_text(table: pd.DataFrame) -> list[list[str]]:
 
 
 def latex_tables(
-    columns: list[list[str]], repeated: str, bold: Collection[tuple[int, int]] = ()
+    columns: list[list[str]],
+    repeated: str,
+    bold: Collection[tuple[int, int]] = (),
+    fit_page: bool = True,
 ) -> list[str]:
-    """Columns of text under their names, as a table; or as several, if that would be too wide.
+    """Columns of text under their names, as a table; or as several, to `fit_page`.
 
     Each begins with the first columns, for each of which `repeated` has an alignment, such as "l".
     `bold` holds pairs of a row and a column.
@@ -90,7 +93,7 @@ def latex_tables(
     groups = [first.copy()]
     for place in range(len(first), len(columns)):
         is_full = sum(widths[other] for other in groups[-1]) + widths[place] > LATEX_WIDTH
-        if is_full and groups[-1] != first:
+        if fit_page and is_full and groups[-1] != first:
             groups.append(first.copy())
         groups[-1].append(place)
 

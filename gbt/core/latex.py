@@ -64,6 +64,7 @@ ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc")
 )
 OTHER_LETTERS = "ßøØæÆœŒłŁ"
+NARROW, WIDE = " .,:;!'[]|fijl", "mw%&#@+-=<>"  # beside a digit
 
 MINUS = re.compile(r"(?<![^\s(\[])-(?=\d|inf\b)")  # a hyphen that begins a number
 
@@ -99,9 +100,19 @@ def escaped(text: str) -> str:
     return "".join(pieces)
 
 
-def width(text: str) -> int:
+def _width_of(character: str) -> float:
+    if not _known(character):
+        return 10
+    if character in NARROW:
+        return 0.7
+    if character in "MW":
+        return 2.1
+    return 1.6 if character in WIDE or character.isupper() or not character.isascii() else 1
+
+
+def width(text: str) -> float:
     """About how many digits take as much room as the text, even where it is set as numbers."""
-    return sum(1 if _known(character) else 10 for character in text)
+    return sum(map(_width_of, text))
 
 
 def tabular(columns: str, rows: Sequence[Sequence[str]], has_header: bool = True) -> str:

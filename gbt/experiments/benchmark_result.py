@@ -103,10 +103,10 @@ class Benchmark:
         )
         return rank_diagram(self.ranks, difference, p_value <= alpha, caption, ax)
 
-    def to_latex(self) -> str:
+    def to_latex(self, *, fit_page: bool = True) -> str:
         """A `tabular` with a row for each table and a column for each model, and a note below it.
 
-        It needs no package. If it is too wide for a page, it is cut into several.
+        It needs no package. With `fit_page`, one that is too wide for a page is cut into several.
         """
         table = self.table
         is_marked = self._beyond_noise()
@@ -128,7 +128,7 @@ class Benchmark:
             "Each cell": "the mean on held-out rows ± its standard deviation; the best is bold",
             MARK: f"its difference from {self.baseline} is {report.MARK_MEANS}",
         }
-        return Report(cells, self._finding(is_marked), key).as_latex(2, bold)
+        return Report(cells, self._finding(is_marked), key).as_latex(2, fit_page, bold)
 
     def _beyond_noise(self) -> Bools:
         return significance.beyond_noise(self.table["p_value"].to_numpy(float))
@@ -157,6 +157,8 @@ class Benchmark:
                 f"No {which} from {self.baseline} is shown to be more than noise, allowing for "
                 f"{counted(table['p_value'].count(), 'comparison')}."
             )
+            if ((table["low"] * table["high"] > 0) & ~is_marked).any():
+                sentences.append("Among so many, an interval without 0 can be chance.")
         elif table["low"].isna().all() and table["difference"].count() > table["table"].nunique():
             sentences.append("One split cannot tell a difference from noise.")
 
@@ -185,7 +187,7 @@ class Benchmark:
         cells["rank"] = ["" if np.isnan(rank) else f"{rank:g}" for rank in table["rank"]]
         cells["error"] = table["error"]
         key = {
-            "loss": "the metric on held-out rows: its mean ± its standard deviation over the splits",
+            "loss": "the metric on held-out rows: the mean ± the standard deviation of the splits",
             "difference": f"this model's loss less that of {self.baseline}, on the same splits",
             MARK: report.MARK_MEANS,
             INTERVAL: report.INTERVAL_MEANS,

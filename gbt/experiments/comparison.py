@@ -13,7 +13,6 @@ from gbt.boosters.config import Config
 from gbt.boosters.monitor import watched_metric
 from gbt.boosters.parameters import EvalMetric
 from gbt.boosters.progress import progress_bar
-from gbt.core.notices import forwarded
 from gbt.core.part import check_number
 from gbt.core.side_by_side import side_by_side
 from gbt.data.checked import Data
@@ -22,40 +21,50 @@ from gbt.data.types import ColumnLike, FoldsLike, SideColumns
 from gbt.estimators.base import Model
 from gbt.estimators.run import Run
 from gbt.experiments import bias_variance as resampling
-from gbt.experiments.comparison_result import Combination, Comparison, Trial
+from gbt.experiments.comparison_result import Combination, Comparison, Place, Trial
+from gbt.experiments.costs import FIRST_ROUNDS, most_bins, peak_megabytes
+from gbt.experiments.out_of_fold import predict_held
 from gbt.experiments.splits import SeedsLike, Split, choose_folds, draw_splits, read_seeds
-from gbt.experiments.trials import peak_bytes, timed
+from gbt.experiments.trials import say_where_kept, timed
 from gbt.explain.regrets import regrets, share_lost
 from gbt.explorer.naming import Naming
 from gbt.extras.cross_fitting import gains_side_by_side
 from gbt.extras.tuning import PLAIN
+from gbt.growth.methods import Exact, read_method
 from gbt.kernels.runtime.compiler import own_time
 from gbt.kernels.runtime.interpreter import compiled
+from gbt.objectives.metrics import higher_is_better
 
 # These decide how X is read. If one of them is compared, each combination reads X for itself.
 READING_PARAMETERS = {"missing", "monotone_constraints", "categorical_features", "cv"}
-FIRST_ROUNDS = 2  # After so many, a fit has loaded its kernels and allocated its buffers.
 
 
 @dataclass(frozen=True)
 class Job:
     """One fit to make, and what to measure of it."""
 
+    place: Place
     config: Config
     data: Data
     split: Split
     seed: int
-    is_first_split: bool
     metric: EvalMetric
     regret: bool
     n_resamples: int
 
 
-def _run_trial(job: Job) -> tuple[Trial, Config]:
-    """Fit on the split's training rows, and score every round on its held-out rows.
+def _regrets_of(model: Model, train: Data) -> dict[str, float]:
+    """The share lost against all rows and columns; and if it samples, against those it drew."""
+    replay = model._replay(train)
+    against_all = regrets(replay, verbose=False, against="all")
+    shares = {"regret": share_lost(against_all)}
+    if against_all.attrs["is_sampled"]:
+        shares["regret_drawn"] = share_lost(regrets(replay, verbose=False))
+    return shares
 
-    The configuration that is returned has a value for each "auto".
-    """
+
+def _run_trial(job: Job) -> Trial:
+    """Fit on the split's training rows, and score every round on its held-out rows."""
     config = job.config
     train = job.data.subset(job.split.train)
     held = job.data.subset(job.split.held)
@@ -65,7 +74,7 @@ def _run_trial(job: Job) -> tuple[Trial, Config]:
         run._complete()
         return run
 
-    run, seconds = timed(fit)
+    run, times = timed(fit)
 
     # The held-out rows are scored only now, so that they can neither stop the fit nor slow it.
     loop = run._loop
@@ -76,16 +85,34 @@ def _run_trial(job: Job) -> tuple[Trial, Config]:
     elapsed = np.cumsum([done.seconds for done in rounds])
     curve = pd.DataFrame({"loss": pd.Series(losses), "seconds": pd.Series(elapsed)})
     measures = {
-        "seconds": seconds,
+        "bins": most_bins(loop.recipe),
+        **times,
         "candidates": sum(done.scored for done in rounds),
         "leaves": sum(tree.n_leaves for tree in model.trees_),
     }
     if job.regret:
-        measures["regret"] = share_lost(regrets(model._replay(train), verbose=False))
+        measures |= _regrets_of(model, train)
     if job.n_resamples:
         measures |= resampling.bias_and_variance(config, train, held, job.seed, job.n_resamples)
-    kept_model = model if job.is_first_split else None
-    return Trial(kept_model, job.data, job.split, metric, curve, losses[-1], measures), run._config
+    _, split_number = job.place
+    return Trial(
+        model=model if split_number == 0 else None,
+        data=job.data,
+        split=job.split,
+        metric=metric,
+        curve=curve,
+        score=losses[-1],
+        measures=measures,
+        predictions=predict_held(model, held, job.split.held),
+        is_higher_better=higher_is_better(metric, not (job.metric or loop.monitor.metrics)),
+        method=_method_of(config),
+    )
+
+
+def _method_of(config: Config) -> str:
+    """The split method without its budget, or "" for exact search, which has none."""
+    method = read_method(config.split_method)
+    return "" if isinstance(method, Exact) else type(method).__name__ + method._differs_by_node
 
 
 def _warm_up(config: Config, data: Data, split: Split) -> Run:
@@ -98,19 +125,7 @@ def _warm_up(config: Config, data: Data, split: Split) -> Run:
         return run.step(min(FIRST_ROUNDS, untuned.n_estimators))
 
 
-def _peak_megabytes(tuned: Config, trial: Trial) -> float:
-    """What the first rounds allocate, and the trees that the later ones add to that."""
-    assert trial.model is not None
-    train = trial.data.subset(trial.split.train)
-    n_rounds = min(FIRST_ROUNDS, tuned.n_estimators)
-    with compiled(), forwarded(lambda message: None):  # The trials have given any warning.
-        at_first = peak_bytes(lambda: Run(tuned, train, {}, trial.split.seed).step(n_rounds))
-    later_trees = [tree for done in trial.model._ensemble.rounds[n_rounds:] for tree in done.trees]
-    arrays = [part for tree in later_trees for part in vars(tree).values()]
-    return (at_first + sum(getattr(array, "nbytes", 0) for array in arrays)) / 1e6
-
-
-def _run_jobs(jobs: list[Job], verbose: bool | None) -> list[tuple[Trial, Config]]:
+def _run_jobs(jobs: list[Job], verbose: bool | None, finished: dict[Place, Trial]) -> None:
     """Fits that run side by side are timed by their own threads, which Windows does too roughly."""
     n_jobs = jobs[0].config.n_jobs
     is_side_by_side = sys.platform != "win32" and all(
@@ -119,13 +134,12 @@ def _run_jobs(jobs: list[Job], verbose: bool | None) -> list[tuple[Trial, Config
     )
     with progress_bar(len(jobs), verbose, "fit") as bar:
 
-        def run(job: Job) -> tuple[Trial, Config]:
+        def run(job: Job) -> None:
             with own_time() if is_side_by_side else nullcontext():
-                result = _run_trial(job)
+                finished[job.place] = _run_trial(job)
             bar.update()
-            return result
 
-        return side_by_side(run, jobs, n_jobs if is_side_by_side else 1)
+        side_by_side(run, jobs, n_jobs if is_side_by_side else 1)
 
 
 def _usual_metric(data: Data) -> str:
@@ -166,6 +180,8 @@ def compare(
     Where it is quicker, all the fits run side by side, and `seconds` is the time of each on its one
     core. Otherwise each has all the cores in turn: so with a million values, or with a plug-in.
 
+    After an interrupt, the fits that finished are in `gbt.Comparison.interrupted`.
+
     Parameters
     ----------
     model : estimator
@@ -179,7 +195,8 @@ def compare(
         How many times to repeat the folds, or the seed of each repeat. Each repeat has a new
         shuffle and a new `random_state`.
     regret : bool, default False
-        Whether to report the share of the exact gain that was lost, over all of `model.regrets`.
+        Whether to report the share of the exact gain that was lost, over all the nodes of
+        `model.regrets(against="all")`. So it includes what any sampling of rows or columns cost.
     bias_variance : bool or int, default False
         Whether to part the squared error, or the Brier score, into `bias2` and `variance`. Each
         split is fitted again on 10 bootstrap resamples, or on so many. `bias2` includes y's noise.
@@ -229,15 +246,27 @@ def compare(
     if len(losses) > 1 or "objective" in choices:
         metric = model.eval_metric or _usual_metric(tables[0])
 
+    # The combinations take turns, so that an interrupt leaves them with the same splits.
     jobs = []
-    for config, data in zip(configs, tables):
-        for split in splits:
+    for number, split in enumerate(splits):
+        for row, (config, data) in enumerate(zip(configs, tables)):
             seed = draw_seed(config.random_state) if "random_state" in choices else split.seed
-            is_first = split is splits[0]
-            jobs.append(Job(config, data, split, seed, is_first, metric, regret, n_resamples))
-    results = _run_jobs(jobs, model.verbose)
+            jobs.append(Job((row, number), config, data, split, seed, metric, regret, n_resamples))
 
-    firsts = range(0, len(jobs), len(splits))
-    trials = [[trial for trial, _ in results[first : first + len(splits)]] for first in firsts]
-    megabytes = [_peak_megabytes(tuned, trial) for trial, tuned in results[:: len(splits)]]
-    return Comparison(combinations, trials, megabytes, Naming.of(given))
+    finished: dict[Place, Trial] = {}
+    megabytes = [np.nan] * len(configs)
+    naming = Naming.of(given)
+    try:
+        _run_jobs(jobs, model.verbose, finished)
+        for row, job in enumerate(jobs[: len(configs)]):
+            fitted = finished[job.place].model
+            assert fitted is not None
+            train = job.data.subset(job.split.train)
+            megabytes[row] = peak_megabytes(job.config, train, job.seed, fitted._fitted)
+        return Comparison(combinations, splits, finished, megabytes, naming)
+    except KeyboardInterrupt as interrupt:
+        Comparison.interrupted = None
+        if finished:
+            Comparison.interrupted = Comparison(combinations, splits, finished, megabytes, naming)
+            say_where_kept(interrupt, Comparison, len(finished))
+        raise

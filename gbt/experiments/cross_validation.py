@@ -57,7 +57,7 @@ class CrossValidation:
             predict_held(model, data.subset(held), held)
             for model, (_, held) in zip(self.models, folds)
         ]
-        self.predictions = in_order_of_rows(by_fold, range(len(folds)))
+        self.predictions = in_order_of_rows(dict(enumerate(by_fold)))
         self._metric = watched_metric(runs[0]._recipe)
 
         # The folds' histories side by side, as far as all of them go. Each name occurs once for

@@ -1,6 +1,6 @@
 """Each row's prediction by the model that did not see it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,6 @@ def predict_held(model: Model, held: Data, rows: Indices) -> pd.DataFrame:
     return pd.DataFrame(predicted.T, index, ["prediction"] if len(predicted) == 1 else None)
 
 
-def in_order_of_rows(by_split: Sequence[pd.DataFrame], splits: Sequence[int]) -> pd.DataFrame:
-    """One table by `row` and `split`, from the `predict_held` of each of these splits."""
-    return pd.concat(by_split, keys=splits, names=["split"]).swaplevel().sort_index()
+def in_order_of_rows(by_split: Mapping[int, pd.DataFrame]) -> pd.DataFrame:
+    """One table by `row` and `split`, from the `predict_held` of each split."""
+    return pd.concat(by_split, names=["split"]).swaplevel().sort_index()

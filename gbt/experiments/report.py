@@ -18,11 +18,12 @@ HUGE = 1e15
 MOST_NAMES = 4  # in a sentence
 INTERVAL = "95% interval"
 MARK = "*"
+IN_PRINT = {"cpu_seconds": "CPU s", "megabytes": "MB"}  # names that save room on a page
 
 MARK_MEANS = "more than noise, even after allowing for the number of comparisons"
 INTERVAL_MEANS = "where the true difference is likely to be. If it holds 0, that may be chance"
 SECONDS_MEANS = "the time of one fit, by the clock"
-CPU_SECONDS_MEANS = "its work on all cores together, which other programs hardly change"
+CPU_SECONDS_MEANS = "one fit's seconds on all cores together; other programs hardly change it"
 
 
 def _decimals(value: float, digits: int) -> int:
@@ -84,7 +85,7 @@ def with_spread(cells: pd.DataFrame) -> list[str]:
 
 
 def listed(names: Sequence[str], noun: str) -> str:
-    """ "a, b and c"; or if they are many, "7 rows"."""
+    """The names with commas and an "and", or if they are many, their number."""
     if len(names) > MOST_NAMES:
         return f"{len(names)} {noun}s"
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
@@ -111,7 +112,10 @@ class Report:
         width = max(map(len, self.key), default=0) + 2
         key = [
             textwrap.fill(
-                meaning, LINE, initial_indent=f"  {name:{width}}", subsequent_indent=" " * (width + 2)
+                meaning,
+                LINE,
+                initial_indent=f"  {name:{width}}",
+                subsequent_indent=" " * (width + 2),
             )
             for name, meaning in self.key.items()
         ]
@@ -127,11 +131,12 @@ class Report:
         finding = f"<p>{as_text(' '.join(self.finding))}</p>"
         return f'{as_html(self.cells, index=False)}{finding}<ul style="font-size:90%">{key}</ul>'
 
-    def as_latex(self, n_names: int, bold: Collection[tuple[int, int]] = ()) -> str:
+    def as_latex(self, n_names: int, fit_page: bool, bold: Collection[tuple[int, int]] = ()) -> str:
         """The first `n_names` columns name the rows. `bold` holds pairs of a row and a column."""
-        columns = [[str(name), *cells] for name, cells in self.cells.items()]
-        tables = latex_tables(columns, "l" * n_names, {(row + 1, column) for row, column in bold})
-        key = [f"{name}: {meaning}." for name, meaning in self.key.items()]
+        columns = [[IN_PRINT.get(name, name), *cells] for name, cells in self.cells.items()]
+        below_names = {(row + 1, column) for row, column in bold}
+        tables = latex_tables(columns, "l" * n_names, below_names, fit_page)
+        key = [f"{IN_PRINT.get(name, name)}: {meaning}." for name, meaning in self.key.items()]
         note = latex.escaped(" ".join([*self.finding, *key]))
         lines = [rf"\noindent {table}\par\smallskip" for table in tables]
         return "\n".join([*lines, rf"{{\footnotesize\raggedright {note}\par}}"]) + "\n"

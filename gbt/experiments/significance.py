@@ -82,7 +82,7 @@ def beyond_noise(p_values: Floats) -> Bools:
 
 
 def friedman_p_value(mean_ranks: Floats, n_tables: int) -> float:
-    """Friedman's test that no model is better, in Iman and Davenport's form (Demšar 2006, 3.2.2)."""
+    """Friedman's test of equal models, in Iman and Davenport's form (Demšar 2006, 3.2.2)."""
     k = len(mean_ranks)
     chi_squared = 12 * n_tables / (k * (k + 1)) * ((mean_ranks - (k + 1) / 2) ** 2).sum()
     # F grows without bound as the tables come to agree. But they may all agree by chance.
@@ -95,6 +95,6 @@ def friedman_p_value(mean_ranks: Floats, n_tables: int) -> float:
 
 
 def critical_difference(n_models: int, n_tables: int, alpha: float) -> float:
-    """Nemenyi's test: the least gap between two mean ranks that is more than noise (the same)."""
+    """Nemenyi's test: the least gap between two mean ranks that is more than noise."""
     q = stats.studentized_range.ppf(1 - alpha, n_models, np.inf) / math.sqrt(2)
     return float(q * math.sqrt(n_models * (n_models + 1) / (6 * n_tables)))

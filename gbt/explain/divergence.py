@@ -1,7 +1,8 @@
 """`gbt.diverge`: where two models of the same rows first part, and what comes of it.
 
 Two splits are the same if they read one feature and part the node's rows alike. Their thresholds
-may differ within a gap between the rows, as an exact split's and a bin's edge mostly do.
+may differ within a gap between the rows, as an exact split's and a bin's edge mostly do. Then new
+rows may still part, which `gbt.explain.new_rows` looks into.
 """
 
 import itertools
@@ -17,6 +18,8 @@ from gbt.core.display import as_html, as_text
 from gbt.data.dataset import Given, TableOrDataset
 from gbt.data.targets import read_only
 from gbt.data.types import ColumnLike, SideColumns
+from gbt.explain import new_rows
+from gbt.explain.new_rows import ROUNDING, Unlike
 from gbt.explain.splits import SplitExplanation
 from gbt.kernels.records import Table
 from gbt.kernels.types import Bools, Floats, Ints
@@ -30,8 +33,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from gbt.estimators.fitted import FittedModel
-
-ROUNDING = 1e-9  # Leaves that differ by less than this share of the tree's largest are the same.
 
 
 class Parting(NamedTuple):
@@ -84,10 +85,11 @@ def _slopes(tree: Tree, node: int) -> Floats:
     return np.sort(slopes[slopes != 0])
 
 
-def _part_in_tree(index: int, a: Routes, b: Routes) -> Parting | None:
+def _part_in_tree(index: int, a: Routes, b: Routes, unlike: list[Unlike]) -> Parting | None:
     """Go through the first tree's nodes in their order, each with its twin in the second.
 
-    A split that differs comes before a leaf that differs, even if the leaf was made earlier.
+    A split that differs comes before a leaf that differs, even if the leaf was made earlier. Splits
+    that differ only for other rows are added to `unlike`.
     """
     twins = {0: (0, np.arange(len(a.leaf_of_row)))}  # by node: its twin, and its rows
     other_value = None
@@ -112,12 +114,16 @@ def _part_in_tree(index: int, a: Routes, b: Routes) -> Parting | None:
         differs = ~differs if is_mirrored else differs
         if differs.any():
             return Parting(index, nodes, "they split one column in other places", rows[differs])
+        if found := new_rows.compare_splits(index, a.tree, b.tree, nodes, rows, bool(is_mirrored)):
+            unlike.append(found)
         twins[left] = twin_left + is_mirrored, rows[goes_left]
         twins[left + 1] = twin_left + 1 - is_mirrored, rows[~goes_left]
     return other_value
 
 
-def _first_parting(models: list["FittedModel"], tables: list[Table]) -> Parting | None:
+def _first_parting(
+    models: list["FittedModel"], tables: list[Table], unlike: list[Unlike]
+) -> Parting | None:
     trees = [model.trees_ for model in models]
     # A round's weight belongs to its leaves. DART's later shrinking of it does not.
     weights = [[r.weight for r in model._fitted.kept for _ in r.trees] for model in models]
@@ -128,7 +134,7 @@ def _first_parting(models: list["FittedModel"], tables: list[Table]) -> Parting 
                 Routes(of_model[index]._scaled(by_tree[index]), table)
                 for of_model, by_tree, table in zip(trees, weights, tables)
             )
-            if parting := _part_in_tree(index, a, b):
+            if parting := _part_in_tree(index, a, b, unlike):
                 return parting
             bar.update()
     if len(trees[0]) == len(trees[1]):
@@ -146,7 +152,7 @@ def _predictions(ensemble: Ensemble, table: Table, offset: Floats | None) -> Ite
 
 
 class Divergence:
-    """The result of `gbt.diverge`. It is false if the models never part.
+    """The result of `gbt.diverge`. It is false if the models treat the given rows alike.
 
     Print it, or show it in Jupyter, to see both nodes' derivations side by side.
 
@@ -164,6 +170,13 @@ class Divergence:
         That node in each model. It is None in one that lacks the tree, or cannot be replayed.
     gaps : DataFrame
         After each round, the `mean` and the `largest` gap between a row's two predictions.
+    thresholds : DataFrame
+        The splits before that node which part the given rows alike, but not every new row. Each has
+        its `tree`, `node`, `feature`, `threshold_a` and `threshold_b`. Where those two are equal or
+        NaN, it is missing values or unseen categories that go other ways.
+    new_gap : float
+        The largest gap between two predictions on `X_new`. Without that, it is on rows that are
+        made up to lie between the `thresholds`, and is NaN if the models part or there are none.
     """
 
     def __init__(
@@ -172,7 +185,11 @@ class Divergence:
         explanations: tuple[SplitExplanation | None, ...],
         gaps: pd.DataFrame,
         trees_per_round: int,
+        thresholds: pd.DataFrame,
+        new_gaps: Floats | None,
+        made_up_gap: float,
     ) -> None:
+        """`new_gaps` has a gap for each row of any `X_new`."""
         self.tree = parting.tree if parting else None
         self.nodes = parting.nodes if parting else None
         self.node = parting.nodes[0] if parting else None
@@ -180,6 +197,9 @@ class Divergence:
         self.rows = read_only(parting.rows if parting else np.arange(0))
         self.explanations = explanations
         self.gaps = gaps
+        self.thresholds = thresholds
+        self.new_gap = made_up_gap if new_gaps is None else float(new_gaps.max(initial=0.0))
+        self._new_gaps = new_gaps
         self._round = None if self.tree is None else self.tree // trees_per_round
 
     def __bool__(self) -> bool:
@@ -191,10 +211,44 @@ class Divergence:
 
     @property
     def _headline(self) -> str:
-        if not self:
-            return "The models never part on these rows."
-        where = f"The models part at tree {self.tree}, node {self.node}: {self.reason}"
-        return f"{where}, and {len(self.rows):,} of the rows go differently."
+        if self:
+            where = f"The models part at tree {self.tree}, node {self.node}: {self.reason}"
+            return f"{where}, and {len(self.rows):,} of the rows go differently."
+        if self.thresholds.empty:
+            return "The models never part: they have the same splits and the same leaves."
+        gap = f", by as much as {self.new_gap:.3g}" if self.new_gap > 0 else ""
+        return f"The models agree on these rows, but new rows can get other predictions{gap}."
+
+    def _on_new_rows(self) -> list[str]:
+        """Sentences on the splits that only new rows can tell apart, and on what comes of those."""
+        sentences = []
+        has_thresholds = (self.thresholds["threshold_a"] - self.thresholds["threshold_b"]).abs() > 0
+        earlier = "earlier " if self else ""
+        if has_thresholds.any():
+            tree, node, feature, a, b = self.thresholds[has_thresholds].astype(object).iloc[0]
+            digits = next(n for n in range(5, 18) if f"{a:.{n}g}" != f"{b:.{n}g}")
+            sentences.append(
+                f"Their thresholds differ in {has_thresholds.sum():,} of the {earlier}splits, with "
+                f"none of the node's rows in between. The first is at tree {tree}, node {node}, on "
+                f"column {feature}: {a:.{digits}g} in a, and {b:.{digits}g} in b."
+            )
+        if not has_thresholds.all():
+            sentences.append(
+                f"In {(~has_thresholds).sum():,} of the {earlier}splits, missing values or "
+                "categories that the node did not see go other ways."
+            )
+        if self._new_gaps is not None:
+            n_apart = np.count_nonzero(self._new_gaps)
+            sentences.append(
+                f"Of the {len(self._new_gaps):,} rows of X_new, {n_apart:,} get other predictions"
+                + (f", up to {self.new_gap:.3g} apart." if n_apart else ".")
+            )
+        elif self.new_gap > 0:
+            sentences.append(
+                "That gap is on rows that were made up to lie between two thresholds. To measure "
+                "it on real ones, pass X_new."
+            )
+        return sentences
 
     def _side_by_side(self) -> pd.DataFrame:
         """A row for each step of a derivation, and a column for each model."""
@@ -212,7 +266,7 @@ class Divergence:
         return f"<{self._headline}>"
 
     def __str__(self) -> str:
-        lines = [self._headline]
+        lines = [self._headline, *self._on_new_rows()]
         table = self._side_by_side()
         width = max(map(len, table.index), default=0)
         for step, texts in table.iterrows():
@@ -223,7 +277,9 @@ class Divergence:
     def _repr_html_(self) -> str:
         table = self._side_by_side()
         with pd.option_context("display.max_colwidth", None):
-            return f"<p><b>{as_text(self._headline)}</b></p>{'' if table.empty else as_html(table)}"
+            steps = "" if table.empty else as_html(table)
+        further = as_text(" ".join(self._on_new_rows()))
+        return f"<p><b>{as_text(self._headline)}</b> {further}</p>{steps}"
 
 
 def _check_comparable(a: Ensemble, b: Ensemble) -> None:
@@ -242,6 +298,13 @@ def _check_comparable(a: Ensemble, b: Ensemble) -> None:
         )
 
 
+def _gaps_on(X: TableOrDataset, models: list["FittedModel"]) -> Floats:
+    tables = [model._table(X) for model in models]
+    offsets = [model._offset(X, None, table) for model, table in zip(models, tables)]
+    with models[0]._threads(tables[0]):
+        return new_rows.gaps_between(models, tables, offsets)
+
+
 def diverge(
     a: "FittedModel",
     b: "FittedModel",
@@ -253,17 +316,21 @@ def diverge(
     offset: ColumnLike | None = None,
     side: SideColumns | None = None,
     groups: ColumnLike | None = None,
+    X_new: TableOrDataset | None = None,
 ) -> Divergence:
     """Find the first node at which two models part, and follow their predictions from there.
 
     They part where their splits read other columns or send some row other ways, where only one of
-    them splits, or where their leaves have other values.
+    them splits, or where their leaves have other values. Splits that send these rows alike may
+    still have other thresholds, so that new rows part. The result tells of that too.
 
     Parameters
     ----------
     a, b : fitted estimators
     X, y, sample_weight, qid, offset, side, groups
         What `fit` was given, for both.
+    X_new : table or Dataset, optional
+        New rows, on which to measure the gap between the two models' predictions.
 
     Returns
     -------
@@ -273,12 +340,15 @@ def diverge(
     _check_comparable(a._fitted, b._fitted)
     given = Given(X, y, sample_weight, qid, offset, side, groups)
     tables = [model._table(X) for model in models]
+    offsets = [model._offset(X, offset, table) for model, table in zip(models, tables)]
+    new_gaps = None if X_new is None else _gaps_on(X_new, models)
+    unlike: list[Unlike] = []
+    made_up_gap = np.nan
     with a._threads(tables[0]):
-        parting = _first_parting(models, tables)
-        staged = [
-            _predictions(model._fitted, table, model._offset(X, offset, table))
-            for model, table in zip(models, tables)
-        ]
+        parting = _first_parting(models, tables, unlike)
+        if parting is None and X_new is None:
+            made_up_gap = new_rows.gap_on_made_up_rows(unlike, models, tables, offsets)
+        staged = list(map(_predictions, [a._fitted, b._fitted], tables, offsets))
         n_rounds = max(model.n_estimators_ for model in models)
         gaps = (np.abs(next(staged[0]) - next(staged[1])).max(axis=0) for _ in range(n_rounds))
         by_round = pd.DataFrame([{"mean": gap.mean(), "largest": gap.max()} for gap in gaps])
@@ -290,4 +360,12 @@ def diverge(
             grown = model._replay(given).tree(parting.tree)
             explanations[k] = SplitExplanation(grown, parting.nodes[k])
     trees_per_round = len(a._fitted.rounds[0].trees)
-    return Divergence(parting, tuple(explanations), by_round.rename_axis("round"), trees_per_round)
+    return Divergence(
+        parting,
+        tuple(explanations),
+        by_round.rename_axis("round"),
+        trees_per_round,
+        new_rows.as_frame(unlike, a._fitted.schema.labels),
+        new_gaps,
+        made_up_gap,
+    )

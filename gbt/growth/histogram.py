@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gbt.core.limits import POOL_BYTES
+from gbt.core.memory import reserved
 from gbt.data.bins import Binned
 from gbt.data.checked import Data
 from gbt.data.layout import cell_counts, ragged_range
@@ -16,7 +17,6 @@ from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.growth.heap import HEAP_ITEM
 from gbt.kernels.growth.loop import on_histograms
 from gbt.kernels.records import BUILD, CLOSE, NARROW_CELLS, SPARSE, Rows
-from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.search.histogram import BLOCK_COLUMNS
 from gbt.kernels.search.histogram_pool import PLAN_ITEM, POOL_STATE, Pool
 from gbt.kernels.search.histogram_step import HistogramWork
@@ -107,8 +107,8 @@ class HistogramSplitter(Splitter[Binned]):
             hists = self.pool.hists
             partial_hists = self.pool.partial_hists
         else:
-            hists = aligned((n_slots, n_cells, n_lanes))
-            partial_hists = aligned((n_partial, n_cells, n_lanes))
+            hists = reserved((n_slots, n_cells, n_lanes))
+            partial_hists = reserved((n_partial, n_cells, n_lanes))
         return Pool(
             hists=hists,
             free_slots=np.empty(n_slots, np.int64),

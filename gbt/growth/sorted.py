@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gbt.core.memory import reserved
 from gbt.data.layout import cell_counts
 from gbt.data.presort import Presorted
 from gbt.data.ranked import Ranked
@@ -55,7 +56,7 @@ class SortedSplitter(Splitter[Presorted | Ranked]):
             shard_starts=starts[first_features],
             shard_of=shard_of,
             shard_widths=np.bincount(shard_of, minlength=n_tasks),
-            buffers=np.empty((2, len(entries)), np.int64),
+            buffers=reserved((2, len(entries))),
             spans=np.zeros((n_tasks, len(self.growth.nodes), 2), np.int64),
             is_left=np.zeros(n_rows, np.uint8),
             buckets=np.empty((n_tasks, n_buckets, self.settings.lanes), np.int64),
