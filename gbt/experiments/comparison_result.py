@@ -222,8 +222,8 @@ class Comparison:
         """A `tabular` with the finding and the key below it. It needs no package.
 
         `columns` are those of `table` that follow the interval. By default they are `bins`,
-        `cpu_seconds`, and any `regret`, `bias2` and `variance`. With `fit_page`, a table that is too
-        wide for a page is cut into several.
+        `cpu_seconds`, and any `regret`, `bias2` and `variance`. With `fit_page`, a table that is
+        too wide for a page is cut into several.
         """
         if columns is None:
             columns = [name for name in FOR_A_PAPER if name in self.table]
