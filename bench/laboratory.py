@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
+from sklearn.utils import _safe_indexing
 
 import gbt
 from bench import data
@@ -71,11 +73,14 @@ def memory(run: Namespace) -> None:
         (wide, partial(boosting, max_depth=10)),
         (wide, partial(boosting, growth="leafwise", max_leaves=127)),
         (data.one_hot(50_000), boosting),
+        (long._replace(X=pd.DataFrame(long.X).astype({0: int})), boosting),
     ]
     for table, make in cases:
         make = partial(make, n_jobs=run.threads, random_state=0, verbose=False)
-        rows = np.arange(len(table.y))
-        result = gbt.compare(make(), table.X, table.y, folds=[(rows[100:], rows[:100])])
+        # A few rows come twice, so that the fit has the whole table and some rows are held out.
+        rows = np.arange(len(table.y) + 100)
+        X, y = (_safe_indexing(part, rows % len(table.y)) for part in (table.X, table.y))
+        result = gbt.compare(make(), X, y, folds=[(rows[:-100], rows[-100:])])
         said = result.table["megabytes"].item()
         grown = growth_of_a_process(table, make, run.threads)
         name = " ".join(repr(make(n_jobs=None, random_state=None, verbose=None)).split())

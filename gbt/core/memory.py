@@ -12,7 +12,8 @@ import math
 import mmap
 import tracemalloc
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -78,18 +79,33 @@ def reserved(shape: tuple[int, ...]) -> Ints:
     return aligned(shape) if meter is None else meter.reserve(shape)
 
 
-def peak_bytes(job: Callable[[], object]) -> int:
-    """The most memory that a job holds at once. Measuring slows it, so it should not be timed."""
+@contextmanager
+def _tracing() -> Iterator[int]:
+    """Gives the bytes that were traced already, by a user who traces too."""
     was_tracing = tracemalloc.is_tracing()
-    meter = _Meter()
-    token = _meter.set(meter)
     try:
         tracemalloc.start()
         tracemalloc.reset_peak()
-        before, _ = tracemalloc.get_traced_memory()
-        job()
-        return meter.peak() - before
+        yield tracemalloc.get_traced_memory()[0]
     finally:
-        _meter.reset(token)
         if not was_tracing:
             tracemalloc.stop()
+
+
+def peak_bytes(job: Callable[[], object]) -> int:
+    """The most memory that a job holds at once. Measuring slows it, so it should not be timed."""
+    meter = _Meter()
+    token = _meter.set(meter)
+    try:
+        with _tracing() as before:
+            job()
+            return meter.peak() - before
+    finally:
+        _meter.reset(token)
+
+
+def result_bytes(job: Callable[[], object]) -> int:
+    """The new memory that a job's result holds."""
+    with _tracing() as before:
+        _result = job()
+        return tracemalloc.get_traced_memory()[0] - before

@@ -22,7 +22,7 @@ from gbt.estimators.base import Model
 from gbt.estimators.run import Run
 from gbt.experiments import bias_variance as resampling
 from gbt.experiments.comparison_result import Combination, Comparison, Place, Trial
-from gbt.experiments.costs import FIRST_ROUNDS, most_bins, peak_megabytes
+from gbt.experiments.costs import FIRST_ROUNDS, megabytes_as_read, most_bins, peak_megabytes
 from gbt.experiments.out_of_fold import predict_held
 from gbt.experiments.splits import SeedsLike, Split, choose_folds, draw_splits, read_seeds
 from gbt.experiments.trials import say_where_kept, timed
@@ -258,11 +258,13 @@ def compare(
     naming = Naming.of(given)
     try:
         _run_jobs(jobs, model.verbose, finished)
+        of_all_rows = megabytes_as_read(configs[0], given)
         for row, job in enumerate(jobs[: len(configs)]):
             fitted = finished[job.place].model
             assert fitted is not None
             train = job.data.subset(job.split.train)
-            megabytes[row] = peak_megabytes(job.config, train, job.seed, fitted._fitted)
+            of_training = peak_megabytes(job.config, train, job.seed, fitted._fitted)
+            megabytes[row] = of_training + of_all_rows * train.n_rows / job.data.n_rows
         return Comparison(combinations, splits, finished, megabytes, naming)
     except KeyboardInterrupt as interrupt:
         Comparison.interrupted = None

@@ -21,7 +21,7 @@ MEANINGS = {
     "regret_drawn": "the same, against only the rows and columns that a node drew",
     "bias2": "the part of the squared error that all resamples share, with the noise of y",
     "variance": "the part that comes of which rows were drawn",
-    "megabytes": "the most memory that a fit holds, beside the table",
+    "megabytes": "the most memory that a fit holds, beside the X that it is given",
 }
 
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from gbt.boosters.config import Config
 from gbt.boosters.recipe import Recipe
-from gbt.core.memory import peak_bytes
+from gbt.core.memory import peak_bytes, result_bytes
 from gbt.core.notices import forwarded
 from gbt.data.checked import Data
+from gbt.data.dataset import Given
 from gbt.estimators.run import Run
 from gbt.growth.cutter import ForDrawing
 from gbt.kernels.runtime.cores import count_cores
@@ -37,8 +38,14 @@ def most_bins(recipe: Recipe) -> float:
     return min(int(sizes.max()), getattr(columns, "local_bins", 0) or np.inf)
 
 
+def megabytes_as_read(config: Config, given: Given) -> float:
+    """What a fit holds of the rows themselves. It reads an array in place, but converts a frame."""
+    with compiled(), forwarded(lambda message: None):
+        return result_bytes(lambda: config.reader.read(given)) / 1e6
+
+
 def peak_megabytes(config: Config, train: Data, seed: int, fitted: Ensemble) -> float:
-    """The most memory that a fit holds beside its table. `fitted` is what that fit gave.
+    """The most memory that a fit holds once it has read its rows. `fitted` is its model.
 
     Only its first rounds are run again, as the later ones add just their trees. But tuning holds
     the models of all its folds at once, so a fit with an "auto" is run whole.

@@ -1,5 +1,7 @@
 """Regrets, divergence, what `compare` reports, and proposals that see the gradients."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,7 +118,7 @@ def test_diverge_finds_the_first_node_and_its_rows():
     np.testing.assert_allclose(found.plot().lines[0].get_ydata(), gaps.mean(axis=1))
 
 
-def test_models_that_part_the_rows_alike_never_part():
+def test_models_that_part_the_rows_alike_do_not_part_on_them():
     exact = boosted(split_method="exact")
     for twin in (
         boosted(split_method=gbt.Hist(400)),
@@ -124,7 +126,7 @@ def test_models_that_part_the_rows_alike_never_part():
     ):
         found = gbt.diverge(exact, twin, X, Y)
         assert not found and found.tree is None and found.gaps["largest"].max() < 1e-12
-        assert "never" in str(found) and found.plot()
+        assert ("never" in str(found)) == (twin.split_method == "exact") and found.plot()
 
 
 def test_other_ways_to_part():
@@ -161,6 +163,63 @@ def test_compare_counts_the_memory_of_presorted_columns():
     table = gbt.compare(model, X, y, split_method=["hist", "exact"]).table
     entries = 3 * 8 * 20_000 * 10 / 1e6  # They are kept once, and handed down in two buffers.
     assert table["megabytes"][0] < entries < table["megabytes"][1] < 4 * entries
+
+
+def test_compare_counts_only_the_histograms_that_a_tree_uses():
+    X, y = numbers(3000, 20)
+    model = gbt.BoostingRegressor(n_estimators=2, max_depth=10, n_jobs=1)
+    result = gbt.compare(model, X, y, folds=2, min_split_gain=[1e9, 0])
+    one_histogram = 20 * 256 * 16 / 1e6
+    stump, deep = result.table["megabytes"] / one_histogram
+    widest = max(np.bincount(tree.depths)[:10].max() for tree in result.models[1].trees_)
+    assert stump < 25 and 0.7 * widest < deep - stump < 1.3 * widest < 1024 / 2
+
+
+def test_compare_counts_the_copy_of_a_frame():
+    X, y = numbers(6000, 20)
+    model = gbt.BoostingRegressor(n_estimators=2, max_depth=1, n_jobs=1)
+    tables = X, pd.DataFrame(X).astype({0: int})
+    plain, framed = (gbt.compare(model, own, y, folds=2).table["megabytes"][0] for own in tables)
+    assert framed - plain == pytest.approx(X.nbytes / 2 / 1e6, rel=0.2)
+
+
+def test_bins_are_the_budget_or_else_the_values():
+    class Thirds(gbt.Proposer):
+        every_tree = True
+
+        def propose(self, values, weights, feature):
+            return np.quantile(values, [1 / 3, 2 / 3])
+
+    methods = ["exact", "hist", gbt.Hist(8), gbt.Approx(0.1), "local", gbt.Random(3), Thirds()]
+    model = gbt.BoostingRegressor(n_estimators=2)
+    result = gbt.compare(model, X, Y, folds=2, split_method=methods)
+    assert result.table["bins"].tolist() == [200, 200, 8, 10, 34, 4, 3]
+    assert "unequal bins" in repr(result)
+    alike = gbt.compare(model, X, Y, split_method=["exact", gbt.Hist(10), gbt.Approx(0.1)])
+    assert "unequal bins" not in repr(alike)
+    assert "bins" not in repr(gbt.compare(model, X, Y, base_learner=["linear"]))
+
+
+def test_cpu_seconds_leave_out_waiting():
+    model = gbt.BoostingRegressor(n_estimators=2, callbacks=[lambda run: time.sleep(0.1)])
+    table = gbt.compare(model, X, Y, folds=2).table
+    assert 0 <= table["cpu_seconds"][0] < table["seconds"][0] - 0.1
+
+
+def test_fits_side_by_side_are_not_charged_for_one_anothers_work():
+    model = gbt.BoostingRegressor(n_estimators=60, n_jobs=2)
+    started = time.process_time()
+    result = gbt.compare(model, X, Y, folds=6, max_depth=[5, 6])
+    assert 0 < result.trials["cpu_seconds"].sum() < time.process_time() - started
+
+
+def test_compare_shows_what_sampling_costs():
+    model = gbt.BoostingRegressor(n_estimators=3, split_method="exact")
+    result = gbt.compare(model, X, Y, folds=KFold(4), regret=True, subsample=[1, 0.1])
+    lost = result.models[1].regrets(X[100:], Y[100:], against="all")
+    share = lost["regret"].sum() / (lost["regret"].sum() + lost["gain"].clip(lower=0).sum())
+    assert result.trials.loc[(1, 0), "regret"] == pytest.approx(share) and share > 0.1
+    assert result.table["regret"][0] == 0 and result.table["regret_drawn"].tolist() == [0, 0]
 
 
 def test_bias_and_variance_of_a_mean_are_the_known_ones():

@@ -187,7 +187,7 @@ print(model.n_estimators_, multiprocessing.active_children())
 def test_the_main_job(tmp_path):
     said = python("-m", "gbt", cwd=tmp_path)
     assert all(
-        own in said for own in ("exact", "hist", "local", "log_loss", str(tmp_path.resolve()))
+        own in said for own in ("exact", "Hist(10)", "local", "noise", str(tmp_path.resolve()))
     )
     assert (tmp_path / "gbt-demo.png").read_bytes().startswith(b"\x89PNG")
     assert "<gbt-explorer-" in (tmp_path / "gbt-demo.html").read_text("utf-8")
