@@ -10,6 +10,7 @@ import numpy as np
 
 from gbt.data.columns import NUMBER
 from gbt.data.table import dense_columns, take_rows
+from gbt.explain.candidates import is_overruled
 from gbt.explain.derivation import derivation
 from gbt.explain.replay import GrownTree
 from gbt.explain.splits import SplitExplanation
@@ -109,6 +110,8 @@ class TreeSearch:
             return {"stopped": None, "reasons": [], "curves": []}
         why = SplitExplanation(self.grown, node)
         search: Document = {"stopped": why.stopped, "reasons": why._reason_names}
+        if is_overruled(self.grown, node):
+            search["overruled"] = True
         # The page works out a Newton gain itself. For any other it shows the engine's derivation.
         if self.grown.recipe.config.booster != "gradient" or not self.is_newton:
             search["steps"] = derivation(self.grown, node)
@@ -138,7 +141,7 @@ class TreeSearch:
         """Find each method's best split on all the columns that the node could use."""
         winners = {}
         for name, method in self.methods.items():
-            if name == self.trained:
+            if name == self.trained and not is_overruled(self.grown, node):
                 gain = float(self.grown.true_gains[node])
                 winners[name] = Winner(gain, int(self.nodes["feature"][node]))
             else:
@@ -157,13 +160,14 @@ class TreeSearch:
 
         def is_told(gain: float) -> bool:
             is_held = bool(np.isclose(held, gain, rtol=1e-9, atol=0).any())
-            return not self.selection.private or is_held or gain in (0, winners[self.trained].gain)
+            return not self.selection.private or is_held or gain in (0, grown.true_gains[node])
 
         # An oblivious level, or noise, can keep even exact search from its best split.
-        best = winners["exact"].gain + (grown.regret(node) if self.trained == "exact" else 0.0)
+        took_exact = self.trained == "exact" and not is_overruled(grown, node)
+        best = winners["exact"].gain + (grown.regret(node) if took_exact else 0.0)
         is_least = not is_told(best)
         if is_least:
-            best = max(gain for gain, _ in winners.values() if is_told(gain))
+            best = max((gain for gain, _ in winners.values() if is_told(gain)), default=0.0)
         # Without any of these, a method falls short only by lacking the best candidate.
         settings = grown.settings
         is_swayed = settings.growth == "oblivious" or settings.gain_noise or settings.gradient_bits
@@ -308,7 +312,7 @@ class TreeSearch:
         """Write one feature's curves, or None if the page may hold none of its candidates."""
         values, offers, _ = column
         trained = offers[self.trained]
-        is_kept = np.zeros(2 * trained.n_present + 2, bool)
+        is_kept = np.zeros(2 * trained.n_present + 4, bool)  # The last two keys are negative.
         is_kept[kept] = True
         if not is_kept[trained.keys].any():
             return None
@@ -339,6 +343,8 @@ class TreeSearch:
 
     def _sums(self, offer: Offer, places: Ints) -> Document:
         candidates = offer.trace[places]
+        if not offer.n_missing:  # A chooser's set has a way for them even so.
+            candidates["missing_left"][offer.is_own_set[places]] = -1
         g_unit, h_unit = self.grown.units
         sums: Document = {
             "count": len(offer.trace),
@@ -377,7 +383,10 @@ class TreeSearch:
         names = self.schema.categories[feature][order[has_name]]
         codes = self.grown.tree.schema.categories[origin].get_indexer(names)
         return {
-            "x": (last + 1).tolist(),
+            # A chooser's own set is drawn between the two that come nearest to its size.
+            "x": [
+                k + (0.5 if own else 1) for k, own in zip(last.tolist(), offer.is_own_set[places])
+            ],
             "order": np.searchsorted(self.named[origin], codes).tolist(),
             "named": has_name.cumsum()[last].tolist(),
         }

@@ -2,7 +2,8 @@
 
 A *cut* is the number of rows that a candidate sends left, not counting the missing values. Its
 *key* is twice that, and one more if the missing values go left. Candidates of any split methods
-that have the same key part the rows alike, and a page keeps all of them or none.
+that have the same key part the rows alike, and a page keeps all of them or none. A set of
+categories that a chooser made up is no cut of the scan, so its key is that of the cut -1.
 """
 
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from gbt.core.cached import cached_property
 from gbt.explorer.equations import Equations
 from gbt.explorer.ledger import Group, RowSet, as_bits
 from gbt.explorer.privacy import FEW, is_few
+from gbt.growth.candidates import NO_CUT
 from gbt.kernels.records import VALID
 from gbt.kernels.types import Bools, Floats, Ints, Records
 
@@ -34,8 +36,14 @@ class Offer:
         return (self.trace["count"].astype(np.int64) - missing_left).clip(0, self.n_present)
 
     @cached_property
+    def is_own_set(self) -> Bools:
+        """Mark a chooser's set of categories, if the scan did not offer it."""
+        return (self.trace["cut"] == NO_CUT) & np.isnan(self.thresholds)
+
+    @cached_property
     def keys(self) -> Ints:
-        return 2 * self.cuts + ((self.trace["missing_left"] == 1) & (self.n_missing > 0))
+        cuts = np.where(self.is_own_set, -1, self.cuts)
+        return 2 * cuts + ((self.trace["missing_left"] == 1) & (self.n_missing > 0))
 
     @cached_property
     def best(self) -> int:
@@ -47,6 +55,7 @@ class Offer:
     def category_order(self, sizes: Ints) -> Ints:
         """List the node's categories in the order of the scan. The last may have no candidate."""
         scanned = self.trace["cut"][np.argsort(self.cuts, kind="stable")]
+        scanned = scanned[scanned != NO_CUT]
         return pd.unique(np.concatenate([scanned, np.flatnonzero(sizes)])).astype(np.int64)
 
 
@@ -140,7 +149,7 @@ class Admission:
     def prepare(self, keys: list[int]) -> None:
         """Find the rows of all the candidates that will be asked about, but for any barred."""
         asked = np.setdiff1d(keys, self.kept).astype(np.int64)
-        asked = asked[self.is_allowed[asked // 2]]
+        asked = asked[(asked >= 0) & self.is_allowed[asked // 2]]
         cuts, missing_left = asked // 2, asked % 2 == 1
         last_values = np.full(len(cuts), np.nan)  # No value is at most NaN.
         last_values[cuts > 0] = self.ascending[cuts[cuts > 0] - 1]

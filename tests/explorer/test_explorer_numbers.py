@@ -110,9 +110,10 @@ def test_the_fit_includes_the_offset_and_the_other_features():
     np.testing.assert_allclose(held["rounds"][-1]["fit"][:-1], means, atol=0.01)
 
 
-def test_the_fit_follows_the_crosses_of_its_feature():
+@pytest.mark.parametrize("join", [np.add, np.multiply])
+def test_the_fit_follows_the_crosses_of_its_feature(join):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["a", "b"])
-    y = 3 * (table["a"] + table["b"])
+    y = 3 * join(table["a"], table["b"] + 1)
     model = gbt.BoostingRegressor(n_estimators=20, crosses=True).fit(table, y)
     page = decoded(gbt.explore(model, table, y, private=False, features="a", nodes=0))
     (held,) = page["models"]
@@ -131,6 +132,40 @@ def test_a_hazard_ratio_is_not_drawn_against_days():
     held = public(model, X, days, nodes=0, side=side)
     assert (held["title"], held["fit"]["targets"]) == ("hazard ratio", None)
     assert held["fit"]["range"][1] < 1.1 * model.predict(X).max()
+
+
+def test_a_cells_small_hazard_ratio_is_not_rounded_to_zero():
+    table = pd.DataFrame({"dose": np.arange(200) // 10})
+    days, side = np.exp(-table["dose"] + Y / 9), {"event": np.ones(200, bool)}
+    model = gbt.BoostingRegressor(objective="cox", learning_rate=1.0, reg_lambda=1, n_estimators=9)
+    ratios = model.fit(table, days, side=side).predict(table)
+    (held,) = decoded(gbt.explore(model, table, days, side=side, nodes=0))["models"]
+    means = [part.mean() for part in np.split(ratios, np.cumsum(held["fit"]["counts"])[:-1])]
+    assert min(means) < 1e-4 * max(means)
+    np.testing.assert_allclose(held["rounds"][-1]["predictions"], means, rtol=0.11)
+
+
+class TwoTowns(gbt.Chooser):
+    """Takes the towns of the least and the greatest mean, which no scan puts together."""
+
+    def choose(self, node):
+        return gbt.Split("town", categories=["a", "d"])
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_choosers_own_set_is_drawn_beside_the_scans(private):
+    table, y = pd.DataFrame({"town": list("abcd") * 50}), np.arange(200) % 4 + Y / 10
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1, chooser=TwoTowns()).fit(table, y)
+    page = decoded(gbt.explore(model, table, y, private=private))
+    search = page["models"][0]["rounds"][0]["searches"][0]
+    (curve,) = search["curves"]
+    chosen = [search["reasons"][code] for code in curve["why"]].index("")
+    assert curve["G"].pop(chosen) == pytest.approx(model.trees_[0].nodes["G"][1])
+    assert curve["x"].pop(chosen) % 1 and curve["x"] == [1, 2, 3] and search["overruled"]
+    assert set(curve["missingLeft"]) == {-1}
+    plain = gbt.BoostingRegressor(n_estimators=1, max_depth=1).fit(table, y)
+    gains = [method["gain"] for method in search["methods"]]
+    assert gains == pytest.approx([plain.trees_[0].nodes["gain"][0]] * 3, 1e-5)
 
 
 def test_the_loss_is_the_one_that_early_stopping_watched():

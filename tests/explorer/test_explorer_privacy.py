@@ -9,6 +9,7 @@ import pytest
 from scipy.linalg import orth
 
 import gbt
+from gbt.explorer.ledger import Group, Ledger
 from tests.pages import decoded
 
 FIVE_A_LEAF = {"min_samples_leaf": 5, "random_state": 0}
@@ -251,6 +252,42 @@ def test_a_large_root_less_both_its_children_leaves_no_few_rows():
         assert len(known) > 50
         left_over += np.abs(cuts[:, None] - known).min(axis=1)
     assert not np.isin(left_over, [1, 2, 3, 4]).any()
+
+
+def test_a_large_root_less_one_child_leaves_no_few_rows_of_a_category():
+    random = np.random.default_rng(0)
+    town, is_old = np.arange(3000) % 6, np.arange(3000) % 7 < 3
+    is_old[town == 2] = np.arange(500) == 0  # One town has a single old person.
+    X = pd.DataFrame({"old": is_old, "town": pd.Categorical(town)})
+    y = 50 * is_old + town + random.normal(size=3000)
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1).fit(X, y)
+
+    def solved(private):
+        sides = published_sides(model, X, y, private)
+        along = [left for name, left, _ in sides if name == "town"]
+        assert len(along) > 8
+        return solved_rows([*along, is_old, ~is_old])
+
+    assert solved(private=True) == set() and solved(private=False) == {2}
+
+
+def test_the_ledger_of_a_large_table_finds_every_near_set_in_any_node():
+    random = np.random.default_rng(0)
+    everyone = Group(order := random.permutation(50_000), Ledger(order))
+    for size in 9, 66, 700, 30_000:
+        chosen = random.choice(50_000, size + 5, replace=False)
+        assert everyone.ledger.admit([everyone.part(np.isin(order, chosen[:size]))])
+        for more in -4, -1, 0, 1, 4, 5:
+            is_inside = np.isin(order, chosen[: size + more])
+            rows = everyone.part(is_inside).as_set()
+            assert everyone.ledger.allows(rows) == (more in (0, 5))
+            # A candidate's side is the same set, from whichever node it is cut.
+            is_in_node = is_inside | (random.random(50_000) < 0.3)
+            flags = is_inside[is_in_node][None]
+            node = everyone.part(is_in_node)
+            assert node.subsets(np.array([rows.size]), lambda _, n, at=flags: at[:, :n]) == [rows]
+        other = everyone.part(np.isin(order, random.choice(50_000, size + 1, replace=False)))
+        assert everyone.ledger.allows(other.as_set())
 
 
 def cuts_along_the_only_feature(page):
