@@ -28,7 +28,8 @@ from gbt.experiments.cross_validation import CrossValidation, cv
 from gbt.explain.divergence import Divergence, diverge
 from gbt.explain.rounds import RoundExplanation
 from gbt.explain.splits import SplitExplanation
-from gbt.explorer.page import Explorer, explore
+from gbt.explorer.exploring import explore
+from gbt.explorer.page import Explorer
 from gbt.growth.choosing.chooser import Chooser, Split
 from gbt.growth.choosing.node import Node
 from gbt.growth.criteria import Criterion

@@ -1,4 +1,5 @@
 """One self-contained page on which to play with a model. Its script and styles are in web/.
 
-Read `page` first, and then `content`, which gathers what the other modules write.
+Read `exploring` and `page` first, and then `content`, which gathers what the other modules write.
+In a notebook, `live` asks the same modules for one round or one node at a time.
 """

@@ -104,7 +104,7 @@ def spread(count: int, wanted: int) -> list[int]:
     return (np.arange(wanted) + skipped.round().astype(int)).tolist()
 
 
-def _read_rounds(rounds: int | Iterable[int], n_rounds: int) -> list[int]:
+def read_rounds(rounds: int | Iterable[int], n_rounds: int) -> list[int]:
     if not isinstance(rounds, Iterable):
         check_number("rounds", rounds, 1, whole=True)
         return spread(n_rounds, rounds)
@@ -147,7 +147,7 @@ def _searched_nodes(request: Request, ensembles: list[Ensemble], room: int) -> d
         # Half of the room is for the later rounds, and each of them needs at least three nodes.
         n_later = room // 2 // 3 if nodes is None else room // max(nodes, 1) - 1
         rounds = int(np.clip(1 + n_later, 2, SEARCHED_ROUNDS))
-    indices = _read_rounds(rounds, n_rounds)
+    indices = read_rounds(rounds, n_rounds)
     if nodes is not None:
         return dict.fromkeys(indices, nodes)
     return _share_out(room, indices, sizes)

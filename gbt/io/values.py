@@ -29,6 +29,7 @@ from gbt.boosters.honest_leaves import HonestLeaves
 from gbt.boosters.linear_leaves import LinearLeaves
 from gbt.core.part import Part, Unsaved
 from gbt.growth import methods
+from gbt.growth.choosing.overruled import Overruled
 from gbt.kernels.types import Floats, Ints
 from gbt.objectives import losses
 
@@ -41,6 +42,7 @@ _BUILT_IN_PARTS: list[type[Part]] = [
     sampling.GOSS,
     sampling.MVS,
     DART,
+    Overruled,
     HonestLeaves,
     LinearLeaves,
     losses.LambdaMART,

@@ -23,6 +23,7 @@ const REASONS = {
   max_leaves: "It lost: the tree reached max_leaves first.",
   pruning: "It lost: the node's branch was pruned.",
   "level's split": "It lost: a whole level shares one split.",
+  chooser: "It lost: the search was overruled here, by hand or by a chooser.",
   noise: "It lost through gain_noise.",
   "category penalty": "It lost: a set of categories must gain more than chance would.",
   "noise or category penalty": "It lost through gain_noise or category_penalty.",
@@ -346,6 +347,7 @@ export function nodePanel(view) {
 
     const found = judged[trial.feature][picked];
     let said = REASONS[reasons[picked]] ?? `It lost: ${reasons[picked]}.`;
+    if (search.overruled && picked === chosen) said = "It was taken in place of the search's own.";
     if (penalties.lambda !== rules.lambda || penalties.gamma !== rules.gamma) {
       const rank =
         found.gain < bests[bestOf(bests)].gain

@@ -156,6 +156,8 @@ interface Tree {
 
 interface Search {
   stopped: string | null;
+  /** Whether a chooser gave the node its split. */
+  overruled?: boolean;
   reasons: string[];
   curves: FeatureCurve[];
   /** How many features have no candidate that the page may hold. */
