@@ -2,17 +2,18 @@
 
 Nothing is sorted. The keys are counted by their leading digit, and the running count tells which
 digit the wanted key has. The keys with that digit are then counted by their next digit, and so on.
-Machines need only add up their counts.
+Machines need only add up their counts. One machine alone has shortcuts, which move the keys.
 """
 
 import math
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
 from gbt.core.comm import Comm
 from gbt.core.sums import whole_weights
-from gbt.kernels.data import selection
+from gbt.kernels.data import group_ranks, selection
 from gbt.kernels.data.sorting import LARGEST_KEY
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats, Indices, Ints
@@ -55,23 +56,64 @@ def group_quantiles(
     values: Floats, weights: Floats, groups: Indices, n_groups: int, q: float, comm: Comm
 ) -> Floats:
     """Return each group's weighted q-quantile. If a whole interval qualifies, take its middle."""
+    if comm.size == 1:
+        keys = _quantile_keys_here(values, weights, groups, n_groups, q, comm)
+    else:
+        keys = _quantile_keys_anywhere(values, weights, groups, n_groups, q, comm)
+    bits = keys ^ ((keys >> 63) & LARGEST_KEY)  # This undoes `sort_key`.
+    lower, upper = bits.view(np.float64).T
+    return np.where(lower == upper, lower, 0.5 * lower + 0.5 * upper)
+
+
+def _quantile_keys_anywhere(
+    values: Floats, weights: Floats, groups: Indices, n_groups: int, q: float, comm: Comm
+) -> Ints:
+    """[group, lower or upper] the `sort_key` of the two ends of each group's quantile."""
     integer_weights = whole_weights(weights, len(values), comm)
     totals = np.zeros(n_groups, np.int64)
     np.add.at(totals, groups, integer_weights)
+    lower_ranks, upper_ranks = _ranks_of(q, comm.sum(totals)).T
+    lower = upper = _keys_at_ranks(values, integer_weights, groups, lower_ranks, comm)
+    if (lower_ranks != upper_ranks).any():
+        upper = _keys_at_ranks(values, integer_weights, groups, upper_ranks, comm)
+    return np.column_stack([lower, upper])
 
-    # The rank q × total is worked out in Python's integers, so that nothing is rounded. The lower
-    # rank is its ceiling and the upper one its floor plus 1. They differ only if it is whole.
+
+def _quantile_keys_here(
+    values: Floats, weights: Floats, groups: Indices, n_groups: int, q: float, comm: Comm
+) -> Ints:
+    """The same keys, in a small part of the time, if no other machine has any rows."""
+    is_even = not len(weights) or weights.min() == weights.max()
+    integer_weights = (
+        np.empty(0, np.int64) if is_even else whole_weights(weights, len(values), comm)
+    )
+    starts = np.zeros(n_groups + 1, np.int64)
+    keys = np.empty(len(values), np.int64)
+    key_weights = np.empty_like(integer_weights)
+    group_ranks.gather_groups(values, groups, integer_weights, starts, keys, key_weights)
+
+    weight_before = starts if is_even else np.append(0, key_weights.cumsum())[starts]
+    ranks = _ranks_of(q, weight_before[1:] - weight_before[:-1])
+    found = np.zeros((n_groups, 2), np.int64)
+    n_shared = len(keys) if n_groups > 1 else 0
+    group_ranks.select_in_groups.unchecked(keys, key_weights, starts, ranks, found, n_rows=n_shared)
+    return found
+
+
+def _ranks_of(q: float, totals: Ints) -> Ints:
+    """[group, lower or upper] the ceiling of q × total, and its floor plus 1.
+
+    They differ only if it is whole. It is worked out in Python's integers, so nothing is rounded.
+    """
     numerator, denominator = _as_meant(q).as_integer_ratio()
-    products = [total * numerator for total in comm.sum(totals).tolist()]
-    lower_ranks = np.array([-(-product // denominator) for product in products])
-    upper_ranks = np.array([product // denominator + 1 for product in products])
-    lower = _values_at_ranks(values, integer_weights, groups, lower_ranks, comm)
-    if (lower_ranks == upper_ranks).all():
-        return lower
-    upper = _values_at_ranks(values, integer_weights, groups, upper_ranks, comm)
-    return 0.5 * lower + 0.5 * upper
+    products = [total * numerator for total in totals.tolist()]
+    ranks = np.empty((len(products), 2), np.int64)
+    ranks[:, group_ranks.LOWER] = [-(-product // denominator) for product in products]
+    ranks[:, group_ranks.UPPER] = [product // denominator + 1 for product in products]
+    return ranks
 
 
+@lru_cache
 def _as_meant(q: float) -> Fraction:
     """Return 1/10 for 0.1, whose float is a little more.
 
@@ -81,10 +123,8 @@ def _as_meant(q: float) -> Fraction:
     return simple if simple < 1 and math.isclose(simple, q, rel_tol=1e-12) else Fraction(q)
 
 
-def _values_at_ranks(
-    values: Floats, weights: Ints, groups: Indices, ranks: Ints, comm: Comm
-) -> Floats:
-    """Return the value at which each group's cumulative weight reaches its rank.
+def _keys_at_ranks(values: Floats, weights: Ints, groups: Indices, ranks: Ints, comm: Comm) -> Ints:
+    """Return the key of the value at which each group's cumulative weight reaches its rank.
 
     The value's `sort_key` is found one byte at a time, from the highest byte down.
     """
@@ -98,5 +138,4 @@ def _values_at_ranks(
         digits = np.minimum((cumulative < ranks[:, None]).sum(axis=1), 255)
         keys = keys + (digits << shift)
         ranks = ranks - (cumulative - digit_weights)[np.arange(n_groups), digits]
-    bits = keys ^ ((keys >> 63) & LARGEST_KEY)  # This undoes `sort_key`.
-    return bits.view(np.float64)
+    return keys

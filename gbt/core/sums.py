@@ -8,7 +8,14 @@ integers. The scale is the largest with which the sum of all the rows still fits
 import numpy as np
 
 from gbt.core.comm import Comm
-from gbt.kernels.data.fixed_point import CHANGED, NOT_FINITE, REPORT, quantise, review_scales
+from gbt.kernels.data.fixed_point import (
+    CHANGED,
+    NOT_FINITE,
+    REPORT,
+    quantise,
+    review_scales,
+    sum_by_group,
+)
 from gbt.kernels.records import G, H
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.types import Floats, Indices, Ints, UInt32s
@@ -50,6 +57,12 @@ class Quantiser:
         return [sum_g, sum_h], [1 / g_scale, 1 / h_scale, least_h / h_scale]
 
 
+def _for_kernel(values: Floats) -> Floats:
+    """Contiguous and writable floats, which is the one type that `quantise` is compiled for."""
+    array = np.ascontiguousarray(values, np.float64)
+    return array if array.flags.writeable else array.copy()
+
+
 def group_sums(
     g: Floats,
     h: Floats,
@@ -64,22 +77,22 @@ def group_sums(
     """
     stats = np.empty((len(g), 2), np.int64)
     rows = np.arange(len(g), dtype=np.uint32)
-    g = np.require(g, np.float64, ["C", "W"])
-    h = np.require(h, np.float64, ["C", "W"])
-    totals, units = quantiser(g, h, weights, rows, stats)
+    totals, units = quantiser(_for_kernel(g), _for_kernel(h), weights, rows, stats)
     if groups is None:
         sums = np.array(totals)[:, None]
     else:
         sums = np.zeros((2, n_groups), np.int64)
-        np.add.at(sums[G], groups, stats[:, G])
-        np.add.at(sums[H], groups, stats[:, H])
+        sum_by_group(stats, groups, sums)
         sums = quantiser.comm.sum(sums)
     return sums[G] * units[G], sums[H] * units[H]
 
 
-def weighted_mean(values: Floats, weights: Floats, comm: Comm) -> float:
+def weighted_mean(
+    values: Floats, weights: Floats, comm: Comm, quantiser: Quantiser | None = None
+) -> float:
+    """A `quantiser` that has seen similar values finds its scales sooner."""
     ones = np.ones(len(values))
-    total, total_weight = group_sums(values, ones, weights, None, 1, Quantiser(comm))
+    total, total_weight = group_sums(values, ones, weights, None, 1, quantiser or Quantiser(comm))
     return float(total[0] / total_weight[0])
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from gbt.core.cached import cached_property
 from gbt.core.comm import LOCAL, Comm
 from gbt.core.limits import LIGHTEST_SHARE
-from gbt.core.sums import NO_WEIGHTS, weighted_mean, whole_weights
+from gbt.core.sums import NO_WEIGHTS, Quantiser, weighted_mean, whole_weights
 from gbt.data import copies
 from gbt.data.recent import RecentCache
 from gbt.data.schema import Schema
@@ -114,11 +114,16 @@ class Data:
         """How many rows are active, on all machines."""
         return sum(self.comm.gather(len(self.rows)))
 
+    @cached_property
+    def _row_indices(self) -> Ints:
+        """`rows` in the type that NumPy would otherwise convert them to at each use."""
+        return self.rows.astype(np.intp)
+
     def active(self, values: np.ndarray) -> np.ndarray:
         """Return `values[..., rows]`, without a copy if every row is active."""
-        return values if len(self.rows) == self.n_rows else values[..., self.rows]
+        return values if len(self.rows) == self.n_rows else values.take(self._row_indices, axis=-1)
 
-    @property
+    @cached_property
     def active_weights(self) -> Floats:
         """The weights of the active rows, or an empty array if there are no weights."""
         return self.active(self.weights) if len(self.weights) else self.weights
@@ -152,9 +157,9 @@ class Data:
         integers[self.rows] = whole_weights(self.active_weights, len(self.rows), self.comm)
         return integers
 
-    def mean(self, values: Floats) -> float:
+    def mean(self, values: Floats, quantiser: Quantiser | None = None) -> float:
         """Return the weighted mean of a value for each row, over all machines."""
-        return weighted_mean(self.active(values), self.active_weights, self.comm)
+        return weighted_mean(self.active(values), self.active_weights, self.comm, quantiser)
 
     def means(self, values: Floats) -> Floats:
         """The same for each row of `values[quantity, row]`, in one exchange and less precisely."""

@@ -10,6 +10,7 @@ from gbt.core.display import as_html
 from gbt.data.dataset import Dataset, TableOrDataset, table_of
 from gbt.data.targets import by_row
 from gbt.kernels.runtime.threads import JobThreads
+from gbt.kernels.score.node_weights import average_upwards, sum_upwards
 from gbt.kernels.types import Bools, Floats, Ints
 from gbt.model import few_trees, text
 from gbt.model.structure import NO_SETS, Slopes, TreeStructure
@@ -104,18 +105,11 @@ class Tree(TreeStructure):
         if not np.isfinite(by_node).all():
             leaf = np.argwhere(~np.isfinite(by_node))[0, 0]
             raise ValueError(f"the value of leaf {leaf} is not finite")
-        tree = self._with_node_values(self._averaged_upwards(by_node))
+        average_upwards.unchecked(self.nodes, by_node.reshape(n_nodes, -1))
+        tree = self._with_node_values(by_node)
+        if linear is None and tree.linear is None:
+            return tree
         return replace(tree, linear=None if linear is None else tree._read_slopes(*linear))
-
-    def _averaged_upwards(self, by_node: Floats) -> Floats:
-        """Give each inner node the H-weighted mean of its children, from the last node back."""
-        values = by_node.tolist() if by_node.ndim == 1 else list(by_node)  # Lists are quicker here.
-        cover = self.nodes["H"].tolist()
-        for node, left in reversed(list(enumerate(self.nodes["left"].tolist()))):
-            if left >= 0:
-                total = values[left] * cover[left] + values[left + 1] * cover[left + 1]
-                values[node] = total / (cover[node] or 1)
-        return np.array(values)
 
     def _read_slopes(self, features: ArrayLike, centres: ArrayLike, slopes: ArrayLike) -> Slopes:
         linear = Slopes(
@@ -142,14 +136,15 @@ class Tree(TreeStructure):
 
     def _inheriting(self, is_known: Bools) -> "Tree":
         """Return a copy in which a value comes from the parent, if no leaf below it `is_known`."""
-        is_known = is_known.copy()
-        parents = self.parents.tolist()
-        for node in range(len(parents) - 1, 0, -1):
-            is_known[parents[node]] |= is_known[node]
-        values = self.values.copy()
-        for node in range(1, len(parents)):
-            values[node] = np.where(is_known[node], values[node], values[parents[node]])
-        return self._with_node_values(values)
+        n_known = is_known.astype(np.int64)
+        for of_score in n_known.T:
+            sum_upwards(self.nodes, of_score)
+        # Each pass halves the way from a node to its nearest ancestor that is known.
+        own = np.arange(len(self.nodes))[:, None]
+        sources = np.where(n_known > 0, own, self.parents.clip(0)[:, None])
+        for _ in range(len(self.nodes).bit_length()):
+            sources = np.take_along_axis(sources, sources, axis=0)
+        return self._with_node_values(np.take_along_axis(self.values, sources, axis=0))
 
     def _scaled(self, factor: float, limit: float | Floats = np.inf) -> "Tree":
         """Return a copy with values and slopes times `factor`, and values clipped to ±`limit`."""

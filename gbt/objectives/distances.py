@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gbt.core.sums import Quantiser
 from gbt.data.checked import Data
+from gbt.kernels.score.distances import add_distances
 from gbt.kernels.types import Floats
 from gbt.objectives.evaluation import Evaluation
 from gbt.objectives.outliers import capped_mean
@@ -26,6 +28,7 @@ class Slopes(NamedTuple):
 
     below: float
     above: float
+    quantiser: Quantiser  # for the mean distance, whose scale seldom changes between rounds
 
 
 def far_slopes(evaluation: Evaluation) -> dict[int, Slopes]:
@@ -34,21 +37,17 @@ def far_slopes(evaluation: Evaluation) -> dict[int, Slopes]:
     for output in range(0 if evaluation.data.is_of_classes else evaluation.n_outputs):
         g = gradients_by_residual(evaluation.objective, output)
         if g is not None and -FINITE < g[0] < 0 < g[-1] < FINITE:
-            found[output] = Slopes(float(g[0]), float(g[-1]))
+            found[output] = Slopes(float(g[0]), float(g[-1]), Quantiser(evaluation.data.comm))
     return found
 
 
 def with_distances(data: Data, g: Floats, score: Floats, slopes: dict[int, Slopes]) -> Floats:
     """Return a copy of g[output, row], which grows a little with distance where it was level."""
     g = g.copy()
-    for output, (below, above) in slopes.items():
+    for output, (below, above, quantiser) in slopes.items():
         rows = data.of_output(output)
         excess = score[output] - rows.y[output % len(rows.y)]
-        distances = np.abs(excess)
-        usual = capped_mean(rows, distances) or 1.0
-        is_level = (g[output] == below) | (g[output] == above)
+        usual = capped_mean(rows, np.abs(excess), quantiser) or 1.0
         spread = math.sqrt(-below) * math.sqrt(above)  # the standard deviation of a quantile's g
-        g[output] += is_level * (STRENGTH * spread) * excess / (distances + 2 * usual)
-        # A row that is on its target pulls neither way. Where y has a floor, most rows are.
-        g[output, distances == 0] = 0.0
+        add_distances.unchecked(g[output], excess, below, above, STRENGTH * spread, usual)
     return g

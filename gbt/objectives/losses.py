@@ -86,7 +86,7 @@ class Absolute(_BuiltIn):
     metric_name = "mae"
 
     def gradients(self, y: Floats, score: Floats) -> Floats:
-        return np.where(score > y, 1.0, -1.0)
+        return 2.0 * (score > y) - 1.0
 
     def loss(self, y: Floats, score: Floats) -> Floats:
         return np.abs(score - y)

@@ -6,19 +6,22 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
-from sklearn import metrics
 
+from gbt.core.notices import warn
 from gbt.data.checked import Data
 from gbt.data.plugins import PlugIn
 from gbt.data.targets import by_row
+from gbt.kernels.score.concordance import weigh_ascending_pairs
 from gbt.kernels.types import Floats, Indices
 from gbt.objectives.queries import Queries
 
 MetricFunction: TypeAlias = Callable[..., float]  # of (y, prediction), as in scikit-learn
 EvalMetric: TypeAlias = str | MetricFunction | Sequence[str | MetricFunction] | None
+Kept = TypeVar("Kept")
 
 
 class Metric(NamedTuple):
@@ -28,14 +31,22 @@ class Metric(NamedTuple):
     is_mean: bool = True  # If it is a mean over rows, each machine can measure its own rows.
 
 
+def _once_for_each_data(prepare: Callable[[Data], Kept]) -> Callable[[Data], Kept]:
+    """A metric meets the same rows in every round, so what it makes of them is kept."""
+    kept: WeakKeyDictionary[Data, Kept] = WeakKeyDictionary()
+
+    def fetch(data: Data) -> Kept:
+        if data not in kept:
+            kept[data] = prepare(data)
+        return kept[data]
+
+    return fetch
+
+
 def _mean(data: Data, values: np.ndarray) -> float:
     """Return the weighted mean of a value for each row, over all machines."""
     total = (values * data.weights).sum() if len(data.weights) else values.sum()
     return sum(data.comm.gather(float(total))) / data.total_weight
-
-
-def _sample_weight(data: Data) -> Floats | None:
-    return data.weights if len(data.weights) else None
 
 
 def _mse(data: Data, predicted: Floats) -> float:
@@ -51,8 +62,18 @@ def _mae(data: Data, predicted: Floats) -> float:
 
 
 def _r2(data: Data, predicted: Floats) -> float:
-    y = np.broadcast_to(data.y, predicted.shape)
-    return metrics.r2_score(y.T, predicted.T, sample_weight=_sample_weight(data))
+    """The mean over the columns. A constant target scores 1 if it is met, and otherwise 0."""
+    if data.n_active < 2:
+        return math.nan
+    variances = np.broadcast_to(_variances(data), len(predicted)).tolist()
+    errors = [_mean(data, squares) for squares in (predicted - data.y) ** 2]
+    shares = [1 - error / var if var else float(not error) for error, var in zip(errors, variances)]
+    return sum(shares) / len(shares)
+
+
+@_once_for_each_data
+def _variances(data: Data) -> list[float]:
+    return [_mean(data, (y - _mean(data, y)) ** 2) for y in data.y]
 
 
 def true_probabilities(data: Data, n_classes: int) -> np.ndarray:
@@ -64,6 +85,7 @@ def true_probabilities(data: Data, n_classes: int) -> np.ndarray:
     return data.y == np.arange(n_classes)[:, None]
 
 
+@_once_for_each_data
 def _true_classes(data: Data) -> Indices:
     """Return the code of each row's class, or of its likeliest one."""
     return data.y.argmax(axis=0) if len(data.y) > 1 else data.y[0].round().astype(int)
@@ -71,6 +93,8 @@ def _true_classes(data: Data) -> Indices:
 
 def _likeliest(p: Floats) -> Indices:
     """`p.argmax(axis=0)`. NumPy transposes a copy for that, so it is given bytes and not floats."""
+    if len(p) == 2:
+        return (p[1] > p[0]).view(np.uint8)
     return (p == p.max(axis=0)).argmax(axis=0)
 
 
@@ -90,18 +114,47 @@ def _brier(data: Data, p: Floats) -> float:
     return _mean(data, ((p - true_probabilities(data, len(p))) ** 2).sum(axis=0) / 2)
 
 
+@_once_for_each_data
+def _rows_in_and_out(data: Data) -> list[tuple[Indices, Indices]]:
+    """For each class that the AUC sets against the rest: its active rows, and the others."""
+    classes = data.active(_true_classes(data))
+    rows = data.rows.astype(np.intp)
+    judged = [1] if data.n_classes == 2 else range(data.n_classes)
+    return [(rows[classes == k], rows[classes != k]) for k in judged]
+
+
+def _ascending(data: Data, p: Floats, rows: Indices) -> tuple[Floats, Floats]:
+    """Some rows' probabilities in ascending order, and their weights."""
+    if data.is_evenly_weighted:
+        return np.sort(p.take(rows)), np.ones(len(rows))
+    rows = rows.take(p.take(rows).argsort())
+    return p.take(rows), data.weights.take(rows) / data.mean_weight
+
+
 def _auc(data: Data, p: Floats) -> float:
-    classes = _true_classes(data)
-    weights = _sample_weight(data)
-    if len(p) == 2:
-        return metrics.roc_auc_score(classes, p[1], sample_weight=weights)
-    return metrics.roc_auc_score(
-        classes, p.T, sample_weight=weights, multi_class="ovr", labels=range(len(p))
-    )
+    """The share of pairs in which the row of the class has the higher probability of it.
+
+    A tie counts half. With more than two classes, it is the mean over them.
+    """
+    shares = []
+    for of_class, (inside, outside) in zip(p[1:] if len(p) == 2 else p, _rows_in_and_out(data)):
+        if not (len(inside) and len(outside)):
+            warn("auc is not defined on rows that lack a class, so it is NaN")
+            return math.nan
+        of_class = np.ascontiguousarray(of_class)
+        ins, in_weights = _ascending(data, of_class, inside)
+        outs, out_weights = _ascending(data, of_class, outside)
+        right = weigh_ascending_pairs.unchecked(outs, out_weights, ins, in_weights)
+        wrong = weigh_ascending_pairs.unchecked(ins, in_weights, outs, out_weights)
+        shares.append(0.5 + 0.5 * (right - wrong) / (in_weights.sum() * out_weights.sum()))
+    return sum(shares) / len(shares)
+
+
+_queries = _once_for_each_data(Queries)
 
 
 def _ndcg(k: int, data: Data, score: Floats) -> float:
-    return Queries(data).ndcg(score[0], k)
+    return _queries(data).ndcg(score[0], k)
 
 
 FOR_NUMBERS = [

@@ -55,24 +55,24 @@ def best_steps(
     objective = evaluation.objective
     comm = evaluation.data.comm
     output, rows, weights, group_of_row, n_groups = groups
-    quantiser = Quantiser(comm)
-    ones = np.ones(len(rows))
-    start = np.zeros(n_groups)
 
     def residuals() -> Floats:
-        return evaluation.y[output % len(evaluation.y), rows] - score[output, rows]
+        return (evaluation.y[output % len(evaluation.y)] - score[output]).take(rows)
 
     is_in_units_of_y = not evaluation.data.is_of_classes and objective.link != "log"
     q = quantile(output) if is_in_units_of_y else None
     if q is not None:
         return group_quantiles(residuals(), weights, group_of_row, n_groups, q, comm)
 
+    quantiser = Quantiser(comm)
+    ones = np.ones(len(rows))
+    start = np.zeros(n_groups)
     moved = score.copy()
 
     def mean_gradients(steps: Floats) -> Floats:
-        moved[output, rows] = score[output, rows] + steps[group_of_row]
+        moved[output].put(rows, score[output].take(rows) + steps.take(group_of_row))
         evaluation.at(moved, loss=False)
-        g = evaluation.g[output, rows]
+        g = evaluation.g[output].take(rows)
         totals, group_weights = group_sums(g, ones, weights, group_of_row, n_groups, quantiser)
         return totals / group_weights
 

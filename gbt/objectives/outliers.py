@@ -3,6 +3,7 @@
 import numpy as np
 
 from gbt.core.ranks import group_quantiles
+from gbt.core.sums import Quantiser
 from gbt.data.checked import Data
 from gbt.kernels.types import Floats
 
@@ -20,14 +21,14 @@ def quantile(data: Data, values: Floats, level: float) -> float:
     return float(group_quantiles(data.active(values), weights, one_group, 1, level, data.comm)[0])
 
 
-def capped_mean(data: Data, sizes: Floats) -> float:
+def capped_mean(data: Data, sizes: Floats, quantiser: Quantiser | None = None) -> float:
     """Return the mean of sizes >= 0, of which none counts for more than a fifth of their sum.
 
     That is the plain mean unless a row stands far out, and it then costs no more than that.
     """
     n_rows = data.n_active * max(data.mean_weight, 1.0)  # A weight of 3 is three rows.
     largest = max(data.comm.gather(float(data.active(sizes).max(initial=0))))
-    mean = data.mean(sizes)
+    mean = data.mean(sizes, quantiser)
     for _ in range(MOST_CAPS):
         cap = max(LARGEST_SHARE * n_rows, 4.0) * mean  # Of very few rows, one may well hold more.
         if largest <= 1.1 * cap:

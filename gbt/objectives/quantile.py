@@ -52,8 +52,7 @@ class Quantile(Objective):
         return score - (y[:, None] if self.n_scores > 1 else y)
 
     def gradients(self, y: Floats, score: Floats) -> Floats:
-        alpha = np.asarray(self.alpha)
-        return np.where(self._excess(y, score) > 0, 1 - alpha, -alpha)
+        return (self._excess(y, score) > 0) - np.asarray(self.alpha)  # 1 - α above y, and else -α
 
     def loss(self, y: Floats, score: Floats) -> Floats:
         return self.gradients(y, score) * self._excess(y, score)

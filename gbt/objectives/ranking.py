@@ -24,22 +24,14 @@ class RankingEvaluation(Evaluation):
         self.has_loss = True
         self.queries = Queries(data)
         self.ideal_dcg = self.queries.ideal_dcg(truncation)
+        self.work = np.empty((4, len(data.rows)))
 
     def at(self, score: Floats, gradients: bool = True, loss: bool = True) -> float | None:
         queries = self.queries
         ranking = queries.rank(score[0])
         if gradients:
-            lambdas(
-                ranking,
-                queries.starts,
-                score[0],
-                queries.gains,
-                queries.discounts,
-                self.ideal_dcg,
-                self.truncation,
-                self.g[0],
-                self.h[0],
-            )
+            g, h = self.g[0], self.h[0]
+            lambdas(ranking, queries.discounts, self.ideal_dcg, self.truncation, self.work, g, h)
         return queries.ndcg(score[0], self.k, ranking) if loss else None
 
 

@@ -13,7 +13,7 @@ from gbt.kernels.records import STATISTICS, G, H
 from gbt.kernels.runtime.arrays import prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import bits_float, float_bits
 from gbt.kernels.runtime.jit import inline, kernel, loop
-from gbt.kernels.types import Floats, Ints, UInt32s
+from gbt.kernels.types import Floats, Indices, Ints, UInt32s
 
 LARGEST = 0
 ROUGH_SUM = 2
@@ -158,6 +158,14 @@ def review_scales(reports: Ints, scales: Floats) -> tuple[int, int, int, int]:
         scales[lane, ROUGH] = rough
         scales[lane, FINAL] = final
     return verdict, total[SUM + G], total[SUM + H], total[LEAST_H]
+
+
+@kernel
+def sum_by_group(stats: Ints, groups: Indices, sums: Ints) -> None:
+    """Add each row's g and h to `sums[G or H, its group]`."""
+    for row in range(len(groups)):
+        sums[G, u(groups[row])] += stats[row, G]
+        sums[H, u(groups[row])] += stats[row, H]
 
 
 @kernel

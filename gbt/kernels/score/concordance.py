@@ -8,8 +8,11 @@ element p is the sum over the `p & -p` ranks that end with rank p - 1:
     ranks     0    0-1    2    0-3    4    4-5    6    0-7
 
 Both adding a row and summing the ranks below one then take about log₂(rows) steps.
+
+With two classes in place of times, the share of concordant pairs is the AUC, and a merge finds it.
 """
 
+from gbt.kernels.runtime.arrays import kept, signed, u
 from gbt.kernels.runtime.jit import inline, kernel
 from gbt.kernels.types import Bools, Floats, Ints
 
@@ -56,3 +59,27 @@ def weigh_pairs(
         for row in range(starts[group], starts[group + 1]):
             outliving_weight += weights[row]
             _add_weight(fenwick, ranks[row], weights[row])
+
+
+@kernel
+def weigh_ascending_pairs(
+    lows: Floats, low_weights: Floats, highs: Floats, high_weights: Floats
+) -> float:
+    """Return the weight of the pairs in which the one of `lows` is below the one of `highs`.
+
+    Both ascend, and a pair weighs the product of its weights. Each step passes one value of either
+    list. It does so without a branch, since the processor could not guess which.
+    """
+    total = 0.0
+    weight_below = 0.0
+    i = 0
+    j = 0
+    while i < len(lows) and j < len(highs):
+        is_below = lows[u(i)] < highs[u(j)]
+        weight_below += kept(low_weights[u(i)], is_below)
+        total += kept(high_weights[u(j)] * weight_below, not is_below)
+        i += signed(is_below)
+        j += 1 - signed(is_below)
+    for rest in range(j, len(highs)):
+        total += high_weights[rest] * weight_below
+    return total

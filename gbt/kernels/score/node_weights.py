@@ -1,8 +1,8 @@
-"""Add up the weight of the training rows that reach each node of a tree."""
+"""Add up the weight of the rows that reach each node of a tree, and take means by it."""
 
 from gbt.kernels.runtime.arrays import bisect, prange, share, signed, u
 from gbt.kernels.runtime.jit import kernel, loop
-from gbt.kernels.types import Ints, Records, UInt32s
+from gbt.kernels.types import Floats, Ints, Records, UInt32s
 
 
 @loop
@@ -45,3 +45,15 @@ def sum_upwards(nodes: Records, totals: Ints) -> None:
         left = nodes[node].left
         if left >= 0:
             totals[node] = totals[left] + totals[left + 1]
+
+
+@kernel
+def average_upwards(nodes: Records, values: Floats) -> None:
+    """Give each inner node of `values[node, score]` the H-weighted mean of its children."""
+    for node in range(len(nodes) - 1, -1, -1):
+        left = nodes[node].left
+        if left >= 0:
+            cover = nodes[node].H if nodes[node].H else 1.0
+            for k in range(values.shape[1]):
+                total = values[left, k] * nodes[left].H + values[left + 1, k] * nodes[left + 1].H
+                values[node, k] = total / cover
