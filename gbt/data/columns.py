@@ -12,7 +12,7 @@ import pandas as pd
 
 from gbt.core.limits import MAX_CATEGORIES
 from gbt.data.types import Category, ColumnKey
-from gbt.kernels.types import Floats
+from gbt.kernels.types import Floats, Ints
 
 # The kinds of column. Model files hold these words.
 NUMBER = "number"
@@ -109,9 +109,22 @@ def check_category_count(count: int, name: ColumnKey) -> None:
         )
 
 
+def _factorized(column: pd.Series) -> tuple[Ints, list[Category]]:
+    """Return each row's place among the distinct values, or -1 if it is missing; and the values."""
+    array = column.array
+    if not isinstance(array, pd.Categorical):
+        value_of_row, distinct = pd.factorize(column)
+        return value_of_row, _plain_categories(distinct)
+    value_of_row, codes = pd.factorize(array.codes)  # Its own codes spare a look at its values.
+    is_present = codes >= 0
+    places = np.where(is_present, is_present.cumsum() - 1, -1)
+    return places.take(value_of_row), _plain_categories(array.categories.take(codes[is_present]))
+
+
 def find_categories(column: pd.Series, name: ColumnKey) -> pd.Index:
     """Return the categories that occur in a column."""
-    return category_index(_plain_categories(column.dropna().drop_duplicates()), name)
+    _, values = _factorized(column)
+    return category_index(values, name)
 
 
 def find_integer_categories(column: pd.Series, name: ColumnKey, missing: float) -> pd.Index:
@@ -134,8 +147,7 @@ def ordered_categories(column: pd.Series, name: ColumnKey) -> pd.Index:
 
 def read_codes(column: pd.Series, categories: pd.Index, name: ColumnKey) -> Floats:
     """Return each value's position among the training categories; NaN if missing or unseen."""
-    value_of_row, distinct = pd.factorize(column)  # A missing value gets -1.
-    values = _plain_categories(distinct)
+    value_of_row, values = _factorized(column)
     if values and len(categories):
         # If training had text and this has numbers, or the reverse, no value could ever match.
         is_text_now = {isinstance(value, str) for value in values}

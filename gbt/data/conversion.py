@@ -1,12 +1,13 @@
 """Turn X into a `Table` of floats, once its columns are in the order of training."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gbt.data import columns
+from gbt.data import columns, few_rows
 from gbt.data.dialects import Dialect
 from gbt.data.table import dense_table, is_stored, sparse_table
 from gbt.data.types import ColumnKey, InputTable, SparseMatrix
@@ -27,6 +28,7 @@ class Converter:
     absent: Floats  # [feature] the `absent` of a dense table
     is_all_numbers: bool
     is_training: bool  # Some checks are worth their time only for training data.
+    code_book: Callable[[int], few_rows.CodeBook]  # of a feature
 
     def convert(self, X: InputTable) -> Table:
         if isinstance(X, np.ndarray):
@@ -40,7 +42,9 @@ class Converter:
                 name = self._name(min(self.categories))
                 raise ValueError(f"column {name!r} held categories in training: pass a DataFrame")
             return self._from_sparse(X, np.full(X.shape[1], self.dialect.unstored))
-        return self._from_frame(pd.DataFrame(X), was_array=isinstance(X, np.ndarray))
+        if isinstance(X, np.ndarray):
+            return self._from_frame(pd.DataFrame(X), was_array=True)
+        return self._from_frame(X, was_array=False)
 
     def _name(self, feature: int) -> ColumnKey:
         return feature if self.names is None else self.names[feature]
@@ -80,14 +84,30 @@ class Converter:
         return sparse_table(sparse.csr_array((values, features, row_starts), matrix.shape), absent)
 
     def _from_frame(self, X: pd.DataFrame, was_array: bool) -> Table:
-        dtypes = set(X.dtypes)
-        if self.is_all_numbers and dtypes in ({np.dtype(np.float32)}, {np.dtype(np.float64)}):
+        dtypes = X.dtypes.tolist()  # To hash a categorical dtype is to hash all its categories.
+        if self.is_all_numbers and set(dtypes) in ({np.dtype(np.float32)}, {np.dtype(np.float64)}):
             return self._from_array(X.to_numpy())
         if any(isinstance(dtype, pd.SparseDtype) for dtype in dtypes):
             return self._from_sparse_frame(X, was_array)
+        is_plain = type(self.dialect) is Dialect and np.isnan(self.missing) and not self.is_training
+        if is_plain and len(X) <= few_rows.FEW_ROWS:
+            return self._from_few_rows(X, was_array)
         by_feature = np.empty(X.shape[::-1])
         for feature, (_, column) in enumerate(X.items()):
             by_feature[feature] = self._read_column(column, feature, was_array)
+        return dense_table(by_feature.T, self.absent)
+
+    def _from_few_rows(self, X: pd.DataFrame, was_array: bool) -> Table:
+        by_feature = np.empty(X.shape[::-1])
+        for feature, cells in enumerate(X.to_numpy(object).T.tolist()):
+            values: object = None
+            if self.kinds[feature] == columns.NUMBER:
+                values = few_rows.read_numbers(cells)
+            elif self.kinds[feature] == columns.CATEGORY:
+                values = few_rows.read_codes(cells, self.code_book(feature))
+            if values is None:
+                values = self._read_column(X.iloc[:, feature], feature, was_array)
+            by_feature[feature] = values
         return dense_table(by_feature.T, self.absent)
 
     def _from_sparse_frame(self, X: pd.DataFrame, was_array: bool) -> Table:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gbt.core.cached import cached_property
 from gbt.core.limits import MAX_ROWS
-from gbt.data import columns, wording
+from gbt.data import columns, few_rows, wording
 from gbt.data.category_orders import CategoryOrders, with_orders
 from gbt.data.conversion import Converter
 from gbt.data.crosses import Cross, with_crosses
@@ -208,6 +208,7 @@ class Schema:
             self._absent,
             self._all_numbers,
             training,
+            self._code_book,
         )
         table = converter.convert(aligned)
         if self.zones and isinstance(aligned, pd.DataFrame):
@@ -269,6 +270,13 @@ class Schema:
     @cached_property
     def _all_numbers(self) -> bool:
         return set(self.kinds) == {columns.NUMBER}
+
+    @cached_property
+    def _code_books(self) -> dict[int, few_rows.CodeBook]:
+        return {feature: few_rows.code_book(known) for feature, known in self.categories.items()}
+
+    def _code_book(self, feature: int) -> few_rows.CodeBook:
+        return self._code_books[feature]
 
     def reads_like(self, other: "Schema") -> bool:
         """Whether the two schemas turn any table into the same floats."""
