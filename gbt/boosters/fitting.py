@@ -45,7 +45,7 @@ class LeafSteps:
 
     def of_groups(self, rows: Indices, weights: Floats, groups: Indices, n_groups: int) -> Floats:
         """`groups` has the group of each of `rows`, and `weights` has a weight for every row."""
-        weights = weights[rows] if len(weights) else weights
+        weights = weights.take(rows) if len(weights) else weights
         quantiser = Quantiser(self.comm)
         steps = []
         for k, (g, h) in enumerate(zip(self.g, self.h)):
@@ -53,17 +53,18 @@ class LeafSteps:
                 where = Groups(self.output + k, rows, weights, groups, n_groups)
                 steps.append(self.line_search(where))
             else:
-                G, H = group_sums(g[rows], h[rows], weights, groups, n_groups, quantiser)
+                G, H = group_sums(g.take(rows), h.take(rows), weights, groups, n_groups, quantiser)
                 steps.append(leaf_weights(G, H, self.settings))
         return by_row(np.array(steps))
 
     def of_leaves(self, tree: Tree, leaf_of_row: Ints, weights: Floats) -> Floats:
         """[node, score] each leaf's step from its rows of some weight, or NaN if it has none."""
-        rows = np.flatnonzero(weights)
+        rows = np.flatnonzero(weights > 0) if len(weights) else np.arange(len(leaf_of_row))
         values = np.full(tree.values.shape, np.nan)
         if len(rows):
-            is_reached = np.bincount(leaf_of_row[rows], minlength=len(values)) > 0
-            groups = (is_reached.cumsum() - 1)[leaf_of_row[rows]]
+            leaves = leaf_of_row.take(rows)
+            is_reached = np.bincount(leaves, minlength=len(values)) > 0
+            groups = (is_reached.cumsum() - 1).take(leaves)
             found = self.of_groups(rows, weights, groups, int(is_reached.sum()))
             values[is_reached] = found.reshape(len(found), -1)
         return values

@@ -28,8 +28,8 @@ from gbt.core.part import check_number
 from gbt.data.checked import Data
 from gbt.growth.settings import Problem
 from gbt.kernels.score.node_weights import sum_upwards
-from gbt.kernels.types import Floats, Ints
-from gbt.model.ensemble import MEAN, Ensemble, Round, round_weights
+from gbt.kernels.types import Floats, Int32s, Ints
+from gbt.model.ensemble import LEAVES_AT_ONCE, MEAN, Ensemble, Round, round_weights
 from gbt.model.few_trees import find_leaves
 from gbt.model.tree import Tree
 from gbt.objectives.links import log_odds_factor
@@ -65,18 +65,27 @@ class Refit(Recipe):
 
     def __init__(self, config: Config, data: Data, template: Template) -> None:
         self.template = template
+        self._leaves_ahead: dict[int, Int32s] = {}  # by round
         super().__init__(config, data, template.ensemble.seed)
 
     @property
     def bundles(self) -> list[list[int]]:
         return self.template.ensemble.bundles
 
-    def leaf_of_rows(self, tree: Tree) -> Ints:
-        return find_leaves(self.data.table, [tree])[0].astype(np.int64)
+    def leaves_of_round(self, index: int) -> Int32s:
+        """[tree, row] the leaves that the rows reach. Many rounds are walked in one pass."""
+        if index not in self._leaves_ahead:
+            rounds = self.template.ensemble.kept
+            n_rounds = max(LEAVES_AT_ONCE // (self.data.n_rows * len(rounds[index].trees)), 1)
+            ahead = rounds[index : index + n_rounds]
+            leaves = find_leaves(self.data.table, [tree for each in ahead for tree in each.trees])
+            self._leaves_ahead = dict(enumerate(np.split(leaves, len(ahead)), index))
+        return self._leaves_ahead[index]
 
-    def weights_of(self, problem: Problem) -> Floats:
-        weights = problem.sample.weights
-        return weights if len(weights) else np.ones(self.data.n_rows)
+    def old_trees(self, index: int) -> list[tuple[Tree, Ints]]:
+        """A round's trees, each with the leaf of every row."""
+        leaves = self.leaves_of_round(index).astype(np.int64)
+        return list(zip(self.template.ensemble.rounds[index].trees, leaves))
 
     def blended(self, old: Tree, new: Tree, leaf: Ints) -> Tree:
         """The new leaves with their share of the old ones, and with these rows as SHAP's cover."""
@@ -88,8 +97,11 @@ class Refit(Recipe):
             tree = replace(tree, linear=tree._read_slopes(*map(np.hstack, zip(*terms))))
 
         weights = self.data.as_given.whole_weights
-        totals = np.zeros(len(tree.nodes), np.int64)
-        np.add.at(totals, leaf, weights if len(weights) else 1)
+        if len(weights):
+            totals = np.zeros(len(tree.nodes), np.int64)
+            np.add.at(totals, leaf, weights)
+        else:
+            totals = np.bincount(leaf, minlength=len(tree.nodes))
         sum_upwards.unchecked(tree.nodes, totals)
         return replace(tree, _shares=totals / totals[0])
 
@@ -144,11 +156,13 @@ class RefitBoosting(Refit, GradientBoosting):
         index = len(self.stage.rounds)
         rate = self.template.rates[index]
         problems = self.problems(rate)
-        old_trees = self.template.ensemble.rounds[index].trees
-        trees = [self._refit_tree(tree, problems[tree.output], rate) for tree in old_trees]
+        trees = [
+            self._refit_tree(tree, leaf, problems[tree.output], rate)
+            for tree, leaf in self.old_trees(index)
+        ]
         return [Round(trees, self.template.weights[index])]
 
-    def _refit_tree(self, old: Tree, problem: Problem, rate: float) -> Tree:
+    def _refit_tree(self, old: Tree, leaf: Ints, problem: Problem, rate: float) -> Tree:
         self.turn_to(old.output)
         limits = self.limits if old.vector else self.limits[old.output]
         line_search = None
@@ -157,8 +171,8 @@ class RefitBoosting(Refit, GradientBoosting):
         g, h = np.atleast_2d(problem.g, problem.h)
         steps = LeafSteps(self.settings, self.data.comm, old.output, g, h, line_search)
 
-        leaf = self.leaf_of_rows(old)
-        tree = old.with_values(np.nan_to_num(steps.of_leaves(old, leaf, self.weights_of(problem))))
+        values = steps.of_leaves(old, leaf, problem.sample.weights)
+        tree = old.with_values(np.where(np.isnan(values), 0.0, values))
         if self.fitter.rule:
             tree = self.fitter.apply_rule(tree, leaf, problem, steps, rate, limits)
         else:
@@ -168,7 +182,7 @@ class RefitBoosting(Refit, GradientBoosting):
         return self.blended(old, tree, leaf)
 
     def accept(self, new_round: Round) -> float | None:
-        self.stage.add(new_round)
+        self.stage.add(new_round, self.leaves_of_round(len(self.stage.rounds)))
         return self._evaluate()
 
 
@@ -184,12 +198,14 @@ class RefitForest(Refit, PlainTrees):
                 f"refit needs the {len(self.template.ensemble.base)} target(s) of training"
             )
         problems = self.on_targets(as_sample(self.data, None), index)
-        old_trees = self.template.ensemble.rounds[index].trees
-        return [Round([self._refit_tree(tree, problems[tree.output]) for tree in old_trees])]
+        trees = [
+            self._refit_tree(tree, leaf, problems[tree.output])
+            for tree, leaf in self.old_trees(index)
+        ]
+        return [Round(trees)]
 
-    def _refit_tree(self, old: Tree, problem: Problem) -> Tree:
-        leaf = self.leaf_of_rows(old)
-        weights = self.weights_of(problem)
+    def _refit_tree(self, old: Tree, leaf: Ints, problem: Problem) -> Tree:
+        weights = problem.sample.weights if len(problem.sample.weights) else np.ones(len(leaf))
         g, h = np.atleast_2d(problem.g, problem.h)
         G, H = np.zeros((2, *old.values.shape))
         if self.n_classes:  # A class's share is the mean of a target that is 1 in its rows.
@@ -197,9 +213,8 @@ class RefitForest(Refit, PlainTrees):
         else:
             np.add.at(G, leaf, (g * weights).T)
         np.add.at(H, leaf, (h * weights).T)
-        for node, parent in reversed(list(enumerate(old.parents.tolist()))[1:]):
-            G[parent] += G[node]
-            H[parent] += H[node]
+        for of_score in *G.T, *H.T:
+            sum_upwards(old.nodes, of_score)
 
         means = np.divide(-G, H + self.settings.reg_lambda, out=np.zeros(G.shape), where=H > 0)
         tree = replace(old, linear=None)._with_node_values(means)._inheriting(H > 0)
