@@ -104,8 +104,10 @@ class Monitor:
             self.measured = {"train": train} | self.evals
         self.stages = {}
         for name, data in self.measured.items():
-            stage = Stage(ensemble, data.table, data.offset)
-            self.stages[name] = stage.extend(ensemble.rounds)
+            if name not in self.evals and not has_means:  # Only the last step differs.
+                self.stages[name] = self.recipe.stage
+            else:
+                self.stages[name] = Stage(ensemble, data.table, data.offset).extend(ensemble.rounds)
 
         # [round] the watched value, with a sign such that less is better.
         self.badness: list[float] = []
@@ -150,7 +152,8 @@ class Monitor:
         elif "train" not in stages:
             found[f"train_{self.loss_name}"] = float(training_loss or 0.0)
         for name, stage in stages.items():
-            stage.add(new_round)
+            if stage is not self.recipe.stage:
+                stage.add(new_round)
             loss = self.losses[name]
             if self.metrics or loss is None:
                 found |= self._measure(name, self.measured[name], stage.final_score)

@@ -17,6 +17,7 @@ from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.growth.grower import Grower, MakeSplitter, local_splitter
 from gbt.growth.methods import read_method
+from gbt.growth.scratch import SharedScratch
 from gbt.growth.settings import Problem, Sample, Settings
 from gbt.growth.sources import Source, source_for
 from gbt.kernels.runtime.threads import this_thread
@@ -40,6 +41,7 @@ class Recipe:
     finished = False  # whether no further round would make sense
     loss_name: str | None = None  # the name of the loss that `accept` reports, if it does
     stage: Stage  # the training rows' scores
+    scratch: SharedScratch | None = None  # if it trains in turn with other models
     _spare_grower: Grower | None = None
 
     def __init__(
@@ -76,7 +78,7 @@ class Recipe:
 
     @cached_property
     def grower(self) -> Grower:
-        return Grower(self.source, self.settings, self.make_splitter)
+        return Grower(self.source, self.settings, self.make_splitter, self.scratch)
 
     def turn_to(self, output: int) -> None:
         """After `problems`: make `settings` and `grower` those of this output's tree."""
@@ -109,7 +111,7 @@ class Recipe:
             try:
                 grower = self.growers.pop()
             except IndexError:
-                grower = Grower(source, self.settings)
+                grower = Grower(source, self.settings, scratch=self.scratch)
             result = job(grower, item)
             self.growers.append(grower)
             return result

@@ -11,6 +11,9 @@ The shift and the scale are kept with each round, and never enter the training s
 """
 
 import itertools
+import math
+
+import numpy as np
 
 from gbt.boosters.config import Config
 from gbt.boosters.loop import RoundLoop
@@ -18,15 +21,17 @@ from gbt.boosters.monitor import Monitor
 from gbt.boosters.recipe import Recipe
 from gbt.core.notices import forwarded
 from gbt.data.checked import Data
-from gbt.data.folds import Fold, judging_folds, only_held, without_held
+from gbt.data.folds import Fold, Folds, judging_folds, only_held, strata, without_held
 from gbt.extras.cross_fitting import CrossFit, FoldModel
 from gbt.extras.inner_fits import inner_loop
 from gbt.extras.intervals import centres, fit_spread
 from gbt.extras.probabilities import calibrate_probabilities, with_known_classes
 from gbt.extras.tuning import tune
+from gbt.growth.scratch import SharedScratch
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import SUM, Ensemble, Round, Setup, Spread, calibrated
 from gbt.objectives.base import CrossFitted, Objective
+from gbt.objectives.quantile import Quantile
 
 FOLDS = 3
 # A fold's model has fewer rows than the whole one, and so larger errors. Where nothing corrects
@@ -34,6 +39,10 @@ FOLDS = 3
 INTERVAL_FOLDS = 5
 SMALL_TABLE = 5000  # rows, below which they are twice as many
 FEWEST_ROWS = 20  # Fewer tell nothing of how wide an interval must be.
+# A shift and a scale are fixed well enough by so many held-out rows, if so many of them are of the
+# rarest class or lie beyond the outermost quantile. The share beyond 0.9 is then right to 0.002.
+AMPLE_ROWS = 20_000
+AMPLE_RARE_ROWS = 1000
 
 
 def _is_too_narrow(recipe: Recipe) -> bool:
@@ -60,6 +69,31 @@ def is_calibrated(recipe: Recipe) -> bool:
     return wanted == "auto" and _is_too_narrow(recipe) and can_be_made
 
 
+def _rarest_share(recipe: Recipe, rows: Data) -> float:
+    """The share of the rows in the rarest class, or beyond the outermost quantile."""
+    if rows.labels is not None:
+        shares = rows.means(rows.y)
+    elif rows.classes is not None:
+        sizes = np.bincount(rows.active(strata(rows)), minlength=rows.n_classes)
+        shares = rows.comm.sum(sizes) / rows.n_active
+    else:
+        objective = getattr(recipe, "objective", None)
+        shares = np.ravel(objective.alpha if isinstance(objective, Quantile) else 0.5)
+    return float(np.minimum(shares, 1 - shares).min())
+
+
+def _ample_folds(recipe: Recipe, rows: Data, folds: Folds) -> Folds:
+    """The first of gbt's own folds, as many as a shift and a scale need.
+
+    Where rows are grouped, weighted or lack targets, their number does not say how much they tell.
+    """
+    is_countable = rows.groups is None and rows.is_evenly_weighted and not rows.has_missing_targets
+    if rows.cv is not None or not is_countable:
+        return folds
+    n_wanted = max(AMPLE_ROWS, AMPLE_RARE_ROWS / max(_rarest_share(recipe, rows), 1e-9))
+    return folds[: math.ceil(n_wanted * len(folds) / rows.n_active)]
+
+
 class CalibratedLoop(RoundLoop):
     """A round loop with fold models beside it. They catch up whenever they are asked.
 
@@ -72,12 +106,15 @@ class CalibratedLoop(RoundLoop):
         self.rows = rows.without_orders  # A warm start's have the means of the whole model.
         self.gives_spreads = recipe.config.calibration is True and not rows.is_of_classes
         self.corrects_scores = rows.is_of_classes or _is_too_narrow(recipe)
+        recipe.scratch = SharedScratch()
         super().__init__(recipe, evals, known)
         self._check_rounds_are_of_these_rows()
 
         count = INTERVAL_FOLDS * (2 if rows.n_active < SMALL_TABLE else 1)
         with self.at_work():
             self.folds = judging_folds(rows, count if self.gives_spreads else FOLDS, "calibration")
+            if not self.gives_spreads:
+                self.folds = _ample_folds(recipe, rows.as_given, self.folds)
             # Probabilities are to be true of the rows as they were given, whatever class weights.
             judged_folds = with_known_classes(rows, self.folds)
             self.judged = only_held(rows.as_given, judged_folds)
@@ -131,7 +168,7 @@ class CalibratedLoop(RoundLoop):
                 loop = inner_loop(config, rows, setup.seed, None, known, self.recipe.make_splitter)
             return FoldModel(loop, fold)
 
-        return CrossFit(config, self.rows, self.folds, begin)
+        return CrossFit(config, self.rows, self.folds, begin, self.recipe.scratch)
 
     def _follow(self, rounds: list[Round]) -> CrossFit:
         """Give each fold the rounds that it lacks, with the parameters and the rates of these."""

@@ -17,6 +17,7 @@ from gbt.core.side_by_side import count_at_once, side_by_side
 from gbt.data.checked import Data
 from gbt.data.folds import Fold, Folds
 from gbt.data.table import take_rows
+from gbt.growth.scratch import SharedScratch
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import Stage
 
@@ -47,15 +48,24 @@ class CrossFit:
     """A model for each fold of `data`. They all train round for round.
 
     `begin` is given each fold and its number, and returns a model of no rounds or of earlier ones.
+    The models share their histograms' memory, and that of any others that have the `scratch`.
     """
 
     def __init__(
-        self, config: Config, data: Data, folds: Folds, begin: Callable[[int, Fold], FoldModel]
+        self,
+        config: Config,
+        data: Data,
+        folds: Folds,
+        begin: Callable[[int, Fold], FoldModel],
+        scratch: SharedScratch | None = None,
     ) -> None:
         self.config = config
         self.data = data
         self.is_side_by_side = gains_side_by_side(config, data, len(folds))
         self.models = self._map(lambda numbered: begin(*numbered), list(enumerate(folds)))
+        scratch = scratch or SharedScratch()
+        for loop in self.loops:
+            loop.recipe.scratch = scratch
 
     @property
     def loops(self) -> list[RoundLoop]:
@@ -112,7 +122,8 @@ class CrossFit:
             loop = model.loop
             _, held = model.fold
             if n_rounds >= loop.n_rounds:  # Training has scored them along the way.
-                score[:, held] = loop.recipe.stage.score[:, held]
+                for of_output, own in zip(score, loop.recipe.stage.score):
+                    of_output.put(held, own.take(held))
             else:
                 offset = None if loop.data.offset is None else loop.data.offset[:, held]
                 stage = Stage(loop.ensemble, take_rows(loop.data.table, held), offset)

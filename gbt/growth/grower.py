@@ -16,6 +16,7 @@ from gbt.growth.lanes import Lanes, Statistics, with_lanes_for
 from gbt.growth.newton import leaf_weights
 from gbt.growth.oblivious import ObliviousLevels
 from gbt.growth.random_thresholds import RandomSplitter
+from gbt.growth.scratch import SharedScratch
 from gbt.growth.settings import Problem, Settings
 from gbt.growth.sorted import SortedSplitter
 from gbt.growth.sources import Source
@@ -46,10 +47,15 @@ class Grower:
     choices: Choices | None = None  # what a chooser made of the last tree, if it was shown that
 
     def __init__(
-        self, source: Source, settings: Settings, make_splitter: MakeSplitter = local_splitter
+        self,
+        source: Source,
+        settings: Settings,
+        make_splitter: MakeSplitter = local_splitter,
+        scratch: SharedScratch | None = None,
     ) -> None:
         self.source = source
         self.make_splitter = make_splitter
+        self.scratch = scratch
         self.data = source.data
         self.given_settings = settings
         self.statistics = Statistics(source.data, settings)
@@ -134,6 +140,8 @@ class Grower:
 
         self.splitter = self.splitters[form]
         self.splitter.start(columns, problem, root, self.lanes.category_cost(problem))
+        if self.scratch is not None and isinstance(self.splitter, HistogramSplitter):
+            self.splitter.pool = self.scratch.lend_to(self.splitter.pool)
         return self.splitter
 
     def _explain_faults(self, n_faults: int) -> str:
