@@ -17,6 +17,7 @@ their sum falls below 0. That tells of the model's overfitting, and the column i
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -136,7 +137,9 @@ def _outputs_of(tree: Tree) -> slice:
 
 def _of_boosting(config: Config, fitted: Ensemble, data: Data, weights: Floats) -> Floats:
     assert config.objective is not None
-    objective = read_objective(config.objective, data, config.reader.owner)
+    # A target that no new row has is no fault here, as it is in training.
+    complete = replace(data, y=np.nan_to_num(data.y, nan=1.0)) if data.has_missing_targets else data
+    objective = read_objective(config.objective, complete, config.reader.owner)
     loss = evaluation_of(objective, data)
     if loss.n_outputs != len(fitted.base) or objective._link(data) != fitted.link:
         raise ValueError(

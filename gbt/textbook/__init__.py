@@ -4,7 +4,7 @@ Nothing here uses the engine, and nothing is fast: a few hundred rows are plenty
 a cell, change it, and see what happens. Read `tree` first, and then any of these lines in order:
 
     one tree         cart, pruning, id3, c45
-    many trees       forest, adaboost, friedman
+    many trees       forest, extra_trees, adaboost, friedman
     XGBoost          objective, exact_greedy, newton, quantiles, approximate, sparsity_aware, sketch
     LightGBM         histogram, leafwise, goss, bundling
 """
@@ -22,6 +22,7 @@ from gbt.textbook import (
     c45,
     cart,
     exact_greedy,
+    extra_trees,
     forest,
     friedman,
     goss,
@@ -44,6 +45,7 @@ __all__ = [
     "c45",
     "cart",
     "exact_greedy",
+    "extra_trees",
     "forest",
     "friedman",
     "goss",

@@ -163,11 +163,20 @@ def of_contributions(model, new):
     return distance(model.contributions(X)[:, :-1], (true - true.mean()).to_numpy())
 
 
-def of_importances(model, new):
+def misplaced(found, model):
     """The shares of the gain that are misplaced. The terms' variances are 0.5, 0.49 and 0.2."""
     shares = pd.Series({"a": 0.5, "b": 0.49, "region": 0.2}) / 1.19
     true = shares.reindex(model.feature_names_in_, fill_value=0.0)
-    return np.abs(model.feature_importances_ - true).sum()
+    return np.abs(found - true).sum()
+
+
+def of_importances(model, new):
+    return misplaced(model.feature_importances_, model)
+
+
+def of_held_out_importances(model, new):
+    gains = model.held_out_importance(new.X, new.y)
+    return misplaced(gains / gains.sum(), model)
 
 
 @dataclass
@@ -255,4 +264,12 @@ SUBJECTS = {
     "ranker": Subject(gbt.BoostingRanker(), relevances, of_order, 0.25),
     "contributions": Subject(Regressor(max_depth=2), amounts, of_contributions, 0.25),
     "importances": Subject(Regressor(max_depth=2), amounts, of_importances, 0.2),
+    "held-out importances": Subject(Regressor(), amounts, of_held_out_importances, 0.2),
+    "random thresholds": Subject(Regressor(split_method="random"), amounts, MEAN, 0.32),
+    "extra trees": Subject(
+        gbt.RandomForestRegressor(**FOREST, split_method="random", bootstrap=False),
+        amounts,
+        MEAN,
+        0.32,
+    ),
 }
