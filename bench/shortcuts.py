@@ -23,6 +23,7 @@ from scipy import sparse
 from sklearn.preprocessing import OneHotEncoder
 
 import gbt
+from gbt.data import ranked
 from gbt.growth import cutter, settings, sources
 from gbt.growth.histogram import HistogramSplitter
 from gbt.kernels.runtime.interpreter import compiled
@@ -129,6 +130,12 @@ RACES = {
         partial(dense, 10_000, 12, 5),
         gbt.DecisionTreeClassifier(n_jobs=1),
         without(switches.GINI_SCREEN),
+    ),
+    "row sums": Race(
+        "random thresholds, a forest of two classes, 10,000 × 28",
+        partial(dense, 10_000, 28, 2),
+        gbt.RandomForestClassifier(n_estimators=10, split_method="random", **ONE_THREAD),
+        patch.object(ranked, "from_sorted", lambda *_: None),
     ),
     "sorting in each node, exact": Race(
         "a forest that draws 31 columns, 2,000 × 1,000",

@@ -76,7 +76,7 @@ def decay(run):
 CRITERION = gbt.Criterion(mean_gap, dosed)
 CHOICES = {
     "split_method": [
-        *["exact", "exact", "hist", "hist", "approx", "local"],
+        *["exact", "exact", "hist", "hist", "approx", "local", "random", gbt.Random(3)],
         *[gbt.Hist(4), gbt.Hist(256), gbt.Hist(700), Thirds(), ThirdsOfEachTree()],
     ],
     "chooser": [Meddling()],

@@ -8,9 +8,10 @@ split on noise moves them up and down regardless of their g, and on average gain
 The models differ in the score at which g is taken:
 
     gradient boosting    that of the earlier rounds, as in training
-    a tree or a forest   v itself, with the squared error or Brier's score as the loss: g = v - y
-    AdaBoost             the mean y of the node's new rows, since v suits only the rows as AdaBoost
-                         had weighed them
+    all other trees      the mean y of the node's new rows, under squared error or Brier's score
+
+The node's own v would not do for the second. A small node's is too extreme, and any split that
+moved rows back from it would be credited for that, even one on noise.
 
 In boosting, a column's splits follow its earlier ones. Those on noise thus pile up errors, and
 their sum falls below 0. That tells of the model's overfitting, and the column itself is given 0.
@@ -84,20 +85,18 @@ def _credits_by_gradients(splits: Splits, g: Floats, n_features: int) -> Floats:
     return splits.credits(lambda children, parents: sums[children], n_features)
 
 
-def _credits_by_targets(
-    splits: Splits, weighted_y: Floats, weights: Floats, is_adaboost: bool, n_features: int
-) -> Floats:
+def _credits_by_targets(splits: Splits, weighted_y: Floats, weights: Floats, data: Data) -> Floats:
     """`weights` has a row for each score, or one for them all."""
     both = splits.sums(np.concatenate([weighted_y, weights]))
     y_sums, weight_sums = np.hsplit(both, [len(weighted_y)])
-    scores = splits.values
-    if is_adaboost:
-        scores = np.divide(y_sums, weight_sums, np.zeros(y_sums.shape), where=weight_sums > 0)
+    means = np.divide(y_sums, weight_sums, np.zeros(y_sums.shape), where=weight_sums > 0)
 
     def g_of(children: Ints, parents: Ints) -> Floats:
-        return weight_sums[children] * scores[parents] - y_sums[children]
+        return weight_sums[children] * means[parents] - y_sums[children]
 
-    return splits.credits(g_of, n_features)
+    g = weights[0] * means[splits.leaf_of_row, 0] - weighted_y[0]  # A linear leaf has one score.
+    of_slopes = _credits_of_slopes(splits.tree, splits.leaf_of_row, g, data)
+    return splits.credits(g_of, data.n_features) + of_slopes
 
 
 def _credits_of_slopes(tree: Tree, leaf_of_row: Int32s, g: Floats, data: Data) -> Floats:
@@ -167,7 +166,7 @@ def _of_boosting(config: Config, fitted: Ensemble, data: Data, weights: Floats) 
     return credits
 
 
-def _of_plain_trees(config: Config, fitted: Ensemble, data: Data, weights: Floats) -> Floats:
+def _of_plain_trees(fitted: Ensemble, data: Data, weights: Floats) -> Floats:
     if data.n_classes:
         y = (data.y == np.arange(data.n_classes)[:, None]).astype(float)
     elif len(data.y) == len(fitted.base):
@@ -176,19 +175,14 @@ def _of_plain_trees(config: Config, fitted: Ensemble, data: Data, weights: Float
         raise ValueError(f"held_out_importance needs the {len(fitted.base)} target(s) of training")
     by_target = np.where(np.isnan(y), 0.0, weights)
     weighted_y = by_target * np.nan_to_num(y)
-    is_adaboost = config.booster != "bagging"
 
     credits = np.zeros(data.n_features)
     for round_, weight, leaves in _rounds_with_leaves(fitted, data):
         for tree, of_tree in zip(round_.trees, leaves):
             outputs = _outputs_of(tree)
             own_weights = by_target[outputs] if data.has_missing_targets else weights[None]
-            credits += weight * _credits_by_targets(
-                Splits(tree, of_tree), weighted_y[outputs], own_weights, is_adaboost, len(credits)
-            )
-            if tree.linear is not None:
-                g = own_weights[0] * tree.nodes["value"][of_tree] - weighted_y[tree.output]
-                credits += weight * _credits_of_slopes(tree, of_tree, g, data)
+            splits = Splits(tree, of_tree)
+            credits += weight * _credits_by_targets(splits, weighted_y[outputs], own_weights, data)
     return credits
 
 
@@ -209,8 +203,11 @@ def held_out_importance(config: Config, fitted: Ensemble, data: Data) -> pd.Seri
 
     data = weigh_classes(config.class_weight, data)
     weights = data.weights if len(data.weights) else np.ones(data.n_rows)
-    credit = _of_boosting if fitted.combine == SUM else _of_plain_trees
-    by_feature = credit(config, fitted, data, weights / weights.sum())
+    shares = weights / weights.sum()
+    if fitted.combine == SUM:
+        by_feature = _of_boosting(config, fitted, data, shares)
+    else:
+        by_feature = _of_plain_trees(fitted, data, shares)
     by_column = np.bincount(schema.origins, by_feature, schema.n_columns)
     index = pd.Index(schema.input_labels, name="feature", tupleize_cols=False)
     gains = to_inputs(by_column, schema.crosses).clip(0) + 0.0  # Adding 0.0 turns -0.0 into 0.0.

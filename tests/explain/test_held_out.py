@@ -25,12 +25,15 @@ def mean_value(tree, node):
 
 
 def naive(model, g_of):
-    """Walk each new row down each tree. `g_of(score, v, is_in_node)` is every row's gradient."""
+    """Walk each new row down each tree. `g_of(score, is_in_node)` is every row's gradient."""
     fitted = model._ensemble
     score = np.tile(fitted.base, (100, 1))
     gains = np.zeros(4)
     per_round = len(fitted.rounds[0].trees)
-    for k, (tree, weight) in enumerate(zip(model.trees_, fitted.tree_weights)):
+    weights = fitted.tree_weights
+    if isinstance(model, gbt.AdaBoostRegressor):
+        weights = weights / weights.sum()
+    for k, (tree, weight) in enumerate(zip(model.trees_, weights)):
         if k % per_round == 0:
             before = score.copy()
         outputs = slice(tree.output, tree.output + tree.values.shape[1])
@@ -38,7 +41,7 @@ def naive(model, g_of):
         paths = [tree.path_to(leaf) for leaf in tree.apply(X[NEW])]
         for row in np.flatnonzero(WEIGHTS):
             for node, child in zip(paths[row], paths[row][1:]):
-                g = g_of(before, means[node], [node in path for path in paths])[row, outputs]
+                g = g_of(before, [node in path for path in paths])[row, outputs]
                 move = weight * (means[child] - means[node])
                 gains[tree.nodes["feature"][node]] -= WEIGHTS[row] * g @ move
         score[:, outputs] += weight * tree.predict(X[NEW]).reshape(100, -1)
@@ -46,15 +49,11 @@ def naive(model, g_of):
 
 
 def at_scores(link):
-    return lambda y: lambda score, v, is_in_node: link(score) - y
-
-
-def at_nodes(y):
-    return lambda score, v, is_in_node: v - y
+    return lambda y: lambda score, is_in_node: link(score) - y
 
 
 def at_new_means(y):
-    return lambda score, v, is_in_node: np.average(y, 0, WEIGHTS * is_in_node) - y
+    return lambda score, is_in_node: np.average(y, 0, WEIGHTS * is_in_node) - y
 
 
 SQUARED = at_scores(lambda score: score)
@@ -68,13 +67,13 @@ CASES = {  # the model, its y, that y as the scores see it, and the gradient
         gbt.BoostingRegressor(objective="absolute", **FEW),
         Y,
         Y,
-        lambda y: lambda score, v, is_in_node: np.sign(score - y),
+        lambda y: lambda score, is_in_node: np.sign(score - y),
     ),
     "logistic": (gbt.BoostingClassifier(**FEW), TWO, TWO, at_scores(expit)),
     "softmax": (gbt.BoostingClassifier(**FEW), THREE, np.eye(3)[THREE], SOFTMAX),
     "shared": (gbt.BoostingClassifier(outputs="shared", **FEW), THREE, np.eye(3)[THREE], SOFTMAX),
-    "targets": (gbt.RandomForestRegressor(**FEW), np.c_[Y, Y * Y], np.c_[Y, Y * Y], at_nodes),
-    "forest": (gbt.RandomForestClassifier(**FEW), THREE, np.eye(3)[THREE], at_nodes),
+    "targets": (gbt.RandomForestRegressor(**FEW), np.c_[Y, Y * Y], np.c_[Y, Y * Y], at_new_means),
+    "forest": (gbt.RandomForestClassifier(**FEW), THREE, np.eye(3)[THREE], at_new_means),
     "samme": (gbt.AdaBoostClassifier(**FEW), THREE, np.eye(3)[THREE], at_new_means),
     "r2": (gbt.AdaBoostRegressor(**FEW), Y, Y, at_new_means),
 }
@@ -135,10 +134,10 @@ def test_a_row_counts_only_for_the_targets_that_it_has():
     lacking = np.c_[Y, np.where(np.arange(500) % 2, np.nan, Y * Y)]
     for model in gbt.BoostingRegressor(**FEW), gbt.RandomForestRegressor(**FEW):
         model.fit(X, targets)
-        odd = model.held_out_importance(X[1::2], np.c_[Y, np.nan * Y][1::2])
-        even = model.held_out_importance(X[::2], targets[::2])
+        first = model.held_out_importance(X, targets * [1, np.nan])
+        second = model.held_out_importance(X[::2], targets[::2] * [np.nan, 1])
         found = model.held_out_importance(X, lacking)
-        np.testing.assert_allclose(found[:2], (odd + even)[:2] / 2)
+        np.testing.assert_allclose(found[:2], (first + second / 2)[:2])
 
 
 @pytest.mark.parametrize("peer", ["lightgbm", "xgboost"])

@@ -91,7 +91,7 @@ def test_thresholds_are_uniform_over_each_nodes_own_range():
                 x[x <= threshold].max(),
                 x[x > threshold].min(),
             ]
-    assert len(shares) == 590 and 0 <= min(shares) and max(shares) < 1
+    assert len(shares) == 590 and min(shares) >= 0 and max(shares) < 1
     assert stats.kstest(shares, "uniform").pvalue > 0.01
 
 
