@@ -16,7 +16,7 @@ from sklearn.metrics import root_mean_squared_error
 
 import gbt
 from tests.combinations import KINDS as KINDS_DRAWN
-from tests.combinations import fitted_draws, is_refused
+from tests.combinations import Meddling, fitted_draws, is_refused
 from tests.data.test_dataset import SIDE, Shifted
 from tests.objectives.test_scores import KINDS, given
 from tests.tables import assert_same_model, classes, frame, numbers
@@ -311,6 +311,7 @@ def test_data_that_cannot_be_rebuilt_ends_the_fit(cluster):
         ({"crosses": True}, "crosses"),
         ({"cv": 3}, "cv"),
         ({"base_learner": "linear"}, "linear"),
+        ({"chooser": Meddling()}, "a chooser"),
     ],
 )
 def test_what_a_strategy_cannot_do_is_refused(params, name):

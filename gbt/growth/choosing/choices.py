@@ -23,7 +23,7 @@ from gbt.kernels.growth.retries import retry
 from gbt.kernels.growth.steps import Steps
 from gbt.kernels.records import OPEN, PARTITION, SEARCH, STATISTICS, H
 from gbt.kernels.search.nodes import trace_thresholds
-from gbt.kernels.types import Bools, Floats, Ints, Records
+from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
 from gbt.model.tree import Tree
 
 SPLITTING = OPEN | PARTITION
@@ -91,7 +91,7 @@ class Choices:
             self._search(batch, phases)
 
     def _move_rows(self, parent: int, question: Question) -> None:
-        def goes_left(rows: Ints) -> Bools:
+        def goes_left(rows: UInt32s) -> Bools:
             return question.goes_left(self.translator.values(question.feature, rows))
 
         self.splitter.part_again(parent, goes_left)

@@ -1,5 +1,6 @@
 """Judge a split that a chooser made, by the very function that judges the scan's candidates."""
 
+from inspect import unwrap
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from gbt.kernels.records import FAULTY, FEW_ROWS, LIGHT, NOT_MONOTONE, H, ScanCo
 from gbt.kernels.runtime.interpreter import Narrow, twin
 from gbt.kernels.search.nodes import node_weight
 from gbt.kernels.search.scan import judge
-from gbt.kernels.types import Floats, Ints, UInt32s
+from gbt.kernels.types import Floats, Ints
 
 # Why a split is impossible, by the scan's verdict. The braces name the tree's settings.
 VERDICTS = {
@@ -30,7 +31,7 @@ class Judged(NamedTuple):
 
 
 def judge_question(
-    splitter: Splitter, schema: Schema, node: int, rows: UInt32s, values: Floats, question: Question
+    splitter: Splitter, schema: Schema, node: int, rows: Ints, values: Floats, question: Question
 ) -> Judged:
     """`values` are those of the node's `rows`, in the question's feature."""
     stats = splitter.stats.take(rows, axis=0)
@@ -63,8 +64,8 @@ def _objection_to_column(splitter: Splitter, schema: Schema, node: int, question
     if not splitter.draws.allowed_below(splitter.growth, parent)[feature]:
         return f"interaction_constraints do not allow {schema.title(feature)!r} on this path"
     codes = question.left_codes
-    is_ordered = codes is not None and splitter.search.features["monotone"][feature]
-    if is_ordered and np.unique(codes).size <= np.max(codes, initial=-1):
+    is_ordered = splitter.search.features["monotone"][feature]
+    if codes is not None and is_ordered and np.unique(codes).size <= np.max(codes, initial=-1):
         return "under monotone_constraints, the categories that go left must be the lowest ones"
     return ""
 
@@ -84,13 +85,13 @@ def _gain(splitter: Splitter, node: int, feature: int, left_sums: Ints) -> tuple
             node=bounds,
             feature=search.features.view(Narrow)[feature],
             total=total,
-            weight=twin(node_weight.py_func)(total, rules, bounds),
+            weight=twin(unwrap(node_weight))(total, rules, bounds),
             category_cost=0.0,
             noise_key=0,
             units=search.units,
             criterion_input=search.criterion_input[0],
         )
-        gain, verdict = twin(judge.py_func)(context, left_sums)
+        gain, verdict = twin(unwrap(judge))(context, left_sums)
     if verdict in VERDICTS:
         return -np.inf, VERDICTS[verdict].format(splitter.settings)
     return float(gain - rules.gamma), "the criterion rules it out" if gain == -np.inf else ""
