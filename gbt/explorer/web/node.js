@@ -115,7 +115,10 @@ function introduce(model, round, node) {
 /** Why a node has no curves, and where to find some. @param {View} view @param {TreeNode} node @param {Search | undefined} search */
 function absence({ page, model, round, change }, node, search) {
   if (node.withheld)
-    return note("For public data, private=False shows the split and its candidates.");
+    return note(
+      "A model with min_samples_leaf=5 has fewer such splits. For public data, private=False " +
+        "shows this one and its candidates.",
+    );
   if (search?.withheld) {
     const features = counted(search.withheld, "feature has", "features have");
     return note(
