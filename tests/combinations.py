@@ -213,6 +213,9 @@ def draw(seed, most_rows=2500):
     model = getattr(gbt, name)(random_state=seed, verbose=False)
     if "Tree" not in name:
         model.set_params(n_estimators=3)
+    # The linear learner refuses every parameter of trees, so by chance it would hardly ever come.
+    if name.startswith("Boosting") and seed % 101 == 0:
+        model.set_params(base_learner="linear")
     _draw_parameters(model, CHOICES | SPECIAL.get(name, {}), random)
     if getattr(model, "early_stopping_rounds", None):
         model.set_params(validation_fraction=0.3)
