@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_breast_cancer
 
 import gbt
+from gbt.plot.style import COLOURS
 from tests import pages
 from tests.pages import real_table
 from tests.tables import classes, frame, numbers
@@ -200,11 +202,12 @@ def test_a_deep_tree_folds_zooms_and_lists_its_sets(tab):
     tab.click(".tools button", "Fit")
     assert tab.run("return one('.tree').scrollHeight <= one('.tree').clientHeight + 1")
 
-    node = max(range(len(tree.nodes)), key=lambda node: len(tree.categories_left(node) or ()))
+    splits = np.flatnonzero(tree.nodes["left"] >= 0).tolist()
+    node = max(splits, key=lambda node: tree.describe(node, 99).count(","))
     tab.click(f'[data-node="{node}"]')
     tab.click("summary", "All the categories")
-    named = tab.text(".sets td").strip("{}").split(", ")
-    assert set(named) == set(tree.categories_left(node)) and len(named) > 10
+    named = tab.text(".sets td")
+    assert tree.describe(node, 99).endswith(f" ∈ {named}") and named.count(",") > 9
 
 
 def test_a_tree_that_was_cut_looks_cut(tab):
@@ -438,6 +441,176 @@ def test_on_a_phone_the_view_follows_the_growth_and_a_scroll_moves_nothing(tab):
     box = tab.box(".gains .plot")
     tab.swipe((box["x"] + 100, box["y"] + 100), (box["x"] + 220, box["y"] + 100))
     assert shown(tab)["n_left"] > before
+
+
+def test_on_a_phone_a_drag_shows_its_numbers(tab):
+    tab.open(real_page("credit")[1], has_touch=True, **PHONE)
+    tab.click(".features button", "Income")
+    # The curve's top is under the pinned bar, and the sums are far below the screen.
+    tab.run("scrollBy(0, one('.gains .plot').getBoundingClientRect().top - 20)")
+    before = tab.text(".readout")
+    tab.swipe((100, 200), (230, 200))
+    found, said = shown(tab), tab.text(".readout")
+    assert said != before and f"{found['n_left']:,.0f} yes" in said
+    assert as_number(said.split("gain")[1]) == found["gain"]
+    top, bottom, sums = tab.run(
+        """const { top, bottom } = one(".readout").getBoundingClientRect();
+        return [top, bottom, one(".formula").getBoundingClientRect().top]"""
+    )
+    assert 48 <= top < bottom < 150 and sums > PHONE["height"]
+
+
+@in_both_browsers
+def test_a_tall_tree_stays_where_it_is_while_it_plays(tab):
+    tab.open(real_page("credit")[1])
+    assert tab.box(".tree")["height"] > 1000
+    places = tab.run(
+        """const places = [];
+        const steps = { "splits made": [0, 1, 2, 3, 30, 31, 55], round: [1, 2, 0] };
+        for (const [label, values] of Object.entries(steps)) {
+          for (const value of values) {
+            one(`[aria-label="${label}"]`).value = value;
+            one(`[aria-label="${label}"]`).dispatchEvent(new Event("input"));
+            const { top, bottom } = one(".tree").getBoundingClientRect();
+            places.push([top, bottom]);
+          }
+        }
+        return places;"""
+    )
+    assert np.ptp(places, axis=0).max() < 1.5
+
+
+def ticks_of(tab, figure):
+    """The ticks along a chart, as their values, their pixels and their texts."""
+    return tab.run(
+        f"""return all("{figure} .tick").map((tick) => {{
+          return [+tick.dataset.at, tick.x1.baseVal.value, tick.nextSibling.textContent];
+        }})"""
+    )
+
+
+@cache
+def patients():
+    """A skewed column, a boolean and a duration, and hazard ratios over several powers of ten."""
+    random = np.random.default_rng(0)
+    seconds = random.uniform(0, 3e5, 300).round()
+    columns = {"income": random.lognormal(10, 1.5, 300), "smoker": random.random(300) < 0.4}
+    table = pd.DataFrame(columns | {"wait": pd.to_timedelta(seconds, "s")})
+    table.index = [f"patient {k}" for k in range(300)]
+    risk = np.log(table["income"]) + 6 * table["smoker"] + seconds / 1e5
+    days = random.exponential(np.exp(15 - risk))
+    model = gbt.BoostingRegressor(objective="cox", n_estimators=15, max_depth=2, learning_rate=1.0)
+    return model.set_params(reg_lambda=1.0), table, days, {"event": np.arange(300) % 5 > 0}
+
+
+@in_both_browsers
+def test_ratios_and_skewed_columns_have_log_scales(tab):
+    model, table, days, side = patients()
+    ratios = model.fit(table, days, side=side).predict(table)
+    assert ratios.max() > 1e4 * ratios.min()
+    options = {"private": False, "features": "income", "rounds": 1, "nodes": 1}
+    tab.open(gbt.explore(model, table, days, side=side, **options))
+    tab.click(".features button", "income")
+    for figure in ".fit", ".gains":
+        values, pixels, _ = zip(*(tick for tick in ticks_of(tab, figure) if tick[0] >= 1e4))
+        assert len(values) > 1 and "log scale" in tab.text(f"{figure} .across")
+        assert np.diff(pixels).min() > 40 and np.diff(np.log10(values)).min() > 0.3
+
+    tab.set("round", 14)
+    assert tab.text(".fit .up") == "↑ hazard ratio (log scale)"
+    grid = tab.run("return all('.fit .grid').map((at) => [at.y1.baseVal.value, +at.dataset.at])")
+    pixels, values = np.transpose(grid)
+    logs = np.polyval(np.polyfit(pixels, np.log(values), 1), heights(tab, ".fit circle.row"))
+    np.testing.assert_allclose(logs, np.log(ratios), atol=1e-3)
+    tab.set("row to follow", ratios.argmin() + 1)
+    assert as_number(tab.texts(".follow td")[1]) == pytest.approx(ratios.min(), 1e-3)
+    assert_readable(tab, 30)
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_booleans_and_durations_read_as_they_were_given(tab, private):
+    model, table, days, side = patients()
+    model.fit(table, days, side=side)
+    options = {"private": private, "features": ["smoker", "wait"], "rounds": 1, "nodes": 1}
+    tab.open(gbt.explore(model, table, days, side=side, **options))
+    assert tab.text(".verdict b") == "smoker is False" in tab.text('[data-node="0"]')
+    for figure in ".fit", ".gains":
+        assert [text for *_, text in ticks_of(tab, figure)] == ["False", "True"]
+    tab.click(".features button", "wait")
+    ticks = ticks_of(tab, ".gains")
+    assert len(ticks) > 2 and all(
+        pd.Timedelta(text.replace("d", "D")).total_seconds() == at for at, _, text in ticks
+    )
+    if not private:
+        tab.set("row to follow", 1)
+        assert tab.texts(".follow td")[:2] == [str(value) for value in table.iloc[0, 1:]]
+
+
+def test_a_comparison_follows_one_row_by_its_name_and_says_that_it_is_one_fold(tab):
+    model, table, days, side = patients()
+    result = gbt.compare(model, table, days, side=side, split_method=["exact", gbt.Hist(8)])
+    tab.open(result.explore(private=False, dots=50, rounds=1, nodes=0, features="income"))
+    assert "2 models, on one fold of 3: 200 rows" in tab.text("header")
+    tab.set("round", 14)
+    for place in 1, 30:
+        tab.set("row to follow", place)
+        (name,) = {text.removeprefix("Row ") for text in tab.texts(".follow > div > b")}
+        for fitted, facts in zip(result.models, tab.texts(".follow .steps"), strict=True):
+            income, ratio, _ = (as_number(line.split("\t")[1]) for line in facts.splitlines())
+            assert income == table.loc[name, "income"]
+            assert ratio == pytest.approx(fitted.predict(table.loc[[name]])[0], 1e-3)
+
+    # A model has the colour that it has in the plots.
+    strokes = tab.run("return all('.loss .line').map((line) => getComputedStyle(line).stroke)")
+    assert strokes == [f"rgb{tuple(bytes.fromhex(colour[1:]))}" for colour in COLOURS[:2]]
+
+
+@in_both_browsers
+def test_the_demos_page_speaks_to_a_beginner(tab):
+    table, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    y = y.map({0: "malignant", 1: "benign"}).rename("diagnosis")
+    model = gbt.BoostingClassifier(n_estimators=1, max_depth=3).fit(table, y)
+    tab.open(gbt.explore(model, table, y, private=False, nodes=1))
+    assert "whether its diagnosis is benign or malignant" in tab.text("header + p")
+    assert tab.run("return one('.page').lastElementChild.matches('.notice')")
+    terms = " ".join(tab.texts(".words b"))
+    assert all(term in terms for term in ["residual", "gain", "g, ", "h, ", "λ", "γ"])
+
+    why = model.explain_split(table, y)
+    best = why.candidates.groupby("feature", observed=True)["gain"].max().nlargest(3)
+    gains = [as_number(text) for text in tab.texts(".features button > span:last-child")[:3]]
+    assert best.round().nunique() == 1 and len(set(gains)) == 3
+    assert gains == pytest.approx(best.tolist(), abs=0.005)
+    assert why.regret > 0 and "inside a bin, so they never tried it" in tab.text(".missed")
+
+    assert "towards malignant" in tab.text(".tools")
+    tab.set("row to follow", 1)
+    row = int(tab.text(".follow b").removeprefix("Row "))
+    assert f"class\t{y[row]}" in tab.text(".follow .steps")
+
+
+def test_a_split_of_categories_is_one_set_wherever_it_is_listed(tab):
+    table = pd.DataFrame({"town": list("abcdefgh") * 25})
+    y = np.tile([7, 0, 30, 2, 21, 5, 25, 20], 25) + Y / 10
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=2, reg_lambda=0).fit(table, y)
+    tab.open(gbt.explore(model, table, y))
+    for node in 1, 2:
+        tab.click(f'[data-node="{node}"]')
+        tab.click("summary", "All the categories")
+        places = f'[data-node="{node}"] .rule', ".chosen", ".heading", ".verdict", ".sets td"
+        listed = {re.search("{.*?}", tab.text(place))[0] for place in places}
+        assert listed == {model.trees_[0].describe(node).removeprefix("town ∈ ")}
+        both_sides = re.findall("[a-h]", "".join(tab.texts(".sets td")))
+        assert len(both_sides) == 4
+
+
+def test_a_leafs_gamma_reaches_as_far_as_its_gains(tab):
+    model = gbt.BoostingRegressor(n_estimators=1, max_depth=1).fit(X, 1000 * Y)
+    tab.open(gbt.explore(model, X, 1000 * Y, private=False))
+    tab.click('[data-node="1"]')
+    gain = shown(tab)["gain"]
+    tab.set("γ", 100)
+    assert gain > 1000 and shown(tab)["gain"] == pytest.approx(-gain / 2, 0.02)
 
 
 def test_the_keyboard_and_the_play_buttons(tab):
