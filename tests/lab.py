@@ -105,6 +105,9 @@ def jupyter_lab(folder, width=1400, height=1000):
     token = secrets.token_hex()
     homes = ["JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"]
     environment = os.environ | {name: str(folder / f".{name}") for name in homes}
+    settings = folder / ".JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     command = [sys.executable, "-m", "jupyterlab", f"--port={port}", *SETTINGS]
     with (
         open(folder / "lab.log", "w") as log,

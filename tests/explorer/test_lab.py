@@ -4,6 +4,7 @@ One launch serves all the tests. They follow one notebook in order, to the death
 """
 
 import json
+import re
 
 import nbconvert
 import nbformat
@@ -40,12 +41,23 @@ import os, time
 while not os.path.exists("go on"):
     time.sleep(0.05)
 """
+SLOW = """
+import threading
+
+class Slow(gbt.Sampler):
+    def sample(self, g, h, random):
+        time.sleep(threading.current_thread().name == "refit")
+        return np.ones(len(g))
+
+slow = gbt.explore(clone(model).set_params(sampler=Slow()).fit(X, y), X, y, nodes=1)
+slow
+"""
 
 
 @pytest.fixture(scope="module")
 def started(tmp_path_factory):
     with jupyter_lab(tmp_path_factory.mktemp("lab")) as lab:
-        lab.open("lesson.ipynb", EXPLORE, WAIT)
+        lab.open("lesson.ipynb", EXPLORE, WAIT, SLOW)
         lab.run_cell(0)
         expect(lab.live().locator(".heading")).to_contain_text("Tree 0, node 0")
         yield lab
@@ -87,7 +99,8 @@ def test_any_node_and_any_row_have_pythons_figures(lab):
     values = "X.s4.iloc[model.explain_split(X, y, 17, 5).rows]"
     n_exact = lab.ask(f"{values}.nunique() - 1")
     expect(panel.locator('[data-switch="exact"]')).to_have_text(f"exact: {n_exact}")
-    expect(go_to(live, 17, 14).locator(".heading")).to_contain_text("it is at max_depth")
+    leaf = go_to(live, 17, lab.ask("len(model.trees_[17].nodes) - 1"))
+    expect(leaf.locator(".heading")).to_contain_text("it is at max_depth")
 
     for label in "patient-3", "patient-4", "patient-441":
         live.get_by_label("label of the row to follow").fill(label)
@@ -145,7 +158,7 @@ def test_the_theme_is_followed_and_plain_keys_stay_in_the_page(lab):
         lab.command("apputils:change-theme", theme=f"JupyterLab {theme}")
         expect(page).to_have_css("background-color", colour)
     page.get_by_label("label of the row to follow").press_sequentially("2ddm")
-    assert lab.page.locator(".jp-CodeCell").count() == 2
+    assert lab.page.locator(".jp-CodeCell").count() == 3
     page.get_by_label("label of the row to follow").fill("")
 
 
@@ -160,8 +173,22 @@ def test_a_busy_kernel_is_said_and_waited_for(lab):
     expect(live.locator(".bench .status")).to_have_text("", use_inner_text=True)
 
 
+def test_a_long_refit_shows_its_progress_and_is_stopped(lab):
+    lab.run_cell(2)
+    live = lab.live(2)
+    live.get_by_label("refit with split method").select_option("exact")
+    expect(live.locator(".bench .status")).to_contain_text(re.compile("Refitting: [1-9] of 20"))
+    live.get_by_role("button", name="Stop").first.click()
+    expect(live.locator(".bench .status")).to_contain_text("Stopped")
+    expect(live.get_by_label("refit with split method")).to_have_value("hist")
+    assert lab.ask("slow.model.split_method") == "hist"
+    lab.command("notebook:clear-cell-output")
+    expect(live).to_have_count(0)
+    assert lab.ask("slow._session.answers") == []
+
+
 def test_ctrl_s_saves_only_the_private_page_which_shows_with_no_kernel(lab):
-    live, saved = lab.live(), lab.page.locator("[data-numbers]")
+    live, saved = lab.live(), lab.page.locator(".jp-Cell").first.locator("[data-numbers]")
     expect(saved).to_be_attached()
     expect(saved).to_be_hidden()
     live.get_by_role("slider", name="round", exact=True).focus()

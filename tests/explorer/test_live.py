@@ -235,6 +235,23 @@ def test_each_change_is_undone_in_turn_and_a_split_outdates_those_after_it():
     assert page.opened["outcome"] is None and len(page.opened["models"]) == 1
 
 
+def test_quick_changes_add_up_and_outlast_their_page():
+    page = Page(fitted(), X, Y)
+    page.ask("change", name="max_depth", value=2)
+    outcome = page.change("bins", 9)
+    assert outcome["steps"] == ["the original", "depth: 3 → 2; bins: 255 → 9"]
+    page.ask("rest")
+    assert page.ask("undo")["stale"] and page.open() == outcome
+    assert_same_model(page.explorer.model, fitted(max_depth=2, split_method=gbt.Hist(9)))
+
+
+def test_thresholds_that_only_new_rows_can_tell_apart_are_said():
+    parting = Page(fitted(), X, Y).change("method", "exact")["parting"]
+    trees = fitted().trees_, fitted(split_method="exact").trees_
+    a, b = (own[parting["round"]].nodes[parting["node"]] for own in trees)
+    assert "a new row can part them" in parting["text"] and a.tobytes() != b.tobytes()
+
+
 def test_a_refit_repeats_a_drawn_seed_and_a_schedule_and_forgets_later_edits():
     def slow_down(run):
         run.learning_rate *= 0.5

@@ -67,19 +67,22 @@ def parting_of(original: FittedModel, changed: FittedModel, given: Given) -> Doc
     found = diverge(
         original, changed, X, y, sample_weight, qid, offset=offset, side=side, groups=groups
     )
-    if found.tree is None:
+    each = len(original._fitted.rounds[0].trees)
+    if found.tree is None and found.thresholds.empty:
         return {"text": "The two models never part: they have the same trees.", "node": None}
-    index, output = divmod(found.tree, len(original._fitted.rounds[0].trees))
+    if found.tree is None:
+        tree, node = (int(found.thresholds[name].iloc[0]) for name in ("tree", "node"))
+        text = (
+            "They treat the training rows alike, but a new row can part them: first in tree "
+            f"{tree}, at node {node}."
+        )
+        return {"text": text, "round": tree // each, "output": tree % each, "node": node}
+    index, output = divmod(found.tree, each)
     reason = re.sub(r"(?<=only )[ab]\b", lambda name: NAMES[name[0]], str(found.reason))
     text = f"They first part in tree {found.tree}, at node {found.node}: {reason}."
     if len(found.rows):
         text += f" {counted(len(found.rows), 'row goes', 'rows go')} differently."
-    return {
-        "text": text,
-        "round": index,
-        "output": output,
-        "node": found.node,
-    }
+    return {"text": text, "round": index, "output": output, "node": found.node}
 
 
 def verdict_of(held: HeldOut, other: HeldOut, than: str) -> Document:

@@ -30,7 +30,7 @@ from gbt.explorer.shown import copy_of, shown_of
 from gbt.growth.choosing.overruled import Overruled, Ruling
 
 DOTS = 2000  # More would only cover each other. Any other row is drawn when it is asked for.
-QUESTIONS = "open move search curve follow look change overrule undo status stop".split()
+QUESTIONS = "open rest move search curve follow look change overrule undo status stop".split()
 
 
 @dataclass
@@ -69,6 +69,7 @@ class Session:
         self.trainer = Trainer(model, self.given, self.validation)
         self.versions = [Version(model, self.trainer.config)]
         self.job: Job[tuple[Version, Shown]] | None = None
+        self.begun = self.trainer.config, ""  # what the job is fitting, and that in words
 
         ensemble = shown.replay.ensemble
         self.features = read_features(ensemble, request.features)
@@ -96,10 +97,14 @@ class Session:
         self.answers[1:] = [] if changed is None else [Answers(changed, *about)]
         self.page = next(self._numbers)
 
+    def _show_version(self, version: Version) -> None:
+        is_original = version is self.versions[0]
+        self._show_beside(None if is_original else shown_of(version.model, self.given, None)[0])
+
     def answer(self, ask: str, page: int | None = None, **arguments: object) -> Document:
         """Answer a question. One from a page that is out of date is told only that."""
         check_choice("ask", ask, QUESTIONS)
-        if ask != "open" and page != self.page:
+        if ask not in ("open", "rest") and page != self.page:
             return {"page": self.page, "stale": True}
         method: Callable[..., Document | None] = getattr(self, ask)
         return (method(**arguments) or {}) | {"page": self.page}
@@ -109,6 +114,9 @@ class Session:
     def open(self) -> Document:
         """All that the page needs before it asks for a round."""
         original, now = self.versions[0], self.versions[-1]
+        if not self.answers:
+            self._show([shown_of(original.model, self.given, self.validation)[0]])
+            self._show_version(now)
         first = self.answers[0]
         models, metric = [answers.shown for answers in self.answers], self.metric
         if now is not original:
@@ -142,6 +150,11 @@ class Session:
             "nRows": len(self.shuffled),
             "working": self.job is not None,
         }
+
+    def rest(self) -> None:
+        """Free the binned and sorted tables, since a widget outlives its page."""
+        self.answers = []
+        self.page = next(self._numbers)
 
     def _outcome(self) -> Document:
         original, before, now = self.versions[0], *self.versions[-2:]
@@ -200,8 +213,11 @@ class Session:
     # Changing.
 
     def change(self, name: str, value: Value) -> Document:
-        """Begin a refit with a new value in one of the controls."""
-        return self._begin(*changed_by(self.versions[-1].config, name, value))
+        """Begin a refit with a new value in a control. It takes in any that is under way."""
+        if self.job is None:
+            return self._begin(*changed_by(self.versions[-1].config, name, value))
+        config, step = changed_by(self.begun[0], name, value)
+        return self._begin(config, f"{self.begun[1]}; {step}")
 
     def overrule(self, round: int, node: int, column: int, n: int, missing: int) -> Document:
         """Begin a refit in which a node of the newest model takes one of its candidates."""
@@ -222,6 +238,7 @@ class Session:
     def _begin(self, config: Config, step: str, ruling: Ruling | None = None) -> Document:
         check_repeatable(self.versions[0].model._fitted)
         self.stop()
+        self.begun = config, step
         n_measured = 2 if self.versions[0].held is None else 1
         n_stages = 2 + n_measured * len(self.trainer.folds)
         self.job = Job(lambda progress: self._refitted(config, step, ruling, progress), n_stages)
@@ -278,7 +295,5 @@ class Session:
         """Take back the last change."""
         self.stop()
         if len(self.versions) > 1:
-            before = self.versions[-2]
-            is_original = before is self.versions[0]
-            self._show_beside(None if is_original else shown_of(before.model, self.given, None)[0])
+            self._show_version(self.versions[-2])
             self.versions.pop()

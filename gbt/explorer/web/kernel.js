@@ -82,7 +82,11 @@ export function kernelOf(widget, report, accepts) {
       waiting.set(slot, { question, done });
       sendNext();
     },
-    close() {
+    /** @param {object} farewell a last question, whose answer nobody waits for */
+    close(farewell) {
+      [sent, isLost] = [null, false];
+      waiting.clear();
+      this.ask("farewell", farewell, () => {});
       clearInterval(timer);
       widget.model.off("msg:custom", receive);
     },

@@ -30,6 +30,8 @@ interface Reply {
   /** Whether the question was about an earlier one. */
   stale?: boolean;
   error?: string;
+  /** Only a newly opened page has them. */
+  controls?: Control[];
 }
 
 /** Its rounds are outlines, with no tree, until they are asked for. */

@@ -105,13 +105,15 @@ export function renderLive(widget, style) {
   const ask = (slot, question, done) => kernel.ask(slot, { ...question, page: current }, done);
 
   /** @param {Reply} reply */
-  function accepts({ error, page: newest, stale }) {
+  function accepts({ error, page: newest, stale, controls }) {
     if (error !== undefined) {
+      if (board.now.progress) ask("status", { ask: "status" }, watch); // The refit may go on.
       settle("");
+      main.inert = false;
       board.say({ error: `That did not work: ${error}` });
       return false;
     }
-    if (newest !== current) kernel.ask("open", { ask: "open" }, open);
+    if (newest !== current && !controls) kernel.ask("open", { ask: "open" }, open);
     return !stale;
   }
 
@@ -192,11 +194,15 @@ export function renderLive(widget, style) {
     current = opened.page;
     const fetch = fetcherOf(opened, ask);
     const place = Math.min(state.place, opened.rounds.length - 1);
+    const focused = shadow.activeElement?.getAttribute("aria-label");
     main.inert = true; // Its questions would be about a page that the kernel no longer has.
     clearInterval(growing);
     fetch({ ...state, place }, () => {
       Object.assign(state, { place });
       show(opened, fetch);
+      const fields = [...main.querySelectorAll("input, select")];
+      const again = fields.find((field) => field.getAttribute("aria-label") === focused);
+      if (again instanceof HTMLElement) again.focus({ preventScroll: true });
     });
   }
 
@@ -217,7 +223,6 @@ export function renderLive(widget, style) {
     const overruler = (/** @type {View} */ view) => overrulerOf(view, own, board.line());
     const built = build(opened, { state, slots, overruler, waitsFor: gateOf(state, fetch) });
     built.main.classList.toggle("dark", main.classList.contains("dark"));
-    const focused = shadow.activeElement?.getAttribute("aria-label");
     host.style.minHeight = `${host.offsetHeight}px`; // Or else the notebook would scroll.
     leaveTheme();
     main.replaceWith(built.main);
@@ -227,9 +232,6 @@ export function renderLive(widget, style) {
     shown = { slots, change: built.change, reset: bench.reset };
     hidesSaved.textContent = `[data-gbt-saved="${opened.token}"] { display: none }`;
     board.say({ news: "" });
-    const fields = [...main.querySelectorAll("input, select")];
-    const again = fields.find((field) => field.getAttribute("aria-label") === focused);
-    if (again instanceof HTMLElement) again.focus({ preventScroll: true });
     if (opened.working) ask("status", { ask: "status" }, watch);
     const then = next;
     next = null;
@@ -241,7 +243,7 @@ export function renderLive(widget, style) {
   widget.el.append(hidesSaved, host);
   kernel.ask("open", { ask: "open" }, open);
   return () => {
-    kernel.close();
+    kernel.close({ ask: "rest" });
     leaveTheme();
     clearInterval(growing);
     clearTimeout(polling);

@@ -142,7 +142,7 @@ export function treePanel(view) {
     }
     const treeKeys = [...colourKeys(model, nodes), ["ring", "missing values go this way"]];
     // The keys are the same in every round, since another line of them would move the tree.
-    treeKeys.push(["rim", "has its candidates"]);
+    if (!view.live) treeKeys.push(["rim", "has its candidates"]);
     if (view.page.private) treeKeys.push(["dashed", "its split would tell of under 5 rows"]);
     if (leaf >= 0) treeKeys.push(["series2 dash", "the followed row"]);
     keys.replaceChildren(legend(treeKeys));
