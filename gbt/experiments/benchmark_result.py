@@ -123,7 +123,8 @@ class Benchmark:
         ranks = [report.fixed(self.ranks[model], 2) for model in models]
         rows = [*np.hstack([names, texts.reshape(-1, n_models)]), ["mean rank", "", *ranks]]
         cells = pd.DataFrame(rows, columns=["table", "metric", *map(str, models)])
-        bold = [(place // n_models, 2 + place % n_models) for place in np.flatnonzero(is_best)]
+        best = np.flatnonzero(is_best).tolist()
+        bold = [(place // n_models, 2 + place % n_models) for place in best]
         key = {
             "Each cell": "the mean on held-out rows ± its standard deviation; the best is bold",
             MARK: f"its difference from {self.baseline} is {report.MARK_MEANS}",

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Unpack
+from typing import TYPE_CHECKING, ClassVar, Unpack, cast
 
 import numpy as np
 import pandas as pd
@@ -87,7 +87,9 @@ class Comparison:
         self._metric = metric = next(iter(trials.values())).metric
         self._first_trials = [trials.get((row, 0)) for row in self._choices.index]
         self._predictions = {place: trial.predictions for place, trial in trials.items()}
-        self.models = [trial and trial.model for trial in self._first_trials]
+        # Only after an interrupt can one be None.
+        models = [None if trial is None else trial.model for trial in self._first_trials]
+        self.models = cast(list[Model], models)
 
         index = pd.MultiIndex.from_tuples(trials, names=["combination", "split"])
         rows = [{metric: trial.score, **trial.measures} for trial in trials.values()]
@@ -210,7 +212,7 @@ class Comparison:
         """
         shown = []
         for name, model, trial in zip(_describe(self._choices), self.models, self._first_trials):
-            if model is None or trial is None:  # It was interrupted.
+            if trial is None:  # It was interrupted.
                 continue
             replay = model._replay(trial.data.subset(trial.split.train))
             naming = self._naming.of_rows(trial.split.train)
