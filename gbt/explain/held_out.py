@@ -68,7 +68,7 @@ class Splits:
         for nodes in self.levels:
             left = self.left[nodes]
             sums[nodes] = sums[left] + sums[left + 1]
-        return sums
+        return sums.astype(float, copy=False)
 
     def credits(self, g_of: Callable[[Ints, Ints], Floats], n_features: int) -> Floats:
         """[feature] Σ -g (c - v). `g_of(children, parents)` has the sum of g in each child."""
@@ -77,7 +77,7 @@ class Splits:
         for children in self.left[parents], self.left[parents] + 1:
             moves = self.values[children] - self.values[parents]
             gains -= (g_of(children, parents) * moves).sum(axis=1)
-        return np.bincount(self.tree.nodes["feature"][parents], gains, n_features)
+        return np.bincount(self.tree.nodes["feature"][parents], gains, n_features).astype(float)
 
 
 def _credits_by_gradients(splits: Splits, g: Floats, n_features: int) -> Floats:

@@ -40,7 +40,7 @@ class RandomSplitter(SortedSplitter):
         )
         # Gini's screen would serve no numeric column, and is not worth compiling.
         self.workspace = self.workspace._replace(random=self.random, gini=None)
-        self.variant = "random", type(columns.form)
+        self.variant = "random", isinstance(columns.form, Ranked)
 
     def thresholds_of(self, trace: Records) -> Floats:
         """A numeric candidate's `cut` says which of the node's draws it is."""
