@@ -1,4 +1,7 @@
-"""Redraw docs/images: a line of example code that ends in `# name.png` draws that picture."""
+"""Redraw docs/images, with `python -m docs.draw`.
+
+A line of example code that ends in `# name.png` draws that picture.
+"""
 
 import re
 import shutil
@@ -33,9 +36,34 @@ def photograph(page: Path, image: Path) -> None:
         tab.screenshot(path=image, full_page=True)
 
 
+LIVE = """
+import gbt
+from sklearn.datasets import load_diabetes
+
+X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+gbt.explore(gbt.BoostingRegressor(n_estimators=30, max_depth=3, random_state=0).fit(X, y), X, y)
+"""
+
+
+def photograph_live(folder: Path, image: Path) -> None:
+    """The two trees in JupyterLab, after the first one's root was given another feature."""
+    from tests.lab import jupyter_lab
+
+    with jupyter_lab(folder) as lab:
+        lab.open("live.ipynb", LIVE)
+        lab.run_cell(0)
+        page = lab.live()
+        page.locator(".features button", has_text="bp").click()
+        page.get_by_role("button", name="Take this split").click()
+        page.locator(".regrown .score").first.wait_for()
+        lab.page.wait_for_timeout(4000)  # The branch grows again.
+        page.locator("section", has_text="Split by split").screenshot(path=image)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         run_examples(DOCS.parent / "README.md", DOCS / "images")
         photograph(Path(folder, "page.html"), DOCS / "images" / "explorer.png")
+        photograph_live(Path(folder), DOCS / "images" / "live.png")
         for page in "looking-inside.md", "shipping.md":
             run_examples(DOCS / page, DOCS / "images")

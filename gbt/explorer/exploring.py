@@ -18,8 +18,8 @@ def _has_a_reader() -> bool:
     nbconvert and papermill run a notebook with nobody there, and say so by allowing no `input`.
     """
     ipython = sys.modules.get("IPython")
-    kernel = getattr(ipython and ipython.get_ipython(), "kernel", None)
-    return kernel is not None and kernel.get_parent().get("content", {}).get("allow_stdin", True)
+    request = getattr(ipython and ipython.get_ipython(), "parent_header", None)
+    return request is not None and request.get("content", {}).get("allow_stdin", True)
 
 
 def explore(

@@ -315,8 +315,9 @@ def test_what_cannot_be_done_is_said_and_changes_nothing():
     for name, value, cause in ("max_depth", "deep", "max_depth"), ("bins", 1, "number of bins"):
         with pytest.raises(ValueError, match=cause):
             page.change(name, value)
+    n_left = next(own["n"] for own in page.search(0, 0)["curves"] if own["name"] == "age")
     with pytest.raises(ValueError, match="was not made"):
-        page.overrule(0, 0, "town", 0)
+        page.overrule(0, 0, "age", n_left.index(min(n_left)))
     with pytest.raises(ValueError, match="max_depth"):
         page.overrule(0, len(model.trees_[0].nodes) - 1, "age", 0)
     assert page.open() is None

@@ -252,11 +252,12 @@ export function nodePanel(view) {
   curves.below.append(
     html("div", { class: "control" }, html("span", {}, "threshold"), threshold, flip),
     stuck,
+    overruler?.root ?? "",
     switches,
     members,
   );
   const middle = html("div", { class: "middle" }, curves.root, regrets);
-  const maths = html("div", { class: "maths" }, verdict, overruler?.root ?? "", sums, settings);
+  const maths = html("div", { class: "maths" }, verdict, sums, settings);
   const question = html("div", { class: "question" }, features.root, middle, maths);
   const root = html("div", {}, heading, missing, question, steps);
 
