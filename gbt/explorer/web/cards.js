@@ -1,7 +1,7 @@
 // How a node and a branch look. A card is HTML, so the browser wraps its text and measures it.
 
 import { counted, html, number, signClass, signed, svg, whole } from "./dom.js";
-import { ruleOf } from "./model.js";
+import { classText, ruleOf } from "./model.js";
 
 const MOST_LINES = 4; // of a leaf's outputs or slopes; the node's panel has them all
 const CLASS_COLOURS = ["negative", "positive", "series2", "series4", "series3", "series5"];
@@ -44,7 +44,7 @@ export function colourKeys(model, nodes) {
     // Two classes share one score, which is that of the second, whichever the page follows.
     const isTurned = model.scores.length === 1 && !model.scores[0].endsWith(` ${model.classes[1]}`);
     words = (isTurned ? model.classes.toReversed() : model.classes).map(
-      (name) => `towards ${name}`,
+      (name) => `towards ${classText(name)}`,
     );
   }
   return [

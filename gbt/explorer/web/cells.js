@@ -3,7 +3,7 @@
 import { chart } from "./chart.js";
 import { bold, counted, figure, legend, note, number, signClass, svg } from "./dom.js";
 import { largestResidual, rampKey, scaleOf, shadeOf, trainingNote, valueScale } from "./fit.js";
-import { WORDS } from "./model.js";
+import { WORDS, classText } from "./model.js";
 import { shareOf } from "./scale.js";
 
 /** A cell's two ends in pixels, once for its values and once if it has missing ones. @param {Axis} axis @param {number} cell @param {(value: number | null) => number} pixelOf */
@@ -73,7 +73,7 @@ function drawCellSteps(plot, { model, round }) {
     drawMeans(axes, model.fit, targets, band, () => ({ class: "cell row" }));
     keys.push([
       "row",
-      model.classes ? `a cell's share of ${model.classes[1]}` : "a cell's mean target",
+      model.classes ? `a cell's share of ${classText(model.classes[1])}` : "a cell's mean target",
     ]);
   }
   /** @param {Round} drawn @param {string} kind */
@@ -130,7 +130,7 @@ export function cellPanels(view) {
     const { root, caption, plot } = figure("targets");
     caption.append(
       bold("The targets"),
-      model.classes ? ` each cell's share of ${model.classes[1]}` : " each cell's mean",
+      model.classes ? ` each cell's share of ${classText(model.classes[1])}` : " each cell's mean",
     );
     panels.push({ root, update: () => drawCellMeans(plot, model, targets, values) });
   }

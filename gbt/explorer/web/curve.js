@@ -136,8 +136,9 @@ const MISSED = {
 /** Say why each method that gave up some gain did so. @param {Model} model @param {MethodResult[]} results */
 function whyMissed(model, results) {
   const exact = results.find(({ name }) => name === "exact");
-  const missed = results.filter(({ name, gain, regret, greedy }) => {
-    return name in MISSED && greedy && gain !== null && (regret ?? 0) > 1e-9 * gain;
+  const missed = results.filter(({ name, gain, regret, greedy, atLeast }) => {
+    // Exact search's gain is withheld only if it is more than any that the page has.
+    return name in MISSED && greedy && gain !== null && (atLeast || (regret ?? 0) > 1e-9 * gain);
   });
   if (!exact || !missed.length) return "";
   const on = exact.feature === null ? "" : `, on ${model.features[exact.feature]}`;

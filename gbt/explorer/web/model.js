@@ -106,6 +106,11 @@ export function sidesOf(model, feature, { left, right }) {
   return { left: membersOf(model, feature, left), right: membersOf(model, feature, right) };
 }
 
+/** A class whose label is a number must not read as an amount. @param {string} label */
+export function classText(label) {
+  return Number.isNaN(Number(label)) ? label : `class ${label}`;
+}
+
 /** A value as the user holds it: a model reads True and False as 1 and 0. @param {Model} model @param {number} feature @param {string} text */
 export function valueText({ kinds }, feature, text) {
   return kinds[feature] === "boolean" ? (["False", "True"][Number(text)] ?? text) : text;
