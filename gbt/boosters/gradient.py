@@ -258,7 +258,7 @@ class GradientBoosting(Recipe):
 
     def accept(self, new_round: Round) -> float | None:
         self.stage.note(new_round)
-        return self._evaluate()
+        return self._evaluate(loss=self.is_loss_wanted)
 
     def follow(self, stored: Round) -> None:
         self.stage.add(stored)

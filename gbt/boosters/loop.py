@@ -184,6 +184,7 @@ class RoundLoop:
         self.recipe.restore(self.ensemble, self.rounds)
         if self.monitor is not None:
             self.monitor.restore(self.ensemble)
+        self.recipe.is_loss_wanted = self.monitor is not None and self.monitor.takes_recipes_loss
         if self.patience is not None and self.rounds:
             least = min(self.badness)
             is_measured = least < math.inf  # Earlier rounds may have had no eval_set.

@@ -120,6 +120,11 @@ class Monitor:
             for done in ensemble.rounds:
                 self._watch(done, self.stages[self.watched_set])
 
+    @property
+    def takes_recipes_loss(self) -> bool:
+        """Whether the training rows' column is the loss that `accept` reports."""
+        return "train" not in self.stages and not self.metrics
+
     def _watch(self, done: Round, stage: Stage) -> None:
         """Note a round's badness. Only with class weights must it be worked out from the stage."""
         if self.weighed is None:

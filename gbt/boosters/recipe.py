@@ -40,6 +40,7 @@ class Recipe:
     combine = SUM  # how the rounds make a raw score
     finished = False  # whether no further round would make sense
     loss_name: str | None = None  # the name of the loss that `accept` reports, if it does
+    is_loss_wanted = True  # If nobody will read that loss, `accept` need not find it.
     stage: Stage  # the training rows' scores
     scratch: SharedScratch | None = None  # if it trains in turn with other models
     _spare_grower: Grower | None = None

@@ -31,7 +31,7 @@ class Quantile(Objective):
     @property
     def n_scores(self) -> int:  # type: ignore[override]
         """One for each quantile."""
-        return len(self.alpha) if isinstance(self.alpha, list | tuple) else np.size(self.alpha)
+        return len(self.alpha) if isinstance(self.alpha, list | tuple) else np.asarray(self.alpha).size
 
     @property
     def link(self) -> str:  # type: ignore[override]
@@ -49,7 +49,7 @@ class Quantile(Objective):
             raise ValueError("several quantiles cannot be combined with several targets")
 
     def _excess(self, y: Floats, score: Floats) -> Floats:
-        return score - (y[:, None] if self.n_scores > 1 else y)
+        return score - (y[:, None] if np.ndim(score) > np.ndim(y) else y)
 
     def gradients(self, y: Floats, score: Floats) -> Floats:
         return (self._excess(y, score) > 0) - np.asarray(self.alpha)  # 1 - α above y, and else -α
