@@ -79,7 +79,10 @@ def main() -> None:
     for name in run.cases:
         case = CASES[name]
         race = case.prepare(run.threads)
-        row = rows[name] = run_race(race, run.repeats) | {"target": float(case.target), "": case.title}
+        row = rows[name] = run_race(race, run.repeats) | {
+            "target": float(case.target),
+            "": case.title,
+        }
         figures = {key: f"{value:.4g}" for key, value in row.items() if isinstance(value, float)}
         print(f"{name}: {row['peer']},", *map(" ".join, figures.items()), sep="  ", flush=True)
         if run.profile:

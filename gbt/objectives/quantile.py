@@ -31,7 +31,7 @@ class Quantile(Objective):
     @property
     def n_scores(self) -> int:  # type: ignore[override]
         """One for each quantile."""
-        return len(self.alpha) if isinstance(self.alpha, list | tuple) else np.asarray(self.alpha).size
+        return len(self.alpha) if isinstance(self.alpha, list | tuple) else np.size(self.alpha)
 
     @property
     def link(self) -> str:  # type: ignore[override]
