@@ -16,10 +16,12 @@ from functools import partial
 from unittest.mock import patch
 
 import numpy as np
+from sklearn.preprocessing import OneHotEncoder
 
 import gbt
 from gbt.data import edges, presort, ranked, storage
 from gbt.data.bins import Binner
+from gbt.growth.methods import hist
 from gbt.kernels.records import Table
 from gbt.kernels.runtime.cores import MOST_THREADS
 from gbt.kernels.runtime.interpreter import compiled
@@ -102,6 +104,14 @@ def bin_sorted() -> None:
     race("50 trees with global proposals, 20,000 x 28", partial(model.fit, *dense(20_000, 28)), off)
 
 
+def flags() -> None:
+    levels = np.random.default_rng(0).integers(300, size=(20_000, 10))
+    X = OneHotEncoder().fit_transform(levels)
+    model = gbt.BoostingRegressor(n_estimators=20, **ONE_THREAD)
+    off = partial(patch.object, hist, "flag_thresholds", lambda *unused: {})
+    race("20 trees, 20,000 x 3,000 one-hot columns", partial(model.fit, X, levels.sum(axis=1)), off)
+
+
 def ranks() -> None:
     X, y = dense(2000, 1000)
     for method, n_trees, function in ("hist", 5, "from_bins"), ("exact", 30, "from_sorted"):
@@ -172,6 +182,7 @@ SHORTCUTS = [
     radix_sort,
     bin_dense,
     bin_sorted,
+    flags,
     ranks,
     compiled_losses,
     keys_in_bytes,

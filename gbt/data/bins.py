@@ -15,15 +15,15 @@ from gbt.data.table import ColumnReader
 from gbt.kernels.data.binning import BinColumns, bin_dense, bin_entries, bin_sorted, transpose
 from gbt.kernels.data.extremes import HIGH, LOW, extremes_of_dense, extremes_of_entries
 from gbt.kernels.data.table import TILE
-from gbt.kernels.records import NARROW, WIDE, Bins, OtherBins
+from gbt.kernels.records import BLOCK, NARROW, WIDE, Bins, OtherBins
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
+from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
 
 
 class Binned(NamedTuple):
     layout: Layout
     bins: Bins
-    groups: Records  # a BLOCK for each bundle or lone feature, in the order of their cells
+    groups: Records  # a GROUP for each bundle or lone feature, in the order of their cells
     lossy: bool  # whether a bundle may have hidden some values
     neighbours: Neighbours | None  # None if the columns were presorted, since those have them all
 
@@ -117,18 +117,23 @@ class Binner:
         self, columns: BinColumns, entry_cells: UInt32s, order: Ints, groups: Records
     ) -> Bins:
         """Add the copies by row, which histograms read, to those by column, which splits read."""
-        n_narrow = len(columns.narrow)
-        narrow_rows = np.empty((self.data.n_rows, n_narrow), np.uint8)
-        transpose(columns.narrow, narrow_rows)
         other = None
-        if n_narrow < len(groups) or self.data.schema.categories:
+        if len(columns.narrow) < len(groups) or self.data.schema.categories:
             row_starts, row_cells = self._sparse_by_row(entry_cells)
             starts, rows, _ = self.grouping.entries
             other = OtherBins(
-                columns.wide, columns.wide_firsts, row_starts, row_cells, starts, rows, entry_cells
+                wide_rows=_by_row(columns.wide),
+                wide_columns=columns.wide,
+                wide_firsts=columns.wide_firsts,
+                row_starts=row_starts,
+                row_cells=row_cells,
+                column_starts=starts,
+                column_rows=rows,
+                column_cells=entry_cells,
             )
-        used_cells = (groups["cell_end"] - groups["cell"])[:n_narrow]
-        return Bins(narrow_rows, columns.narrow, other, order, groups, used_cells)
+        no_blocks = np.empty(0, BLOCK)  # A splitter makes them, for its number of threads.
+        narrow_rows = _by_row(columns.narrow)
+        return Bins(narrow_rows, columns.narrow, other, order, groups, no_blocks, no_blocks)
 
     def _sparse_by_row(self, entry_cells: UInt32s) -> tuple[Ints, UInt32s]:
         """Return where each row's SPARSE entries start, and their cells."""
@@ -168,10 +173,16 @@ class Binner:
         return widest(data.comm.gather(widest(list(by_task))))
 
 
+def _by_row(by_column: Indices) -> Indices:
+    by_row = np.empty(by_column.shape[::-1], by_column.dtype)
+    if by_row.size:
+        transpose(by_column, by_row)
+    return by_row
+
+
 def _empty_columns(groups: Records, n_rows: int) -> BinColumns:
     n_narrow = np.count_nonzero(groups["storage"] == NARROW)
     wide_groups = groups[groups["storage"] == WIDE]
     fits_two_bytes = (wide_groups["cell_end"] - wide_groups["cell"] <= 2**16).all()
-    # Wide columns are kept by row alone, so that they take no more memory than a narrow one does.
-    wide = np.empty((n_rows, len(wide_groups)), np.uint16 if fits_two_bytes else np.uint32)
+    wide = np.empty((len(wide_groups), n_rows), np.uint16 if fits_two_bytes else np.uint32)
     return BinColumns(np.empty((n_narrow, n_rows), np.uint8), wide, wide_groups["cell"].copy())

@@ -53,8 +53,10 @@ class Edges(NamedTuple):
         return cls(starts, values)
 
 
-def choose_edges(data: Data, reader: ColumnReader, max_bins: int, propose: Propose) -> Edges:
-    """Ask `propose` for the thresholds of each numeric feature.
+def choose_edges(
+    data: Data, reader: ColumnReader, max_bins: int, propose: Propose, known: dict[int, Floats]
+) -> Edges:
+    """Ask `propose` for the thresholds of each numeric feature, unless they are `known`.
 
     A long column is judged from a sample of its rows. If the sample has no more than `max_bins`
     distinct values, the whole column is read, so that even its rarest value gets a bin.
@@ -67,7 +69,8 @@ def choose_edges(data: Data, reader: ColumnReader, max_bins: int, propose: Propo
         return propose_always(feature, tally) if len(tally.values) > max_bins else None
 
     thresholds = {feature: category_thresholds(data, feature) for feature in data.schema.categories}
-    long = np.flatnonzero(~data.categorical & (data.n_stored > SAMPLE_ROWS))
+    thresholds = known | thresholds
+    long = np.setdiff1d(np.flatnonzero(data.n_stored > SAMPLE_ROWS), list(thresholds))
     if len(long) and data.n_active > SAMPLE_ROWS:
         sample = _sample_rows(data, max(SAMPLE_ROWS, SAMPLE_ROWS_A_BIN * max_bins))
         for feature, proposed in _map_tallies(data, reader, long, sample, propose_if_many).items():
@@ -86,6 +89,21 @@ def choose_edges(data: Data, reader: ColumnReader, max_bins: int, propose: Propo
 def category_thresholds(data: Data, feature: int) -> Floats:
     """Return 0.5, 1.5 and so on, which give each category's code a bin to itself."""
     return np.arange(len(data.schema.categories[feature]) - 1, dtype=np.float64) + 0.5
+
+
+def flag_thresholds(data: Data, reader: ColumnReader) -> dict[int, Floats]:
+    """Return the one threshold of each column of a sparse table that holds just 0 and 1.
+
+    This is a shortcut: thousands of one-hot columns would each take a turn in Python.
+    """
+    matrix = reader.by_column
+    if matrix is None or data.comm.size > 1 or data.n_active < data.n_rows:
+        return {}
+    is_flag = (data.table.absent == 0) & (data.n_stored > 0) & (data.n_stored < data.n_rows)
+    is_not_one = matrix.data != 1
+    has_entries = data.n_stored > 0
+    is_flag[has_entries] &= ~np.logical_or.reduceat(is_not_one, matrix.indptr[:-1][has_entries])
+    return dict.fromkeys(np.flatnonzero(is_flag).tolist(), np.array([0.5]))
 
 
 def quantile_thresholds(values: Floats, weights: Ints, n_bins: int) -> Floats:

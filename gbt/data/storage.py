@@ -23,7 +23,7 @@ from gbt.data.bundles import find_bundles
 from gbt.data.checked import Data
 from gbt.data.layout import cell_counts
 from gbt.data.table import ColumnReader, Entries, is_sparse
-from gbt.kernels.records import BLOCK, NARROW, NARROW_CELLS, NARROW_CODES, SPARSE, WIDE
+from gbt.kernels.records import GROUP, NARROW, NARROW_CELLS, NARROW_CODES, SPARSE, WIDE
 from gbt.kernels.types import Bools, Ints, Records
 
 BUNDLE_BELOW = 0.6  # A feature that is stored in a smaller share of the rows may join a bundle.
@@ -83,7 +83,7 @@ def group_features(
 def place_features(grouping: Grouping, features: Records) -> tuple[Ints, Records]:
     """Write each feature's storage, column and first cell into `features`.
 
-    Returns the features in the order of their cells, and a BLOCK record for each group.
+    Returns the features in the order of their cells, and a GROUP record for each group.
     """
     n_cells = cell_counts(features)
     n_cells_of_group = np.bincount(grouping.leader, n_cells)[grouping.leader]
@@ -93,7 +93,7 @@ def place_features(grouping: Grouping, features: Records) -> tuple[Ints, Records
 
     # Each group is a range of places in that order, which begins with its leader.
     leader_places = np.flatnonzero(grouping.member_number[order] == 0)
-    groups = np.zeros(len(leader_places), BLOCK)
+    groups = np.zeros(len(leader_places), GROUP)
     groups["place"] = leader_places
     groups["place_end"] = np.append(leader_places[1:], len(order))
     groups["storage"] = storage[order[leader_places]]
@@ -101,7 +101,6 @@ def place_features(grouping: Grouping, features: Records) -> tuple[Ints, Records
     # Each kind of storage numbers its columns from 0.
     first_of_same_storage = np.searchsorted(groups["storage"], groups["storage"])
     groups["column"] = np.arange(len(groups)) - first_of_same_storage
-    groups["column_end"] = groups["column"] + 1
 
     used_cells = np.add.reduceat(n_cells[order], leader_places)
     reserved_cells = np.where(groups["storage"] == NARROW, NARROW_CELLS, used_cells)

@@ -5,6 +5,7 @@ value that differs from it is called *stored*, in a dense table too, so that the
 same data are treated alike.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -195,10 +196,11 @@ class ColumnReader:
     def chunks(self, features: Indices, rows: UInt32s, size: int = 0) -> Iterator[list[Column]]:
         """Yield the columns of `features`, cut to `rows`, in lists of `size`.
 
-        By default a list is long enough to keep all threads busy, yet takes little memory.
+        By default a list has equally many columns for each thread, yet takes little memory.
         """
         if self.by_column is None:
-            size = size or max(this_thread.n_tasks, DENSE_CHUNK_VALUES // max(len(rows), 1))
+            n_tasks = this_thread.n_tasks
+            size = size or n_tasks * math.ceil(DENSE_CHUNK_VALUES / (n_tasks * max(len(rows), 1)))
             for start in range(0, len(features), size):
                 yield self._dense_chunk(features[start : start + size], rows)
             return

@@ -1,6 +1,5 @@
 """The tools with which a split method sorts a table, or cuts it into bins."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from gbt.core.cached import cached_property
 from gbt.data.bins import Binned, Binner
 from gbt.data.checked import Data
-from gbt.data.edges import Edges, category_thresholds, choose_edges
+from gbt.data.edges import Edges, Propose, category_thresholds, choose_edges
 from gbt.data.layout import Layout
 from gbt.data.presort import Presorted, coarsened, presort
 from gbt.data.ranked import Ranked
@@ -74,9 +73,14 @@ class Cutter:
         thresholds |= {f: category_thresholds(data, f) for f in data.schema.categories}
         return self.cut(Edges.join([thresholds[f] for f in range(data.n_features)]))
 
-    def cut_once(self, few_values: int, propose: Callable[[Floats, Ints, int], Floats]) -> Columns:
-        """The same, where `propose(values, sample weights, feature)` gives the thresholds."""
-        return self.cut(choose_edges(self.data, self.reader, few_values, propose))
+    def cut_once(
+        self, few_values: int, propose: Propose, known: dict[int, Floats] | None = None
+    ) -> Columns:
+        """The same, where `propose(values, sample weights, feature)` gives the thresholds.
+
+        It is not asked about the features whose thresholds are `known`.
+        """
+        return self.cut(choose_edges(self.data, self.reader, few_values, propose, known or {}))
 
     def weighted_values(self, f: int, h: Ints, total_h: int) -> tuple[Floats, Ints]:
         """A numeric feature's distinct values among the drawn rows, and the summed h of each."""

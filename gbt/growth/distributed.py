@@ -65,7 +65,10 @@ class DataParallel(HistogramSplitter):
     def load(self, columns: Binned) -> None:
         super().load(columns)
         self.state["compares_h"] = 1  # All machines must build the same child.
-        self.used_cells = self.cells_of(np.arange(self.data.n_features))
+
+    def build_only(self, groups: Records) -> None:
+        super().build_only(groups)
+        self.used_cells = ragged_range(groups["cell"], groups["cell_end"] - groups["cell"])
 
     def cells_of(self, features: Ints) -> Ints:
         chosen = self.layout.features[features]

@@ -8,15 +8,16 @@ from gbt.core.limits import POOL_BYTES
 from gbt.core.memory import reserved
 from gbt.data.bins import Binned
 from gbt.data.checked import Data
-from gbt.data.layout import cell_counts, ragged_range
+from gbt.data.layout import ragged_range
 from gbt.growth.buffers import PAD, lengthened, new_rows
 from gbt.growth.lanes import Root
 from gbt.growth.settings import Problem, Settings
 from gbt.growth.splitter import Splitter
 from gbt.kernels.data.fixed_point import copy_rows
 from gbt.kernels.growth.heap import HEAP_ITEM
-from gbt.kernels.growth.loop import on_histograms
-from gbt.kernels.records import BUILD, CLOSE, NARROW_CELLS, SPARSE, Rows
+from gbt.kernels.growth.loop import Review, on_histograms
+from gbt.kernels.growth.steps import PythonSplitter
+from gbt.kernels.records import BLOCK, BUILD, CLOSE, NARROW_CELLS, SPARSE, Rows
 from gbt.kernels.search.histogram import BLOCK_COLUMNS
 from gbt.kernels.search.histogram_pool import PLAN_ITEM, POOL_STATE, Pool
 from gbt.kernels.search.histogram_step import HistogramWork
@@ -29,24 +30,19 @@ SHARED_BUILD = 1024  # nor are fewer than this for each task worth its partial h
 SPARSE_BLOCK_COLUMNS = 128 * BLOCK_COLUMNS  # A sparse column has few cells, as a rule.
 
 
-def join_into_blocks(columns: Records, n_tasks: int) -> Records:
-    """Join neighbouring columns into blocks that fit the cache, equally many for each task.
-
-    Both are `Block` records, and each of the `columns` has just one column.
-    """
-    all_blocks = [columns[:0]]
-    for storage in np.unique(columns["storage"]):
-        alike = columns[columns["storage"] == storage]
+def join_into_blocks(groups: Records, n_tasks: int) -> Records:
+    """Join neighbouring groups into blocks that fit the cache, equally many for each task."""
+    blocks = []
+    start = 0
+    for storage, n_groups in enumerate(np.bincount(groups["storage"]).tolist()):
         most_columns = SPARSE_BLOCK_COLUMNS if storage == SPARSE else BLOCK_COLUMNS
-        blocks_per_task = math.ceil(len(alike) / (most_columns * n_tasks))
-        n_blocks = min(len(alike), blocks_per_task * n_tasks)
-        starts = np.arange(n_blocks + 1) * len(alike) // n_blocks
-        # A block begins as its first column does, and ends as its last one does.
-        blocks = alike[starts[:-1]]
-        for end in "column_end", "cell_end", "place_end":
-            blocks[end] = alike[end][starts[1:] - 1]
-        all_blocks.append(blocks)
-    return np.concatenate(all_blocks)
+        blocks_per_task = math.ceil(n_groups / (most_columns * n_tasks))
+        n_blocks = min(n_groups, blocks_per_task * n_tasks)
+        for block in range(n_blocks):
+            first = start + n_groups * block // n_blocks
+            blocks.append((storage, first, start + n_groups * (block + 1) // n_blocks))
+        start += n_groups
+    return np.array(blocks, BLOCK)
 
 
 class HistogramSplitter(Splitter[Binned]):
@@ -56,7 +52,8 @@ class HistogramSplitter(Splitter[Binned]):
     pool: Pool
     kernel = on_histograms
     compiles_retries = False  # Mostly boosters search histograms, and their first fit is sooner so.
-    moves_idle_rows = True  # `bench/shortcuts.py` races this against predicting them.
+    moves_idle_rows = True  # `bench/shortcuts.py` races this against predicting them,
+    skips_undrawn_columns = True  # and this against building them.
 
     def __init__(self, data: Data, settings: Settings, stats: Ints) -> None:
         super().__init__(data, settings, stats)
@@ -68,15 +65,13 @@ class HistogramSplitter(Splitter[Binned]):
         # A batch and its parents must fit the pool together, and a batch holds whole pairs.
         self.batch_size = min(Splitter.batch_size, n_slots // 4 * 2)
         super().load(columns)
-        self.bins = columns.bins._replace(blocks=join_into_blocks(columns.groups, self.n_tasks))
-
         self.pool = self._new_pool(n_slots, n_cells)
         self.state = self.pool.state[0]
-        self.state["rows_to_share_build"] = self._rows_to_share_build()
         self.state["rows_to_share_partition"] = SHARED_PARTITION
         self.state["is_leafwise"] = self.settings.growth == "leafwise"
+        self.build_only(columns.groups)
 
-        n_codes = int(cell_counts(self.layout.features).max()) + 1
+        n_codes = int((columns.groups["cell_end"] - columns.groups["cell"]).max()) + 1
         self.sides = np.empty((self.n_tasks, max(n_codes, NARROW_CELLS) + 8 * PAD), np.uint8)
         self.left_counts = np.empty((self.n_tasks, self.batch_size + PAD), np.int64)
         self.variant = self.bins.other and self.bins.other.wide_rows.itemsize
@@ -120,25 +115,51 @@ class HistogramSplitter(Splitter[Binned]):
             partial_nodes=np.empty(n_partial, np.int64),
         )
 
+    def build_only(self, groups: Records) -> None:
+        """From now on, histograms have only the cells of these groups."""
+        self.bins = self.columns.bins._replace(
+            groups=groups,
+            blocks=join_into_blocks(groups, self.n_tasks),
+            full_blocks=join_into_blocks(groups, 1),
+        )
+        self.state["rows_to_share_build"] = self._rows_to_share_build()
+
     def _rows_to_share_build(self) -> int:
         """From how many rows on the tasks build by rows, and not by columns."""
-        if (self.bins.blocks["storage"] == SPARSE).any():
+        if SPARSE in self.bins.blocks["storage"].tolist():
             return 0  # Sparse entries are stored by row, with all their columns together.
-        has_full_blocks = len(self.columns.groups) >= BLOCK_COLUMNS * self.n_tasks
+        has_full_blocks = len(self.bins.groups) >= BLOCK_COLUMNS * self.n_tasks
         if self.n_tasks == 1 or has_full_blocks:
             return NEVER
         return SHARED_BUILD * self.n_tasks
 
     def take_share_of_columns(self, rank: int, n_machines: int) -> Bools:
-        """Keep only this machine's blocks, so that it builds no other columns either."""
-        columns = np.array_split(self.columns.groups, n_machines)[rank]
-        self.bins = self.bins._replace(blocks=join_into_blocks(columns, self.n_tasks))
-        if not (columns["storage"] == SPARSE).any():  # Building by rows would build all columns.
-            self.state["rows_to_share_build"] = NEVER
-        places = ragged_range(columns["place"], columns["place_end"] - columns["place"])
+        """Keep only this machine's groups, so that it builds no other columns either."""
+        groups = np.array_split(self.columns.groups, n_machines)[rank]
+        self.build_only(groups)
+        places = ragged_range(groups["place"], groups["place_end"] - groups["place"])
         is_mine = np.zeros(self.data.n_features, bool)
         is_mine[self.bins.order[places]] = True
         return is_mine
+
+    def grow(self, review: Review | None, stand_in: PythonSplitter | None = None) -> None:
+        """Build only the tree's columns. An explanation may later search any of them."""
+        may_try_all = self.retries is not None and self.retries.splits_at_no_gain
+        if may_try_all or not self.skips_undrawn_columns or self.draws.of_tree.all():
+            super().grow(review, stand_in)
+            return
+        groups = self.bins.groups
+        self.build_only(self._drawn_among(groups))
+        try:
+            super().grow(review, stand_in)
+        finally:
+            self.build_only(groups)
+
+    def _drawn_among(self, groups: Records) -> Records:
+        """The groups that have a feature which the tree drew, and all that are sparse."""
+        drawn_before = np.append(0, self.draws.of_tree[self.bins.order].cumsum())  # [place]
+        has_drawn = drawn_before[groups["place_end"]] > drawn_before[groups["place"]]
+        return groups[has_drawn | (groups["storage"] == SPARSE)]
 
     def reserve(self, n_nodes: int) -> None:
         super().reserve(n_nodes)

@@ -193,16 +193,23 @@ class TreeNode:
     value: float  # its weight times the learning rate
 
 
-class Block:
-    """Neighbouring columns of one storage, which one task handles. Each range excludes its end."""
+class Group:
+    """A bundle, or a feature that is in none, and so one column of codes. Ranges lack their end."""
 
     storage: int
-    column: int  # its range of columns,
-    column_end: int
-    cell: int  # of cells,
+    column: int  # its column among those of its storage
+    cell: int  # its range of cells,
     cell_end: int
     place: int  # and of `Bins.order`
     place_end: int
+
+
+class Block:
+    """Some groups of one storage, which one task handles together."""
+
+    storage: int
+    start: int  # its range of `Bins.groups`
+    stop: int
 
 
 FEATURE = dtype_of(Feature)
@@ -211,6 +218,7 @@ SPLIT = dtype_of(Split)
 SCORE = dtype_of(Score)
 RULES = dtype_of(Rules)
 TREE_NODE = dtype_of(TreeNode)
+GROUP = dtype_of(Group)
 BLOCK = dtype_of(Block)
 
 # Each task's counters fill a cache line of 64 bytes, so that threads do not fight over one.
@@ -253,6 +261,7 @@ class OtherBins(NamedTuple):
     """The columns whose bins do not fit in a byte, and those that are mostly absent."""
 
     wide_rows: Indices  # uint16 or uint32 [row, column] a cell, less the column's first
+    wide_columns: Indices  # the same as [column, row]
     wide_firsts: Ints  # [column] its first cell
     # Sparse entries are stored by row for histograms, and by column for partitions.
     row_starts: Ints  # [row + 1]
@@ -263,7 +272,7 @@ class OtherBins(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """A binned table. It is stored twice: histograms read it by row, and partitions by column.
+    """A binned table. It is stored twice, by row for histograms and by column for partitions.
 
     Narrow column c starts at cell c × NARROW_CELLS, so a byte needs no lookup to become a cell.
     """
@@ -272,8 +281,9 @@ class Bins(NamedTuple):
     narrow_columns: Bytes  # [column, row]
     other: OtherBins | None  # If this is None, the code that reads it is not compiled.
     order: Ints  # the features in the order of their cells
-    blocks: Records  # of Block
-    used: Ints  # [narrow column] how many of its cells have a bin
+    groups: Records  # of Group: those that histograms are built for, in the order of their cells
+    blocks: Records  # of Block: the groups, cut so that each task can have equally many
+    full_blocks: Records  # of Block: the same, for a task that takes them all
 
 
 class Growth(NamedTuple):

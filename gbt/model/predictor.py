@@ -13,7 +13,13 @@ from gbt.kernels.runtime.arrays import aligned
 from gbt.kernels.runtime.threads import this_thread
 from gbt.kernels.score.predict import Terms
 from gbt.kernels.score.shortcuts.forest import BYTE_TILE, N_KINDS, TILE, Forest
-from gbt.kernels.score.shortcuts.ladders import MOST_THRESHOLDS, Ladders, make_ladders
+from gbt.kernels.score.shortcuts.ladders import (
+    HIGHEST_BYTE,
+    LOWEST_BYTE,
+    MOST_THRESHOLDS,
+    Ladders,
+    make_ladders,
+)
 from gbt.kernels.score.shortcuts.packed import Scratch, predict
 from gbt.kernels.score.shortcuts.packing import assign_slots, pack_trees
 from gbt.kernels.score.shortcuts.tables import TABLE_SIZE
@@ -70,7 +76,7 @@ class Predictor:
         if ladders is None:  # Aligning these would slow the scoring of a single row.
             scratch = Scratch(self.tiles(), nodes, np.empty(by_row, np.uint8))
         else:
-            tiles = aligned((n_tasks, (len(ladders.exact) + 1) * BYTE_TILE), np.uint8)
+            tiles = aligned((n_tasks, (len(ladders.exact) + 1) * BYTE_TILE), np.int8)
             scratch = Scratch(tiles, nodes, aligned(by_row, np.uint8))
         predict.unchecked(
             table,
@@ -148,7 +154,9 @@ class Predictor:
 
         forest = self._pack(_with_byte_tiles(usual))
         first_thresholds = n_thresholds.cumsum() - n_thresholds  # [feature], among the distinct
-        forest.keys[splits] = is_new.cumsum() - 1 - first_thresholds[features]
+        forest.keys[splits] = LOWEST_BYTE + is_new.cumsum() - 1 - first_thresholds[features]
+        forest.keys[nodes["categories"] >= 0] -= LOWEST_BYTE  # A walk adds a code's byte to it.
+        forest.keys[nodes["left"] < 0] = HIGHEST_BYTE
         sizes = n_thresholds[usual.slot_features]
         by_slot = thresholds[is_new][ragged_range(first_thresholds[usual.slot_features], sizes)]
         return forest, make_ladders(by_slot, sizes)

@@ -41,3 +41,21 @@ def test_an_ordinary_tail_keeps_bins_of_even_weight(draw):
     values = np.sort(draw(size=25_500))
     thresholds = quantile_thresholds(values, np.ones(len(values), np.int64), 255)
     assert set(np.bincount(np.searchsorted(thresholds, values))) == {100}
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(60) % 2, 1.0 + np.arange(60)])
+@pytest.mark.parametrize("missing", [np.nan, 0])
+def test_columns_of_flags_get_the_bins_that_a_dense_table_does(weights, missing):
+    random = np.random.default_rng(0)
+    X = (random.random((60, 10)) < 0.3) * 1.0
+    X[:, 0], X[:, 1], X[:, 9] = 0, 1, 0
+    X[:, 2] *= 3
+    X[59, 3], X[0, 4], X[7, 5] = 2, -1, np.nan
+    X[:, 6] = np.arange(60) == 0  # Its only 1 may be in a row of no weight.
+    model = gbt.BoostingRegressor(missing=missing)
+    dense, stored = (
+        model.start(table, X[:, 7], weights).step()._recipe.grower.fixed.layout
+        for table in (X, sparse.csr_array(X))
+    )
+    for f in range(10):
+        np.testing.assert_array_equal(stored.values_of(f), dense.values_of(f))

@@ -2,7 +2,7 @@
 
 from gbt.core.limits import MAX_BINS
 from gbt.core.part import check_number
-from gbt.data.edges import quantile_thresholds
+from gbt.data.edges import flag_thresholds, quantile_thresholds
 from gbt.growth.cutter import Columns, Cutter
 from gbt.growth.methods.base import SplitMethod
 
@@ -26,7 +26,9 @@ class Hist(SplitMethod):
     def _columns(self, cutter: Cutter) -> Columns:
         n_bins = self.max_bins
         return cutter.cut_once(
-            n_bins, lambda values, weights, _: quantile_thresholds(values, weights, n_bins)
+            n_bins,
+            lambda values, weights, _: quantile_thresholds(values, weights, n_bins),
+            known=flag_thresholds(cutter.data, cutter.reader),
         )
 
     @property

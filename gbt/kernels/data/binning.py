@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from gbt.kernels.data.sorting import first_above
 from gbt.kernels.data.table import TILE, dense_value, prefetch_rows
-from gbt.kernels.records import NARROW, NARROW_CELLS, ROW, SPARSE, WIDE, Feature, Table
-from gbt.kernels.runtime.arrays import prange, share, signed, u
+from gbt.kernels.records import NARROW, NARROW_CELLS, ROW, WIDE, Feature, Table
+from gbt.kernels.runtime.arrays import fill, prange, share, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, pack, unpack
 from gbt.kernels.runtime.jit import inline, kernel, loop, slow_kernel
 from gbt.kernels.types import Bytes, Floats, Indices, Int32s, Ints, Records, UInt32s
@@ -22,7 +22,7 @@ class BinColumns(NamedTuple):
     """The columns that hold a code for every row. A code is a cell, less the column's first."""
 
     narrow: Bytes  # [column, row]; each such column starts at a multiple of NARROW_CELLS
-    wide: Indices  # [row, column], of uint16 or uint32
+    wide: Indices  # [column, row], of uint16 or uint32
     wide_firsts: Ints  # [wide column] its first cell
 
 
@@ -56,12 +56,17 @@ def find_cells(values: Floats, feature: Feature, edges: Floats, cells: UInt32s) 
 
 
 @inline
-def _store(feature: Feature, row: int, cell: int, columns: BinColumns) -> None:
-    """Write a row's code. A SPARSE feature has no column to write to."""
-    if feature.storage == NARROW:
-        columns.narrow[u(feature.column), u(row)] = cell - feature.column * NARROW_CELLS
-    elif feature.storage == WIDE:
-        columns.wide[u(row), u(feature.column)] = cell - columns.wide_firsts[u(feature.column)]
+def _store(codes: Indices, first_cell: int, cells: UInt32s) -> None:
+    """Write the codes of neighbouring rows."""
+    for k in range(len(cells)):
+        codes[k] = cells[k] - first_cell
+
+
+@inline
+def _store_entries(codes: Indices, first_cell: int, rows: Int32s, cells: UInt32s) -> None:
+    """Write the codes of some `rows`."""
+    for k in range(len(cells)):
+        codes[u(rows[k])] = cells[k] - first_cell
 
 
 @kernel
@@ -85,17 +90,19 @@ def bin_entries(
     """
     for group in prange(len(group_starts) - 1):
         leader = features[members[group_starts[group]]]
-        if leader.storage != SPARSE:
-            implied_cell = leader.first + max(leader.implied, 0)
-            for row in range(columns.narrow.shape[1]):
-                _store(leader, row, implied_cell, columns)
+        if leader.storage == NARROW:
+            fill(columns.narrow[leader.column], max(leader.implied, 0))
+        elif leader.storage == WIDE:
+            fill(columns.wide[leader.column], max(leader.implied, 0))
         for member in range(group_starts[group + 1] - 1, group_starts[group] - 1, -1):
             f = members[member]
-            start = starts[f]
-            stop = starts[f + 1]
-            find_cells(values[start:stop], features[f], edges, cells[start:stop])
-            for entry in range(start, stop):
-                _store(features[f], rows[entry], cells[entry], columns)
+            its_rows = rows[starts[f] : starts[f + 1]]
+            its_cells = cells[starts[f] : starts[f + 1]]
+            find_cells(values[starts[f] : starts[f + 1]], features[f], edges, its_cells)
+            if leader.storage == NARROW:
+                _store_entries(columns.narrow[leader.column], leader.first, its_rows, its_cells)
+            elif leader.storage == WIDE:  # A SPARSE feature has no column to write to.
+                _store_entries(columns.wide[leader.column], leader.first, its_rows, its_cells)
 
 
 @loop
@@ -124,14 +131,10 @@ def _bin_dense_task(
             for k in range(size):
                 values[k] = dense_value(table, tile_start + k, f)
             find_cells(values[:size], feature, edges, cells)
-            if feature.storage == NARROW:  # This is `_store`, in a form that can be vectorised.
-                codes = columns.narrow[feature.column, tile_start:]
-                first_cell = feature.column * NARROW_CELLS
-                for k in range(size):
-                    codes[k] = cells[k] - first_cell
+            if feature.storage == NARROW:
+                _store(columns.narrow[feature.column, tile_start:], feature.first, cells[:size])
             else:
-                for k in range(size):
-                    _store(feature, tile_start + k, cells[k], columns)
+                _store(columns.wide[feature.column, tile_start:], feature.first, cells[:size])
 
 
 @slow_kernel(1)
@@ -193,7 +196,7 @@ def bin_sorted(
 
 
 @kernel
-def transpose(by_column: Bytes, by_row: Bytes) -> None:
+def transpose(by_column: Indices, by_row: Indices) -> None:
     """Copy [column, row] to [row, column], a tile of rows at a time so that both stay cached."""
     for tile in prange((len(by_row) + TILE - 1) // TILE):
         start = signed(tile) * TILE

@@ -16,7 +16,7 @@ new bundle finds no slot free, the oldest is closed, and takes no more members.
 
 from typing import NamedTuple
 
-from gbt.kernels.runtime.arrays import fill
+from gbt.kernels.runtime.arrays import u
 from gbt.kernels.runtime.jit import inline, kernel
 from gbt.kernels.types import Int32s, Ints
 
@@ -47,10 +47,11 @@ def _count_conflicts(rows: Int32s, row_bits: Ints, slot: int, limit: int) -> int
 def _join_first_fit(rows: Int32s, max_conflicts: int, n_bundles: int, space: OpenBundles) -> int:
     """Return the slot of the oldest open bundle that can take these rows, or -1 if none can."""
     in_conflict = space.in_conflict
-    fill(in_conflict, 0)
-    for k in range(len(rows)):
-        for word in range(len(in_conflict)):
-            in_conflict[word] |= space.row_bits[rows[k], word]
+    for word in range(len(in_conflict)):
+        used = 0
+        for k in range(len(rows)):
+            used |= space.row_bits[u(rows[k]), word]
+        in_conflict[word] = used
     n_slots = len(space.bundle)
     for bundle in range(max(0, n_bundles - n_slots), n_bundles):
         slot = bundle % n_slots
@@ -98,7 +99,7 @@ def colour(
             space.last_member[slot] = -1
             n_bundles += 1
         for k in range(len(feature_rows)):
-            space.row_bits[feature_rows[k], slot >> 6] |= 1 << (slot & 63)
+            space.row_bits[u(feature_rows[k]), slot >> 6] |= 1 << (slot & 63)
         space.previous_member[f] = space.last_member[slot]
         space.last_member[slot] = f
         bundles[j] = space.bundle[slot]

@@ -51,7 +51,7 @@ def _widen_task(
                     _widen(of_task, first + codes[u(tile[k])], dense_value(table, tile[k], f))
             else:
                 for k in range(len(tile)):
-                    cell = columns.wide_firsts[column] + columns.wide[u(tile[k]), column]
+                    cell = columns.wide_firsts[column] + columns.wide[column, u(tile[k])]
                     _widen(of_task, cell, dense_value(table, tile[k], f))
 
 
@@ -80,8 +80,11 @@ def extremes_of_entries(
 ) -> None:
     """Widen `extremes[cell, LOW or HIGH]` to the listed values whose rows have weight."""
     for k in range(len(values)):
-        if len(weights) == 0 or weights[rows[k]] > 0:
-            _widen(extremes, cells[k], values[k])
+        cell = cells[k]
+        # A run of entries often has one cell. Were it written each time, each would wait its turn.
+        is_inside = extremes[cell, LOW] <= values[k] <= extremes[cell, HIGH]
+        if not is_inside and (len(weights) == 0 or weights[rows[k]] > 0):
+            _widen(extremes, cell, values[k])
 
 
 @kernel

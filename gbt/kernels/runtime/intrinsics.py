@@ -65,9 +65,9 @@ def address_in(
     return builder.gep(fields.data, [at])
 
 
-def _has_avx512() -> bool:
+def _has_avx2() -> bool:
     features = cache.config.CPU_FEATURES
-    return "+avx512f" in (cache.processor()[2] if features is None else features)
+    return "+avx2" in (cache.processor()[2] if features is None else features)
 
 
 @intrinsic
@@ -87,20 +87,35 @@ def add_pair(
     return types.void(target, types.int64, types.int64, types.int64), generate
 
 
+def _adder(n_lanes: int) -> Generator:
+    """Adds so many int64 of one array to as many of another."""
+
+    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
+        target, _, source, _ = signature.args
+        pointer = ir.VectorType(INT64, n_lanes).as_pointer()
+        sums = address_in(context, builder, target, args[0], args[1], n_lanes)
+        added = address_in(context, builder, source, args[2], args[3], n_lanes)
+        sums, added = builder.bitcast(sums, pointer), builder.bitcast(added, pointer)
+        total = builder.add(builder.load(sums, align=8), builder.load(added, align=8))
+        builder.store(total, sums, align=8)
+
+    return generate
+
+
+@intrinsic
+def add_quad(
+    typing: object, target: types.Array, at: types.Type, source: types.Array, start: types.Type
+) -> Definition:
+    """`target.flat[at : at + 4] += source.flat[start : start + 4]`, as one vector of int64."""
+    return types.void(target, types.int64, source, types.int64), _adder(4)
+
+
 @intrinsic
 def add_eight(
     typing: object, target: types.Array, at: types.Type, source: types.Array, start: types.Type
 ) -> Definition:
-    """`target.flat[at : at + 8] += source.flat[start : start + 8]`, as one vector of int64."""
-
-    def generate(context: Context, builder: Builder, signature: Signature, args: Values) -> None:
-        pointer = ir.VectorType(INT64, 8).as_pointer()
-        sums = builder.bitcast(address_in(context, builder, target, args[0], args[1], 8), pointer)
-        added = builder.bitcast(address_in(context, builder, source, args[2], args[3], 8), pointer)
-        total = builder.add(builder.load(sums, align=8), builder.load(added, align=8))
-        builder.store(total, sums, align=8)
-
-    return types.void(target, types.int64, source, types.int64), generate
+    """The same for eight."""
+    return types.void(target, types.int64, source, types.int64), _adder(8)
 
 
 @intrinsic
@@ -194,7 +209,7 @@ def count_below(
         for lane in range(16):
             values = builder.insert_element(values, args[2], INT32(lane))
         below = builder.fcmp_ordered("<", builder.load(place, align=8), values)
-        if _has_avx512():  # There a comparison gives one bit for each lane, so count the bits.
+        if _has_avx2():  # There each lane's answer can be had as one bit, so count the bits.
             return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(16)), INT64))
         # Elsewhere it gives -1 or 0 in each lane, so add those up.
         (total,) = _fold(builder, builder.sext(below, ir.VectorType(INT32, 16)), 1)
@@ -308,6 +323,10 @@ def _add_pair(target: Ints, at: int, first: int, second: int) -> None:
     target.flat[at + 1] += second
 
 
+def _add_quad(target: Ints, at: int, source: Ints, start: int) -> None:
+    target.flat[at : at + 4] += source.flat[start : start + 4]
+
+
 def _add_eight(target: Ints, at: int, source: Ints, start: int) -> None:
     target.flat[at : at + 8] += source.flat[start : start + 8]
 
@@ -328,6 +347,7 @@ def _call_criterion(address: int, sums: Floats, size: int) -> np.float64:
 
 STAND_INS: list[tuple[object, Callable[..., object]]] = [
     (add_pair, _add_pair),
+    (add_quad, _add_quad),
     (add_eight, _add_eight),
     (add_four, _add_four),
     (prefetch, lambda source, at: None),

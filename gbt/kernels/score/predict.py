@@ -103,8 +103,12 @@ def add_values(
     n_values = values.shape[1]
     for j in range(n_values):
         row_scores = score[j, start:]
-        for i in range(len(leaves)):
-            row_scores[i] += weight * look_up(values, leaves[i] * n_values + j)
+        if n_values == 1:  # This spares each row a multiplication.
+            for i in range(len(leaves)):
+                row_scores[i] += weight * look_up(values, leaves[i])
+        else:
+            for i in range(len(leaves)):
+                row_scores[i] += weight * look_up(values, leaves[i] * n_values + j)
         if terms is not None:
             for i in range(len(leaves)):
                 row_scores[i] += weight * _linear_part(table, terms, u(leaves[i]), start + i)

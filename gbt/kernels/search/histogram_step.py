@@ -29,11 +29,12 @@ from gbt.kernels.records import (
     Block,
     Growth,
     Rows,
+    Rules,
     Search,
 )
 from gbt.kernels.runtime.arrays import prange, share, signed
 from gbt.kernels.runtime.intrinsics import Packed, unpack
-from gbt.kernels.runtime.jit import inline, kernel, loop
+from gbt.kernels.runtime.jit import kernel, loop
 from gbt.kernels.search.cells import scan_features
 from gbt.kernels.search.feature import start_search
 from gbt.kernels.search.histogram import (
@@ -91,13 +92,15 @@ def build_by_rows(task: int, work: Packed) -> None:
             hist = pool.partial_hists[task]
             pool.partial_nodes[task] = node
         for b in range(len(bins.blocks)):
-            clear_cells(hist, bins.blocks[b], bins.used)
-        add_to_all_columns(bins, bins.other, stats, rows.order[start:stop], hist)
+            clear_cells(hist, bins.blocks[b], bins.groups)
+        piece = rows.order[start:stop]
+        add_to_all_columns(bins, bins.other, search.rules[0], stats, piece, hist)
 
 
-@inline
+@loop
 def _complete_block(
     bins: Bins,
+    rules: Rules,
     block: Block,
     stats: Ints,
     rows: Rows,
@@ -109,11 +112,11 @@ def _complete_block(
     if pool.state[0].builds_by_rows:
         for task in range(1, len(pool.partial_nodes)):
             if pool.partial_nodes[task] == node:
-                add_cells(hist, pool.partial_hists[task], block, bins.used)
+                add_cells(hist, pool.partial_hists[task], block, bins.groups)
     else:
         node_rows = rows.order[rows.spans[node, 0] : rows.spans[node, 1]]
-        clear_cells(hist, block, bins.used)
-        add_to_block(bins, bins.other, block, stats, node_rows, hist)
+        clear_cells(hist, block, bins.groups)
+        add_to_block(bins, bins.other, rules, block, stats, node_rows, hist)
 
 
 @loop
@@ -121,6 +124,7 @@ def search_blocks(task: int, phases: int, drawn: Bools, work: Packed) -> None:
     """For each node of the plan, take this task's blocks through build, subtract and scan."""
     bins, growth, search, stats, rows, _, pool, _, _ = unpack(work)[0]
     n_tasks = len(search.counters)
+    groups = bins.groups
     # Half of a tree's histograms are on its last level. Built in one place, they stay in the cache.
     are_fleeting = phases & LAST and phases & SEARCH == SEARCH and not pool.state[0].builds_by_rows
     for j in range(pool.state[0].n_planned):
@@ -137,11 +141,11 @@ def search_blocks(task: int, phases: int, drawn: Bools, work: Packed) -> None:
 
         for b in range(task, len(bins.blocks), n_tasks):
             block = bins.blocks[b]
-            features = bins.order[block.place : block.place_end]
+            features = bins.order[groups[block.start].place : groups[block.stop - 1].place_end]
             if phases & BUILD and item.needs_building:
-                _complete_block(bins, block, stats, rows, pool, item.node, hist)
+                _complete_block(bins, search.rules[0], block, stats, rows, pool, item.node, hist)
             if phases & SUBTRACT and has_sibling:
-                subtract_cells(sibling_hist, hist, block, bins.used)
+                subtract_cells(sibling_hist, hist, block, groups)
             if phases & SCAN:
                 scan_features(growth, search, current, features, drawn, hist)
             if phases & SCAN and has_sibling:

@@ -24,7 +24,7 @@ from gbt.kernels.records import (
     Split,
 )
 from gbt.kernels.runtime.arrays import fill, share, signed, u
-from gbt.kernels.runtime.intrinsics import prefetch, prefetch_far
+from gbt.kernels.runtime.intrinsics import prefetch_far
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.nodes import goes_left
 from gbt.kernels.types import Bytes, Indices, Ints, Records
@@ -62,6 +62,25 @@ def deal(spare: Indices, row: int, is_left: int, front: int, back: int) -> tuple
     return front + is_left, back - 1 + is_left
 
 
+@inline
+def _deal_by_codes(codes: Indices, sides: Bytes, rows: Rows, start: int, stop: int) -> int:
+    """Deal rows by a column that has a code for each, and return where the left ones end."""
+    order = rows.order
+    spare = rows.spare
+    front = start
+    back = stop - 1
+    are_scattered = order[stop - 1] - order[start] > 12 * (stop - start) + 2**16
+    prefetch_until = max(start, stop - ROWS_AHEAD) if are_scattered else start
+    for k in range(start, prefetch_until):
+        prefetch_far(codes, order[u(k + ROWS_AHEAD)])
+        row = order[u(k)]
+        front, back = deal(spare, row, sides[codes[row]], front, back)
+    for k in range(prefetch_until, stop):
+        row = order[u(k)]
+        front, back = deal(spare, row, sides[codes[row]], front, back)
+    return front
+
+
 @loop
 def _deal_piece(
     narrow_columns: Bytes,
@@ -75,55 +94,40 @@ def _deal_piece(
     stop: int,
 ) -> int:
     """Deal the rows `start` to `stop` into `rows.spare`, and return how many go left."""
-    order = rows.order
-    spare = rows.spare
-    front = start
-    back = stop - 1
-
     # `sides[code]` is 1 for left. One lookup then serves numbers, categories and missing values.
     # A code outside the feature's own belongs to another feature of its bundle, and means that
     # this one has its implied value.
     n_cells = feature.size + (feature.missing >= 0)
-    first_code = feature.first % NARROW_CELLS if feature.storage == NARROW else 0
-    implied_side = goes_left(split, category_set, feature, max(feature.implied, 0))
-    fill(sides[: max(n_cells + 1, NARROW_CELLS)], implied_side)
+    first_code = 0
+    n_codes = n_cells + 1
+    if feature.storage == NARROW:
+        first_code = feature.first % NARROW_CELLS
+        n_codes = NARROW_CELLS
+    elif other is not None and feature.storage == WIDE:
+        first_code = feature.first - other.wide_firsts[feature.column]
+        n_codes = len(sides)
+    fill(sides[:n_codes], goes_left(split, category_set, feature, max(feature.implied, 0)))
     for b in range(n_cells):
         sides[u(first_code + b)] = goes_left(split, category_set, feature, b)
 
+    front = start
     if feature.storage == NARROW:
-        codes = narrow_columns[feature.column]
-        are_scattered = order[stop - 1] - order[start] > 12 * (stop - start) + 2**16
-        prefetch_until = max(start, stop - ROWS_AHEAD) if are_scattered else start
-        for k in range(start, prefetch_until):
-            prefetch_far(codes, order[u(k + ROWS_AHEAD)])
-            row = order[u(k)]
-            front, back = deal(spare, row, sides[codes[row]], front, back)
-        for k in range(prefetch_until, stop):
-            row = order[u(k)]
-            front, back = deal(spare, row, sides[codes[row]], front, back)
+        front = _deal_by_codes(narrow_columns[feature.column], sides, rows, start, stop)
     elif other is not None and feature.storage == WIDE:
-        wide = other.wide_rows
-        column = u(feature.column)
-        first_code = feature.first - other.wide_firsts[column]
-        for k in range(start, stop):
-            later_row = order[u(min(k + ROWS_AHEAD, stop - 1))]
-            prefetch(wide, later_row * wide.shape[1] + feature.column)
-            row = order[u(k)]
-            # As an unsigned number, a code below the feature's own is too large as well.
-            is_left = sides[min(u(wide[row, column] - first_code), u(n_cells))]
-            front, back = deal(spare, row, is_left, front, back)
+        front = _deal_by_codes(other.wide_columns[feature.column], sides, rows, start, stop)
     elif other is not None:
         # The node's rows and the sparse column's rows both ascend, so walk them together.
         entry = other.column_starts[feature.column]
         end = other.column_starts[feature.column + 1]
+        back = stop - 1
         for k in range(start, stop):
-            row = order[u(k)]
+            row = rows.order[u(k)]
             code = n_cells
             while entry < end and other.column_rows[u(entry)] <= row:
                 if other.column_rows[u(entry)] == row:
                     code = other.column_cells[u(entry)] - feature.first
                 entry += 1
-            front, back = deal(spare, row, sides[u(code)], front, back)
+            front, back = deal(rows.spare, row, sides[u(code)], front, back)
     return front - start
 
 

@@ -16,22 +16,28 @@ A tile is these slots end to end, each `tile_rows` long. A key has one of two fo
 
 - Usually it is an int64 that orders as the float does.
 - For large jobs it is one byte: how many of the forest's thresholds on that feature lie below the
-  value. That is enough to answer every question, and a vector holds eight times as many.
+  value. That is enough to answer every question, and a vector holds eight times as many. The
+  bytes count from `LOWEST_BYTE`, because AVX2 has a quick comparison only for signed ones.
 """
 
 from typing import NamedTuple
 
 from gbt.kernels.data.sorting import LARGEST_KEY, sort_key
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.score.shortcuts.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
-from gbt.kernels.types import Bools, Bytes, Floats, Int16s, Ints, UInt32s
+from gbt.kernels.score.shortcuts.ladders import (
+    LOWEST_BYTE,
+    MOST_THRESHOLDS,
+    Ladders,
+    count_thresholds_below,
+)
+from gbt.kernels.types import Bools, Floats, Int8s, Int16s, Ints, UInt32s
 
 TILE = 64  # the rows of a tile of int64 keys
 BYTE_TILE = 1024  # and of a tile of bytes
 MISSING_LOW, MISSING_HIGH, CATEGORY = range(3)  # the kinds of slot
 N_KINDS = 3
 
-Tile = Ints | Bytes
+Tile = Ints | Int8s
 
 
 class Forest(NamedTuple):
@@ -73,10 +79,12 @@ class Forest(NamedTuple):
 def to_key(value: float, kind: int, default_code: int, ladders: Ladders | None, slot: int) -> int:
     """Return a value's key in a slot of this kind. With `ladders`, the key fits in a byte."""
     if kind == CATEGORY:
-        return int(value) if 0 <= value < default_code else default_code
+        code = int(value) if 0 <= value < default_code else default_code
+        return code if ladders is None else LOWEST_BYTE + code
     if ladders is not None:
         # No threshold is below NaN, so it gets 0. The OR turns that into the highest byte.
         is_highest = (value != value) & (kind == MISSING_HIGH)
-        return count_thresholds_below(ladders, slot, value) | MOST_THRESHOLDS * is_highest
+        count = count_thresholds_below(ladders, slot, value) | MOST_THRESHOLDS * is_highest
+        return LOWEST_BYTE + count
     missing_key = LARGEST_KEY if kind == MISSING_HIGH else -LARGEST_KEY
     return sort_key(value) if value == value else missing_key

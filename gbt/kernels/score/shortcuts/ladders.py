@@ -11,7 +11,8 @@ counts within the next block.
 
 Both steps read the thresholds rounded to float32, of which a vector holds twice as many. Rounding
 keeps their order, but can make a threshold equal to a value that lies just above it. So the count
-may be too low, and the exact thresholds then put that right.
+may be too low, and the exact thresholds then put that right. A float32 table needs no such step.
+Its ladders are rounded down, and no float32 lies between a threshold and the next one below it.
 """
 
 from typing import NamedTuple
@@ -21,15 +22,18 @@ import numpy as np
 from gbt.kernels.runtime.arrays import aligned, u
 from gbt.kernels.runtime.intrinsics import count_below
 from gbt.kernels.runtime.jit import inline
-from gbt.kernels.types import Float32s, Floats, Ints
+from gbt.kernels.types import Float32s, Floats, Int8s, Ints
 
 BLOCK_SIZE = 16
 SUMMARY = BLOCK_SIZE * BLOCK_SIZE
 MOST_THRESHOLDS = SUMMARY - 1
+LOWEST_BYTE = -128
+HIGHEST_BYTE = LOWEST_BYTE + MOST_THRESHOLDS
 
 
 class Ladders(NamedTuple):
     rounded: Float32s  # [ladder, :] as drawn above
+    rounded_down: Float32s
     exact: Floats  # [ladder, :] without the summary
 
 
@@ -37,11 +41,17 @@ def make_ladders(thresholds: Floats, sizes: Ints) -> Ladders:
     """Make a ladder for each of several ascending lists of thresholds, which lie end to end."""
     exact = np.full((len(sizes), SUMMARY), np.inf)
     exact[np.arange(SUMMARY) < sizes[:, None]] = thresholds
-    rounded = aligned((len(sizes), SUMMARY + BLOCK_SIZE), np.float32)
     with np.errstate(over="ignore"):  # A huge threshold becomes infinite, which keeps the order.
-        rounded[:, :SUMMARY] = exact
-    rounded[:, SUMMARY:] = rounded[:, BLOCK_SIZE - 1 : SUMMARY : BLOCK_SIZE]
-    return Ladders(rounded, exact)
+        nearest = exact.astype(np.float32)
+        below = np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    return Ladders(_with_summaries(nearest), _with_summaries(below), exact)
+
+
+def _with_summaries(thresholds: Float32s) -> Float32s:
+    ladders = aligned((len(thresholds), SUMMARY + BLOCK_SIZE), np.float32)
+    ladders[:, :SUMMARY] = thresholds
+    ladders[:, SUMMARY:] = thresholds[:, BLOCK_SIZE - 1 :: BLOCK_SIZE]
+    return ladders
 
 
 @inline
@@ -53,3 +63,27 @@ def count_thresholds_below(ladders: Ladders, ladder: int, value: float) -> int:
     while ladders.exact[u(ladder), u(count)] < value:
         count += 1
     return count
+
+
+@inline
+def count_for_column(
+    ladders: Ladders, ladder: int, values: Floats | Float32s, f: int, is_single: bool, keys: Int8s
+) -> bool:
+    """The same for each `values[row, f]`, from LOWEST_BYTE on. Returns whether one is missing.
+
+    All the rows take the first step before any takes the second, so no step waits for another.
+    """
+    rounded = ladders.rounded_down[u(ladder)] if is_single else ladders.rounded[u(ladder)]
+    exact = ladders.exact[u(ladder)]
+    total = values.dtype.type(0)
+    for i in range(len(keys)):
+        keys[i] = count_below(rounded, SUMMARY, values[i, u(f)])  # For now, it counts blocks.
+    for i in range(len(keys)):
+        value = values[i, u(f)]
+        count = BLOCK_SIZE * keys[i]
+        count += count_below(rounded, count, value)
+        while not is_single and exact[u(count)] < value:
+            count += 1
+        keys[i] = LOWEST_BYTE + count
+        total += value
+    return bool(total != total)  # Infinities of both signs also give NaN, which only costs time.

@@ -25,8 +25,8 @@ MOST_SWEPT = 15  # It pays for so many of a tree's first nodes if the keys are i
 MOST_SWEPT_IN_BYTES = 63  # and for so many if they are bytes,
 FEWEST_ROWS = 24  # but only in a tile of at least so many rows.
 
-# The offsets of a node's two children, the start of its slot, and its key.
-Question = tuple[np.uint8, np.uint8, int, np.integer]
+# The offset of a node's left child, the start of its slot, and its key.
+Question = tuple[np.uint8, int, np.integer]
 
 
 @inline
@@ -40,7 +40,7 @@ def sweep_nodes(forest: Forest, root: int, last: int, tile: Tile, offsets: Bytes
         if left == node or not forest.has_even_depth[u(node)]:
             continue
         offset = np.uint8(node - root)
-        _, _, slot_start, key = _question(forest, root, node, last, tile)
+        _, slot_start, key = _question(forest, root, node, last, tile)
         on_left = _question(forest, root, left, last, tile)
         on_right = _question(forest, root, left + 1, last, tile)
         for i in range(len(offsets)):
@@ -57,17 +57,17 @@ def _question(forest: Forest, root: int, node: int, last: int, tile: Tile) -> Qu
     Everything is cast to the narrowest type, because the compiler fits as many rows into a vector
     as the widest type allows.
     """
-    left = signed(forest.lefts[u(node)]) if node <= last else node
-    right = left + (left != node)
+    is_swept = node <= last
+    left = signed(forest.lefts[u(node)]) if is_swept else node
     slot_start = signed(forest.slot_starts[u(node)])
-    key = tile.dtype.type(forest.keys[u(node)])
-    return np.uint8(left - root), np.uint8(right - root), slot_start, key
+    key = tile.dtype.type(forest.keys[u(node)] if is_swept else np.iinfo(tile.dtype).max)
+    return np.uint8(left - root), slot_start, key
 
 
 @inline
 def _child(question: Question, tile: Tile, i: int) -> np.uint8:
-    left, right, slot_start, key = question
-    return _either(tile[u(slot_start + i)] <= key, left, right)
+    left, slot_start, key = question
+    return np.uint8(left + np.uint8(tile[u(slot_start + i)] > key))
 
 
 @inline

@@ -2,7 +2,7 @@
 
 from gbt.kernels.data.table import dense_value
 from gbt.kernels.records import Table
-from gbt.kernels.runtime.arrays import copy, fill, u
+from gbt.kernels.runtime.arrays import copy, fill
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.score.shortcuts.forest import (
     CATEGORY,
@@ -13,8 +13,7 @@ from gbt.kernels.score.shortcuts.forest import (
     Tile,
     to_key,
 )
-from gbt.kernels.score.shortcuts.ladders import MOST_THRESHOLDS, Ladders, count_thresholds_below
-from gbt.kernels.types import Float32s, Floats
+from gbt.kernels.score.shortcuts.ladders import HIGHEST_BYTE, Ladders, count_for_column
 
 # So many dense rows stay in the first-level cache while all their slots are read.
 CACHED_ROWS = 128
@@ -61,7 +60,7 @@ def _write_dense(
         if ladders is None or kind == CATEGORY:
             for i in range(n_rows):
                 value = dense_value(table, start + i, f)
-                keys[i] = to_key(value, kind, forest.default_code, None, slot)
+                keys[i] = to_key(value, kind, forest.default_code, ladders, slot)
             continue
 
         # Keys of one byte are dear to find. The two slots of a feature differ only in its missing
@@ -70,26 +69,13 @@ def _write_dense(
         if kind == MISSING_HIGH and low_slot >= 0:
             copy(tile[low_slot * forest.tile_rows :][:n_rows], keys)
         elif len(table.single):
-            has_missing |= _write_ranks(table.single[start:], f, ladders, slot, keys)
+            has_missing |= count_for_column(ladders, slot, table.single[start:], f, True, keys)
         else:
-            has_missing |= _write_ranks(table.double[start:], f, ladders, slot, keys)
+            has_missing |= count_for_column(ladders, slot, table.double[start:], f, False, keys)
         if kind == MISSING_HIGH and has_missing:
             for i in range(n_rows):
                 value = dense_value(table, start + i, f)
-                keys[i] |= MOST_THRESHOLDS * (value != value)
-
-
-@inline
-def _write_ranks(
-    values: Floats | Float32s, f: int, ladders: Ladders, slot: int, keys: Tile
-) -> bool:
-    """Count the thresholds below each row's value, and return whether some value is missing."""
-    total = 0.0
-    for i in range(len(keys)):
-        value = float(values[i, u(f)])
-        keys[i] = count_thresholds_below(ladders, slot, value)
-        total += value
-    return total != total  # Infinities of both signs also give NaN, which only costs some time.
+                keys[i] = keys[i] if value == value else HIGHEST_BYTE
 
 
 @inline

@@ -5,6 +5,7 @@ the plain scan, which alone chooses a split.
 
     this shortcut                   spares                                 and is chosen in
     bucket_screen                   judging most boundaries                feature
+    four_columns                    waiting for a histogram's cells        histogram
     one_hot                         setting up a search                    cells
     rough_sort                      most of sorting many categories        categories
     stride_screen, gini_screen      a bucket for each value                sorted_screens

@@ -12,16 +12,17 @@ from gbt.kernels.types import Ints
 
 
 @inline
-def one_hot_loses(stored: Ints, total: Ints, weight: float, merit: float, rules: Rules) -> bool:
-    """Whether the split cannot reach `merit`, given the sums of the bin that is stored.
+def one_hot_bar(merit: float, total: Ints, weight: float, rules: Rules) -> float:
+    """The children's score that a column must reach to beat `merit`, or 0 if none is known."""
+    return score_to_beat(merit, total, weight, rules) if rules.shortcuts & ONE_HOT_BOUND else 0.0
+
+
+@inline
+def one_hot_loses(stored: Ints, total: Ints, bar: float, rules: Rules) -> bool:
+    """Whether the split cannot reach the `bar`, given the sums of the bin that is stored.
 
     The children's score is the same whichever side that bin is on.
     """
-    if not (rules.ceiling and rules.shortcuts & ONE_HOT_BOUND):
-        return False
     g = stored[G]
     h = stored[H]
-    if h == 0:
-        return True
-    to_beat = score_to_beat(merit, total, weight, rules)
-    return not may_reach(to_beat, g, h, h, total[G], total[H], rules)
+    return bar > 0 and (h == 0 or not may_reach(bar, g, h, h, total[G], total[H], rules))
