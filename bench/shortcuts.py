@@ -89,6 +89,18 @@ RACES = {
         boosting(),
         without(switches.BUCKET_SCREEN),
     ),
+    "four columns": Race(
+        "histograms, 100,000 × 28, the defaults",
+        partial(dense, 100_000, 28),
+        boosting(),
+        without(switches.FOUR_COLUMNS),
+    ),
+    "drawn columns": Race(
+        "histograms on a quarter of 100,000 × 40",
+        partial(dense, 100_000, 40),
+        boosting(n_estimators=50, colsample_bytree=0.25),
+        patch.object(HistogramSplitter, "skips_undrawn_columns", False),
+    ),
     "one-hot bound": Race(
         "histograms, 20,000 × 3,000 one-hot columns",
         one_hot,
