@@ -81,6 +81,12 @@ class Recipe:
     def grower(self) -> Grower:
         return Grower(self.source, self.settings, self.make_splitter, self.scratch)
 
+    def forget_columns(self) -> None:
+        """Give back the memory of the bins and the growers. A further round makes them again."""
+        for name in "source", "grower", "_spare_grower":
+            vars(self).pop(name, None)
+        self.growers = []
+
     def turn_to(self, output: int) -> None:
         """After `problems`: make `settings` and `grower` those of this output's tree."""
 

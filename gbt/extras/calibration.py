@@ -181,7 +181,7 @@ class CalibratedLoop(RoundLoop):
             for loop in self.cross_fit.loops:
                 loop.rate = rate
             n_wanted = self.n_followed + len(list(alike))
-            self.cross_fit.step_to(n_wanted)
+            self.cross_fit.step_to(n_wanted, is_last=not self.corrects_scores)
             self.n_followed = n_wanted
         assert self.cross_fit is not None
         return self.cross_fit

@@ -74,8 +74,17 @@ class CrossFit:
     def _map(self, job: Callable[[Item], Result], items: list[Item]) -> list[Result]:
         return side_by_side(job, items, self.config.n_jobs if self.is_side_by_side else 1)
 
-    def step_to(self, n_rounds: int, show_progress: Callable[[], object] = lambda: None) -> None:
-        """Step each model until it has so many rounds, or is finished."""
+    def step_to(
+        self,
+        n_rounds: int,
+        show_progress: Callable[[], object] = lambda: None,
+        is_last: bool = False,
+    ) -> None:
+        """Step each model until it has so many rounds, or is finished.
+
+        If this is likely the last step, a large table is held in one fold's bins at a time.
+        """
+        saves_memory = is_last and self.data.n_values > SMALL_TABLE and self.data.comm.size == 1
 
         def step(model: FoldModel) -> None:
             def after_round() -> bool:
@@ -83,6 +92,8 @@ class CrossFit:
                 return model.after_round()
 
             model.loop.step(n_rounds - model.loop.n_rounds, after_round)
+            if saves_memory:
+                model.loop.recipe.forget_columns()
 
         self._map(step, self.models)
 

@@ -106,7 +106,7 @@ class Evaluation:
         self.has_hessian = h is not None
         self.g[:, rows] = g.T
         self.h[:, rows] = 1.0 if h is None else h.T
-        if self.h[:, rows].min(initial=0) < 0:
+        if h is not None and self.h[:, rows].min(initial=0) < 0:
             raise ValueError(
                 f"{type(self.objective).__name__} gave a negative hessian: "
                 "clip it, or return g alone"

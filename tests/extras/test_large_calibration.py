@@ -5,6 +5,7 @@ import pytest
 from sklearn.model_selection import KFold
 
 import gbt
+from gbt.extras import cross_fitting
 from gbt.growth.scratch import SharedScratch
 from tests.tables import assert_same_model, numbers
 
@@ -56,3 +57,16 @@ def test_the_folds_share_the_models_histograms_and_change_nothing(monkeypatch):
     apart = gbt.BoostingRegressor(**settings).fit(table, y)
     assert_same_model(run.model, apart)
     np.testing.assert_array_equal(run.model.calibration_, apart.calibration_)
+
+
+def test_the_folds_of_an_interval_forget_their_bins_and_can_go_on(monkeypatch):
+    table, y = numbers(200)
+    model = gbt.BoostingRegressor(calibration=True, n_estimators=2, max_depth=2, n_jobs=1)
+    expected = model.fit(table, y).predict_interval(table)
+    monkeypatch.setattr(cross_fitting, "SMALL_TABLE", 0)
+    run = model.start(table, y)
+    for _ in range(2):
+        run.step(1)
+        found = run.model.predict_interval(table)
+        assert not any("source" in vars(loop.recipe) for loop in run._loop.cross_fit.loops)
+    np.testing.assert_array_equal(found, expected)
