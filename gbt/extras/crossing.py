@@ -1,12 +1,13 @@
 """Choose crossed columns (see `gbt.data.crosses`) from what a trial's trees split on.
 
-The candidates are the sums, differences and products of the leading columns, and a ridge regression
-for each raw score. Those that the trees then use most are kept.
+The candidates are a ridge regression for each raw score, the directions along which the target
+bends, and the sums, differences and products of the leading columns.
 """
 
 import itertools
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
@@ -18,6 +19,7 @@ from gbt.data.checked import Data
 from gbt.data.crosses import Cross, LinearScore, Pair
 from gbt.data.folds import count_units
 from gbt.data.table import dense_columns, is_sparse
+from gbt.extras.directions import find_directions
 from gbt.growth.constraints import read_monotone
 from gbt.kernels.types import Floats, Indices
 from gbt.model.ensemble import Ensemble
@@ -32,6 +34,20 @@ MOST_TERMS = 64
 ROWS_A_TERM = 100  # The trees see a score on the rows that it was fitted to, so it must fit little.
 MOST_ROWS = 50_000  # that the constants are worked out from
 RIDGES = np.logspace(0, 4, 9)
+
+FEWEST_DIRECTED = 500  # rows
+FEWEST_DIRECTIONS = 4
+MOST_DIRECTIONS = 24
+ROWS_A_SLOPE = 10  # of all the directions together
+LEAST_SLOPE = 0.02  # A smaller term of a direction of length 1 is left out of its formula.
+
+
+class Offer(NamedTuple):
+    """Which crosses a model gets. Scores and directions are fitted to that model's own rows."""
+
+    has_scores: bool = False
+    has_directions: bool = False
+    pairs: tuple[Pair, ...] = ()
 
 
 def _gains(models: list[Ensemble]) -> Floats:
@@ -86,6 +102,8 @@ class Candidates:
         self.data = data
         self.gradients = gradients
         self.n_outputs = len(models[0].base)
+        self.seed = models[0].seed
+        self._fitted: dict[tuple[str, bytes], list[Cross]] = {}
         gains = _gains(models)
         is_free = (np.array(data.schema.kinds[: len(gains)]) == columns.NUMBER) & (gains > 0)
         monotone = read_monotone(config.monotone_constraints, data.schema)
@@ -99,15 +117,17 @@ class Candidates:
             values = values[np.isfinite(values)]
             if len(values) and (column := Column(feature, values)).varies:
                 self.columns.append(column)
+        self.n_units = count_units(data)
+        self.terms = self.columns[: self.n_units // ROWS_A_TERM]  # of a score or a direction
 
     def _values(self, feature: int, rows: Indices) -> Floats:
         return dense_columns(self.data.table, [feature])[rows, 0]
 
     @cached_property
-    def pairs(self) -> list[Cross]:
+    def pairs(self) -> tuple[Pair, ...]:
         leading = [column for column in self.columns if column.has_many_values][:LEADING]
         leading.sort(key=lambda column: column.feature)
-        pairs: list[Cross] = []
+        pairs: list[Pair] = []
         for x, z in itertools.combinations(leading, 2):
             ratio = _rounded(x.spread / z.spread, 2)  # It gives both an equal say.
             pairs.append(Pair(x.feature, z.feature, False, 0.0, ratio))
@@ -115,39 +135,85 @@ class Candidates:
             pairs.append(Pair(x.feature, z.feature, True, x.centre, z.centre))
             if min(x.low, z.low) >= 0:  # For two amounts, 0 is a point that means something.
                 pairs.append(Pair(x.feature, z.feature, True, 0.0, 0.0))
-        return pairs
+        return tuple(pairs)
 
     @cached_property
     def _descents(self) -> Floats:
         """[output, row] the direction in which each row wants its scores to move."""
         return -self.gradients()
 
-    def linear_scores(self, rows: Indices) -> list[Cross]:
-        """A ridge regression for each output, on these rows alone. Any rows give equally many."""
-        used = self.columns[: count_units(self.data) // ROWS_A_TERM]
-        if len(used) < FEWEST_TERMS or self.n_outputs > MOST_SCORES:
-            return []
-        rows = _thinned(rows)
-        Z = np.column_stack([each.standardised(self._values(each.feature, rows)) for each in used])
-        weights = self.data.weights[rows] if len(self.data.weights) else np.ones(len(rows))
+    @property
+    def has_scores(self) -> bool:
+        return len(self.terms) >= FEWEST_TERMS and self.n_outputs <= MOST_SCORES
 
-        features = tuple(column.feature for column in used)
-        centres = tuple(column.centre for column in used)
+    @property
+    def n_directions(self) -> int:
+        """The most that these rows can bear."""
+        return min(self.n_units // (ROWS_A_SLOPE * len(self.terms)), MOST_DIRECTIONS)
+
+    @property
+    def has_directions(self) -> bool:
+        is_possible = len(self.terms) > 1 and self.n_outputs <= MOST_SCORES
+        is_large = self.n_units >= FEWEST_DIRECTED
+        return is_possible and is_large and self.n_directions >= FEWEST_DIRECTIONS
+
+    def _regression(self, rows: Indices) -> tuple[Floats, Floats, Floats]:
+        """The terms' values as [row, term], the descents as [row, output], and the weights."""
+        rows = _thinned(rows)
+        Z = [each.standardised(self._values(each.feature, rows)) for each in self.terms]
+        descents = self._descents[:, rows]
+        units = np.abs(descents).mean(axis=1, keepdims=True)
+        weights = self.data.weights[rows] if len(self.data.weights) else np.ones(len(rows))
+        Y = descents / np.where(units > 0, units, 1.0)
+        return np.column_stack(Z), Y.T, weights / weights.mean()
+
+    def _along(self, number: int, direction: Floats, least: float = 0.0) -> LinearScore:
+        """Along a direction of length 1, a score's spread is near 1 whatever the unit of y."""
+        places = np.flatnonzero(np.abs(direction) >= least).tolist()
+        used = [self.terms[place] for place in places]
         spreads = tuple(_rounded(column.spread, 3) for column in used)
+        return LinearScore(
+            number,
+            features=tuple(column.feature for column in used),
+            centres=tuple(column.centre for column in used),
+            slopes=tuple(_rounded(slope, 3) for slope in direction[places] / spreads),
+            spreads=spreads,
+        )
+
+    def linear_scores(self, rows: Indices) -> list[Cross]:
+        """A ridge regression for each output, on these rows alone."""
+        Z, Y, weights = self._regression(rows)
         scores: list[Cross] = []
-        for output, descent in enumerate(self._descents[:, rows]):
-            unit = np.abs(descent).mean() or 1.0
-            ridge = RidgeCV(RIDGES).fit(Z, descent / unit, weights / weights.mean())
-            # Scaled to a length of 1, a score's spread is near 1 whatever the unit of y.
-            length = np.linalg.norm(ridge.coef_)
-            direction = ridge.coef_ / length if length > 0 else np.ones(len(used))
-            slopes = tuple(_rounded(slope, 3) for slope in direction / spreads)
-            scores.append(LinearScore(output, features, centres, slopes, spreads))
+        for output, descent in enumerate(Y.T):
+            slopes = RidgeCV(RIDGES).fit(Z, descent, weights).coef_
+            length = np.linalg.norm(slopes)
+            direction = slopes / length if length > 0 else np.ones(len(slopes))
+            scores.append(self._along(output, direction))
         return scores
 
+    def directions(self, rows: Indices) -> list[Cross]:
+        """Linear scores too, which are numbered on from the outputs'. A lone column is none."""
+        found = find_directions(*self._regression(rows), self.n_directions, self.seed)
+        slanted = found[(np.abs(found) >= LEAST_SLOPE).sum(axis=1) > 1]
+        numbered = enumerate(slanted, start=self.n_outputs)
+        return [self._along(number, direction, LEAST_SLOPE) for number, direction in numbered]
 
-def most_used(models: list[Ensemble]) -> list[int]:
-    """The places, among the crosses that these models had, of those that they gained most from."""
-    gains = _gains(models)[models[0].schema.n_inputs :]
+    def _once(self, fit: Callable[[Indices], list[Cross]], rows: Indices) -> list[Cross]:
+        """Each trial has the same folds, so it can have the same crosses."""
+        key = fit.__name__, rows.tobytes()
+        if key not in self._fitted:
+            self._fitted[key] = fit(rows)
+        return self._fitted[key]
+
+    def crosses(self, offer: Offer, rows: Indices) -> list[Cross]:
+        """The crosses of a model that trains on these rows."""
+        scores = self._once(self.linear_scores, rows) if offer.has_scores else []
+        directions = self._once(self.directions, rows) if offer.has_directions else []
+        return [*scores, *directions, *offer.pairs]
+
+
+def most_used(pairs: tuple[Pair, ...], models: list[Ensemble]) -> tuple[Pair, ...]:
+    """Those that the models gained most from. The pairs are the last crosses of each."""
+    gains = np.sum([_gains([model])[-len(pairs) :] for model in models], axis=0)
     leading = np.argsort(-gains, kind="stable")[:MOST_KEPT]
-    return [place for place in sorted(leading.tolist()) if gains[place] > 0]
+    return tuple(pairs[place] for place in sorted(leading.tolist()) if gains[place] > 0)

@@ -2,23 +2,27 @@
 
 What the search finds is a *path length*: the best number of rounds times the learning rate. It
 hardly depends on the rate, so the search takes long steps and the final fit takes short ones.
+
+A short probe first tells two kinds of table apart. On most, noise limits the model, and the search
+must above all not overfit. On a *clean* table the trees' own shape is the limit, so it also gets
+slanted columns and larger leaves, and a single fold is enough to judge them.
 """
 
-from collections.abc import Callable
-from functools import cache
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from gbt.boosters import units
 from gbt.boosters.config import Config
 from gbt.boosters.loop import RoundLoop
 from gbt.data.checked import Data
 from gbt.data.class_weights import weigh_classes
-from gbt.data.crosses import Cross
 from gbt.data.folds import Fold, Folds, count_units, tuning_folds
 from gbt.extras import crossing
 from gbt.extras.cost_complexity import choose_alpha
 from gbt.extras.cross_fitting import CrossFit, FoldModel
+from gbt.extras.crossing import Candidates, Offer
 from gbt.extras.inner_fits import LEFT_TO_THE_FIT, inner_loop
 from gbt.kernels.types import Floats, Indices
 from gbt.model.ensemble import Ensemble
@@ -29,6 +33,8 @@ FOLDS = 4
 PATIENCE = 12
 SEARCH_ROUNDS = 300  # the most that one trial runs
 GLANCE_ROUNDS = 20
+PROBE_ROUNDS = 70
+PAIR_ROUNDS = 70  # A round on all the pairs is dear, and so many show which of them count.
 FINAL_ROUNDS = 1000  # the most that the final fit is given
 SLOWDOWN = 5  # The final fit's rate is the search's divided by this.
 MORE_DATA = 1.4  # All the rows bear a path that is this much longer than a fold's.
@@ -36,7 +42,17 @@ FEWEST_ROWS = 10  # With fewer there is nothing to cross-validate, and the plain
 MANY_CLASSES = 6  # From here on, one tree for all of them is quicker and no less accurate.
 NOISY = 0.9  # If a trial keeps more of its first round's loss, crosses would find only noise.
 FEWEST_CROSSED = 1000  # On fewer rows, the folds would choose crosses by luck.
-WORTH_CROSSING = 0.005  # the least share of the held-out loss that pairs must save
+WORTH_CROSSING = 0.005  # the least share of the held-out loss that pairs or directions must save
+DECISIVE = 0.15  # If directions save so much within the probe's rounds, no plainer trial is run.
+
+# A table is clean if the probe keeps less than a share of its first round's loss:
+CLEAN = 0.3  # this one,
+CLEAN_IF_UNFINISHED = 0.85  # or this one, if it was still gaining when its rounds ran out.
+ENOUGH_HELD = 1000  # So many held-out rows of a clean table tell two plans apart.
+LEAF_ROWS = 10
+SHARED_LEAF_ROWS = 30
+SHARED_LAMBDA = 0.02
+FULL_LEAVES_FROM = 3000  # On fewer rows, those leaves are smaller in proportion.
 PLAIN = {
     "n_estimators": 100,
     "learning_rate": 0.1,
@@ -47,14 +63,40 @@ PLAIN = {
 }
 
 
-class Trial(NamedTuple):
-    """What cross-validation found for one depth."""
+class Plan(NamedTuple):
+    """The choices that one trial is run with."""
 
     depth: int | None
-    badness: float
-    first_badness: float  # after one round
-    path_length: float
+    offer: Offer = Offer()
+
+
+class Trial(NamedTuple):
+    """What cross-validation found for one plan."""
+
+    plan: Plan
+    curves: Floats  # [fold, round] the held-out badness
     models: list[Ensemble]  # [fold]
+
+    def badness(self, most_rounds: int | None = None) -> float:
+        """At its best round."""
+        return float(self.curves[:, :most_rounds].sum(axis=0).min())
+
+    @property
+    def best_rounds(self) -> int:
+        return int(self.curves.sum(axis=0).argmin()) + 1
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether it ran out of patience, and not of rounds."""
+        return self.curves.shape[1] >= self.best_rounds + PATIENCE
+
+    def keeps_over(self, share: float) -> bool:
+        """Whether its best round still has more than this share of its first round's loss."""
+        return self.badness() > share * self.badness(1)
+
+    def beats(self, other: "Trial", by: float = 0.0, most_rounds: int | None = None) -> bool:
+        to_beat = other.badness(most_rounds)
+        return self.badness(most_rounds) < to_beat - by * abs(to_beat)
 
 
 def _is_length_given(config: Config) -> bool:
@@ -85,20 +127,6 @@ def _folds_to_run(data: Data, seed: int) -> Folds:
     return folds[:2] if work < 15_000 else folds[:1]
 
 
-def _best_depth(try_depth: Callable[[int], Trial]) -> int:
-    """From the first depth, go deeper while that helps, and otherwise shallower."""
-    place = DEPTHS.index(FIRST_DEPTH)
-    for step in 1, -1:
-        while 0 <= place + step < len(DEPTHS):
-            trial = try_depth(DEPTHS[place])
-            if step < 0 and len(trial.models[0].rounds) == SEARCH_ROUNDS:
-                break  # Shallower trees would run out of rounds all the sooner.
-            if not try_depth(DEPTHS[place + step]).badness < trial.badness:
-                break
-            place += step
-    return DEPTHS[place]
-
-
 def _choose_outputs(config: Config, data: Data) -> str:
     can_share = config.leaf == "constant" and not any(config.against_sharing.values())
     return "shared" if can_share and data.n_classes >= MANY_CLASSES else "separate"
@@ -117,10 +145,39 @@ def _walk_path(config: Config, length: float, search_rate: float) -> Config:
     return config.changed(learning_rate=rate, n_estimators=rounds)
 
 
+def _is_clean(probe: Trial) -> bool:
+    if probe.keeps_over(CLEAN_IF_UNFINISHED):
+        return False
+    is_a_loss = probe.badness() >= 0  # A share of a score, such as minus the AUC, says nothing.
+    return not probe.has_ended or (is_a_loss and not probe.keeps_over(CLEAN))
+
+
+def _with_large_leaves(config: Config, data: Data) -> Config:
+    """The long path of a clean table would go on to learn single rows by heart, if it could.
+
+    Where many classes hardly overlap, h also soon vanishes in most rows. The usual λ would then
+    outweigh a leaf's H and stall it. Leaves are tuned only with the depth, and only at "auto".
+    """
+    if "max_depth" not in config.auto or "min_samples_leaf" not in config.guards:
+        return config
+    share = min(len(data.rows) / FULL_LEAVES_FROM, 1)
+    if data.n_classes < MANY_CLASSES:
+        return config.changed(min_samples_leaf=math.ceil(share * LEAF_ROWS))
+    if config.outputs != "shared":
+        return config  # See `gbt.boosters.small_leaves`.
+    return config.changed(
+        min_samples_leaf=math.ceil(share * SHARED_LEAF_ROWS),
+        reg_lambda=SHARED_LAMBDA * units.weight_unit(data),
+    )
+
+
 class Search:
-    """Cross-validates one depth after another, with or without crossed columns."""
+    """Cross-validates one plan after another. `config` gains whatever is settled on the way."""
+
+    candidates: Candidates  # They are known once a trial has shown which columns count.
 
     def __init__(self, config: Config, data: Data, seed: int) -> None:
+        self.config = config
         self.data = data
         self.seed = seed
         self.folds = _folds_to_run(data, seed)
@@ -129,71 +186,156 @@ class Search:
         if not config.auto:  # It is wanted only to see which crosses the trees use.
             self.folds = self.folds[:1]
             self.rounds = GLANCE_ROUNDS
-        self.config = config.changed(
-            n_estimators=self.rounds, learning_rate=self.rate, crosses=False, **LEFT_TO_THE_FIT
-        )
+        self.finished: dict[Plan, Trial] = {}
+
+    def _config_at(self, depth: int | None) -> Config:
+        path = {"n_estimators": self.rounds, "learning_rate": self.rate}
+        return self.config.changed(max_depth=depth, crosses=False, **path, **LEFT_TO_THE_FIT)
 
     def _begin(self, config: Config, rows: Data, held: Data | None) -> RoundLoop:
         return inner_loop(config, weigh_classes(config.class_weight, rows), self.seed, held)
 
-    def run(
-        self, depth: int | None, crosses: Callable[[Indices], list[Cross]] | None = None
-    ) -> Trial:
-        """`crosses` makes a fold's crossed columns from its training rows."""
-        config = self.config.changed(max_depth=depth)
-        given = self.data.as_given
-
-        def begin(number: int, fold: Fold) -> FoldModel:
-            train, held = fold
-            rows = given.subset(train)
-            if crosses is not None:
-                rows = rows.read_as(rows.schema.crossed(crosses(train)))
-            return FoldModel(self._begin(config, rows, given.subset(held)), fold)
-
-        cross_fit = CrossFit(config, given, self.folds, begin)
-        best = cross_fit.best_round(self.rounds, PATIENCE)
-        badness = cross_fit.badness
-        models = [loop.ensemble for loop in cross_fit.loops]
-        return Trial(depth, badness[best], badness[0], (best + 1) * self.rate, models)
-
     def first_gradients(self) -> Floats:
         """[output, row] g before the first round."""
-        loop = self._begin(self.config.changed(max_depth=1), self.data.as_given, None)
+        loop = self._begin(self._config_at(1), self.data.as_given, None)
         loop.step(0)
         g, _ = loop.recipe.gradients()
         return g
 
+    def find_candidates(self, trial: Trial) -> Candidates:
+        self.candidates = Candidates(self.config, self.data, trial.models, self.first_gradients)
+        return self.candidates
 
-def _try_crosses(config: Config, search: Search, plain: Trial) -> tuple[list[Cross], Trial]:
-    """The crosses to keep, and the trial that stands for the table with them."""
-    is_optional = "crosses" in config.auto
-    is_noisy = plain.badness > NOISY * plain.first_badness
-    is_small = len(search.data.rows) < FEWEST_CROSSED
-    if is_optional and (is_noisy or is_small or config.outputs == "shared"):
-        return [], plain
-    candidates = crossing.Candidates(config, search.data, plain.models, search.first_gradients)
-    scores = candidates.linear_scores(search.data.rows)
-    kept: list[Cross] = []
-    best = plain
-    if scores and is_optional:  # They are tried alone, since so many pairs can drown them.
-        depth = plain.depth
-        if "max_depth" in config.auto and depth == FIRST_DEPTH:
+    def crossed(self, data: Data, offer: Offer, rows: Indices) -> Data:
+        """The data with the crosses that these rows make."""
+        if offer == Offer():
+            return data
+        return data.read_as(data.schema.crossed(self.candidates.crosses(offer, rows)))
+
+    def run(self, plan: Plan, most_rounds: int | None = None) -> Trial:
+        """The plan's trial, to the end or for at most so many rounds."""
+        if plan in self.finished:
+            return self.finished[plan]
+        config = self._config_at(plan.depth)
+        given = self.data.as_given
+
+        def begin(number: int, fold: Fold) -> FoldModel:
+            train, held = fold
+            rows = self.crossed(given.subset(train), plan.offer, train)
+            return FoldModel(self._begin(config, rows, given.subset(held)), fold)
+
+        rounds = min(most_rounds or self.rounds, self.rounds)
+        cross_fit = CrossFit(config, given, self.folds, begin)
+        cross_fit.best_round(rounds, PATIENCE)
+        curves = np.transpose(list(zip(*(loop.badness for loop in cross_fit.loops))))
+        trial = Trial(plan, curves, [loop.ensemble for loop in cross_fit.loops])
+        if trial.has_ended or rounds == self.rounds:
+            self.finished[plan] = trial
+        return trial
+
+    def better(self, best: Trial, plan: Plan, by: float = 0.0) -> Trial:
+        """The plan's trial if it beats the best so far by this share, or else that best."""
+        trial = self.run(plan)
+        return trial if trial.beats(best, by) else best
+
+    def suit_clean_table(self, probe: Trial) -> Trial:
+        """Change the leaves and the folds for all later trials. Returns the probe on those folds."""
+        config = _with_large_leaves(self.config, self.data)
+        _, held = self.folds[0]
+        has_own_folds = self.data.groups is None and self.data.cv is None
+        n_folds = 1 if has_own_folds and len(held) >= ENOUGH_HELD else len(self.folds)
+        if config is not self.config or n_folds < len(self.folds):
+            self.config = config
+            self.folds = self.folds[:n_folds]
+            self.finished.clear()
+        return probe._replace(curves=probe.curves[:n_folds])
+
+
+def _try_depths(search: Search, best: Trial) -> Trial:
+    """Go deeper while that helps, and otherwise shallower."""
+    if "max_depth" not in search.config.auto:
+        return best
+    for step in 1, -1:
+        while 0 <= (place := DEPTHS.index(best.plan.depth) + step) < len(DEPTHS):
+            if step < 0 and best.curves.shape[1] == SEARCH_ROUNDS:
+                break  # Shallower trees would run out of rounds all the sooner.
+            trial = search.run(best.plan._replace(depth=DEPTHS[place]))
+            if not trial.beats(best):
+                break
+            best = trial
+    return best
+
+
+def _with_best_pairs(search: Search, plan: Plan) -> tuple[Plan, Trial]:
+    """The plan with the pairs that trees use most, and the short trial of them all."""
+    candidates = search.candidates
+    offer = plan.offer._replace(has_scores=candidates.has_scores, pairs=candidates.pairs)
+    with_all = search.run(plan._replace(offer=offer), PAIR_ROUNDS)
+    kept = crossing.most_used(offer.pairs, with_all.models)
+    return plan._replace(offer=offer._replace(pairs=kept)), with_all
+
+
+def _try_pairs(search: Search, best: Trial) -> Trial:
+    """They come last, since so many can drown the other crosses."""
+    if not search.candidates.pairs:
+        return best
+    plan, with_all = _with_best_pairs(search, best.plan)
+    if not with_all.beats(best, WORTH_CROSSING, PAIR_ROUNDS):
+        return best
+    return search.better(best, plan)
+
+
+def _search_noisy_table(search: Search, probe: Trial, may_cross: bool) -> Trial:
+    """The depth comes first, since trees that overfit would hide what crosses gain."""
+    best = _try_depths(search, search.run(probe.plan))
+    if not may_cross or best.keeps_over(NOISY):
+        return best
+    if search.find_candidates(best).has_scores:
+        depth = best.plan.depth
+        if "max_depth" in search.config.auto and depth == FIRST_DEPTH:
             # One split on a score does the work of several.
             depth = DEPTHS[DEPTHS.index(FIRST_DEPTH) - 1]
-        scored = search.run(depth, candidates.linear_scores)
-        if scored.badness < plain.badness:
-            kept = scores
-            best = scored
+        best = search.better(best, Plan(depth, Offer(has_scores=True)))
+    return _try_pairs(search, best)
 
-    offered = scores + candidates.pairs
-    if candidates.pairs or (offered and not is_optional):
-        crossed = search.run(
-            best.depth, lambda rows: candidates.linear_scores(rows) + candidates.pairs
-        )
-        if not is_optional or crossed.badness < best.badness - WORTH_CROSSING * abs(best.badness):
-            kept = [offered[place] for place in crossing.most_used(crossed.models)]
-            best = crossed
-    return kept, best
+
+def _search_clean_table(search: Search, probe: Trial, may_cross: bool) -> Trial:
+    """The crosses come first, since with them shallower trees will often do."""
+    probe = search.suit_clean_table(probe)
+    if not may_cross:
+        return _try_depths(search, search.run(probe.plan))
+    candidates = search.find_candidates(probe)
+    scored = probe.plan._replace(offer=Offer(candidates.has_scores))
+    directed = probe.plan._replace(offer=Offer(candidates.has_scores, candidates.has_directions))
+    best = search.run(directed)
+    if not best.beats(probe, DECISIVE, PROBE_ROUNDS):
+        best = search.better(search.run(probe.plan), scored)
+        best = search.better(best, directed, WORTH_CROSSING)
+    return _try_depths(search, _try_pairs(search, best))
+
+
+def _take_crosses(search: Search, probe: Trial) -> Trial:
+    """`crosses=True` asks which crosses are best, and not whether they help."""
+    best = _try_depths(search, search.run(probe.plan))
+    candidates = search.find_candidates(best)
+    has_directions = candidates.has_directions and _is_clean(probe)
+    plan = best.plan._replace(offer=Offer(candidates.has_scores, has_directions))
+    if candidates.pairs:
+        plan, _ = _with_best_pairs(search, plan)
+    return search.run(plan) if search.config.auto else best._replace(plan=plan)
+
+
+def _best_trial(search: Search, wants_crosses: bool) -> Trial:
+    config = search.config
+    first_plan = Plan(FIRST_DEPTH if "max_depth" in config.auto else config.max_depth)
+    probe = search.run(first_plan, PROBE_ROUNDS)
+    if wants_crosses and "crosses" not in config.auto:
+        return _take_crosses(search, probe)
+    is_large = len(search.data.rows) >= FEWEST_CROSSED
+    may_cross = wants_crosses and is_large and config.outputs != "shared"
+    if _is_clean(probe):
+        return _search_clean_table(search, probe, may_cross)
+    return _search_noisy_table(search, probe, may_cross)
 
 
 def tune(config: Config, data: Data, seed: int, may_cross: bool = True) -> tuple[Config, Data]:
@@ -213,13 +355,10 @@ def tune(config: Config, data: Data, seed: int, may_cross: bool = True) -> tuple
         return config.changed(ccp_alpha=choose_alpha(config, data, seed)), data
 
     search = Search(config, data, seed)
-    try_depth = cache(search.run)
-    depth = _best_depth(try_depth) if "max_depth" in config.auto else config.max_depth
-    trial = try_depth(depth)
-    if wants_crosses:
-        crosses, trial = _try_crosses(config, search, trial)
-        data = data.read_as(data.schema.crossed(crosses))
+    best = _best_trial(search, bool(wants_crosses))
+    config = search.config
+    data = search.crossed(data, best.plan.offer, data.rows)
     if "crosses" in config.auto:
         config = config.changed(crosses=bool(data.schema.crosses))
-    tuned = _walk_path(config, MORE_DATA * trial.path_length, search.rate)
-    return tuned.changed(max_depth=trial.depth), data
+    tuned = _walk_path(config, MORE_DATA * (best.best_rounds * search.rate), search.rate)
+    return tuned.changed(max_depth=best.plan.depth), data
