@@ -63,6 +63,6 @@ def accurate() -> dict[str, object]:
         "outputs": "auto",
         "crosses": "auto",
         "subsample": 0.7,
-        "colsample_bynode": 0.5,
+        "colsample_bynode": "auto",
         "gain_noise": 0.8,
     }

@@ -56,27 +56,38 @@ class Pair(NamedTuple):
 
 
 class LinearScore(NamedTuple):
-    """Σ slope × (x - centre). A value that is missing or infinite counts as its centre."""
+    """Σ slope × (x - centre). A value that is missing or infinite counts as its centre.
 
-    output: int  # the raw score that it foretells
+    Where a feature has a floor, ln max(x, floor) stands for x, in its centre and spread too.
+    """
+
+    output: int  # the raw score that it foretells. Directions are numbered on from the last one.
     features: tuple[int, ...]
     centres: tuple[float, ...]
     slopes: tuple[float, ...]
     spreads: tuple[float, ...]  # each feature's standard deviation, which only importances need
+    floors: tuple[float, ...] = ()  # 0 for a feature that has none; or empty, if none has
 
     def terms(self, columns: Floats) -> Floats:
         """[feature, row]"""
         with np.errstate(all="ignore"):
+            if self.floors:
+                floors = np.c_[list(self.floors)]
+                columns = np.where(floors > 0, np.log(np.maximum(columns, floors)), columns)
             terms = np.c_[list(self.slopes)] * (columns - np.c_[list(self.centres)])
         return np.where(np.isfinite(terms), terms, 0.0)
 
     def of(self, columns: Floats) -> Floats:
-        """The terms are added one by one, so that any machine and any runtime gets these bits."""
+        """The terms are added one by one, so that any runtime adds them in this order."""
         with np.errstate(all="ignore"):
             return self.terms(columns).cumsum(axis=0)[-1]
 
     def formula(self, name_of: Callable[[int], str]) -> str:
-        terms = zip(self.slopes, map(name_of, self.features), self.centres)
+        names = [name_of(feature) for feature in self.features]
+        for place, floor in enumerate(self.floors):
+            if floor:
+                names[place] = f"ln(max({names[place]}, {number_text(floor)}))"
+        terms = zip(self.slopes, names, self.centres)
         written = [f"{_signed(slope)} × {_centred(name, centre)}" for slope, name, centre in terms]
         return " ".join(written).removeprefix("+ ")
 

@@ -58,7 +58,7 @@ class Boosting(Model):
     sampler: parameters.SamplerLike = None
     colsample_bytree: float = 1.0
     colsample_bylevel: float = 1.0
-    colsample_bynode: float = 1.0
+    colsample_bynode: float | str = 1.0  # type: ignore[assignment]
     dropout: parameters.DropoutLike = None
     gain_noise: float = 0.0
     gradient_bits: int | None = None

@@ -39,6 +39,7 @@ FEWEST_DIRECTED = 500  # rows
 FEWEST_DIRECTIONS = 4
 MOST_DIRECTIONS = 24
 ROWS_A_SLOPE = 10  # of all the directions together
+SKEWED = 1.0  # A direction takes the log of an amount with more skew, if that halves the skew.
 LEAST_SLOPE = 0.02  # A smaller term of a direction of length 1 is left out of its formula.
 
 
@@ -72,24 +73,63 @@ def can_cross(config: Config, data: Data) -> bool:
 
 
 class Column:
-    """What a cross needs to know of one numeric feature. Outliers have no say in it."""
+    """What a cross needs to know of one numeric feature. Outliers have no say in it.
 
-    def __init__(self, feature: int, finite_values: Floats) -> None:
+    With a floor, it is of the feature's log.
+    """
+
+    def __init__(self, feature: int, finite_values: Floats, floor: float = 0.0) -> None:
         self.feature = feature
+        self.floor = floor
+        self._given = finite_values
+        finite_values = self._read(finite_values)
         self.low, self.high = np.quantile(finite_values, [0.01, 0.99])
-        values = finite_values.clip(self.low, self.high)
+        values = self._clipped = finite_values.clip(self.low, self.high)
         with np.errstate(all="ignore"):
             self.mean = float(values.mean())
             self.spread = float(values.std())
         self.varies = self.low < self.high and 1e-100 < self.spread < 1e100
         self.has_many_values = len(np.unique(finite_values)) >= FEWEST_VALUES
 
+    def _read(self, values: Floats) -> Floats:
+        return np.log(np.maximum(values, self.floor)) if self.floor else values
+
+    @property
+    def _skew(self) -> float:
+        return float(np.mean(((self._clipped - self.mean) / self.spread) ** 3))
+
+    @cached_property
+    def evened(self) -> "Column":
+        """Its log, if it is a skewed amount. Such amounts tend to act by their ratios."""
+        least = self._given.min()
+        if not (least > 1e-100 and self.has_many_values and self._skew > SKEWED):
+            return self
+        logged = Column(self.feature, self._given, floor=_rounded(least, 2))
+        return logged if logged.varies and abs(logged._skew) < self._skew / 2 else self
+
     @property
     def centre(self) -> float:
         return round(self.mean, 1 - math.floor(math.log10(self.spread)))
 
     def standardised(self, values: Floats) -> Floats:
-        return np.nan_to_num(values.clip(self.low, self.high) - self.centre) / self.spread
+        clipped = self._read(values).clip(self.low, self.high)
+        return np.nan_to_num(clipped - self.centre) / self.spread
+
+
+def _along(number: int, terms: list[Column], direction: Floats, least: float = 0.0) -> LinearScore:
+    """Along a direction of length 1, a score's spread is near 1 whatever the unit of y."""
+    places = np.flatnonzero(np.abs(direction) >= least).tolist()
+    used = [terms[place] for place in places]
+    spreads = tuple(_rounded(column.spread, 3) for column in used)
+    floors = tuple(column.floor for column in used)
+    return LinearScore(
+        number,
+        features=tuple(column.feature for column in used),
+        centres=tuple(column.centre for column in used),
+        slopes=tuple(_rounded(slope, 3) for slope in direction[places] / spreads),
+        spreads=spreads,
+        floors=floors if any(floors) else (),
+    )
 
 
 class Candidates:
@@ -157,46 +197,34 @@ class Candidates:
         is_large = self.n_units >= FEWEST_DIRECTED
         return is_possible and is_large and self.n_directions >= FEWEST_DIRECTIONS
 
-    def _regression(self, rows: Indices) -> tuple[Floats, Floats, Floats]:
+    def _regression(self, terms: list[Column], rows: Indices) -> tuple[Floats, Floats, Floats]:
         """The terms' values as [row, term], the descents as [row, output], and the weights."""
         rows = _thinned(rows)
-        Z = [each.standardised(self._values(each.feature, rows)) for each in self.terms]
+        Z = [each.standardised(self._values(each.feature, rows)) for each in terms]
         descents = self._descents[:, rows]
         units = np.abs(descents).mean(axis=1, keepdims=True)
         weights = self.data.weights[rows] if len(self.data.weights) else np.ones(len(rows))
         Y = descents / np.where(units > 0, units, 1.0)
         return np.column_stack(Z), Y.T, weights / weights.mean()
 
-    def _along(self, number: int, direction: Floats, least: float = 0.0) -> LinearScore:
-        """Along a direction of length 1, a score's spread is near 1 whatever the unit of y."""
-        places = np.flatnonzero(np.abs(direction) >= least).tolist()
-        used = [self.terms[place] for place in places]
-        spreads = tuple(_rounded(column.spread, 3) for column in used)
-        return LinearScore(
-            number,
-            features=tuple(column.feature for column in used),
-            centres=tuple(column.centre for column in used),
-            slopes=tuple(_rounded(slope, 3) for slope in direction[places] / spreads),
-            spreads=spreads,
-        )
-
     def linear_scores(self, rows: Indices) -> list[Cross]:
         """A ridge regression for each output, on these rows alone."""
-        Z, Y, weights = self._regression(rows)
+        Z, Y, weights = self._regression(self.terms, rows)
         scores: list[Cross] = []
         for output, descent in enumerate(Y.T):
             slopes = RidgeCV(RIDGES).fit(Z, descent, weights).coef_
             length = np.linalg.norm(slopes)
             direction = slopes / length if length > 0 else np.ones(len(slopes))
-            scores.append(self._along(output, direction))
+            scores.append(_along(output, self.terms, direction))
         return scores
 
     def directions(self, rows: Indices) -> list[Cross]:
         """Linear scores too, which are numbered on from the outputs'. A lone column is none."""
-        found = find_directions(*self._regression(rows), self.n_directions, self.seed)
+        terms = [column.evened for column in self.terms]
+        found = find_directions(*self._regression(terms, rows), self.n_directions, self.seed)
         slanted = found[(np.abs(found) >= LEAST_SLOPE).sum(axis=1) > 1]
         numbered = enumerate(slanted, start=self.n_outputs)
-        return [self._along(number, direction, LEAST_SLOPE) for number, direction in numbered]
+        return [_along(number, terms, direction, LEAST_SLOPE) for number, direction in numbered]
 
     def _once(self, fit: Callable[[Indices], list[Cross]], rows: Indices) -> list[Cross]:
         """Each trial has the same folds, so it can have the same crosses."""

@@ -36,8 +36,10 @@ GLANCE_ROUNDS = 20
 PROBE_ROUNDS = 70
 PAIR_ROUNDS = 70  # A round on all the pairs is dear, and so many show which of them count.
 FINAL_ROUNDS = 1000  # the most that the final fit is given
+CROSSED_ROUNDS = 800  # the same with directions, which make each round dearer and worth more
 SLOWDOWN = 5  # The final fit's rate is the search's divided by this.
 MORE_DATA = 1.4  # All the rows bear a path that is this much longer than a fold's.
+COLUMN_SHARE = 0.5
 FEWEST_ROWS = 10  # With fewer there is nothing to cross-validate, and the plain defaults stand.
 MANY_CLASSES = 6  # From here on, one tree for all of them is quicker and no less accurate.
 NOISY = 0.9  # If a trial keeps more of its first round's loss, crosses would find only noise.
@@ -46,12 +48,16 @@ WORTH_CROSSING = 0.005  # the least share of the held-out loss that pairs or dir
 DECISIVE = 0.15  # If directions save so much within the probe's rounds, no plainer trial is run.
 
 # A table is clean if the probe keeps less than a share of its first round's loss:
-CLEAN = 0.3  # this one,
+CLEAN = 1 / 3  # this one,
 CLEAN_IF_UNFINISHED = 0.85  # or this one, if it was still gaining when its rounds ran out.
+WORTH_DEPTH = 0.02  # what trees of over `USUAL_DEPTH` must save there, since they are dear
+USUAL_DEPTH = 6
 ENOUGH_HELD = 1000  # So many held-out rows of a clean table tell two plans apart.
 LEAF_ROWS = 10
 SHARED_LEAF_ROWS = 30
 SHARED_LAMBDA = 0.02
+SHARED_COLUMNS = 1.2  # times the root of their number, as in a forest
+MORE_DATA_UNGUARDED = 1.1  # Without λ to slow it, a path that goes too far is soon overconfident.
 FULL_LEAVES_FROM = 3000  # On fewer rows, those leaves are smaller in proportion.
 PLAIN = {
     "n_estimators": 100,
@@ -59,6 +65,7 @@ PLAIN = {
     "max_depth": 6,
     "outputs": "separate",
     "crosses": False,
+    "colsample_bynode": COLUMN_SHARE,
     "ccp_alpha": 0.0,
 }
 
@@ -132,13 +139,13 @@ def _choose_outputs(config: Config, data: Data) -> str:
     return "shared" if can_share and data.n_classes >= MANY_CLASSES else "separate"
 
 
-def _walk_path(config: Config, length: float, search_rate: float) -> Config:
+def _walk_path(config: Config, length: float, search_rate: float, most_rounds: int) -> Config:
     """Set whichever of the rounds and the rate are "auto", so that their product is `length`."""
     rounds = config.n_estimators
     rate = config.learning_rate
     if "n_estimators" in config.auto:
         if "learning_rate" in config.auto:
-            rate = max(search_rate / SLOWDOWN, length / FINAL_ROUNDS)
+            rate = max(search_rate / SLOWDOWN, length / most_rounds)
         rounds = max(1, round(length / rate))
     elif "learning_rate" in config.auto:
         rate = min(length / rounds, 1.0)
@@ -152,27 +159,36 @@ def _is_clean(probe: Trial) -> bool:
     return not probe.has_ended or (is_a_loss and not probe.keeps_over(CLEAN))
 
 
-def _with_large_leaves(config: Config, data: Data) -> Config:
+def _large_leaves(config: Config, data: Data) -> dict[str, object]:
     """The long path of a clean table would go on to learn single rows by heart, if it could.
 
     Where many classes hardly overlap, h also soon vanishes in most rows. The usual λ would then
     outweigh a leaf's H and stall it. Leaves are tuned only with the depth, and only at "auto".
     """
     if "max_depth" not in config.auto or "min_samples_leaf" not in config.guards:
-        return config
+        return {}
     share = min(len(data.rows) / FULL_LEAVES_FROM, 1)
     if data.n_classes < MANY_CLASSES:
-        return config.changed(min_samples_leaf=math.ceil(share * LEAF_ROWS))
+        return {"min_samples_leaf": math.ceil(share * LEAF_ROWS)}
     if config.outputs != "shared":
-        return config  # See `gbt.boosters.small_leaves`.
-    return config.changed(
-        min_samples_leaf=math.ceil(share * SHARED_LEAF_ROWS),
-        reg_lambda=SHARED_LAMBDA * units.weight_unit(data),
-    )
+        return {}  # See `gbt.boosters.small_leaves`.
+    return {
+        "min_samples_leaf": math.ceil(share * SHARED_LEAF_ROWS),
+        "reg_lambda": SHARED_LAMBDA * units.weight_unit(data),
+    }
+
+
+def _few_columns(config: Config, data: Data) -> dict[str, object]:
+    """A tree for all the classes has only one chance a round to differ from the trees before it."""
+    has_many_classes = config.outputs == "shared" and data.n_classes >= MANY_CLASSES
+    if "colsample_bynode" not in config.auto or not has_many_classes:
+        return {}
+    share = round(SHARED_COLUMNS / math.sqrt(data.n_features), 3)
+    return {"colsample_bynode": min(max(share, 0.01), COLUMN_SHARE)}
 
 
 class Search:
-    """Cross-validates one plan after another. `config` gains whatever is settled on the way."""
+    """Cross-validates one plan after another."""
 
     candidates: Candidates  # They are known once a trial has shown which columns count.
 
@@ -186,11 +202,17 @@ class Search:
         if not config.auto:  # It is wanted only to see which crosses the trees use.
             self.folds = self.folds[:1]
             self.rounds = GLANCE_ROUNDS
+        self.more_data = MORE_DATA
+        # What every trial and the final fit get in place of an "auto", beside their plan.
+        self.settled: dict[str, object] = {}
+        if "colsample_bynode" in config.auto:
+            self.settled["colsample_bynode"] = COLUMN_SHARE
         self.finished: dict[Plan, Trial] = {}
 
     def _config_at(self, depth: int | None) -> Config:
         path = {"n_estimators": self.rounds, "learning_rate": self.rate}
-        return self.config.changed(max_depth=depth, crosses=False, **path, **LEFT_TO_THE_FIT)
+        changes = self.settled | path | LEFT_TO_THE_FIT
+        return self.config.changed(max_depth=depth, crosses=False, **changes)
 
     def _begin(self, config: Config, rows: Data, held: Data | None) -> RoundLoop:
         return inner_loop(config, weigh_classes(config.class_weight, rows), self.seed, held)
@@ -240,18 +262,20 @@ class Search:
 
     def suit_clean_table(self, probe: Trial) -> Trial:
         """Change the leaves and the folds for all later trials. Returns the probe on those folds."""
-        config = _with_large_leaves(self.config, self.data)
+        suited = _large_leaves(self.config, self.data) | _few_columns(self.config, self.data)
+        if "reg_lambda" in suited:
+            self.more_data = MORE_DATA_UNGUARDED
         _, held = self.folds[0]
         has_own_folds = self.data.groups is None and self.data.cv is None
         n_folds = 1 if has_own_folds and len(held) >= ENOUGH_HELD else len(self.folds)
-        if config is not self.config or n_folds < len(self.folds):
-            self.config = config
+        if suited or n_folds < len(self.folds):
+            self.settled |= suited
             self.folds = self.folds[:n_folds]
             self.finished.clear()
         return probe._replace(curves=probe.curves[:n_folds])
 
 
-def _try_depths(search: Search, best: Trial) -> Trial:
+def _try_depths(search: Search, best: Trial, worth_depth: float = 0.0) -> Trial:
     """Go deeper while that helps, and otherwise shallower."""
     if "max_depth" not in search.config.auto:
         return best
@@ -260,7 +284,7 @@ def _try_depths(search: Search, best: Trial) -> Trial:
             if step < 0 and best.curves.shape[1] == SEARCH_ROUNDS:
                 break  # Shallower trees would run out of rounds all the sooner.
             trial = search.run(best.plan._replace(depth=DEPTHS[place]))
-            if not trial.beats(best):
+            if not trial.beats(best, worth_depth if DEPTHS[place] > USUAL_DEPTH else 0.0):
                 break
             best = trial
     return best
@@ -282,7 +306,7 @@ def _try_pairs(search: Search, best: Trial) -> Trial:
     plan, with_all = _with_best_pairs(search, best.plan)
     if not with_all.beats(best, WORTH_CROSSING, PAIR_ROUNDS):
         return best
-    return search.better(best, plan)
+    return with_all._replace(plan=plan) if with_all.has_ended else search.better(best, plan)
 
 
 def _search_noisy_table(search: Search, probe: Trial, may_cross: bool) -> Trial:
@@ -303,7 +327,7 @@ def _search_clean_table(search: Search, probe: Trial, may_cross: bool) -> Trial:
     """The crosses come first, since with them shallower trees will often do."""
     probe = search.suit_clean_table(probe)
     if not may_cross:
-        return _try_depths(search, search.run(probe.plan))
+        return _try_depths(search, search.run(probe.plan), WORTH_DEPTH)
     candidates = search.find_candidates(probe)
     scored = probe.plan._replace(offer=Offer(candidates.has_scores))
     directed = probe.plan._replace(offer=Offer(candidates.has_scores, candidates.has_directions))
@@ -311,7 +335,7 @@ def _search_clean_table(search: Search, probe: Trial, may_cross: bool) -> Trial:
     if not best.beats(probe, DECISIVE, PROBE_ROUNDS):
         best = search.better(search.run(probe.plan), scored)
         best = search.better(best, directed, WORTH_CROSSING)
-    return _try_depths(search, _try_pairs(search, best))
+    return _try_depths(search, _try_pairs(search, best), WORTH_DEPTH)
 
 
 def _take_crosses(search: Search, probe: Trial) -> Trial:
@@ -356,9 +380,10 @@ def tune(config: Config, data: Data, seed: int, may_cross: bool = True) -> tuple
 
     search = Search(config, data, seed)
     best = _best_trial(search, bool(wants_crosses))
-    config = search.config
     data = search.crossed(data, best.plan.offer, data.rows)
     if "crosses" in config.auto:
         config = config.changed(crosses=bool(data.schema.crosses))
-    tuned = _walk_path(config, MORE_DATA * (best.best_rounds * search.rate), search.rate)
-    return tuned.changed(max_depth=best.plan.depth), data
+    length = search.more_data * (best.best_rounds * search.rate)
+    most_rounds = CROSSED_ROUNDS if best.plan.offer.has_directions else FINAL_ROUNDS
+    tuned = _walk_path(config, length, search.rate, most_rounds)
+    return tuned.changed(max_depth=best.plan.depth, **search.settled), data

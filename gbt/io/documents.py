@@ -130,6 +130,7 @@ class LinearScoreDocument(TypedDict):
     centres: list[float]
     slopes: list[float]
     spreads: list[float]
+    floors: NotRequired[list[float]]
 
 
 class ClassesDocument(TypedDict):

@@ -164,13 +164,16 @@ def _read_spread(document: SpreadDocument, version: int) -> Spread:
 def _cross_document(cross: Cross) -> tuple[int, int, bool, float, float] | LinearScoreDocument:
     if isinstance(cross, Pair):
         return (*cross,)
-    return {
+    document: LinearScoreDocument = {
         "output": cross.output,
         "features": list(cross.features),
         "centres": list(cross.centres),
         "slopes": list(cross.slopes),
         "spreads": list(cross.spreads),
     }
+    if cross.floors:
+        document["floors"] = list(cross.floors)
+    return document
 
 
 def _read_cross(document: tuple[int, int, bool, float, float] | LinearScoreDocument) -> Cross:
@@ -181,6 +184,7 @@ def _read_cross(document: tuple[int, int, bool, float, float] | LinearScoreDocum
             centres=tuple(map(decode_float, document["centres"])),
             slopes=tuple(map(decode_float, document["slopes"])),
             spreads=tuple(map(decode_float, document["spreads"])),
+            floors=tuple(map(decode_float, document.get("floors", ()))),
         )
     first, second, is_product, a, b = document
     require(isinstance(is_product, bool), "a cross is neither a sum nor a product")

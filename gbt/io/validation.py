@@ -110,6 +110,11 @@ def _check_cross(cross: Cross, n_inputs: int) -> None:
         all(len(each) == len(cross.features) and np.isfinite(each).all() for each in constants),
         "a linear score needs a finite centre, slope and spread for each feature",
     )
+    require(
+        len(cross.floors) in (0, len(cross.features))
+        and all(0 <= floor < np.inf for floor in cross.floors),
+        "a linear score needs no floors, or a finite one of 0 or more for each feature",
+    )
     largest_term = max(abs(slope * spread) for slope, spread in zip(cross.slopes, cross.spreads))
     require(1e-100 < largest_term < 1e100, "a linear score is flat, or too steep")
 

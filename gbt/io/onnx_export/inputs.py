@@ -113,7 +113,11 @@ def _crossed(graph: Graph, cross: Cross, columns: list[str]) -> str:
             return graph("Mul", graph("Sub", x, cross.a), graph("Sub", z, cross.b))
         return graph("Add", x, graph("Mul", cross.b, z))
     terms = []
-    for feature, centre, slope in zip(cross.features, cross.centres, cross.slopes):
-        term = graph("Mul", slope, graph("Sub", columns[feature], centre))
+    floors = cross.floors or [0.0] * len(cross.features)
+    for feature, centre, slope, floor in zip(cross.features, cross.centres, cross.slopes, floors):
+        x = columns[feature]
+        if floor:
+            x = graph("Log", graph("Where", graph("Less", x, floor), floor, x))
+        term = graph("Mul", slope, graph("Sub", x, centre))
         terms.append(graph("Where", graph("Less", graph("Abs", term), np.inf), term, 0.0))
     return reduce(partial(graph, "Add"), terms)
