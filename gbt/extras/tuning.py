@@ -45,6 +45,7 @@ MANY_CLASSES = 6  # From here on, one tree for all of them is quicker and no les
 NOISY = 0.9  # If a trial keeps more of its first round's loss, crosses would find only noise.
 FEWEST_CROSSED = 1000  # On fewer rows, the folds would choose crosses by luck.
 WORTH_CROSSING = 0.005  # the least share of the held-out loss that pairs or directions must save
+LUCK = 0.01  # Two trials that are as good as each other can differ by this share.
 DECISIVE = 0.15  # If directions save so much within the probe's rounds, no plainer trial is run.
 
 # A table is clean if the probe keeps less than a share of its first round's loss:
@@ -55,7 +56,7 @@ USUAL_DEPTH = 6
 ENOUGH_HELD = 1000  # So many held-out rows of a clean table tell two plans apart.
 LEAF_ROWS = 10
 SHARED_LEAF_ROWS = 30
-SHARED_LAMBDA = 0.02
+SHARED_LAMBDA = 0.01
 SHARED_COLUMNS = 1.2  # times the root of their number, as in a forest
 MORE_DATA_UNGUARDED = 1.1  # Without λ to slow it, a path that goes too far is soon overconfident.
 FULL_LEAVES_FROM = 3000  # On fewer rows, those leaves are smaller in proportion.
@@ -265,6 +266,8 @@ class Search:
         suited = _large_leaves(self.config, self.data) | _few_columns(self.config, self.data)
         if "reg_lambda" in suited:
             self.more_data = MORE_DATA_UNGUARDED
+            if "learning_rate" in self.config.auto:
+                self.rate /= 2
         _, held = self.folds[0]
         has_own_folds = self.data.groups is None and self.data.cv is None
         n_folds = 1 if has_own_folds and len(held) >= ENOUGH_HELD else len(self.folds)
@@ -306,7 +309,9 @@ def _try_pairs(search: Search, best: Trial) -> Trial:
     plan, with_all = _with_best_pairs(search, best.plan)
     if not with_all.beats(best, WORTH_CROSSING, PAIR_ROUNDS):
         return best
-    return with_all._replace(plan=plan) if with_all.has_ended else search.better(best, plan)
+    if with_all.has_ended:
+        return with_all._replace(plan=plan)
+    return search.better(best, plan, -LUCK)  # The pairs have won once, so only a clear loss counts.
 
 
 def _search_noisy_table(search: Search, probe: Trial, may_cross: bool) -> Trial:
