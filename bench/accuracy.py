@@ -4,15 +4,17 @@ from functools import partial
 from typing import Any
 
 import catboost
+import chimeraboost
 import lightgbm
 import numpy as np
 import pandas as pd
 import xgboost
+from scipy.stats import gmean
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.model_selection import ShuffleSplit, StratifiedShuffleSplit
 
 import gbt
-from bench import smooth, tables
+from bench import simulations, smooth, tables
 from bench.measure import options
 
 
@@ -20,10 +22,12 @@ def _load(sources: list[tables.Source]) -> dict[str, Any]:
     return {source.name: tables.load(source) for source in sources}
 
 
+RIVALS = ["CatBoost", "ChimeraBoost"]
 SETS = {
     "choose": partial(_load, tables.CHOOSE),
     "report": partial(_load, tables.REPORT),
     "smooth": smooth.load_all,
+    "simulations": simulations.load_all,
 }
 
 
@@ -59,13 +63,43 @@ class CatBoostClassifier(ClassifierMixin, _CatBoost):
         return self.model_.predict_proba(self._coded(X))
 
 
+class _ChimeraBoost(BaseEstimator):
+    """ChimeraBoost too must be told which columns are categories."""
+
+    kind: Any
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Any:
+        categories = list(X.select_dtypes("category")) or None
+        model = self.kind(thread_count=self.threads, random_state=0)
+        self.model_ = model.fit(X, y, cat_features=categories)
+        self.classes_ = getattr(model, "classes_", None)
+        return self
+
+
+class ChimeraBoostRegressor(RegressorMixin, _ChimeraBoost):
+    kind = chimeraboost.ChimeraBoostRegressor
+
+    def predict(self, X: pd.DataFrame) -> Any:
+        return self.model_.predict(X)
+
+
+class ChimeraBoostClassifier(ClassifierMixin, _ChimeraBoost):
+    kind = chimeraboost.ChimeraBoostClassifier
+
+    def predict_proba(self, X: pd.DataFrame) -> Any:
+        return self.model_.predict_proba(X)
+
+
 def contenders(threads: int) -> dict[str, tuple[Any, ...]]:
     """A regressor and a classifier of each library, with its defaults."""
     ours = gbt.BoostingRegressor, gbt.BoostingClassifier
     usual = {"n_jobs": threads, "random_state": 0, "verbose": False}
     entries = {
         "gbt": (ours, usual),
-        "gbt accurate": (ours, usual | gbt.presets.accurate()),
+        "accurate": (ours, usual | gbt.presets.accurate()),
         "XGBoost": (
             (xgboost.XGBRegressor, xgboost.XGBClassifier),
             {"enable_categorical": True, "n_jobs": threads},
@@ -75,6 +109,7 @@ def contenders(threads: int) -> dict[str, tuple[Any, ...]]:
             {"n_jobs": threads, "verbose": -1},
         ),
         "CatBoost": ((CatBoostRegressor, CatBoostClassifier), {"threads": threads}),
+        "ChimeraBoost": ((ChimeraBoostRegressor, ChimeraBoostClassifier), {"threads": threads}),
     }
     return {name: tuple(kind(**how) for kind in kinds) for name, (kinds, how) in entries.items()}
 
@@ -99,23 +134,30 @@ def summarise(result: gbt.Benchmark) -> None:
     relative.loc["mean"], seconds.loc["total"] = relative.mean(), seconds.sum()
     print(f"\nLoss / the best on that table\n{relative.round(4).to_string()}")
     print(f"\nSeconds for a fit\n{seconds.round(2).to_string()}")
-    against = loss["gbt accurate"] / loss["CatBoost"]
-    print(
-        f"\naccurate() over CatBoost: {np.exp(np.log(against).mean()):.3f} as a geometric mean, "
-        f"{against.max():.3f} at worst, and below 1 on {(against < 1).sum()} of {len(against)}"
-    )
+    for rival in loss.columns.intersection(RIVALS) if "accurate" in loss else ():
+        losses = loss["accurate"] / loss[rival]
+        times = seconds["accurate"] / seconds[rival]
+        print(
+            f"\naccurate() over {rival}\n"
+            f"  loss: {gmean(losses):.3f} as a geometric mean, {losses.max():.3f} at worst, "
+            f"and below 1 on {(losses < 1).sum()} of {len(losses)}\n"
+            f"  time: {times['total']:.2f} in all, "
+            f"and {gmean(times.drop('total')):.2f} as a geometric mean"
+        )
     print(f"\nMean ranks\n{result.ranks.round(2).to_string()}", flush=True)
 
 
 def main() -> None:
-    run = options(__doc__, SETS, folder="race on the CSV files here, in place of the cases")
+    folder = "race on the CSV files here, in place of the cases"
+    run = options(__doc__, SETS, contenders=contenders(1), folder=folder)
+    models = {name: contenders(run.threads)[name] for name in run.contenders}
     sets = {name: SETS[name] for name in run.cases}
     if run.folder:
         sets = {run.folder.name: partial(tables.load_folder, run.folder)}
     for name, load in sets.items():
         print(f"\nThe tables of the set {name!r}")
         folds = Quarters(run.repeats)
-        summarise(gbt.benchmark(contenders(run.threads), load(), seeds=1, folds=folds))
+        summarise(gbt.benchmark(models, load(), seeds=1, folds=folds))
 
 
 if __name__ == "__main__":

@@ -27,17 +27,24 @@ from gbt.kernels.runtime import interpreter
 
 
 def options(
-    description: str | None, cases: Any = (), flags: dict[str, str] | None = None, **paths: str
+    description: str | None,
+    cases: Any = (),
+    flags: dict[str, str] | None = None,
+    contenders: Any = (),
+    **paths: str,
 ) -> argparse.Namespace:
     """Read the command line, and print what the figures are measured on.
 
     `flags` and `paths` have the help of any further options, which take nothing or a path.
+    `contenders` has the names from which `--contenders` may choose.
     """
     parser = argparse.ArgumentParser(description=description)
     for name, help_text in (flags or {}).items():
         parser.add_argument(f"--{name}", action="store_true", help=help_text)
     for name, help_text in paths.items():
         parser.add_argument(f"--{name}", type=Path, help=help_text)
+    if names := list(contenders):
+        parser.add_argument("--contenders", nargs="+", choices=names, default=names)
     parser.add_argument("cases", nargs="*", help=f"any of: {', '.join(cases)} (default: all)")
     parser.add_argument("--threads", type=int, default=numba.get_num_threads())
     parser.add_argument("--repeats", type=int, default=3)
