@@ -6,7 +6,6 @@ from typing import Any
 import catboost
 import chimeraboost
 import lightgbm
-import numpy as np
 import pandas as pd
 import xgboost
 from scipy.stats import gmean

@@ -143,7 +143,7 @@ class Candidates:
         self.gradients = gradients
         self.n_outputs = len(models[0].base)
         self.seed = models[0].seed
-        self._fitted: dict[tuple[str, bytes], list[Cross]] = {}
+        self._fitted: dict[tuple[object, bytes], list[Cross]] = {}
         gains = _gains(models)
         is_free = (np.array(data.schema.kinds[: len(gains)]) == columns.NUMBER) & (gains > 0)
         monotone = read_monotone(config.monotone_constraints, data.schema)
@@ -228,7 +228,7 @@ class Candidates:
 
     def _once(self, fit: Callable[[Indices], list[Cross]], rows: Indices) -> list[Cross]:
         """Each trial has the same folds, so it can have the same crosses."""
-        key = fit.__name__, rows.tobytes()
+        key = fit, rows.tobytes()
         if key not in self._fitted:
             self._fitted[key] = fit(rows)
         return self._fitted[key]

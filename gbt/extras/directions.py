@@ -4,8 +4,8 @@ Friedman and Stuetzle (1981) write a smooth function as a sum of curves, each al
 
     y ≈ c + Σₖ vₖ tanh(wₖ · z + bₖ)
 
-With this fixed curve, that is a neural network of one hidden layer. Only the directions wₖ are kept.
-Each becomes a column, and the trees then learn the curves, and how they interact, for themselves.
+With this fixed curve, that is a neural network of one hidden layer. Only the directions wₖ are
+kept. Each becomes a column, and the trees learn the curves, and how they interact, for themselves.
 """
 
 import numpy as np

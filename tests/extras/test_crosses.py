@@ -40,7 +40,7 @@ def by_formula(model, table):
     crossed = table.copy()
     for name, formula in model.crosses_.items():
         text = formula.replace("×", "*").replace("−", "-")
-        if name == "linear score 0":  # A term that is missing counts as 0.
+        if name.startswith("linear score"):  # A term that is missing counts as 0.
             terms = re.findall(r"(?:^|[+-] )[\d.e-]+ \* (?:\(.*?\)|\w+)", text)
             crossed[name] = sum(table.eval(term, engine="python").fillna(0) for term in terms)
         else:
@@ -90,7 +90,7 @@ def test_a_linear_score_hands_each_column_about_its_own_term():
     table = random.normal(size=(3000, 8))
     terms = table * np.linspace(-1, 1, 8)
     model = gbt.BoostingRegressor(crosses=True, max_depth=2).fit(table, terms.sum(axis=1))
-    assert model.trees_[0].to_frame()["feature"][0] == "linear score 0"
+    assert model.trees_[0].to_frame()["feature"][0].startswith("linear score")
     for background, origin in (None, 0), (table[:1], terms[0]):
         values = model.contributions(table, background=background)[:, :-1]
         assert np.corrcoef(values.ravel(), (terms - origin).ravel())[0, 1] > 0.9
@@ -102,8 +102,9 @@ def test_a_folds_linear_score_never_sees_its_held_out_rows(monkeypatch):
     seen = []
     fit = Candidates.linear_scores
     monkeypatch.setattr(Candidates, "linear_scores", lambda *a: seen.append(len(a[1])) or fit(*a))
+    monkeypatch.setattr(Candidates, "directions", lambda *a: seen.append(len(a[1])) or [])
     gbt.BoostingRegressor(crosses=True, **FEW).fit(X, Y)
-    assert sorted(seen) == [1125, 1500]
+    assert sorted(seen) == [1125, 1125, 1500, 1500]
 
 
 def test_a_fold_of_cv_is_the_fit_of_its_training_rows():
