@@ -110,6 +110,7 @@ class Search:
         if "colsample_bynode" in config.auto:
             self.settled["colsample_bynode"] = COLUMN_SHARE
         self.finished: dict[Plan, Trial] = {}
+        self.paused: dict[Plan, CrossFit] = {}  # trials that were cut short, and can go on
 
     def _config_at(self, depth: int | None) -> Config:
         path = {"n_estimators": self.rounds, "learning_rate": self.rate}
@@ -136,10 +137,7 @@ class Search:
             return data
         return data.read_as(data.schema.crossed(self.candidates.crosses(offer, rows)))
 
-    def run(self, plan: Plan, most_rounds: int | None = None) -> Trial:
-        """The plan's trial, to the end or for at most so many rounds."""
-        if plan in self.finished:
-            return self.finished[plan]
+    def _begin_folds(self, plan: Plan) -> CrossFit:
         config = self._config_at(plan.depth)
         given = self.data.as_given
 
@@ -148,13 +146,21 @@ class Search:
             rows = self.crossed(given.subset(train), plan.offer, train)
             return FoldModel(self._begin(config, rows, given.subset(held)), fold)
 
+        return CrossFit(config, given, self.folds, begin)
+
+    def run(self, plan: Plan, most_rounds: int | None = None) -> Trial:
+        """The plan's trial, to the end or for at most so many rounds."""
+        if plan in self.finished:
+            return self.finished[plan]
         rounds = min(most_rounds or self.rounds, self.rounds)
-        cross_fit = CrossFit(config, given, self.folds, begin)
+        cross_fit = self.paused.pop(plan, None) or self._begin_folds(plan)
         cross_fit.best_round(rounds, PATIENCE)
         curves = np.transpose(list(zip(*(loop.badness for loop in cross_fit.loops))))
         trial = Trial(plan, curves, [loop.ensemble for loop in cross_fit.loops])
         if trial.has_ended or rounds == self.rounds:
             self.finished[plan] = trial
+        elif not plan.offer.pairs:  # That of all the pairs never goes on, and its table is wide.
+            self.paused[plan] = cross_fit
         return trial
 
     def better(self, best: Trial, plan: Plan, by: float = 0.0) -> Trial:
@@ -163,7 +169,7 @@ class Search:
         return trial if trial.beats(best, by) else best
 
     def suit_clean_table(self, probe: Trial) -> Trial:
-        """Change the settings and folds of all later trials. Returns the probe on those folds."""
+        """Change the settings and folds after the probe, and return it as on those folds."""
         suited = large_leaves(self.config, self.data) | few_columns(self.config, self.data)
         if "reg_lambda" in suited:  # Steps are then Newton's in full, so they need more care.
             self.more_data = MORE_DATA_UNGUARDED
@@ -171,12 +177,17 @@ class Search:
                 self.rate /= 2
         _, held = self.folds[0]
         has_own_folds = self.data.groups is None and self.data.cv is None
-        n_folds = 1 if has_own_folds and len(held) >= ENOUGH_HELD else len(self.folds)
-        if suited or n_folds < len(self.folds):
+        if has_own_folds and len(held) >= ENOUGH_HELD:
+            self.folds = self.folds[:1]
+            probe = probe._replace(curves=probe.curves[:1])
+            self.finished = dict.fromkeys(self.finished, probe)
+            for cross_fit in self.paused.values():
+                del cross_fit.models[1:]
+        if suited:
             self.settled |= suited
-            self.folds = self.folds[:n_folds]
             self.finished.clear()
-        return probe._replace(curves=probe.curves[:n_folds])
+            self.paused.clear()
+        return probe
 
     def path_length(self, trial: Trial) -> float:
         """The rounds times the rate that suit all the rows."""

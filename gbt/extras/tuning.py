@@ -5,7 +5,7 @@ hardly depends on the rate, so the search takes long steps and the final fit tak
 
 A short probe first tells two kinds of table apart. On most, noise limits the model, and the search
 must above all not overfit. On a *clean* table the trees' own shape is the limit, so it also gets
-slanted columns and larger leaves, and a single fold is enough to judge them.
+slanted columns or settings of its own, and a single fold is enough to judge them.
 """
 
 from gbt.boosters.config import Config
@@ -133,10 +133,13 @@ def _search_clean_table(search: Search, probe: Trial, may_cross: bool) -> Trial:
     candidates = search.find_candidates(probe)
     scored = probe.plan._replace(offer=Offer(candidates.has_scores))
     directed = probe.plan._replace(offer=Offer(candidates.has_scores, candidates.has_directions))
-    best = search.run(directed)
-    if not best.beats(probe, DECISIVE, PROBE_ROUNDS):
+    begun = search.run(directed, PROBE_ROUNDS)
+    if begun.beats(probe, DECISIVE, PROBE_ROUNDS):
+        best = search.run(directed)
+    else:
         best = search.better(search.run(probe.plan), scored)
-        best = search.better(best, directed, WORTH_CROSSING)
+        if begun.beats(best, WORTH_CROSSING, PROBE_ROUNDS):  # Directions gain early, or never.
+            best = search.better(best, directed, WORTH_CROSSING)
     return _try_depths(search, _try_pairs(search, best), WORTH_DEPTH)
 
 

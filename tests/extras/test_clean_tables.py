@@ -8,6 +8,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import gbt
+from gbt.extras import tuning
 from gbt.extras.directions import find_directions
 from tests.io.test_onnx import assert_served
 
@@ -93,15 +94,23 @@ def test_logs_are_explained_saved_and_served(model, tmp_path):
         gbt.load(path)
 
 
-def test_only_a_clean_table_gets_larger_leaves_and_only_at_auto(model):
-    assert settings(model)["min_samples_leaf"] == 5 and model.min_samples_leaf == "auto"
-    plain = QUICK | {"crosses": False}
-    noise = np.random.default_rng(0).normal(size=len(Y))
-    noisy = gbt.BoostingRegressor(**plain).fit(X, Y + 5 * noise)
-    assert settings(noisy)["min_samples_leaf"] == "auto"
-    assert settings(noisy)["colsample_bynode"] == 0.5
-    given = gbt.BoostingRegressor(**plain, min_samples_leaf=2).fit(X, Y)
-    assert settings(given)["min_samples_leaf"] == 2
+def test_a_trial_that_goes_on_is_one_that_was_never_cut_short(monkeypatch):
+    def fitted():
+        params = gbt.presets.accurate() | {"crosses": False, "max_depth": 2, "random_state": 0}
+        return gbt.BoostingRegressor(**params).start(X[:400], Y[:400])._config
+
+    paused = fitted()
+    monkeypatch.setattr(tuning, "PROBE_ROUNDS", None)
+    whole = fitted()
+    assert (paused.n_estimators, paused.learning_rate) == (whole.n_estimators, whole.learning_rate)
+    assert whole.n_estimators > 7 * 70
+
+
+def test_classes_that_overlap_keep_the_usual_settings():
+    table, y = make_blobs(600, n_features=16, centers=6, cluster_std=20, random_state=0)
+    found = settings(gbt.BoostingClassifier(**QUICK).fit(table, y))
+    assert found["min_samples_leaf"] == found["reg_lambda"] == "auto"
+    assert found["colsample_bynode"] == 0.5
 
 
 def test_classes_that_hardly_overlap_are_not_held_back_by_lambda():
