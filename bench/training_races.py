@@ -325,13 +325,13 @@ CASES = {
     "cv-frame": Case(f"cv of 50 rounds, {CHURN}", partial(cross_validation, CHURN)),
     "calibration": Case(f"calibration=True, {CLASSES}", calibrated),
     "calibration-memory": Case(
-        "megabytes of calibration=True, 2,000 × 1,000",
-        partial(calibration_memory, partial(data.dense, 2000, 1000), 100),
+        "megabytes of calibration=True, 5 rounds, 2,000 × 1,000",
+        partial(calibration_memory, partial(data.dense, 2000, 1000), 5),
         0.5,
     ),
     "interval-memory": Case(
-        "the same for a regressor of 10 rounds",
-        partial(calibration_memory, partial(data.amounts, 2000, 1000), 10),
+        "the same for a regressor, 3 rounds",
+        partial(calibration_memory, partial(data.amounts, 2000, 1000), 3),
         0.5,
     ),
     # The rest of the family.
