@@ -1,8 +1,9 @@
 """Store a table as bins, for histogram search. `gbt.data.storage` decides where they go."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from gbt.data.checked import Data
@@ -17,7 +18,9 @@ from gbt.kernels.data.extremes import HIGH, LOW, extremes_of_dense, extremes_of_
 from gbt.kernels.data.table import TILE
 from gbt.kernels.records import BLOCK, NARROW, WIDE, Bins, OtherBins
 from gbt.kernels.runtime.threads import this_thread
-from gbt.kernels.types import Bools, Floats, Indices, Ints, Records, UInt32s
+from gbt.kernels.types import Bools, Floats, Ints, Records, UInt32s
+
+Code = TypeVar("Code", bound=np.integer)
 
 
 class Binned(NamedTuple):
@@ -173,7 +176,7 @@ class Binner:
         return widest(data.comm.gather(widest(list(by_task))))
 
 
-def _by_row(by_column: Indices) -> Indices:
+def _by_row(by_column: NDArray[Code]) -> NDArray[Code]:
     by_row = np.empty(by_column.shape[::-1], by_column.dtype)
     if by_row.size:
         transpose(by_column, by_row)

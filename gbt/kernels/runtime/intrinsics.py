@@ -53,7 +53,7 @@ PAIR = ir.VectorType(INT64, 2)
 def address_in(
     context: Context,
     builder: Builder,
-    array_type: types.Array,
+    array_type: types.Type,
     array: ir.Value,
     at: ir.Value,
     count: int = 1,
