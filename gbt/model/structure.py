@@ -109,6 +109,8 @@ class TreeStructure:
 
     def set_codes(self, node: int | np.integer) -> Ints:
         """Return the codes of the categories that go the other way than missing values."""
+        if self.nodes["categories"][node] < 0 or self.nodes["left"][node] < 0:  # It has no set.
+            return np.zeros(0, np.int64)
         words = self.sets[self.nodes["categories"][node]].astype("<i8")
         return np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little"))
 
@@ -132,7 +134,9 @@ class TreeStructure:
         return nodes
 
     def column_of(self, node: int | np.integer) -> int:
-        """Return the column that users see a split as being on."""
+        """Return the column that users see a split as being on. A leaf has -1."""
+        if self.nodes["left"][node] < 0:
+            return -1
         return int(self.schema.origins[self.nodes["feature"][node]])
 
     def goes_left(self, node: int | np.integer) -> Bools | None:

@@ -27,6 +27,8 @@ def reachable_categories(tree: TreeStructure, node: int) -> Bools | bool:
 def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> str:
     """Return the test that sends a row left. It names only categories that can reach the node."""
     record = tree.nodes[node]
+    if record["left"] < 0:
+        return printable(f"a leaf, with {_leaf_text(tree, node)}")
     name = tree.schema.title(tree.column_of(node))
     goes_left = tree.goes_left(node)
     if goes_left is not None:
@@ -45,6 +47,8 @@ def describe_split(tree: TreeStructure, node: int, most_categories: int = 4) -> 
 
 def threshold_text(tree: TreeStructure, node: int) -> str:
     """Return the node's threshold, rounded by a hair and never past a training value."""
+    if tree.nodes["left"][node] < 0:
+        return ""
     threshold = float(tree.nodes["threshold"][node])
     if tree.nodes["feature"][node] >= tree.schema.n_columns:  # Users see a set of categories.
         return ""

@@ -156,7 +156,10 @@ class Tree(TreeStructure):
     # Text and tables.
 
     def describe(self, node: int, most: int = 4) -> str:
-        """Return a split's test in words, naming up to `most` categories. True goes left."""
+        """Return a split's test in words, naming up to `most` categories. True goes left.
+
+        A leaf has no test, so it says that it is a leaf, and gives its value.
+        """
         return text.describe_split(self, node, most)
 
     def threshold_text(self, node: int) -> str:
@@ -164,6 +167,7 @@ class Tree(TreeStructure):
 
         It is rounded by at most a hundredth of the gap between the training values on either side,
         and a number keeps five digits or more. A tree that lacks those values does not round it.
+        A leaf has "".
         """
         return text.threshold_text(self, node)
 

@@ -64,3 +64,12 @@ def test_a_split_names_only_the_categories_that_reach_it(search):
     tree = model.trees_[0]
     assert tree.describe(0) in ("town ∈ {a, b}", "town ∈ {c, d}")
     assert {len(tree.describe(node)) for node in (1, 2)} == {len("town ∈ {a}")}
+
+
+def test_a_leaf_says_that_it_is_one():
+    X = pd.DataFrame({"x": [0, 0], "town": pd.Categorical(["a", "b"])})
+    tree = gbt.DecisionTreeRegressor().fit(X, [3, 3.5]).trees_[0]
+    for leaf in 1, 2:
+        assert tree.describe(leaf) == f"a leaf, with value {tree.values[leaf, 0]:g}"
+        assert (tree.column_of(leaf), tree.threshold_text(leaf)) == (-1, "")
+        assert tree.categories_left(leaf) is None and not len(tree.set_codes(leaf))
