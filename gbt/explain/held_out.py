@@ -7,8 +7,12 @@ split on noise moves them up and down regardless of their g, and on average gain
 
 The models differ in the score at which g is taken:
 
-    gradient boosting    that of the earlier rounds, as in training
+    gradient boosting    that of the earlier rounds, moved to the level of the new rows
     all other trees      the mean y of the node's new rows, under squared error or Brier's score
+
+The new rows' y may have drifted as a whole. That is no column's doing, yet it would be credited to
+any split that happens to move them up or down on average. So each round's scores first take the
+Newton step -G / H of all the new rows, which turns g into g - h G / H.
 
 The node's own v would not do for the second. A small node's is too extreme, and any split that
 moved rows back from it would be credited for that, even one on noise.
@@ -157,7 +161,9 @@ def _of_boosting(config: Config, fitted: Ensemble, data: Data, weights: Floats) 
             before = score + weight * np.array([splits.values[0] for splits in of_trees])
         loss.move_to(index, fitted.seed)
         loss.at(before, loss=False)
-        g = np.where(weights > 0, loss.g, 0.0) * weights
+        g, h = (np.where(weights > 0, own, 0.0) * weights for own in (loss.g, loss.h))
+        H = h.sum(axis=1, keepdims=True)
+        g -= h / np.where(H > 0, H, 1.0) * g.sum(axis=1, keepdims=True)
         for splits in of_trees:
             tree = splits.tree
             credits += weight * _credits_by_gradients(splits, g[_outputs_of(tree)], len(credits))

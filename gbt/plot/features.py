@@ -9,7 +9,7 @@ import pandas as pd
 
 from gbt.core.part import check_choice, check_number
 from gbt.data.bundles import conflict_graph
-from gbt.data.dataset import TableOrDataset
+from gbt.data.dataset import Dataset, TableOrDataset
 from gbt.data.schema import Schema
 from gbt.data.table import ColumnReader, dense_columns, dense_rows
 from gbt.data.types import ColumnLike
@@ -68,6 +68,8 @@ def plot_importance(
     check_choice("by", by, ["gain", "cover", "count"])
     if X is None and y is not None:
         raise ValueError("y needs X: the new rows whose targets it holds")
+    if X is not None and y is None and not isinstance(X, Dataset):
+        raise ValueError("X needs its targets: plot_importance(model, X=X_new, y=y_new)")
     titles = [model._fitted.schema.title(feature) for feature in range(model.n_features_in_)]
     trained = model.importances_[by].set_axis(titles)
     if X is None:

@@ -48,8 +48,12 @@ def naive(model, g_of):
     return (gains / WEIGHTS.sum()).clip(0)
 
 
-def at_scores(link):
-    return lambda y: lambda score, is_in_node: link(score) - y
+def levelled(g, h):
+    return g - h * (WEIGHTS @ g) / (WEIGHTS @ h)
+
+
+def at_scores(link, h_of=np.ones_like):
+    return lambda y: lambda score, is_in_node: levelled(link(score) - y, h_of(link(score)))
 
 
 def at_new_means(y):
@@ -57,19 +61,21 @@ def at_new_means(y):
 
 
 SQUARED = at_scores(lambda score: score)
-SOFTMAX = at_scores(lambda score: softmax(score, axis=1))
+SOFTMAX = at_scores(lambda score: softmax(score, axis=1), lambda p: p * (1 - p))
+LOGISTIC = at_scores(expit, lambda p: p * (1 - p))
+POISSON = at_scores(np.exp, lambda mean: mean)
 TWO, THREE = classes(Y), classes(Y, 3)
 CASES = {  # the model, its y, that y as the scores see it, and the gradient
     "squared": (gbt.BoostingRegressor(**FEW), Y, Y, SQUARED),
     "dart": (gbt.BoostingRegressor(dropout=gbt.DART(0.5), **FEW), Y, Y, SQUARED),
-    "poisson": (gbt.BoostingRegressor(objective="poisson", **FEW), THREE, THREE, at_scores(np.exp)),
+    "poisson": (gbt.BoostingRegressor(objective="poisson", **FEW), THREE, THREE, POISSON),
     "absolute": (
         gbt.BoostingRegressor(objective="absolute", **FEW),
         Y,
         Y,
-        lambda y: lambda score, is_in_node: np.sign(score - y),
+        lambda y: lambda score, is_in_node: levelled(np.sign(score - y), np.ones_like(y)),
     ),
-    "logistic": (gbt.BoostingClassifier(**FEW), TWO, TWO, at_scores(expit)),
+    "logistic": (gbt.BoostingClassifier(**FEW), TWO, TWO, LOGISTIC),
     "softmax": (gbt.BoostingClassifier(**FEW), THREE, np.eye(3)[THREE], SOFTMAX),
     "shared": (gbt.BoostingClassifier(outputs="shared", **FEW), THREE, np.eye(3)[THREE], SOFTMAX),
     "targets": (gbt.RandomForestRegressor(**FEW), np.c_[Y, Y * Y], np.c_[Y, Y * Y], at_new_means),
@@ -100,6 +106,15 @@ def test_on_the_training_rows_it_is_the_training_gain():
     ]:
         gain = model.fit(X, y).importances_["gain"]
         np.testing.assert_allclose(model.held_out_importance(X, y), factor * gain / 500, rtol=1e-6)
+
+
+def test_a_drift_of_the_level_is_no_columns_doing():
+    for model in gbt.BoostingRegressor(**FEW), gbt.RandomForestRegressor(**FEW):
+        found = model.fit(X[OLD], Y[OLD]).held_out_importance(X[NEW], Y[NEW])
+        for shift in -5, 5:
+            np.testing.assert_allclose(model.held_out_importance(X[NEW], Y[NEW] + shift), found)
+    with pytest.raises(ValueError, match="X needs its targets"):
+        gbt.plot_importance(model, X=X[NEW])
 
 
 def test_a_ranker_gains_by_its_lambdas():
