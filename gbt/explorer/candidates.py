@@ -24,7 +24,7 @@ from gbt.explorer.privacy import may_be_named
 from gbt.explorer.selection import FEATURES, FINE, Selection
 from gbt.explorer.thresholds import ThresholdsOf
 from gbt.explorer.trees import is_newton
-from gbt.growth.methods import Approx, Exact, Hist, SplitMethod, read_method
+from gbt.growth.methods import Approx, Exact, Hist, Random, SplitMethod, read_method
 from gbt.kernels.records import FEW_ROWS, LIGHT, NOT_MONOTONE, VALID
 from gbt.kernels.types import Floats, Indices, Ints, Records
 
@@ -35,6 +35,8 @@ SUM_DIGITS = 8  # A gain is a small difference between squares of sums, so sums 
 
 def method_name(method: SplitMethod) -> str:
     """Give the page's name for a split method."""
+    if isinstance(method, Random):
+        return "random"
     return next((name for name, kind in METHODS.items() if isinstance(method, kind)), "proposed")
 
 

@@ -7,6 +7,7 @@ from sklearn.datasets import load_breast_cancer
 
 import gbt
 from gbt.core.short_numbers import shortest_between
+from gbt.explorer.candidates import method_name
 from gbt.explorer.thresholds import shortest_numbers
 from tests.pages import decoded, real_table
 from tests.tables import classes, frame, numbers
@@ -318,3 +319,7 @@ def test_refusals():
     table = pd.DataFrame(numbers(200)[0])
     with pytest.raises(ValueError, match="no trees"):
         gbt.explore(gbt.BoostingRegressor(base_learner="linear").fit(table, Y), table, Y)
+
+
+def test_random_thresholds_are_called_random():
+    assert method_name(gbt.Random()) == "random"

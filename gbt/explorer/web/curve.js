@@ -9,6 +9,7 @@ const METHOD_COLOURS = {
   exact: "exact",
   histogram: "series2",
   approximate: "series3",
+  random: "series0",
   proposed: "series0",
 };
 
@@ -129,6 +130,7 @@ const MISSED = {
   approximate:
     "The approximate method tries only a few quantiles of a feature. The better threshold lies " +
     "between two of them, so it never tried it.",
+  random: "The node tried only thresholds that it drew at random, and did not draw the better one.",
   proposed:
     "The trained method was offered only some thresholds, and the better one was not among them.",
 };
