@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from gbt.boosters.leaves import LeafRule
-from gbt.boosters.parameters import FACTS, Parameters, Params
+from gbt.boosters.parameters import FACTS, Parameters, Params, check_kind_of_part
 from gbt.boosters.sampling import read_sampler
 from gbt.core.limits import MAX_DEPTH
 from gbt.core.part import Part, Unsaved, check_number, is_users_own
@@ -85,6 +85,7 @@ class Config(Parameters):
         if "reg_lambda" not in scaled:  # Whoever gives λ has taken the penalties in hand.
             guards = frozenset()
         for name, value in given.items():
+            check_kind_of_part(name, value)
             check = FACTS[name].check
             if check is not None and name not in auto | scaled:
                 check(name, value)

@@ -15,7 +15,7 @@ from gbt.boosters.checks import Check, RandomState
 from gbt.boosters.dropout import DART
 from gbt.boosters.leaves import LeafRule
 from gbt.boosters.sampling import Sampler
-from gbt.core.part import check_number
+from gbt.core.part import Part, check_number
 from gbt.data.types import ColumnKey, FoldsLike
 from gbt.growth import methods
 from gbt.growth.choosing.chooser import Chooser
@@ -440,3 +440,36 @@ class Parameters:
 
 
 FACTS: dict[str, Facts] = {each.name: each.metadata["facts"] for each in fields(Parameters)}
+
+
+PART_KINDS: dict[str, type[Part]] = {  # the parameters that take a part
+    "objective": Objective,
+    "split_method": methods.SplitMethod,
+    "chooser": Chooser,
+    "criterion": Criterion,
+    "leaf": LeafRule,
+    "sampler": Sampler,
+    "dropout": DART,
+}
+TO_SUBCLASS = {  # those of them that a user might give a plain function
+    "split_method": "gbt.Proposer",
+    "chooser": "gbt.Chooser, define choose(self, node)",
+    "leaf": "gbt.LeafRule",
+    "sampler": "gbt.Sampler",
+}
+
+
+def check_kind_of_part(name: str, value: object) -> None:
+    """Say what to write in place of a class, of another parameter's part, or of a function."""
+    if name not in PART_KINDS or isinstance(value, str | None | PART_KINDS[name]):
+        return
+    given = value if isinstance(value, type) else type(value)
+    for owner in name, *PART_KINDS:
+        if issubclass(given, PART_KINDS[owner]):
+            fault = "an instance, not a class" if owner == name else "another kind of part"
+            raise ValueError(f"{name} must be {fault}: write {owner}={given.__name__}(...)")
+    if name in TO_SUBCLASS and callable(value):
+        raise ValueError(
+            f"{name} cannot be a function: subclass {TO_SUBCLASS[name]}, and pass an instance; "
+            f"got {value!r}"
+        )

@@ -47,7 +47,7 @@ def check_length(array: np.ndarray | pd.Series | pd.DataFrame, name: str, n_rows
 def read_vector(values: ColumnLike | None, name: str, n_rows: int) -> np.ndarray:
     """Return one value of any dtype for each row. None of them may be missing."""
     if values is None:
-        raise ValueError(f"fit requires {name} to be passed, but the target {name} is None")
+        raise ValueError(f"this call requires {name} to be passed, but the target {name} is None")
     array = np.asarray(values)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder())

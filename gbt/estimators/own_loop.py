@@ -95,9 +95,13 @@ def _read_columns(given: Sequence[ColumnKey] | None, schema: Schema) -> Bools | 
         raise ValueError(f"columns must be a list of names or positions; got {given!r}")
     keys = list(given)
     if len(keys) == schema.n_columns and all(isinstance(key, bool | np.bool_) for key in keys):
-        return np.array(keys)
-    positions = [schema.position(key, "columns") for key in keys]
-    return np.isin(np.arange(schema.n_columns), positions)
+        is_given = np.array(keys)
+    else:
+        positions = [schema.position(key, "columns") for key in keys]
+        is_given = np.isin(np.arange(schema.n_columns), positions)
+    if not is_given.any():
+        raise ValueError("columns must hold at least one column to split on; None means all")
+    return is_given
 
 
 def _recipe_for(data: Dataset, params: Params) -> tuple[Recipe, JobThreads]:

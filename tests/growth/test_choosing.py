@@ -1,6 +1,9 @@
 """A chooser's splits are made as they are given, and the engine's own come back to the bit."""
 
+import os
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -355,7 +358,11 @@ ORDERED = FRAME.assign(kind=FRAME["kind"].cat.as_ordered())
             "interaction_constraints do not allow 'income'",
         ),
         (Engine(), {"growth": "oblivious"}, "cannot be combined with a chooser"),
-        (Engine, {}, "chooser must be None or a Chooser"),
+        (3, {}, "chooser must be None or a Chooser"),
+        (Engine, {}, "not a class: write chooser=Engine"),
+        (lambda node: node.best, {}, "subclass gbt.Chooser"),
+        (None, {"split_method": gbt.Random}, "not a class: write split_method=Random"),
+        (None, {"split_method": Engine()}, "another kind of part: write chooser=Engine"),
     ],
 )
 def test_what_is_impossible_is_refused_by_name(chooser, params, message):
@@ -411,6 +418,34 @@ def test_grow_tree_takes_a_chooser_and_columns():
 
     with pytest.raises(ValueError, match="'height' is not among the tree's columns"):
         gbt.grow_tree(data, g, columns=["age"], chooser=At(gbt.Split("height", 0)))
-    for wrong in "age", ["wage"]:
+    for wrong in "age", ["wage"], [], [False] * FRAME.shape[1]:
         with pytest.raises(ValueError, match="columns"):
             gbt.grow_tree(data, g, columns=wrong)
+
+
+def test_a_leaf_gains_nothing():
+    gains = []
+
+    class Asking(gbt.Chooser):
+        def choose(self, node):
+            gains.append(node.gain(node.best))
+
+    gbt.grow_tree(X, np.zeros(len(X)), chooser=Asking())
+    assert gains == [0]
+
+
+WITHOUT_JIT = """
+import gbt
+
+class Given(gbt.Chooser):
+    def choose(self, node):
+        return gbt.Split(0, 0.25)
+
+tree = gbt.grow_tree([[0], [1], [2]], [0, 0, 9], chooser=Given(), max_depth=1, min_samples_leaf=1)
+assert tree.nodes["threshold"][0] == 0.25
+"""
+
+
+def test_a_split_is_chosen_with_numba_switched_off():
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    subprocess.run([sys.executable, "-c", WITHOUT_JIT], env=environment, check=True)

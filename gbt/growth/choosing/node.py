@@ -142,6 +142,9 @@ class Node:
         """The split method's candidates on the node's columns, less those that are impossible.
 
         It has the columns of `SplitExplanation.candidates`, up to the sums, and then `gain`.
+        A row with a `category` is a set: it adds that one to those of the rows before it that have
+        the same `feature`. If the node has gaps there, each `missing_goes` has its own run of sets.
+        `candidate` spells the set out.
         """
         splitter = self._growing.splitter
         trace, thresholds = self._trace
@@ -205,11 +208,16 @@ class Node:
             choices.splitter, translator.schema, self._number, self.rows, values, question
         )
 
-    def gain(self, split: Split) -> float:
-        """What a split would gain by the model's criterion, less γ; or -inf if it is impossible."""
-        return self._judged(split).gain
+    def gain(self, split: Split | None) -> float:
+        """What a split would gain by the model's criterion, less γ; or -inf if it is impossible.
+
+        None stands for a leaf, which gains 0.
+        """
+        return 0.0 if split is None else self._judged(split).gain
 
     def goes_left(self, split: Split) -> Bools:
         """For each of `rows`, whether a split would send it left."""
+        if split is None:
+            raise ValueError("goes_left needs a Split; None is a leaf, which sends no row anywhere")
         question = self._judged(split).question
         return question.goes_left(self._choices.translator.values(question.feature, self.rows))
