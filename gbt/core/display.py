@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Collection
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,13 +13,23 @@ Step = tuple[str, str]  # One step of a derivation says what is worked out, and 
 
 MOST_ROWS = 40
 LATEX_ROWS = 20
-LATEX_WIDTH = 78  # digits of a table that fit across a page of LaTeX's narrowest class
+BOLD_WIDTH = 1.15  # beside plain type
 POWERS = {  # AdaBoost's steps, which plain text can only write with a caret
     "e^α": r"\(e^\alpha\)",
     "e^−α": r"\(e^{-\alpha}\)",
     "β^(1 − loss)": r"\(\beta^{1 - \mathrm{loss}}\)",
 }
 NO_MATHJAX = "tex2jax_ignore mathjax_ignore"  # the classes of an element that MathJax leaves alone
+
+
+class TypeSize(NamedTuple):
+    commands: str
+    page: float  # how many digits fit across a page of LaTeX's narrowest class
+    gap: float  # and between two columns
+
+
+USUAL_TYPE = TypeSize(r"\footnotesize\setlength{\tabcolsep}{4pt}", 78, 2)
+SMALL_TYPE = TypeSize(r"\scriptsize\setlength{\tabcolsep}{3pt}", 84, 1.5)
 
 
 def _hide_dollars(markup: str) -> str:
@@ -77,31 +88,61 @@ def _columns_as_text(table: pd.DataFrame) -> list[list[str]]:
     return columns
 
 
+def _cut_to_fit(
+    widths: list[float], n_repeated: int, joined: Collection[int], size: TypeSize
+) -> list[list[int]]:
+    """Deal the columns after the repeated ones into as few tables as fit, of about equal widths."""
+
+    def width_of(places: list[int]) -> float:
+        return sum(widths[place] + size.gap for place in places)
+
+    room = size.page - width_of(list(range(n_repeated)))
+    blocks: list[list[int]] = []  # columns that stay together
+    for place in range(n_repeated, len(widths)):
+        if blocks and place in joined and width_of([*blocks[-1], place]) <= room:
+            blocks[-1].append(place)
+        else:
+            blocks.append([place])
+
+    def filled_to(limit: float) -> list[list[int]]:
+        groups: list[list[int]] = [[]]
+        for block in blocks:
+            if groups[-1] and width_of(groups[-1] + block) > limit:
+                groups.append([])
+            groups[-1] += block
+        return groups
+
+    # Of the ways that give the fewest tables, the first has the narrowest.
+    return min((filled_to(limit) for limit in [*range(int(room)), room]), key=len)
+
+
 def latex_tables(
     columns: list[list[str]],
     repeated: str,
     bold: Collection[tuple[int, int]] = (),
     fit_page: bool = True,
+    joined: Collection[int] = (),
 ) -> list[str]:
-    """Columns of text under their names, as a table; or as several, to `fit_page`.
+    """Columns of text under their names, as a table. To `fit_page`, it may be smaller, or several.
 
     Each begins with the first columns, for each of which `repeated` has an alignment, such as "l".
-    `bold` holds pairs of a row and a column.
+    `bold` holds pairs of a row and a column. A column in `joined` stays with the one before it.
     """
-    widths = [max(map(latex.width, column)) + 2 for column in columns]
-    first = list(range(len(repeated)))
-    groups = [first.copy()]
-    for place in range(len(first), len(columns)):
-        is_full = sum(widths[other] for other in groups[-1]) + widths[place] > LATEX_WIDTH
-        if fit_page and is_full and groups[-1] != first:
-            groups.append(first.copy())
-        groups[-1].append(place)
+    widths = [max(map(latex.width, column)) for column in columns]
+    for row, column in bold:
+        widths[column] = max(widths[column], BOLD_WIDTH * latex.width(columns[column][row]))
+    size = USUAL_TYPE
+    parts = [list(range(len(repeated), len(columns)))]
+    if fit_page:
+        cuts = {own: _cut_to_fit(widths, len(repeated), joined, own) for own in (size, SMALL_TYPE)}
+        size, parts = min(cuts.items(), key=lambda cut: len(cut[1]))
+    groups = [[*range(len(repeated)), *part] for part in parts]
 
     def cell(row: int, column: int) -> str:
         text = latex.escaped(columns[column][row])
         return rf"\textbf{{{text}}}" if (row, column) in bold else text
 
-    spacing = r"\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}"
+    spacing = size.commands + r"\renewcommand{\arraystretch}{1.15}"
     tables = []
     for group in groups:
         rows = [[cell(row, column) for column in group] for row in range(len(columns[0]))]

@@ -83,7 +83,8 @@ class Benchmark:
         return significance.critical_difference(len(self.ranks), self._n_ranked_tables, alpha)
 
     def _friedman_p_value(self) -> float:
-        return significance.friedman_p_value(self.ranks.to_numpy(), self._n_ranked_tables)
+        ranks = self.table["rank"].dropna().to_numpy().reshape(-1, len(self.ranks))
+        return significance.friedman_p_value(ranks)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each difference from the baseline, in %, with its interval. Returns the Axes."""
@@ -93,7 +94,8 @@ class Benchmark:
         """Draw the mean ranks, with a bar under the models that cannot be told apart (Demšar 2006).
 
         Two models differ if Friedman's test finds any difference at the level `alpha`, and their
-        mean ranks are at least the `critical_difference` apart. Returns the Axes.
+        mean ranks are at least the `critical_difference` apart. Friedman's p is found by
+        shuffling each table's ranks, so it holds for few tables too. Returns the Axes.
         """
         difference = self.critical_difference(alpha)
         p_value = self._friedman_p_value()

@@ -247,6 +247,7 @@ def benchmark(
     """Fit every model on the same splits of every table, and compare each with a baseline.
 
     If a model fails on a table, there is a warning, its row gets an `error`, and the rest goes on.
+    Each model is fitted once more than is reported, to warm up, and a callback sees that fit too.
     After an interrupt, the fits that finished are in `gbt.Benchmark.interrupted`.
 
     Parameters

@@ -180,6 +180,7 @@ def compare(
     Where it is quicker, all the fits run side by side, and `seconds` is the time of each on its one
     core. Otherwise each has all the cores in turn: so with a million values, or with a plug-in.
 
+    A callback also sees the rounds that each combination runs to warm up and to weigh its memory.
     After an interrupt, the fits that finished are in `gbt.Comparison.interrupted`.
 
     Parameters

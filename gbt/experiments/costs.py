@@ -31,10 +31,8 @@ def most_bins(recipe: Recipe) -> float:
     assert columns is not None
     features = columns.layout.features[: recipe.data.schema.n_columns]
     sizes = features["size"][features["categorical"] == 0]
-    if not len(sizes):
+    if not len(sizes) or isinstance(columns, ForDrawing):  # A random threshold may fall anywhere.
         return np.nan
-    if isinstance(columns, ForDrawing):
-        return min(int(sizes.max()), columns.n_thresholds + 1)
     return min(int(sizes.max()), getattr(columns, "local_bins", 0) or np.inf)
 
 

@@ -135,7 +135,8 @@ class Report:
         """The first `n_names` columns name the rows. `bold` holds pairs of a row and a column."""
         columns = [[IN_PRINT.get(name, name), *cells] for name, cells in self.cells.items()]
         below_names = {(row + 1, column) for row, column in bold}
-        tables = latex_tables(columns, "l" * n_names, below_names, fit_page)
+        intervals = [place for place, name in enumerate(self.cells) if name == INTERVAL]
+        tables = latex_tables(columns, "l" * n_names, below_names, fit_page, joined=intervals)
         key = [f"{IN_PRINT.get(name, name)}: {meaning}." for name, meaning in self.key.items()]
         note = latex.escaped(" ".join([*self.finding, *key]))
         lines = [rf"\noindent {table}\par\smallskip" for table in tables]

@@ -12,6 +12,7 @@ from gbt.kernels.types import Bools, Floats
 
 ALPHA = 0.05  # the chance that is allowed of calling noise a difference
 ROUNDING = 1e-9  # Scores that differ by a smaller share of their size are the same.
+SHUFFLES = 49_999  # They give a p of 0.05 to within 0.002, and none below 0.00002.
 
 
 def shared_splits(scores: pd.DataFrame) -> list[int]:
@@ -81,17 +82,19 @@ def beyond_noise(p_values: Floats) -> Bools:
     return is_beyond
 
 
-def friedman_p_value(mean_ranks: Floats, n_tables: int) -> float:
-    """Friedman's test of equal models, in Iman and Davenport's form (Demšar 2006, 3.2.2)."""
-    k = len(mean_ranks)
-    chi_squared = 12 * n_tables / (k * (k + 1)) * ((mean_ranks - (k + 1) / 2) ** 2).sum()
-    # F grows without bound as the tables come to agree. But they may all agree by chance.
-    all_agree = math.exp((1 - n_tables) * math.lgamma(k + 1))
-    disagreement = n_tables * (k - 1) - chi_squared
-    if disagreement <= 0:
-        return all_agree
-    f = (n_tables - 1) * chi_squared / disagreement
-    return max(float(stats.f.sf(f, k - 1, (k - 1) * (n_tables - 1))), all_agree)
+def friedman_p_value(ranks: Floats) -> float:
+    """Friedman's test of equal models, by permutation. `ranks` is [table, model].
+
+    If the models are equal, a table could as well have dealt out its ranks in any other order. The
+    p-value is the share of such deals whose sums of ranks are as uneven as the real ones. The usual
+    χ² and F formulas only approach that share with many tables, and with few F is far too small.
+    """
+    random = np.random.default_rng(0)
+    sums = np.zeros((SHUFFLES, ranks.shape[1]))
+    for of_table in ranks:
+        sums += random.permuted(np.tile(of_table, (SHUFFLES, 1)), axis=1)
+    is_as_uneven = (sums**2).sum(axis=1) >= (ranks.sum(axis=0) ** 2).sum()
+    return (int(is_as_uneven.sum()) + 1) / (SHUFFLES + 1)  # The real deal counts as one.
 
 
 def critical_difference(n_models: int, n_tables: int, alpha: float) -> float:

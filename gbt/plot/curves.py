@@ -78,6 +78,7 @@ def plot_loss(model: Model, metric: str | None = None, *, ax: Axes | None = None
     if last_name != "train" and last_curve.notna().any():
         is_score = higher_is_better(metric, is_loss=model.eval_metric is None)
         _mark_best(ax, last_curve.idxmax() if is_score else last_curve.idxmin())
+    whole_ticks(ax.xaxis)
     return finish(ax, "round", metric, legend=True)
 
 
@@ -92,6 +93,7 @@ def spread(curves: Mapping[str, pd.DataFrame], metric: str, best: int, ax: Axes 
         low, high = mean - deviation, mean + deviation
         ax.fill_between(frame.index, low, high, color=style["color"], alpha=0.15, linewidth=0)
     _mark_best(ax, best)
+    whole_ticks(ax.xaxis)
     return finish(ax, "round", metric, legend=True)
 
 
@@ -104,6 +106,7 @@ def race(curves: Mapping[str, pd.DataFrame], metric: str, pair: Panels | None) -
             style = line_style(k, len(curves))
             ax.plot(x, frame["loss"], label=name, marker=_marker_for(len(frame)), **style)
         finish(ax, across, f"held-out {metric}", legend=across == "round")
+    whole_ticks(drawn[0].xaxis)
     return drawn if pair is None else pair
 
 

@@ -193,9 +193,11 @@ def test_bins_are_the_budget_or_else_the_values():
     methods = ["exact", "hist", gbt.Hist(8), gbt.Approx(0.1), "local", gbt.Random(3), Thirds()]
     model = gbt.BoostingRegressor(n_estimators=2)
     result = gbt.compare(model, X, Y, folds=2, split_method=methods)
-    assert result.table["bins"].tolist() == [200, 200, 8, 10, 34, 4, 3]
+    np.testing.assert_array_equal(result.table["bins"], [200, 200, 8, 10, 34, np.nan, 3])
     assert "unequal bins" in repr(result)
-    alike = gbt.compare(model, X, Y, split_method=["exact", gbt.Hist(10), gbt.Approx(0.1)])
+    alike = gbt.compare(
+        model, X, Y, split_method=["exact", gbt.Hist(10), gbt.Approx(0.1), "random"]
+    )
     assert "unequal bins" not in repr(alike)
     assert "bins" not in repr(gbt.compare(model, X, Y, base_learner=["linear"]))
 

@@ -1,5 +1,6 @@
 """What an experiment says in words, in LaTeX and in a diagram of ranks, and whether it is so."""
 
+import itertools
 import re
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 import gbt
+from gbt.core.display import latex_tables
 from gbt.experiments import report, significance
 from gbt.experiments.splits import Split
 from tests.latex import compiled
@@ -173,7 +175,8 @@ def drawn(ax, kind):
 def test_demsars_example():
     result = ranked(DEMSAR)
     assert result.ranks.round(3).tolist() == [1.964, 2.000, 2.893, 3.143]
-    assert result._friedman_p_value() == pytest.approx(stats.f.sf(3.69, 3, 39), rel=0.01)
+    by_formula = stats.friedmanchisquare(*DEMSAR.to_numpy().T).pvalue  # near, on fourteen tables
+    assert result._friedman_p_value() == pytest.approx(by_formula, abs=0.006)
     assert result.critical_difference() == pytest.approx(1.25, abs=0.005)
     assert result.critical_difference(0.1) == pytest.approx(1.12, abs=0.005)
     # At 5% he can tell no two apart. At 10% there are the two groups of his figure 1a.
@@ -191,3 +194,35 @@ def test_few_tables_that_agree_prove_little():
     assert "p = 0.5" in text and "$a$" in text
     with pytest.raises(ValueError, match="two models and two finished tables"):
         ranked(DEMSAR[:1]).plot_ranks()
+
+
+@pytest.mark.parametrize("last", [[1, 2, 3, 4], [2, 1, 3, 4], [4, 1.5, 1.5, 3], [4, 3, 2, 1]])
+def test_friedmans_p_is_the_share_of_all_deals_of_few_tables(last):
+    ranks = np.array([[1, 2, 3, 4]] * 3 + [last], float)
+    sums = ranks[:1]
+    for of_table in ranks[1:]:
+        sums = (sums[:, None] + list(itertools.permutations(of_table))).reshape(-1, 4)
+    exact = np.mean(sums.var(axis=1) >= ranks.sum(axis=0).var() - 1e-9)
+    error = np.sqrt(exact / significance.SHUFFLES)
+    assert significance.friedman_p_value(ranks) == pytest.approx(exact, abs=3 * error)
+
+
+def test_a_wide_table_is_set_smaller_or_cut_evenly(tmp_path):
+    def widths(tables):
+        return [len(re.search(r"tabular\}\{(\w+)", table)[1]) - 1 for table in tables]
+
+    every_table = []
+    for n_columns, joined, expected in [(5, [], [5]), (6, [], [3, 3]), (6, [4], [4, 2])]:
+        columns = [["0" * 20, "a"], *[["0" * 11, "b"]] * n_columns]
+        tables = latex_tables(columns, "l", joined=joined)
+        assert widths(tables) == expected
+        every_table += tables
+    compiled("".join(rf"\noindent {table}\par" for table in every_table), tmp_path)
+
+
+@pytest.mark.parametrize("n_rounds", [2, 4])
+def test_rounds_are_ticked_at_whole_numbers(n_rounds):
+    model = gbt.BoostingRegressor(n_estimators=n_rounds)
+    by_round, _ = gbt.compare(model, X, Y, max_depth=[1, 2]).plot()
+    for ax in by_round, gbt.cv(model, X, Y).plot(), gbt.plot_loss(model.fit(X, Y)):
+        assert not np.any(ax.get_xticks() % 1)
