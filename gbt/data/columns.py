@@ -4,8 +4,9 @@ In every function here, `name` is the column's name, and serves only for error m
 """
 
 import numbers
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from decimal import Decimal
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -82,11 +83,23 @@ def kind_of(column: pd.Series, name: ColumnKey) -> str:
     )
 
 
-def _plain_categories(values: pd.Series | pd.Index) -> list[Category]:
+def _plain_categories(
+    values: pd.Series | pd.Index, known: Container[object] = ()
+) -> list[Category]:
     """Return the values as numbers or text, which can be matched by value and saved."""
     return [
-        value if isinstance(value, str | int | float) else str(value) for value in values.tolist()
+        value if isinstance(value, str | int | float) else _plain_category(value, known)
+        for value in values.tolist()
     ]
+
+
+def _plain_category(value: object, known: Container[object]) -> Category:
+    """A column of objects may hold NumPy's own numbers. A model may know them by their text."""
+    is_number = isinstance(value, np.generic) and value.dtype.kind in "biuf"
+    if is_number and str(value) not in known:
+        number: int | float = cast(np.number, value).item()
+        return number
+    return str(value)
 
 
 def category_index(values: Iterable[Category], name: ColumnKey) -> pd.Index:
@@ -109,16 +122,17 @@ def check_category_count(count: int, name: ColumnKey) -> None:
         )
 
 
-def _factorized(column: pd.Series) -> tuple[Ints, list[Category]]:
+def _factorized(column: pd.Series, known: Container[object] = ()) -> tuple[Ints, list[Category]]:
     """Return each row's place among the distinct values, or -1 if it is missing; and the values."""
     array = column.array
     if not isinstance(array, pd.Categorical):
         value_of_row, distinct = pd.factorize(column)
-        return value_of_row, _plain_categories(distinct)
+        return value_of_row, _plain_categories(distinct, known)
     value_of_row, codes = pd.factorize(array.codes)  # Its own codes spare a look at its values.
     is_present = codes >= 0
     places = np.where(is_present, is_present.cumsum() - 1, -1)
-    return places.take(value_of_row), _plain_categories(array.categories.take(codes[is_present]))
+    distinct = array.categories.take(codes[is_present])
+    return places.take(value_of_row), _plain_categories(distinct, known)
 
 
 def find_categories(column: pd.Series, name: ColumnKey) -> pd.Index:
@@ -147,7 +161,7 @@ def ordered_categories(column: pd.Series, name: ColumnKey) -> pd.Index:
 
 def read_codes(column: pd.Series, categories: pd.Index, name: ColumnKey) -> Floats:
     """Return each value's position among the training categories; NaN if missing or unseen."""
-    value_of_row, values = _factorized(column)
+    value_of_row, values = _factorized(column, categories)
     if values and len(categories):
         # If training had text and this has numbers, or the reverse, no value could ever match.
         is_text_now = {isinstance(value, str) for value in values}

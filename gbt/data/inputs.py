@@ -28,9 +28,12 @@ def as_input(X: TableLike) -> InputTable:
         return X  # The checks below would be a tenth of the time that predicting one row takes.
     table = _as_frame_or_array(X)
     if table.ndim != 2:
+        one_column, one_row = "X.reshape(-1, 1)", "X.reshape(1, -1)"
+        if isinstance(X, pd.Series):
+            one_column, one_row = "frame[[name]]", "frame.iloc[[row]]"
         raise ValueError(
             f"X must be a 2D table of rows and columns, but has shape {table.shape}. Reshape your "
-            "data with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+            f"data with {one_column} for one column, or {one_row} for one row"
         )
     if isinstance(table, pd.DataFrame):
         return table

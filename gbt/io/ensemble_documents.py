@@ -149,6 +149,7 @@ def _read_trees(
     """The trees of all the rounds, in their order."""
     written = [tree for each in document["rounds"] for tree in each["trees"]]
     if "packed" not in document:
+        require(not any("size" in tree for tree in written), "it lacks its packed trees")
         return (read_tree(tree, schema, earlier) for tree in cast(list[TreeDocument], written))
     packed = document["packed"]
     content = packed if isinstance(packed, bytes) else binascii.unhexlify(packed)

@@ -278,3 +278,23 @@ def test_a_refused_fit_keeps_the_earlier_model():
     with pytest.raises(ValueError):
         model.fit(X[:, :2], Y[1:])
     assert_same_model(model, fit(X))
+
+
+@pytest.mark.parametrize("kind", [np.int64, np.uint8, np.float32, np.bool_])
+def test_numpys_numbers_among_objects_are_the_categories_of_their_values(kind):
+    levels = (np.arange(60) % 3).astype(kind)
+    X = pd.DataFrame({"level": pd.Categorical(levels), "text": "a"})
+    y = 5.0 * (levels == 1)
+    objects = X.assign(level=pd.Series(list(levels), dtype=object))
+    model = gbt.DecisionTreeRegressor().fit(X, y)
+    assert model.predict(objects) == pytest.approx(y)
+    assert model.predict(X.iloc[1].to_frame().T) == pytest.approx([5])
+    named = gbt.DecisionTreeRegressor(categorical_features=["level"]).fit(objects, y)
+    assert named.predict(objects) == pytest.approx(y)
+
+
+def test_a_model_that_knows_a_number_by_its_text_still_finds_it():
+    X = pd.DataFrame({"level": pd.Categorical(["a", "1", "b"] * 20)})
+    model = gbt.DecisionTreeRegressor().fit(X, [0, 5, 0] * 20)
+    new = pd.DataFrame({"level": pd.Series(["a", np.int64(1)], dtype=object)})
+    assert model.predict(new) == pytest.approx([0, 5])
