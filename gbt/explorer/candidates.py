@@ -24,6 +24,7 @@ from gbt.explorer.privacy import may_be_named
 from gbt.explorer.selection import FEATURES, FINE, Selection
 from gbt.explorer.thresholds import ThresholdsOf
 from gbt.explorer.trees import is_newton
+from gbt.growth.choosing.overruled import Overruled
 from gbt.growth.methods import Approx, Exact, Hist, Random, SplitMethod, read_method
 from gbt.kernels.records import FEW_ROWS, LIGHT, NOT_MONOTONE, VALID
 from gbt.kernels.types import Floats, Indices, Ints, Records
@@ -113,7 +114,9 @@ class TreeSearch:
         why = SplitExplanation(self.grown, node)
         search: Document = {"stopped": why.stopped, "reasons": why._reason_names}
         if is_overruled(self.grown, node):
-            search["overruled"] = True
+            chooser = self.grown.recipe.config.chooser
+            is_by_hand = isinstance(chooser, Overruled)
+            search["overruled"] = "by hand" if is_by_hand else f"by {type(chooser).__name__}"
         # The page works out a Newton gain itself. For any other it shows the engine's derivation.
         if self.grown.recipe.config.booster != "gradient" or not self.is_newton:
             search["steps"] = derivation(self.grown, node)
@@ -175,12 +178,17 @@ class TreeSearch:
         is_swayed = settings.growth == "oblivious" or settings.gain_noise or settings.gradient_bits
         is_swayed = is_swayed or winners["exact"].feature in self.schema.categories
         results: list[Document] = []
-        for name, method in self.methods.items():
+        summaries = {name: method._summary for name, method in self.methods.items()}
+        if is_overruled(grown, node):  # No method found its split, so that has a row of its own.
+            taken = Winner(float(grown.true_gains[node]), int(self.nodes["feature"][node]))
+            winners = winners | {"taken": taken}
+            summaries["taken"] = ""
+        for name, summary in summaries.items():
             gain, feature = winners[name] if is_told(winners[name].gain) else (np.nan, -1)
             results.append(
                 {
                     "name": name,
-                    "settings": method._summary,
+                    "settings": summary,
                     "feature": int(grown.origins[feature]) if feature >= 0 else None,
                     "gain": listed([gain * self.unit], 6)[0],
                     "regret": listed([np.maximum(best - gain, 0.0) * self.unit], 4)[0],

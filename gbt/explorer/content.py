@@ -184,6 +184,7 @@ def model_document(
         "scores": fit.subject.scores,
         "classes": fit.subject.ends,
         "about": notice.about_data(fit, shown.naming.target, shown.n_splits),
+        "weighted": bool((data.weights != 1).any()),
         "votes": first.votes is not None and not first.vector,
         "features": [schema.title(feature) for feature in range(schema.n_columns)],
         "kinds": shown.naming.kinds(schema),

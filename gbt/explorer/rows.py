@@ -129,6 +129,7 @@ def identities(
         classes = [str(ensemble.classes[int(code)]) for code in data.y[0, dots]]
     return {
         "classes": classes,
+        "weights": listed(data.weights[dots], 5) if (data.weights != 1).any() else None,
         "labels": [str(row if labels is None else labels[row]) for row in dots.tolist()],
         "values": {f: [text(f, value) for value in table[:, f].tolist()] for f in features},
     }

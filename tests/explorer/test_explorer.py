@@ -301,7 +301,8 @@ def test_the_pages_arithmetic_is_the_engines(tab, extra):
             for _ in range(len(pair)):
                 flip = [text for text in tab.texts(".gains button") if "missing go" in text]
                 assert len(flip) == len(pair) - 1
-                wanted = pair[pair["missing_goes"] == flip[0].split()[2]] if flip else pair
+                way = "left" if flip and "yes" in flip[0] else "right"
+                wanted = pair[pair["missing_goes"] == way] if flip else pair
                 assert_shows(tab, wanted.iloc[0])
                 is_barred = wanted["reason"].item() in ("too few rows", "monotone constraint")
                 assert ("barred" in tab.text(".verdict")) == is_barred
@@ -345,6 +346,10 @@ def test_a_node_without_candidates_has_a_verdict_under_the_models_lambda(tab):
     assert "so it is worth making" in tab.text(".outcome")
     tab.set("γ, as a number", 1.01 * record["gain"])
     assert "not worth making" in tab.text(".outcome")
+    assert "H is the rows' total weight" in tab.text() and "H counts the rows" not in tab.text()
+    tab.open(gbt.explore(model, X, Y, sample_weight=weights, nodes=0, private=False))
+    tab.set("row to follow", 1)
+    assert "its weight\t0.001" in tab.text(".follow .steps")
 
 
 @in_both_browsers

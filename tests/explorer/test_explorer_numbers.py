@@ -165,7 +165,9 @@ def test_a_choosers_own_set_is_drawn_beside_the_scans(private):
     assert curve["x"].pop(chosen) % 1 and curve["x"] == [1, 2, 3] and search["overruled"]
     assert set(curve["missingLeft"]) == {-1}
     plain = gbt.BoostingRegressor(n_estimators=1, max_depth=1).fit(table, y)
-    gains = [method["gain"] for method in search["methods"]]
+    *gains, taken = [method["gain"] for method in search["methods"]]
+    assert taken == pytest.approx(model.trees_[0].nodes["gain"][0], 1e-5)
+    assert search["methods"][-1]["regret"] == pytest.approx(gains[0] - taken, 1e-3)
     assert gains == pytest.approx([plain.trees_[0].nodes["gain"][0]] * 3, 1e-5)
 
 

@@ -98,9 +98,15 @@ def test_any_node_and_any_row_have_pythons_figures(lab):
     panel.locator(".features button", has_text="s4").click()
     values = "X.s4.iloc[model.explain_split(X, y, 17, 5).rows]"
     n_exact = lab.ask(f"{values}.nunique() - 1")
-    expect(panel.locator('[data-switch="exact"]')).to_have_text(f"exact: {n_exact}")
+    expect(panel.locator('[data-switch="exact"]')).to_have_text(f"exact: {n_exact} tried")
     leaf = go_to(live, 17, lab.ask("len(model.trees_[17].nodes) - 1"))
     expect(leaf.locator(".heading")).to_contain_text("it is at max_depth")
+
+    live.get_by_label("label of the row to follow").fill("nobody")
+    lab.page.keyboard.press("Enter")
+    expect(live.locator(".bench .status")).to_contain_text("That did not work")
+    live.locator('[data-node="0"]').click()
+    expect(live.locator(".status.trouble")).to_have_count(0)
 
     for label in "patient-3", "patient-4", "patient-441":
         live.get_by_label("label of the row to follow").fill(label)
@@ -146,6 +152,9 @@ def test_a_dragged_split_is_taken(lab):
 
     assert losses(live) == pytest.approx(lab.ask("[held_out(model), held_out(explorer.model)]"))
     expect(live.locator(".verdict").last).to_contain_text("taken in place of")
+    expect(live.locator('[data-method="taken"]')).to_contain_text("by hand; trained")
+    expect(live.locator('[data-method="histogram"]').last).not_to_contain_text("trained")
+    expect(live.locator(".node.overruled")).to_have_attribute("data-node", "2")
     chosen = "explorer.model.explain_split(X, y, 1, 2).candidates.query('chosen')"
     found = lab.ask(f"{chosen}[['feature', 'n_left', 'gain']].to_numpy().tolist()")
     assert found == [["age", n_left, pytest.approx(gain, rel=1e-4)]]

@@ -194,6 +194,10 @@ def test_new_rows_judge_the_very_models_that_are_shown():
     assert (outcome["parting"]["round"], outcome["parting"]["output"]) == (1, 2)
     true = [log_loss(y_new, own.predict_proba(new)) for own in (model, changed)]
     assert outcome["losses"] == pytest.approx(true)
+    a, b = (np.log(own.predict_proba(new)[np.arange(90), y_new]) for own in (model, changed))
+    is_chance = abs((a - b).mean()) <= 2 * (a - b).std() / 90**0.5
+    assert ("may be chance" in outcome["verdicts"][0]["text"]) == is_chance
+    assert page.explorer._session.versions[-1].held.row_losses == pytest.approx(-b)
 
 
 @pytest.mark.parametrize("name", ["age", "town"])
@@ -228,6 +232,8 @@ def test_each_change_is_undone_in_turn_and_a_split_outdates_those_after_it():
         page.overrule(index, node, "height", 9)
         stages.append(page.explorer.model)
     assert [own[:3] for own in stages[-1].chooser.splits] == [(0, 0, "R"), (0, 0, "L")]
+    standing = [step.split(":")[0] for step in page.opened["outcome"]["standing"]]
+    assert standing == ["tree 0, node 2", "tree 0, node 1"]
     for stage in reversed(stages[:-1]):
         page.ask("undo")
         page.open()

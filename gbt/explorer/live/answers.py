@@ -11,9 +11,11 @@ from gbt.explorer.content import Shown, model_document, round_document
 from gbt.explorer.encoding import Document, listed
 from gbt.explorer.fits import Fit
 from gbt.explorer.folding import first_nodes
+from gbt.explorer.live.outcome import is_obeyed, nodes_along, rulings_of
 from gbt.explorer.live.searches import LiveSearch
 from gbt.explorer.thresholds import ShortThresholds
 from gbt.explorer.words import subject_of
+from gbt.growth.choosing.overruled import Ruling
 from gbt.kernels.types import Ints
 from gbt.model.ensemble import round_weights
 
@@ -63,7 +65,17 @@ class Answers:
             recipe = self.replay.recipe(index)
             about = self.named, self.thresholds, float(self.weights[index])
             document = round_document(self.fit, index, recipe, outline, *about)
+        document["overruled"] = self._overruled(index, rulings_of(recipe.config))
         return document | {"before": self.fit.after(index - 1)["fit"] if index else None}
+
+    def _overruled(self, index: int, rulings: list[Ruling]) -> list[int]:
+        """Find the nodes of a round's tree whose splits were taken by hand."""
+        place = index, self.fit.subject.output % len(self.ensemble.rounds[index].trees)
+        return [
+            nodes_along(self.ensemble, ruling)[1][-1]
+            for ruling in rulings
+            if (ruling.round, ruling.output) == place and is_obeyed(self.ensemble, ruling)
+        ]
 
     def tree_index(self, index: int) -> int:
         """Find the place in `trees_` of the tree that the page follows in a round."""

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from gbt.boosters.config import Config
 from gbt.boosters.parameters import FACTS
 from gbt.data.dataset import Given
 from gbt.estimators.fitted import FittedModel
@@ -11,11 +12,16 @@ from gbt.explain.divergence import diverge
 from gbt.explorer.encoding import Document
 from gbt.explorer.live.refits import HeldOut, Trainer
 from gbt.explorer.words import counted
-from gbt.growth.choosing.overruled import Ruling
+from gbt.growth.choosing.overruled import Overruled, Ruling
 from gbt.model.ensemble import Ensemble
 from gbt.model.tree import Tree
 
 NAMES = {"a": "the original", "b": "the changed model"}
+
+
+def rulings_of(config: Config) -> list[Ruling]:
+    """The splits that were taken by hand."""
+    return config.chooser.rulings if isinstance(config.chooser, Overruled) else []
 
 
 def path_to(tree: Tree, node: int) -> str:
@@ -80,7 +86,12 @@ def parting_of(original: FittedModel, changed: FittedModel, given: Given) -> Doc
     index, output = divmod(found.tree, each)
     reason = re.sub(r"(?<=only )[ab]\b", lambda name: NAMES[name[0]], str(found.reason))
     text = f"They first part in tree {found.tree}, at node {found.node}: {reason}."
-    if len(found.rows):
+    if "other columns" in reason:
+        # A count of the rows that go differently would depend on which side each calls "yes".
+        for model, why, name in zip((original, changed), found.explanations, NAMES.values()):
+            if why is not None:
+                text += f" {name.capitalize()} asks {model.trees_[found.tree].describe(why.node)}."
+    elif len(found.rows):
         text += f" {counted(len(found.rows), 'row goes', 'rows go')} differently."
     return {"text": text, "round": index, "output": output, "node": found.node}
 
@@ -97,11 +108,25 @@ def verdict_of(held: HeldOut, other: HeldOut, than: str) -> Document:
     text = f"On new rows it does {share}{'better' if gain > 0 else 'worse'} than {than}"
     n_agreeing = int((np.sign(gains) == np.sign(gain)).sum())
     if len(gains) == 1:
-        return {"text": f"{text}.", "lean": int(np.sign(gain))}
+        doubt = _doubt_of_one_sample(held, other)
+        return {"text": f"{text}. {doubt}".strip(), "lean": 0 if doubt else int(np.sign(gain))}
     if n_agreeing == len(gains):
         return {"text": f"{text}, and all {len(gains)} folds agree.", "lean": int(np.sign(gain))}
-    doubt = f"but only in {n_agreeing} of the {len(gains)} folds, so that may be chance"
-    return {"text": f"{text}, {doubt}.", "lean": 0}
+    doubt = f"The folds disagree ({n_agreeing} of {len(gains)} say so), so that may be chance"
+    return {"text": f"{text} on average. {doubt}.", "lean": 0}
+
+
+def _doubt_of_one_sample(held: HeldOut, other: HeldOut) -> str:
+    """Say why a difference may be chance, unless it is over two of its paired standard errors."""
+    if held.shares is None or held.row_losses is None or other.row_losses is None:
+        return "That is one sample of rows, and another may say otherwise."
+    gaps = held.row_losses - other.row_losses
+    mean = held.shares @ gaps
+    error = np.linalg.norm(held.shares * (gaps - mean))
+    n_rows = int(np.count_nonzero(held.shares))
+    if n_rows > 1 and abs(mean) > 2 * error:
+        return ""
+    return f"On {counted(n_rows, 'row')}, so small a gap may be chance."
 
 
 def how_held_out(trainer: Trainer, original: FittedModel) -> list[str]:
@@ -127,12 +152,19 @@ def how_held_out(trainer: Trainer, original: FittedModel) -> list[str]:
     return notes
 
 
+def _why_not_made(ensemble: Ensemble, ruling: Ruling) -> str:
+    tree, nodes = nodes_along(ensemble, ruling)
+    split = f"Your split on {ruling.feature} in round {ruling.round}"
+    if tree is None:
+        return f"{split} is not made, since the model now stops before that round."
+    where = "at" if len(nodes) > len(ruling.path) else "below"
+    return f"{split}, {where} node {nodes[-1]}, is not made: its tree has no room for it now."
+
+
 def about_rulings(rulings: list[Ruling], ensemble: Ensemble, held: HeldOut | None) -> list[str]:
     """Say where the reader's splits could not be made, or were made of other rows."""
     notes = [
-        f"Your split in round {ruling.round} is not made, since its tree has no room for it now."
-        for ruling in rulings
-        if not is_obeyed(ensemble, ruling)
+        _why_not_made(ensemble, ruling) for ruling in rulings if not is_obeyed(ensemble, ruling)
     ]
     folds = [] if held is None else held.ensembles
     n_unlike = sum(

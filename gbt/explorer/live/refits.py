@@ -23,6 +23,8 @@ from gbt.explorer.live.jobs import Progress
 from gbt.explorer.shown import X_VAL, monitor_of
 from gbt.kernels.types import Floats
 from gbt.model.ensemble import Ensemble
+from gbt.objectives.links import LINKS
+from gbt.objectives.metrics import true_probabilities
 
 FOLDS = 5
 ROWS_FOR_ONE_FOLD = 20_000  # From so many rows on, one fold is enough, and five would be slow.
@@ -68,6 +70,8 @@ class HeldOut:
     sign: int  # Times this, less is better.
     curves: list[list[float]]  # [fold, round]
     ensembles: list[Ensemble]  # [fold]
+    shares: Floats | None = None  # [row] of the only fold, the rows' shares of its weight
+    row_losses: Floats | None = None  # [row] of that fold, if the metric is a known mean
 
     @property
     def finals(self) -> Floats:
@@ -162,4 +166,23 @@ def _measured(trials: list[Trial]) -> HeldOut:
     """The rows are scored only once the fit is over, so they cannot have stopped it."""
     curves = [monitor.replay(ensemble, held, None)[1] for monitor, ensemble, held in trials]
     monitor = trials[0].monitor
-    return HeldOut(monitor.watched, monitor.sign, curves, [trial.ensemble for trial in trials])
+    found = HeldOut(monitor.watched, monitor.sign, curves, [trial.ensemble for trial in trials])
+    if len(trials) == 1:
+        _, ensemble, held = trials[0]
+        weights = held.weights if len(held.weights) else np.ones(held.n_rows)
+        found.shares = weights / weights.sum()
+        found.row_losses = _row_losses(found.metric, ensemble, held.read_as(ensemble.schema))
+    return found
+
+
+def _row_losses(metric: str, ensemble: Ensemble, held: Data) -> Floats | None:
+    """Each row's part in a metric that is a mean over the rows, or the root of one."""
+    predicted = LINKS[ensemble.link](ensemble.raw(held.table, held.offset))
+    if len(held.y) > 1:
+        return None
+    if metric == "log_loss" and held.n_classes == len(predicted):
+        truth = true_probabilities(held, len(predicted))
+        return -(truth * np.log(predicted.clip(1e-15))).sum(axis=0)
+    if metric in ("rmse", "mse", "mae") and len(predicted) == 1:
+        return np.abs(held.y[0] - predicted[0]) ** (1 if metric == "mae" else 2)
+    return None

@@ -30,6 +30,7 @@ from gbt.explorer.shown import copy_of, shown_of
 from gbt.growth.choosing.overruled import Overruled, Ruling
 
 DOTS = 2000  # More would only cover each other. Any other row is drawn when it is asked for.
+COLOURS = [6, 4]  # The models are the palette's grey and purple, as blue and orange are signs.
 QUESTIONS = "open rest move search curve follow look change overrule undo status stop".split()
 
 
@@ -40,6 +41,7 @@ class Version:
     model: FittedModel
     config: Config
     step: str = "the original"  # the last change, in words
+    ruling: Ruling | None = None  # the split that it took, if it did
     held: HeldOut | None = None  # The original is measured at the first change.
     parting: Document | None = None
     overruled: Document | None = None  # where the last change took a split, if it did
@@ -50,10 +52,6 @@ def _snapshot(given: Given) -> Given:
     """The page asks long after the cell has run, when the user may have edited the arrays."""
     X, y, sample_weight, qid, offset, side, groups = given
     return Dataset(X, y, sample_weight, offset, side, qid, groups)._given
-
-
-def _rulings(config: Config) -> list[Ruling]:
-    return config.chooser.rulings if isinstance(config.chooser, Overruled) else []
 
 
 class Session:
@@ -140,6 +138,7 @@ class Session:
             "private": False,
             "rounds": list(range(n_rounds)),
             "models": [answers.opening(shown) for answers, shown in zip(self.answers, models)],
+            "colours": None if now is original else COLOURS,
             "holds": [],
             "leftOut": [],
             "controls": controls_document(now.config, original.config),
@@ -164,8 +163,11 @@ class Session:
         if now.held and before.held and before is not original:
             verdicts.append(outcome.verdict_of(now.held, before.held, "before the last change"))
         losses = [version.held.loss if version.held else np.nan for version in self.versions]
+        # A split that was taken is dropped once another is taken above it or in an earlier round.
+        rulings = [None, *outcome.rulings_of(now.config)]
         return {
             "steps": [version.step for version in self.versions],
+            "standing": [own.step for own in self.versions[1:] if own.ruling in rulings],
             "losses": listed(losses),
             "verdicts": verdicts,
             "parting": now.parting,
@@ -230,7 +232,8 @@ class Session:
         output = answers.tree_index(round) % len(answers.ensemble.rounds[round].trees)
         ruling = Ruling.of(round, output, outcome.path_to(search.grown.tree, node), split)
         # What lies below the node will grow anew, and so will the later rounds of boosting.
-        kept = [old for old in _rulings(config) if not old.follows(ruling, config.booster)]
+        rulings = outcome.rulings_of(config)
+        kept = [old for old in rulings if not old.follows(ruling, config.booster)]
         chooser = Overruled([tuple(own) for own in (*kept, ruling)])  # A pickle names no class.
         changed = config.owner._configure(config.params, chooser=chooser)
         return self._begin(changed, f"tree {search.grown.index}, node {node}", ruling)
@@ -250,7 +253,7 @@ class Session:
         """The job. Its replays are its own, since the kernel's thread may be using the page's."""
         original = self.versions[0]
         model = self.trainer.fit(config, progress)
-        version = Version(model, config, step)
+        version = Version(model, config, step, ruling)
         if ruling is not None:
             tree, nodes = outcome.nodes_along(model._fitted, ruling)
             if tree is None or not outcome.is_obeyed(model._fitted, ruling):
@@ -267,7 +270,8 @@ class Session:
         version.held = self.trainer.held_out(config, shown.replay, "changed", progress)
         progress.begin("Finding where the models part")
         version.parting = outcome.parting_of(original.model, model, self.given)
-        version.notes = outcome.about_rulings(_rulings(config), model._fitted, version.held)
+        rulings = outcome.rulings_of(config)
+        version.notes = outcome.about_rulings(rulings, model._fitted, version.held)
         return version, shown
 
     def status(self) -> Document:

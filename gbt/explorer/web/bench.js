@@ -1,5 +1,6 @@
 // The parameters that can be changed, what came of the changes, and the ways to look elsewhere.
 
+import { seriesOf } from "./chart.js";
 import { bold, html, note, number, whole } from "./dom.js";
 
 /** @param {string} value @param {string} text @param {boolean} selected */
@@ -34,7 +35,7 @@ function parameterField({ name, label, hint, value, choices, empty, disabled, ch
 }
 
 /** Both held-out losses, and whether the change was for the better. @param {LivePage} page @param {Outcome} outcome */
-function scoreboard({ metric }, { losses, verdicts }) {
+function scoreboard(page, { losses, verdicts }) {
   const both = [losses[0], losses[losses.length - 1]];
   const isApart = (/** @type {number} */ digits) =>
     number(both[0] ?? NaN, digits) !== number(both[1] ?? NaN, digits);
@@ -44,10 +45,10 @@ function scoreboard({ metric }, { losses, verdicts }) {
     if (loss === null) return "";
     return html(
       "div",
-      { class: `score series${k}` },
+      { class: `score ${seriesOf(page, k)}` },
       html("span", {}, name),
       html("b", { "data-value": loss }, number(loss, digits)),
-      html("small", {}, metric.replaceAll("_", " ")),
+      html("small", {}, page.metric.replaceAll("_", " ")),
     );
   });
   const lines = verdicts.map(({ text, lean }, k) => {
@@ -61,10 +62,14 @@ function scoreboard({ metric }, { losses, verdicts }) {
 export function outcomePanel(page, actions, inFull) {
   const { outcome } = page;
   if (!outcome) return "";
-  const { steps, losses, parting, notes } = outcome;
+  const { steps, standing, losses, parting, notes } = outcome;
   const { scores, lines } = scoreboard(page, outcome);
   const show = html("button", { click: () => actions.goTo(parting) }, "Show me");
-  const undo = html("button", { click: actions.undo }, "↶ Undo");
+  const undo = html(
+    "button",
+    { click: actions.undo, title: `Take back ${steps[steps.length - 1]}` },
+    "↶ Undo",
+  );
   const where = html(
     "p",
     { class: "parting" },
@@ -72,7 +77,7 @@ export function outcomePanel(page, actions, inFull) {
     " ",
     parting.node === null ? "" : show,
   );
-  const last = html("p", { class: "step" }, bold(steps[steps.length - 1]), " ", undo);
+  const last = html("p", { class: "step" }, bold(standing.join("; ")), " ", undo);
   const words = html("div", { class: "said" }, last, ...lines, where);
   const history = steps.map((step, k) => {
     const loss = losses[k] === null ? "" : html("small", {}, ` ${number(losses[k], 6)}`);

@@ -3,13 +3,18 @@
 import { html, svg } from "./dom.js";
 import { bendWords, shareOf, ticksOf } from "./scale.js";
 
-export const SERIES = 7; // style.css has so many colours for lines, in the order of gbt's plots.
+const SERIES = 7; // style.css has so many colours for lines, in the order of gbt's plots.
 const TICK_FONT = "11.5px system-ui, sans-serif"; // as in style.css
 const LINE_HEIGHT = 17;
 const LONGEST_LABEL = 110; // pixels; longer names of categories go into a key
 const MOST_POINTS = 4000; // A longer line is thinned to what its pixels can show.
 
 const ruler = document.createElement("canvas").getContext("2d");
+
+/** The class that colours a page's k-th model or curve. @param {Page} page @param {number} k */
+export function seriesOf({ colours }, k) {
+  return `series${colours?.[k] ?? k % SERIES}`;
+}
 
 /** @param {string} text */
 function textWidth(text) {

@@ -45,7 +45,7 @@ export function drawCurve(plot, model, column, methods, gamma, { picked, chosen,
   const across = {
     range: isBoolean ? [-0.5, 1.5] : bentExtent(thresholds, stretch),
     labels: isBoolean ? ["False", "True"] : undefined,
-    title: `${column.name}: ${counts ? `how many ${counts} go left` : "threshold"}`,
+    title: `${column.name}: ${counts ? `how many ${counts} answer yes` : "threshold"}`,
     date: model.kinds[feature] === "datetime",
     duration: model.kinds[feature] === "duration",
     zone: model.zones[feature],
@@ -101,13 +101,13 @@ export function methodSwitches(methods, hidden, toggle) {
   const switches = methods.map(({ name, curve }) => {
     const checked = !hidden.has(name);
     const change = () => toggle(name);
-    const held = curve.x.length < curve.count ? `${whole(curve.x.length)} of ` : "";
+    const held = curve.x.length < curve.count ? `, ${whole(curve.x.length)} shown` : "";
     return html(
       "label",
       { "data-switch": name },
       html("input", { type: "checkbox", checked, "data-key": name, change }),
       html("i", { class: METHOD_COLOURS[name] }),
-      `${name}: ${held}${whole(curve.count)}`,
+      `${name}: ${whole(curve.count)} tried${held}`,
     );
   });
   return html("div", { class: "legend switches" }, ...switches);
@@ -155,11 +155,15 @@ function whyMissed(model, results) {
 /**
  * What each method's best split of the whole node gains, and its regret against exact search.
  * @param {Model} model @param {Round} round @param {MethodResult[]} results
+ * @param {string} [overruled] who took the node's split, if no method did
  */
-export function regretTable(model, round, results) {
+export function regretTable(model, round, results, overruled) {
+  const trained = overruled ? "taken" : round.method;
   const rows = results.map((result) => {
     const { name, settings, feature, gain } = result;
-    const facts = [settings, name === round.method ? "trained" : ""].filter(Boolean).join("; ");
+    const facts = [name === "taken" ? overruled : settings, name === trained ? "trained" : ""]
+      .filter(Boolean)
+      .join("; ");
     const method = html("span", {}, name, facts && html("small", {}, ` ${facts}`));
     const on = feature === null ? "" : html("small", {}, `${model.features[feature]} `);
     const gained = gain === null ? "withheld" : number(gain, 5);

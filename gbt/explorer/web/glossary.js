@@ -25,7 +25,8 @@ export function roundWords(page) {
     terms.unshift(["The loss", "is one number for how wrong the model is on all the rows."]);
   }
   if (page.private) {
-    terms.push([
+    // It comes before the residual, as the fit's picture does.
+    terms.splice(-1, 0, [
       "A cell",
       "is a group of rows with much the same value. The page draws its means.",
     ]);
@@ -35,6 +36,13 @@ export function roundWords(page) {
 
 /** The words beneath a node's sums. @param {Page} page */
 export function nodeWords(page) {
+  const isWeighted = page.models.some(({ weighted, weighs, rounds }) => {
+    return weighted || weighs || rounds.some(({ boost, sample }) => boost || sample);
+  });
+  const aboutH = isWeighted
+    ? "Here a row's g and h are multiplied by its weight, which is its own, its class's or that " +
+      "of its draw. So under squared error H is the rows' total weight, and need not be their number."
+    : "Under squared error h is 1, and H counts the rows.";
   const isNewton = page.models.some(({ rounds }) => rounds[0].tree.rules.newton);
   /** @type {Step[]} */
   const terms = [
@@ -59,7 +67,7 @@ export function nodeWords(page) {
       [
         "h, the hessian,",
         "says how sharply the row's loss curves, and so how much say the row has. H is its sum. " +
-          "Under squared error h is 1, and H counts the rows.",
+          aboutH,
       ],
       [
         "λ (lambda)",
@@ -69,6 +77,13 @@ export function nodeWords(page) {
     );
   } else {
     terms.push(["H", "is the total weight of some rows."]);
+  }
+  if (page.models[0].scores.some((name) => name.includes("log-odds"))) {
+    terms.push([
+      "The log-odds",
+      "of a probability p are ln(p / (1 − p)): 0 at an even chance, and above 0 where it is " +
+        "likelier than not. The trees add to this score, which is then turned back into p.",
+    ]);
   }
   terms.push(["γ (gamma)", "is the price of one more leaf. A split must gain more than that."]);
   return explained(terms);

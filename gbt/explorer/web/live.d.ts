@@ -72,6 +72,8 @@ interface Outcome {
   /** The original and each change, with the held-out loss after it. */
   steps: string[];
   losses: (number | null)[];
+  /** The changes that no later one has dropped. */
+  standing: string[];
   /** A lean is 1 for better, -1 for worse, and 0 for neither or in doubt. */
   verdicts: { text: string; lean: number }[];
   parting: Spot & { text: string };

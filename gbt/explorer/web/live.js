@@ -104,6 +104,11 @@ export function renderLive(widget, style) {
   /** @type {Actions["ask"]} */
   const ask = (slot, question, done) => kernel.ask(slot, { ...question, page: current }, done);
 
+  /** An error is about one action, so it goes when the reader does something else. */
+  function forgetError() {
+    if (board.now.error) board.say({ error: "" });
+  }
+
   /** @param {Reply} reply */
   function accepts({ error, page: newest, stale, controls }) {
     if (error !== undefined) {
@@ -221,7 +226,13 @@ export function renderLive(widget, style) {
       tree: html("div", { class: "regrown" }, outcomePanel(opened, own, false), board.line()),
     };
     const overruler = (/** @type {View} */ view) => overrulerOf(view, own, board.line());
-    const built = build(opened, { state, slots, overruler, waitsFor: gateOf(state, fetch) });
+    const gate = gateOf(state, fetch);
+    /** @type {Live["waitsFor"]} */
+    const waitsFor = (changes, change) => {
+      forgetError();
+      return gate(changes, change);
+    };
+    const built = build(opened, { state, slots, overruler, waitsFor });
     built.main.classList.toggle("dark", main.classList.contains("dark"));
     host.style.minHeight = `${host.offsetHeight}px`; // Or else the notebook would scroll.
     leaveTheme();
@@ -239,6 +250,7 @@ export function renderLive(widget, style) {
   }
 
   shareKeys(host);
+  shadow.addEventListener("input", forgetError);
   shadow.append(html("style", {}, style), main);
   widget.el.append(hidesSaved, host);
   kernel.ask("open", { ask: "open" }, open);

@@ -1,6 +1,6 @@
 // The loss after each round, with the place where early stopping cut the model off.
 
-import { SERIES, chart } from "./chart.js";
+import { chart, seriesOf } from "./chart.js";
 import { draggable } from "./controls.js";
 import { bold, figure, legend, note, number, svg } from "./dom.js";
 import { WORDS } from "./model.js";
@@ -39,7 +39,7 @@ export function lossPanel(page, state, change) {
     const stop = drawStop(axes);
     axes.upright(now, "cursor");
     const keys = curves.map(({ name, x, y }, k) => {
-      const [series, at] = [`series${k % SERIES}`, nearest(x, now)];
+      const [series, at] = [seriesOf(page, k), nearest(x, now)];
       axes.line(x, y, series);
       axes.dot(x[at], y[at], 4.5, series);
       return [series, `${name} ${number(y[at] ?? NaN)}`];

@@ -91,6 +91,8 @@ function introduce(model, round, node) {
   const answers = path.slice(0, -1).map((above, k) => {
     return `${testOf(model, above)}: ${path[k + 1].index === above.left ? "yes" : "no"}`;
   });
+  const overruled = searchOf(round, node)?.overruled;
+  if (overruled) parts.push(note(`This split was taken ${overruled}, and not by the search.`));
   if (answers.length) parts.push(note(`Its rows came by ${answers.join(" → ")}`));
   if (node.test && typeof node.test !== "string") {
     const { left, right } = sidesOf(model, node.feature, node.test);
@@ -343,15 +345,16 @@ export function nodePanel(view) {
     flip.disabled = twin() < 0;
     stuck.hidden = flip.hidden || !flip.disabled;
     stuck.textContent = whyNoFlip(view.page, curve, picked);
-    flip.textContent = `missing go ${side() ? "left" : "right"} ⇄`;
+    flip.textContent = `missing go to ${side() ? "“yes”" : "“no”"} ⇄`;
     const set = candidateSet(model, curve, picked);
-    const list = listing("All that this candidate sends left", [["yes", setText(set)]]);
+    const list = listing("All that this candidate sends to “yes”", [["yes", setText(set)]]);
     list.open = Boolean(members.querySelector("[open]"));
     members.replaceChildren(picked !== chosen && setText(set) !== setText(set, 50) ? list : "");
 
     const found = judged[trial.feature][picked];
     let said = REASONS[reasons[picked]] ?? `It lost: ${reasons[picked]}.`;
-    if (search.overruled && picked === chosen) said = "It was taken in place of the search's own.";
+    if (search.overruled && picked === chosen)
+      said = `It was taken in place of the search's own, ${search.overruled}.`;
     if (penalties.lambda !== rules.lambda || penalties.gamma !== rules.gamma) {
       const rank =
         found.gain < bests[bestOf(bests)].gain
@@ -380,7 +383,7 @@ export function nodePanel(view) {
       heading.replaceChildren(...introduce(model, round, node));
       missing.replaceChildren(absence(view, node, search));
       regrets.replaceChildren(
-        ...(search?.methods ? regretTable(model, round, search.methods) : []),
+        ...(search?.methods ? regretTable(model, round, search.methods, search.overruled) : []),
       );
       const byHand = html("p", { class: "heading" }, bold("The trained node, by hand"));
       steps.replaceChildren(...(search?.steps ? [byHand, stepTable(search.steps)] : []));

@@ -1,7 +1,7 @@
 // The element: one state for all its panels. A shadow root keeps pages and their hosts apart.
 
 import { cellPanels } from "./cells.js";
-import { SERIES } from "./chart.js";
+import { seriesOf } from "./chart.js";
 import { player, setSlider, slider } from "./controls.js";
 import { bold, counted, html, number, whole } from "./dom.js";
 import { fitPanels } from "./fit.js";
@@ -11,7 +11,7 @@ import { lossPanel } from "./loss.js";
 import { WORDS, nodesOf, roundOf, testOf } from "./model.js";
 import { nodePanel } from "./node.js";
 import { followPanel, weightPanel } from "./rows.js";
-import { treePanel } from "./tree.js";
+import { treePanels } from "./tree.js";
 
 /** @param {string} text @returns {Promise<Page>} */
 function unpack(text) {
@@ -32,9 +32,10 @@ function figures(panels) {
 }
 
 /** One part for each model, side by side. @param {Page} page @param {HTMLElement[]} parts */
-function beside({ models }, parts) {
+function beside(page, parts) {
+  const { models } = page;
   const columns = parts.map((part, k) => {
-    const name = html("h4", {}, html("i", { class: `series${k % SERIES}` }), models[k].name);
+    const name = html("h4", {}, html("i", { class: seriesOf(page, k) }), models[k].name);
     return html("div", { class: "model" }, models.length > 1 ? name : "", part);
   });
   return html("div", { class: "beside" }, ...columns);
@@ -164,7 +165,7 @@ export function build(page, live) {
     return [...panels, ...(hasWeights ? [weightPanel(view)] : [])];
   });
   const [row, follows] = [rowControl(first), views.map(followPanel)];
-  const [growth, trees, nodes] = [growthControl(views), views.map(treePanel), views.map(nodePanel)];
+  const [growth, trees, nodes] = [growthControl(views), treePanels(views), views.map(nodePanel)];
   const sideBySide = (/** @type {Panel[]} */ panels) =>
     beside(
       page,

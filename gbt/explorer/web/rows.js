@@ -109,6 +109,8 @@ function factsOf(view, row) {
   const label = model.rows?.classes?.[row];
   if (label) facts.push(["class", label]);
   else if (targets) facts.push(["target", about(targets[row])]);
+  const weight = model.rows?.weights?.[row];
+  if (weight !== undefined) facts.push(["its weight", about(weight)]);
   const after = model.kind === "tree" ? "" : ` after this ${WORDS[model.kind].step}`;
   facts.push([model.title + after, about(predictions[row])]);
   facts.push([

@@ -135,7 +135,10 @@ export function ticksOf({ range, labels, date, duration, zone, isCount, stretch 
   if (labels) return labels.map((text, k) => [k, text]);
   /** @type {[number, string][]} */
   let ticks;
-  const bent = stretch ? bentPlaces(range, stretch, room) : [];
+  // A narrow chart gets more places than it has room for, and leaves out those that would touch.
+  const rooms = stretch ? [room, 2 * room, 4 * room] : [];
+  const tries = rooms.map((wider) => bentPlaces(range, stretch ?? 1, wider));
+  const bent = tries.find((places) => places.length > 2) ?? [];
   if (date) {
     // The ticks are chosen by the zone's clocks, and then put back at their moments.
     const ahead = (/** @type {number} */ at) => (zone ? zoneOffset(zone, at) : 0);

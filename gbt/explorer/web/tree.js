@@ -25,8 +25,23 @@ function unfoldedNodes(nodes, folded) {
   return shown;
 }
 
-/** @param {View} view @returns {Panel} */
-export function treePanel(view) {
+/** Each is for a tree that does not fit in the one before. @type {Direction[]} */
+const DIRECTIONS = ["down", "right", "list"];
+
+/**
+ * What trees side by side share: the reader's direction, each one's own need, and their redrawing.
+ * @typedef {{turned?: Direction, needs: Direction[], followers: (() => void)[]}} Neighbours
+ */
+
+/** A tree for each model. All run in one direction, so that they can be compared. @param {View[]} views */
+export function treePanels(views) {
+  /** @type {Neighbours} */
+  const neighbours = { needs: [], followers: [] };
+  return views.map((view, place) => treePanel(view, neighbours, place));
+}
+
+/** @param {View} view @param {Neighbours} neighbours @param {number} place @returns {Panel} */
+function treePanel(view, neighbours, place) {
   const { model, state, change } = view;
   const stage = html("div", { class: "stage", role: "tree", "aria-label": "The tree" });
   const sizer = html("div", { class: "sizer" }, stage);
@@ -40,11 +55,16 @@ export function treePanel(view) {
   let drawn = new Map();
   /** @type {import("./layout.js").Layout} */
   let layout;
-  /** What the reader asked for. @type {{zoom?: number, direction?: Direction}} */
+  /** What the reader asked for. @type {{zoom?: number}} */
   const wanted = {};
   let zoom = 1;
   let settling = 0;
   let last = { room: 0, ...state };
+
+  const agreed = () =>
+    neighbours.turned ?? DIRECTIONS.findLast((way) => neighbours.needs.includes(way)) ?? "down";
+  const isAstray = () => drawn.size > 0 && layout.direction !== agreed();
+  neighbours.followers.push(() => isAstray() && update());
 
   /** Measure the cards at the width that suits a direction. @param {TreeNode[]} shown @param {Direction} direction */
   function measure(shown, direction) {
@@ -65,7 +85,7 @@ export function treePanel(view) {
 
   /** Down the page if it fits, then to the right, and otherwise whichever is narrowest. @param {TreeNode[]} shown */
   function bestLayout(shown) {
-    if (wanted.direction) return measure(shown, wanted.direction);
+    if (neighbours.turned) return measure(shown, neighbours.turned);
     const down = measure(shown, "down");
     if (down.width * READABLE_ZOOM <= box.clientWidth) return down;
     const right = measure(shown, "right");
@@ -99,6 +119,11 @@ export function treePanel(view) {
         "searched",
         node.index < view.round().searches.length && !node.withheld,
       );
+      const { searches, overruled } = view.round();
+      if (searches[node.index]?.overruled || overruled?.includes(node.number)) {
+        card.classList.add("overruled");
+        card.querySelector(".test")?.append(html("span", { class: "below" }, "overruled"));
+      }
       if (node.left >= 0) {
         card.querySelector(".test")?.append(...foldButton(node));
         card.ariaExpanded = String(!folded.has(node.index));
@@ -107,6 +132,8 @@ export function treePanel(view) {
       stage.append(card);
     }
     layout = bestLayout(shown);
+    neighbours.needs[place] = layout.direction;
+    if (isAstray()) layout = measure(shown, agreed());
     for (const [index, part] of drawn) {
       const { x = 0, y = 0 } = layout.boxes.get(index) ?? {};
       Object.assign(part.card.style, { left: `${x}px`, top: `${y}px` });
@@ -120,6 +147,7 @@ export function treePanel(view) {
     setZoom(wanted.zoom ?? (fitted < READABLE_ZOOM - 0.01 ? 1 : fitted));
     mark();
     if (hadFocus) drawn.get(state.node)?.card.focus({ preventScroll: true });
+    for (const follow of neighbours.followers) follow();
   }
 
   /** Show how far the tree has grown, the chosen node, and the followed row's path. */
@@ -142,8 +170,8 @@ export function treePanel(view) {
     }
     const treeKeys = [...colourKeys(model, nodes), ["ring", "missing values go this way"]];
     // The keys are the same in every round, since another line of them would move the tree.
-    if (!view.live) treeKeys.push(["rim", "has its candidates"]);
-    if (view.page.private) treeKeys.push(["dashed", "its split would tell of under 5 rows"]);
+    if (!view.live) treeKeys.push(["rim", "click to see the splits that it tried"]);
+    if (view.page.private) treeKeys.push(["dashed", "split hidden, to keep single rows private"]);
     if (leaf >= 0) treeKeys.push(["series2 dash", "the followed row"]);
     keys.replaceChildren(legend(treeKeys));
   }
@@ -258,24 +286,27 @@ export function treePanel(view) {
   };
   /** @type {Record<Direction, Direction>} */
   const nextDirection = { down: "right", right: "list", list: "down" };
-  const turn = () => (wanted.direction = nextDirection[layout.direction]);
-  /** @param {string} text @param {() => void} click */
-  const tool = (text, click, label = text) => html("button", { click, "aria-label": label }, text);
+  const turn = () => (neighbours.turned = nextDirection[layout.direction]);
+  /** @param {string} text @param {() => void} click @param {string} title */
+  const tool = (text, click, title, label = text) =>
+    html("button", { click, title, "aria-label": label }, text);
   const unfoldAll = tool(
     "Unfold all",
     redrawn(() => folded.clear()),
+    "Show every branch",
   );
   const tools = html(
     "div",
     { class: "control tools" },
-    tool("−", () => zoomBy(1 / 1.25), "Zoom out"),
-    tool("+", () => zoomBy(1.25), "Zoom in"),
-    tool("Fit", fit),
+    tool("−", () => zoomBy(1 / 1.25), "Zoom out", "Zoom out"),
+    tool("+", () => zoomBy(1.25), "Zoom in", "Zoom in"),
+    tool("Fit", fit, "Shrink the tree until all of it is in view"),
     tool(
-      "Read",
+      "Reset zoom",
       redrawn(() => delete wanted.zoom),
+      "Go back to a size that can be read",
     ),
-    tool("Turn", redrawn(turn)),
+    tool("Turn", redrawn(turn), "Draw the tree downwards, to the right or as a list"),
     unfoldAll,
     keys,
   );
@@ -302,7 +333,7 @@ export function treePanel(view) {
     const isResized = root.clientWidth !== last.room;
     const needsRoom = hasGrown && layout.direction === "list";
     if (needsRoom) holdHeight();
-    if (isNewTree || hasOpened || isResized || needsRoom) draw();
+    if (isNewTree || hasOpened || isResized || needsRoom || isAstray()) draw();
     else mark();
     if (isResized) reveal([state.node]);
     const isStep = hasGrown && state.splits === last.splits + 1;

@@ -9,6 +9,8 @@ interface Page {
   /** The rounds that can be scrubbed. */
   rounds: number[];
   models: Model[];
+  /** The models' places in the palette, if they are not the first ones. */
+  colours?: number[] | null;
   holds: string[];
   leftOut: string[];
 }
@@ -25,6 +27,8 @@ interface Model {
   /** What the data is, in words. */
   about: string;
   votes: boolean;
+  /** Whether the rows have sample weights or class weights. */
+  weighted: boolean;
   features: string[];
   kinds: string[];
   /** The time zones of the features that have one. */
@@ -39,7 +43,12 @@ interface Model {
   /** The round that early stopping chose. */
   best: number | null;
   /** The dots' labels and values, unless the page is private. */
-  rows: { labels: string[]; classes?: string[] | null; values: Record<number, string[]> } | null;
+  rows: {
+    labels: string[];
+    classes?: string[] | null;
+    weights: number[] | null;
+    values: Record<number, string[]>;
+  } | null;
   rounds: Round[];
   /** On a live page: whether any round draws or weighs the rows. */
   weighs?: boolean;
@@ -98,6 +107,8 @@ interface Round {
   searches: Search[];
   /** On a live page: the searches that the kernel has sent, by their nodes. */
   asked?: Record<number, Search>;
+  /** On a live page: the nodes whose splits were taken by hand. */
+  overruled?: number[];
   fit: number[];
   predictions: number[];
   residuals: number[];
@@ -156,8 +167,8 @@ interface Tree {
 
 interface Search {
   stopped: string | null;
-  /** Whether a chooser gave the node its split. */
-  overruled?: boolean;
+  /** Who gave the node its split, if the search did not: "by hand", or by which chooser. */
+  overruled?: string;
   reasons: string[];
   curves: FeatureCurve[];
   /** How many features have no candidate that the page may hold. */
