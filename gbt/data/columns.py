@@ -6,7 +6,6 @@ In every function here, `name` is the column's name, and serves only for error m
 import numbers
 from collections.abc import Container, Iterable
 from decimal import Decimal
-from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -97,7 +96,7 @@ def _plain_category(value: object, known: Container[object]) -> Category:
     """A column of objects may hold NumPy's own numbers. A model may know them by their text."""
     is_number = isinstance(value, np.generic) and value.dtype.kind in "biuf"
     if is_number and str(value) not in known:
-        number: int | float = cast(np.number, value).item()
+        number: int | float = np.asarray(value).item()
         return number
     return str(value)
 
