@@ -275,7 +275,8 @@ class Parameters:
     colsample_bynode: float = _parameter(
         1.0,
         "The share of the level's columns that a node draws. In gradient boosting, 'auto' is half, "
-        "or fewer where shared trees tell many classes well apart.",
+        "but all on a narrow table of little noise, and fewer where shared trees tell many classes "
+        "well apart.",
         check=checks.share,
         is_of_trees=True,
         is_tuned=True,

@@ -1,4 +1,4 @@
-"""The settings that suit shared trees on many classes that hardly overlap.
+"""The settings that suit a table of little noise, such as many classes that hardly overlap.
 
 Each stands in for an "auto", and never for a value that the user gave.
 """
@@ -15,6 +15,7 @@ FULL_LEAVES_FROM = 3000  # On fewer rows, those leaves are smaller in proportion
 SHARED_LAMBDA = 0.01
 COLUMN_SHARE = 0.5  # on any other table too
 SHARED_COLUMNS = 1.2  # times the root of their number, much as in a forest
+NARROW_TABLE = 12  # columns
 
 
 def _shares_many_classes(config: Config, data: Data) -> bool:
@@ -37,9 +38,16 @@ def large_leaves(config: Config, data: Data) -> dict[str, object]:
     }
 
 
-def few_columns(config: Config, data: Data) -> dict[str, object]:
-    """A tree for all the classes has only one chance a round to differ from the trees before it."""
-    if "colsample_bynode" not in config.auto or not _shares_many_classes(config, data):
+def drawn_columns(config: Config, data: Data) -> dict[str, object]:
+    """The share of the columns that a node draws.
+
+    A tree for all the classes has only one chance a round to differ from the trees before it, so it
+    draws few. Any other node of a narrow table needs them all: if it misses the one or two that
+    count, it takes a split that later rounds must undo.
+    """
+    if "colsample_bynode" not in config.auto:
         return {}
-    share = round(SHARED_COLUMNS / math.sqrt(data.n_features), 3)
-    return {"colsample_bynode": min(max(share, 0.01), COLUMN_SHARE)}
+    if _shares_many_classes(config, data):
+        share = round(SHARED_COLUMNS / math.sqrt(data.n_features), 3)
+        return {"colsample_bynode": min(max(share, 0.01), COLUMN_SHARE)}
+    return {"colsample_bynode": 1.0} if data.schema.n_inputs <= NARROW_TABLE else {}

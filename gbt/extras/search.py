@@ -9,7 +9,7 @@ from gbt.boosters.loop import RoundLoop
 from gbt.data.checked import Data
 from gbt.data.class_weights import weigh_classes
 from gbt.data.folds import Fold, Folds, tuning_folds
-from gbt.extras.clean_tables import COLUMN_SHARE, few_columns, large_leaves
+from gbt.extras.clean_tables import COLUMN_SHARE, drawn_columns, large_leaves
 from gbt.extras.cross_fitting import CrossFit, FoldModel
 from gbt.extras.crossing import Candidates, Offer
 from gbt.extras.inner_fits import LEFT_TO_THE_FIT, inner_loop
@@ -170,7 +170,7 @@ class Search:
 
     def suit_clean_table(self, probe: Trial) -> Trial:
         """Change the settings and folds after the probe, and return it as on those folds."""
-        suited = large_leaves(self.config, self.data) | few_columns(self.config, self.data)
+        suited = large_leaves(self.config, self.data) | drawn_columns(self.config, self.data)
         if "reg_lambda" in suited:  # Steps are then Newton's in full, so they need more care.
             self.more_data = MORE_DATA_UNGUARDED
             if "learning_rate" in self.config.auto:

@@ -97,6 +97,7 @@ def test_logs_are_explained_saved_and_served(model, tmp_path):
 def test_a_trial_that_goes_on_is_one_that_was_never_cut_short(monkeypatch):
     def fitted():
         params = gbt.presets.accurate() | {"crosses": False, "max_depth": 2, "random_state": 0}
+        params["colsample_bynode"] = 0.5  # With another share than the probe's, no trial goes on.
         return gbt.BoostingRegressor(**params).start(X[:400], Y[:400])._config
 
     paused = fitted()
@@ -126,3 +127,20 @@ def test_classes_that_hardly_overlap_are_not_held_back_by_lambda():
     assert loss(suited) < 0.5 * loss(usual)
     assert [settings(each)["colsample_bynode"] for each in (suited, usual)] == [0.3, 0.5]
     assert suited.to_xgboost().num_boosted_rounds() == 40
+
+
+def test_a_narrow_table_with_one_column_that_counts_draws_them_all():
+    table = np.random.default_rng(0).uniform(size=(1300, 6))
+    table[:, 0] = table[:, 0].round(1)
+    y = np.exp(5 * table[:, 0]) * (1 + 0.1 * table[:, 1])
+
+    def fitted(**given):
+        params = gbt.presets.accurate() | {"random_state": 0} | given
+        return gbt.BoostingRegressor(**params).fit(table[:300], y[:300])
+
+    def loss(model):
+        return (model.predict(table[300:]) - y[300:]).std()
+
+    suited = fitted()
+    assert settings(suited)["colsample_bynode"] == 1
+    assert loss(suited) < 0.8 * loss(fitted(colsample_bynode=0.5))
