@@ -156,7 +156,7 @@ class EnsembleDocument(TypedDict):
     orders: NotRequired[dict[str, OrdersDocument]]
     setups: list[SetupDocument]
     rounds: list[RoundDocument]
-    packed: NotRequired[bytes | str]  # A file has two hexadecimal digits for each byte.
+    packed: NotRequired[bytes | str]  # A file has the bytes in base64.
 
 
 class SpreadDocument(TypedDict):

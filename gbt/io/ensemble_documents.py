@@ -4,12 +4,12 @@ Files and pickles share these documents. They differ only in how a value that is
 array is encoded, which is what `for_pickle` decides.
 """
 
-import binascii
 from collections.abc import Iterator, Mapping
 from typing import cast
 
 import numpy as np
 import pandas as pd
+import pybase64
 
 from gbt.data.crosses import Cross, LinearScore, Pair
 from gbt.data.schema import Schema
@@ -152,7 +152,7 @@ def _read_trees(
         require(not any("size" in tree for tree in written), "it lacks its packed trees")
         return (read_tree(tree, schema, earlier) for tree in cast(list[TreeDocument], written))
     packed = document["packed"]
-    content = packed if isinstance(packed, bytes) else binascii.unhexlify(packed)
+    content = packed if isinstance(packed, bytes) else pybase64.b64decode(packed, validate=True)
     outlines = cast(list[TreeOutline], written)
     return map(Unpacker(content, outlines, schema).next_tree, outlines)
 

@@ -6,12 +6,13 @@ packed_trees         the trees of a pickle, or of a large model, as bytes
 validation           the checks that stand between a file and the kernels
 """
 
-import binascii
 import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import cast
+
+import pybase64
 
 from gbt.boosters.parameters import Params
 from gbt.io.atomic_write import replace_file
@@ -29,8 +30,8 @@ from gbt.model.ensemble import VERSION, Ensemble
 
 # A model of more nodes has them packed as bytes, since writing numbers as text is slow.
 MOST_LISTED = 20_000
-# Those bytes are the last value of the file, on a line of their own. Their digits need no escapes,
-# so they are spliced in and cut out, which takes a tenth of the time that `json` would.
+# Those bytes are the last value of the file, on a line of their own. Their base64 needs no escapes,
+# so it is spliced in and cut out, which takes a tenth of the time that `json` would.
 BEFORE_PACKED = b',\n"packed":"'
 AFTER_PACKED = b'"}'
 
@@ -53,7 +54,7 @@ def _as_json(document: dict[str, object]) -> list[bytes]:
     text = json.dumps(document, allow_nan=False, separators=(",", ":"), default=encode_array)
     if not isinstance(packed, bytes):
         return [text.encode()]
-    return [text[:-1].encode(), BEFORE_PACKED, binascii.hexlify(packed), AFTER_PACKED]
+    return [text[:-1].encode(), BEFORE_PACKED, pybase64.b64encode(packed), AFTER_PACKED]
 
 
 def _from_json(content: bytes) -> object:
@@ -61,7 +62,8 @@ def _from_json(content: bytes) -> object:
     if start < 0 or not content.endswith(AFTER_PACKED):
         return json.loads(content)
     digits = memoryview(content)[start + len(BEFORE_PACKED) : -len(AFTER_PACKED)]
-    return json.loads(content[:start] + b"}") | {"packed": binascii.unhexlify(digits)}
+    packed = pybase64.b64decode(digits, validate=True)
+    return json.loads(content[:start] + b"}") | {"packed": packed}
 
 
 def write(

@@ -1,11 +1,11 @@
 """Write one tree of a model file as lists, and read it back. A large model has `packed_trees`."""
 
-import binascii
 import math
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
+import pybase64
 
 from gbt.data.schema import Schema
 from gbt.io.documents import NodesDocument, SlopesDocument, TreeDocument
@@ -45,7 +45,7 @@ def slopes_document(linear: Slopes) -> SlopesDocument:
 
 
 def _unpack(text: str, dtype: np.dtype) -> np.ndarray:
-    return np.frombuffer(binascii.a2b_base64(text, strict_mode=True), dtype)
+    return np.frombuffer(pybase64.b64decode(text, validate=True), dtype)
 
 
 def _listed_sets(tree: Tree) -> list[list[int]]:

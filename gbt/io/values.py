@@ -21,6 +21,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pybase64
 from sklearn import model_selection
 
 from gbt.boosters import sampling
@@ -156,7 +157,7 @@ def decode_list(encoded: object) -> list[object]:
 def encode_array(array: np.ndarray | bytes) -> Json:
     """An array as nested lists. NaN and the infinities become text, which `floats` reads back."""
     if isinstance(array, bytes):
-        return array.hex()
+        return pybase64.b64encode_as_string(array)
     is_finite = np.isfinite(array)
     if is_finite.all():
         return array.tolist()

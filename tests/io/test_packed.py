@@ -50,7 +50,7 @@ def packed(tmp_path, monkeypatch):
 
 def test_the_bytes_are_what_the_manual_says(packed):
     model, document = packed
-    content, tree = bytes.fromhex(document["packed"]), model.trees_[0]
+    content, tree = base64.b64decode(document["packed"]), model.trees_[0]
     outlines = [each["trees"][0] for each in document["rounds"]]
     n_nodes = sum(each["size"] for each in outlines)
     nodes = list(struct.iter_unpack("<iqddd", content[: 36 * n_nodes]))
@@ -84,12 +84,13 @@ def test_the_bytes_are_what_the_manual_says(packed):
 )
 def test_damaged_bytes_are_named(part, field, value, message, packed, tmp_path):
     model, document = packed
-    content = bytearray.fromhex(document["packed"])
+    content = bytearray(base64.b64decode(document["packed"]))
     nodes = np.frombuffer(content, NODE, sum(len(tree.nodes) for tree in model.trees_))
     splits = np.frombuffer(content, SPLIT, (nodes["left"] >= 0).sum(), nodes.nbytes)
     sets = np.frombuffer(content, "<i8", 1, nodes.nbytes + splits.nbytes)
     {"nodes": nodes, "splits": splits, "sets": sets}[part][field][0] = value
-    (tmp_path / "model.json").write_text(json.dumps(document | {"packed": content.hex()}))
+    damaged = document | {"packed": base64.b64encode(content).decode()}
+    (tmp_path / "model.json").write_text(json.dumps(damaged))
     with pytest.raises(ValueError, match=message):
         gbt.load(tmp_path / "model.json")
 
