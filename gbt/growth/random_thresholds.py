@@ -1,16 +1,18 @@
 """The splitter for random thresholds. It is that of sorted columns, with room for the draws."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from gbt.core.limits import MAX_DEPTH
 from gbt.data.ranked import Ranked
 from gbt.growth.buffers import PAD
 from gbt.growth.cutter import ForDrawing
 from gbt.growth.sorted import SortedSplitter
 from gbt.kernels.search.random_thresholds import RandomScratch
 from gbt.kernels.types import Floats, Records
-from gbt.model.tree import Tree
+
+# A whole level of a large tree would read all the table at random. So it grows by branches of so
+# many rows, whose values stay in the cache.
+BRANCH_ROWS = 4096
 
 
 class RandomSplitter(SortedSplitter):
@@ -19,6 +21,9 @@ class RandomSplitter(SortedSplitter):
     def load(self, columns: ForDrawing) -> None:  # type: ignore[override]
         super().load(columns.form)
         self.columns = columns  # type: ignore[assignment]
+        has_no_limit = self.settings.max_depth == self.settings.max_leaves == MAX_DEPTH
+        if has_no_limit and self.settings.growth == "depthwise":
+            self.queue.state["branch_rows"] = BRANCH_ROWS
         n_tasks = self.n_tasks
         n_lanes = self.settings.lanes
         n_thresholds = columns.n_thresholds
@@ -51,19 +56,3 @@ class RandomSplitter(SortedSplitter):
             trace["feature"][is_drawn], trace["cut"][is_drawn]
         ]
         return thresholds
-
-    def finish(self, rate: float, output: int, values_around: Callable[[Records], Floats]) -> Tree:
-        has_own_cuts = self.settings.chooser is None  # A chooser's splits have none.
-        return super().finish(rate, output, self._values_around if has_own_cuts else values_around)
-
-    def _values_around(self, nodes: Records) -> Floats:
-        """A split's cut is the last training value that goes left, so no search is needed."""
-        around = np.full((len(nodes), 2), np.nan)
-        (splits,) = np.nonzero(~np.isnan(nodes["threshold"]))
-        features = nodes["feature"][splits]
-        cuts = self.growth.splits["cut"][splits]
-        cells = self.layout.features["first"][features] + cuts
-        is_last = cuts + 1 == self.layout.features["size"][features]
-        around[splits, 0] = np.where(cuts < 0, -np.inf, self.layout.values[cells])
-        around[splits, 1] = np.where(is_last, np.inf, self.layout.values[cells + ~is_last])
-        return around

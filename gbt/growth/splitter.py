@@ -130,6 +130,7 @@ class Splitter(Generic[ColumnsType]):
         self.queue = buffers.longer_queue(self.queue, n_nodes)
         self.sapling = loop.Sapling(
             growth=self.growth,
+            spans=self.rows.spans,
             queue=self.queue,
             draws=self.draws.arrays,
             drawn=self.draws.of_batch,

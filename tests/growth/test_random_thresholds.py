@@ -10,6 +10,7 @@ from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 import gbt
 from gbt.data import ranked
 from gbt.data.dataset import Given
+from gbt.growth import random_thresholds
 from gbt.kernels.runtime.threads import JobThreads
 from gbt.textbook import cart, extra_trees
 from tests.agreement import assert_same_splits, assert_same_tree, breadth_first, textbook_nodes
@@ -134,6 +135,29 @@ def test_the_shortcut_the_plain_search_and_any_threads_give_the_same_bits(model,
     assert_same_model(quick, plain)
     assert quick.rounds_["candidates"].tolist() == plain.rounds_["candidates"].tolist()
     np.testing.assert_allclose(quick.history_, plain.history_)
+
+
+class Engine(gbt.Chooser):
+    def choose(self, node):
+        return node.best
+
+
+def test_growth_by_branches_changes_only_the_numbers_of_the_nodes(monkeypatch):
+    X, y = numbers(300, 4, gaps=0.1)
+    new, _ = numbers(2000, 4, gaps=0.1)
+    model = gbt.DecisionTreeRegressor(split_method="random", min_samples_leaf=2, random_state=0)
+    by_levels = model._unfitted().fit(X, y)
+    monkeypatch.setattr(random_thresholds, "BRANCH_ROWS", 40)
+    tree = model.fit(X, y).trees_[0]
+    assert (np.diff(tree.depths) < 0).any()
+    assert sorted(tree.depths) == by_levels.trees_[0].depths.tolist()
+    np.testing.assert_array_equal(model.predict(new), by_levels.predict(new))
+
+    assert_same_model(model, model._unfitted().fit(sparse.csr_array(X), y))
+    assert_same_model(model, model._unfitted().set_params(chooser=Engine()).fit(X, y))
+    last = np.flatnonzero(tree.nodes["left"] >= 0)[-1]
+    offered = model.explain_split(X, y, node=last).candidates["threshold"]
+    assert tree.nodes["threshold"][last] in offered.tolist()
 
 
 def with_three_tasks():

@@ -30,6 +30,7 @@ class Sapling(NamedTuple):
     """A growing tree, with all that decides which of its nodes are searched and split."""
 
     growth: Growth
+    spans: Ints  # as in `Rows`
     queue: Queue
     draws: Draws
     drawn: Bools  # [node of the batch, feature], or one row if all nodes have the same columns
@@ -53,10 +54,10 @@ def grow(
     It stops when the tree is done, or has `pause_at` nodes or more. A kernel cannot allocate, so
     the caller then makes room for more nodes, and calls it again.
     """
-    growth, queue, draws, drawn, node_numbers, max_depth, max_leaves, batch_size = tree
+    growth, spans, queue, draws, drawn, node_numbers, max_depth, max_leaves, batch_size = tree
     while n_nodes < pause_at:
         n_leaves = (n_nodes + 1) // 2
-        n_parents, depth = pop(queue, growth.nodes[:n_nodes], max_leaves - n_leaves)
+        n_parents, depth = pop(queue, growth.nodes[:n_nodes], spans, max_leaves - n_leaves)
         n_new = 2 * n_parents if n_nodes else 1  # The first step's one new node is the root.
         if not n_new:
             break

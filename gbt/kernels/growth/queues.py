@@ -2,9 +2,11 @@
 
     depth-wise    a whole level at a time; if the leaves would run out, its largest gains
     leaf-wise     the leaf of the largest gain, wherever it is
+    by branches   the newest nodes, as many as have their rows in the cache together
 
-In both, a tie goes to the older node. An oblivious tree grows depth-wise, but first has one split
-chosen for the whole level: see `gbt.growth.oblivious`.
+Growth by branches suits a tree that has no limits, and so splits every node sooner or later. In
+the other two, a tie goes to the older node. An oblivious tree grows depth-wise, but first has one
+split chosen for the whole level: see `gbt.growth.oblivious`.
 """
 
 from typing import NamedTuple
@@ -17,6 +19,7 @@ from gbt.kernels.types import Ints, Records
 
 class QueueState:
     is_leafwise: int
+    branch_rows: int  # for growth by branches, the most rows of a step; and otherwise 0
     size: int  # how many nodes are waiting
     depth: int  # that of the newest nodes
 
@@ -92,8 +95,28 @@ def _pop_largest_gains(queue: Queue, n_parents: int) -> None:
         queue.parents[j] = heap_pop(queue.waiting, n_parents - j)
 
 
+@inline
+def _pop_branch(queue: Queue, nodes: Records, spans: Ints) -> int:
+    """Take the newest node, and those of its depth before it that fit. Returns how many."""
+    state = queue.state[0]
+    depth = nodes[queue.waiting[state.size - 1].node].depth
+    n_parents = 0
+    n_rows = 0
+    while n_parents < state.size:
+        node = queue.waiting[state.size - 1 - n_parents].node
+        n_rows += spans[node, 1] - spans[node, 0]
+        if n_parents and (n_rows > state.branch_rows or nodes[node].depth != depth):
+            break
+        n_parents += 1
+    state.size -= n_parents
+    state.depth = depth + 1
+    for j in range(n_parents):
+        queue.parents[j] = queue.waiting[state.size + j].node
+    return n_parents
+
+
 @kernel
-def pop(queue: Queue, nodes: Records, most: int) -> tuple[int, int]:
+def pop(queue: Queue, nodes: Records, spans: Ints, most: int) -> tuple[int, int]:
     """Put at most `most` nodes in `queue.parents`. Returns how many, and their children's depth.
 
     `nodes` are the tree's so far. If there are none, a new tree begins, and its root has no parent.
@@ -104,7 +127,9 @@ def pop(queue: Queue, nodes: Records, most: int) -> tuple[int, int]:
         state.depth = 0
         return state.size, state.depth
     n_parents = min(state.size, most)
-    if not state.is_leafwise:
+    if state.branch_rows and n_parents:
+        n_parents = _pop_branch(queue, nodes, spans)
+    elif not state.is_leafwise:
         _pop_depthwise(queue, n_parents)
     elif n_parents:
         n_parents = 1

@@ -18,9 +18,10 @@ entries, but `Unsorted` columns, and each node sorts what it needs. A forest's n
 columns that it draws, and a large node the few rows that `bin_screen` leaves.
 """
 
+import math
 from typing import NamedTuple
 
-from gbt.kernels.data.sorting import sort_entries
+from gbt.kernels.data.sorting import first_above, sort_entries
 from gbt.kernels.records import ROW, Feature, Growth, Rows
 from gbt.kernels.runtime.arrays import bisect, copy, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, prefetch
@@ -30,6 +31,7 @@ from gbt.kernels.search.partition import set_child_spans
 from gbt.kernels.search.random_thresholds import RandomScratch
 from gbt.kernels.search.shortcuts.bin_screen import Coarse
 from gbt.kernels.search.shortcuts.gini_screen import GiniScratch
+from gbt.kernels.search.shortcuts.row_sums import mark_by_values
 from gbt.kernels.types import Bytes, Indices, Ints, Records, UInt32s
 
 STATS_AHEAD = 32  # how many entries ahead to prefetch a row's statistics
@@ -131,6 +133,7 @@ def split_rows(
     rows: Rows,
     workspace: Workspace,
     unsorted: Unsorted | None,
+    random: RandomScratch | None,
 ) -> None:
     """Mark the side of each of a node's rows in `is_left`, and hand the rows to its children."""
     split = growth.splits[node]
@@ -141,12 +144,19 @@ def split_rows(
     stop = rows.spans[node, 1]
     node_rows = rows.order[start:stop]
 
+    is_drawn = not math.isnan(split.threshold)
     if unsorted is not None:
-        ranks = unsorted.ranks[split.feature]
-        for k in range(len(node_rows)):
-            row = node_rows[k]
-            is_left[row] = goes_left(split, category_set, feature, signed(ranks[row]))
+        if random is not None and is_drawn:
+            mark_by_values(random.table, split, node_rows, is_left)
+        else:
+            ranks = unsorted.ranks[split.feature]
+            for k in range(len(node_rows)):
+                row = node_rows[k]
+                is_left[row] = goes_left(split, category_set, feature, signed(ranks[row]))
     else:
+        if random is not None and is_drawn:  # Its cut is the last value that goes left.
+            values = random.values[feature.first :]
+            split.cut = first_above(values, 0, feature.size, split.threshold) - 1
         if feature.implied >= 0:  # Mark all rows as if they had no entry, and correct that below.
             implied_side = goes_left(split, category_set, feature, feature.implied)
             for k in range(len(node_rows)):

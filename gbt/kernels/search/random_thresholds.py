@@ -7,8 +7,8 @@ Its rows are summed into the buckets between them, and the usual scan judges eac
     thresholds               ^ 1.8   ^ 3.1
     buckets       | 0       | 1     | 2         |       and one more for the missing values
 
-The scan takes those buckets for bins, so the `cut` that it finds counts thresholds. Once a node is
-searched, `settle_splits` turns the winner's into one of the column's own bins.
+The scan takes those buckets for bins, so the `cut` that it finds counts thresholds, and means
+nothing once the node is searched. The winner's rows are parted by its `threshold` itself.
 """
 
 import math
@@ -28,8 +28,7 @@ from gbt.kernels.records import (
     SearchedNode,
     Table,
 )
-from gbt.kernels.runtime.arrays import copy, fill, signed
-from gbt.kernels.runtime.intrinsics import look_up
+from gbt.kernels.runtime.arrays import copy, fill
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.counting import count_in_buckets
 from gbt.kernels.search.feature import search_feature
@@ -150,35 +149,12 @@ def draw_on_buckets(
 def settle_splits(
     splits: Records, features: Records, random: RandomScratch | None, nodes: Ints
 ) -> None:
-    """Where a node's split has a drawn threshold, make its cut the last value that goes left."""
+    """Leave each node's split either a drawn threshold, or else a cut."""
     if random is not None:
-        largest = 0
         for j in range(len(nodes)):
             split = splits[nodes[j]]
             if split.feature >= 0 and (features[split.feature].categorical or split.above < 0):
                 split.threshold = np.nan  # It was that of an earlier leader.
             if not math.isnan(split.threshold):
                 split.cut = 0
-                largest = max(largest, features[split.feature].size)
-        _search_cuts(splits, features, random.values, nodes, largest)
-
-
-@loop
-def _search_cuts(
-    splits: Records, features: Records, values: Floats, nodes: Ints, most: int
-) -> None:
-    """Binary searches, which all take one step before any takes the next, so that they overlap."""
-    step = 1
-    while 2 * step < most:
-        step *= 2
-    while step:
-        for j in range(len(nodes)):
-            split = splits[nodes[j]]
-            if not math.isnan(split.threshold):
-                feature = features[split.feature]
-                trial = min(split.cut + step, feature.size - 1)
-                split.cut += step * signed(
-                    look_up(values, feature.first + trial) <= split.threshold
-                )
-                split.above = split.cut + 1
-        step >>= 1
+                split.above = 0

@@ -89,7 +89,9 @@ def sorted_step(phases: int, parents: Ints, nodes: Ints, drawn: Bools, work: Pac
     if phases & OPEN:
         open_children(growth, search.rules[0], features, parents, nodes[0])
         for j in prange(len(parents)):
-            split_rows(parents[j], growth, features, rows, workspace, workspace.unsorted)
+            split_rows(
+                parents[j], growth, features, rows, workspace, workspace.unsorted, workspace.random
+            )
     if phases & SCAN:
         for task in prange(len(search.counters)):
             search_shard(signed(task), parents, nodes, drawn, work)

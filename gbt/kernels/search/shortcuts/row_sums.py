@@ -8,14 +8,14 @@ rows that go left, which the processor does for several rows at once.
 
 import numpy as np
 
-from gbt.kernels.records import STATISTICS, G, Growth, H, Rules, Search, SearchedNode, Table
+from gbt.kernels.records import STATISTICS, G, Growth, H, Rules, Search, SearchedNode, Split, Table
 from gbt.kernels.runtime.arrays import copy, fill, signed, u
 from gbt.kernels.runtime.intrinsics import look_up, prefetch
 from gbt.kernels.runtime.jit import inline, loop
 from gbt.kernels.search.feature import tie_rank
 from gbt.kernels.search.random_thresholds import RandomScratch, draw_thresholds, scan_drawn
 from gbt.kernels.search.shortcuts.bounds import children_score, score_to_beat
-from gbt.kernels.types import Float32s, Floats, Ints, UInt32s
+from gbt.kernels.types import Bytes, Float32s, Floats, Ints, UInt32s
 
 SMALL_NODE = 2**13  # values
 NARROW_TABLE = 64  # columns; a node of a forest reads few cache lines of a wider row
@@ -92,6 +92,25 @@ def prefetch_rows(table: Table, rows: UInt32s) -> None:
         else:
             for f in range(0, n_features + 7, 8):
                 prefetch(table.double, start + min(f, n_features - 1))
+
+
+@inline
+def _mark_sides(table: Floats | Float32s, split: Split, rows: UInt32s, is_left: Bytes) -> None:
+    f = u(split.feature)
+    threshold = split.threshold
+    missing_left = split.missing_left != 0
+    for k in range(len(rows)):
+        value = table[rows[k], f]
+        is_left[rows[k]] = (value <= threshold) | (missing_left & (value != value))
+
+
+@inline
+def mark_by_values(table: Table, split: Split, rows: UInt32s, is_left: Bytes) -> None:
+    """Mark the rows that a drawn threshold sends left. The search has just read their values."""
+    if len(table.single):
+        _mark_sides(table.single, split, rows, is_left)
+    else:
+        _mark_sides(table.double, split, rows, is_left)
 
 
 @inline
