@@ -15,7 +15,7 @@ from gbt.boosters.round_values import RoundValues
 from gbt.boosters.sampling import as_sample
 from gbt.core import keys
 from gbt.core.comm import Comm
-from gbt.core.sums import Quantiser, group_sums
+from gbt.core.sums import NO_WEIGHTS, Quantiser, group_sums
 from gbt.data.checked import Data
 from gbt.data.plugins import OF_A_ROUND, PlugIn
 from gbt.data.table import dense_columns
@@ -150,7 +150,11 @@ class TreeFitter:
         steps = LeafSteps(grower.settings, self.data.comm, tree.output, g, h, line_search)
         if is_first_order:
             leaf_nodes, rows, leaf_of_row = grower.splitter.rows_by_leaf(tree)
-            values = steps.of_groups(rows, problem.sample.weights, leaf_of_row, len(leaf_nodes))
+            weights = problem.sample.weights
+            data = self.data
+            if weights is data.weights and data.is_evenly_weighted and data.mean_weight == 1:
+                weights = NO_WEIGHTS  # They only leave rows out, as a fold's do.
+            values = steps.of_groups(rows, weights, leaf_of_row, len(leaf_nodes))
             tree = tree.with_values(values if self.rule else (rate * values).clip(-limits, limits))
         if self.rule:
             leaf = self.leaf_of_rows(grower, tree)

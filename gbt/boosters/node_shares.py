@@ -19,9 +19,8 @@ def node_shares(trained: Data, splitter: Splitter, sample: Sample, tree: Tree) -
     """For the tree that was just grown. None if its `n` is in proportion to the weight."""
     data = trained.as_given  # Class weights shape training, and not what is expected.
     # The splitter can tell each row's leaf, unless the row went by a cross-fitted mean.
-    has_means = (
-        bool(trained.mean_columns) and np.isin(tree.nodes["feature"], trained.mean_columns).any()
-    )
+    means = trained.mean_columns
+    has_means = bool(means) and not set(means).isdisjoint(tree.nodes["feature"].tolist())
     is_counted = data.is_evenly_weighted and data.n_active == trained.n_active
     if is_counted and sample.rows is trained.rows and not has_means:
         return None

@@ -7,7 +7,7 @@ end, and each one's own document is only an outline, which says how much of the 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -64,36 +64,36 @@ def outline(tree: Tree) -> TreeOutline:
     return document
 
 
-def pack(trees: Sequence[Tree]) -> bytes:
+def _pack_nodes(trees: Sequence[Tree]) -> tuple[bytes, bytes]:
+    """Their NODE records, and their SPLIT records."""
     nodes = joined_nodes(trees)
-    gaps = np.concatenate([np.empty((0, 2)), *map(_gaps_of, trees)])
     packed_nodes = np.empty(len(nodes), NODE)
-    all_splits = []
-    for block in _blocks(len(nodes)):
-        for name in NODE.names or ():
-            packed_nodes[name][block] = nodes[name][block]
-        inner = block.start + np.flatnonzero(nodes["left"][block] >= 0)
-        splits = np.empty(len(inner), SPLIT)
-        for name in IN_A_LEAF:
-            splits[name] = nodes[name][inner]
-        splits["below"], splits["above"] = gaps.take(inner, axis=0).T
-        all_splits.append(splits.tobytes())
+    for name in NODE.names or ():
+        packed_nodes[name] = nodes[name]
+    inner = np.flatnonzero(nodes["left"] >= 0)
+    splits = np.empty(len(inner), SPLIT)
+    for name in IN_A_LEAF:
+        splits[name] = nodes[name][inner]
+    gaps = np.concatenate([*map(_gaps_of, trees)])
+    splits["below"], splits["above"] = gaps.take(inner, axis=0).T
+    return packed_nodes.tobytes(), splits.tobytes()
 
+
+def pack(trees: Sequence[Tree]) -> bytes:
+    n_nodes = sum(len(tree.nodes) for tree in trees)
+    count = AT_ONCE * len(trees) // (n_nodes + 1) + 1
+    parts = [_pack_nodes(trees[start : start + count]) for start in range(0, len(trees), count)]
     arrays = [array for tree in trees for array in (tree.sets, tree._shares, tree.votes)]
     words = [
         array.view(np.int64).astype(WORD, copy=False).tobytes()
         for array in arrays
         if array is not None and array.size
     ]
-    return b"".join([packed_nodes.data, *all_splits, *words])
+    return b"".join([*(nodes for nodes, _ in parts), *(splits for _, splits in parts), *words])
 
 
 def _gaps_of(tree: Tree) -> Floats:
     return np.full((len(tree.nodes), 2), np.nan) if tree._neighbours is None else tree._neighbours
-
-
-def _blocks(n_nodes: int) -> Iterator[slice]:
-    return (slice(start, start + AT_ONCE) for start in range(0, n_nodes, AT_ONCE))
 
 
 class Unpacker:
@@ -151,10 +151,11 @@ def _unpack_nodes(packed_nodes: Records, splits: Records) -> tuple[Records, Floa
     """The nodes as trees hold them, and the [node, 2] values around their thresholds."""
     nodes = np.empty(len(packed_nodes), TREE_NODE)
     gaps = np.full((len(nodes), 2), np.nan)
-    for block in _blocks(len(nodes)):
+    for start in range(0, len(nodes), AT_ONCE):
+        block = slice(start, start + AT_ONCE)
         for name in NODE.names or ():
             nodes[name][block] = packed_nodes[name][block]
-        inner = block.start + np.flatnonzero(nodes["left"][block] >= 0)
+        inner = start + np.flatnonzero(nodes["left"][block] >= 0)
         own_splits, splits = np.split(splits, [len(inner)])
         for name, value in IN_A_LEAF.items():
             nodes[name][block] = value

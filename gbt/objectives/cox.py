@@ -4,10 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gbt.core.cached import cached_property
 from gbt.data.checked import Data
 from gbt.kernels.score.concordance import weigh_pairs
 from gbt.kernels.types import Floats, Indices
 from gbt.objectives.base import Objective
+from gbt.objectives.evaluation import Evaluation
+
+RANK = np.uint32
+
+
+class _OnRanks(Evaluation):
+    """Hands the loss the ranks of the times in their place, so that they are sorted only once."""
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        _, ranks = np.unique(self.data.y[0], return_inverse=True)
+        return ranks.astype(RANK)[None]
 
 
 class Cox(Objective):
@@ -38,7 +51,7 @@ class Cox(Objective):
     def _risks(self, y: Floats, score: Floats, weight: Floats) -> tuple[Floats, Indices, Floats]:
         """Each row's r, the rank of each row's time, and R at each distinct time."""
         risk = np.exp((score - score.max()).clip(-300))  # Only ratios count, so none need overflow.
-        _, time = np.unique(y, return_inverse=True)
+        time = y if y.dtype == RANK else np.unique(y, return_inverse=True)[1]
         at_risk = np.bincount(time, risk * weight)[::-1].cumsum()[::-1]
         return risk, time, at_risk
 
@@ -57,6 +70,10 @@ class Cox(Objective):
     ) -> Floats:
         risk, time, at_risk = self._risks(y, score, sample_weight)
         return event.astype(float) * np.log(at_risk[time] / risk)
+
+    def _evaluation(self, data: Data) -> Evaluation:
+        """A subclass may want the times themselves."""
+        return _OnRanks(self, data) if type(self) is Cox else Evaluation(self, data)
 
     def _summary(self, data: Data, predicted: Callable[[], Floats]) -> dict[str, Floats]:
         """Breslow's baseline: H₀(t) = Σ D / R over the event times up to t, as a log."""

@@ -91,6 +91,10 @@ class Absolute(_BuiltIn):
     def loss(self, y: Floats, score: Floats) -> Floats:
         return np.abs(score - y)
 
+    def _quantile(self, output: int) -> float | None:
+        """A subclass may have changed the gradients, so they have to be asked."""
+        return 0.5 if type(self) is Absolute else super()._quantile(output)
+
 
 class Huber(_BuiltIn):
     """Squared loss for small residuals, and absolute loss for large ones.

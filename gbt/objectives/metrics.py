@@ -12,10 +12,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gbt.core.notices import warn
+from gbt.core.sums import NO_WEIGHTS
 from gbt.data.checked import Data
 from gbt.data.plugins import PlugIn
 from gbt.data.targets import by_row
-from gbt.kernels.score.concordance import weigh_ascending_pairs
+from gbt.kernels.score.concordance import area_under_curve
 from gbt.kernels.types import Floats, Indices
 from gbt.objectives.queries import Queries
 
@@ -114,40 +115,28 @@ def _brier(data: Data, p: Floats) -> float:
     return _mean(data, ((p - true_probabilities(data, len(p))) ** 2).sum(axis=0) / 2)
 
 
-@_once_for_each_data
-def _rows_in_and_out(data: Data) -> list[tuple[Indices, Indices]]:
-    """For each class that the AUC sets against the rest: its active rows, and the others."""
-    classes = data.active(_true_classes(data))
-    rows = data.rows.astype(np.intp)
-    judged = [1] if data.n_classes == 2 else range(data.n_classes)
-    return [(rows[classes == k], rows[classes != k]) for k in judged]
-
-
-def _ascending(data: Data, p: Floats, rows: Indices) -> tuple[Floats, Floats]:
-    """Some rows' probabilities in ascending order, and their weights."""
-    if data.is_evenly_weighted:
-        return np.sort(p.take(rows)), np.ones(len(rows))
-    rows = rows.take(p.take(rows).argsort())
-    return p.take(rows), data.weights.take(rows) / data.mean_weight
-
-
 def _auc(data: Data, p: Floats) -> float:
     """The share of pairs in which the row of the class has the higher probability of it.
 
     A tie counts half. With more than two classes, it is the mean over them.
     """
+    classes = data.active(_true_classes(data))
     shares = []
-    for of_class, (inside, outside) in zip(p[1:] if len(p) == 2 else p, _rows_in_and_out(data)):
-        if not (len(inside) and len(outside)):
-            warn("auc is not defined on rows that lack a class, so it is NaN")
-            return math.nan
-        of_class = np.ascontiguousarray(of_class)
-        ins, in_weights = _ascending(data, of_class, inside)
-        outs, out_weights = _ascending(data, of_class, outside)
-        right = weigh_ascending_pairs.unchecked(outs, out_weights, ins, in_weights)
-        wrong = weigh_ascending_pairs.unchecked(ins, in_weights, outs, out_weights)
-        shares.append(0.5 + 0.5 * (right - wrong) / (in_weights.sum() * out_weights.sum()))
-    return sum(shares) / len(shares)
+    for k in [1] if len(p) == 2 else range(len(p)):
+        # The bits of a float that is not negative are in its order, and so can serve as its rank.
+        keys = np.maximum(data.active(p[k]), 0.0).view(np.int64)
+        keys <<= 1
+        keys += classes == k
+        if data.is_evenly_weighted:
+            keys.sort()
+            shares.append(area_under_curve.unchecked(keys, NO_WEIGHTS))
+        else:
+            order = keys.argsort()
+            weights = data.active_weights.take(order) / data.mean_weight
+            shares.append(area_under_curve.unchecked(keys.take(order), weights))
+    if math.isnan(sum(shares)):
+        warn("auc is not defined on rows that lack a class, so it is NaN")
+    return float(sum(shares) / len(shares))
 
 
 _queries = _once_for_each_data(Queries)

@@ -9,10 +9,12 @@ element p is the sum over the `p & -p` ranks that end with rank p - 1:
 
 Both adding a row and summing the ranks below one then take about log₂(rows) steps.
 
-With two classes in place of times, the share of concordant pairs is the AUC, and a merge finds it.
+With two classes in place of times, the share of concordant pairs is the AUC, and one pass finds it.
 """
 
-from gbt.kernels.runtime.arrays import kept, signed, u
+import math
+
+from gbt.kernels.runtime.arrays import kept, u
 from gbt.kernels.runtime.jit import inline, kernel
 from gbt.kernels.types import Bools, Floats, Ints
 
@@ -62,24 +64,23 @@ def weigh_pairs(
 
 
 @kernel
-def weigh_ascending_pairs(
-    lows: Floats, low_weights: Floats, highs: Floats, high_weights: Floats
-) -> float:
-    """Return the weight of the pairs in which the one of `lows` is below the one of `highs`.
+def area_under_curve(keys: Ints, weights: Floats) -> float:
+    """Return the AUC of rows in ascending order, or NaN if they are all inside or outside a class.
 
-    Both ascend, and a pair weighs the product of its weights. Each step passes one value of either
-    list. It does so without a branch, since the processor could not guess which.
+    A key is twice the row's rank, plus 1 if it is inside. So of rows that tie, the outside ones
+    come first. `weights` is empty if every row weighs 1.
     """
-    total = 0.0
-    weight_below = 0.0
-    i = 0
-    j = 0
-    while i < len(lows) and j < len(highs):
-        is_below = lows[u(i)] < highs[u(j)]
-        weight_below += kept(low_weights[u(i)], is_below)
-        total += kept(high_weights[u(j)] * weight_below, not is_below)
-        i += signed(is_below)
-        j += 1 - signed(is_below)
-    for rest in range(j, len(highs)):
-        total += high_weights[rest] * weight_below
-    return total
+    outside_below = 0.0  # the weight of the outside rows that rank lower than this row,
+    outside_so_far = 0.0  # and of those that rank no higher
+    inside = 0.0
+    doubled_pairs = 0.0  # A pair in the right order counts twice, and a tie once.
+    for k in range(len(keys)):
+        weight = weights[k] if len(weights) else 1.0
+        if k and keys[k] >> 1 != keys[u(k - 1)] >> 1:
+            outside_below = outside_so_far
+        weight_inside = kept(weight, keys[k] & 1 == 1)
+        outside_so_far += weight - weight_inside
+        inside += weight_inside
+        doubled_pairs += weight_inside * (outside_below + outside_so_far)
+    all_pairs = inside * outside_so_far
+    return 0.5 * doubled_pairs / all_pairs if all_pairs else math.nan
