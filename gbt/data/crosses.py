@@ -5,6 +5,7 @@ takes one split. The constants are rounded, so that a short formula gives a colu
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -70,17 +71,20 @@ class LinearScore(NamedTuple):
 
     def terms(self, columns: Floats) -> Floats:
         """[feature, row]"""
+        terms = np.array(columns, float, order="C")
         with np.errstate(all="ignore"):
-            if self.floors:
-                floors = np.c_[list(self.floors)]
-                columns = np.where(floors > 0, np.log(np.maximum(columns, floors)), columns)
-            terms = np.c_[list(self.slopes)] * (columns - np.c_[list(self.centres)])
-        return np.where(np.isfinite(terms), terms, 0.0)
+            for values, floor in zip(terms, self.floors):
+                if floor:
+                    np.log(np.maximum(values, floor), out=values)
+            terms -= np.array(self.centres)[:, None]
+            terms *= np.array(self.slopes)[:, None]
+        np.copyto(terms, 0.0, where=~np.isfinite(terms))
+        return terms
 
     def of(self, columns: Floats) -> Floats:
         """The terms are added one by one, so that any runtime adds them in this order."""
         with np.errstate(all="ignore"):
-            return self.terms(columns).cumsum(axis=0)[-1]
+            return reduce(np.add, self.terms(columns))
 
     def formula(self, name_of: Callable[[int], str]) -> str:
         names = [name_of(feature) for feature in self.features]
