@@ -51,7 +51,8 @@ class Cox(Objective):
     def _risks(self, y: Floats, score: Floats, weight: Floats) -> tuple[Floats, Indices, Floats]:
         """Each row's r, the rank of each row's time, and R at each distinct time."""
         risk = np.exp((score - score.max()).clip(-300))  # Only ratios count, so none need overflow.
-        time = y if y.dtype == RANK else np.unique(y, return_inverse=True)[1]
+        is_ranked = y.dtype == RANK and y.max() < len(y)
+        time = y.view(RANK) if is_ranked else np.unique(y, return_inverse=True)[1]
         at_risk = np.bincount(time, risk * weight)[::-1].cumsum()[::-1]
         return risk, time, at_risk
 
