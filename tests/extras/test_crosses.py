@@ -62,7 +62,11 @@ def test_the_accurate_preset_keeps_crosses_that_help(shape):
         params = gbt.presets.accurate() | shape | {"random_state": 0} | changed
         return np.std(gbt.BoostingRegressor(**params).fit(X, Y).predict(X_NEW) - Y_NEW)
 
-    assert error() < 0.7 * error(crosses=False)
+    # The preset draws every column of so narrow a table, which does some of the crosses' work.
+    half = {"colsample_bynode": 0.5}
+    without_either = error(crosses=False, **half)
+    assert error(**half) < 0.7 * without_either
+    assert error() < min(0.7 * without_either, 0.8 * error(crosses=False))
 
 
 def test_it_keeps_none_on_noise():
