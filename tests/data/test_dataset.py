@@ -217,7 +217,7 @@ def test_what_cannot_take_an_offset_or_is_given_twice():
 
 
 def test_integer_codes_equal_a_category_column():
-    codes = RANDOM.integers(-1, 9, 600)
+    codes = np.random.default_rng(1).integers(-1, 9, 600)
     table, y = pd.DataFrame({"x": X[:, 0], "zip": codes}), Y + codes % 2
     expected = regressor().fit(table.assign(zip=pd.Categorical(codes, range(9))), y)
     for given, names in (table, ["zip"]), (table.to_numpy("f4"), [1]), (table, [False, True]):

@@ -7,15 +7,11 @@ from scipy import sparse
 import gbt
 from gbt.data.edges import quantile_thresholds
 
-RANDOM = np.random.default_rng(0)
-
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("code", [-999.0, 0.0, 50.0, 9999.0, np.inf])
 def test_a_code_is_told_from_the_real_values_beside_it(code, form):
-    x = np.concatenate(
-        [np.full(12, code), RANDOM.uniform(1, 2, 9000), RANDOM.uniform(98, 99, 9000)]
-    )
+    x = np.concatenate([np.full(12, code), np.linspace(1, 2, 9000), np.linspace(98, 99, 9000)])
     model = gbt.BoostingRegressor(n_estimators=50, max_depth=2)
     model.fit(form(x[:, None]), 5.0 * (x == code))
     found = model.predict([[code], [1.0001], [1.9999], [98.0001], [98.9999]])
@@ -23,7 +19,8 @@ def test_a_code_is_told_from_the_real_values_beside_it(code, form):
 
 
 def test_each_of_a_family_of_codes_has_a_bin():
-    values = np.concatenate([[-9, -8, -7], np.sort(RANDOM.uniform(18, 90, 20_000))])
+    random = np.random.default_rng(0)
+    values = np.concatenate([[-9, -8, -7], np.sort(random.uniform(18, 90, 20_000))])
     thresholds = quantile_thresholds(values, np.ones(len(values), np.int64), 255)
     assert np.searchsorted(thresholds, values[:4]).tolist() == [0, 1, 2, 3]
     assert len(thresholds) == 254
@@ -31,13 +28,15 @@ def test_each_of_a_family_of_codes_has_a_bin():
 
 @pytest.mark.parametrize("n_bins", [2, 5, 16, 255])
 def test_many_clusters_get_no_more_bins_than_were_asked_for(n_bins):
-    values = np.unique(1000 * RANDOM.integers(300, size=20_000) + RANDOM.random(20_000))
+    random = np.random.default_rng(0)
+    values = np.unique(1000 * random.integers(300, size=20_000) + random.random(20_000))
     thresholds = quantile_thresholds(values, np.ones(len(values), np.int64), n_bins)
     assert 0.7 * n_bins <= len(thresholds) + 1 <= n_bins
 
 
-@pytest.mark.parametrize("draw", [RANDOM.normal, RANDOM.exponential, RANDOM.lognormal])
-def test_an_ordinary_tail_keeps_bins_of_even_weight(draw):
+@pytest.mark.parametrize("shape", ["normal", "exponential", "lognormal"])
+def test_an_ordinary_tail_keeps_bins_of_even_weight(shape):
+    draw = getattr(np.random.default_rng(0), shape)
     values = np.sort(draw(size=25_500))
     thresholds = quantile_thresholds(values, np.ones(len(values), np.int64), 255)
     assert set(np.bincount(np.searchsorted(thresholds, values))) == {100}

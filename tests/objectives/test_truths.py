@@ -65,7 +65,8 @@ def test_the_model_of_minus_y_is_the_mirror_image(objective, mirrored):
 
 
 def test_distances_cost_a_noisy_quantile_little():
-    y, y_new = (table[:, 0] + RANDOM.exponential(size=1500) for table in (X, NEW))
+    random = np.random.default_rng(1)
+    y, y_new = (table[:, 0] + random.exponential(size=1500) for table in (X, NEW))
 
     def loss(step):
         model = regressor(gbt.Quantile(0.8), step=step, calibration=None).fit(X, y)
